@@ -1,0 +1,5 @@
+"""Plain NumPy, for its first-call time and peak memory."""
+
+from .engine import Engine
+
+ENGINE = Engine

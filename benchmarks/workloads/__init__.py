@@ -1,0 +1,10 @@
+"""Programs written the way scientists write NumPy, with no JIT in mind."""
+
+from . import dynamics, elementwise, interpreted, learning, stencils
+from .workload import Workload
+
+WORKLOADS: dict[str, Workload] = {
+    workload.name: workload
+    for topic in (elementwise, learning, stencils, dynamics, interpreted)
+    for workload in topic.WORKLOADS
+}
