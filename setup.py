@@ -1,0 +1,50 @@
+"""Builds the Cython and C parts. Everything else is in pyproject.toml."""
+
+import os
+import sys
+from glob import glob
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+FOLDER = "sot/_cfast"
+C_SOURCES = {
+    "kernels": ["block", "kernel", "strided", "threads", "vector"],
+    "hook": ["frames"],
+    "dispatch": ["frames"],
+    "wrapper": ["frames"],
+}
+# Results must match NumPy's in every bit, so no fused multiply-add.
+COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+
+
+def extension(path: str) -> Extension:
+    name = os.path.basename(path).removesuffix(".pyx")
+    return Extension(
+        f"sot._cfast.{name}",
+        [path, *(f"{FOLDER}/c/{source}.c" for source in C_SOURCES.get(name, []))],
+        depends=glob(f"{FOLDER}/c/*.h") + glob(f"{FOLDER}/c/*.inc"),
+        include_dirs=[FOLDER, numpy.get_include()],
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+            ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+        ],
+        extra_compile_args=COMPILER_FLAGS,
+        libraries=["m"],
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(path) for path in sorted(glob(f"{FOLDER}/*.pyx"))],
+        # C generated against one NumPy's declarations may not compile against another's headers.
+        build_dir=f"build/cython-{sys.implementation.cache_tag}-{numpy.__version__}",
+        compiler_directives={
+            "language_level": 3,
+            "auto_pickle": False,
+            "cdivision": True,
+            "binding": False,
+        },
+    ),
+)

@@ -1,0 +1,196 @@
+#include "block.h"
+
+#include <string.h>
+
+#include "strided.h"
+
+#define SCRATCH_BYTES (20 * 1024) /* leaves part of a 32 KiB L1 to the operands */
+#define MIN_BLOCK 256
+#define MAX_BLOCK 4096
+
+static const int FENV_BITS[] = {FE_DIVBYZERO, FE_OVERFLOW, FE_UNDERFLOW, FE_INVALID};
+
+/* The gap keeps NumPy's loops from taking neighbours for overlapping, which changes their bits. */
+static intptr_t padded(intptr_t bytes) { return (bytes + 127) / 64 * 64; }
+
+/* Drop axes of length 1, and merge an axis into the one before it where every operand allows. */
+static void merge_axes(SotSweep *sweep) {
+    const SotKernel *kernel = sweep->kernel;
+    const int64_t *ints = sweep->run->ints;
+    int ndim = 0;
+    for (int axis = 0; axis < kernel->ndim; axis++) {
+        intptr_t length = ints[kernel->shape[axis]];
+        if (length == 1) continue;
+        bool merges = ndim > 0;
+        for (int i = 0; merges && i < kernel->operand_count; i++)
+            merges = sweep->streams[i].strides[ndim - 1] ==
+                     ints[kernel->operands[i].strides[axis]] * length;
+        if (merges) sweep->shape[ndim - 1] *= length;
+        else sweep->shape[ndim++] = length;
+        for (int i = 0; i < kernel->operand_count; i++)
+            sweep->streams[i].strides[ndim - 1] = ints[kernel->operands[i].strides[axis]];
+    }
+    if (ndim == 0) {
+        sweep->shape[ndim++] = 1;
+        for (int i = 0; i < kernel->operand_count; i++) {
+            /* A scalar keeps its step of 0, by which `power` picks its algorithm. */
+            const SotOperand *operand = &kernel->operands[i];
+            bool scalar = operand->role == SOT_READ && kernel->ndim &&
+                          !ints[operand->strides[kernel->ndim - 1]];
+            sweep->streams[i].strides[0] = scalar ? 0 : operand->itemsize;
+        }
+    }
+    sweep->ndim = ndim;
+}
+
+void sot_plan_sweep(SotSweep *sweep) {
+    const SotKernel *kernel = sweep->kernel;
+    sweep->watched = 0;
+    for (int bit = 0; bit < 4; bit++)
+        if (sweep->run->watched >> bit & 1) sweep->watched |= FENV_BITS[bit];
+    merge_axes(sweep);
+
+    const int last = sweep->ndim - 1;
+    intptr_t bytes_per_element = 0;
+    sweep->all_direct = true;
+    for (int i = 0; i < kernel->operand_count; i++) {
+        const SotOperand *operand = &kernel->operands[i];
+        SotStream *stream = &sweep->streams[i];
+        intptr_t step = stream->strides[last];
+        stream->base = sweep->run->buffers[operand->buffer] + sweep->run->ints[operand->offset];
+        stream->direct_rows = operand->role != SOT_WRITE_LATE &&
+                              (step == operand->itemsize || (!step && operand->role == SOT_READ));
+        stream->direct = stream->direct_rows;
+        for (int axis = last; axis > 0; axis--)
+            stream->direct &= stream->strides[axis - 1] == stream->strides[axis] * sweep->shape[axis];
+        sweep->all_direct &= stream->direct;
+        if (!stream->direct && !(stream->direct_rows && sweep->shape[last] >= MIN_BLOCK / 2))
+            bytes_per_element += operand->itemsize;
+    }
+    for (int i = 0; i < kernel->temporary_count; i++)
+        bytes_per_element += kernel->temporary_itemsizes[i];
+
+    intptr_t block = MAX_BLOCK;
+    if (sweep->size <= MIN_BLOCK) block = sweep->size;
+    else while (block > MIN_BLOCK && block * bytes_per_element > SCRATCH_BYTES) block /= 2;
+    sweep->block = block;
+
+    int lane_count = kernel->operand_count + kernel->temporary_count + kernel->spill_count;
+    intptr_t offset = padded(lane_count * sizeof(SotLane));
+    for (int i = 0; i < kernel->operand_count; i++) {
+        sweep->streams[i].scratch = offset;
+        if (!sweep->streams[i].direct) offset += padded(block * kernel->operands[i].itemsize);
+    }
+    sweep->temporaries = offset;
+    for (int i = 0; i < kernel->temporary_count; i++)
+        offset += padded(block * kernel->temporary_itemsizes[i]);
+    sweep->thread_bytes = offset + kernel->spill_count * SOT_TILE_BYTES;
+}
+
+void sot_prepare_lanes(const SotSweep *sweep, SotLane *lanes) {
+    const SotKernel *kernel = sweep->kernel;
+    char *at = (char *)lanes + sweep->temporaries;
+    SotLane *lane = lanes + kernel->operand_count;
+    for (int i = 0; i < kernel->temporary_count; i++) {
+        intptr_t itemsize = kernel->temporary_itemsizes[i];
+        *lane++ = (SotLane){at, itemsize, itemsize};
+        at += padded(sweep->block * itemsize);
+    }
+    for (int i = 0; i < kernel->spill_count; i++, at += SOT_TILE_BYTES)
+        *lane++ = (SotLane){at, 1, 0};
+}
+
+void sot_record_errors(const SotSweep *sweep, int note) {
+    int raised = fetestexcept(sweep->watched);
+    feclearexcept(raised);
+    if (note < 0) return;
+    for (int bit = 0; bit < 4; bit++)
+        if (raised & FENV_BITS[bit])
+            __atomic_fetch_or(&sweep->run->notes[note], 1 << bit, __ATOMIC_RELAXED);
+    __atomic_store_n(&sweep->run->noted, 1, __ATOMIC_RELAXED);
+}
+
+/* Something in the chain raised a flag. Run it again, link by link, to learn what. */
+static void find_guilty_links(const SotSweep *sweep, const SotOp *op, const SotLane *lanes,
+                              intptr_t count) {
+    const intptr_t size = op->itemsize, piece = SOT_TILE_BYTES / size;
+    _Alignas(64) char sums[2][SOT_TILE_BYTES] = {{0}};
+    feclearexcept(sweep->watched);
+    for (intptr_t start = 0; start < count; start += piece)
+        for (int i = 0; i < op->count; i++) {
+            const SotLane *lane = &lanes[op->links[i].lane];
+            const intptr_t step = lane->step ? size : 0;
+            const SotLane three[] = {{sums[i % 2], size, size},
+                                     {lane->at + start * lane->advance, step, step},
+                                     {sums[(i + 1) % 2], size, size}};
+            const SotLink alone[] = {{SOT_LOAD, 0}, {op->links[i].code, 1}, {SOT_STORE, 2}};
+            op->floats->chain(alone, 3, three, count - start < piece ? count - start : piece);
+            sot_collect_errors(sweep, op->links[i].note);
+        }
+}
+
+static void apply(const SotSweep *sweep, const SotOp *op, const SotLane *lanes, intptr_t count) {
+    switch ((SotOpKind)op->kind) {
+    case SOT_OP_CHAIN:
+        op->floats->chain(op->links, op->count, lanes, count);
+        if (fetestexcept(sweep->watched)) find_guilty_links(sweep, op, lanes, count);
+        return;
+    case SOT_OP_COPY: {
+        const SotLane *from = &lanes[op->lanes[0]], *to = &lanes[op->lanes[1]];
+        sot_transfer(to->at, from->at, 1, &count, &from->step, to->step, 0, count, false);
+        return;
+    }
+    case SOT_OP_CAST:
+        op->cast(lanes[op->lanes[0]].at, lanes[op->lanes[1]].at, count, NULL, NULL);
+        break;
+    case SOT_OP_LOOP: {
+        char *args[SOT_MAX_ARGS];
+        intptr_t steps[SOT_MAX_ARGS];
+        for (int i = 0; i < op->count; i++) {
+            args[i] = lanes[op->lanes[i]].at;
+            steps[i] = lanes[op->lanes[i]].step;
+        }
+        op->loop(args, &count, steps, op->loop_data);
+    }
+    }
+    sot_collect_errors(sweep, op->note);
+}
+
+void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_t count) {
+    const SotKernel *kernel = sweep->kernel;
+    const int last = sweep->ndim - 1;
+    intptr_t index[SOT_MAX_DIMS], rest = start;
+    bool in_one_row = false, scatters = false;
+    if (!sweep->all_direct) {
+        for (int axis = last; axis > 0; rest /= sweep->shape[axis--])
+            index[axis] = rest % sweep->shape[axis];
+        index[0] = rest;
+        in_one_row = index[last] + count <= sweep->shape[last];
+    }
+    for (int i = 0; i < kernel->operand_count; i++) {
+        const SotStream *stream = &sweep->streams[i];
+        const SotOperand *operand = &kernel->operands[i];
+        intptr_t step = stream->strides[last];
+        char *at = stream->base;
+        if (stream->direct) {
+            at += start * step;
+        } else if (stream->direct_rows && in_one_row) {
+            for (int axis = 0; axis <= last; axis++) at += index[axis] * stream->strides[axis];
+        } else {
+            at = (char *)lanes + stream->scratch;
+            step = operand->itemsize;
+            if (operand->role >= SOT_WRITE) scatters = true;
+            else sot_transfer(at, stream->base, sweep->ndim, sweep->shape, stream->strides, step,
+                              start, count, false);
+        }
+        lanes[i] = (SotLane){at, step, step};
+    }
+    for (int i = 0; i < kernel->op_count; i++) apply(sweep, &kernel->ops[i], lanes, count);
+    for (int i = 0; scatters && i < kernel->operand_count; i++) {
+        const SotStream *stream = &sweep->streams[i];
+        if (kernel->operands[i].role >= SOT_WRITE && !stream->direct &&
+            !(stream->direct_rows && in_one_row))
+            sot_transfer(lanes[i].at, stream->base, sweep->ndim, sweep->shape, stream->strides,
+                         lanes[i].step, start, count, true);
+    }
+}

@@ -1,0 +1,47 @@
+/* Evaluating a kernel's operations on one block: a range of its flattened index space. */
+#ifndef SOT_BLOCK_H
+#define SOT_BLOCK_H
+
+#include <fenv.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "kernel.h"
+
+/* An operand with its registers read and its axes merged. */
+typedef struct {
+    char *base;
+    intptr_t strides[SOT_MAX_DIMS];
+    intptr_t scratch; /* where it is gathered, as an offset into a thread's memory */
+    bool direct_rows; /* usable where it lies, within one row */
+    bool direct;      /* and across rows */
+} SotStream;
+
+/* One run of a kernel, shared by its threads. */
+typedef struct {
+    const SotKernel *kernel;
+    SotRun *run;
+    int watched; /* as <fenv.h> numbers them */
+    int ndim;
+    intptr_t shape[SOT_MAX_DIMS];
+    intptr_t size;
+    intptr_t block; /* the most elements evaluated at once */
+    bool all_direct;
+    SotStream *streams;
+    intptr_t temporaries; /* offset into a thread's memory, which starts with its lanes */
+    intptr_t thread_bytes;
+} SotSweep;
+
+/* Fill in a sweep whose kernel, run, size and streams are set. */
+void sot_plan_sweep(SotSweep *sweep);
+void sot_prepare_lanes(const SotSweep *sweep, SotLane *lanes);
+void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_t count);
+
+void sot_record_errors(const SotSweep *sweep, int note);
+
+/* Called after every operation, because some of NumPy's loops clear the flags. */
+static inline void sot_collect_errors(const SotSweep *sweep, int note) {
+    if (fetestexcept(sweep->watched)) sot_record_errors(sweep, note);
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* The loops of one float type T at one level. BITS is the integer type of the same size. */
+#define F(name) JOIN(JOIN(name, T), LEVEL)
+#define LANES ((intptr_t)(VECTOR_BYTES / sizeof(T)))
+
+typedef T F(vector) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T)), may_alias));
+typedef BITS F(bits) __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Through the bits, because arithmetic would disturb a signalling NaN. */
+TARGET static inline F(vector) F(splat)(T value) {
+    BITS bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (F(vector))((F(bits)){0} | bits);
+}
+
+#define UNIT F(vector)
+#define UNIT_SPLAT F(splat)
+#define UNIT_SQRT(x) ((F(vector))VECTOR_SQRT(x))
+#define UNIT_ABSOLUTE(x) ((F(vector))((F(bits))(x) & ~(F(bits))F(splat)(-0.0)))
+#define TILE_NAME F(wide_tiles)
+#define UNROLL REGISTERS
+#include "chain.inc"
+#define TILE_NAME F(narrow_tiles)
+#define UNROLL 4
+#include "chain.inc"
+#define TILE_NAME F(single_vectors)
+#define UNROLL 1
+#include "chain.inc"
+#undef UNIT
+#undef UNIT_SPLAT
+#undef UNIT_SQRT
+#undef UNIT_ABSOLUTE
+
+#define UNIT T
+#define UNIT_SPLAT(x) (x)
+#define UNIT_SQRT(x) _Generic((x), float: __builtin_sqrtf(x), default: __builtin_sqrt(x))
+#define UNIT_ABSOLUTE(x) _Generic((x), float: __builtin_fabsf(x), default: __builtin_fabs(x))
+#define TILE_NAME F(single_values)
+#define UNROLL 1
+#include "chain.inc"
+#undef UNIT
+#undef UNIT_SPLAT
+#undef UNIT_SQRT
+#undef UNIT_ABSOLUTE
+
+/* The remainder is covered by one more tile that ends at `count` and overlaps finished work. */
+TARGET static void F(chain)(const SotLink *links, int length, const SotLane *lanes,
+                            intptr_t count) {
+    const intptr_t wide = REGISTERS * LANES, narrow = 4 * LANES;
+    if (count < LANES) {
+        F(single_values)(links, length, lanes, 0, count);
+        return;
+    }
+    if (count < narrow) {
+        F(single_vectors)(links, length, lanes, 0, count / LANES);
+        if (count % LANES) F(single_vectors)(links, length, lanes, count - LANES, 1);
+        return;
+    }
+    intptr_t left = count % wide;
+    if (count >= wide) F(wide_tiles)(links, length, lanes, 0, count / wide);
+    if (count >= wide && left > wide / 2) {
+        F(wide_tiles)(links, length, lanes, count - wide, 1);
+        return;
+    }
+    if (left >= narrow) F(narrow_tiles)(links, length, lanes, count - left, left / narrow);
+    if (left % narrow) F(narrow_tiles)(links, length, lanes, count - narrow, 1);
+}
+
+/* NumPy's order: halves down to 128 values, which go into eight running sums. */
+TARGET static T F(pairwise)(const T *in, intptr_t count) {
+    if (count > SOT_PAIRWISE_LEAF) {
+        intptr_t half = sot_pairwise_half(count);
+        return F(pairwise)(in, half) + F(pairwise)(in + half, count - half);
+    }
+    enum { PART = LANES < 8 ? LANES : 8, PARTS = 8 / PART };
+    typedef T Part __attribute__((vector_size(PART * sizeof(T)), aligned(sizeof(T)), may_alias));
+    T total = in[0];
+    intptr_t done = 1;
+    if (count >= 8) {
+        Part sums[PARTS];
+        for (int part = 0; part < PARTS; part++) sums[part] = ((const Part *)in)[part];
+        for (done = 8; done + 8 <= count; done += 8)
+            for (int part = 0; part < PARTS; part++)
+                sums[part] += ((const Part *)(in + done))[part];
+#define SUM(i) sums[i / PART][i % PART]
+        total = ((SUM(0) + SUM(1)) + (SUM(2) + SUM(3))) + ((SUM(4) + SUM(5)) + (SUM(6) + SUM(7)));
+#undef SUM
+    }
+    for (; done < count; done++) total += in[done];
+    return total;
+}
+
+/* Sums start from +0, so none is -0. */
+TARGET static void F(sum_rows)(char *out_bytes, const char *in_bytes, intptr_t rows,
+                               intptr_t width) {
+    T *restrict out = (T *)out_bytes;
+    const T *restrict in = (const T *)in_bytes;
+    if (width == 2)
+        for (intptr_t i = 0; i < rows; i++) out[i] = 0 + (in[2 * i] + in[2 * i + 1]);
+    else if (width == 3)
+        for (intptr_t i = 0; i < rows; i++)
+            out[i] = 0 + (in[3 * i] + in[3 * i + 1] + in[3 * i + 2]);
+    else
+        for (intptr_t i = 0; i < rows; i++) out[i] = 0 + F(pairwise)(in + i * width, width);
+}
+
+TARGET static void F(add_rows)(char *out_bytes, const char *in_bytes, intptr_t rows,
+                               intptr_t width) {
+    T *restrict out = (T *)out_bytes;
+    const T *restrict in = (const T *)in_bytes;
+    intptr_t column = 0;
+    for (; column + LANES <= width; column += LANES) {
+        F(vector) sum = *(F(vector) *)(out + column);
+        for (intptr_t row = 0; row < rows; row++)
+            sum += *(const F(vector) *)(in + row * width + column);
+        *(F(vector) *)(out + column) = sum;
+    }
+    for (; column < width; column++) {
+        T sum = out[column];
+        for (intptr_t row = 0; row < rows; row++) sum += in[row * width + column];
+        out[column] = sum;
+    }
+}
+
+static const SotFloatLoops F(loops) = {F(chain), F(sum_rows), F(add_rows)};
+
+#undef LANES
+#undef F
+#undef T
+#undef BITS
+#undef VECTOR_SQRT

@@ -1,0 +1,117 @@
+#define Py_BUILD_CORE_MODULE
+#include "frames.h"
+
+#if PY_VERSION_HEX >= 0x030E0000
+#include <internal/pycore_ceval.h>
+#include <internal/pycore_interpframe.h>
+#define BORROW(slot) (PyStackRef_IsNull(slot) ? NULL : PyStackRef_AsPyObjectBorrow(slot))
+#define STEAL(object) ((object) ? PyStackRef_FromPyObjectSteal(object) : PyStackRef_NULL)
+#define CLOSE(slot) PyStackRef_XCLOSE(slot)
+typedef _PyStackRef Slot;
+#else
+#include <internal/pycore_frame.h>
+#define BORROW(slot) ((PyObject *)(slot))
+#define STEAL(object) (object)
+#define CLOSE(slot) Py_XDECREF(slot)
+typedef PyObject *Slot;
+#endif
+
+#if PY_VERSION_HEX >= 0x030C0000
+#include <internal/pycore_interp.h>
+#endif
+#if PY_VERSION_HEX >= 0x030D0000
+#include <internal/pycore_ceval.h>
+#define CURRENT_FRAME(thread) ((thread)->current_frame)
+#else
+#define CURRENT_FRAME(thread) ((thread)->cframe->current_frame)
+#endif
+
+#if PY_VERSION_HEX >= 0x030C0000
+#define FUNCTION(frame) BORROW((frame)->f_funcobj)
+#else
+#define FUNCTION(frame) BORROW((frame)->f_func)
+#endif
+
+PyObject *sot_frame_function(SotFrame *frame) {
+    const int suspends = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
+    if (frame->owner != FRAME_OWNED_BY_THREAD) return NULL;
+    PyObject *function = FUNCTION(frame);
+    if (!function || !PyFunction_Check(function)) return NULL;
+    int flags = ((PyCodeObject *)PyFunction_GET_CODE(function))->co_flags;
+    return flags & CO_OPTIMIZED && !(flags & suspends) && !frame->f_locals ? function : NULL;
+}
+
+PyObject *sot_frame_parameter(SotFrame *frame, int index) {
+    return BORROW(frame->localsplus[index]);
+}
+
+void sot_frame_discard(PyThreadState *thread, SotFrame *frame) {
+#if PY_VERSION_HEX >= 0x030D0000
+    _PyEval_FrameClearAndPop(thread, frame);
+#elif PY_VERSION_HEX >= 0x030C0000
+    /* 3.12 exports nothing that pops a frame, so throw into it, unseen by tracers. */
+    PyObject *pending = PyErr_GetRaisedException();
+    PyErr_SetNone(PyExc_GeneratorExit);
+    thread->tracing++;
+    thread->c_recursion_remaining += 50;
+    thread->py_recursion_remaining += 50;
+    _PyEval_EvalFrameDefault(thread, frame, 1);
+    thread->py_recursion_remaining -= 50;
+    thread->c_recursion_remaining -= 50;
+    thread->tracing--;
+    PyErr_SetRaisedException(pending);
+#endif /* on 3.11 the caller pops it */
+}
+
+static void replace(Slot *slot, PyObject *object) {
+    Slot old = *slot;
+    *slot = STEAL(object);
+    CLOSE(old);
+}
+
+void sot_frame_fill(PyObject **values, int count, PyObject *empty) {
+    Slot *slots = CURRENT_FRAME(PyThreadState_Get())->localsplus;
+    for (int i = 0; i < count; i++) {
+        if (values[i] == empty) Py_CLEAR(values[i]);
+        replace(&slots[i], values[i]);
+        values[i] = NULL;
+    }
+}
+
+#if PY_VERSION_HEX >= 0x030F0000
+/* A `for` over a built-in sequence stacks the sequence and a tagged position. Put an
+ * ordinary iterator and a NULL in their place. */
+static int use_real_iterator(Slot *sequence, Slot *position) {
+    PyObject *object = BORROW(*sequence), *iterator = PyObject_GetIter(object);
+    if (!iterator) return -1;
+    PyObject *done = PyObject_CallMethod(iterator, "__setstate__", "n",
+                                         (Py_ssize_t)PyStackRef_UntagInt(*position));
+    *position = PyStackRef_NULL;
+    replace(sequence, iterator);
+    Py_XDECREF(done);
+    return done ? 0 : -1;
+}
+#endif
+
+int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty) {
+    Slot *slots = CURRENT_FRAME(PyThreadState_Get())->localsplus;
+#if PY_VERSION_HEX >= 0x030F0000
+    for (int i = locals + 1; i < locals + depth; i++)
+        if (PyStackRef_IsTaggedInt(slots[i]) && use_real_iterator(&slots[i - 1], &slots[i]))
+            return -1;
+#endif
+    for (int i = 0; i < locals + depth; i++) {
+        PyObject *value = BORROW(slots[i]);
+        values[i] = Py_NewRef(value ? value : empty);
+        if (i >= locals) replace(&slots[i], Py_NewRef(Py_None));
+    }
+    return 0;
+}
+
+int sot_lines_are_watched(PyThreadState *thread) {
+#if PY_VERSION_HEX >= 0x030C0000
+    PyObject **tools = thread->interp->monitoring_tool_names;
+    if (tools[PY_MONITORING_DEBUGGER_ID] || tools[PY_MONITORING_COVERAGE_ID]) return 1;
+#endif
+    return thread->c_tracefunc || thread->tracing;
+}

@@ -1,0 +1,25 @@
+/* Everything that sot knows about the inside of CPython's frames. */
+#ifndef SOT_FRAMES_H
+#define SOT_FRAMES_H
+
+#include <Python.h>
+
+struct _PyInterpreterFrame;
+typedef struct _PyInterpreterFrame SotFrame;
+
+/* The function of a fresh frame that is an ordinary call, borrowed; NULL for any other frame. */
+PyObject *sot_frame_function(SotFrame *frame);
+/* A parameter of a fresh frame, borrowed. */
+PyObject *sot_frame_parameter(SotFrame *frame, int index);
+/* Dispose of a frame that the hook answered for without running it. */
+void sot_frame_discard(PyThreadState *thread, SotFrame *frame);
+
+/* Move `count` references into the running frame's locals and stack. `empty` stands for NULL. */
+void sot_frame_fill(PyObject **values, int count, PyObject *empty);
+/* New references to the running frame's locals and to `depth` stack entries, which become None. */
+int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty);
+
+/* Whether a debugger or a line tracer expects to see each line run. */
+int sot_lines_are_watched(PyThreadState *thread);
+
+#endif

@@ -1,0 +1,77 @@
+/* A fused kernel: operations applied, block by block, to strided operands of one shape. */
+#ifndef SOT_KERNEL_H
+#define SOT_KERNEL_H
+
+#include "vector.h"
+
+#define SOT_MAX_DIMS 12
+#define SOT_MAX_ARGS 8
+
+/* Floating-point errors, as NumPy numbers them. */
+enum { SOT_FP_DIVIDE = 1, SOT_FP_OVERFLOW = 2, SOT_FP_UNDERFLOW = 4, SOT_FP_INVALID = 8 };
+
+typedef enum {
+    SOT_READ,
+    SOT_READ_DENSE, /* its user cannot take a step of 0 */
+    SOT_WRITE,
+    SOT_WRITE_LATE, /* the kernel reads this memory too, so write it when the block is done */
+} SotRole;
+
+/* Sizes, offsets and strides are indices into the plan's integer registers. */
+typedef struct {
+    int32_t role, itemsize, buffer, offset;
+    int32_t strides[SOT_MAX_DIMS];
+} SotOperand;
+
+typedef enum { SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY } SotOpKind;
+
+/* Lanes are numbered: operands, then block temporaries, then chain spills. */
+typedef struct {
+    int32_t kind, note;
+    int32_t count; /* of lanes, or of links */
+    int32_t lanes[SOT_MAX_ARGS];
+    SotLoop loop;
+    void *loop_data;
+    SotCast cast;
+    const SotFloatLoops *floats;
+    SotLink *links;
+    int32_t itemsize;
+} SotOp;
+
+typedef struct {
+    int32_t lane, itemsize, buffer, note;
+    SotLoop combine;
+    void *combine_data;
+    const SotFloatLoops *sums; /* set for a float sum, whose order matters */
+} SotReduction;
+
+typedef struct {
+    int32_t ndim, shape[SOT_MAX_DIMS];
+    int32_t reduced_from, reduced_to; /* the axes that every reduction runs over */
+    int32_t operand_count, temporary_count, spill_count, op_count, reduction_count;
+    int32_t cost;       /* of one element, in additions */
+    int32_t one_thread; /* it has a loop that may keep state in the calling thread */
+    SotOperand *operands;
+    int32_t *temporary_itemsizes;
+    SotOp *ops;
+    SotReduction *reductions;
+} SotKernel;
+
+typedef struct {
+    const int64_t *ints;
+    char **buffers;
+    int watched;    /* the floating-point errors that somebody wants to hear of */
+    uint8_t *notes; /* the errors of each operation are ORed in here */
+    int noted;      /* whether there were any */
+} SotRun;
+
+static inline intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *ints) {
+    intptr_t size = 1;
+    for (int axis = 0; axis < kernel->ndim; axis++) size *= ints[kernel->shape[axis]];
+    return size;
+}
+
+/* Needs no GIL. Returns -1, having written nothing, when memory runs out. */
+int sot_run_kernel(const SotKernel *kernel, SotRun *run);
+
+#endif

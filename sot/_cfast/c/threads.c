@@ -1,0 +1,158 @@
+#include "threads.h"
+
+#include <fenv.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+/* Long enough to bridge the Python between two kernels, short enough to leave BLAS its cores. */
+#define SPIN_NANOSECONDS 100000
+
+/* Each thread starts on its own run of tasks, so that it meets the same data in its cache on
+ * the next sweep, and then helps with the others'. */
+typedef struct {
+    _Alignas(64) atomic_int next;
+    int end;
+} Share;
+
+static struct {
+    SotTask run;
+    void *context;
+    int threads;
+    fenv_t environment;
+    Share shares[SOT_MAX_THREADS];
+} job;
+
+static pthread_mutex_t owner = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t bed = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t alarm_clock = PTHREAD_COND_INITIALIZER;
+static pthread_t workers[SOT_MAX_THREADS];
+static int started;
+static atomic_int thread_count = 1;
+static atomic_uint generation;
+static atomic_int sleepers, helpers;
+static atomic_bool job_open, stopping;
+
+static inline void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+static void take_tasks(int thread) {
+    for (int turn = 0; turn < job.threads; turn++) {
+        Share *share = &job.shares[(thread + turn) % job.threads];
+        for (int task; (task = atomic_fetch_add(&share->next, 1)) < share->end;)
+            job.run(job.context, task, thread);
+    }
+}
+
+static void await_news(unsigned seen) {
+    for (int64_t deadline = now() + SPIN_NANOSECONDS; now() < deadline;)
+        for (int i = 0; i < 32; i++, relax())
+            if (generation != seen) return;
+    pthread_mutex_lock(&bed);
+    sleepers++;
+    while (generation == seen) pthread_cond_wait(&alarm_clock, &bed);
+    sleepers--;
+    pthread_mutex_unlock(&bed);
+}
+
+static void announce(void) {
+    generation++;
+    if (!sleepers) return;
+    pthread_mutex_lock(&bed);
+    pthread_cond_broadcast(&alarm_clock);
+    pthread_mutex_unlock(&bed);
+}
+
+static void *serve(void *argument) {
+    int thread = (int)(intptr_t)argument;
+    for (;;) {
+        unsigned seen = generation;
+        if (stopping) return NULL;
+        helpers++;
+        if (job_open && thread < job.threads) {
+            fesetenv(&job.environment);
+            take_tasks(thread);
+        }
+        helpers--;
+        await_news(seen);
+    }
+}
+
+static void stop_workers(void) {
+    stopping = true;
+    announce();
+    for (; started; started--) pthread_join(workers[started], NULL);
+    stopping = false;
+}
+
+/* With no worker alive at a fork, the child inherits a sound pool and Python has no threads
+ * to warn about. */
+static void before_fork(void) {
+    pthread_mutex_lock(&owner);
+    stop_workers();
+}
+
+static void after_fork(void) { pthread_mutex_unlock(&owner); }
+
+static void watch_forks(void) { pthread_atfork(before_fork, after_fork, after_fork); }
+
+static void start_workers(int threads) {
+    sigset_t all, before;
+    sigfillset(&all); /* signals belong to Python's threads */
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (started + 1 < threads &&
+           !pthread_create(&workers[started + 1], NULL, serve, (void *)(intptr_t)(started + 1)))
+        started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void sot_set_thread_count(int count) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&owner);
+    if (started >= count) stop_workers();
+    thread_count = count;
+    pthread_mutex_unlock(&owner);
+}
+
+int sot_thread_count(void) { return thread_count; }
+
+void sot_parallel(SotTask run, void *context, int tasks, int threads) {
+    if (threads < 2 || pthread_mutex_trylock(&owner)) {
+        for (int task = 0; task < tasks; task++) run(context, task, 0);
+        return;
+    }
+    if (started + 1 < threads) start_workers(threads);
+    job.run = run;
+    job.context = context;
+    job.threads = threads;
+    fegetenv(&job.environment);
+    for (int thread = 0; thread < threads; thread++) {
+        job.shares[thread].next = tasks * thread / threads;
+        job.shares[thread].end = tasks * (thread + 1) / threads;
+    }
+    job_open = true;
+    announce();
+    take_tasks(0);
+    /* A worker that has not woken by now finds the job closed, and is not waited for. */
+    job_open = false;
+    for (int spins = 0; helpers; spins++)
+        if (spins < 2000) relax();
+        else sched_yield();
+    pthread_mutex_unlock(&owner);
+}

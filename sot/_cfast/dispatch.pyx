@@ -1,0 +1,367 @@
+"""Runs one call as a sequence of entries and resume functions, for as long as that pays.
+
+A state is a list: the function, its locals and cells, then its stack.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry
+from .hook cimport (
+    SotFrame, ThreadContext, set_handler, sot_frame_drain, sot_frame_fill, sot_frame_parameter,
+    sot_lines_are_watched, this_thread, thread_context, watch,
+)
+from .raw cimport RawArray, decref, is_array, items_of, new_ref, type_of
+
+from .instructions import MISSING
+
+
+cdef extern from "c/untraced.h":
+    pass
+
+cdef extern from "Python.h":
+    ctypedef struct RawCode "PyCodeObject":
+        int co_argcount, co_kwonlyargcount, co_flags
+    enum:
+        CO_VARARGS, CO_VARKEYWORDS
+    PyObject *PyFunction_GET_CODE(PyObject *function)
+    PyObject *PyFunction_GET_GLOBALS(PyObject *function)
+    PyObject *PyFunction_GET_CLOSURE(PyObject *function)
+    object PyFunction_New(PyObject *code, PyObject *globals)
+    int PyFunction_SetClosure(object function, PyObject *closure) except -1
+    list PyList_New(Py_ssize_t length)
+    int leading_zeros "__builtin_clzll"(unsigned long long value)
+
+cdef extern from *:
+    """
+    #define sot_identity(object) (object)
+    """
+    object take_result "sot_identity"(PyObject *reference)  # steals it, and raises on NULL
+
+# Called through these, a function's exception comes back as a NULL, which passes `noexcept`.
+ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
+ctypedef PyObject *(*RawFinish)(list, size_t) noexcept
+ctypedef PyObject *(*RawFindSite)(ThreadContext *, PyObject *) noexcept
+
+cnp.import_array()
+
+# Estimates in nanoseconds, and limits on the loss that they may add up to.
+cdef enum:
+    RESUME_COST = 300
+    MISS_COST = 40
+    MAX_DEBT = 20000
+    MAX_SAVINGS = 200000
+    FIRST_REST = 256
+    MAX_STRIKES = 6
+    # The hook watches the first runs of a break, and then fewer and fewer, unless it finds work.
+    TRIAL_RUNS = 32
+    PATIENCE = 2000
+
+cdef PyObject *EMPTY = <PyObject *>MISSING
+cdef bint always_translate = False
+cdef dict root_sites = {}
+cdef object find_root_site = None
+
+
+def configure(dict sites not None, find):
+    """`sites` maps the id of a code object to its first site; `find(code)` adds one."""
+    global root_sites, find_root_site
+    root_sites, find_root_site = sites, find
+
+
+def set_always_translate(bint always):
+    global always_translate
+    always_translate = always
+
+
+cdef class Site:
+    """A position in a code object where translated code can start.
+
+    Subclasses give `translate(state)`, `resume_plainly()` and `resume_past_loop(current)`.
+    """
+
+    def __cinit__(self):
+        self.entries = []
+
+    def clear(self):
+        self.entries, self.closed, self.bypass = [], False, None
+        self.account_count = 0
+        memset(self.accounts, 0, sizeof(self.accounts))
+
+    cdef Outcome enter(
+        self, PyObject **roots, Py_ssize_t count, PyObject **result, int64_t *gain
+    ) noexcept:
+        cdef list entries = self.entries
+        cdef Py_ssize_t i
+        cdef Outcome outcome
+        cdef PyObject *fresh
+        for i in range(len(entries) - 1, -1, -1):
+            outcome = (<Entry>entries[i]).run(roots, result, gain)
+            if outcome != MISSED:
+                return outcome
+            gain[0] -= MISS_COST
+        gain[0] -= MISS_COST
+        if self.closed:
+            return DECLINED
+        fresh = (<RawTranslate>translate)(self, roots, count)
+        if fresh == NULL:
+            return RAISED
+        outcome = DECLINED if <object>fresh is None else (<Entry>fresh).run(roots, result, gain)
+        decref(fresh)
+        return DECLINED if outcome == MISSED else outcome
+
+
+cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
+    try:
+        return site.translate([<object>roots[i] for i in range(count)])
+    except RecursionError:
+        return None
+
+
+cdef class Resume:
+    """A way into Python at one position. Subclasses set `code` and `stops` in `assemble()`."""
+
+    cdef public object code
+    cdef public tuple stops
+    cdef public bint calls_out     # frames that start under it are worth a look
+    cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
+    cdef uint64_t fruitless_runs
+
+    cdef bint should_watch(self) noexcept:
+        cdef uint64_t runs = self.fruitless_runs
+        return self.calls_out and (always_translate or runs < TRIAL_RUNS or not runs & (runs - 1))
+
+
+@cython.final
+@cython.freelist(8)
+cdef class Suspended:
+    cdef list state
+    cdef int stop
+    cdef bint watched
+
+
+@cython.final
+cdef class Restore:
+    """A resume function starts by negating this, which needs no version's call sequence."""
+
+    def __neg__(self):
+        cdef ThreadContext *context = thread_context()
+        cdef Suspended pending = <Suspended>context.pending
+        sot_frame_fill(items_of(<PyObject *>pending.state) + 1, len(pending.state) - 1, EMPTY)
+        if pending.watched:
+            context.watched_depth, context.patience = context.hooked_depth, PATIENCE
+            watch(context, True)
+
+
+@cython.final
+cdef class Suspend:
+    """A resume function stops by negating one of these and returning the result."""
+
+    cdef int stop, locals, depth
+
+    def __init__(self, int stop, int locals, int depth):
+        self.stop, self.locals, self.depth = stop, locals, depth
+
+    def __neg__(self):
+        cdef Suspended suspended = Suspended.__new__(Suspended)
+        cdef list state = PyList_New(1 + self.locals + self.depth)
+        cdef PyObject **items = items_of(<PyObject *>state)
+        items[0] = new_ref(<PyObject *>None)
+        sot_frame_drain(items + 1, self.locals, self.depth, EMPTY)
+        suspended.state, suspended.stop = state, self.stop
+        return suspended
+
+
+@cython.final
+cdef class Callee:
+    """An inlined call that was left in the middle. Its caller's frame negates it to finish it."""
+
+    cdef list state
+    cdef size_t signature
+
+    def __neg__(self):
+        return finish(self.state, self.signature)
+
+
+cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature):
+    cdef PyObject *function = <PyObject *>state[0]
+    cdef PyObject *outer_pending = context.pending
+    cdef int outer_depth = context.watched_depth
+    cdef int64_t credit = context.credit
+    cdef Suspended pending = Suspended.__new__(Suspended)
+    cdef Callee callee
+    if resume.code is None:
+        resume.assemble(<object>PyFunction_GET_CODE(function))
+    if resume.awaits_callee:
+        callee = Callee.__new__(Callee)
+        callee.state, callee.signature = state[len(state) - 1], signature
+        state[len(state) - 1] = callee
+    body = PyFunction_New(<PyObject *>resume.code, PyFunction_GET_GLOBALS(function))
+    if PyFunction_GET_CLOSURE(function) != NULL:
+        PyFunction_SetClosure(body, PyFunction_GET_CLOSURE(function))
+    pending.state, pending.watched = state, resume.should_watch()
+    context.pending = <PyObject *>pending
+    try:
+        return body(None) if (<RawCode *>resume.code).co_argcount else body()
+    finally:
+        watch(context, False)
+        context.pending, context.watched_depth = outer_pending, outer_depth
+        resume.fruitless_runs = 0 if context.credit > credit else resume.fruitless_runs + 1
+        context.credit -= RESUME_COST
+
+
+cdef object finish(list state, size_t signature):
+    """Run a frame to its end, from a state whose last item is where to resume."""
+    cdef ThreadContext *context = thread_context()
+    cdef Resume resume = state.pop()
+    cdef Site site
+    cdef PyObject *result
+    cdef Outcome outcome
+    cdef int64_t savings = 0, credit = context.credit
+    function = state[0]
+    while True:
+        value = run_resume(context, resume, state, signature)
+        if type(value) is not Suspended:
+            return value
+        site, state = resume.stops[(<Suspended>value).stop], (<Suspended>value).state
+        state[0], value = function, None
+
+        savings, credit = min(savings + context.credit - credit, MAX_SAVINGS), context.credit
+        if site.bypass_signature != signature:
+            site.bypass = None
+        if savings < -MAX_DEBT and not (always_translate or site.strict):
+            site.bypass, site.bypass_signature = site.resume_past_loop(site.bypass), signature
+            savings = 0
+        if site.bypass is not None and not always_translate:
+            resume = site.bypass
+            continue
+
+        outcome = DECLINED
+        if not sot_lines_are_watched(this_thread()):
+            outcome = site.enter(items_of(<PyObject *>state), len(state), &result, &context.credit)
+        if outcome == DECLINED:
+            resume = site.resume_plainly()
+            continue
+        value = take_result(NULL if outcome == RAISED else result)
+        if outcome == RETURNED:
+            return value
+        state, value = value, None
+        resume = state.pop()
+
+
+cdef inline size_t signature_of(PyObject **roots, Py_ssize_t count) noexcept:
+    """A hash of the arguments' types and, for arrays, the magnitude of their sizes."""
+    cdef size_t signature = 0, size
+    cdef Py_ssize_t i
+    cdef int axis
+    for i in range(1, count):
+        signature = signature * 31 + (<size_t>type_of(roots[i]) >> 4)
+        if is_array(roots[i]):
+            size = 1
+            for axis in range((<RawArray *>roots[i]).nd):
+                size *= (<RawArray *>roots[i]).dimensions[axis]
+            signature += leading_zeros(size | 1) // 4
+    return signature
+
+
+cdef inline Account *find_account(Site site, size_t signature) noexcept:
+    """The last account is shared by all the signatures that come too late for their own."""
+    cdef int i
+    for i in range(site.account_count):
+        if site.accounts[i].signature == signature:
+            return &site.accounts[i]
+    if site.account_count < ACCOUNTS:
+        site.accounts[site.account_count].signature = signature
+        site.account_count += 1
+    return &site.accounts[site.account_count - 1]
+
+
+cdef inline void settle(Account *account, int64_t gain) noexcept:
+    account.balance = min(account.balance + gain, MAX_SAVINGS)
+    if account.balance < -MAX_DEBT:
+        account.balance = 0
+        account.rest = <int64_t>FIRST_REST << 2 * account.strikes
+        account.strikes = min(account.strikes + 1, MAX_STRIKES)
+
+
+cdef bint call(Site site, PyObject **roots, Py_ssize_t count, PyObject **result) noexcept:
+    """Run a call from its function and bound parameters, or return False to have it run plain."""
+    cdef size_t signature = signature_of(roots, count)
+    cdef Account *account = find_account(site, signature)
+    if account.rest and not (always_translate or site.strict):
+        account.rest -= 1
+        return False
+
+    cdef ThreadContext *context = thread_context()
+    cdef int64_t credit = context.credit
+    cdef bint was_watching = context.watching and watch(context, False)
+    cdef PyObject *state
+    cdef Outcome outcome = site.enter(roots, count, result, &context.credit)
+    if outcome == CONTINUES:
+        state = result[0]
+        result[0] = (<RawFinish>finish)(<list>state, signature)
+        decref(state)
+    elif outcome == RAISED:
+        result[0] = NULL
+    settle(account, context.credit - credit)
+    if context.credit > credit:
+        context.patience = PATIENCE
+    else:  # a callee answers for its own losses
+        context.credit = credit
+    if was_watching:
+        watch(context, True)
+    return outcome != DECLINED
+
+
+cdef int count_parameters(PyObject *function) noexcept:
+    cdef RawCode *code = <RawCode *>PyFunction_GET_CODE(function)
+    return (
+        code.co_argcount + code.co_kwonlyargcount
+        + (code.co_flags & CO_VARARGS != 0) + (code.co_flags & CO_VARKEYWORDS != 0)
+    )
+
+
+cdef object site_for_hook(ThreadContext *context, PyObject *function):
+    cdef PyObject *code = PyFunction_GET_CODE(function)
+    site = root_sites.get(<size_t>code)
+    if site is None:
+        watch(context, False)
+        try:
+            site = find_root_site(<object>code)
+        except RecursionError:
+            return None
+        finally:
+            watch(context, True)
+    return site
+
+
+cdef bint handle_frame(
+    ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result
+) noexcept:
+    cdef PyObject *roots[MAX_ROOTS]
+    cdef int i, count = count_parameters(function)
+    cdef bint likely = context.hooked_depth == context.watched_depth + 1
+    cdef Site site
+    context.patience -= 1
+    if context.patience < 0 and not always_translate:
+        watch(context, False)
+        return False
+    result[0] = (<RawFindSite>site_for_hook)(context, function)
+    if result[0] == NULL:
+        return True
+    site = take_result(result[0])
+    if site is None or site.warm_up < 0 or count >= MAX_ROOTS:
+        return False
+    roots[0] = function
+    for i in range(count):
+        roots[i + 1] = sot_frame_parameter(frame, i)
+        likely |= is_array(roots[i + 1])
+    if site.warm_up and not (always_translate or likely and site.promising):
+        site.warm_up -= 1
+        return False
+    return call(site, roots, count + 1, result)
+
+
+set_handler(handle_frame)

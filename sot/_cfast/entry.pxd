@@ -1,0 +1,32 @@
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t
+
+from .guards cimport GuardProgram
+from .plan cimport Plan
+from .registers cimport Registers
+
+
+cdef enum Outcome:
+    MISSED     # the guards failed
+    DECLINED   # nothing that shows has happened, and Python is to run from the same state
+    RETURNED   # the result is the frame's return value
+    CONTINUES  # the result is a state, with the resume point that takes it as last item
+    RAISED
+
+
+cdef class Exit:
+    cdef Plan plan
+    cdef int result
+    cdef bint returns
+
+
+cdef class Entry:
+    cdef GuardProgram guards
+    cdef Plan plan
+    cdef tuple exits
+    cdef tuple constants
+    cdef bytes int_constants
+    cdef Py_ssize_t roots, objects, ints, buffers, notes, arena_bytes, total_bytes
+    cdef int64_t gain
+    cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept
+    cdef Outcome run_plan(self, Registers *registers, PyObject **result) noexcept

@@ -1,0 +1,119 @@
+"""One translation, ready to run: guards, then a plan, then one of its exits."""
+
+from array import array
+
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy, memset
+
+from .fperrors cimport watched_errors
+from .plan cimport RAISE, RESTART
+from .raw cimport clear_error, decref, error_occurred, items_of, new_ref
+from .registers cimport Instruction
+
+
+cdef extern from "Python.h":
+    PyObject *PyExc_Exception
+    bint PyErr_ExceptionMatches(PyObject *kind)
+
+cdef enum:
+    STACK_BYTES = 4096
+    ESCAPE_COST = 20000  # nanoseconds; a plan that keeps failing is soon given up
+
+cdef int64_t runs = 0
+
+
+def graph_runs():
+    return runs
+
+
+def clear_graph_runs():
+    global runs
+    runs = 0
+
+
+cdef class Exit:
+    def __init__(self, Plan plan not None, int result, bint returns):
+        self.plan, self.result, self.returns = plan, result, returns
+
+
+cdef class Entry:
+    """`exits` are the side exits and, last, the ordinary one, which is None to decline the call.
+
+    `plan` is None where there is no graph.
+    """
+
+    def __init__(
+        self, GuardProgram guards not None, Plan plan, exits, *, roots, constants, int_constants,
+        objects, ints, buffers, notes, arena_bytes, gain,
+    ):
+        self.guards, self.plan, self.exits, self.gain = guards, plan, tuple(exits), gain
+        self.constants = tuple(reversed(constants))
+        self.int_constants = array("q", reversed(int_constants)).tobytes()
+        self.roots, self.objects, self.ints = roots, objects, ints
+        self.buffers, self.notes, self.arena_bytes = buffers, notes, arena_bytes
+        words = len(int_constants) + ints + buffers + len(constants) + roots + objects
+        self.total_bytes = 64 + arena_bytes + 8 * words + notes
+
+    cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
+        cdef char on_stack[STACK_BYTES]
+        cdef char *memory = on_stack
+        cdef Registers registers
+        cdef Outcome outcome = MISSED
+        cdef Py_ssize_t i, constants = len(self.constants), int_bytes = len(self.int_constants)
+        if self.total_bytes > STACK_BYTES:
+            memory = <char *>PyMem_Malloc(self.total_bytes)
+            if memory == NULL:
+                return DECLINED
+        registers.arena = memory + (-<size_t>memory & 63)
+        registers.ints = <int64_t *>(registers.arena + self.arena_bytes + int_bytes)
+        registers.run.buffers = <char **>(registers.ints + self.ints)
+        registers.objects = <PyObject **>registers.run.buffers
+        registers.objects += self.buffers + constants + self.roots
+        memcpy(<char *>registers.ints - int_bytes, <char *>self.int_constants, int_bytes)
+        memcpy(
+            registers.objects - self.roots - constants, items_of(<PyObject *>self.constants),
+            constants * sizeof(PyObject *),
+        )
+        for i in range(self.roots):
+            registers.objects[-1 - i] = roots[i]
+        memset(registers.objects, 0, self.objects * sizeof(PyObject *) + self.notes)
+
+        if self.guards.passes(&registers):
+            registers.run.ints = registers.ints
+            registers.run.notes = <uint8_t *>(registers.objects + self.objects)
+            registers.run.noted = False
+            registers.errors_may_raise = -1
+            registers.gain = self.gain
+            outcome = self.run_plan(&registers, result)
+            gain[0] += registers.gain
+        for i in range(self.objects):
+            decref(registers.objects[i])
+        if memory != on_stack:
+            PyMem_Free(memory)
+        return outcome
+
+    cdef Outcome run_plan(self, Registers *registers, PyObject **result) noexcept:
+        global runs
+        cdef const Instruction *failed = NULL
+        cdef Py_ssize_t index = len(self.exits) - 1
+        cdef PyObject *exit
+        if self.plan is not None:
+            runs += 1
+            registers.run.watched = watched_errors()
+            failed = self.plan.run(registers)
+        if failed != NULL:
+            index = failed.exit
+            if error_occurred() and (index == RAISE or not PyErr_ExceptionMatches(PyExc_Exception)):
+                return RAISED
+            clear_error()
+            registers.gain = -ESCAPE_COST - max(registers.gain, 0)
+            if index == RESTART:
+                return DECLINED
+        exit = items_of(<PyObject *>self.exits)[index]
+        if exit == <PyObject *>None:
+            return DECLINED
+        if (<Exit>exit).plan.run(registers) != NULL:
+            return RAISED
+        result[0] = new_ref(registers.objects[(<Exit>exit).result])
+        return RETURNED if (<Exit>exit).returns else CONTINUES

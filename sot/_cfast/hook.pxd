@@ -1,0 +1,33 @@
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t
+
+
+cdef extern from "c/frames.h":
+    ctypedef struct SotFrame:
+        pass
+    ctypedef struct RawThread "PyThreadState":
+        pass
+    RawThread *this_thread "PyThreadState_Get"()
+    PyObject *sot_frame_function(SotFrame *frame)
+    PyObject *sot_frame_parameter(SotFrame *frame, int index)
+    void sot_frame_discard(RawThread *thread, SotFrame *frame)
+    void sot_frame_fill(PyObject **values, int count, PyObject *empty)
+    int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty) except -1
+    bint sot_lines_are_watched(RawThread *thread)
+
+
+ctypedef struct ThreadContext:
+    bint watching      # whether the hook offers this thread's frames to the handler
+    int hooked_depth   # frames on this thread's C stack that went through the hook
+    int watched_depth  # its value when watching began
+    int64_t patience   # frames to look at before giving up
+    int64_t credit     # estimated nanoseconds saved so far
+    PyObject *pending  # what the resume function now starting is to be filled with
+
+# Returns whether it ran the call, leaving the result, or NULL with an exception, in `result`.
+ctypedef bint (*FrameHandler)(
+    ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result) noexcept
+
+cdef ThreadContext *thread_context() noexcept
+cdef void set_handler(FrameHandler handler) noexcept
+cdef bint watch(ThreadContext *context, bint on) noexcept

@@ -1,0 +1,97 @@
+"""The PEP 523 hook. It slows all Python down, so it is installed only while a thread watches."""
+
+import os
+
+
+cdef extern from "c/frames.h":
+    """
+    #define get_evaluator() _PyInterpreterState_GetEvalFrameFunc(PyInterpreterState_Get())
+    #define set_evaluator(f) _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), f)
+    static void *thread_local_memory(void) {
+        static _Thread_local int64_t memory[8];
+        return memory;
+    }
+    """
+    ctypedef PyObject *(*Evaluator "_PyFrameEvalFunction")(RawThread *, SotFrame *, int) noexcept
+    Evaluator default_evaluator "_PyEval_EvalFrameDefault"
+    Evaluator get_evaluator()
+    void set_evaluator(Evaluator evaluator)
+    void *thread_local_memory()
+
+cdef enum:
+    MAX_DEPTH = 200  # a hooked call uses the C stack, which a plain Python call does not
+
+cdef FrameHandler handle = NULL
+cdef Evaluator previous = NULL
+cdef int watchers = 0
+cdef int too_deep = 0
+
+
+cdef ThreadContext *thread_context() noexcept:
+    return <ThreadContext *>thread_local_memory()
+
+
+cdef void set_handler(FrameHandler handler) noexcept:
+    global handle
+    handle = handler
+
+
+cdef void update() noexcept:
+    """Install or remove the hook, leaving alone one that somebody else put on top of it."""
+    global previous
+    cdef Evaluator installed = get_evaluator()
+    if watchers and not too_deep:
+        if previous == NULL or installed == previous:
+            previous = installed
+            set_evaluator(evaluate)
+    elif installed == evaluate:
+        set_evaluator(previous)
+        previous = NULL
+
+
+cdef bint watch(ThreadContext *context, bint on) noexcept:
+    """Start or stop watching this thread's frames, and return the earlier setting."""
+    global watchers
+    if context.watching == on:
+        return on
+    context.watching = on
+    watchers += 1 if on else -1
+    update()
+    return not on
+
+
+cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexcept:
+    global too_deep
+    cdef ThreadContext *context = thread_context()
+    cdef Evaluator plainly = previous if previous != NULL else default_evaluator
+    cdef PyObject *function = NULL
+    cdef PyObject *result
+    context.hooked_depth += 1
+    if context.hooked_depth > MAX_DEPTH:
+        too_deep += 1
+        update()
+        result = plainly(thread, frame, throwing)
+        too_deep = max(too_deep - 1, 0)
+        update()
+    else:
+        if context.watching and not throwing and not sot_lines_are_watched(thread):
+            function = sot_frame_function(frame)
+        if function != NULL and handle(context, function, frame, &result):
+            sot_frame_discard(thread, frame)
+        else:
+            result = plainly(thread, frame, throwing)
+    context.hooked_depth -= 1
+    return result
+
+
+def is_installed():
+    return get_evaluator() == evaluate
+
+
+def forget_other_threads():
+    global watchers, too_deep
+    watchers, too_deep = thread_context().watching, 0
+    update()
+
+
+os.register_at_fork(after_in_child=forget_other_threads)

@@ -1,0 +1,65 @@
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t
+
+
+cdef extern from "c/kernel.h" nogil:
+    enum:
+        SOT_MAX_DIMS, SOT_MAX_ARGS, SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY
+    ctypedef void *SotLoop
+    ctypedef void *SotCast
+    ctypedef struct SotFloatLoops:
+        pass
+    ctypedef struct SotOwnCast:
+        char source "from"
+        char target "to"
+        SotCast cast
+    ctypedef struct SotLevel:
+        const char *name
+        const SotFloatLoops *float32
+        const SotFloatLoops *float64
+        SotLoop where[5]
+        const SotOwnCast *casts
+    ctypedef struct SotLink:
+        int32_t code, lane, note
+    ctypedef struct SotOperand:
+        int32_t role, itemsize, buffer, offset
+        int32_t strides[SOT_MAX_DIMS]
+    ctypedef struct SotOp:
+        int32_t kind, note, count, itemsize
+        int32_t lanes[SOT_MAX_ARGS]
+        SotLoop loop
+        void *loop_data
+        SotCast cast
+        const SotFloatLoops *floats
+        SotLink *links
+    ctypedef struct SotReduction:
+        int32_t lane, itemsize, buffer, note
+        SotLoop combine
+        void *combine_data
+        const SotFloatLoops *sums
+    ctypedef struct SotKernel:
+        int32_t ndim, reduced_from, reduced_to, cost, one_thread
+        int32_t shape[SOT_MAX_DIMS]
+        int32_t operand_count, temporary_count, spill_count, op_count, reduction_count
+        SotOperand *operands
+        int32_t *temporary_itemsizes
+        SotOp *ops
+        SotReduction *reductions
+    ctypedef struct SotRun:
+        const int64_t *ints
+        char **buffers
+        int watched
+        uint8_t *notes
+        int noted
+
+    const SotLevel *sot_level_at(int index)
+    intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *ints)
+    int sot_run_kernel(const SotKernel *kernel, SotRun *run)
+
+
+cdef class Kernel:
+    cdef SotKernel c
+    cdef list owners
+    cdef int64_t passes_saved
+    cdef void *allocate(self, size_t count, size_t size) except NULL
+    cdef SotOp *next_op(self, int kind, lanes, int note) except NULL
+    cdef int64_t run(self, SotRun *run) noexcept

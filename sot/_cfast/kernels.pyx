@@ -1,0 +1,195 @@
+"""Builds the kernels of `c/kernel.h` from our vector loops and NumPy's own inner loops."""
+
+cimport numpy as cnp
+from cpython.ref cimport PyObject
+
+
+cdef extern from "numpy/arrayobject.h":
+    """
+    static void *legacy_cast(PyObject *from, int to) {
+        if (to >= NPY_NTYPES_ABI_COMPATIBLE) return NULL;
+        return PyDataType_GetArrFuncs((PyArray_Descr *)from)->cast[to];
+    }
+    """
+    void *legacy_cast(PyObject *source, int target)
+
+cdef extern from "c/threads.h" nogil:
+    enum:
+        SOT_MAX_THREADS
+    void sot_set_thread_count(int count)
+    int sot_thread_count()
+
+cdef extern from "c/kernel.h":
+    enum:
+        SOT_READ, SOT_READ_DENSE, SOT_WRITE, SOT_WRITE_LATE
+        SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY
+        SOT_DIVIDE, SOT_DIVIDE_INTO, SOT_NEGATE, SOT_ABSOLUTE, SOT_SQUARE, SOT_SQRT
+
+cnp.import_array()
+
+MAX_DIMS = SOT_MAX_DIMS
+MAX_ARGS = SOT_MAX_ARGS
+MAX_THREADS = SOT_MAX_THREADS
+
+cdef dict ROLES = {
+    "read": SOT_READ, "read dense": SOT_READ_DENSE,
+    "write": SOT_WRITE, "write late": SOT_WRITE_LATE,
+}
+cdef dict LINKS = {
+    "load": SOT_LOAD, "store": SOT_STORE, "add": SOT_ADD, "multiply": SOT_MULTIPLY,
+    "subtract": SOT_SUBTRACT, "subtract from": SOT_SUBTRACT_FROM,
+    "divide": SOT_DIVIDE, "divide into": SOT_DIVIDE_INTO,
+    "negate": SOT_NEGATE, "absolute": SOT_ABSOLUTE, "square": SOT_SQUARE, "sqrt": SOT_SQRT,
+}
+
+cdef enum:
+    WORK_WORTH_THE_GIL = 20000  # in additions; releasing it costs more than less work takes
+
+
+def levels():
+    """The vector levels that this CPU can run, lowest first."""
+    names = []
+    while sot_level_at(len(names)) != NULL:
+        names.append(sot_level_at(len(names)).name.decode())
+    return names
+
+
+cdef const SotLevel *level = sot_level_at(len(levels()) - 1)
+
+
+def use_level(name):
+    """Build later kernels from the loops of this level."""
+    global level
+    level = sot_level_at(levels().index(name))
+
+
+def set_thread_count(int count):
+    with nogil:
+        sot_set_thread_count(count)
+
+
+def thread_count():
+    return sot_thread_count()
+
+
+def has_loop(cnp.ufunc ufunc, int index):
+    return ufunc.functions != NULL and 0 <= index < ufunc.ntypes and ufunc.functions[index] != NULL
+
+
+cdef SotCast find_cast(cnp.dtype source, cnp.dtype target) noexcept:
+    cdef const SotOwnCast *own = level.casts
+    while own.source:
+        if own.source == source.type and own.target == target.type:
+            return own.cast
+        own += 1
+    return <SotCast>legacy_cast(<PyObject *>source, target.type_num)
+
+
+def has_cast(source, target):
+    return find_cast(source, target) != NULL
+
+
+cdef inline const SotFloatLoops *float_loops(int itemsize) noexcept:
+    return level.float32 if itemsize == 4 else level.float64
+
+
+cdef inline void *loop_data(cnp.ufunc ufunc, int index) noexcept:
+    return ufunc.data[index] if ufunc.data != NULL else NULL
+
+
+cdef class Kernel:
+    """Made with its operands, then given its operations and reductions in order."""
+
+    def __init__(
+        self, shape, reduced, operands, temporaries, int spills, int ops, int reductions,
+        int cost, int passes_saved,
+    ):
+        cdef SotOperand *operand
+        cdef int i, axis
+        if len(shape) > SOT_MAX_DIMS:
+            raise ValueError("too many dimensions for a kernel")
+        self.owners = []
+        self.passes_saved = passes_saved
+        self.c.ndim = len(shape)
+        for axis in range(self.c.ndim):
+            self.c.shape[axis] = shape[axis]
+        self.c.reduced_from, self.c.reduced_to = reduced
+        self.c.cost = cost
+        self.c.spill_count = spills
+        self.c.ops = <SotOp *>self.allocate(ops, sizeof(SotOp))
+        self.c.reductions = <SotReduction *>self.allocate(reductions, sizeof(SotReduction))
+        self.c.temporary_count = len(temporaries)
+        self.c.temporary_itemsizes = <int32_t *>self.allocate(len(temporaries), sizeof(int32_t))
+        for i in range(self.c.temporary_count):
+            self.c.temporary_itemsizes[i] = temporaries[i]
+        self.c.operand_count = len(operands)
+        self.c.operands = <SotOperand *>self.allocate(len(operands), sizeof(SotOperand))
+        for i in range(self.c.operand_count):
+            operand = &self.c.operands[i]
+            role, operand.itemsize, operand.buffer, operand.offset, strides = operands[i]
+            operand.role = ROLES[role]
+            for axis in range(self.c.ndim):
+                operand.strides[axis] = strides[axis]
+
+    cdef void *allocate(self, size_t count, size_t size) except NULL:
+        cdef bytearray memory = bytearray(count * size + 1)
+        self.owners.append(memory)
+        return <char *>memory
+
+    cdef SotOp *next_op(self, int kind, lanes, int note) except NULL:
+        cdef SotOp *op = &self.c.ops[self.c.op_count]
+        cdef int i
+        if len(lanes) > SOT_MAX_ARGS:
+            raise ValueError("too many operands for one operation")
+        op.kind, op.note, op.count = kind, note, len(lanes)
+        for i in range(op.count):
+            op.lanes[i] = lanes[i]
+        self.c.op_count += 1
+        return op
+
+    def add_chain(self, int itemsize, links):
+        cdef SotOp *op = self.next_op(SOT_OP_CHAIN, (), -1)
+        cdef int i
+        op.floats, op.itemsize, op.count = float_loops(itemsize), itemsize, len(links)
+        op.links = <SotLink *>self.allocate(op.count, sizeof(SotLink))
+        for i in range(op.count):
+            name, op.links[i].lane, op.links[i].note = links[i]
+            op.links[i].code = LINKS[name]
+
+    def add_loop(self, cnp.ufunc ufunc, int index, lanes, int note, bint foreign):
+        cdef SotOp *op = self.next_op(SOT_OP_LOOP, lanes, note)
+        op.loop, op.loop_data = <SotLoop>ufunc.functions[index], loop_data(ufunc, index)
+        self.c.one_thread |= foreign
+        self.owners.append(ufunc)
+
+    def add_where(self, itemsize, lanes):
+        self.next_op(SOT_OP_LOOP, lanes, -1).loop = level.where[<int>itemsize.bit_length() - 1]
+
+    def add_cast(self, source, target, lanes, int note):
+        self.next_op(SOT_OP_CAST, lanes, note).cast = find_cast(source, target)
+
+    def add_copy(self, lanes):
+        self.next_op(SOT_OP_COPY, lanes, -1)
+
+    def add_reduction(
+        self, cnp.ufunc ufunc, int index, int itemsize, int lane, int buffer, int note,
+        bint float_sum,
+    ):
+        cdef SotReduction *reduction = &self.c.reductions[self.c.reduction_count]
+        reduction.lane, reduction.itemsize = lane, itemsize
+        reduction.buffer, reduction.note = buffer, note
+        reduction.combine = <SotLoop>ufunc.functions[index]
+        reduction.combine_data = loop_data(ufunc, index)
+        reduction.sums = float_loops(itemsize) if float_sum else NULL
+        self.c.reduction_count += 1
+
+    cdef int64_t run(self, SotRun *run) noexcept:
+        """Returns an estimate of the nanoseconds that fusion saved, or -1 if out of memory."""
+        cdef int64_t size = sot_kernel_size(&self.c, run.ints)
+        cdef int status
+        if size * self.c.cost < WORK_WORTH_THE_GIL:
+            status = sot_run_kernel(&self.c, run)
+        else:
+            with nogil:
+                status = sot_run_kernel(&self.c, run)
+        return -1 if status else size * (4 * self.passes_saved + 1) // 16

@@ -1,0 +1,74 @@
+"""Flags. Each starts from the environment variable of its name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from ._cfast import dispatch, kernels
+
+_TRUTHS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
+
+
+def _boolean(name: str, value: object) -> bool:
+    truth = _TRUTHS.get(str(value).strip().lower())
+    if truth is None:
+        raise ValueError(f"{name} must be true or false, not {value!r}")
+    return truth
+
+
+def _one_of(*choices: str) -> Callable[[str, object], str]:
+    def parse(name: str, value: object) -> str:
+        if value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        return str(value)
+
+    return parse
+
+
+def _native_mode(name: str, value: object) -> str:
+    if value == "always":
+        raise ValueError(f"{name}=always needs the native tier, which this version of sot lacks")
+    return _one_of("auto", "off")(name, value)
+
+
+class _Flag(NamedTuple):
+    default: Any
+    parse: Callable[[str, object], Any]
+    apply: Callable[[Any], None] = lambda value: None
+
+
+_FLAGS = {
+    "FLAGS_sot_always_translate": _Flag(False, _boolean, dispatch.set_always_translate),
+    "FLAGS_sot_native": _Flag("auto", _native_mode),
+    "FLAGS_sot_vector_level": _Flag(
+        kernels.levels()[-1], _one_of(*kernels.levels()), kernels.use_level
+    ),
+}
+_values = {name: flag.default for name, flag in _FLAGS.items()}
+
+
+def _find(name: str) -> _Flag:
+    if name not in _FLAGS:
+        raise ValueError(f"there is no flag {name!r}; the flags are {', '.join(_FLAGS)}")
+    return _FLAGS[name]
+
+
+def set_flags(flags: Mapping[str, object]) -> None:
+    """Set flags by name. If a name or a value is wrong, none is set."""
+    if not isinstance(flags, Mapping):
+        raise TypeError(f"set_flags needs a dict of flags, not {type(flags).__name__}")
+    parsed = {name: _find(name).parse(name, value) for name, value in flags.items()}
+    for name, value in parsed.items():
+        _FLAGS[name].apply(value)
+    _values.update(parsed)
+
+
+def get_flags(flags: str | Iterable[str] | None = None) -> dict[str, Any]:
+    """The values of one flag, of several, or of all."""
+    names = _FLAGS if flags is None else [flags] if isinstance(flags, str) else flags
+    return {name: _values[name] for name in names if _find(name)}
+
+
+set_flags({name: os.environ[name] for name in _FLAGS if os.environ.get(name)})

@@ -1,0 +1,1 @@
+"""Graph to plan: fusion, kernel building, and memory planning."""

@@ -1,0 +1,90 @@
+"""Turns a group's reads and writes of memory into values that flow from step to step.
+
+A read of what the group wrote takes the value directly, and a write that nobody reads later is
+dropped. That is all it takes for a temporary array never to exist.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..graph.arrays import Buffer
+from ..ops.primitives import COPY
+from .fusion import Access, Task
+
+
+class Value:
+    __slots__ = ("itemsize", "loaded_from", "stores", "users")
+
+    def __init__(self, itemsize: int, loaded_from: Access | None = None) -> None:
+        self.itemsize, self.loaded_from = itemsize, loaded_from
+        self.stores: list[Access] = []
+        self.users: list[Step] = []  # last first
+
+
+class Step:
+    __slots__ = ("inputs", "note", "op", "outputs", "task")
+
+    def __init__(self, task: Task, inputs: list[Value], outputs: list[Value]) -> None:
+        self.task, self.op, self.inputs, self.outputs = task, task.node.op, inputs, outputs
+        self.note = -1 if task.node.note is None else task.node.note.number
+
+
+class Dataflow:
+    """`live` holds the buffers that are read after the group, and gains those that it reads."""
+
+    def __init__(self, group: Sequence[Task], live: set[Buffer]) -> None:
+        self.group = group
+        current: dict[Any, Value] = {}
+        written: dict[Any, None] = {}
+        steps = []
+        for task in group:
+            inputs = []
+            for access in task.reads:
+                assert access is not None
+                if access not in current:
+                    current[access] = Value(access.itemsize, access)
+                inputs.append(current[access])
+            if task.node.op is COPY:
+                outputs = inputs
+            else:
+                outputs = [Value(array.dtype.itemsize) for array in task.node.outputs]
+                steps.append(Step(task, inputs, outputs))
+            if not task.split:
+                current.update(zip(task.writes, outputs, strict=True))
+                written.update(dict.fromkeys(task.writes))
+
+        self.stored: dict[Value, None] = {}
+        for access in written:
+            value = current[access]
+            is_needed = access.buffer in live or access.buffer.origin is not None
+            if is_needed and value.loaded_from != access:
+                value.stores.append(access)
+                self.stored[value] = None
+
+        self.steps: list[Step] = []
+        self.reductions: list[Step] = []
+        for step in reversed(steps):
+            if step.task.split:
+                is_needed = step.task.node.outputs[0].buffer in live
+            else:
+                is_needed = any(value.stores or value.users for value in step.outputs)
+            if is_needed or step.note >= 0:
+                (self.reductions if step.task.split else self.steps).append(step)
+                for value in step.inputs:
+                    value.users.append(step)
+        self.steps.reverse()
+        self.reductions.reverse()
+
+        used = [value for step in (*self.steps, *self.reductions) for value in step.inputs]
+        self.loads = {v: v.loaded_from for v in (*used, *self.stored) if v.loaded_from is not None}
+        live.update(access.buffer for access in self.loads.values())
+
+    def __bool__(self) -> bool:
+        return bool(self.steps or self.reductions or self.stored)
+
+    def buffers(self) -> list[Buffer]:
+        accesses = (*self.loads.values(), *(a for value in self.stored for a in value.stores))
+        results = (step.task.node.outputs[0].buffer for step in self.reductions)
+        return [*(access.buffer for access in accesses), *results]

@@ -1,0 +1,183 @@
+"""Decides which nodes share a kernel, and in what order the kernels run.
+
+Two nodes that touch the same memory, one of them writing, depend on each other. The gap between
+them is 0 if they touch it element for element, so that one kernel can do both, and otherwise 1.
+Each node gets a level that respects its gaps. Connected nodes of one level become a kernel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..graph.arrays import Array, Buffer, surely_disjoint
+from ..graph.graph import Graph, Node
+from ..graph.symbolic import Int, Shape, hint, product
+from ..ops.primitives import Call, Reduce
+
+_SMALL = 512  # elements; below this, one kernel for unrelated nodes saves more than it costs
+_LARGE_BYTES = 1 << 18
+# Nodes move freely only within a window. These limits keep the time spent here linear, and
+# keep an unrolled loop from having the temporaries of all its turns alive at once.
+_MAX_LARGE_TEMPORARIES = 3
+_MAX_WRITES = 32
+
+
+class Access(NamedTuple):
+    """The memory that a node visits, in step with its iteration."""
+
+    buffer: Buffer
+    offset: Int
+    shape: Shape
+    strides: Shape
+    itemsize: int
+
+
+class Task:
+    """A node with the axes of length 1 left out, and its place among the others."""
+
+    __slots__ = ("after", "before", "group", "level", "node", "reads", "shape", "split", "writes")
+
+    def __init__(self, graph: Graph, node: Node) -> None:
+        self.node = node
+        self.after: list[tuple[Task, int]] = []
+        self.before: list[tuple[Task, int]] = []
+        self.level = 0
+        self.group = self
+        self.shape: Shape | None = None
+        self.split: tuple[tuple[int, ...], int, int] | None = None  # a reduction's order and run
+        self.reads: Sequence[Access | None] = [None] * len(node.inputs)
+        self.writes: Sequence[Access | None] = [None] * len(node.outputs)
+        if isinstance(node.op, Call):
+            return
+        full = (node.inputs if isinstance(node.op, Reduce) else node.outputs)[0].shape
+        axes = [axis for axis, dim in enumerate(full) if dim != 1]
+        self.shape = shape = tuple(graph.canonical(full[axis]) for axis in axes)
+
+        def access(array: Array) -> Access:
+            strides = array.broadcast_strides(len(full))
+            steps = tuple(strides[axis] for axis in axes)
+            return Access(array.buffer, array.offset, shape, steps, array.dtype.itemsize)
+
+        self.reads = [access(array) for array in node.inputs]
+        if isinstance(node.op, Reduce):
+            run = [place for place, axis in enumerate(node.op.order) if axis in node.op.axes]
+            self.split = (tuple(map(axes.index, node.op.order)), run[0], run[-1] + 1)
+        else:
+            self.writes = [access(array) for array in node.outputs]
+
+    def leader(self) -> Task:
+        task = self
+        while task.group is not task:
+            task.group = task.group.group
+            task = task.group
+        return task
+
+
+_Touch = tuple[Task, Array, Access | None]
+
+
+class _Window:
+    def __init__(self, regions: Mapping[Buffer, Any]) -> None:
+        self.regions = regions
+        self.tasks: list[Task] = []
+        self.reads: dict[Any, list[_Touch]] = {}
+        self.writes: dict[Any, list[_Touch]] = {}
+        self.splits: dict[tuple[int, Shape | None], Any] = {}
+        self.large_temporaries: set[Buffer] = set()
+        self.last_failure = -1  # the highest level of a node that can fail
+        self.first_write: int | None = None  # the lowest level of a write that shows
+
+    def _conflicts(
+        self, earlier: Sequence[_Touch], array: Array, access: Access | None
+    ) -> Iterator[tuple[Task, int]]:
+        for task, other, other_access in earlier:
+            if access is not None and access == other_access:
+                yield task, 0
+            elif other.buffer is not array.buffer or not surely_disjoint(array, other):
+                yield task, 1
+
+    def add(self, task: Task) -> bool:
+        """Give the task its earliest level, or return False if it belongs in a new window."""
+        node, after = task.node, []
+        for array, access in zip(node.inputs, task.reads, strict=True):
+            if writes := self.writes.get(self.regions.get(array.buffer)):
+                found = list(self._conflicts(writes, array, access))
+                if any(gap for _, gap in found) and hint(array.buffer.nbytes) > _LARGE_BYTES:
+                    self.large_temporaries.add(array.buffer)
+                after += found
+        for array, access in zip(node.outputs, task.writes, strict=True):
+            region = self.regions[array.buffer]
+            if len(self.writes.get(region, ())) >= _MAX_WRITES:
+                return False
+            for touches in (self.reads, self.writes):
+                after += self._conflicts(touches.get(region, ()), array, access)
+        if len(self.large_temporaries) > _MAX_LARGE_TEMPORARIES:
+            return False
+
+        task.after = after
+        for earlier, gap in after:
+            earlier.before.append((task, gap))
+            task.level = max(task.level, earlier.level + gap)
+        if task.split:
+            while self.splits.setdefault((task.level, task.shape), task.split) != task.split:
+                task.level += 1
+        if node.can_fail:
+            self.last_failure = max(self.last_failure, task.level)
+        if node.shows:
+            self.first_write = self.last_failure + 1
+            task.level = max(task.level, self.first_write)
+        self._remember(task)
+        return True
+
+    def _remember(self, task: Task) -> None:
+        self.tasks.append(task)
+        for array, access in zip(task.node.inputs, task.reads, strict=True):
+            if array.buffer in self.regions:
+                self.reads.setdefault(self.regions[array.buffer], []).append((task, array, access))
+        for array, access in zip(task.node.outputs, task.writes, strict=True):
+            region = self.regions[array.buffer]
+            for touches in (self.reads, self.writes):  # this write now stands for its equals
+                if access is not None and region in touches:
+                    touches[region] = [touch for touch in touches[region] if touch[2] != access]
+            self.writes.setdefault(region, []).append((task, array, access))
+
+    def _sink(self) -> None:
+        """Move each elementwise task down to its users, so that its result need not be stored."""
+        for task in reversed(self.tasks):
+            if task.shape is None or task.split or task.node.shows or not task.before:
+                continue
+            latest = min(later.level - gap for later, gap in task.before)
+            if task.node.can_fail and self.first_write is not None:
+                latest = min(latest, self.first_write - 1)
+            if any(not gap and later.level == latest for later, gap in task.before):
+                task.level = latest
+
+    def groups(self) -> list[list[Task]]:
+        self._sink()
+        small: dict[tuple[int, Shape], Task] = {}
+        for task in self.tasks:
+            if task.shape is None:
+                continue
+            partners = [t for t, gap in task.after if not gap and t.level == task.level]
+            size = product(task.shape)
+            if isinstance(size, int) and size <= _SMALL:
+                partners.append(small.setdefault((task.level, task.shape), task))
+            for partner in partners:
+                task.leader().group = partner.leader()
+        members: dict[Task, list[Task]] = {}
+        for task in self.tasks:
+            members.setdefault(task.leader(), []).append(task)
+        return sorted(members.values(), key=lambda group: group[0].level)
+
+
+def fuse(graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any]) -> list[list[Task]]:
+    """Group the nodes of one segment. `regions` is equal for written buffers that may overlap."""
+    groups, window = [], _Window(regions)
+    for node in nodes:
+        task = Task(graph, node)
+        if not window.add(task):
+            groups += window.groups()
+            window = _Window(regions)
+            window.add(task)
+    return groups + window.groups()

@@ -1,0 +1,204 @@
+"""From a graph, its guards and its exits to an entry that can run."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._cfast import entry
+from .._cfast.guards import MAX_CALL_ARGS, GuardOp
+from .._cfast.plan import Escape, Plan, PlanOp
+from .._errors import RunPlain
+from ..graph.arrays import Buffer
+from ..graph.graph import Exit, Graph, Node
+from ..guards.recorder import Guards
+from ..guards.registers import Registers
+from ..guards.sources import Source
+from . import fpwarnings
+from .dataflow import Dataflow
+from .fusion import fuse
+from .kernel_builder import build_kernel
+from .memory import MemoryPlan
+from .objects import ObjectMaker, arrays_in
+
+# Rough times in nanoseconds, from which the dispatcher learns whether translation pays.
+_NUMPY_CALL, _NUMPY_SCALAR_OP, _BYTECODE = 400, 50, 8
+_ENTRY, _KERNEL, _GUARD, _OUR_CALL = 80, 60, 6, 100
+
+
+class Compiled(NamedTuple):
+    entry: entry.Entry
+    kernels: int
+    calls: int
+
+
+def _find_regions(graph: Graph, guards: Guards) -> dict[Buffer, Any]:
+    """Label the buffers that are written, alike where they may overlap."""
+    regions: dict[Buffer, Any] = {a.buffer: a.buffer for n in graph.nodes for a in n.outputs}
+    touched = {a.buffer: None for n in graph.nodes for a in (*n.inputs, *n.outputs)}
+    inputs = [
+        buffer
+        for buffer in touched
+        if isinstance(buffer.origin, Source) and type(buffer.origin.value) is np.ndarray
+    ]
+    written = [buffer for buffer in inputs if buffer in regions]
+    for index, target in enumerate(written):
+        done = set(written[: index + 1])
+        for other in inputs:
+            if other not in done and guards.may_overlap(target.origin, other.origin):
+                regions[target] = regions[other] = "overlapping inputs"
+    return regions
+
+
+def _exit_arrays(way_out: Exit) -> list[Any]:
+    return list(arrays_in([*way_out.builds, way_out.result]))
+
+
+class _Lowering:
+    def __init__(self, graph: Graph, guards: Guards, last_exit: Exit) -> None:
+        self.graph, self.registers = graph, Registers(guards)
+        self.exits = [*graph.checkpoints, last_exit]
+        self.rows: list[tuple[Any, ...]] = []
+        self.escape: int = Escape.RESTART
+        self.warning_table, self.warning_scopes = fpwarnings.tabulate(graph.notes)
+        self.kernels = self.calls = 0
+
+        seen = [array for way_out in self.exits for array in _exit_arrays(way_out)]
+        self.items = self._schedule(_find_regions(graph, guards), {a.buffer for a in seen})
+        seen += [a for item in self.items if isinstance(item, Node) for a in item.inputs]
+        self.memory = MemoryPlan(
+            self.registers, self.emit, {a.buffer for a in seen if not a.is_scalar}
+        )
+
+    def _schedule(self, regions: dict[Buffer, Any], live: set[Buffer]) -> list[Any]:
+        """The kernels, calls and exits, in order. Going backwards shows which stores are dead."""
+        items: list[Any] = []
+        starts = [0, *(way_out.nodes for way_out in self.exits)]
+        for start, way_out in reversed(list(zip(starts, self.exits, strict=False))):
+            items.append(way_out)
+            for group in reversed(
+                fuse(self.graph, self.graph.nodes[start : way_out.nodes], regions)
+            ):
+                if group[0].shape is None:
+                    items.append(group[0].node)
+                    live.update(array.buffer for array in group[0].node.inputs)
+                elif flow := Dataflow(group, live):
+                    items.append(flow)
+        return items[::-1]
+
+    def emit(self, op: PlanOp, out: int, a: Any = 0, b: Any = 0, c: Any = 0) -> None:
+        self.rows.append((op, out, a, b, c, self.escape))
+
+    def lower(self) -> list[entry.Exit | None]:
+        needs = [self._buffers(item) for item in self.items]
+        exit_places = [place for place, item in enumerate(self.items) if isinstance(item, Exit)]
+        # A side exit's arrays must last as long as something can leave through it.
+        until = dict(itertools.pairwise(exit_places))
+        last_use: dict[Buffer, int] = {}
+        for place, buffers in enumerate(needs):
+            for buffer in buffers:
+                last_use[buffer] = max(until.get(place, place), last_use.get(buffer, 0))
+        dying: list[list[Buffer]] = [[] for _ in self.items]
+        for buffer, place in last_use.items():
+            dying[place].append(buffer)
+
+        exits = []
+        for place, item in enumerate(self.items):
+            if isinstance(item, Exit):
+                exits.append(self._lower_exit(item))
+                self.escape = len(exits) - 1
+            elif isinstance(item, Node):
+                self._lower_call(item)
+            else:
+                self._lower_kernel(item)
+            if place + 1 < len(self.items):
+                following = self.items[place + 1]
+                self.memory.release(
+                    dying[place], needs[place + 1] * isinstance(following, Dataflow)
+                )
+        return exits
+
+    def _buffers(self, item: Exit | Node | Dataflow) -> list[Buffer]:
+        if isinstance(item, Dataflow):
+            return list(dict.fromkeys(item.buffers()))
+        arrays = _exit_arrays(item) if isinstance(item, Exit) else [*item.inputs, *item.outputs]
+        return [array.buffer for array in arrays]
+
+    def _lower_kernel(self, flow: Dataflow) -> None:
+        kernel = build_kernel(flow, self.registers.of_int, self.memory.number)
+        if any(task.node.shows for task in flow.group):
+            self.escape = Escape.RAISE
+        self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(kernel))
+        self.kernels += 1
+
+    def _lower_call(self, node: Node) -> None:
+        constant, maker = self.registers.of_constant, ObjectMaker(self.memory, self.emit)
+        args = [maker.register(arg) for arg in node.op.args]
+        keywords = constant(node.op.keywords) if node.op.keywords else 0
+        result, register = node.outputs[0], self.registers.new_object()
+        self.emit(PlanOp.CALL_NUMPY, register, constant(node.op.function), args, keywords)
+        if result.is_scalar:
+            self.emit(PlanOp.CHECK_TYPE, 0, register, constant(result.dtype.type))
+        else:
+            layout = self.memory.layout(result)
+            self.emit(PlanOp.CHECK_ARRAY, 0, register, constant(result.dtype), layout)
+        self.memory.adopt(result, register)
+        for temporary in maker.made.values():
+            self.emit(PlanOp.DROP, 0, temporary)
+        self.calls += 1
+
+    def _lower_exit(self, way_out: Exit) -> entry.Exit | None:
+        if way_out.result is None:
+            return None
+        rows: list[tuple[Any, ...]] = []
+        if way_out.notes:
+            if len(self.warning_scopes) + 2 > MAX_CALL_ARGS:
+                raise RunPlain("the graph spans too many modules")
+            raised, constant = self.registers.new_object(), self.registers.of_constant
+            args = [
+                constant(self.warning_table),
+                raised,
+                *map(self.registers.of, self.warning_scopes),
+            ]
+            rows.append((PlanOp.WARN, raised, constant(fpwarnings.warn), args, way_out.notes))
+        maker = ObjectMaker(self.memory, lambda *row: rows.append(row))
+        for build in way_out.builds:
+            maker.register(build)
+        result = maker.register(way_out.result)
+        return entry.Exit(Plan(rows), result, way_out.returns)
+
+
+def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int) -> Compiled:
+    """`bytecodes` is how many of Python's instructions the entry stands for."""
+    if graph.notes and any(node.shows for node in graph.nodes):
+        guards.check(GuardOp.ERRORS_MAY_RAISE, int(graph.errors_may_raise))
+    lowering = _Lowering(graph, guards, last_exit)
+    exits = lowering.lower()
+    registers, memory = lowering.registers, lowering.memory
+    program, guard_count = registers.pack_guards()
+
+    gain = -_ENTRY - _GUARD * guard_count - _KERNEL * lowering.kernels - _OUR_CALL * lowering.calls
+    if graph.nodes:
+        fused = (item.group for item in lowering.items if isinstance(item, Dataflow))
+        gain += _BYTECODE * bytecodes + sum(
+            _NUMPY_CALL if task.node.outputs[0].shape or task.split else _NUMPY_SCALAR_OP
+            for group in fused
+            for task in group
+        )
+    compiled = entry.Entry(
+        program,
+        Plan(lowering.rows) if graph.nodes or lowering.rows else None,
+        exits,
+        roots=len(guards.roots),
+        constants=registers.constants,
+        int_constants=registers.int_constants,
+        objects=registers.objects,
+        ints=registers.ints,
+        buffers=memory.count,
+        notes=len(graph.notes),
+        arena_bytes=memory.arena_bytes,
+        gain=gain,
+    )
+    return Compiled(compiled, lowering.kernels, lowering.calls)

@@ -1,0 +1,1 @@
+"""The graph: array operations in program order, over NumPy's own memory model."""

@@ -1,0 +1,134 @@
+"""The graph's values: buffers, and strided windows on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .symbolic import Int, Shape, hint, never_negative, product
+
+DType: TypeAlias = "np.dtype[Any]"
+
+# By type character, because NumPy calls `long` and `long long` equal but keeps them apart.
+DTYPES: dict[str, DType] = {char: np.dtype(char) for char in "?bBhHiIlLqQefdFD"}
+
+
+def is_ordinary(dtype: DType) -> bool:
+    return dtype.char in DTYPES and dtype.isnative and dtype.metadata is None
+
+
+class Buffer:
+    """One allocation. `origin` says where it is found if the graph does not make it."""
+
+    __slots__ = ("dtype", "origin", "segment", "shape", "strides", "zeroed")
+
+    def __init__(
+        self, dtype: DType, shape: Shape, strides: Shape, segment: int, origin: Any = None
+    ) -> None:
+        self.dtype, self.shape, self.strides = dtype, shape, strides
+        self.segment = segment  # the stretch between checkpoints that made it; -1 for an input
+        self.origin = origin
+        self.zeroed = False
+
+    @property
+    def nbytes(self) -> Int:
+        return product(self.shape) * self.dtype.itemsize
+
+
+class Array:
+    """One `ndarray` or NumPy scalar object. Offsets and strides are in bytes."""
+
+    __slots__ = ("buffer", "dtype", "is_scalar", "is_view", "offset", "shape", "strides")
+
+    def __init__(self, buffer: Buffer, is_scalar: bool = False) -> None:
+        self.buffer, self.dtype = buffer, buffer.dtype
+        self.shape, self.strides = buffer.shape, buffer.strides
+        self.offset: Int = 0
+        self.is_scalar, self.is_view = is_scalar, False
+
+    def view(self, shape: Sequence[Int], strides: Sequence[Int], shift: Int = 0) -> Array:
+        view = Array(self.buffer)
+        view.dtype, view.shape, view.strides = self.dtype, tuple(shape), tuple(strides)
+        view.offset, view.is_view = self.offset + shift, True
+        return view
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Int:
+        return product(self.shape)
+
+    def broadcast_strides(self, ndim: int) -> Shape:
+        """Its strides as an operand of that rank: 0 along the axes where it repeats."""
+        own = (0 if dim == 1 else step for dim, step in zip(self.shape, self.strides, strict=True))
+        return (*(0,) * (ndim - self.ndim), *own)
+
+    def __repr__(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
+
+
+def dense_strides(shape: Shape, itemsize: int, order: Sequence[int]) -> Shape:
+    """The strides of a new array whose axes lie in memory in this order, outermost first."""
+    strides: list[Int] = [0] * len(shape)
+    step: Int = itemsize
+    for axis in reversed(order):
+        strides[axis] = step
+        step = step * shape[axis]
+    return tuple(strides)
+
+
+def sort_axes(operands: Sequence[Shape], from_inside: bool = True) -> list[int]:
+    """The order, outermost first, that NumPy gives the axes of operands with these strides.
+
+    It is an insertion sort that strides of 0 have no say in, and C order wins disputes.
+    Ufuncs insert from the innermost axis, `concatenate` from the outermost.
+    """
+    sizes = [[abs(hint(stride)) for stride in strides] for strides in operands]
+    axes = range(len(sizes[0]))
+    order: list[int] = []
+    for axis in reversed(axes) if from_inside else axes:
+        position = len(order)
+        for index in reversed(range(len(order))):
+            inner, outer = (order[index], axis) if from_inside else (axis, order[index])
+            votes = [size[inner] > size[outer] for size in sizes if size[inner] and size[outer]]
+            if not all(votes):
+                break
+            if votes:
+                position = index
+        order.insert(position, axis)
+    return order[::-1] if from_inside else order
+
+
+def _extent(array: Array) -> tuple[Int, Int] | None:
+    low, high = array.offset, array.offset + array.dtype.itemsize
+    for dim, stride in zip(array.shape, array.strides, strict=True):
+        if never_negative(stride):
+            high = high + (dim - 1) * stride
+        elif never_negative(-stride):
+            low = low + (dim - 1) * stride
+        else:
+            return None
+    return low, high
+
+
+def surely_disjoint(a: Array, b: Array) -> bool:
+    """Whether two windows on one buffer lie apart or interleave, whatever the symbols' values."""
+    first, second = _extent(a), _extent(b)
+    if (
+        first
+        and second
+        and any(never_negative(x[0] - y[1]) for x, y in ((first, second), (second, first)))
+    ):
+        return True
+    gap = a.offset - b.offset
+    strides = [*a.broadcast_strides(a.ndim), *b.broadcast_strides(b.ndim)]
+    if not isinstance(gap, int):
+        return False
+    factors = (f for s in strides for f in ([s] if isinstance(s, int) else s.terms.values()))
+    period = math.gcd(*factors)
+    return period > 0 and b.dtype.itemsize <= gap % period <= period - a.dtype.itemsize

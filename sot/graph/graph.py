@@ -1,0 +1,153 @@
+"""Nodes in program order, cut into segments by the checkpoints that a failing node leaves by.
+
+Nothing a plan does is seen until it ends, except a write to memory that already existed. So a
+node that fails can hand Python any earlier state, as long as no such write came in between.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from .arrays import Array, Buffer, DType, dense_strides
+from .symbolic import Int, Shape, SymInt, hint
+
+
+class Assumptions(Protocol):
+    """Answers from the traced call, and sees to it that they hold whenever the graph runs."""
+
+    def equal(self, a: Int, b: Int) -> bool: ...
+    def at_least(self, a: Int, b: Int) -> bool: ...
+    def floor_divide(self, a: Int, b: Int) -> Int: ...
+    def can_write(self, origin: Any) -> bool: ...
+    def input(self, value: object) -> Any: ...
+    def boxed(self, value: Int) -> Any: ...
+
+
+class Place(NamedTuple):
+    """Where NumPy's warning would say that an operation is."""
+
+    filename: str
+    line: int
+    globals: Any
+
+
+class Note(NamedTuple):
+    """One chance of a floating-point warning. The nodes of one NumPy call share it."""
+
+    number: int
+    operation: str
+    errors: int  # a bit for each kind that NumPy reports here
+    place: Place
+
+
+class Build:
+    """Makes a Python object, or has an effect, from inputs, arrays and other builds."""
+
+    __slots__ = ("args", "kind")
+
+    def __init__(self, kind: str, *args: Any) -> None:
+        self.kind, self.args = kind, args
+
+
+class Exit(NamedTuple):
+    """A way out of the graph: the builds that must run, and what Python is then given."""
+
+    builds: list[Build]
+    result: Any  # None to have Python run from where the graph began
+    returns: bool
+    nodes: int  # how many come before it
+    notes: int
+
+
+class Node:
+    __slots__ = ("after_write", "can_fail", "inputs", "note", "op", "outputs", "shows")
+
+    def __init__(
+        self, op: Any, inputs: Sequence[Array], outputs: Sequence[Array], note: Note | None
+    ) -> None:
+        self.op, self.inputs, self.outputs, self.note = op, inputs, outputs, note
+        self.can_fail = False
+        self.shows = False  # it writes memory that is older than its segment
+        self.after_write = False  # it or an earlier node of its segment does
+
+    def __repr__(self) -> str:
+        return f"{list(self.outputs)} = {self.op}{list(self.inputs)}"
+
+
+class NeedsCheckpoint(Exception):
+    """A node that can fail has no state to go back to."""
+
+
+class Graph:
+    def __init__(
+        self, assume: Assumptions, errors_may_raise: bool, locate: Callable[[], Place]
+    ) -> None:
+        self.assume, self.errors_may_raise, self.locate = assume, errors_may_raise, locate
+        self.nodes: list[Node] = []
+        self.notes: list[Note] = []
+        self.checkpoints: list[Exit] = []
+        self._same_size: dict[Int, Int] = {}
+
+    @property
+    def needs_checkpoint(self) -> bool:
+        start = self.checkpoints[-1].nodes if self.checkpoints else 0
+        return len(self.nodes) > start and self.nodes[-1].after_write
+
+    def mark(self) -> tuple[int, ...]:
+        return len(self.nodes), len(self.notes), len(self.checkpoints), len(self._same_size)
+
+    def truncate(self, mark: tuple[int, ...]) -> None:
+        del self.nodes[mark[0] :], self.notes[mark[1] :], self.checkpoints[mark[2] :]
+        while len(self._same_size) > mark[3]:
+            self._same_size.popitem()
+
+    def note(self, operation: str, errors: int = 15) -> Note:
+        self.notes.append(Note(len(self.notes), operation, errors, self.locate()))
+        return self.notes[-1]
+
+    def add(
+        self,
+        op: Any,
+        inputs: Sequence[Array],
+        outputs: Sequence[Array],
+        note: Note | None = None,
+        can_fail: bool = False,
+    ) -> None:
+        node = Node(op, inputs, outputs, note)
+        node.can_fail = can_fail or (note is not None and self.errors_may_raise)
+        node.after_write = self.needs_checkpoint
+        if node.can_fail and node.after_write:
+            raise NeedsCheckpoint
+        if any(output.buffer.segment < len(self.checkpoints) for output in outputs):
+            node.shows = node.after_write = True
+        self.nodes.append(node)
+
+    def new_array(
+        self, dtype: DType, shape: Shape, order: Sequence[int] | None = None, scalar: bool = False
+    ) -> Array:
+        """An uninitialised array, in C order by default. `scalar` applies if it has no axes."""
+        strides = dense_strides(shape, dtype.itemsize, order or range(len(shape)))
+        return Array(Buffer(dtype, shape, strides, len(self.checkpoints)), scalar and not shape)
+
+    def unify(self, a: Int, b: Int) -> bool:
+        """Whether two sizes are equal. If so, `canonical` spells them alike from now on."""
+        if a == b:
+            return True
+        if not self.assume.equal(a, b):
+            return False
+        a, b = self.canonical(a), self.canonical(b)
+        if isinstance(b, SymInt) and a != b:
+            self._same_size[b] = a
+        elif isinstance(a, SymInt) and a != b:
+            self._same_size[a] = b
+        return True
+
+    def canonical(self, size: Int) -> Int:
+        while size in self._same_size:
+            size = self._same_size[size]
+        return size
+
+    def is_one(self, size: Int) -> bool:
+        """Whether a size is 1. A size that is not is still free to be 1 in a later call."""
+        return hint(size) == 1 and self.assume.equal(size, 1)

@@ -1,0 +1,235 @@
+"""Every read of outside state goes through here, which makes it a row of the guard program."""
+
+from __future__ import annotations
+
+import operator
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._cfast import guards as native
+from .._cfast.guards import GuardOp
+from .._cfast.instructions import MISSING
+from ..graph.symbolic import Int, SymInt, divide_exactly, hint, never_negative, new_symbol
+from .sources import CONSTANT, INT_CONSTANT, ROOT, Source
+
+_IMMUTABLE_TYPE = 1 << 8
+_WRITEABLE = 0x400
+# What a break may have depended on without making the trace before it any less valid.
+_VALUE_CHECKS = {
+    GuardOp.EQUALS,
+    GuardOp.HAS_KEYS,
+    GuardOp.INT_EQUAL,
+    GuardOp.INT_UNEQUAL,
+    GuardOp.INT_AT_LEAST,
+    GuardOp.HAS_SHAPE,
+    GuardOp.HAS_STRIDES,
+    GuardOp.DISJOINT,
+}
+
+
+def is_static_type(cls: type) -> bool:
+    """Whether it is written in C and cannot change, so that an entry may rely on it and keep it."""
+    return bool(type.__dict__["__flags__"].__get__(cls) & _IMMUTABLE_TYPE)
+
+
+class Guards:
+    """The rows so far, in order. A row is only valid after the type checks that precede it."""
+
+    def __init__(self, roots: Sequence[Any], names: Sequence[str]) -> None:
+        self.roots = [Source(ROOT, (i,), root, names[i]) for i, root in enumerate(roots)]
+        self.rows: list[Source] = []
+        self.required: dict[Source, None] = {}  # checks, and reads that can fail
+        self._known: dict[tuple[Any, ...], Source] = {}
+        self._ints: dict[Int, Source] = {}
+        self._symbols: dict[Source, SymInt] = {}
+
+    def _row(self, op: GuardOp, args: tuple[Any, ...], value: Any, label: str = "") -> Source:
+        key = (op, *args)
+        if (source := self._known.get(key)) is None:
+            source = self._known[key] = Source(op, args, value, label)
+            self.rows.append(source)
+        return source
+
+    def check(self, op: GuardOp, *args: Any, value: Any = None) -> Source:
+        source = self._row(op, args, value)
+        self.required[source] = None
+        return source
+
+    def relax(self, start: int) -> None:
+        """Keep only the checks of kind, not of value, among those from this position on."""
+        for source in list(self.required)[start:]:
+            compares_result = source.op == GuardOp.IS and source.args[0].op == GuardOp.CALL
+            if source.op in _VALUE_CHECKS or source.op == GuardOp.CALL or compares_result:
+                del self.required[source]
+
+    def release(self) -> None:
+        for source in (*self.roots, *self.rows):
+            source.value = None
+
+    # Reads
+
+    def constant(self, value: object) -> Source:
+        """A value that the entry keeps alive, so never one of the user's objects."""
+        key = (CONSTANT, id(value))
+        if (source := self._known.get(key)) is None:
+            source = self._known[key] = Source(CONSTANT, (), value)
+        return source
+
+    def input(self, value: object) -> Source:
+        return value if isinstance(value, Source) else self.constant(value)
+
+    def field(self, owner: Source, name: str, offset: int | None = None) -> Source:
+        offset = native.FIELD_OFFSETS[name] if offset is None else offset
+        value = native.read_field(owner.value, offset, MISSING)
+        return self._row(GuardOp.FIELD, (owner, offset), value, name)
+
+    def dict_item(self, table: Source, key: Source) -> Source:
+        value = dict.get(table.value, key.value, MISSING)
+        return self._row(GuardOp.DICT_ITEM, (table, key), value)
+
+    def sequence_item(self, sequence: Source, index: Int) -> Source:
+        base: Any = list if issubclass(type(sequence.value), list) else tuple
+        value = base.__getitem__(sequence.value, hint(index))
+        return self._row(GuardOp.SEQUENCE_ITEM, (sequence, self.integer(index)), value)
+
+    def class_attribute(self, cls: Source, name: str) -> Source:
+        value = native.class_attribute(cls.value, name, MISSING)
+        return self._row(GuardOp.CLASS_ATTRIBUTE, (cls, self.constant(name)), value)
+
+    def instance_dict(self, instance: Source) -> Source | None:
+        table = native.instance_dict(instance.value)
+        return None if table is None else self._row(GuardOp.INSTANCE_DICT, (instance,), table)
+
+    def call(self, function: Callable[..., Any], *args: Source) -> Source:
+        """The result of a function that has no effects and runs no user code. It may raise."""
+        value = function(*(arg.value for arg in args))
+        return self.check(GuardOp.CALL, self.constant(function), args, value=value)
+
+    def length(self, container: Source) -> Source:
+        return self._row(GuardOp.LENGTH, (container,), len(container.value))
+
+    def dim(self, array: Source, axis: int) -> Source:
+        return self._row(GuardOp.DIM, (array, axis), array.value.shape[axis])
+
+    def stride(self, array: Source, axis: int) -> Source:
+        return self._row(GuardOp.STRIDE, (array, axis), array.value.strides[axis])
+
+    def unboxed(self, number: Source) -> Source:
+        return self.check(GuardOp.UNBOX, number, value=number.value)
+
+    def boxed(self, value: Int) -> Source:
+        if isinstance(value, int):
+            return self.constant(value)
+        source = self.integer(value)
+        if source.op == GuardOp.UNBOX:
+            return source.args[0]  # type: ignore[no-any-return]
+        return self._row(GuardOp.BOX, (source,), value.hint)
+
+    # Assumptions about objects
+
+    def same(self, a: Source, b: Source) -> bool:
+        if a is not b and not a.op == b.op == CONSTANT:
+            self.check(GuardOp.IS if a.value is b.value else GuardOp.IS_NOT, a, b)
+        return a.value is b.value
+
+    def pin(self, source: Source) -> Any:
+        """Assume that it is this very object, which the entry keeps alive."""
+        self.same(source, self.constant(source.value))
+        return source.value
+
+    def pin_weakly(self, source: Source) -> Any:
+        if source.op != CONSTANT:
+            self.check(GuardOp.IS_REFERENT, source, self.constant(weakref.ref(source.value)))
+        return source.value
+
+    def pin_equal(self, source: Source) -> Any:
+        if source.op != CONSTANT:
+            self.check(GuardOp.EQUALS, source, self.constant(source.value))
+        return source.value
+
+    def pin_type(self, source: Source) -> type:
+        cls = type(source.value)
+        if not is_static_type(cls):
+            self.pin_weakly(self.field(source, "__class__"))
+        elif source.op != CONSTANT:
+            self.check(GuardOp.HAS_TYPE, source, self.constant(cls))
+        return cls
+
+    def is_missing(self, source: Source) -> bool:
+        return self.same(source, self.constant(MISSING))
+
+    def check_array(self, source: Source, flag_mask: int) -> None:
+        array = source.value
+        details = (array.ndim, flag_mask, array.flags.num & flag_mask)
+        as_int32 = tuple((number + 2**31) % 2**32 - 2**31 for number in details)
+        self.check(GuardOp.ARRAY, source, self.constant(array.dtype), as_int32)
+
+    def can_write(self, origin: Source) -> bool:
+        self.check_array(origin, _WRITEABLE)
+        return bool(origin.value.flags.writeable)
+
+    def may_overlap(self, a: Source, b: Source) -> bool:
+        if native.extents_overlap(a.value, b.value):
+            return True
+        self.check(GuardOp.DISJOINT, a, b)
+        return False
+
+    # Ints
+
+    def symbol(self, source: Source, is_size: bool = False) -> SymInt:
+        if source not in self._symbols:
+            self._symbols[source] = symbol = new_symbol(source, source.value, is_size)
+            self._ints[symbol] = source
+        return self._symbols[source]
+
+    def integer(self, value: Int) -> Source:
+        """The row that computes an int, unboxed."""
+        source = self._ints.get(value)
+        if source is None:
+            if isinstance(value, int):
+                source = Source(INT_CONSTANT, (), value)
+            else:
+                terms = [
+                    [self.integer(factor)] * (factor != 1 or not symbols)
+                    + [symbol.origin for symbol in symbols]
+                    for symbols, factor in value.terms.items()
+                ]
+                products = [self._fold(GuardOp.MULTIPLY, operator.mul, term) for term in terms]
+                source = self._fold(GuardOp.ADD, operator.add, products)
+            self._ints[value] = source
+        return source
+
+    def _fold(self, op: GuardOp, compute: Callable[[int, int], int], parts: list[Source]) -> Source:
+        result = parts[0]
+        for part in parts[1:]:
+            result = self._row(op, (result, part), compute(result.value, part.value))
+        return result
+
+    def equal(self, a: Int, b: Int) -> bool:
+        holds = hint(a) == hint(b)
+        if isinstance(a - b, SymInt):
+            op = GuardOp.INT_EQUAL if holds else GuardOp.INT_UNEQUAL
+            self.check(op, self.integer(a), self.integer(b))
+        return holds
+
+    def at_least(self, a: Int, b: Int) -> bool:
+        holds = hint(a) >= hint(b)
+        if isinstance(a - b, SymInt):
+            high, low = (a, b) if holds else (b, a + 1)
+            if not never_negative(high - low):
+                self.check(GuardOp.INT_AT_LEAST, self.integer(high), self.integer(low))
+        return holds
+
+    def floor_divide(self, a: Int, b: Int) -> Int:
+        if isinstance(a, int) and isinstance(b, int):
+            return a // b
+        if (quotient := divide_exactly(a, b)) is not None and not self.equal(b, 0):
+            return quotient
+        args, value = (self.integer(a), self.integer(b)), hint(a) // hint(b)
+        source = self.check(GuardOp.FLOOR_DIVIDE, *args, value=value)
+        return self.symbol(source, never_negative(a) and never_negative(b))
+
+    def modulo(self, a: Int, b: Int) -> Int:
+        args, value = (self.integer(a), self.integer(b)), hint(a) % hint(b)
+        return self.symbol(self.check(GuardOp.MODULO, *args, value=value), never_negative(b))

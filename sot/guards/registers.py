@@ -1,0 +1,63 @@
+"""Numbers the sources that an entry uses, and packs the rows that compute them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._cfast.guards import GuardOp, GuardProgram
+from ..graph.symbolic import Int
+from .recorder import Guards
+from .sources import CONSTANT, INT_CONSTANT, Source
+
+
+class Registers:
+    """Roots and constants get negative numbers, and computed values count up from 0."""
+
+    def __init__(self, guards: Guards) -> None:
+        self.guards = guards
+        self.constants: list[Any] = []
+        self.int_constants: list[int] = []
+        self.objects = self.ints = 0
+        self._numbers = {root: -1 - index for index, root in enumerate(guards.roots)}
+
+    def new_object(self) -> int:
+        self.objects += 1
+        return self.objects - 1
+
+    def of(self, source: Source) -> int:
+        number = self._numbers.get(source)
+        if number is None:
+            if source.op == CONSTANT:
+                self.constants.append(source.value)
+                number = -len(self.guards.roots) - len(self.constants)
+            elif source.op == INT_CONSTANT:
+                self.int_constants.append(source.value)
+                number = -len(self.int_constants)
+            elif isinstance(source.op, int) and source.op >= GuardOp.IS:
+                number = 0
+            elif isinstance(source.op, int) and source.op >= GuardOp.UNBOX:
+                number, self.ints = self.ints, self.ints + 1
+            else:
+                number = self.new_object()
+            self._numbers[source] = number
+        return number
+
+    def of_int(self, value: Int) -> int:
+        return self.of(self.guards.integer(value))
+
+    def of_constant(self, value: object) -> int:
+        return self.of(self.guards.constant(value))
+
+    def _field(self, arg: Any) -> Any:
+        if isinstance(arg, tuple):
+            return [self._field(item) for item in arg]
+        return self.of(arg) if isinstance(arg, Source) else arg
+
+    def pack_guards(self) -> tuple[GuardProgram, int]:
+        """The program and its length. Call it last: reads that nothing uses are left out."""
+        rows = [
+            (source.op, self.of(source), *map(self._field, source.args))
+            for source in reversed(self.guards.rows)
+            if source in self._numbers or source in self.guards.required
+        ]
+        return GuardProgram(rows[::-1]), len(rows)

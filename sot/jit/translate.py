@@ -1,0 +1,100 @@
+"""`symbolic_translate`, and the object that it returns."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, overload
+
+from .._cfast import wrapper
+from ..opcode_executor import sites
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _calling(target: Callable[..., Any]) -> types.FunctionType:
+    """A Python function for a callable that has none, with a code object, and so a cache, of its own."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return target(*args, **kwargs)
+
+    call.__code__ = call.__code__.replace()
+    return cast(types.FunctionType, call)
+
+
+class Translated(wrapper.Wrapper):
+    """Calls like the callable that it wraps, and has its attributes."""
+
+    __wrapped__: Any
+
+    def __init__(self, plain: Callable[..., Any], strict: bool) -> None:
+        if type(plain) is types.FunctionType:
+            super().__init__(plain, plain, None)
+        elif type(plain) is types.MethodType and type(plain.__func__) is types.FunctionType:
+            super().__init__(plain, plain.__func__, plain.__self__)
+        else:
+            super().__init__(plain, _calling(plain), None)
+        # A function's attributes are copied, as by any decorator. An object's may still change.
+        copied = ("__dict__",) if type(plain) is types.FunctionType else ()
+        functools.update_wrapper(self, plain, updated=copied)
+        self._strict = strict
+
+    def _find_site(self, code: types.CodeType) -> sites.CodeSite:
+        return sites.root_site(code, self._strict)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__wrapped__":
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)
+
+    def __repr__(self) -> str:
+        return f"<translated {self.__wrapped__!r}>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Translated:
+        import copy
+
+        plain = copy.deepcopy(self.__wrapped__, memo)
+        return self if plain is self.__wrapped__ else type(self)(plain, self._strict)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name where it has taken its function's, as a decorator does, and else by value."""
+        name = vars(self).get("__qualname__", "")
+        found: Any = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (type(self), (self.__wrapped__, self._strict))
+
+
+class TranslatedFunction(Translated):
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+
+wrapper.enable_fast_calls(Translated, False)
+wrapper.enable_fast_calls(TranslatedFunction, True)
+
+
+@overload
+def symbolic_translate(fn: F, *, strict: bool = False) -> F: ...
+@overload
+def symbolic_translate(*, strict: bool = False) -> Callable[[F], F]: ...
+def symbolic_translate(fn: Any = ..., *, strict: bool = False) -> Any:
+    """Return a callable that does what `fn` does, with its NumPy work compiled.
+
+    It is also a decorator, with or without arguments. With `strict`, a call raises
+    `GraphBreakError` where it would otherwise run some part as plain Python.
+    """
+    if fn is ...:
+        return functools.partial(symbolic_translate, strict=strict)
+    if isinstance(fn, staticmethod | classmethod):
+        return type(fn)(symbolic_translate(fn.__func__, strict=strict))
+    if not callable(fn):
+        raise TypeError(f"symbolic_translate needs a callable, not {type(fn).__name__}")
+    if isinstance(fn, Translated):
+        fn = fn.__wrapped__
+    binds = type(fn) is types.FunctionType or (
+        hasattr(type(fn), "__get__") and not isinstance(fn, types.MethodType | functools.partial)
+    )
+    return (TranslatedFunction if binds else Translated)(fn, bool(strict))

@@ -1,0 +1,1 @@
+"""Code objects: decoding, flow analysis and resume code. Only here do Python versions differ."""

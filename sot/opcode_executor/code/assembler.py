@@ -1,0 +1,150 @@
+"""Builds resume code: a copy of a function that starts in the middle and stops where told.
+
+It keeps the original's slots, lines and handlers, so that tracebacks, warnings, `locals()` and
+`super()` are Python's own. `Restore` and `Suspend` move the slots in and out.
+"""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import opcode
+from collections.abc import Sequence
+from types import CodeType
+from typing import Any
+
+from ..._cfast.dispatch import Restore, Suspend
+from .decoder import Unit, takes_argument
+from .flow import Flow
+
+_RESTORE = Restore()
+
+
+class _Line:
+    """One instruction to be. A jump's argument is worked out from `target`."""
+
+    __slots__ = ("arg", "caches", "handler", "location", "name", "target")
+
+    def __init__(self, name: str, arg: int, caches: int, location: Any, handler: Any) -> None:
+        self.name, self.arg, self.caches = name, arg, caches
+        self.location, self.handler = location, handler
+        self.target: int | None = None
+
+    @property
+    def size(self) -> int:
+        return 1 + max(self.arg.bit_length() - 1, 0) // 8 + self.caches
+
+
+class _Assembly:
+    def __init__(self, flow: Flow) -> None:
+        # Importing this takes longer than most first calls, and many never break.
+        import bytecode
+
+        self.bytecode, self.flow, self.code = bytecode, flow, flow.code
+        self.constants = list(self.code.constants)
+        self.lines: list[_Line] = []
+        self.labels: dict[int, int] = {}  # from original positions to indices in `lines`
+
+    def add(self, name: str, arg: int, like: Unit, handled: bool = False) -> None:
+        code = opcode.opmap[name]
+        caches = self.bytecode.ConcreteInstr(name, *[0] * takes_argument(code)).use_cache_opcodes()
+        location = self.code.locations[like.natives[-1].position]
+        handler = self.code.handler(like.position) if handled else None
+        self.lines.append(_Line(name, arg, caches, location, handler))
+
+    def load(self, constant: object, like: Unit) -> None:
+        self.constants.append(constant)
+        self.add("LOAD_CONST", len(self.constants) - 1, like)
+
+    def copy(self, unit: Unit) -> None:
+        handler = self.code.handler(unit.position)
+        for name, arg, caches, position in unit.natives:
+            self.lines.append(_Line(name, arg, caches, self.code.locations[position], handler))
+        if unit.target is not None:
+            self.lines[-1].target, self.lines[-1].arg = unit.target, 0
+
+    def add_prologue(self, start: Unit, depth: int, awaits_callee: bool) -> None:
+        for unit in itertools.takewhile(lambda unit: unit.name != "RESUME", self.flow.units):
+            self.copy(unit)
+        for _ in range(depth):
+            self.load(None, start)
+        self.load(_RESTORE, start)
+        self.add("UNARY_NEGATIVE", 0, start)
+        self.add("POP_TOP", 0, start)
+        self.add("RESUME", 0, start, handled=True)
+        if awaits_callee:
+            self.add("UNARY_NEGATIVE", 0, start, handled=True)
+        self.add("JUMP_FORWARD", 0, start)
+        self.lines[-1].target = start.end if awaits_callee else start.position
+
+    def add_stop(self, unit: Unit, number: int) -> None:
+        depth = self.flow.depths[unit.position]
+        self.load(Suspend(number, len(self.code.slot_names), depth), unit)
+        self.add("UNARY_NEGATIVE", 0, unit)
+        for _ in range(depth):
+            self.add("SWAP", 2, unit)
+            self.add("POP_TOP", 0, unit)
+        self.add("RETURN_VALUE", 0, unit)
+
+    def _place_jumps(self) -> list[int]:
+        """The lines' offsets. A longer jump needs a longer instruction, so repeat until stable."""
+        offsets: list[int] = []
+        while offsets != (offsets := [0, *itertools.accumulate(line.size for line in self.lines)]):
+            for index, line in enumerate(self.lines):
+                if line.target is not None:
+                    line.arg = abs(offsets[self.labels[line.target]] - offsets[index + 1])
+        return offsets
+
+    def finish(self, original: CodeType) -> CodeType:
+        bytecode, offsets = self.bytecode, self._place_jumps()
+        result = bytecode.ConcreteBytecode(
+            consts=self.constants, names=original.co_names, varnames=original.co_varnames
+        )
+        for line in self.lines:
+            location = bytecode.instr.InstrLocation(*line.location)
+            args = [line.arg] * takes_argument(opcode.opmap[line.name])
+            result.append(bytecode.ConcreteInstr(line.name, *args, location=location))
+            result += [bytecode.ConcreteInstr("CACHE", 0, location=location)] * line.caches
+        for handler, run in itertools.groupby(enumerate(self.lines), lambda pair: pair[1].handler):
+            if handler is not None:
+                indices = [index for index, _ in run]
+                start, last = offsets[indices[0]], offsets[indices[-1] + 1] - 1
+                target = offsets[self.labels[handler.target // 2]]
+                result.exception_table.append(
+                    bytecode.concrete.ExceptionTableEntry(
+                        start, last, target, handler.depth, handler.lasti
+                    )
+                )
+        result.argcount = min(original.co_argcount, 1)  # `super()` wants a first parameter
+        result.cellvars, result.freevars = list(original.co_cellvars), list(original.co_freevars)
+        result.name, result.qualname = original.co_name, original.co_qualname
+        result.filename, result.first_lineno = original.co_filename, original.co_firstlineno
+        flags = original.co_flags & ~(inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+        built = result.to_code(original.co_stacksize + 1, compute_exception_stack_depths=False)
+        return built.replace(co_flags=flags)
+
+
+def assemble(
+    original: CodeType, flow: Flow, position: int, stops: Sequence[int], awaits_callee: bool
+) -> CodeType:
+    """With `awaits_callee`, the call at `position` is under way and is on top of the stack."""
+    start = flow.code.unit(position)
+    reached: set[int] = set()
+    pending = flow.with_handler(start) if awaits_callee else [position]
+    while pending:
+        if (current := pending.pop()) not in reached:
+            reached.add(current)
+            if current not in stops:
+                pending += flow.with_handler(flow.code.unit(current))
+
+    assembly = _Assembly(flow)
+    assembly.add_prologue(
+        start, flow.depths[start.end if awaits_callee else position], awaits_callee
+    )
+    for current in sorted(reached):
+        assembly.labels[current] = len(assembly.lines)
+        if current in stops:
+            assembly.add_stop(flow.code.unit(current), stops.index(current))
+        else:
+            assembly.copy(flow.code.unit(current))
+    return assembly.finish(original)

@@ -1,0 +1,96 @@
+"""What holds at each position of a code object: stack depth, live locals, enclosing loops."""
+
+from __future__ import annotations
+
+import re
+
+from .decoder import Decoded, Unit
+
+_READS_SLOT = {"load", "take", "make_cell", "load_cell", "store_cell"}
+# With one of these in sight, any local may be read at any time.
+_SEES_ALL_LOCALS = {
+    *("locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace"),
+    *("_getframe", "currentframe", "f_locals"),
+}
+
+
+class Flow:
+    def __init__(self, code: Decoded) -> None:
+        self.code = code
+        self.units = code.all_units()
+        self._handlers = {unit.position: code.handler(unit.position) for unit in self.units}
+        self.depths = self._find_depths()
+        self.loops = self._find_loops()
+        self._live = self._find_live()
+
+    def successors(self, unit: Unit) -> list[int]:
+        return [unit.end] * unit.falls_through + ([] if unit.target is None else [unit.target])
+
+    def with_handler(self, unit: Unit) -> list[int]:
+        handler = self._handlers[unit.position]
+        return self.successors(unit) + ([handler.target // 2] if handler else [])
+
+    def is_live(self, position: int, slot: int) -> bool:
+        return bool(self._live[position] >> slot & 1)
+
+    def loop_exits(self, loop: range) -> set[int]:
+        return {
+            self.code.skip_loop_cleanup(successor)
+            for position in self.depths
+            if position in loop
+            for successor in self.successors(self.code.unit(position))
+            if successor not in loop
+        }
+
+    def _find_depths(self) -> dict[int, int]:
+        """Only for what is reached without an exception: nothing can resume inside a handler."""
+        depths, pending = {0: 0}, [0]
+        while pending:
+            unit = self.code.unit(pending.pop())
+            for index, successor in enumerate(self.successors(unit)):
+                if successor not in depths:
+                    jumps = index > 0 or not unit.falls_through
+                    depths[successor] = depths[unit.position] + unit.stack_effect(jumps)
+                    pending.append(successor)
+        return depths
+
+    def _find_loops(self) -> list[range]:
+        """Innermost first."""
+        ends = {
+            unit.target: unit.end
+            for unit in self.units
+            if unit.position in self.depths and unit.target is not None and unit.target < unit.end
+        }
+        return sorted((range(start, end) for start, end in ends.items()), key=len)
+
+    def _always_live(self) -> int:
+        if _SEES_ALL_LOCALS.intersection(self.code.names):
+            return -1
+        # Expression strings, as for numexpr or pandas, name locals that are read from outside.
+        texts = " ".join(item for item in self.code.constants if isinstance(item, str))
+        words = (
+            set(re.findall(r"\w+", texts)) if {"evaluate", "query"} & set(self.code.names) else ()
+        )
+        named = sum(1 << slot for slot, name in enumerate(self.code.slot_names) if name in words)
+        return named | ("super" in self.code.names)
+
+    def _find_live(self) -> dict[int, int]:
+        always = self._always_live()
+        live = {unit.position: always for unit in self.units}
+        changed = True
+        while changed:
+            changed = False
+            for unit in reversed(self.units):
+                slots = always
+                for successor in self.successors(unit):
+                    slots |= live[successor]
+                for name, slot in reversed(unit.operations):
+                    if name == "store":
+                        slots &= ~(1 << slot)
+                    elif name in _READS_SLOT:
+                        slots |= 1 << slot
+                if handler := self._handlers[unit.position]:
+                    slots |= live[handler.target // 2]
+                if slots | always != live[unit.position]:
+                    live[unit.position], changed = slots | always, True
+        return live

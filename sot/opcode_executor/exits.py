@@ -1,0 +1,195 @@
+"""Recipes for making the simulated state real, as it is at the moment they are written."""
+
+from __future__ import annotations
+
+import types
+from typing import TYPE_CHECKING, Any
+
+from .._cfast.guards import FIELD_OFFSETS
+from .._cfast.instructions import MISSING
+from ..graph.arrays import Array
+from ..graph.graph import Build, Exit
+from ..graph.symbolic import SymInt
+from ..guards.sources import Source
+from .frames import Frame
+from .history import Retrace
+from .protocols.iteration import Generator
+from .values import (
+    Cell,
+    Function,
+    Instance,
+    Iterator,
+    ListValue,
+    Method,
+    Number,
+    Range,
+    SetValue,
+    Super,
+    Table,
+    TableView,
+    Value,
+    replay_set,
+)
+
+if TYPE_CHECKING:
+    from .sites import Resumption
+    from .tracer import Tracer
+
+_CELL_OFFSET = FIELD_OFFSETS["cell_contents"]
+
+
+class ExitWriter:
+    def __init__(self, t: Tracer) -> None:
+        self.t = t
+        self.builds: list[Build] = []
+        self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
+
+    def finish(self, result: Any, returns: bool) -> Exit:
+        for kind, *args in self.t.journal.effects:
+            self._build(kind, *args)
+        graph = self.t.graph
+        return Exit(self.builds, result, returns, len(graph.nodes), len(graph.notes))
+
+    def state(self, frames: list[Frame], last: Resumption) -> Build:
+        """The outermost frame's state. Each frame but the last awaits the one after it."""
+        frame, inner = frames[0], frames[1:]
+        flow, position = frame.cache.flow, frame.position
+        slots = [
+            value if flow.is_live(position, slot) or not self._is_disposable(value) else MISSING
+            for slot, value in enumerate(frame.slots)
+        ]
+        items = [self.operand(value) for value in (frame.function, *slots, *frame.stack)]
+        if inner:
+            items.append(self.state(inner, last))
+        resumption = frame.cache.await_callee(position) if inner else last
+        return Build("list", *items, self.t.guards.constant(resumption))
+
+    def _is_disposable(self, value: Value, depth: int = 0) -> bool:
+        """Whether nobody could tell that a dead local is gone: it keeps nothing else alive."""
+        if type(value) is Source or depth > 4:
+            return False
+        if isinstance(value, Array | Number | Iterator):
+            return True
+        if self.t.inputs.origin(value) is not None:
+            return False
+        items = value.items if type(value) is ListValue else value
+        return type(items) is tuple and all(self._is_disposable(x, depth + 1) for x in items)
+
+    def operand(self, value: Value) -> Any:
+        if (source := self.t.inputs.origin(value)) is not None:
+            return source
+        if isinstance(value, Array):
+            return value
+        if isinstance(value, SymInt):
+            return self.t.guards.boxed(value)
+        if id(value) not in self._made:
+            self._made[id(value)] = value, self._make(value)
+        return self._made[id(value)][1]
+
+    def _build(self, kind: str, *args: Value) -> Build:
+        if kind == "set field":
+            operands = [self.operand(args[0]), args[1], self.operand(args[2])]
+        else:
+            operands = [self.operand(arg) for arg in args]
+        self.builds.append(Build(kind, *operands))
+        return self.builds[-1]
+
+    def _shell(self, value: Value, *recipe: Value) -> Build:
+        """Make a mutable object before its contents, which may lead back to it."""
+        build = self._build("call", *recipe)
+        self._made[id(value)] = value, build
+        return build
+
+    def _make(self, value: Value) -> Any:
+        match value:
+            case tuple() if not _is_plain(value):
+                return self._build("tuple", *value)
+            case slice() if not _is_plain(value):
+                return self._build("call", slice, value.start, value.stop, value.step)
+            case ListValue(items=tuple(items)):
+                if all(
+                    isinstance(item, Array | Source | Number) or _is_plain(item) for item in items
+                ):
+                    return self._build("list", *items)
+                shell = self._shell(value, list)
+                self._build("call", list.extend, value, items)
+                return shell
+            case Table():
+                shell = self._shell(value, dict)
+                for key, item in value.entries.items():
+                    self._build("set item", value, key, item)
+                return shell
+            case Cell():
+                shell = self._shell(value, types.CellType)
+                self._build("set field", value, _CELL_OFFSET, value.contents)
+                return shell
+            case Instance():
+                return self._make_instance(value)
+            case Function():
+                return self._make_function(value)
+            case Method() if value.cls is types.MethodType:
+                return self._build("call", types.MethodType, value.function, value.receiver)
+            case Method():
+                return self._build(
+                    "call", type(value.function).__get__, value.function, value.receiver
+                )
+            case TableView():
+                return self._build("call", getattr(dict, value.method), value.table)
+            case SetValue():
+                return self._build("call", replay_set, value.history)
+            case Range():
+                return self._build("call", range, value.start, value.stop, value.step)
+            case Super():
+                return self._build("call", super, value.start, value.receiver)
+            case Generator():
+                self.t.history.real_generators.add(id(value.frame.function.code))
+                raise Retrace
+            case Iterator():
+                return self._build("call", *value.recipe())
+        return self.t.guards.constant(value)
+
+    def _make_instance(self, instance: Instance) -> Build:
+        if instance.items is None:
+            shell = self._shell(instance, _allocator(instance.cls), instance.cls)
+        else:
+            shell = self._shell(instance, tuple.__new__, instance.cls, instance.items)
+        for offset, item in instance.slots.items():
+            self._build("set field", instance, offset, item)
+        if isinstance(table := instance.table, Table):
+            if id(table) in self._made:
+                self._build("call", object.__setattr__, instance, "__dict__", table)
+            else:
+                self._shell(table, object.__getattribute__, instance, "__dict__")
+                for key, item in table.entries.items():
+                    self._build("set item", table, key, item)
+        return shell
+
+    def _make_function(self, function: Function) -> Build:
+        attributes = dict(function.attributes)
+        closure = attributes.pop("__closure__", None)
+        scope = self.t.guards.field(function.owner, "__globals__")
+        # The cells may hold the function itself, so they too start empty.
+        cells = [
+            c for c in closure or () if self.t.inputs.origin(c) is None and id(c) not in self._made
+        ]
+        for cell in cells:
+            self._shell(cell, types.CellType)
+        shell = self._shell(function, types.FunctionType, function.code, scope, None, None, closure)
+        for cell in cells:
+            self._build("set field", cell, _CELL_OFFSET, cell.contents)
+        for name, item in attributes.items():
+            self._build("call", setattr, function, name, item)
+        return shell
+
+
+def _allocator(cls: type) -> Any:
+    return types.SimpleNamespace.__new__ if cls is types.SimpleNamespace else object.__new__
+
+
+def _is_plain(value: Value) -> bool:
+    """Whether it is a constant that holds nothing simulated and nothing of the user's."""
+    if type(value) is slice:
+        value = (value.start, value.stop, value.step)
+    if type(value) is tuple:
+        return all(map(_is_plain, value))
+    return value is None or value is ... or type(value) in (int, float, str, bool, bytes, complex)

@@ -1,0 +1,45 @@
+"""What earlier traces at one site saw, which decides what the next treats as constant."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._errors import Unsupported
+
+_MAX_SPECIALISATIONS = 6
+
+
+class Retrace(Exception):
+    """The history has changed in a way that affects what was already traced."""
+
+
+class History:
+    def __init__(self) -> None:
+        self.traces = 0
+        self.real_generators: set[int] = set()  # ids of code whose generators outlive the graph
+        self._first: dict[str, int] = {}
+        self._varying: set[str] = set()
+        self._first_change: int | None = None
+        self._everything_varies = False
+        self._specialised: dict[str, set[Any]] = {}
+
+    def varies(self, name: str, value: int) -> bool:
+        """An int is constant until it changes. If another changes later, all are taken to."""
+        if self._everything_varies or name in self._varying:
+            return True
+        if self._first.setdefault(name, value) == value:
+            return False
+        self._varying.add(name)
+        if self._first_change is None:
+            self._first_change = self.traces
+        elif self._first_change != self.traces:
+            self._everything_varies = True
+            raise Retrace
+        return True
+
+    def specialise(self, name: str, value: Any) -> None:
+        """Permit a translation for this one value, unless there have been too many."""
+        seen = self._specialised.setdefault(name, set())
+        if value not in seen and len(seen) >= _MAX_SPECIALISATIONS:
+            raise Unsupported(f"`{name}` must be a constant here, but keeps changing")
+        seen.add(value)

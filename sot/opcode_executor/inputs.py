@@ -1,0 +1,248 @@
+"""Turns what lies outside the trace into values, and guards just what that takes."""
+
+from __future__ import annotations
+
+import itertools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._cfast.guards import GuardOp
+from .._cfast.instructions import MISSING
+from .._cfast.kernels import MAX_DIMS
+from ..graph.arrays import DTYPES, Array, Buffer, dense_strides, is_ordinary
+from ..graph.symbolic import Int, Shape, SymInt, hint
+from ..guards.recorder import Guards, is_static_type
+from ..guards.sources import CONSTANT, Source
+from .history import History
+from .values import (
+    UNREAD,
+    Cell,
+    Function,
+    Instance,
+    ListValue,
+    Method,
+    Number,
+    Range,
+    Simulated,
+    Table,
+    Value,
+)
+
+MAX_ITEMS = 512  # of a container that is read whole
+DISPATCHER = type(np.concatenate)
+SCALAR_TYPES = frozenset(dtype.type for dtype in DTYPES.values())
+DESCRIPTORS = (
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.ClassMethodDescriptorType,
+)
+_SINGLETONS = (type(None), bool, type(...), type(NotImplemented), type(MISSING))
+_C_ORDER, _FORTRAN_ORDER, _ALIGNED, _WARNS_ON_WRITE = 0x1, 0x2, 0x100, 1 << 31
+
+
+def fits_a_register(value: int) -> bool:
+    return -(2**62) < value < 2**62
+
+
+def _is_permanent(value: Any) -> bool:
+    """Whether it is a callable that an entry can hold without holding anything of the user's."""
+    cls = type(value)
+    if cls is types.BuiltinFunctionType:
+        owner = value.__self__
+        is_builtin_class = type(owner) is type and is_static_type(owner)
+        return owner is None or type(owner) is types.ModuleType or is_builtin_class
+    if cls is np.ufunc:  # `frompyfunc` makes ufuncs with only a loop for objects
+        return not value.types or any("O" not in loop for loop in value.types)
+    return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
+
+
+class Inputs:
+    def __init__(self, guards: Guards, history: History) -> None:
+        self.guards, self.history = guards, history
+        self.counters: set[Source] = set()  # ints that are expected to change
+        self.origins: dict[int, Source] = {}  # by the id of a value that is no Simulated
+        self._values: dict[Source, Value] = {}
+        self._mutables: dict[int, tuple[Source, Value]] = {}  # by the id of the real object
+
+    def resolve(self, value: Value) -> Value:
+        if type(value) is not Source:
+            return value
+        if value not in self._values:
+            self._values[value] = self._read(value)
+        return self._values[value]
+
+    def root_function(self, source: Source) -> Function:
+        """The function being traced, whose code the cache has already matched."""
+        self._values[source] = function = Function(source.value.__code__, source, source)
+        return function
+
+    def origin(self, value: Value) -> Source | None:
+        if type(value) is Source:
+            return value
+        return value.source if isinstance(value, Simulated) else self.origins.get(id(value))
+
+    def source_of(self, constant: Value) -> Source:
+        return self.origin(constant) or self.guards.constant(constant)
+
+    def size(self, source: Source, name: str | None = None) -> Int:
+        """A length, as a symbol if it has changed before."""
+        if self.history.varies(name or str(source), source.value):
+            return self.guards.symbol(source, is_size=True)
+        self.guards.equal(self.guards.symbol(source, is_size=True), source.value)
+        return source.value  # type: ignore[no-any-return]
+
+    def specialise(self, value: Int) -> int:
+        if isinstance(value, SymInt):
+            self.history.specialise(repr(value), value.hint)
+            self.guards.equal(value, value.hint)
+        return hint(value)
+
+    def guard_aliases(self) -> None:
+        """What was written must stay distinct from all else that the write would show in."""
+        values = [value for _, value in self._mutables.values() if isinstance(value, Simulated)]
+        for written, other in itertools.product([v for v in values if v.changed], values):
+            if other is written or other.cls is not written.cls:
+                continue
+            if isinstance(written, Table) and isinstance(other, Table):
+                is_partial = not (written.complete or other.complete)
+                if is_partial and written.keys_read.isdisjoint(other.keys_read):
+                    continue
+            assert written.source is not None and other.source is not None
+            self.guards.same(written.source, other.source)
+
+    def _read(self, source: Source) -> Value:
+        guards, cls = self.guards, type(source.value)
+        if cls in _SINGLETONS or _is_permanent(source.value):
+            return guards.pin(source)
+        if cls is np.ndarray:
+            return self._mutable(source, self._read_array)
+        if issubclass(cls, type):
+            if is_static_type(source.value):
+                return guards.pin(source)
+            self.origins.setdefault(id(source.value), source)
+            return guards.pin_weakly(source)
+        if issubclass(cls, np.dtype) and is_ordinary(source.value):
+            return DTYPES[guards.pin_equal(source).char]
+        if cls is int:
+            return self._read_int(source)
+        if cls is str or cls is bytes:
+            if source.op != CONSTANT:
+                self.history.specialise(str(source), source.value)
+            return guards.pin_equal(source)
+        if cls is float or cls is complex or cls in SCALAR_TYPES:
+            guards.pin_type(source)
+            return source.value if source.op == CONSTANT else Number(source)
+        guards.pin_type(source)
+        value = self._read_immutable(source, cls)
+        if value is None:
+            return self._mutable(source, self._read_object)
+        if isinstance(value, Simulated):
+            value.source = source
+        elif value != ():
+            self.origins[id(value)] = source
+        return value
+
+    def _read_int(self, source: Source) -> Value:
+        if source.op == CONSTANT:
+            return source.value
+        if not (source in self.counters or self.history.varies(str(source), source.value)):
+            return self.guards.pin_equal(source)
+        if fits_a_register(source.value):
+            return self.guards.symbol(self.guards.unboxed(source))
+        self.guards.pin_type(source)
+        return Number(source)
+
+    def _read_immutable(self, source: Source, cls: type) -> Value:
+        guards = self.guards
+
+        def attribute(name: str) -> Source:
+            return guards.call(getattr, source, guards.constant(name))
+
+        if cls is tuple and len(source.value) <= MAX_ITEMS:
+            return self.read_items(source)
+        if cls is types.FunctionType:
+            return Function(guards.pin_weakly(guards.field(source, "__code__")), source)
+        if cls is types.MethodType:
+            return Method(guards.field(source, "__func__"), guards.field(source, "__self__"))
+        if cls is types.BuiltinMethodType and _is_permanent(source.value.__self__):
+            method = getattr(type(source.value.__self__), guards.pin_equal(source).__name__)
+            return Method(method, source.value.__self__, cls)
+        if cls is slice:
+            return slice(*map(attribute, ("start", "stop", "step")))
+        if cls is range:
+            start, stop, step = (self.resolve(attribute(x)) for x in ("start", "stop", "step"))
+            if not any(isinstance(bound, Number) for bound in (start, stop, step)):
+                return Range(start, stop, self.specialise(step))
+        return None
+
+    def read_items(self, source: Source) -> tuple[Source, ...]:
+        """All the items of a list or tuple."""
+        length = self.specialise(self.guards.symbol(self.guards.length(source), is_size=True))
+        return tuple(self.guards.sequence_item(source, index) for index in range(length))
+
+    def _mutable(self, source: Source, read: Callable[[Source], Value]) -> Value:
+        """One object is one value, by whatever path it is reached."""
+        if id(source.value) not in self._mutables:
+            self._mutables[id(source.value)] = source, read(source)
+        first, value = self._mutables[id(source.value)]
+        self.guards.same(first, source)
+        return value
+
+    def _read_object(self, source: Source) -> Value:
+        cls = type(source.value)
+        if cls is list:
+            return ListValue(None, source)
+        if cls is dict:
+            return Table({}, source)
+        return Cell(UNREAD, source) if cls is types.CellType else Instance(cls, source)
+
+    def _read_array(self, source: Source) -> Value:
+        guards, real = self.guards, source.value
+        kind_flags = _ALIGNED | _WARNS_ON_WRITE
+        is_usual = real.flags.num & kind_flags == _ALIGNED and real.ndim <= MAX_DIMS
+        if not (is_usual and is_ordinary(real.dtype)):
+            guards.check_array(source, kind_flags)
+            return Instance(np.ndarray, source)
+
+        name = f"{source}.shape{real.ndim}"
+        # While a size is 0 or 1 the strides do not show how the axes are ordered.
+        varying = [
+            self.history.varies(f"{name}[{axis}]", dim) and (dim > 1 or real.ndim == 1)
+            for axis, dim in enumerate(real.shape)
+        ]
+        layout_flag = next(
+            (flag for flag in (_C_ORDER, _FORTRAN_ORDER) if real.flags.num & flag), 0
+        )
+        guards.check_array(source, kind_flags | (layout_flag if any(varying) else 0))
+        shape = tuple(
+            guards.symbol(guards.dim(source, axis), is_size=True) if varying[axis] else dim
+            for axis, dim in enumerate(real.shape)
+        )
+        guards.check(GuardOp.HAS_SHAPE, source, tuple(map(guards.integer, shape)))
+        if layout_flag and any(varying):
+            order = range(real.ndim)[:: 1 if layout_flag == _C_ORDER else -1]
+            strides = dense_strides(shape, real.itemsize, order)
+        else:
+            strides = self._read_strides(source, name, any(varying), bool(layout_flag))
+        array = Array(Buffer(DTYPES[real.dtype.char], shape, strides, -1, source))
+        self.origins[id(array)] = source
+        return array
+
+    def _read_strides(self, source: Source, name: str, shape_varies: bool, dense: bool) -> Shape:
+        guards, real = self.guards, source.value
+        strides: list[Int] = list(real.strides)
+        for axis, stride in enumerate(real.strides):
+            if dense or abs(stride) in (0, real.itemsize):
+                continue
+            if shape_varies or self.history.varies(f"{name} stride {axis}", stride):
+                strides[axis] = guards.symbol(guards.stride(source, axis))
+        guards.check(GuardOp.HAS_STRIDES, source, tuple(map(guards.integer, strides)))
+        # Results are laid out in the order of the strides, so that order must hold.
+        sizes = sorted((s if hint(s) >= 0 else -s for s in strides), key=hint)
+        for smaller, larger in itertools.pairwise([0, *sizes]):
+            if guards.at_least(larger, smaller + 1) is False:
+                guards.equal(larger, smaller)
+        return tuple(strides)

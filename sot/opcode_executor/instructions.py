@@ -1,0 +1,384 @@
+"""What each neutral operation does to a frame. None of them mentions a guard or a version."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .._cfast.instructions import MISSING
+from .._errors import Unsupported, WillRaise
+from ..guards.sources import ROOT, Source
+from . import loops
+from .frames import Frame
+from .protocols import attributes, calls, constants, containers, iteration, operators
+from .values import Cell, Function, Iterator, ListValue, SetValue, Table, Value, type_of
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+Handler = Callable[["Tracer", Frame, Any], None]
+HANDLERS: dict[str, Handler] = {}
+
+
+def operation(name: str) -> Callable[[Handler], Handler]:
+    return lambda handler: HANDLERS.setdefault(name, handler)
+
+
+def _is_null(t: Tracer, value: Value) -> bool:
+    if type(value) is Source and value.op == ROOT and t.frames[0].start:
+        return t.guards.is_missing(value)
+    return value is MISSING
+
+
+@operation("unsupported")
+def _unsupported(t: Tracer, frame: Frame, name: str) -> None:
+    raise Unsupported(f"the instruction {name} is not simulated")
+
+
+@operation("raise")
+def _raise(t: Tracer, frame: Frame, _: None) -> None:
+    raise WillRaise("an exception is raised")
+
+
+# The stack and variables
+
+
+@operation("constant")
+def _constant(t: Tracer, frame: Frame, value: Value) -> None:
+    frame.stack.append(value)
+
+
+@operation("null")
+def _null(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.append(MISSING)
+
+
+@operation("pop")
+def _pop(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.pop()
+
+
+@operation("copy")
+def _copy(t: Tracer, frame: Frame, depth: int) -> None:
+    frame.stack.append(frame.stack[-depth])
+
+
+@operation("swap")
+def _swap(t: Tracer, frame: Frame, depth: int) -> None:
+    frame.stack[-1], frame.stack[-depth] = frame.stack[-depth], frame.stack[-1]
+
+
+@operation("load")
+def _load(t: Tracer, frame: Frame, slot: int) -> None:
+    if _is_null(t, frame.slots[slot]):
+        raise WillRaise(f"{frame.code.slot_names[slot]} is unbound")
+    frame.stack.append(frame.slots[slot])
+
+
+@operation("take")
+def _take(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.stack.append(frame.slots[slot])
+    frame.slots[slot] = MISSING
+
+
+@operation("store")
+def _store(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.slots[slot] = frame.stack.pop()
+
+
+@operation("make_cell")
+def _make_cell(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.slots[slot] = Cell(frame.slots[slot])
+
+
+@operation("load_cell")
+def _load_cell(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.stack.append(containers.read_cell(t, t.resolve(frame.slots[slot])))
+
+
+@operation("store_cell")
+def _store_cell(t: Tracer, frame: Frame, slot: int) -> None:
+    containers.write_cell(t, t.resolve(frame.slots[slot]), frame.stack.pop())
+
+
+def _namespace(t: Tracer, frame: Frame, name: str) -> Table:
+    table = t.resolve(t.guards.field(frame.function.owner, name))
+    if type(table) is not Table:
+        raise Unsupported(f"the function's {name} is not a plain dict")
+    return table
+
+
+@operation("load_global")
+def _load_global(t: Tracer, frame: Frame, name: str) -> None:
+    for namespace in ("__globals__", "__builtins__"):
+        value = containers.lookup(t, _namespace(t, frame, namespace), name)
+        if value is not MISSING:
+            frame.stack.append(value)
+            return
+    raise WillRaise(f"{name} is not defined")
+
+
+@operation("store_global")
+def _store_global(t: Tracer, frame: Frame, name: str) -> None:
+    containers.store(t, _namespace(t, frame, "__globals__"), name, frame.stack.pop())
+
+
+# Attributes, items and operators
+
+
+@operation("get_attribute")
+def _get_attribute(t: Tracer, frame: Frame, name: str) -> None:
+    frame.stack.append(attributes.require(t, frame.stack.pop(), name))
+
+
+@operation("set_attribute")
+def _set_attribute(t: Tracer, frame: Frame, name: str) -> None:
+    value, owner = frame.pop(2)
+    attributes.assign(t, owner, name, value)
+
+
+@operation("get_special")
+def _get_special(t: Tracer, frame: Frame, name: str) -> None:
+    frame.stack.append(attributes.require_special(t, t.resolve(frame.stack.pop()), name))
+
+
+@operation("enter")
+def _enter(t: Tracer, frame: Frame, _: None) -> None:
+    _get_special(t, frame, "__enter__")
+    frame.stack.append(calls.call(t, frame.stack.pop(), []))
+
+
+@operation("super")
+def _super(t: Tracer, frame: Frame, has_arguments: bool) -> None:
+    function, *args = frame.pop(3)
+    frame.stack.append(calls.call(t, function, args if has_arguments else []))
+
+
+@operation("get_item")
+def _get_item(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.append(containers.get_item(t, *frame.pop(2)))
+
+
+@operation("set_item")
+def _set_item(t: Tracer, frame: Frame, _: None) -> None:
+    value, container, key = frame.pop(3)
+    containers.set_item(t, container, key, value)
+
+
+@operation("delete_item")
+def _delete_item(t: Tracer, frame: Frame, _: None) -> None:
+    container, key = frame.pop(2)
+    containers.set_item(t, container, key, MISSING)
+
+
+@operation("binary")
+def _binary(t: Tracer, frame: Frame, symbol: str) -> None:
+    frame.stack.append(operators.binary(t, symbol, *frame.pop(2)))
+
+
+@operation("unary")
+def _unary(t: Tracer, frame: Frame, function: Any) -> None:
+    frame.stack.append(operators.unary(t, function, frame.stack.pop()))
+
+
+@operation("to_bool")
+def _to_bool(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.append(operators.truth(t, frame.stack.pop()))
+
+
+@operation("is")
+def _is(t: Tracer, frame: Frame, negated: int) -> None:
+    frame.stack.append(operators.is_same(t, *frame.pop(2)) != negated)
+
+
+@operation("contains")
+def _contains(t: Tracer, frame: Frame, negated: int) -> None:
+    item, container = frame.pop(2)
+    frame.stack.append(containers.contains(t, container, item) != negated)
+
+
+# Building values
+
+
+@operation("build_tuple")
+def _build_tuple(t: Tracer, frame: Frame, count: int) -> None:
+    frame.stack.append(tuple(frame.pop(count)))
+
+
+@operation("build_slice")
+def _build_slice(t: Tracer, frame: Frame, count: int) -> None:
+    frame.stack.append(slice(*frame.pop(count)))
+
+
+@operation("build_list")
+def _build_list(t: Tracer, frame: Frame, count: int) -> None:
+    frame.stack.append(ListValue(tuple(frame.pop(count))))
+
+
+@operation("list_to_tuple")
+def _list_to_tuple(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.append(tuple(iteration.collect(t, frame.stack.pop())))
+
+
+@operation("build_set")
+def _build_set(t: Tracer, frame: Frame, count: int) -> None:
+    result = SetValue()
+    result.history = tuple((set.add, constants.key(t, item)) for item in frame.pop(count))
+    frame.stack.append(result)
+
+
+@operation("build_dict")
+def _build_dict(t: Tracer, frame: Frame, count: int) -> None:
+    items = frame.pop(2 * count)
+    keys = [constants.key(t, key) for key in items[::2]]
+    frame.stack.append(Table(dict(zip(keys, items[1::2], strict=True))))
+
+
+@operation("build_dict_with_keys")
+def _build_dict_with_keys(t: Tracer, frame: Frame, count: int) -> None:
+    keys = constants.of(t, frame.stack.pop())
+    frame.stack.append(Table(dict(zip(keys, frame.pop(count), strict=True))))
+
+
+@operation("add_to")
+def _add_to(t: Tracer, frame: Frame, details: tuple[Any, int, int]) -> None:
+    method, count, depth = details
+    args = frame.pop(count)
+    calls.call(t, method, [frame.stack[-depth], *args])
+
+
+@operation("merge_dict")
+def _merge_dict(t: Tracer, frame: Frame, details: tuple[int, bool]) -> None:
+    depth, may_replace = details
+    entries, table = containers.entries(t, frame.stack.pop()), t.resolve(frame.stack[-depth])
+    for key, value in entries.items():
+        if not may_replace and containers.lookup(t, table, key) is not MISSING:
+            raise WillRaise(f"the keyword argument {key} is given twice")
+        containers.store(t, table, key, value)
+
+
+@operation("unpack")
+def _unpack(t: Tracer, frame: Frame, counts: tuple[int, int | None]) -> None:
+    before, after = counts
+    items = iteration.collect(t, frame.stack.pop())
+    if after is not None and len(items) >= before + after:
+        end = len(items) - after
+        items[before:end] = [ListValue(tuple(items[before:end]))]
+    elif after is not None or len(items) != before:
+        raise WillRaise("the number of values to unpack is wrong")
+    frame.stack += reversed(items)
+
+
+@operation("convert")
+def _convert(t: Tracer, frame: Frame, function: Any) -> None:
+    if function is not None:
+        frame.stack.append(function(constants.for_text(t, frame.stack.pop())))
+
+
+@operation("format")
+def _format(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.append(constants.fold(format, *(constants.for_text(t, x) for x in frame.pop(2))))
+
+
+@operation("build_string")
+def _build_string(t: Tracer, frame: Frame, count: int) -> None:
+    frame.stack.append("".join(constants.for_text(t, part) for part in frame.pop(count)))
+
+
+@operation("make_function")
+def _make_function(t: Tracer, frame: Frame, _: None) -> None:
+    code = frame.stack.pop()
+    if type(code) is Source:
+        raise Unsupported("a function is made from code that the trace did not load")
+    frame.stack.append(Function(code, frame.function.owner))
+
+
+@operation("set_function")
+def _set_function(t: Tracer, frame: Frame, name: str) -> None:
+    value, function = map(t.resolve, frame.pop(2))
+    if function.source is not None:
+        raise Unsupported("a function was begun before this graph")
+    if name == "__annotations__":
+        value = Table(dict(zip(constants.of(t, value[::2]), value[1::2], strict=True)))
+    function.attributes[name] = value
+    frame.stack.append(function)
+
+
+# Control flow
+
+
+@operation("jump")
+def _jump(t: Tracer, frame: Frame, target: int) -> None:
+    loops.before_jump(t, frame, target)
+    frame.following = target
+
+
+@operation("branch")
+def _branch(t: Tracer, frame: Frame, details: tuple[bool, int]) -> None:
+    if operators.truth(t, frame.stack.pop()) == details[0]:
+        _jump(t, frame, details[1])
+
+
+@operation("branch_or_pop")
+def _branch_or_pop(t: Tracer, frame: Frame, details: tuple[bool, int]) -> None:
+    if operators.truth(t, frame.stack[-1]) == details[0]:
+        _jump(t, frame, details[1])
+    else:
+        frame.stack.pop()
+
+
+@operation("iterate")
+def _iterate(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.append(iteration.iterate(t, frame.stack.pop()))
+
+
+@operation("next")
+def _next(t: Tracer, frame: Frame, details: tuple[int, int, int]) -> None:
+    depth, target, effect_at_end = details
+    iterator = t.resolve(frame.stack[-depth])
+    if isinstance(iterator, Iterator):
+        loops.before_next(t, frame, iterator)
+    elif type_of(iterator) in iteration.PLAIN_ITERATORS:
+        raise loops.PythonLoop("the loop began before this graph")
+    item = iteration.advance(t, iterator)
+    if item is not MISSING:
+        frame.stack.append(item)
+        return
+    frame.following = target
+    if effect_at_end < 0:
+        frame.stack.pop()
+    else:
+        frame.stack.append(None)
+
+
+def _finish_call(t: Tracer, frame: Frame, args: list[Value], kwargs: dict[str, Value]) -> None:
+    function, *receiver = (value for value in frame.pop(2) if not _is_null(t, value))
+    frame.stack.append(calls.call(t, function, [*receiver, *args], kwargs, direct=True))
+
+
+@operation("call")
+def _call(t: Tracer, frame: Frame, details: tuple[int, tuple[str, ...] | None]) -> None:
+    count, names = details
+    names = constants.of(t, frame.stack.pop()) if names is None else names
+    kwargs = dict(zip(names, frame.pop(len(names)), strict=True))
+    _finish_call(t, frame, frame.pop(count - len(names)), kwargs)
+
+
+@operation("call_unpacking")
+def _call_unpacking(t: Tracer, frame: Frame, _: None) -> None:
+    args, keywords = frame.pop(2)
+    args = iteration.collect(t, args)
+    kwargs = {} if _is_null(t, keywords) else containers.entries(t, keywords)
+    if not all(type(name) is str for name in kwargs):
+        raise WillRaise("a keyword is not a string")
+    _finish_call(t, frame, args, kwargs)
+
+
+@operation("return")
+def _return(t: Tracer, frame: Frame, _: None) -> None:
+    frame.result, frame.finished = frame.stack.pop(), True
+
+
+@operation("yield")
+def _yield(t: Tracer, frame: Frame, _: None) -> None:
+    frame.result = frame.stack.pop()

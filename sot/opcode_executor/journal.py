@@ -1,0 +1,48 @@
+"""All that a trace has done, in append-only lists, so that undoing is cutting them short."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ..graph.graph import Graph
+from ..guards.recorder import Guards
+from .values import Simulated, Value
+
+
+class Mark(NamedTuple):
+    graph: tuple[int, ...]
+    changes: int
+    effects: int
+    checks: int
+
+    @property
+    def nodes(self) -> int:
+        return self.graph[0]
+
+
+class Journal:
+    def __init__(self, graph: Graph, guards: Guards) -> None:
+        self.graph, self.guards = graph, guards
+        self.effects: list[tuple[Value, ...]] = []  # a kind of Build and its arguments
+        self._changes: list[tuple[object, str, Any]] = []
+
+    def set(self, owner: object, field: str, value: Any) -> None:
+        self._changes.append((owner, field, getattr(owner, field)))
+        setattr(owner, field, value)
+
+    def defer(self, target: Simulated, kind: str, *args: Value) -> None:
+        """Have a write repeated on the real object, if there is one, when the graph is left."""
+        if target.source is not None:
+            target.changed = True
+            self.effects.append((kind, *args))
+
+    def mark(self) -> Mark:
+        graph, checks = self.graph.mark(), len(self.guards.required)
+        return Mark(graph, len(self._changes), len(self.effects), checks)
+
+    def undo(self, mark: Mark) -> None:
+        """Guards stay: they are why the trace went as it did."""
+        self.graph.truncate(mark.graph)
+        del self.effects[mark.effects :]
+        while len(self._changes) > mark.changes:
+            setattr(*self._changes.pop())

@@ -1,0 +1,1 @@
+"""What stands in for functions that are written in C: Python's built-ins and NumPy."""

@@ -1,0 +1,132 @@
+"""Reads the arguments of NumPy's functions: operands, arrays, dtypes, shapes and axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._errors import RunPlain, Unsupported
+from ...graph.arrays import DTYPES, Array, Buffer, DType
+from ...graph.symbolic import Shape, SymInt
+from ...ops import memory, views
+from ...ops.calls import ordinary, rehearse, rehearse_quietly
+from ...ops.operands import Operand, Weak, example, scalar_constant, scalar_input
+from ..inputs import MAX_ITEMS, SCALAR_TYPES
+from ..protocols import constants, containers, numbers, operators
+from ..values import Instance, ListValue, Number, Value, describe
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+def operand(t: Tracer, value: Value) -> Operand:
+    value = t.resolve(value)
+    cls = type(value)
+    if cls is Array:
+        return value  # type: ignore[no-any-return]
+    if cls in numbers.PYTHON_NUMBERS:
+        if cls is int and not -(2**63) <= value < 2**63:
+            raise Unsupported("an int is too large for NumPy's default integer")
+        return Weak(cls, value)
+    if cls is SymInt:
+        return Weak(int, value)
+    if cls is Number and value.cls in SCALAR_TYPES:
+        return scalar_input(value.source, DTYPES[value.source.value.dtype.char])
+    if cls is Number:
+        return Weak(value.cls, value.source)
+    if cls in SCALAR_TYPES:
+        return scalar_constant(t.graph, value)
+    if cls is tuple or cls is ListValue:
+        return _from_nested(t, value, None)
+    if cls is Instance and issubclass(value.cls, np.ndarray | np.generic):
+        raise RunPlain(f"{value.cls.__name__} of this class, dtype or alignment is not compiled")
+    raise Unsupported(f"{describe(value)} is used as an array")
+
+
+def array(t: Tracer, value: Value, dtype: DType | None = None) -> Array:
+    """The array itself, whatever `dtype` is, or a new one of that dtype for anything else."""
+    value = t.resolve(value)
+    if type(value) is Array and not value.is_scalar:
+        return value
+    return _from_nested(t, value, dtype)
+
+
+def _leaves(
+    t: Tracer, value: Value, path: tuple[int, ...]
+) -> Iterator[tuple[tuple[int, ...], Value]]:
+    value = t.resolve(value)
+    if not isinstance(value, tuple | ListValue):
+        yield path, value
+        return
+    items = containers.items(t, value)
+    if not items or len(path) > 4:
+        raise Unsupported("an array is made from an empty or deeply nested sequence")
+    for index, item in enumerate(items):
+        yield from _leaves(t, item, (*path, index))
+
+
+def _from_nested(t: Tracer, value: Value, dtype: DType | None) -> Array:
+    graph, leaves = t.graph, dict(_leaves(t, value, ()))
+    if all(numbers.is_known(leaf) and constants.is_constant(leaf) for leaf in leaves.values()):
+        if dtype is not None and dtype.kind != "c" and any(map(np.iscomplexobj, leaves.values())):
+            raise Unsupported("a complex number is used as a real one")
+        real = rehearse_quietly(np.array, constants.of(t, value), dtype)
+        buffer = Buffer(ordinary(real.dtype), real.shape, real.strides, -1, t.guards.constant(real))
+        return memory.copy(graph, Array(buffer))
+
+    parts = {path: operand(t, leaf) for path, leaf in leaves.items()}
+    shapes = [part.shape if isinstance(part, Array) else () for part in parts.values()]
+    outer = tuple(index + 1 for index in max(parts))
+    is_regular = len(parts) <= MAX_ITEMS and list(parts) == list(np.ndindex(outer))
+    if not is_regular or not all(
+        len(shape) == len(shapes[0]) and all(map(graph.unify, shapes[0], shape)) for shape in shapes
+    ):
+        raise Unsupported("an array is made from a long or irregular sequence")
+    if dtype is None:
+        dtype = ordinary(np.array([np.ravel(example(part)) for part in parts.values()]).dtype)
+    result = memory.empty(graph, (*outer, *shapes[0]), dtype)
+    for path, part in parts.items():
+        memory.assign(graph, views.index(graph, result, path), part)
+    return result
+
+
+def dtype(t: Tracer, value: Value, default: Any = None) -> Any:
+    value = constants.of(t, value)
+    return default if value is None else ordinary(rehearse(np.dtype, value))
+
+
+def flag(t: Tracer, value: Value) -> bool:
+    if type(value := t.resolve(value)) not in (bool, int):
+        raise Unsupported(f"{describe(value)} is used as a flag")
+    return operators.truth(t, value)
+
+
+def shape(t: Tracer, value: Value) -> Shape:
+    value = t.resolve(value)
+    dims = containers.items(t, value) if isinstance(value, tuple | ListValue) else (value,)
+    if any(type(t.resolve(dim)) is bool for dim in dims):
+        raise Unsupported("a bool is used as a size or an axis")
+    return tuple(numbers.to_index(t, dim) for dim in dims)
+
+
+def axes(t: Tracer, value: Value, ndim: int) -> list[int]:
+    """None stands for all of them."""
+    if t.resolve(value) is None:
+        return list(range(ndim))
+    return views.normalize_axes([t.inputs.specialise(axis) for axis in shape(t, value)], ndim)
+
+
+def axis(t: Tracer, value: Value, ndim: int) -> int:
+    if not numbers.is_index(t.resolve(value)):
+        raise Unsupported(f"{describe(t.resolve(value))} is used as an axis")
+    return axes(t, value, ndim)[0]
+
+
+def expect(t: Tracer, **arguments: tuple[Value, ...]) -> None:
+    """Each keyword gives an argument, then the constants that it may be."""
+    for name, (value, *allowed) in arguments.items():
+        value = t.resolve(value)
+        if not any(type(value) is type(each) and value == each for each in allowed):
+            raise Unsupported(f"the argument {name} is not compiled")

@@ -1,0 +1,275 @@
+"""Making and converting arrays. NumPy's `ones`, `full` and `*_like` are traced down to these."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported, WillRaise
+from ...graph.arrays import DTYPES, Array
+from ...ops import memory, views
+from ...ops.calls import call, ordinary, rehearse
+from ...ops.operands import Weak, example
+from ..inputs import SCALAR_TYPES
+from ..protocols import constants, numbers
+from ..values import Value, type_of
+from . import array_arguments as read
+from . import array_operators
+from .registry import fold, handles, handles_each, pure
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+_FLOAT = DTYPES["d"]
+
+pure(np.dtype, np.iinfo, np.finfo, np.promote_types, np.issubdtype, np.isdtype)
+
+
+@handles_each(np.result_type, np.can_cast)
+def _on_dtypes(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Value:
+    def stand_in(value: Value) -> Any:
+        is_number = array_operators.is_numpy(value) or numbers.is_known(value)
+        return example(read.operand(t, value)) if is_number else constants.of(t, value)
+
+    return fold(t, function, [stand_in(t.resolve(arg)) for arg in args], kwargs)
+
+
+@handles_each(*SCALAR_TYPES)
+def _scalar(t: Tracer, cls: type, value: Value = 0, /) -> Value:
+    return array_operators.to_scalar(t, cls, value)
+
+
+@handles_each(np.empty, np.zeros)
+def _allocate(
+    t: Tracer,
+    function: Any,
+    shape: Value,
+    dtype: Value = None,
+    order: Value = "C",
+    *,
+    device: Value = None,
+    like: Value = None,
+) -> Value:
+    read.expect(t, order=(order, "C", "F"), device=(device, None, "cpu"), like=(like, None))
+    dims, make = read.shape(t, shape), memory.zeros if function is np.zeros else memory.empty
+    axes = range(len(dims))[:: 1 if t.resolve(order) == "C" else -1]
+    return make(t.graph, dims, read.dtype(t, dtype, _FLOAT), axes)
+
+
+@handles(np.empty_like)
+def _empty_like(
+    t: Tracer,
+    prototype: Value,
+    /,
+    dtype: Value = None,
+    order: Value = "K",
+    subok: Value = True,
+    shape: Value = None,
+    *,
+    device: Value = None,
+) -> Value:
+    read.expect(t, subok=(subok, True, False), device=(device, None, "cpu"))
+    model = read.array(t, prototype)
+    dims = model.shape if t.resolve(shape) is None else read.shape(t, shape)
+    if len(dims) == model.ndim:
+        axes = memory.order_like(t.graph, model, constants.of(t, order))
+    else:
+        read.expect(t, order=(order, "K", "C"))
+        axes = range(len(dims))
+    wanted = read.dtype(t, dtype)
+    return memory.empty(t.graph, dims, model.dtype if wanted is None else wanted, axes)
+
+
+def _convert(t: Tracer, value: Value, dtype: Value, order: Value, copy: bool | None) -> Array:
+    """The array with this dtype and order. It is copied if `copy`, or if it is None and it must."""
+    value, wanted, order = t.resolve(value), read.dtype(t, dtype), constants.of(t, order) or "K"
+    source = read.array(t, value, wanted)
+    wanted = source.dtype if wanted is None else wanted
+    if wanted.char != source.dtype.char and wanted == source.dtype:
+        raise Unsupported("an array is converted between two names of one dtype")
+    fits = wanted.char == source.dtype.char and (
+        order == "K"
+        or (order in ("C", "A") and views.is_contiguous(t.graph, source))
+        or (order in ("F", "A") and views.is_contiguous(t.graph, source, fortran=True))
+    )
+    if copy is False and not (fits and source is value):
+        raise WillRaise("a copy cannot be avoided")
+    if order == "A" and not fits:
+        raise Unsupported("order='A' is asked of an array that needs a copy")
+    return (
+        source
+        if fits and not (copy and source is value)
+        else memory.copy(t.graph, source, order, wanted)
+    )
+
+
+def _copy_mode(t: Tracer, copy: Value) -> bool | None:
+    return None if t.resolve(copy) is None else read.flag(t, copy)
+
+
+def _with_rank(t: Tracer, array: Array, rank: int) -> Array:
+    if array.ndim >= rank:
+        return array
+    if array.ndim > 1:
+        raise Unsupported("ndmin adds axes to an array that has several")
+    step = array.dtype.itemsize * (array.size if array.ndim else 1)
+    extra = rank - array.ndim
+    return array.view((*[1] * extra, *array.shape), (*[step] * extra, *array.strides))
+
+
+@handles(np.array)
+def _array(
+    t: Tracer,
+    object: Value,
+    dtype: Value = None,
+    *,
+    copy: Value = True,
+    order: Value = "K",
+    subok: Value = False,
+    ndmin: Value = 0,
+) -> Value:
+    read.flag(t, subok)
+    result = _convert(t, object, dtype, order, _copy_mode(t, copy))
+    return _with_rank(t, result, numbers.to_fixed_index(t, ndmin))
+
+
+@handles(np.asarray, np.asanyarray)
+def _asarray(
+    t: Tracer,
+    a: Value,
+    dtype: Value = None,
+    order: Value = None,
+    *,
+    device: Value = None,
+    copy: Value = None,
+) -> Value:
+    read.expect(t, device=(device, None, "cpu"))
+    return _convert(t, a, dtype, order, _copy_mode(t, copy))
+
+
+@handles_each(np.ascontiguousarray, np.asfortranarray)
+def _as_contiguous(t: Tracer, function: Any, a: Value, dtype: Value = None) -> Value:
+    order = "C" if function is np.ascontiguousarray else "F"
+    return _with_rank(t, _convert(t, a, dtype, order, None), 1)
+
+
+@handles(np.ndarray.copy)
+def _copy(t: Tracer, array: Value, /, order: Value = "C") -> Value:
+    return memory.copy(t.graph, read.array(t, array), constants.of(t, order))
+
+
+@handles(np.ndarray.astype, np.generic.astype)
+def _astype(
+    t: Tracer,
+    array: Value,
+    /,
+    dtype: Value,
+    order: Value = "K",
+    casting: Value = "unsafe",
+    subok: Value = True,
+    copy: Value = True,
+) -> Value:
+    read.expect(t, subok=(subok, True, False), order=(order, "K", "C", "F"))
+    source, wanted = read.operand(t, array), read.dtype(t, dtype, _FLOAT)
+    assert isinstance(source, Array)
+    if not rehearse(np.can_cast, source.dtype, wanted, constants.of(t, casting)):
+        raise WillRaise(f"{source.dtype} cannot be cast to {wanted}")
+    if source.is_scalar:
+        return memory.as_scalar(t.graph, memory.copy(t.graph, source, dtype=wanted))
+    return _convert(t, source, wanted, order, read.flag(t, copy) or None)
+
+
+@handles(np.copyto)
+def _copyto(
+    t: Tracer, dst: Value, src: Value, casting: Value = "same_kind", where: Value = True
+) -> None:
+    read.expect(t, where=(where, True))
+    if type_of(target := t.resolve(dst)) is not np.ndarray:
+        raise Unsupported("copyto is not given an array")
+    target, source = read.array(t, target), read.operand(t, src)
+    if isinstance(source, Weak) and np.result_type(target.dtype, example(source)) != target.dtype:
+        source = read.array(t, src)
+    if isinstance(source, Array):
+        if not rehearse(np.can_cast, source.dtype, target.dtype, constants.of(t, casting)):
+            raise WillRaise(f"{source.dtype} cannot be cast to {target.dtype}")
+        source = memory.copy(t.graph, source) if source.is_scalar else source
+    else:
+        read.expect(t, casting=(casting, "same_kind", "unsafe"))
+    memory.assign(t.graph, target, source)
+
+
+@handles(np.ndarray.fill)
+def _fill(t: Tracer, array: Value, value: Value, /) -> None:
+    source = read.operand(t, value)
+    if isinstance(source, Array) and not source.is_scalar:
+        raise Unsupported("an array is filled with an array")
+    memory.assign(t.graph, read.array(t, array), source)
+
+
+def _generate(
+    t: Tracer, shape: Any, dtype: Any, function: Any, /, *args: Value, **kwargs: Any
+) -> Array:
+    """Have NumPy make a new array from numbers."""
+    if not all(map(numbers.is_known, args)):
+        raise Unsupported(f"{function.__name__} is given more than numbers")
+    result = memory.empty(t.graph, shape, ordinary(dtype))
+    return call(t.graph, result, function, *(numbers.boxed(t, arg) for arg in args), **kwargs)
+
+
+def _arange_length(start: float, stop: float, step: float) -> int:
+    return max(int(np.ceil((stop - start) / step)), 0)
+
+
+@handles(np.arange)
+def _arange(
+    t: Tracer, first: Value, second: Value = MISSING, /, step: Value = 1, *, dtype: Value = None
+) -> Value:
+    bounds = [
+        t.resolve(x) for x in ((0, first, step) if second is MISSING else (first, second, step))
+    ]
+    kinds = {type_of(bound) for bound in bounds}
+    if kinds == {int}:
+        start, stop = (numbers.to_index(t, bound) for bound in bounds[:2])
+        if (stride := numbers.to_fixed_index(t, bounds[2])) == 0:
+            raise WillRaise("the step is zero")
+        length = views.count_steps(t.graph, stop - start, stride)
+    elif kinds <= {int, float}:
+        length = numbers.to_index(t, numbers.compute(t, _arange_length, *bounds))
+    else:
+        raise Unsupported("arange is given more than Python's ints and floats")
+    wanted = read.dtype(t, dtype)
+    default = _FLOAT if float in kinds else DTYPES["l"]
+    return _generate(
+        t, (length,), default if wanted is None else wanted, np.arange, *bounds, dtype=wanted
+    )
+
+
+@handles(np.linspace)
+def _linspace(
+    t: Tracer,
+    start: Value,
+    stop: Value,
+    num: Value = 50,
+    endpoint: Value = True,
+    *,
+    dtype: Value = None,
+) -> Value:
+    ends, count = [t.resolve(start), t.resolve(stop)], numbers.to_index(t, num)
+    if not {type_of(end) for end in ends} <= {int, float, np.float64}:
+        raise Unsupported("linspace is given more than real numbers")
+    wanted, endpoint = read.dtype(t, dtype, _FLOAT), read.flag(t, endpoint)
+    return _generate(
+        t, (count,), wanted, np.linspace, *ends, count, endpoint=endpoint, dtype=wanted
+    )
+
+
+@handles(np.eye)
+def _eye(
+    t: Tracer, N: Value, M: Value = None, k: Value = 0, dtype: Value = float, **rest: Value
+) -> Value:
+    read.expect(t, **{name: (value, None) for name, value in rest.items()})
+    shape = read.shape(t, (N, N if t.resolve(M) is None else M))
+    wanted = read.dtype(t, dtype, _FLOAT)
+    return _generate(t, shape, wanted, np.eye, *shape, numbers.to_index(t, k), dtype=wanted)

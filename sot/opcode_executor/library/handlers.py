@@ -1,0 +1,5 @@
+"""Importing this fills the registry. It comes after the protocols, which the handlers use."""
+
+from . import array_creation, array_shaping, python_builtins, python_containers, ufuncs
+
+__all__ = ["array_creation", "array_shaping", "python_builtins", "python_containers", "ufuncs"]

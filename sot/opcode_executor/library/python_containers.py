@@ -1,0 +1,155 @@
+"""The constructors and methods of list, tuple, dict and set."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported, WillRaise
+from ..protocols import calls, constants, containers, iteration, numbers, operators
+from ..values import ListValue, SetValue, Table, TableView, Value, describe
+from .registry import handles, handles_each
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+def _exactly(kind: type, value: Value) -> Any:
+    if type(value) is not kind:
+        raise Unsupported(f"a built-in method is called on {describe(value)}")
+    return value
+
+
+# Lists and tuples
+
+handles(list)(lambda t, iterable=(), /: ListValue(tuple(iteration.collect(t, iterable))))
+handles(list.copy)(lambda t, source, /: ListValue(containers.items(t, source)))
+handles(tuple.__len__)(lambda t, source, /: len(containers.items(t, source)))
+handles(tuple.__iter__)(lambda t, source, /: iteration.iterate(t, containers.items(t, source)))
+handles(tuple.__getitem__)(lambda t, x, key, /: containers.get_item(t, containers.items(t, x), key))
+
+
+@handles(tuple)
+def _tuple(t: Tracer, iterable: Value = (), /) -> Value:
+    iterable = t.resolve(iterable)
+    return iterable if type(iterable) is tuple else tuple(iteration.collect(t, iterable))
+
+
+@handles(tuple.__new__)
+def _new_tuple(t: Tracer, cls: Value, iterable: Value = (), /) -> Value:
+    instance = calls.new_instance(t, t.resolve(cls), tuple)
+    instance.items = tuple(iteration.collect(t, iterable))
+    return instance
+
+
+@handles_each(list.append, list.extend, list.insert, list.pop, list.clear, list.reverse)
+def _change_list(t: Tracer, method: Any, target: Value, /, *args: Value) -> Value:
+    if method in (list.append, list.extend) and len(args) != 1:
+        raise WillRaise(f"{describe(method)} takes one argument")
+    if method is list.extend:
+        args = (tuple(iteration.collect(t, args[0])),)
+    elif method in (list.insert, list.pop) and args:
+        args = (numbers.to_fixed_index(t, args[0]), *args[1:])
+    return containers.change_list(t, _exactly(ListValue, target), method, *args)
+
+
+@handles(list.index, tuple.index)
+def _index(t: Tracer, sequence: Value, wanted: Value, /) -> Value:
+    for index, item in enumerate(containers.items(t, sequence)):
+        if operators.equal(t, item, wanted):
+            return index
+    raise WillRaise("the item is not in the sequence")
+
+
+@handles(list.count, tuple.count)
+def _count(t: Tracer, sequence: Value, wanted: Value, /) -> Value:
+    return sum(operators.equal(t, item, wanted) for item in containers.items(t, sequence))
+
+
+@handles(list.remove)
+def _remove(t: Tracer, target: Value, wanted: Value, /) -> None:
+    containers.change_list(t, _exactly(ListValue, target), list.pop, _index(t, target, wanted))
+
+
+# Dicts
+
+handles(dict.copy)(lambda t, table, /: Table(containers.entries(t, table)))
+handles(dict.__setitem__)(
+    lambda t, x, key, item, /: containers.set_item(t, _exactly(Table, x), key, item)
+)
+handles_each(dict.keys, dict.values, dict.items)(
+    lambda t, method, table, /: TableView(_exactly(Table, table), method.__name__)
+)
+
+
+@handles(dict)
+def _dict(t: Tracer, source: Value = (), /, **values: Value) -> Value:
+    table = Table({})
+    _update(t, table, source, **values)
+    return table
+
+
+@handles(dict.update)
+def _update(t: Tracer, table: Value, source: Value = (), /, **values: Value) -> None:
+    source = t.resolve(source)
+    if type(source) is Table:
+        pairs: Any = containers.entries(t, source).items()
+    elif isinstance(source, tuple | ListValue | TableView | iteration.Iterator):
+        pairs = (iteration.collect(t, pair) for pair in iteration.each(t, source))
+    else:
+        raise Unsupported(f"a dict is filled from {describe(source)}")
+    for group in (pairs, values.items()):
+        for pair in group:
+            if len(pair) != 2:
+                raise WillRaise("a dict is filled from something that is not a pair")
+            containers.set_item(t, _exactly(Table, table), *pair)
+
+
+@handles(dict.get)
+def _get(t: Tracer, table: Value, key: Value, default: Value = None, /) -> Value:
+    value = containers.lookup(t, _exactly(Table, table), constants.key(t, key))
+    return default if value is MISSING else value
+
+
+@handles(dict.setdefault)
+def _setdefault(t: Tracer, table: Value, key: Value, default: Value = None, /) -> Value:
+    if _get(t, table, key, MISSING) is MISSING:
+        containers.set_item(t, table, key, default)
+    return _get(t, table, key)
+
+
+@handles(dict.pop)
+def _pop(t: Tracer, table: Value, key: Value, default: Value = MISSING, /) -> Value:
+    value = _get(t, table, key, MISSING)
+    if value is MISSING and default is not MISSING:
+        return default
+    containers.set_item(t, table, key, MISSING)
+    return value
+
+
+@handles(dict.clear)
+def _clear(t: Tracer, table: Value, /) -> None:
+    t.journal.set(_exactly(Table, table), "entries", {})
+    t.journal.set(table, "complete", True)
+    t.journal.defer(table, "call", dict.clear, table)
+
+
+# Sets
+
+
+@handles(set)
+def _set(t: Tracer, iterable: Value = (), /) -> Value:
+    result = SetValue()
+    _change_set(t, set.update, result, iterable)
+    return result
+
+
+@handles_each(set.add, set.discard, set.update)
+def _change_set(t: Tracer, method: Any, target: Value, argument: Value, /) -> None:
+    argument = t.resolve(argument)
+    if method is set.update and type(argument) is not frozenset:
+        if isinstance(argument, SetValue | Table):  # Python sizes the set differently for these
+            raise Unsupported(f"a set is filled from {describe(argument)}")
+        argument = tuple(iteration.collect(t, argument))
+    step = (method, constants.key(t, argument))
+    t.journal.set(target, "history", (*_exactly(SetValue, target).history, step))

@@ -1,0 +1,75 @@
+"""The table from real functions to the handlers that simulate them."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..._errors import Unsupported
+from ..protocols import constants
+from ..values import Value, describe
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+Handler = Callable[..., Value]
+H = TypeVar("H", bound=Handler)
+
+_handlers: dict[int, tuple[Any, Handler]] = {}  # holding the function keeps its id its own
+
+
+def handles(*functions: Any) -> Callable[[H], H]:
+    """A handler takes the tracer, then the function's own arguments, which may be unresolved."""
+
+    def register(handler: H) -> H:
+        for function in functions:
+            key = function.__code__ if isinstance(function, types.FunctionType) else function
+            _handlers[id(key)] = key, handler
+        return handler
+
+    return register
+
+
+def handles_each(*functions: Any) -> Callable[[H], H]:
+    """The same, for a handler that also takes the function, after the tracer."""
+
+    def register(handler: H) -> H:
+        for function in functions:
+            handles(function)(_given(handler, function))
+        return handler
+
+    return register
+
+
+def _given(handler: Handler, function: Any) -> Handler:
+    return lambda t, /, *args, **kwargs: apply(t, handler, function, [function, *args], kwargs)
+
+
+def find(function: Any) -> Handler | None:
+    found = _handlers.get(id(function))
+    return found[1] if found else None
+
+
+def apply(
+    t: Tracer, handler: Handler, callee: Value, args: list[Value], kwargs: dict[str, Value]
+) -> Value:
+    try:
+        return handler(t, *args, **kwargs)
+    except TypeError as error:
+        if error.__traceback__ is not None and error.__traceback__.tb_next is None:
+            raise Unsupported(f"{describe(callee)} is called with these arguments") from None
+        raise
+
+
+def fold(t: Tracer, function: Any, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    """Run a pure function now, on constants."""
+    convert = constants.for_text if function in (str, repr, format, str.format) else constants.of
+    named = {name: convert(t, value) for name, value in kwargs.items()}
+    return constants.fold(function, *(convert(t, arg) for arg in args), **named)
+
+
+def pure(*functions: Any) -> None:
+    handles_each(*functions)(
+        lambda t, function, /, *args, **kwargs: fold(t, function, [*args], kwargs)
+    )

@@ -1,0 +1,76 @@
+"""When to stop unrolling a loop, and let Python turn it around a compiled body."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .._errors import Unsupported
+from ..graph.symbolic import SymInt, hint
+from ..ops.primitives import Elementwise
+from .frames import Frame
+from .values import Iterator
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+MAX_TURNS = 64
+_MAX_NODES = 400
+_MAX_BYTECODES = 10_000
+_FEW_TURNS = 4
+_LARGE_BYTES = 1 << 17
+
+
+class PythonLoop(Unsupported):
+    """Not a failure to capture: the loop's body is translated on its own."""
+
+
+class _Progress:
+    def __init__(self, t: Tracer) -> None:
+        self.turns = 0
+        self.nodes, self.bytecodes, self.decisions = len(t.graph.nodes), t.bytecodes, t.decisions
+
+    def is_too_long(self, t: Tracer, remaining: int) -> bool:
+        """Project the turns so far over those to come."""
+        total = self.turns + remaining
+        if total > MAX_TURNS or not (self.turns and remaining):
+            return total > MAX_TURNS
+        nodes = t.graph.nodes[self.nodes :]
+        # Where each turn must pass over large arrays anyway, unrolling only takes time.
+        makes_passes = total > _FEW_TURNS and any(
+            (node.outputs[0].is_view or not isinstance(node.op, Elementwise))
+            and any(hint(x.size) * x.dtype.itemsize > _LARGE_BYTES for x in node.inputs)
+            for node in nodes
+        )
+        return (
+            makes_passes
+            or len(nodes) * total > _MAX_NODES * self.turns
+            or (t.bytecodes - self.bytecodes) * total > _MAX_BYTECODES * self.turns
+        )
+
+
+def before_next(t: Tracer, frame: Frame, iterator: Iterator) -> None:
+    if not frame.resumable:
+        return
+    progress = frame.loops.setdefault(iterator, _Progress(t))
+    remaining = iterator.remaining(t)
+    if isinstance(remaining, SymInt):
+        raise PythonLoop("the number of turns changes between calls")
+    # Python cannot take over a generator, so its end is left to the tracer's own limits.
+    if remaining is not None and progress.is_too_long(t, remaining):
+        raise PythonLoop("the loop is too long to unroll")
+    progress.turns += 1
+
+
+def before_jump(t: Tracer, frame: Frame, target: int) -> None:
+    """Follows `while` loops, which show only as jumps backwards."""
+    if target > frame.position or not frame.resumable or frame.code.unit(target).name == "FOR_ITER":
+        return
+    if frame.start >= target:
+        raise PythonLoop("the loop began before this graph")
+    if target not in frame.loops:
+        frame.loops[target] = _Progress(t)
+        return
+    progress = frame.loops[target]
+    progress.turns += 1
+    if t.decisions != progress.decisions or progress.is_too_long(t, 1):
+        raise PythonLoop("the loop is too long to unroll, or its length changes between calls")

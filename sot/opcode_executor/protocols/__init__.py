@@ -1,0 +1,1 @@
+"""Python's protocols on simulated values, each written once."""

@@ -1,0 +1,322 @@
+"""Reading and writing attributes, by the descriptor protocol."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import types
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._cfast import guards as native
+from ..._cfast.instructions import MISSING
+from ..._cfast.wrapper import Wrapper
+from ..._errors import Unsupported, WillRaise
+from ...guards.recorder import is_static_type
+from ...guards.sources import Source
+from ..inputs import DESCRIPTORS
+from ..library import array_attributes, array_operators
+from ..values import (
+    UNREAD,
+    Function,
+    Instance,
+    Method,
+    Range,
+    Super,
+    Table,
+    Value,
+    describe,
+    type_of,
+)
+from . import calls, constants, containers, numbers
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+_TUPLE_GETTER = type(collections.namedtuple("Sample", "field").field)
+_GENERIC_OWNERS = (object, tuple, types.SimpleNamespace, types.ModuleType, functools.partial)
+_CLASS_FACTS = ("__name__", "__qualname__")
+
+
+def mro(t: Tracer, cls: type) -> tuple[type, ...]:
+    if is_static_type(cls):
+        return cls.__mro__
+    return tuple(map(t.resolve, t.resolve(t.guards.field(t.inputs.source_of(cls), "__mro__"))))
+
+
+def lookup(t: Tracer, cls: type, name: str) -> Value:
+    """What the class or its bases hold under this name, or MISSING."""
+    if is_static_type(cls):
+        found = native.class_attribute(cls, name, MISSING)
+        return found if found is MISSING else t.guards.constant(found)
+    if (cls, name) in t.class_writes:
+        return t.class_writes[cls, name]
+    if any(name == written for _, written in t.class_writes):
+        raise Unsupported(f"{name} is read after it was set on another class")
+    source = t.guards.class_attribute(t.inputs.source_of(cls), name)
+    return MISSING if t.guards.is_missing(source) else source
+
+
+def class_of(t: Tracer, value: Value) -> type:
+    """Without assuming more about it than that."""
+    if type(value) is not Source:
+        return type_of(value)
+    return (
+        t.guards.pin_type(value) if is_static_type(type(value.value)) else type_of(t.resolve(value))
+    )
+
+
+def _is_generic(t: Tracer, cls: type, name: str) -> bool:
+    """Whether the class leaves `__getattribute__`, `__setattr__` or `__delattr__` as it is."""
+    found = lookup(t, cls, name)
+    return type(found.value) is types.WrapperDescriptorType and (
+        t.guards.pin(found).__objclass__ in _GENERIC_OWNERS
+    )
+
+
+def _is_data_descriptor(t: Tracer, attribute: Value) -> bool:
+    cls = class_of(t, attribute)
+    return any(lookup(t, cls, name) is not MISSING for name in ("__set__", "__delete__"))
+
+
+def _part(t: Tracer, descriptor: Value, name: str) -> Source:
+    return t.guards.call(getattr, t.inputs.source_of(descriptor), t.guards.constant(name))
+
+
+def _slot_offset(t: Tracer, descriptor: Value, instance: Value) -> int:
+    source = t.inputs.source_of(descriptor)
+    offset = native.slot_offset(source.value)
+    if (
+        offset < 0
+        or type(instance) is not Instance
+        or source.value.__objclass__ not in instance.cls.__mro__
+    ):
+        raise Unsupported(f"{source.value.__name__} is an attribute of a built-in type")
+    t.guards.pin_equal(t.guards.call(native.slot_offset, source))
+    return offset
+
+
+def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
+    """`attribute.__get__(instance, cls)`, where `instance` is UNREAD for access on the class."""
+    kind = class_of(t, attribute)
+    if lookup(t, kind, "__get__") is MISSING:
+        return attribute
+    if kind is staticmethod:
+        return _part(t, attribute, "__func__")
+    if kind is classmethod:
+        if type(function := t.resolve(_part(t, attribute, "__func__"))) is Function:
+            return Method(function, cls)
+    elif kind is types.FunctionType or issubclass(kind, Wrapper):
+        return attribute if instance is UNREAD else Method(attribute, instance)
+    elif kind in DESCRIPTORS[:2] and type(t.resolve(attribute)) is kind:
+        if instance is UNREAD:
+            return attribute
+        is_slot = kind is types.WrapperDescriptorType
+        bound_type = types.MethodWrapperType if is_slot else types.BuiltinMethodType
+        return Method(t.resolve(attribute), instance, bound_type)
+    elif is_static_type(kind):
+        return _bind_builtin(t, attribute, kind, instance)
+    else:
+        owner = None if instance is UNREAD else instance
+        return calls.call(t, require_special(t, t.resolve(attribute), "__get__"), [owner, cls])
+    raise Unsupported(f"a descriptor of type {kind.__name__} is not simulated")
+
+
+def _bind_builtin(t: Tracer, attribute: Value, kind: type, instance: Value) -> Value:
+    if instance is UNREAD and kind in (property, types.MemberDescriptorType, _TUPLE_GETTER):
+        return attribute
+    if kind is property:
+        return calls.call(t, _part(t, attribute, "fget"), [instance])
+    if kind is _TUPLE_GETTER:
+        index = t.guards.call(_field_index, t.inputs.source_of(attribute))
+        return containers.get_item(t, containers.items(t, instance), t.guards.pin_equal(index))
+    if kind is types.MemberDescriptorType:
+        offset = _slot_offset(t, attribute, instance)
+        if offset in instance.slots or instance.source is None:
+            return instance.slots.get(offset, MISSING)
+        value = t.guards.field(instance.source, attribute.value.__name__, offset)
+        return MISSING if t.guards.is_missing(value) else value
+    if kind is types.GetSetDescriptorType and instance is not UNREAD:
+        if attribute.value is object.__dict__["__class__"]:
+            t.guards.pin(attribute)
+            return type_of(instance)
+        if attribute.value.__name__ == "__dict__" and (table := table_of(t, instance)):
+            return table
+    raise Unsupported(f"an attribute of {describe(instance)} is computed in C")
+
+
+def _field_index(getter: Any) -> int:
+    return getter.__reduce__()[1][0]  # type: ignore[no-any-return]
+
+
+def table_of(t: Tracer, instance: Value) -> Table | None:
+    if type(instance) is not Instance:
+        return None
+    if instance.table is UNREAD:
+        if instance.source is None:
+            instance.table = Table({}) if instance.cls.__dictoffset__ else None
+        else:
+            table = t.resolve(t.guards.instance_dict(instance.source))
+            if table is not None and type(table) is not Table:
+                raise Unsupported("an object's __dict__ is not a plain dict")
+            instance.table = table
+    return instance.table
+
+
+def special(t: Tracer, value: Value, name: str) -> Value:
+    """A bound special method, or MISSING. These are looked up on the class alone."""
+    found = lookup(t, type_of(value), name)
+    return found if found is MISSING else bind(t, found, value, type_of(value))
+
+
+def require_special(t: Tracer, value: Value, name: str) -> Value:
+    if (method := special(t, value, name)) is MISSING:
+        raise WillRaise(f"{describe(value)} has no {name}")
+    return method
+
+
+def require(t: Tracer, owner: Value, name: str) -> Value:
+    if (value := get(t, owner, name)) is MISSING:
+        raise WillRaise(f"{describe(t.resolve(owner))} has no attribute {name}")
+    return value
+
+
+def get(t: Tracer, owner: Value, name: str) -> Value:
+    """The attribute, or MISSING."""
+    owner = t.resolve(owner)
+    if isinstance(owner, Instance):
+        return _get_of_instance(t, owner, name)
+    if isinstance(owner, type):
+        return _get_of_class(t, owner, name)
+    if isinstance(owner, Super):
+        return _get_of_super(t, owner, name)
+    if array_operators.is_numpy(owner) and name in array_attributes.GETTERS:
+        return array_attributes.get(t, owner, name)
+    if isinstance(owner, Range | slice) and name in ("start", "stop", "step"):
+        return getattr(owner, name)
+    if isinstance(owner, Function | Method):
+        raise Unsupported(f"the attribute {name} of a function is read")
+    found = native.class_attribute(type_of(owner), name, MISSING)
+    if type(found) in DESCRIPTORS[:2] or name == "__class__":
+        return special(t, owner, name)
+    if numbers.is_known(owner) and name in ("real", "imag"):
+        return numbers.compute(t, _real if name == "real" else _imaginary, owner)
+    if found is MISSING and not constants.is_constant(owner):
+        return MISSING
+    real = constants.of(t, owner, specialise=False)
+    return constants.fold(getattr, real, name) if hasattr(real, name) else MISSING
+
+
+def _real(number: Any) -> Any:
+    return number.real
+
+
+def _imaginary(number: Any) -> Any:
+    return number.imag
+
+
+def get_generic(t: Tracer, instance: Instance, name: str) -> Value:
+    """`object.__getattribute__`"""
+    found = lookup(t, instance.cls, name)
+    if found is MISSING or not (
+        _is_data_descriptor(t, found) and lookup(t, class_of(t, found), "__get__") is not MISSING
+    ):
+        table = table_of(t, instance)
+        if table is not None and (own := containers.lookup(t, table, name)) is not MISSING:
+            return own
+    return found if found is MISSING else bind(t, found, instance, instance.cls)
+
+
+def _get_of_instance(t: Tracer, instance: Instance, name: str) -> Value:
+    if instance.cls is functools.partial and name in ("func", "args", "keywords"):
+        return _part(t, instance, name)
+    if _is_generic(t, instance.cls, "__getattribute__"):
+        value = get_generic(t, instance, name)
+    elif is_static_type(instance.cls) or issubclass(instance.cls, np.ndarray):
+        raise Unsupported(f"the attribute {name} of {describe(instance)} is read")
+    else:
+        value = calls.call(t, special(t, instance, "__getattribute__"), [name])
+    if value is not MISSING:
+        return value
+    fallback = special(t, instance, "__getattr__")
+    if issubclass(instance.cls, types.ModuleType) and (table := table_of(t, instance)):
+        fallback = (
+            own if (own := containers.lookup(t, table, "__getattr__")) is not MISSING else fallback
+        )
+    return MISSING if fallback is MISSING else calls.call(t, fallback, [name])
+
+
+def metaclass(t: Tracer, cls: type) -> type:
+    if is_static_type(type(cls)):
+        return type(cls)
+    return t.resolve(t.guards.field(t.inputs.source_of(cls), "__class__"))  # type: ignore[no-any-return]
+
+
+def _get_of_class(t: Tracer, cls: type, name: str) -> Value:
+    meta = metaclass(t, cls)
+    if t.resolve(lookup(t, meta, "__getattribute__")) is not type.__getattribute__:
+        raise Unsupported(f"the metaclass {meta.__name__} looks attributes up itself")
+    on_meta = lookup(t, meta, name)
+    if on_meta is not MISSING and _is_data_descriptor(t, on_meta):
+        if name in _CLASS_FACTS and t.guards.pin(on_meta) is type.__dict__[name]:
+            return _part(t, cls, name)
+        return bind(t, on_meta, cls, meta)
+    if (found := lookup(t, cls, name)) is not MISSING:
+        return bind(t, found, UNREAD, cls)
+    if on_meta is not MISSING:
+        return bind(t, on_meta, cls, meta)
+    if lookup(t, meta, "__getattr__") is not MISSING:
+        raise Unsupported(f"the metaclass {meta.__name__} computes {name}")
+    return MISSING
+
+
+def _get_of_super(t: Tracer, proxy: Super, name: str) -> Value:
+    is_class = isinstance(proxy.receiver, type)
+    cls = proxy.receiver if is_class else type_of(proxy.receiver)
+    bases = mro(t, cls)
+    if proxy.start not in bases or name == "__class__" or t.class_writes:
+        raise Unsupported("this use of super() is not simulated")
+    for base in bases[bases.index(proxy.start) + 1 :]:
+        found = t.guards.call(
+            native.own_attribute, t.inputs.source_of(base), t.guards.constant(name)
+        )
+        if not t.guards.is_missing(found):
+            return bind(t, found, UNREAD if is_class else proxy.receiver, cls)
+    return MISSING
+
+
+def assign(t: Tracer, owner: Value, name: str, value: Value) -> None:
+    """Set an attribute, or delete it if the value is MISSING."""
+    owner = t.resolve(owner)
+    hook, args = ("__delattr__", [name]) if value is MISSING else ("__setattr__", [name, value])
+    if type(owner) is type and not (value is MISSING or is_static_type(owner) or name[:2] == "__"):
+        t.journal.set(t, "class_writes", {**t.class_writes, (owner, name): value})
+        t.journal.effects.append(("call", setattr, owner, name, value))
+    elif not isinstance(owner, Instance):
+        raise Unsupported(f"an attribute of {describe(owner)} is changed")
+    elif _is_generic(t, owner.cls, hook):
+        assign_generic(t, owner, name, value)
+    else:
+        calls.call(t, special(t, owner, hook), args)
+
+
+def assign_generic(t: Tracer, instance: Instance, name: str, value: Value) -> None:
+    """`object.__setattr__` and `object.__delattr__`"""
+    found, deletes = lookup(t, instance.cls, name), value is MISSING
+    args = [instance] if deletes else [instance, value]
+    if found is MISSING or not _is_data_descriptor(t, found):
+        if (table := table_of(t, instance)) is None:
+            raise WillRaise(f"{describe(instance)} has no room for the attribute {name}")
+        containers.store(t, table, name, value)
+    elif (kind := class_of(t, found)) is property:
+        calls.call(t, _part(t, found, "fdel" if deletes else "fset"), args)
+    elif kind is types.MemberDescriptorType:
+        offset = _slot_offset(t, found, instance)
+        if deletes and get_generic(t, instance, name) is MISSING:
+            raise WillRaise(f"{name} is not set")
+        t.journal.set(instance, "slots", {**instance.slots, offset: value})
+        t.journal.defer(instance, "set field", instance, offset, value)
+    else:
+        method = require_special(t, t.resolve(found), "__delete__" if deletes else "__set__")
+        calls.call(t, method, args)

@@ -1,0 +1,97 @@
+"""Real Python values for simulated ones, so that pure built-ins can simply be run."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._errors import Unsupported
+from ...graph.arrays import Array
+from ...graph.symbolic import SymInt
+from ...guards.sources import Source
+from ...ops.calls import ordinary, rehearse, rehearse_quietly
+from ..inputs import MAX_ITEMS, SCALAR_TYPES
+from ..values import ListValue, Number, Range, SetValue, Simulated, Value, describe, replay_set
+from . import containers
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+_ATOMS = frozenset(
+    {type(None), type(...), type(NotImplemented), bool, int, float, complex, str, bytes}
+    | {frozenset, np.iinfo, np.finfo, np.ufunc, *SCALAR_TYPES}
+)
+_MAX_TEXT = 1 << 16
+
+
+def is_constant(value: Value) -> bool:
+    """Whether a resolved value is the real thing, through and through."""
+    if type(value) is slice:
+        value = (value.start, value.stop, value.step)
+    if type(value) is tuple:
+        return all(map(is_constant, value))
+    if isinstance(value, type):  # any other metaclass could run the user's code
+        return type(value) in (type, abc.ABCMeta) or type(value).__module__ == "numpy"
+    return not isinstance(value, Simulated | Array | SymInt | Source)
+
+
+def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
+    """The real value. A number that varies is tied to the one it has now, if `specialise`."""
+    value = t.resolve(value)
+    if is_constant(value):
+        return value
+    match value:
+        case tuple():
+            return tuple(of(t, item, specialise) for item in value)
+        case slice():
+            return slice(*of(t, (value.start, value.stop, value.step), specialise))
+        case ListValue():
+            return list(of(t, containers.items(t, value), specialise))
+        case SetValue():
+            return replay_set(value.history)
+        case Range():
+            return range(*of(t, (value.start, value.stop, value.step), specialise))
+        case SymInt() if specialise:
+            return t.inputs.specialise(value)
+        case Number() if specialise and value.cls is not complex:
+            t.history.specialise(str(value.source), value.source.value)
+            return t.guards.pin_equal(value.source)
+    raise Unsupported(f"{describe(value)} is used where a constant is needed")
+
+
+def for_text(t: Tracer, value: Value) -> Any:
+    """A message is not worth a translation for each number in it."""
+    return of(t, value, specialise=False)
+
+
+def key(t: Tracer, value: Value) -> Any:
+    result = of(t, value)
+    rehearse(hash, result)
+    if result != result:
+        raise Unsupported("a NaN is used as a key")
+    return result
+
+
+def wrap(real: Any) -> Value:
+    """The value for something that a pure built-in made out of constants."""
+    if type(real) in (tuple, list) and len(real) <= MAX_ITEMS:
+        items = tuple(map(wrap, real))
+        return items if type(real) is tuple else ListValue(items)
+    if type(real) in (str, bytes) and len(real) > _MAX_TEXT:
+        raise Unsupported("a string is too long to keep")
+    if isinstance(real, np.dtype):
+        return ordinary(real)
+    if (
+        type(real) in _ATOMS
+        or isinstance(real, type)
+        or (type(real) is slice and is_constant(real))
+    ):
+        return real
+    raise Unsupported(f"an object of type {type(real).__name__} cannot be kept as a constant")
+
+
+def fold(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Value:
+    return wrap(rehearse_quietly(function, *args, **kwargs))

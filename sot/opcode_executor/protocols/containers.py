@@ -1,0 +1,226 @@
+"""Lengths, items and membership of lists, tuples, dicts, cells and what imitates them."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+from ..._cfast.guards import FIELD_OFFSETS, GuardOp
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported, WillRaise
+from ...graph.arrays import Array
+from ...graph.symbolic import Int
+from ...ops import views
+from ...ops.calls import rehearse
+from ..inputs import MAX_ITEMS
+from ..library import array_indexing
+from ..values import UNREAD, Cell, Instance, ListValue, Range, Table, TableView, Value, describe
+from . import attributes, calls, constants, iteration, numbers, operators
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+_KEY_TYPES = (str, int, bool, float, bytes, type(None))
+
+
+def read_cell(t: Tracer, cell: Cell) -> Value:
+    contents = cell.contents
+    if contents is UNREAD and cell.source is not None:
+        contents = t.guards.field(cell.source, "cell_contents")
+        contents = MISSING if t.guards.is_missing(contents) else contents
+    if contents is MISSING:
+        raise WillRaise("a variable of an enclosing scope is unbound")
+    return contents
+
+
+def write_cell(t: Tracer, cell: Cell, value: Value) -> None:
+    t.journal.set(cell, "contents", value)
+    t.journal.defer(cell, "set field", cell, FIELD_OFFSETS["cell_contents"], value)
+
+
+def lookup(t: Tracer, table: Table, key: Any) -> Value:
+    """The value under a constant key, or MISSING."""
+    table.keys_read.add(key)
+    if table.complete or key in table.entries or table.source is None:
+        return table.entries.get(key, MISSING)
+    source = t.guards.dict_item(table.source, t.inputs.source_of(key))
+    return MISSING if t.guards.is_missing(source) else source
+
+
+def _is_simple_key(key: Any) -> bool:
+    return type(key) in _KEY_TYPES or (type(key) is tuple and all(map(_is_simple_key, key)))
+
+
+def entries(t: Tracer, value: Value) -> dict[Any, Value]:
+    table = t.resolve(value)
+    if type(table) is not Table:
+        raise Unsupported(f"{describe(table)} is used as a dict")
+    if not table.complete and (source := table.source) is not None:
+        keys = tuple(source.value) if len(source.value) <= MAX_ITEMS else None
+        if keys is None or not all(map(_is_simple_key, keys)):
+            raise Unsupported("a dict is too large to read whole, or has objects as keys")
+        t.history.specialise(f"{source}.keys()", keys)
+        t.guards.check(GuardOp.HAS_KEYS, source, t.guards.constant(keys))
+        found = {key: t.guards.dict_item(source, t.guards.constant(key)) for key in keys}
+        t.journal.set(table, "entries", found | table.entries)
+        t.journal.set(table, "complete", True)
+    return table.entries
+
+
+def store(t: Tracer, table: Table, key: Any, value: Value) -> None:
+    """Set a key, or delete it if the value is MISSING."""
+    table.keys_read.add(key)
+    if value is MISSING:
+        updated = dict(entries(t, table))
+        if updated.pop(key, MISSING) is MISSING:
+            raise WillRaise(f"there is no key {key!r}")
+    else:
+        updated = {**table.entries, key: value}
+    t.journal.set(table, "entries", updated)
+    t.journal.defer(table, "set item", table, key, value)
+
+
+def items(t: Tracer, sequence: Value) -> tuple[Value, ...]:
+    """All the items of a list, a tuple, or an instance of a subclass of tuple."""
+    if type(sequence) is tuple:
+        return sequence
+    is_tuple = type(sequence) is Instance and issubclass(sequence.cls, tuple)
+    if not (is_tuple or type(sequence) is ListValue):
+        raise Unsupported(f"{describe(sequence)} is used as a list or tuple")
+    if sequence.items is None:
+        if t.guards.length(sequence.source).value > MAX_ITEMS:
+            raise Unsupported(f"a sequence of more than {MAX_ITEMS} items is read whole")
+        found = t.inputs.read_items(sequence.source)
+        t.journal.set(sequence, "items", found if is_tuple else found + sequence.appended)
+    return sequence.items  # type: ignore[no-any-return]
+
+
+def change_list(t: Tracer, target: ListValue, method: Any, *args: Value) -> Value:
+    """Apply one of list's own methods, which must not look into the items."""
+    result = None
+    if target.items is None and method in (list.append, list.extend):
+        added = args if method is list.append else args[0]
+        t.journal.set(target, "appended", target.appended + added)
+    else:
+        changed = list(items(t, target))
+        result = rehearse(method, changed, *args)
+        t.journal.set(target, "items", tuple(changed))
+    t.journal.defer(target, "call", method, target, *args)
+    return result
+
+
+def length(t: Tracer, value: Value) -> Int:
+    value = t.resolve(value)
+    match value:
+        case Array(shape=(first, *_)):
+            return first  # type: ignore[no-any-return, unused-ignore]
+        case tuple():
+            return len(value)
+        case ListValue() if value.items is not None:
+            return len(value.items)
+        case ListValue() if value.source is not None:
+            return t.inputs.size(t.guards.length(value.source)) + len(value.appended)
+        case Table() if not (value.complete or value.entries) and value.source is not None:
+            return t.inputs.size(t.guards.length(value.source))
+        case Table():
+            return len(entries(t, value))
+        case TableView():
+            return length(t, value.table)
+        case Range():
+            return views.count_steps(t.graph, value.stop - value.start, value.step)
+        case Instance():
+            result = numbers.to_index(
+                t, calls.call(t, attributes.require_special(t, value, "__len__"), [])
+            )
+            if not t.guards.at_least(result, 0):
+                raise WillRaise("__len__ is negative")
+            return result
+    return rehearse(len, constants.of(t, value))
+
+
+def _index_key(t: Tracer, key: Value) -> int | slice:
+    if type(key) is not slice:
+        return numbers.to_fixed_index(t, key)
+    parts = map(t.resolve, (key.start, key.stop, key.step))
+    return slice(*(None if part is None else numbers.to_fixed_index(t, part) for part in parts))
+
+
+def _unread_item(t: Tracer, sequence: ListValue, index: Int) -> Value:
+    """One item of a list from outside, whatever the others are."""
+    assert sequence.source is not None
+    if sequence.appended:
+        if type(index) is int and -len(sequence.appended) <= index < 0:
+            return sequence.appended[index]
+        return rehearse(operator.getitem, items(t, sequence), t.inputs.specialise(index))
+    size = t.guards.symbol(t.guards.length(sequence.source), is_size=True)
+    views.normalize_index(t.graph, index, size)
+    return t.guards.sequence_item(sequence.source, index)
+
+
+def get_item(t: Tracer, container: Value, key: Value) -> Value:
+    container, key = t.resolve(container), t.resolve(key)
+    match container:
+        case Array():
+            return array_indexing.get_item(t, container, key)
+        case ListValue(items=None) if type(key) is not slice:
+            return _unread_item(t, container, numbers.to_index(t, key))
+        case tuple() | ListValue():
+            result = rehearse(operator.getitem, items(t, container), _index_key(t, key))
+            return (
+                ListValue(result) if type(key) is slice and type(container) is ListValue else result
+            )
+        case Table():
+            if (value := lookup(t, container, constants.key(t, key))) is MISSING:
+                raise WillRaise("a key is not in the dict")
+            return value
+        case Range() if type(key) is not slice:
+            index = views.normalize_index(t.graph, numbers.to_index(t, key), length(t, container))
+            return container.start + index * container.step
+        case Instance():
+            return calls.call(t, attributes.require_special(t, container, "__getitem__"), [key])
+        case type():
+            raise Unsupported("a class is subscripted")
+    result = rehearse(operator.getitem, constants.of(t, container), constants.of(t, key))
+    return (
+        Range(result.start, result.stop, result.step)
+        if type(result) is range
+        else constants.wrap(result)
+    )
+
+
+def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
+    """Set an item, or delete it if the value is MISSING."""
+    container, key, deletes = t.resolve(container), t.resolve(key), value is MISSING
+    match container:
+        case Array() if not deletes:
+            array_indexing.set_item(t, container, key, value)
+        case Table():
+            store(t, container, constants.key(t, key), value)
+        case ListValue() if deletes:
+            change_list(t, container, list.__delitem__, _index_key(t, key))
+        case ListValue():
+            value = tuple(iteration.collect(t, value)) if type(key) is slice else value
+            change_list(t, container, list.__setitem__, _index_key(t, key), value)
+        case Instance():
+            name, args = ("__delitem__", [key]) if deletes else ("__setitem__", [key, value])
+            calls.call(t, attributes.require_special(t, container, name), args)
+        case _:
+            raise WillRaise(f"{describe(container)} does not allow that change")
+
+
+def contains(t: Tracer, container: Value, item: Value) -> bool:
+    container = t.resolve(container)
+    match container:
+        case Table() | TableView(method="keys"):
+            table = container if type(container) is Table else container.table
+            return lookup(t, table, constants.key(t, item)) is not MISSING
+        case tuple() | ListValue() | TableView():
+            return any(operators.equal(t, each, item) for each in iteration.each(t, container))
+        case Instance(source=source) if container.cls in (set, frozenset) and source is not None:
+            key = t.inputs.source_of(constants.key(t, item))
+            return bool(t.guards.pin(t.guards.call(operator.contains, source, key)))
+        case Instance():
+            if (method := attributes.special(t, container, "__contains__")) is MISSING:
+                raise Unsupported(f"`in` searches {describe(container)}")
+            return operators.truth(t, calls.call(t, method, [item]))
+    return rehearse(operator.contains, constants.of(t, container), constants.of(t, item))

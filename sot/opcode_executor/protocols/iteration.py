@@ -1,0 +1,254 @@
+"""Iterators, each of which can be turned into the real one in mid-loop. Generators cannot."""
+
+from __future__ import annotations
+
+import collections.abc
+import itertools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported, WillRaise
+from ...graph.arrays import Array
+from ...graph.symbolic import Int, SymInt
+from ..inputs import MAX_ITEMS
+from ..values import (
+    Instance,
+    Iterator,
+    ListValue,
+    Range,
+    SetValue,
+    Table,
+    TableView,
+    Value,
+    describe,
+    replay_set,
+    type_of,
+)
+from . import attributes, calls, containers
+
+if TYPE_CHECKING:
+    from ..frames import Frame
+    from ..tracer import Tracer
+
+_SequenceIterator = type(iter(np.empty(0)))
+# The real iterators that ours turn into. Python turning a loop over one is no graph break.
+_ITERABLES: tuple[Any, ...] = (
+    *((), [], "", "\N{EM DASH}", b"", range(1), range(2**64), {}, {}.values(), {}.items(), set()),
+    *(reversed([]), reversed(()), enumerate(()), zip(), map(id, ()), np.empty(0)),
+)
+PLAIN_ITERATORS = frozenset(type(iter(iterable)) for iterable in _ITERABLES)
+
+
+def _skip(iterable: Any, count: int) -> Any:
+    iterator = iter(iterable)
+    next(itertools.islice(iterator, count, count), None)
+    return iterator
+
+
+def _at_index(start: Any, sequence: Any, index: int) -> Any:
+    iterator = start(sequence)
+    iterator.__setstate__(index)
+    return iterator
+
+
+def _rest_of_range(start: int, stop: int, step: int) -> Any:
+    return iter(range(start, stop, step))
+
+
+def _strict_zip(*iterators: Any) -> Any:
+    return zip(*iterators, strict=True)
+
+
+class ByIndex(Iterator):
+    """Goes through a sequence, which it reads afresh at each step as Python's own do."""
+
+    def __init__(self, sequence: Value, index: int = 0, step: int = 1) -> None:
+        self.sequence, self.index, self.step = sequence, index, step
+        self.finished = False
+        sample = {list: [], tuple: (), str: "", bytes: b"", range: range(0)}.get(type_of(sequence))
+        start: Any = iter if step > 0 else reversed
+        self.cls = type(start(sample)) if sample is not None else _SequenceIterator
+
+    def remaining(self, t: Tracer) -> Int:
+        if self.finished:
+            return 0
+        return containers.length(t, self.sequence) - self.index if self.step > 0 else self.index + 1
+
+    def next(self, t: Tracer) -> Value:
+        if self.finished or not 0 <= self.index < t.inputs.specialise(
+            containers.length(t, self.sequence)
+        ):
+            t.journal.set(self, "finished", True)
+            return MISSING
+        t.journal.set(self, "index", self.index + self.step)
+        return containers.get_item(t, self.sequence, self.index - self.step)
+
+    def recipe(self) -> tuple[Value, ...]:
+        sequence = self.sequence
+        if self.finished or self.index < 0:
+            return iter, ()
+        if type(sequence) is Range:
+            start = sequence.start + self.index * sequence.step
+            return _rest_of_range, start, sequence.stop, sequence.step
+        return _at_index, iter if self.step > 0 else reversed, sequence, self.index
+
+
+class ByCount(Iterator):
+    """Goes through a dict or a set, whose keys must then stay as they are."""
+
+    def __init__(self, t: Tracer, collection: TableView | SetValue) -> None:
+        self.collection, self.index = collection, 0
+        self.keys = self._keys(t)
+        self.cls = type(
+            iter(set() if type(collection) is SetValue else getattr({}, collection.method)())
+        )
+
+    def _keys(self, t: Tracer) -> list[Any]:
+        if isinstance(self.collection, SetValue):
+            return list(replay_set(self.collection.history))
+        return list(containers.entries(t, self.collection.table))
+
+    def remaining(self, t: Tracer) -> Int:
+        return len(self.keys) - self.index
+
+    def next(self, t: Tracer) -> Value:
+        if self._keys(t) != self.keys:
+            raise WillRaise("a dict or set changed while it was iterated over")
+        if self.index == len(self.keys):
+            return MISSING
+        key = self.keys[self.index]
+        t.journal.set(self, "index", self.index + 1)
+        if isinstance(self.collection, SetValue) or self.collection.method == "keys":
+            return key
+        value = self.collection.table.entries[key]
+        return value if self.collection.method == "values" else (key, value)
+
+    def recipe(self) -> tuple[Value, ...]:
+        is_table = isinstance(self.collection, TableView)
+        if is_table and list(self.collection.table.entries) != self.keys:  # type: ignore[union-attr]
+            raise Unsupported("a dict changed while it was iterated over")
+        return _skip, self.collection, self.index
+
+
+def _remaining(t: Tracer, iterators: tuple[Value, ...]) -> Int | None:
+    counts = [x.remaining(t) if isinstance(x, Iterator) else None for x in iterators]
+    if any(count is None for count in counts):
+        return None
+    varying = [count for count in counts if isinstance(count, SymInt)]
+    return varying[0] if varying else min(counts, default=0)  # type: ignore[type-var]
+
+
+class Enumerate(Iterator):
+    cls = enumerate
+
+    def __init__(self, inner: Value, count: Int) -> None:
+        self.inner, self.count = inner, count
+
+    def remaining(self, t: Tracer) -> Int | None:
+        return _remaining(t, (self.inner,))
+
+    def next(self, t: Tracer) -> Value:
+        if (item := advance(t, self.inner)) is MISSING:
+            return MISSING
+        t.journal.set(self, "count", self.count + 1)
+        return self.count - 1, item
+
+    def recipe(self) -> tuple[Value, ...]:
+        return enumerate, self.inner, self.count
+
+
+class Zip(Iterator):
+    """With a function, this is `map`."""
+
+    def __init__(self, inners: tuple[Value, ...], strict: bool, function: Value = MISSING) -> None:
+        self.inners, self.strict, self.function = inners, strict, function
+        self.cls = zip if function is MISSING else map
+
+    def remaining(self, t: Tracer) -> Int | None:
+        return _remaining(t, self.inners)
+
+    def next(self, t: Tracer) -> Value:
+        items = []
+        for inner in self.inners:
+            if (item := advance(t, inner)) is MISSING:
+                if self.strict and (
+                    items or any(advance(t, x) is not MISSING for x in self.inners)
+                ):
+                    raise WillRaise("the arguments of zip differ in length")
+                return MISSING
+            items.append(item)
+        if self.function is not MISSING:
+            return calls.call(t, self.function, items)
+        return tuple(items) or MISSING
+
+    def recipe(self) -> tuple[Value, ...]:
+        if self.function is not MISSING:
+            return map, self.function, *self.inners
+        return _strict_zip if self.strict else zip, *self.inners
+
+
+class Generator(Iterator):
+    cls = type(item for item in ())
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+
+    def next(self, t: Tracer) -> Value:
+        frame = self.frame
+        if frame in t.frames:
+            raise WillRaise("the generator is already running")
+        if frame.finished:
+            return MISSING
+        for field in ("position", "finished"):
+            t.journal.set(frame, field, getattr(frame, field))
+        t.journal.set(frame, "slots", frame.slots[:])
+        t.journal.set(frame, "stack", [*frame.stack, None])
+        item = t.run(frame)
+        return MISSING if frame.finished else item
+
+
+def iterate(t: Tracer, value: Value) -> Value:
+    value = t.resolve(value)
+    match value:
+        case Iterator():
+            return value
+        case Array(shape=()):
+            raise WillRaise("an array without axes cannot be iterated over")
+        case tuple() | str() | bytes() | ListValue() | Range() | Array():
+            return ByIndex(value)
+        case Table():
+            return ByCount(t, TableView(value, "keys"))
+        case TableView() | SetValue():
+            return ByCount(t, value)
+        case Instance() if value.cls in PLAIN_ITERATORS:
+            return value
+        case Instance() if (method := attributes.special(t, value, "__iter__")) is not MISSING:
+            iterator = t.resolve(calls.call(t, method, []))
+            if attributes.lookup(t, type_of(iterator), "__next__") is not MISSING:
+                return iterator
+    raise Unsupported(f"{describe(value)} is iterated over")
+
+
+def advance(t: Tracer, iterator: Value) -> Value:
+    """The next item, or MISSING."""
+    if isinstance(iterator, Iterator):
+        return iterator.next(t)
+    raise Unsupported(f"the next item comes from {describe(iterator)}")
+
+
+def each(t: Tracer, iterable: Value) -> collections.abc.Iterator[Value]:
+    iterator = iterate(t, iterable)
+    for _ in range(MAX_ITEMS + 1):
+        if (item := advance(t, iterator)) is MISSING:
+            return
+        yield item
+    raise Unsupported(f"more than {MAX_ITEMS} items are consumed at once")
+
+
+def collect(t: Tracer, iterable: Value) -> list[Value]:
+    iterable = t.resolve(iterable)
+    if isinstance(iterable, tuple | ListValue):
+        return list(containers.items(t, iterable))
+    return list(each(t, iterable))

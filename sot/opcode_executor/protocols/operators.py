@@ -1,0 +1,233 @@
+"""Truth, identity, and the unary and binary operators."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..._cfast.instructions import MISSING
+from ..._errors import RunPlain, Unsupported, WillRaise
+from ...graph.arrays import Array
+from ...graph.symbolic import SymInt
+from ...guards.sources import Source
+from ..inputs import MAX_ITEMS
+from ..library import array_operators
+from ..values import (
+    Instance,
+    ListValue,
+    Number,
+    Range,
+    SetValue,
+    Simulated,
+    Table,
+    TableView,
+    Value,
+    describe,
+    type_of,
+)
+from . import attributes, calls, constants, containers, numbers
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+class _Operator(NamedTuple):
+    function: Any
+    method: str
+    reflected: str
+    in_place: str | None
+
+
+_ARITHMETIC = {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"},
+    **{"**": "pow", "@": "matmul", "<<": "lshift", ">>": "rshift", "&": "and", "|": "or"},
+    "^": "xor",
+}
+_COMPARISONS = {
+    **{"<": ("lt", "gt"), "<=": ("le", "ge"), "==": ("eq", "eq")},
+    **{">": ("gt", "lt"), ">=": ("ge", "le"), "!=": ("ne", "ne")},
+}
+_OPERATORS = {
+    symbol: _Operator(getattr(operator, name), f"__{name}__", f"__{reflected}__", None)
+    for symbol, (name, reflected) in _COMPARISONS.items()
+} | {
+    symbol + suffix: _Operator(
+        getattr(operator, f"__{name}__"),
+        f"__{name}__",
+        f"__r{name}__",
+        f"__i{name}__" if suffix else None,
+    )
+    for symbol, name in _ARITHMETIC.items()
+    for suffix in ("", "=")
+}
+SYMBOLS = {
+    getattr(operator, found.in_place or found.method): symbol
+    for symbol, found in _OPERATORS.items()
+}
+_SINGLETONS = (None, True, False, ..., NotImplemented)
+_SIZED = (tuple, ListValue, Table, TableView, SetValue, Range)
+
+
+def truth(t: Tracer, value: Value) -> bool:
+    value = t.resolve(value)
+    if type(value) is bool:
+        return value
+    if isinstance(value, Array):
+        raise Unsupported("a branch depends on the contents of an array")
+    if isinstance(value, Number):
+        return bool(numbers.compute(t, bool, value))
+    if isinstance(value, _SIZED):
+        value = containers.length(t, value)
+    if isinstance(value, SymInt):
+        return bool(numbers.binary(t, operator.ne, value, 0))
+    if isinstance(value, Instance):
+        if (method := attributes.special(t, value, "__bool__")) is not MISSING:
+            result = t.resolve(calls.call(t, method, []))
+            if type(result) is not bool:
+                raise WillRaise("__bool__ does not return a bool")
+            return result
+        is_sized = attributes.special(t, value, "__len__") is not MISSING
+        return not is_sized or truth(t, containers.length(t, value))
+    if value is NotImplemented:
+        raise Unsupported("NotImplemented is used as a truth value")
+    return isinstance(value, Simulated) or bool(constants.of(t, value))
+
+
+def is_same(t: Tracer, a: Value, b: Value) -> bool:
+    if a is b:
+        return True
+    for one, other in ((a, b), (b, a)):
+        if type(one) is Source and any(other is singleton for singleton in _SINGLETONS):
+            return t.guards.same(one, t.guards.constant(other))
+    first, second = t.inputs.origin(a), t.inputs.origin(b)
+    if first is not None and second is not None:
+        return t.guards.same(first, second)
+    a, b = t.resolve(a), t.resolve(b)
+    if a is b or type_of(a) is not type_of(b):
+        return a is b
+    if issubclass(type_of(a), int | float | complex | str | bytes | tuple | np.generic | slice):
+        if type(a) is not bool and not isinstance(a, Instance):
+            raise Unsupported(f"`is` compares two values of type {type_of(a).__name__}")
+    return False
+
+
+def equal(t: Tracer, a: Value, b: Value) -> bool:
+    """Equality as containers see it, for which an object equals itself."""
+    a, b = t.resolve(a), t.resolve(b)
+    if a is b:
+        return True
+    if type(a) is type(b) is Number and t.guards.same(a.source, b.source):
+        return True
+    return truth(t, binary(t, "==", a, b))
+
+
+def unary(t: Tracer, function: Any, value: Value) -> Value:
+    value = t.resolve(value)
+    if array_operators.is_numpy(value):
+        return array_operators.unary(t, function, value)
+    if type(value) is SymInt and function is not abs:
+        return {operator.neg: -value, operator.pos: value, operator.invert: -value - 1}[function]
+    if numbers.is_known(value) and not (type(value) is bool and function is operator.invert):
+        return numbers.compute(t, function, value)
+    _refuse_odd_arrays(value)
+    return calls.call(t, attributes.require_special(t, value, f"__{function.__name__}__"), [])
+
+
+def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
+    found, a, b = _OPERATORS[symbol], t.resolve(a), t.resolve(b)
+    if isinstance(a, Instance) or isinstance(b, Instance):
+        return _dispatch(t, found, a, b)
+    if array_operators.is_numpy(a) or array_operators.is_numpy(b):
+        return array_operators.binary(t, found.function, a, b, found.in_place is not None)
+    if numbers.is_known(a) and numbers.is_known(b):
+        return numbers.binary(t, found.function, a, b)
+    result = _on_sequences(t, found, a, b)
+    if result is not MISSING:
+        return result
+    if symbol in ("==", "!=") and any(x is None or type(x) is str for x in (a, b)):
+        if (
+            numbers.is_known(a)
+            or numbers.is_known(b)
+            or isinstance(a, _SIZED)
+            or isinstance(b, _SIZED)
+        ):
+            return symbol == "!="
+    if isinstance(a, ListValue | SetValue) and found.in_place:
+        raise Unsupported(f"`{symbol}` changes {describe(a)}")
+    convert = constants.for_text if type(a) is str and symbol == "%" else constants.of
+    return constants.fold(found.function, convert(t, a), convert(t, b))
+
+
+def _on_sequences(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
+    function = found.function
+    if function is operator.mul and numbers.is_index(a):
+        a, b, found = b, a, found._replace(in_place=None)
+    if not isinstance(a, tuple | ListValue):
+        return MISSING
+    if isinstance(a, ListValue) and found.in_place == "__iadd__":
+        calls.call(t, list.extend, [a, b])
+        return a
+    if function in (operator.eq, operator.ne) and type(a) is type(b):
+        left, right = containers.items(t, a), containers.items(t, b)
+        if len(left) != len(right) and isinstance(a, ListValue):
+            return function is operator.ne
+        same = all(equal(t, x, y) for x, y in zip(left, right, strict=False))
+        return (same and len(left) == len(right)) == (function is operator.eq)
+    if function is operator.add and type(a) is type(b):
+        items = containers.items(t, a) + containers.items(t, b)
+    elif (
+        function is operator.mul
+        and numbers.is_index(b)
+        and (type(a) is tuple or not found.in_place)
+    ):
+        if len(containers.items(t, a)) * (count := numbers.to_fixed_index(t, b)) > MAX_ITEMS:
+            raise Unsupported("a sequence is too long to follow")
+        items = containers.items(t, a) * count
+    else:
+        return MISSING
+    return items if isinstance(a, tuple) else ListValue(items)
+
+
+def _refuse_odd_arrays(*values: Value) -> None:
+    for value in values:
+        if isinstance(value, Instance) and issubclass(value.cls, np.ndarray | np.generic):
+            raise RunPlain(
+                f"{value.cls.__name__} of this class, dtype or alignment is not compiled"
+            )
+
+
+def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
+    """Python's rules for operands whose classes define the operator."""
+    _refuse_odd_arrays(a, b)
+    if array_operators.is_numpy(a):
+        raise Unsupported(f"an array is combined with {describe(b)}")
+    is_comparison = found.reflected[2] != "r"
+    left, right = type_of(a), type_of(b)
+    attempts = [(a, found.method, b)]
+    if is_comparison or left is not right:
+        attempts.append((b, found.reflected, a))
+        if left is not right and left in attributes.mro(t, right):
+            if not is_comparison:
+                raise Unsupported("an operator is applied to a class and its subclass")
+            attempts.reverse()
+    if found.in_place:
+        attempts.insert(0, (a, found.in_place, b))
+    for receiver, name, other in attempts:
+        if not isinstance(receiver, Instance):
+            if receiver is None or (numbers.is_known(receiver) and not _extends_a_number(other)):
+                if not array_operators.is_numpy(receiver):
+                    continue
+            raise Unsupported(f"{describe(receiver)} is combined with {describe(other)}")
+        if (method := attributes.special(t, receiver, name)) is not MISSING:
+            result = calls.call(t, method, [other])
+            if not is_same(t, result, NotImplemented):
+                return result
+    if found.function in (operator.eq, operator.ne):
+        return is_same(t, a, b) == (found.function is operator.eq)
+    raise WillRaise(f"{describe(a)} and {describe(b)} do not support the operator")
+
+
+def _extends_a_number(value: Value) -> bool:
+    return issubclass(type_of(value), int | float | complex)

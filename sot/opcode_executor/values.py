@@ -1,0 +1,167 @@
+"""The values of a simulated frame.
+
+Immutable built-in constants and classes stand for themselves, and tuples and slices hold other
+values. A `Source` is something outside that has not been looked at, and so is not guarded. An
+`Array` is in the graph, a `SymInt` varies between calls, and the rest is defined here. Their
+fields are never changed in place, only replaced through the journal.
+"""
+
+from __future__ import annotations
+
+import types
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ..graph.arrays import Array
+from ..graph.symbolic import Int, SymInt
+from ..guards.sources import Source
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+Value: TypeAlias = Any
+UNREAD: Any = object()
+
+
+class Simulated:
+    """`source` is None for an object that the traced code made."""
+
+    cls: type
+    source: Source | None = None
+    changed = False  # whether the traced code wrote to it
+
+
+class Number(Simulated):
+    """A Python number or NumPy scalar that varies between calls but is known as each starts."""
+
+    source: Source
+
+    def __init__(self, source: Source) -> None:
+        self.cls, self.source = type(source.value), source
+
+
+class ListValue(Simulated):
+    """A list from outside has no `items` until all are needed, and can be appended to without."""
+
+    cls = list
+
+    def __init__(self, items: tuple[Value, ...] | None, source: Source | None = None) -> None:
+        self.items, self.source = items, source
+        self.appended: tuple[Value, ...] = ()
+
+
+class Table(Simulated):
+    """A dict with constant keys. Until it is `complete`, `entries` has only what was written."""
+
+    cls = dict
+
+    def __init__(self, entries: dict[Any, Value], source: Source | None = None) -> None:
+        self.entries, self.source, self.complete = entries, source, source is None
+        self.keys_read: set[Any] = set()
+
+
+class TableView(Simulated):
+    def __init__(self, table: Table, method: str) -> None:
+        self.table, self.method = table, method
+        self.cls = type(getattr({}, method)())
+
+
+class SetValue(Simulated):
+    """A new set of constants. Its order depends on how it was filled, so `history` says how."""
+
+    cls = set
+
+    def __init__(self) -> None:
+        self.history: tuple[tuple[Any, Any], ...] = ()
+
+
+def replay_set(history: tuple[tuple[Any, Any], ...]) -> set[Any]:
+    result: set[Any] = set()
+    for method, argument in history:
+        method(result, argument)
+    return result
+
+
+class Range(Simulated):
+    cls = range
+
+    def __init__(self, start: Int, stop: Int, step: int) -> None:
+        self.start, self.stop, self.step = start, stop, step
+
+
+class Cell(Simulated):
+    cls = types.CellType
+
+    def __init__(self, contents: Value, source: Source | None = None) -> None:
+        self.contents, self.source = contents, source
+
+
+class Function(Simulated):
+    """One from outside has its attributes read through its source when they are needed."""
+
+    cls = types.FunctionType
+
+    def __init__(self, code: types.CodeType, owner: Source, source: Source | None = None) -> None:
+        self.code, self.source = code, source
+        self.owner = owner  # a real function with the same globals
+        self.attributes: dict[str, Value] = {}
+
+
+class Method(Simulated):
+    """A function, or a built-in type's method descriptor, bound to its first argument."""
+
+    def __init__(self, function: Value, receiver: Value, cls: type = types.MethodType) -> None:
+        self.function, self.receiver, self.cls = function, receiver, cls
+
+
+class Instance(Simulated):
+    """Any other object. What can be done with it is up to its class."""
+
+    def __init__(self, cls: type, source: Source | None = None) -> None:
+        self.cls, self.source = cls, source
+        self.table: Table | None = UNREAD
+        self.slots: dict[int, Value] = {}  # by offset; those that the traced code wrote
+        self.items: tuple[Value, ...] | None = None  # of a new instance of a tuple subclass
+
+
+class Super(Simulated):
+    cls = super
+
+    def __init__(self, start: type, receiver: Value) -> None:
+        self.start, self.receiver = start, receiver
+
+
+class Iterator(Simulated):
+    def next(self, t: Tracer) -> Value:
+        """The next item, or MISSING."""
+        raise NotImplementedError
+
+    def remaining(self, t: Tracer) -> Int | None:
+        return None
+
+    def recipe(self) -> tuple[Value, ...]:
+        """A real function, and the values with which it makes this iterator as it now is."""
+        raise NotImplementedError
+
+
+def type_of(value: Value) -> type:
+    """The class of anything but a Source."""
+    if isinstance(value, Simulated):
+        return value.cls
+    if isinstance(value, Array):
+        return value.dtype.type if value.is_scalar else np.ndarray  # type: ignore[no-any-return, unused-ignore]
+    return int if isinstance(value, SymInt) else type(value)
+
+
+def describe(value: Value) -> str:
+    """A short name, for reasons."""
+    if isinstance(value, Method):
+        return describe(value.function)
+    if isinstance(value, Function):
+        return value.code.co_qualname
+    if isinstance(value, Simulated | Array | SymInt | tuple | slice):
+        return f"an object of type {type_of(value).__name__}"
+    return str(
+        getattr(value, "__qualname__", None) or getattr(value, "__name__", None) or repr(value)
+    )

@@ -1,0 +1,147 @@
+"""Making, copying and overwriting arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._cfast.kernels import MAX_DIMS
+from .._errors import Unsupported, WillRaise
+from ..graph.arrays import Array, DType, sort_axes
+from ..graph.graph import Graph
+from ..graph.symbolic import Int, Shape, hint, product
+from .calls import ordinary, rehearse
+from .operands import Operand, broadcast, cast, cast_into, convert, scalar_constant
+from .primitives import COPY
+from .views import is_contiguous
+
+_CALLOC_FROM = 1 << 15  # bytes; the system zeroes large blocks lazily, and so for less
+_MAX_BYTES = 1 << 46
+
+
+def empty(graph: Graph, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> Array:
+    if len(shape) > MAX_DIMS:
+        raise Unsupported(f"arrays of more than {MAX_DIMS} dimensions are not compiled")
+    if not all(graph.assume.at_least(dim, 0) for dim in shape):
+        raise WillRaise("negative dimensions are not allowed")
+    if hint(product(max(dim, 1) if isinstance(dim, int) else dim for dim in shape)) > _MAX_BYTES:
+        raise WillRaise("the array is too big")
+    return graph.new_array(dtype, shape, order)
+
+
+def zeros(graph: Graph, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> Array:
+    array = empty(graph, shape, dtype, order)
+    size = array.buffer.nbytes
+    if isinstance(size, int) and size < _CALLOC_FROM:
+        graph.add(COPY, [scalar_constant(graph, dtype.type(0))], [array])
+    else:
+        array.buffer.zeroed = True
+    return array
+
+
+def order_like(graph: Graph, array: Array, order: str) -> Sequence[int]:
+    """The axes of a copy, outermost first, for one of NumPy's `order` arguments."""
+    axes = range(array.ndim)
+    if order not in ("C", "F", "A", "K"):
+        raise Unsupported(f"order={order!r}")
+    if order == "C" or array.ndim < 2 or (order != "F" and is_contiguous(graph, array)):
+        return axes
+    if order == "F" or is_contiguous(graph, array, fortran=True):
+        return axes[::-1]
+    return sorted(axes, key=lambda axis: -abs(hint(array.strides[axis]))) if order == "K" else axes
+
+
+def copy(graph: Graph, array: Array, order: str = "K", dtype: DType | None = None) -> Array:
+    dtype = array.dtype if dtype is None else dtype
+    result = graph.new_array(dtype, array.shape, order_like(graph, array, order))
+    if dtype.char != array.dtype.char:
+        return cast_into(graph, array, result)
+    graph.add(COPY, [array], [result])
+    return result
+
+
+def as_scalar(graph: Graph, array: Array) -> Array:
+    """The value that an array without axes has now."""
+    result = graph.new_array(array.dtype, (), scalar=True)
+    graph.add(COPY, [array], [result])
+    return result
+
+
+def _overlaps_itself(graph: Graph, array: Array) -> bool:
+    if any(hint(dim) == 0 and graph.assume.equal(dim, 0) for dim in array.shape):
+        return False
+    reach: Int = array.dtype.itemsize
+    for axis in sorted(range(array.ndim), key=lambda axis: abs(hint(array.strides[axis]))):
+        dim, stride = array.shape[axis], array.strides[axis]
+        if dim != 1:
+            stride = stride if hint(stride) >= 0 else -stride
+            if not graph.assume.at_least(stride, reach):
+                return True
+            reach = reach + (dim - 1) * stride
+    return False
+
+
+def check_target(graph: Graph, target: Array, shape: Shape) -> None:
+    """See that a value of this shape can be written to the target."""
+    buffer = target.buffer
+    if target.is_scalar:
+        raise WillRaise("a NumPy scalar cannot be written to")
+    if buffer.origin is not None:
+        if not graph.assume.can_write(buffer.origin):
+            raise WillRaise("the destination is read-only")
+        whole = Array(buffer)
+        if not is_contiguous(graph, whole) and _overlaps_itself(graph, whole):
+            raise Unsupported("the destination's elements overlap each other")
+    if len(shape) > target.ndim or not all(
+        dim == 1 or graph.unify(full, dim) or graph.is_one(dim)
+        for dim, full in zip(reversed(shape), reversed(target.shape), strict=False)
+    ):
+        raise WillRaise("the value cannot be broadcast to the destination")
+
+
+def store(graph: Graph, target: Array, value: Array) -> None:
+    """Write a value of the target's dtype, as if it had been copied first."""
+    shares = value.buffer is target.buffer
+    if shares and all(
+        getattr(value, x) == getattr(target, x) for x in ("offset", "shape", "strides")
+    ):
+        return
+    if shares or (value.buffer.origin is not None and not value.is_scalar):
+        value = copy(graph, value)  # fusion drops this copy where nothing overlaps
+    graph.add(COPY, [broadcast(graph, [target, value])[1][1]], [target])
+
+
+def assign(graph: Graph, target: Array, value: Operand) -> None:
+    """`target[...] = value`"""
+    if isinstance(value, Array):
+        narrows_to_int = target.dtype.kind in "iu" and not np.can_cast(value.dtype, target.dtype)
+        if value.is_scalar and narrows_to_int:
+            raise Unsupported(f"NumPy checks that a {value.dtype} scalar fits {target.dtype}")
+        while value.ndim > target.ndim and graph.is_one(value.shape[0]):
+            value = value.view(value.shape[1:], value.strides[1:])
+    check_target(graph, target, value.shape if isinstance(value, Array) else ())
+    if isinstance(value, Array) and value.dtype != target.dtype and hint(target.size) == 0:
+        raise Unsupported("a value is cast for an empty destination")
+    store(graph, target, convert(graph, value, target.dtype))
+
+
+def concatenate(graph: Graph, arrays: Sequence[Array], axis: int, dtype: DType | None) -> Array:
+    first = arrays[0]
+    for array in arrays:
+        if array.ndim != first.ndim or not all(
+            graph.unify(first.shape[i], array.shape[i]) for i in range(first.ndim) if i != axis
+        ):
+            raise WillRaise("the arrays' shapes do not match")
+    if dtype is None:
+        dtype = ordinary(rehearse(np.result_type, *(array.dtype for array in arrays)))
+    shape = list(first.shape)
+    shape[axis] = sum(array.shape[axis] for array in arrays)
+    order = sort_axes([array.broadcast_strides(first.ndim) for array in arrays], from_inside=False)
+    result = graph.new_array(dtype, tuple(shape), order)
+    start: Int = 0
+    for array in arrays:
+        part = result.view(array.shape, result.strides, start * result.strides[axis])
+        graph.add(COPY, [cast(graph, array, dtype)], [part])
+        start = start + array.shape[axis]
+    return result

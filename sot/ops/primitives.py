@@ -1,0 +1,118 @@
+"""What a node can do, and how each goes into a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._cfast.kernels import Kernel
+from ..graph.arrays import Array, DType
+
+# The links of a chain, for the accumulator as first and as second operand, and their cost.
+_LINKS: dict[np.ufunc, tuple[str, str, int]] = {
+    np.add: ("add", "add", 1),
+    np.subtract: ("subtract", "subtract from", 1),
+    np.multiply: ("multiply", "multiply", 1),
+    np.divide: ("divide", "divide into", 8),
+    np.negative: ("negate", "", 1),
+    np.absolute: ("absolute", "", 1),
+    np.square: ("square", "", 1),
+    np.sqrt: ("sqrt", "", 12),
+}
+_CHEAP_PREFIXES = ("bitwise", "logical", "less", "greater", "equal", "not_", "max", "min", "is")
+
+
+def is_numpys(ufunc: np.ufunc) -> bool:
+    return getattr(np._core.umath, ufunc.__name__, None) is ufunc
+
+
+class Elementwise:
+    """Computes each output element from the input elements at the same index."""
+
+    cost = 2  # of one element, in additions
+    links: Sequence[str] = ()  # how it joins a chain, if it can
+    dense_inputs: Sequence[int] = ()  # the inputs that its loop cannot take as one repeated value
+
+    def add_to(self, kernel: Kernel, lanes: list[int], note: int) -> None:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return type(self).__name__.lower()
+
+
+class Copy(Elementwise):
+    def add_to(self, kernel: Kernel, lanes: list[int], note: int) -> None:
+        kernel.add_copy(lanes)
+
+
+class Cast(Elementwise):
+    dense_inputs = (0,)
+
+    def __init__(self, source: DType, target: DType) -> None:
+        self.source, self.target = source, target
+
+    def add_to(self, kernel: Kernel, lanes: list[int], note: int) -> None:
+        kernel.add_cast(self.source, self.target, lanes, note)
+
+
+class Where(Elementwise):
+    dense_inputs = (0,)
+
+    def __init__(self, dtype: DType) -> None:
+        self.itemsize = dtype.itemsize
+
+    def add_to(self, kernel: Kernel, lanes: list[int], note: int) -> None:
+        kernel.add_where(self.itemsize, lanes)
+
+
+class Loop(Elementwise):
+    """One of a ufunc's inner loops. All but plain float arithmetic is borrowed, for its bits."""
+
+    def __init__(self, ufunc: np.ufunc, index: int) -> None:
+        self.ufunc, self.index = ufunc, index
+        chars = set(ufunc.types[index]) - set("->")
+        if ufunc in _LINKS and chars in ({"f"}, {"d"}):
+            first, second, self.cost = _LINKS[ufunc]
+            self.links = (first, second)
+        elif not ufunc.__name__.startswith(_CHEAP_PREFIXES):
+            self.cost = 24 if chars & set("efdFD") else 4
+
+    def add_to(self, kernel: Kernel, lanes: list[int], note: int) -> None:
+        kernel.add_loop(self.ufunc, self.index, lanes, note, not is_numpys(self.ufunc))
+
+    def __repr__(self) -> str:
+        return self.ufunc.__name__
+
+
+class Reduce:
+    """Folds neighbouring axes of its input, which is visited in `order`."""
+
+    cost = 2
+
+    def __init__(self, loop: Loop, order: Sequence[int], axes: Sequence[int]) -> None:
+        self.loop, self.order, self.axes = loop, order, axes
+
+    def add_to(self, kernel: Kernel, dtype: DType, lane: int, buffer: int, note: int) -> None:
+        ufunc, index = self.loop.ufunc, self.loop.index
+        float_sum = ufunc is np.add and dtype.kind == "f"
+        kernel.add_reduction(ufunc, index, dtype.itemsize, lane, buffer, note, float_sum)
+
+    def __repr__(self) -> str:
+        return f"{self.loop}.reduce"
+
+
+class Call:
+    """Calls a function that has no effects, and checks that it returns the expected array."""
+
+    def __init__(
+        self, function: Callable[..., Any], args: Sequence[Array | Any], keywords: tuple[str, ...]
+    ) -> None:
+        self.function, self.args, self.keywords = function, args, keywords
+
+    def __repr__(self) -> str:
+        return self.function.__name__
+
+
+COPY = Copy()

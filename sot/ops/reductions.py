@@ -1,0 +1,84 @@
+"""Reductions. Those whose order of operations a kernel can match are fused; NumPy does the rest."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._errors import Unsupported
+from ..graph.arrays import DTYPES, Array, DType
+from ..graph.graph import Graph
+from ..graph.symbolic import Shape, hint, product
+from .calls import call, ordinary, rehearse
+from .elementwise import can_warn, find_loop
+from .operands import cast, common_order
+from .primitives import Reduce
+
+_ANY_ORDER_ON_INTS = {
+    *(np.add, np.multiply, np.maximum, np.minimum, np.logical_and, np.logical_or),
+    *(np.bitwise_and, np.bitwise_or, np.bitwise_xor),
+}
+
+
+def _reduced_shape(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
+    dims = (1 if axis in axes else dim for axis, dim in enumerate(shape))
+    return tuple(dim for axis, dim in enumerate(dims) if keepdims or axis not in axes)
+
+
+def _is_fusable(
+    graph: Graph, ufunc: np.ufunc, array: Array, dtype: DType, order: list[int], axes: Sequence[int]
+) -> bool:
+    """`order` has the axes longer than 1, outermost first."""
+    places = [place for place, axis in enumerate(order) if axis in axes]
+    if not places or places[-1] - places[0] >= len(places):
+        return False
+    if not graph.assume.at_least(product(array.shape[axis] for axis in axes), 1):
+        return False
+    if dtype.kind in "biu":
+        return ufunc in _ANY_ORDER_ON_INTS and (array.dtype.kind in "biu" or dtype.kind == "b")
+    if dtype.char not in "fd" or array.dtype.char != dtype.char:
+        return False
+    # NumPy adds up each evenly spaced run on its own, in an order that its buffering decides.
+    run = [order[place] for place in places]
+    evenly_spaced = all(
+        graph.assume.equal(array.strides[outer], array.strides[inner] * array.shape[inner])
+        for outer, inner in itertools.pairwise(run)
+    )
+    repeats = any(hint(array.strides[axis]) == 0 for axis in order)
+    return ufunc in (np.add, np.maximum, np.minimum) and evenly_spaced and not repeats
+
+
+def reduce(
+    graph: Graph,
+    ufunc: np.ufunc,
+    array: Array,
+    axes: Sequence[int],
+    dtype: DType | None,
+    keepdims: bool,
+) -> Array:
+    if array.dtype.kind == "c" and dtype is not None and dtype.kind not in "cb":
+        raise Unsupported("a reduction discards the imaginary part, with a warning")
+    sample = np.ones((1,) * array.ndim, array.dtype)
+    result_dtype = ordinary(rehearse(ufunc.reduce, sample, tuple(axes), dtype).dtype)
+    order = common_order([array], array.ndim)
+    kept = [axis for axis in range(array.ndim) if keepdims or axis not in axes]
+    shape = _reduced_shape(array.shape, axes, keepdims)
+    result_order = [kept.index(axis) for axis in order if axis in kept]
+    result = graph.new_array(result_dtype, shape, result_order, scalar=True)
+
+    long_axes = [axis for axis in order if array.shape[axis] != 1]
+    loop = find_loop(ufunc, result_dtype.char * 3)
+    if loop is None or not _is_fusable(graph, ufunc, array, result_dtype, long_axes, axes):
+        return call(graph, result, ufunc.reduce, array, tuple(axes), dtype, None, keepdims)
+    note = graph.note("reduce") if can_warn(ufunc, [result_dtype]) else None
+    graph.add(Reduce(loop, long_axes, axes), [cast(graph, array, result_dtype)], [result], note)
+    return result
+
+
+def find_extreme(graph: Graph, name: str, array: Array, axis: int | None, keepdims: bool) -> Array:
+    """`argmax` or `argmin`."""
+    shape = _reduced_shape(array.shape, range(array.ndim) if axis is None else [axis], keepdims)
+    result = graph.new_array(DTYPES["l"], shape, scalar=True)
+    return call(graph, result, getattr(np.ndarray, name), array, axis, keepdims=keepdims)
