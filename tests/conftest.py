@@ -1,0 +1,17 @@
+import pytest
+
+import sot
+from sot import _events
+
+
+@pytest.fixture(autouse=True)
+def translate_everything():
+    """Every test starts from empty caches with the thresholds off, and fails on a fault in sot."""
+    flags, threads = sot.get_flags(), sot.get_num_threads()
+    sot.set_flags({"FLAGS_sot_always_translate": True})
+    sot.reset()
+    yield
+    faults = [str(event) for event in _events.recent if event.counter == "internal_errors"]
+    sot.set_flags(flags)
+    sot.set_num_threads(threads)
+    assert not faults, faults[0]
