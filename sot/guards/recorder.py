@@ -15,6 +15,8 @@ from .sources import CONSTANT, INT_CONSTANT, ROOT, Source
 
 _IMMUTABLE_TYPE = 1 << 8
 _WRITEABLE = 0x400
+# Each of these fails if its first argument is MISSING.
+_KIND_CHECKS = {GuardOp.HAS_TYPE, GuardOp.IS_REFERENT, GuardOp.EQUALS, GuardOp.ARRAY, GuardOp.UNBOX}
 # What a break may have depended on without making the trace before it any less valid.
 _VALUE_CHECKS = {
     GuardOp.EQUALS,
@@ -31,6 +33,10 @@ _VALUE_CHECKS = {
 def is_static_type(cls: type) -> bool:
     """Whether it is written in C and cannot change, so that an entry may rely on it and keep it."""
     return bool(type.__dict__["__flags__"].__get__(cls) & _IMMUTABLE_TYPE)
+
+
+def _as_tuple(*items: Any) -> tuple[Any, ...]:
+    return items
 
 
 class Guards:
@@ -57,11 +63,29 @@ class Guards:
         return source
 
     def relax(self, start: int) -> None:
-        """Keep only the checks of kind, not of value, among those from this position on."""
+        """Keep only the checks of kind, not of value, among those from this position on.
+
+        They were made by a step that has been undone, so only the decision to break rests on
+        them. A check that an earlier step also made has an earlier position, and stays.
+        """
         for source in list(self.required)[start:]:
             compares_result = source.op == GuardOp.IS and source.args[0].op == GuardOp.CALL
             if source.op in _VALUE_CHECKS or source.op == GuardOp.CALL or compares_result:
                 del self.required[source]
+
+    def drop_implied(self) -> None:
+        """That a name is bound needs no check of its own if what it is bound to has one."""
+        missing, bound = self.constant(MISSING), set()
+        for check in self.required:
+            is_pin = check.op == GuardOp.IS and check.args[1].op == CONSTANT
+            if is_pin or check.op in _KIND_CHECKS:
+                subject = check.args[0]
+                bound.add(subject)
+                if subject.op == GuardOp.FIELD and subject.label == "__class__":
+                    bound.add(subject.args[0])
+        for subject in bound:
+            if check_of_name := self._known.get((GuardOp.IS_NOT, subject, missing)):
+                self.required.pop(check_of_name, None)
 
     def release(self) -> None:
         for source in (*self.roots, *self.rows):
@@ -105,6 +129,16 @@ class Guards:
         """The result of a function that has no effects and runs no user code. It may raise."""
         value = function(*(arg.value for arg in args))
         return self.check(GuardOp.CALL, self.constant(function), args, value=value)
+
+    def attribute(self, owner: Source, name: str) -> Source:
+        """A read-only attribute of an object whose type is built in and already checked."""
+        return self.call(getattr, owner, self.constant(name))
+
+    def pack(self, items: Sequence[Source]) -> Source:
+        """A tuple, by which `call` can be given more than the few arguments that it takes."""
+        first = self.call(_as_tuple, *items[: native.MAX_CALL_ARGS])
+        rest = items[native.MAX_CALL_ARGS :]
+        return self.call(operator.add, first, self.pack(rest)) if rest else first
 
     def length(self, container: Source) -> Source:
         return self._row(GuardOp.LENGTH, (container,), len(container.value))

@@ -55,6 +55,7 @@ class Registers:
 
     def pack_guards(self) -> tuple[GuardProgram, int]:
         """The program and its length. Call it last: reads that nothing uses are left out."""
+        self.guards.drop_implied()
         rows = [
             (source.op, self.of(source), *map(self._field, source.args))
             for source in reversed(self.guards.rows)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from .._cfast.guards import FIELD_OFFSETS
 from .._cfast.instructions import MISSING
+from .._errors import Unsupported
 from ..graph.arrays import Array
 from ..graph.graph import Build, Exit
 from ..graph.symbolic import SymInt
 from ..guards.sources import Source
 from .frames import Frame
 from .history import Retrace
-from .protocols.iteration import Generator
+from .protocols.iteration import ByCount, ByIndex, Generator
 from .values import (
     Cell,
     Function,
@@ -28,6 +29,7 @@ from .values import (
     Table,
     TableView,
     Value,
+    is_plain,
     replay_set,
 )
 
@@ -43,10 +45,13 @@ class ExitWriter:
         self.t = t
         self.builds: list[Build] = []
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
+        # Effects go first: an iterator must find its list or dict as the trace left it.
+        self._effects_are_done = False
+        for kind, *args in t.journal.effects:
+            self._build(kind, *args)
+        self._effects_are_done = True
 
     def finish(self, result: Any, returns: bool) -> Exit:
-        for kind, *args in self.t.journal.effects:
-            self._build(kind, *args)
         graph = self.t.graph
         return Exit(self.builds, result, returns, len(graph.nodes), len(graph.notes))
 
@@ -83,7 +88,8 @@ class ExitWriter:
         if isinstance(value, SymInt):
             return self.t.guards.boxed(value)
         if id(value) not in self._made:
-            self._made[id(value)] = value, self._make(value)
+            # A tuple that contains itself by way of a list is made on the inner visit.
+            self._made.setdefault(id(value), (value, self._make(value)))
         return self._made[id(value)][1]
 
     def _build(self, kind: str, *args: Value) -> Build:
@@ -94,21 +100,19 @@ class ExitWriter:
         self.builds.append(Build(kind, *operands))
         return self.builds[-1]
 
-    def _shell(self, value: Value, *recipe: Value) -> Build:
+    def _shell(self, value: Value, *recipe: Value) -> Any:
         """Make a mutable object before its contents, which may lead back to it."""
-        build = self._build("call", *recipe)
-        self._made[id(value)] = value, build
-        return build
+        return self._made.setdefault(id(value), (value, self._build("call", *recipe)))[1]
 
     def _make(self, value: Value) -> Any:
         match value:
-            case tuple() if not _is_plain(value):
+            case tuple() if not is_plain(value):
                 return self._build("tuple", *value)
-            case slice() if not _is_plain(value):
+            case slice() if not is_plain(value):
                 return self._build("call", slice, value.start, value.stop, value.step)
             case ListValue(items=tuple(items)):
                 if all(
-                    isinstance(item, Array | Source | Number) or _is_plain(item) for item in items
+                    isinstance(item, Array | Source | Number) or is_plain(item) for item in items
                 ):
                     return self._build("list", *items)
                 shell = self._shell(value, list)
@@ -144,11 +148,13 @@ class ExitWriter:
             case Generator():
                 self.t.history.real_generators.add(id(value.frame.function.code))
                 raise Retrace
+            case ByIndex() | ByCount() if not self._effects_are_done and value.reads_changed:
+                raise Unsupported("an iterator is stored while its container is being changed")
             case Iterator():
                 return self._build("call", *value.recipe())
         return self.t.guards.constant(value)
 
-    def _make_instance(self, instance: Instance) -> Build:
+    def _make_instance(self, instance: Instance) -> Any:
         if instance.items is None:
             shell = self._shell(instance, _allocator(instance.cls), instance.cls)
         else:
@@ -164,7 +170,7 @@ class ExitWriter:
                     self._build("set item", table, key, item)
         return shell
 
-    def _make_function(self, function: Function) -> Build:
+    def _make_function(self, function: Function) -> Any:
         attributes = dict(function.attributes)
         closure = attributes.pop("__closure__", None)
         scope = self.t.guards.field(function.owner, "__globals__")
@@ -184,12 +190,3 @@ class ExitWriter:
 
 def _allocator(cls: type) -> Any:
     return types.SimpleNamespace.__new__ if cls is types.SimpleNamespace else object.__new__
-
-
-def _is_plain(value: Value) -> bool:
-    """Whether it is a constant that holds nothing simulated and nothing of the user's."""
-    if type(value) is slice:
-        value = (value.start, value.stop, value.step)
-    if type(value) is tuple:
-        return all(map(_is_plain, value))
-    return value is None or value is ... or type(value) in (int, float, str, bool, bytes, complex)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.guards import GuardOp
+from .._cfast.guards import GuardOp, class_attribute
 from .._cfast.instructions import MISSING
 from .._cfast.kernels import MAX_DIMS
 from ..graph.arrays import DTYPES, Array, Buffer, dense_strides, is_ordinary
@@ -59,6 +59,14 @@ def _is_permanent(value: Any) -> bool:
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
 
 
+def _would_show(written: Simulated, other: Simulated) -> bool:
+    """Whether the trace would have gone differently had these been one object."""
+    if isinstance(written, Table) and isinstance(other, Table):
+        sees_all = written.complete or other.complete or other.size_read
+        return sees_all or not written.keys_used.isdisjoint(other.keys_used)
+    return written.cls is other.cls
+
+
 class Inputs:
     def __init__(self, guards: Guards, history: History) -> None:
         self.guards, self.history = guards, history
@@ -104,14 +112,9 @@ class Inputs:
         """What was written must stay distinct from all else that the write would show in."""
         values = [value for _, value in self._mutables.values() if isinstance(value, Simulated)]
         for written, other in itertools.product([v for v in values if v.changed], values):
-            if other is written or other.cls is not written.cls:
-                continue
-            if isinstance(written, Table) and isinstance(other, Table):
-                is_partial = not (written.complete or other.complete)
-                if is_partial and written.keys_read.isdisjoint(other.keys_read):
-                    continue
-            assert written.source is not None and other.source is not None
-            self.guards.same(written.source, other.source)
+            if other is not written and _would_show(written, other):
+                assert written.source is not None and other.source is not None
+                self.guards.same(written.source, other.source)
 
     def _read(self, source: Source) -> Value:
         guards, cls = self.guards, type(source.value)
@@ -122,8 +125,7 @@ class Inputs:
         if issubclass(cls, type):
             if is_static_type(source.value):
                 return guards.pin(source)
-            self.origins.setdefault(id(source.value), source)
-            return guards.pin_weakly(source)
+            return self._read_class(source)
         if issubclass(cls, np.dtype) and is_ordinary(source.value):
             return DTYPES[guards.pin_equal(source).char]
         if cls is int:
@@ -135,6 +137,9 @@ class Inputs:
         if cls is float or cls is complex or cls in SCALAR_TYPES:
             guards.pin_type(source)
             return source.value if source.op == CONSTANT else Number(source)
+        if not is_static_type(cls):
+            self.resolve(guards.field(source, "__class__"))
+            return self._mutable(source, self._read_object)
         guards.pin_type(source)
         value = self._read_immutable(source, cls)
         if value is None:
@@ -144,6 +149,14 @@ class Inputs:
         elif value != ():
             self.origins[id(value)] = source
         return value
+
+    def _read_class(self, source: Source) -> Value:
+        """An entry finds a class again by its origin, since holding it would keep it alive."""
+        cls = self.guards.pin_weakly(source)
+        self.origins.setdefault(id(cls), source)
+        if not is_static_type(type(cls)):
+            self.origins.setdefault(id(type(cls)), self.guards.field(source, "__class__"))
+        return cls
 
     def _read_int(self, source: Source) -> Value:
         if source.op == CONSTANT:
@@ -158,25 +171,35 @@ class Inputs:
     def _read_immutable(self, source: Source, cls: type) -> Value:
         guards = self.guards
 
-        def attribute(name: str) -> Source:
-            return guards.call(getattr, source, guards.constant(name))
-
         if cls is tuple and len(source.value) <= MAX_ITEMS:
             return self.read_items(source)
         if cls is types.FunctionType:
-            return Function(guards.pin_weakly(guards.field(source, "__code__")), source)
+            return Function(guards.pin_weakly(guards.field(source, "__code__")), source, source)
         if cls is types.MethodType:
             return Method(guards.field(source, "__func__"), guards.field(source, "__self__"))
-        if cls is types.BuiltinMethodType and _is_permanent(source.value.__self__):
-            method = getattr(type(source.value.__self__), guards.pin_equal(source).__name__)
-            return Method(method, source.value.__self__, cls)
-        if cls is slice:
-            return slice(*map(attribute, ("start", "stop", "step")))
-        if cls is range:
-            start, stop, step = (self.resolve(attribute(x)) for x in ("start", "stop", "step"))
+        if cls is types.BuiltinMethodType:
+            return self._read_builtin_method(source)
+        if cls is slice or cls is range:
+            bounds = [guards.attribute(source, name) for name in ("start", "stop", "step")]
+            if cls is slice:
+                return slice(*bounds)
+            start, stop, step = map(self.resolve, bounds)
             if not any(isinstance(bound, Number) for bound in (start, stop, step)):
                 return Range(start, stop, self.specialise(step))
         return None
+
+    def _read_builtin_method(self, source: Source) -> Method | None:
+        """Such as the `items.append` that a break in its argument leaves on the stack."""
+        guards, bound = self.guards, source.value
+        receiver_type = type(bound.__self__)
+        method = class_attribute(receiver_type, bound.__name__, None)
+        is_known = is_static_type(receiver_type) and type(method) is types.MethodDescriptorType
+        if not (is_known and method.__get__(bound.__self__) == bound):
+            return None
+        receiver = guards.attribute(source, "__self__")
+        guards.pin_type(receiver)
+        guards.pin_equal(guards.attribute(source, "__name__"))
+        return Method(method, receiver, types.BuiltinMethodType)
 
     def read_items(self, source: Source) -> tuple[Source, ...]:
         """All the items of a list or tuple."""

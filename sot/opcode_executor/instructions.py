@@ -10,7 +10,7 @@ from .._errors import Unsupported, WillRaise
 from ..guards.sources import ROOT, Source
 from . import loops
 from .frames import Frame
-from .protocols import attributes, calls, constants, containers, iteration, operators
+from .protocols import attributes, calls, constants, containers, iteration, operators, text
 from .values import Cell, Function, Iterator, ListValue, SetValue, Table, Value, type_of
 
 if TYPE_CHECKING:
@@ -272,17 +272,17 @@ def _unpack(t: Tracer, frame: Frame, counts: tuple[int, int | None]) -> None:
 @operation("convert")
 def _convert(t: Tracer, frame: Frame, function: Any) -> None:
     if function is not None:
-        frame.stack.append(function(constants.for_text(t, frame.stack.pop())))
+        frame.stack.append(text.render(t, function, frame.stack.pop()))
 
 
 @operation("format")
 def _format(t: Tracer, frame: Frame, _: None) -> None:
-    frame.stack.append(constants.fold(format, *(constants.for_text(t, x) for x in frame.pop(2))))
+    frame.stack.append(text.render(t, format, *frame.pop(2)))
 
 
 @operation("build_string")
 def _build_string(t: Tracer, frame: Frame, count: int) -> None:
-    frame.stack.append("".join(constants.for_text(t, part) for part in frame.pop(count)))
+    frame.stack.append(text.join(t, "", frame.pop(count)))
 
 
 @operation("make_function")

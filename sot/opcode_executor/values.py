@@ -42,13 +42,17 @@ class Number(Simulated):
 
 
 class ListValue(Simulated):
-    """A list from outside has no `items` until all are needed, and can be appended to without."""
+    """A list from outside has no `items` until all are needed.
+
+    Until then `appended` and `replaced` say how it differs from the real one.
+    """
 
     cls = list
 
     def __init__(self, items: tuple[Value, ...] | None, source: Source | None = None) -> None:
         self.items, self.source = items, source
         self.appended: tuple[Value, ...] = ()
+        self.replaced: tuple[tuple[Int, Value], ...] = ()  # indices and items, the latest last
 
 
 class Table(Simulated):
@@ -58,7 +62,9 @@ class Table(Simulated):
 
     def __init__(self, entries: dict[Any, Value], source: Source | None = None) -> None:
         self.entries, self.source, self.complete = entries, source, source is None
-        self.keys_read: set[Any] = set()
+        self.keys_used: set[Any] = set()
+        self.size_read = False
+        self.removals = 0  # an iterator cannot be followed across one
 
 
 class TableView(Simulated):
@@ -106,6 +112,7 @@ class Function(Simulated):
         self.code, self.source = code, source
         self.owner = owner  # a real function with the same globals
         self.attributes: dict[str, Value] = {}
+        self.table: Table | None = UNREAD
 
 
 class Method(Simulated):
@@ -154,6 +161,15 @@ def type_of(value: Value) -> type:
     return int if isinstance(value, SymInt) else type(value)
 
 
+def is_plain(value: Value) -> bool:
+    """Whether it is a constant that holds nothing simulated and nothing of the user's."""
+    if type(value) is slice:
+        value = (value.start, value.stop, value.step)
+    if type(value) is tuple:
+        return all(map(is_plain, value))
+    return value is None or value is ... or type(value) in (int, float, str, bool, bytes, complex)
+
+
 def describe(value: Value) -> str:
     """A short name, for reasons."""
     if isinstance(value, Method):
@@ -162,6 +178,8 @@ def describe(value: Value) -> str:
         return value.code.co_qualname
     if isinstance(value, Simulated | Array | SymInt | tuple | slice):
         return f"an object of type {type_of(value).__name__}"
+    if isinstance(value, type):  # without asking its metaclass
+        return str(type.__dict__["__qualname__"].__get__(value))
     return str(
         getattr(value, "__qualname__", None) or getattr(value, "__name__", None) or repr(value)
     )

@@ -1,5 +1,23 @@
 """Importing this fills the registry. It comes after the protocols, which the handlers use."""
 
-from . import array_creation, array_shaping, python_builtins, python_containers, ufuncs
+from . import (
+    array_creation,
+    array_methods,
+    array_shaping,
+    python_builtins,
+    python_containers,
+    python_iteration,
+    python_objects,
+    ufuncs,
+)
 
-__all__ = ["array_creation", "array_shaping", "python_builtins", "python_containers", "ufuncs"]
+__all__ = [
+    "array_creation",
+    "array_methods",
+    "array_shaping",
+    "python_builtins",
+    "python_containers",
+    "python_iteration",
+    "python_objects",
+    "ufuncs",
+]

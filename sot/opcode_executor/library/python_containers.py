@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ..protocols import calls, constants, containers, iteration, numbers, operators
-from ..values import ListValue, SetValue, Table, TableView, Value, describe
+from ..values import ListValue, SetValue, Table, TableView, Value, describe, type_of
 from .registry import handles, handles_each
 
 if TYPE_CHECKING:
@@ -27,6 +27,19 @@ handles(list.copy)(lambda t, source, /: ListValue(containers.items(t, source)))
 handles(tuple.__len__)(lambda t, source, /: len(containers.items(t, source)))
 handles(tuple.__iter__)(lambda t, source, /: iteration.iterate(t, containers.items(t, source)))
 handles(tuple.__getitem__)(lambda t, x, key, /: containers.get_item(t, containers.items(t, x), key))
+
+
+handles(tuple.__contains__)(
+    lambda t, x, item, /: containers.contains(t, containers.items(t, x), item)
+)
+
+
+@handles_each(tuple.__eq__, tuple.__ne__)
+def _compare_tuples(t: Tracer, method: Any, a: Value, b: Value, /) -> Value:
+    if not issubclass(type_of(b := t.resolve(b)), tuple):
+        return NotImplemented
+    symbol = "==" if method is tuple.__eq__ else "!="
+    return operators.binary(t, symbol, containers.items(t, a), containers.items(t, b))
 
 
 @handles(tuple)
@@ -74,6 +87,7 @@ def _remove(t: Tracer, target: Value, wanted: Value, /) -> None:
 # Dicts
 
 handles(dict.copy)(lambda t, table, /: Table(containers.entries(t, table)))
+handles(dict.__getitem__)(lambda t, x, key, /: containers.get_item(t, _exactly(Table, x), key))
 handles(dict.__setitem__)(
     lambda t, x, key, item, /: containers.set_item(t, _exactly(Table, x), key, item)
 )
@@ -131,6 +145,7 @@ def _pop(t: Tracer, table: Value, key: Value, default: Value = MISSING, /) -> Va
 def _clear(t: Tracer, table: Value, /) -> None:
     t.journal.set(_exactly(Table, table), "entries", {})
     t.journal.set(table, "complete", True)
+    t.journal.set(table, "removals", table.removals + 1)
     t.journal.defer(table, "call", dict.clear, table)
 
 
@@ -148,8 +163,10 @@ def _set(t: Tracer, iterable: Value = (), /) -> Value:
 def _change_set(t: Tracer, method: Any, target: Value, argument: Value, /) -> None:
     argument = t.resolve(argument)
     if method is set.update and type(argument) is not frozenset:
-        if isinstance(argument, SetValue | Table):  # Python sizes the set differently for these
+        if issubclass(
+            type_of(argument), set | frozenset | dict
+        ):  # Python sizes the set differently for these
             raise Unsupported(f"a set is filled from {describe(argument)}")
         argument = tuple(iteration.collect(t, argument))
-    step = (method, constants.key(t, argument))
-    t.journal.set(target, "history", (*_exactly(SetValue, target).history, step))
+    history = _exactly(SetValue, target).history
+    t.journal.set(target, "history", (*history, (method, constants.key(t, argument))))

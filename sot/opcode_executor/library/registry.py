@@ -64,9 +64,8 @@ def apply(
 
 def fold(t: Tracer, function: Any, args: list[Value], kwargs: dict[str, Value]) -> Value:
     """Run a pure function now, on constants."""
-    convert = constants.for_text if function in (str, repr, format, str.format) else constants.of
-    named = {name: convert(t, value) for name, value in kwargs.items()}
-    return constants.fold(function, *(convert(t, arg) for arg in args), **named)
+    named = {name: constants.of(t, value) for name, value in kwargs.items()}
+    return constants.fold(function, *(constants.of(t, arg) for arg in args), **named)
 
 
 def pure(*functions: Any) -> None:

@@ -35,8 +35,12 @@ if TYPE_CHECKING:
     from ..tracer import Tracer
 
 _TUPLE_GETTER = type(collections.namedtuple("Sample", "field").field)
-_GENERIC_OWNERS = (object, tuple, types.SimpleNamespace, types.ModuleType, functools.partial)
-_CLASS_FACTS = ("__name__", "__qualname__")
+# Built-in types that name the attribute hooks themselves, but with `object`'s behaviour.
+_GENERIC_OWNERS = (
+    *(object, tuple, list, dict, set, frozenset, int, float, str),
+    *(types.SimpleNamespace, types.ModuleType, functools.partial),
+)
+_NAMES = ("__name__", "__qualname__")
 
 
 def mro(t: Tracer, cls: type) -> tuple[type, ...]:
@@ -81,7 +85,7 @@ def _is_data_descriptor(t: Tracer, attribute: Value) -> bool:
 
 
 def _part(t: Tracer, descriptor: Value, name: str) -> Source:
-    return t.guards.call(getattr, t.inputs.source_of(descriptor), t.guards.constant(name))
+    return t.guards.attribute(t.inputs.source_of(descriptor), name)
 
 
 def _slot_offset(t: Tracer, descriptor: Value, instance: Value) -> int:
@@ -116,21 +120,21 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
         bound_type = types.MethodWrapperType if is_slot else types.BuiltinMethodType
         return Method(t.resolve(attribute), instance, bound_type)
     elif is_static_type(kind):
-        return _bind_builtin(t, attribute, kind, instance)
+        return _bind_builtin(t, t.inputs.source_of(attribute), kind, instance)
     else:
         owner = None if instance is UNREAD else instance
         return calls.call(t, require_special(t, t.resolve(attribute), "__get__"), [owner, cls])
     raise Unsupported(f"a descriptor of type {kind.__name__} is not simulated")
 
 
-def _bind_builtin(t: Tracer, attribute: Value, kind: type, instance: Value) -> Value:
+def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> Value:
     if instance is UNREAD and kind in (property, types.MemberDescriptorType, _TUPLE_GETTER):
         return attribute
     if kind is property:
         return calls.call(t, _part(t, attribute, "fget"), [instance])
     if kind is _TUPLE_GETTER:
-        index = t.guards.call(_field_index, t.inputs.source_of(attribute))
-        return containers.get_item(t, containers.items(t, instance), t.guards.pin_equal(index))
+        _, (index, _) = t.guards.pin(attribute).__reduce__()  # it does not refer to its class
+        return containers.get_item(t, containers.items(t, instance), index)
     if kind is types.MemberDescriptorType:
         offset = _slot_offset(t, attribute, instance)
         if offset in instance.slots or instance.source is None:
@@ -146,12 +150,13 @@ def _bind_builtin(t: Tracer, attribute: Value, kind: type, instance: Value) -> V
     raise Unsupported(f"an attribute of {describe(instance)} is computed in C")
 
 
-def _field_index(getter: Any) -> int:
-    return getter.__reduce__()[1][0]  # type: ignore[no-any-return]
+def _is_outside_function(value: Value) -> bool:
+    return type(value) is Function and value.source is not None
 
 
 def table_of(t: Tracer, instance: Value) -> Table | None:
-    if type(instance) is not Instance:
+    """The object's `__dict__`, if it has one that can be followed."""
+    if type(instance) is not Instance and not _is_outside_function(instance):
         return None
     if instance.table is UNREAD:
         if instance.source is None:
@@ -161,7 +166,7 @@ def table_of(t: Tracer, instance: Value) -> Table | None:
             if table is not None and type(table) is not Table:
                 raise Unsupported("an object's __dict__ is not a plain dict")
             instance.table = table
-    return instance.table
+    return instance.table  # type: ignore[no-any-return]
 
 
 def special(t: Tracer, value: Value, name: str) -> Value:
@@ -185,6 +190,8 @@ def require(t: Tracer, owner: Value, name: str) -> Value:
 def get(t: Tracer, owner: Value, name: str) -> Value:
     """The attribute, or MISSING."""
     owner = t.resolve(owner)
+    if _is_outside_function(owner):
+        return _part(t, owner, name) if name in _NAMES else get_generic(t, owner, name)
     if isinstance(owner, Instance):
         return _get_of_instance(t, owner, name)
     if isinstance(owner, type):
@@ -216,12 +223,15 @@ def _imaginary(number: Any) -> Any:
     return number.imag
 
 
-def get_generic(t: Tracer, instance: Instance, name: str) -> Value:
+def get_generic(t: Tracer, instance: Instance | Function, name: str) -> Value:
     """`object.__getattribute__`"""
     found = lookup(t, instance.cls, name)
-    if found is MISSING or not (
-        _is_data_descriptor(t, found) and lookup(t, class_of(t, found), "__get__") is not MISSING
-    ):
+    overrides_own = (
+        found is not MISSING
+        and _is_data_descriptor(t, found)
+        and lookup(t, class_of(t, found), "__get__") is not MISSING
+    )
+    if not overrides_own:
         table = table_of(t, instance)
         if table is not None and (own := containers.lookup(t, table, name)) is not MISSING:
             return own
@@ -241,9 +251,8 @@ def _get_of_instance(t: Tracer, instance: Instance, name: str) -> Value:
         return value
     fallback = special(t, instance, "__getattr__")
     if issubclass(instance.cls, types.ModuleType) and (table := table_of(t, instance)):
-        fallback = (
-            own if (own := containers.lookup(t, table, "__getattr__")) is not MISSING else fallback
-        )
+        own = containers.lookup(t, table, "__getattr__")
+        fallback = fallback if own is MISSING else own
     return MISSING if fallback is MISSING else calls.call(t, fallback, [name])
 
 
@@ -259,7 +268,7 @@ def _get_of_class(t: Tracer, cls: type, name: str) -> Value:
         raise Unsupported(f"the metaclass {meta.__name__} looks attributes up itself")
     on_meta = lookup(t, meta, name)
     if on_meta is not MISSING and _is_data_descriptor(t, on_meta):
-        if name in _CLASS_FACTS and t.guards.pin(on_meta) is type.__dict__[name]:
+        if name in _NAMES and t.guards.pin(on_meta) is type.__dict__[name]:
             return _part(t, cls, name)
         return bind(t, on_meta, cls, meta)
     if (found := lookup(t, cls, name)) is not MISSING:
@@ -275,7 +284,8 @@ def _get_of_super(t: Tracer, proxy: Super, name: str) -> Value:
     is_class = isinstance(proxy.receiver, type)
     cls = proxy.receiver if is_class else type_of(proxy.receiver)
     bases = mro(t, cls)
-    if proxy.start not in bases or name == "__class__" or t.class_writes:
+    is_written = any(name == written for _, written in t.class_writes)
+    if name == "__class__" or is_written:
         raise Unsupported("this use of super() is not simulated")
     for base in bases[bases.index(proxy.start) + 1 :]:
         found = t.guards.call(
@@ -286,13 +296,24 @@ def _get_of_super(t: Tracer, proxy: Super, name: str) -> Value:
     return MISSING
 
 
+def _takes_plainly(t: Tracer, cls: type, name: str) -> bool:
+    """Whether setting this attribute of a class does no more than store it."""
+    if is_static_type(cls) or name.startswith("__"):
+        return False
+    meta = metaclass(t, cls)
+    is_generic = t.resolve(lookup(t, meta, "__setattr__")) is type.__setattr__
+    return is_generic and lookup(t, meta, name) is MISSING
+
+
 def assign(t: Tracer, owner: Value, name: str, value: Value) -> None:
     """Set an attribute, or delete it if the value is MISSING."""
     owner = t.resolve(owner)
     hook, args = ("__delattr__", [name]) if value is MISSING else ("__setattr__", [name, value])
-    if type(owner) is type and not (value is MISSING or is_static_type(owner) or name[:2] == "__"):
+    if isinstance(owner, type) and value is not MISSING and _takes_plainly(t, owner, name):
         t.journal.set(t, "class_writes", {**t.class_writes, (owner, name): value})
         t.journal.effects.append(("call", setattr, owner, name, value))
+    elif _is_outside_function(owner):
+        assign_generic(t, owner, name, value)
     elif not isinstance(owner, Instance):
         raise Unsupported(f"an attribute of {describe(owner)} is changed")
     elif _is_generic(t, owner.cls, hook):
@@ -301,7 +322,7 @@ def assign(t: Tracer, owner: Value, name: str, value: Value) -> None:
         calls.call(t, special(t, owner, hook), args)
 
 
-def assign_generic(t: Tracer, instance: Instance, name: str, value: Value) -> None:
+def assign_generic(t: Tracer, instance: Value, name: str, value: Value) -> None:
     """`object.__setattr__` and `object.__delattr__`"""
     found, deletes = lookup(t, instance.cls, name), value is MISSING
     args = [instance] if deletes else [instance, value]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +12,21 @@ import numpy as np
 from ..._errors import Unsupported
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
+from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse, rehearse_quietly
 from ..inputs import MAX_ITEMS, SCALAR_TYPES
-from ..values import ListValue, Number, Range, SetValue, Simulated, Value, describe, replay_set
+from ..values import (
+    ListValue,
+    Number,
+    Range,
+    SetValue,
+    Simulated,
+    Value,
+    describe,
+    is_plain,
+    replay_set,
+)
 from . import containers
 
 if TYPE_CHECKING:
@@ -62,11 +74,6 @@ def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
     raise Unsupported(f"{describe(value)} is used where a constant is needed")
 
 
-def for_text(t: Tracer, value: Value) -> Any:
-    """A message is not worth a translation for each number in it."""
-    return of(t, value, specialise=False)
-
-
 def key(t: Tracer, value: Value) -> Any:
     result = of(t, value)
     rehearse(hash, result)
@@ -84,10 +91,10 @@ def wrap(real: Any) -> Value:
         raise Unsupported("a string is too long to keep")
     if isinstance(real, np.dtype):
         return ordinary(real)
-    if (
-        type(real) in _ATOMS
-        or isinstance(real, type)
-        or (type(real) is slice and is_constant(real))
+    if type(real) in _ATOMS or isinstance(real, type) or is_plain(real):
+        return real
+    if type(real) is types.UnionType and all(
+        isinstance(member, type) and is_static_type(member) for member in real.__args__
     ):
         return real
     raise Unsupported(f"an object of type {type(real).__name__} cannot be kept as a constant")

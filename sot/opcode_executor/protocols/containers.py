@@ -9,12 +9,26 @@ from ..._cfast.guards import FIELD_OFFSETS, GuardOp
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
-from ...graph.symbolic import Int
+from ...graph.symbolic import Int, SymInt
+from ...guards.sources import Source
 from ...ops import views
 from ...ops.calls import rehearse
 from ..inputs import MAX_ITEMS
 from ..library import array_indexing
-from ..values import UNREAD, Cell, Instance, ListValue, Range, Table, TableView, Value, describe
+from ..values import (
+    UNREAD,
+    Cell,
+    Instance,
+    ListValue,
+    Number,
+    Range,
+    SetValue,
+    Table,
+    TableView,
+    Value,
+    describe,
+    is_plain,
+)
 from . import attributes, calls, constants, iteration, numbers, operators
 
 if TYPE_CHECKING:
@@ -40,7 +54,7 @@ def write_cell(t: Tracer, cell: Cell, value: Value) -> None:
 
 def lookup(t: Tracer, table: Table, key: Any) -> Value:
     """The value under a constant key, or MISSING."""
-    table.keys_read.add(key)
+    table.keys_used.add(key)
     if table.complete or key in table.entries or table.source is None:
         return table.entries.get(key, MISSING)
     source = t.guards.dict_item(table.source, t.inputs.source_of(key))
@@ -69,11 +83,12 @@ def entries(t: Tracer, value: Value) -> dict[Any, Value]:
 
 def store(t: Tracer, table: Table, key: Any, value: Value) -> None:
     """Set a key, or delete it if the value is MISSING."""
-    table.keys_read.add(key)
+    table.keys_used.add(key)
     if value is MISSING:
         updated = dict(entries(t, table))
         if updated.pop(key, MISSING) is MISSING:
             raise WillRaise(f"there is no key {key!r}")
+        t.journal.set(table, "removals", table.removals + 1)
     else:
         updated = {**table.entries, key: value}
     t.journal.set(table, "entries", updated)
@@ -90,8 +105,12 @@ def items(t: Tracer, sequence: Value) -> tuple[Value, ...]:
     if sequence.items is None:
         if t.guards.length(sequence.source).value > MAX_ITEMS:
             raise Unsupported(f"a sequence of more than {MAX_ITEMS} items is read whole")
-        found = t.inputs.read_items(sequence.source)
-        t.journal.set(sequence, "items", found if is_tuple else found + sequence.appended)
+        found: list[Value] = list(t.inputs.read_items(sequence.source))
+        if not is_tuple:
+            found += sequence.appended
+            for index, item in sequence.replaced:
+                found[t.inputs.specialise(index)] = item
+        t.journal.set(sequence, "items", tuple(found))
     return sequence.items  # type: ignore[no-any-return]
 
 
@@ -120,7 +139,10 @@ def length(t: Tracer, value: Value) -> Int:
             return len(value.items)
         case ListValue() if value.source is not None:
             return t.inputs.size(t.guards.length(value.source)) + len(value.appended)
+        case Instance(source=Source() as source) if value.cls in (set, frozenset):
+            return t.inputs.size(t.guards.length(source))
         case Table() if not (value.complete or value.entries) and value.source is not None:
+            value.size_read = True
             return t.inputs.size(t.guards.length(value.source))
         case Table():
             return len(entries(t, value))
@@ -145,16 +167,36 @@ def _index_key(t: Tracer, key: Value) -> int | slice:
     return slice(*(None if part is None else numbers.to_fixed_index(t, part) for part in parts))
 
 
+def _real_size(t: Tracer, sequence: Source) -> Int:
+    return t.guards.symbol(t.guards.length(sequence), is_size=True)
+
+
+def _real_item(t: Tracer, sequence: Source, index: Int) -> Source:
+    """One item of a real list or tuple, whatever the others are."""
+    views.normalize_index(t.graph, index, _real_size(t, sequence))
+    return t.guards.sequence_item(sequence, index)
+
+
 def _unread_item(t: Tracer, sequence: ListValue, index: Int) -> Value:
-    """One item of a list from outside, whatever the others are."""
     assert sequence.source is not None
-    if sequence.appended:
-        if type(index) is int and -len(sequence.appended) <= index < 0:
-            return sequence.appended[index]
-        return rehearse(operator.getitem, items(t, sequence), t.inputs.specialise(index))
-    size = t.guards.symbol(t.guards.length(sequence.source), is_size=True)
-    views.normalize_index(t.graph, index, size)
+    if not (sequence.appended or sequence.replaced):
+        return _real_item(t, sequence.source, index)
+    size = _real_size(t, sequence.source)
+    index = views.normalize_index(t.graph, index, size + len(sequence.appended))
+    for place, item in reversed(sequence.replaced):
+        if t.guards.equal(place, index):
+            return item
+    if t.guards.at_least(index, size):
+        return sequence.appended[t.inputs.specialise(index - size)]
     return t.guards.sequence_item(sequence.source, index)
+
+
+def _replace_unread_item(t: Tracer, target: ListValue, index: Int, value: Value) -> None:
+    assert target.source is not None
+    size = _real_size(t, target.source) + len(target.appended)
+    place = views.normalize_index(t.graph, index, size)
+    t.journal.set(target, "replaced", (*target.replaced, (place, value)))
+    t.journal.defer(target, "call", list.__setitem__, target, index, value)
 
 
 def get_item(t: Tracer, container: Value, key: Value) -> Value:
@@ -164,6 +206,8 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
             return array_indexing.get_item(t, container, key)
         case ListValue(items=None) if type(key) is not slice:
             return _unread_item(t, container, numbers.to_index(t, key))
+        case tuple() if type(key) is SymInt and (t.inputs.origin(container) or is_plain(container)):
+            return _real_item(t, t.inputs.source_of(container), key)
         case tuple() | ListValue():
             result = rehearse(operator.getitem, items(t, container), _index_key(t, key))
             return (
@@ -198,6 +242,8 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
             store(t, container, constants.key(t, key), value)
         case ListValue() if deletes:
             change_list(t, container, list.__delitem__, _index_key(t, key))
+        case ListValue(items=None) if type(key) is not slice:
+            _replace_unread_item(t, container, numbers.to_index(t, key), value)
         case ListValue():
             value = tuple(iteration.collect(t, value)) if type(key) is slice else value
             change_list(t, container, list.__setitem__, _index_key(t, key), value)
@@ -208,6 +254,10 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
             raise WillRaise(f"{describe(container)} does not allow that change")
 
 
+def _real_contains(t: Tracer, members: Source, item: Source) -> bool:
+    return bool(t.guards.pin(t.guards.call(operator.contains, members, item)))
+
+
 def contains(t: Tracer, container: Value, item: Value) -> bool:
     container = t.resolve(container)
     match container:
@@ -216,11 +266,15 @@ def contains(t: Tracer, container: Value, item: Value) -> bool:
             return lookup(t, table, constants.key(t, item)) is not MISSING
         case tuple() | ListValue() | TableView():
             return any(operators.equal(t, each, item) for each in iteration.each(t, container))
-        case Instance(source=source) if container.cls in (set, frozenset) and source is not None:
-            key = t.inputs.source_of(constants.key(t, item))
-            return bool(t.guards.pin(t.guards.call(operator.contains, source, key)))
+        case Instance(source=Source() as source) if container.cls in (set, frozenset):
+            if numbers.is_known(item := t.resolve(item)):
+                return _real_contains(t, source, numbers.boxed(t, item))
+            return _real_contains(t, source, t.inputs.source_of(constants.key(t, item)))
         case Instance():
             if (method := attributes.special(t, container, "__contains__")) is MISSING:
                 raise Unsupported(f"`in` searches {describe(container)}")
             return operators.truth(t, calls.call(t, method, [item]))
+        case frozenset() | SetValue() if type(item := t.resolve(item)) in (SymInt, Number):
+            members = t.guards.constant(constants.of(t, container))
+            return _real_contains(t, members, numbers.boxed(t, item))
     return rehearse(operator.contains, constants.of(t, container), constants.of(t, item))

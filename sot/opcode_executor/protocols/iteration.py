@@ -23,20 +23,21 @@ from ..values import (
     TableView,
     Value,
     describe,
-    replay_set,
     type_of,
 )
-from . import attributes, calls, containers
+from . import attributes, calls, constants, containers, operators
 
 if TYPE_CHECKING:
     from ..frames import Frame
     from ..tracer import Tracer
 
-_SequenceIterator = type(iter(np.empty(0)))
+_EMPTY_SEQUENCES: dict[type, Any] = {
+    type(empty): empty for empty in ([], (), "", b"", range(0), np.empty(0))
+}
 # The real iterators that ours turn into. Python turning a loop over one is no graph break.
 _ITERABLES: tuple[Any, ...] = (
     *((), [], "", "\N{EM DASH}", b"", range(1), range(2**64), {}, {}.values(), {}.items(), set()),
-    *(reversed([]), reversed(()), enumerate(()), zip(), map(id, ()), np.empty(0)),
+    *(reversed([]), reversed(()), enumerate(()), zip(), map(id, ()), filter(id, ()), np.empty(0)),
 )
 PLAIN_ITERATORS = frozenset(type(iter(iterable)) for iterable in _ITERABLES)
 
@@ -45,6 +46,10 @@ def _skip(iterable: Any, count: int) -> Any:
     iterator = iter(iterable)
     next(itertools.islice(iterator, count, count), None)
     return iterator
+
+
+def _exhausted(collection: Any) -> Any:
+    return _skip(collection, len(collection) + 1)
 
 
 def _at_index(start: Any, sequence: Any, index: int) -> Any:
@@ -67,9 +72,13 @@ class ByIndex(Iterator):
     def __init__(self, sequence: Value, index: int = 0, step: int = 1) -> None:
         self.sequence, self.index, self.step = sequence, index, step
         self.finished = False
-        sample = {list: [], tuple: (), str: "", bytes: b"", range: range(0)}.get(type_of(sequence))
-        start: Any = iter if step > 0 else reversed
-        self.cls = type(start(sample)) if sample is not None else _SequenceIterator
+        self.start: Any = iter if step > 0 else reversed
+        self.empty = _EMPTY_SEQUENCES[type_of(sequence)]
+        self.cls = type(self.start(self.empty))
+
+    @property
+    def reads_changed(self) -> bool:
+        return isinstance(self.sequence, ListValue) and self.sequence.changed
 
     def remaining(self, t: Tracer) -> Int:
         if self.finished:
@@ -77,9 +86,9 @@ class ByIndex(Iterator):
         return containers.length(t, self.sequence) - self.index if self.step > 0 else self.index + 1
 
     def next(self, t: Tracer) -> Value:
-        if self.finished or not 0 <= self.index < t.inputs.specialise(
-            containers.length(t, self.sequence)
-        ):
+        if self.finished:
+            return MISSING
+        if not 0 <= self.index < t.inputs.specialise(containers.length(t, self.sequence)):
             t.journal.set(self, "finished", True)
             return MISSING
         t.journal.set(self, "index", self.index + self.step)
@@ -88,47 +97,62 @@ class ByIndex(Iterator):
     def recipe(self) -> tuple[Value, ...]:
         sequence = self.sequence
         if self.finished or self.index < 0:
-            return iter, ()
+            return self.start, self.empty
         if type(sequence) is Range:
             start = sequence.start + self.index * sequence.step
             return _rest_of_range, start, sequence.stop, sequence.step
-        return _at_index, iter if self.step > 0 else reversed, sequence, self.index
+        return _at_index, self.start, sequence, self.index
 
 
 class ByCount(Iterator):
-    """Goes through a dict or a set, whose keys must then stay as they are."""
+    """Goes through a dict or a set, which must then keep its keys as they are."""
 
-    def __init__(self, t: Tracer, collection: TableView | SetValue) -> None:
+    def __init__(self, t: Tracer, collection: Value) -> None:
         self.collection, self.index = collection, 0
-        self.keys = self._keys(t)
-        self.cls = type(
-            iter(set() if type(collection) is SetValue else getattr({}, collection.method)())
-        )
+        self.table: Table | None = collection.table if type(collection) is TableView else None
+        self.cls = type(iter(getattr({}, collection.method)() if self.table else set()))
+        self.keys, self.state = self._read_keys(t), self._state()
 
-    def _keys(self, t: Tracer) -> list[Any]:
-        if isinstance(self.collection, SetValue):
-            return list(replay_set(self.collection.history))
-        return list(containers.entries(t, self.collection.table))
+    def _read_keys(self, t: Tracer) -> tuple[Value, ...]:
+        if self.table:
+            return tuple(containers.entries(t, self.table))
+        if type(self.collection) is Instance:
+            return containers.items(t, t.resolve(t.guards.call(tuple, self.collection.source)))
+        return tuple(constants.of(t, self.collection))
+
+    def _state(self) -> object:
+        if self.table:
+            return len(self.table.entries), self.table.removals
+        return len(self.collection.history) if type(self.collection) is SetValue else None
+
+    def _refuse_if_changed(self) -> None:
+        if self._state() != self.state:
+            raise Unsupported("a dict or set changed while it was iterated over")
+
+    @property
+    def reads_changed(self) -> bool:
+        return self.table is not None and self.table.changed
 
     def remaining(self, t: Tracer) -> Int:
-        return len(self.keys) - self.index
+        return max(len(self.keys) - self.index, 0)
 
     def next(self, t: Tracer) -> Value:
-        if self._keys(t) != self.keys:
-            raise WillRaise("a dict or set changed while it was iterated over")
-        if self.index == len(self.keys):
+        if self.index > len(self.keys):
             return MISSING
-        key = self.keys[self.index]
+        self._refuse_if_changed()
         t.journal.set(self, "index", self.index + 1)
-        if isinstance(self.collection, SetValue) or self.collection.method == "keys":
+        if self.index > len(self.keys):
+            return MISSING
+        key = self.keys[self.index - 1]
+        if self.table is None or self.collection.method == "keys":
             return key
-        value = self.collection.table.entries[key]
+        value = self.table.entries[key]
         return value if self.collection.method == "values" else (key, value)
 
     def recipe(self) -> tuple[Value, ...]:
-        is_table = isinstance(self.collection, TableView)
-        if is_table and list(self.collection.table.entries) != self.keys:  # type: ignore[union-attr]
-            raise Unsupported("a dict changed while it was iterated over")
+        if self.index > len(self.keys):
+            return _exhausted, self.collection
+        self._refuse_if_changed()
         return _skip, self.collection, self.index
 
 
@@ -189,6 +213,23 @@ class Zip(Iterator):
         return _strict_zip if self.strict else zip, *self.inners
 
 
+class Filter(Iterator):
+    cls = filter
+
+    def __init__(self, function: Value, inner: Value) -> None:
+        self.function, self.inner = function, inner
+
+    def next(self, t: Tracer) -> Value:
+        for item in each(t, self.inner):
+            test = item if self.function is None else calls.call(t, self.function, [item])
+            if operators.truth(t, test):
+                return item
+        return MISSING
+
+    def recipe(self) -> tuple[Value, ...]:
+        return filter, self.function, self.inner
+
+
 class Generator(Iterator):
     cls = type(item for item in ())
 
@@ -220,7 +261,9 @@ def iterate(t: Tracer, value: Value) -> Value:
             return ByIndex(value)
         case Table():
             return ByCount(t, TableView(value, "keys"))
-        case TableView() | SetValue():
+        case TableView() | SetValue() | frozenset():
+            return ByCount(t, value)
+        case Instance() if value.cls in (set, frozenset):
             return ByCount(t, value)
         case Instance() if value.cls in PLAIN_ITERATORS:
             return value
@@ -229,6 +272,14 @@ def iterate(t: Tracer, value: Value) -> Value:
             if attributes.lookup(t, type_of(iterator), "__next__") is not MISSING:
                 return iterator
     raise Unsupported(f"{describe(value)} is iterated over")
+
+
+def inner_iterator(t: Tracer, iterable: Value) -> Value:
+    """For `zip` and its like. Making those real asks the iterator for its iterator once more."""
+    iterator = iterate(t, iterable)
+    if type(iterator) is Instance and iterator.cls not in PLAIN_ITERATORS:
+        raise Unsupported(f"the items come from {describe(iterator)}")
+    return iterator
 
 
 def advance(t: Tracer, iterator: Value) -> Value:

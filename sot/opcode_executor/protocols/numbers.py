@@ -48,21 +48,21 @@ def boxed(t: Tracer, number: Value) -> Source:
 
 def compute(t: Tracer, function: Callable[..., Any], *numbers: Value) -> Value:
     """Apply a pure function, which must be one that cannot warn, to known numbers."""
-    if len(numbers) > MAX_CALL_ARGS:
-        raise Unsupported(f"{describe(function)} is given too many numbers")
     sources = [boxed(t, number) for number in numbers]
-    for source in sources:  # if it raises, that is for these values only
-        if type(source.value) is int and source.value.bit_length() > _MAX_BITS:
-            raise Unsupported("an int is too large to follow")
+    varies = any(type(number) in (Number, SymInt) for number in numbers)
+    if any(type(x.value) is int and x.value.bit_length() > _MAX_BITS for x in sources):
+        raise Unsupported("an int is too large to follow")
+    if varies and len(sources) >= MAX_CALL_ARGS:
+        function, sources = _call_with, [t.guards.constant(function), t.guards.pack(sources)]
     try:
         result = rehearse_quietly(function, *(source.value for source in sources))
     except Unsupported:
-        if any(type(number) in (Number, SymInt) for number in numbers):
+        if varies:  # the break must not be taken for values that are fine
             t.guards.pin(t.guards.call(_fails, t.guards.constant(function), *sources))
         raise
     if not is_known(result):
         raise Unsupported(f"{describe(function)} does not give a number")
-    if not any(type(number) in (Number, SymInt) for number in numbers):
+    if not varies:
         return result
     source = t.guards.call(function, *sources)
     if type(result) is bool:
@@ -72,6 +72,10 @@ def compute(t: Tracer, function: Callable[..., Any], *numbers: Value) -> Value:
         return t.guards.symbol(t.guards.unboxed(source))
     t.guards.pin_type(source)
     return Number(source)
+
+
+def _call_with(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    return function(*args)
 
 
 def _fails(function: Callable[..., Any], *args: Any) -> bool:

@@ -15,6 +15,7 @@ from ...guards.sources import Source
 from ..inputs import MAX_ITEMS
 from ..library import array_operators
 from ..values import (
+    Function,
     Instance,
     ListValue,
     Number,
@@ -27,7 +28,7 @@ from ..values import (
     describe,
     type_of,
 )
-from . import attributes, calls, constants, containers, numbers
+from . import attributes, calls, constants, containers, numbers, text
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -38,6 +39,10 @@ class _Operator(NamedTuple):
     method: str
     reflected: str
     in_place: str | None
+
+    @property
+    def is_comparison(self) -> bool:
+        return not self.reflected.startswith("__r")
 
 
 _ARITHMETIC = {
@@ -67,6 +72,7 @@ SYMBOLS = {
     for symbol, found in _OPERATORS.items()
 }
 _SINGLETONS = (None, True, False, ..., NotImplemented)
+_SHARED_AT_WILL = (int, float, complex, str, bytes, tuple, frozenset, slice, np.generic)
 _SIZED = (tuple, ListValue, Table, TableView, SetValue, Range)
 
 
@@ -78,7 +84,7 @@ def truth(t: Tracer, value: Value) -> bool:
         raise Unsupported("a branch depends on the contents of an array")
     if isinstance(value, Number):
         return bool(numbers.compute(t, bool, value))
-    if isinstance(value, _SIZED):
+    if isinstance(value, _SIZED) or type_of(value) in (set, frozenset):
         value = containers.length(t, value)
     if isinstance(value, SymInt):
         return bool(numbers.binary(t, operator.ne, value, 0))
@@ -96,8 +102,8 @@ def truth(t: Tracer, value: Value) -> bool:
 
 
 def is_same(t: Tracer, a: Value, b: Value) -> bool:
-    if a is b:
-        return True
+    if a is b or a is MISSING or b is MISSING:
+        return a is b
     for one, other in ((a, b), (b, a)):
         if type(one) is Source and any(other is singleton for singleton in _SINGLETONS):
             return t.guards.same(one, t.guards.constant(other))
@@ -107,9 +113,8 @@ def is_same(t: Tracer, a: Value, b: Value) -> bool:
     a, b = t.resolve(a), t.resolve(b)
     if a is b or type_of(a) is not type_of(b):
         return a is b
-    if issubclass(type_of(a), int | float | complex | str | bytes | tuple | np.generic | slice):
-        if type(a) is not bool and not isinstance(a, Instance):
-            raise Unsupported(f"`is` compares two values of type {type_of(a).__name__}")
+    if issubclass(type_of(a), _SHARED_AT_WILL) and not isinstance(a, bool | Instance):
+        raise Unsupported(f"`is` compares two values of type {type_of(a).__name__}")
     return False
 
 
@@ -119,6 +124,8 @@ def equal(t: Tracer, a: Value, b: Value) -> bool:
     if a is b:
         return True
     if type(a) is type(b) is Number and t.guards.same(a.source, b.source):
+        return True
+    if type(a) is type(b) is Instance and is_same(t, a, b):
         return True
     return truth(t, binary(t, "==", a, b))
 
@@ -136,52 +143,65 @@ def unary(t: Tracer, function: Any, value: Value) -> Value:
 
 
 def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
-    found, a, b = _OPERATORS[symbol], t.resolve(a), t.resolve(b)
+    found, a = _OPERATORS[symbol], t.resolve(a)
+    if type(a) is str and found.function is operator.mod:
+        return text.render(t, operator.mod, a, b)
+    b = t.resolve(b)
     if isinstance(a, Instance) or isinstance(b, Instance):
         return _dispatch(t, found, a, b)
     if array_operators.is_numpy(a) or array_operators.is_numpy(b):
         return array_operators.binary(t, found.function, a, b, found.in_place is not None)
     if numbers.is_known(a) and numbers.is_known(b):
         return numbers.binary(t, found.function, a, b)
-    result = _on_sequences(t, found, a, b)
+    if symbol in ("==", "!="):
+        result = _are_equal(t, a, b)
+        result = result if result is MISSING else result == (symbol == "==")
+    else:
+        result = _on_containers(t, found, a, b)
     if result is not MISSING:
         return result
-    if symbol in ("==", "!=") and any(x is None or type(x) is str for x in (a, b)):
-        if (
-            numbers.is_known(a)
-            or numbers.is_known(b)
-            or isinstance(a, _SIZED)
-            or isinstance(b, _SIZED)
-        ):
-            return symbol == "!="
     if isinstance(a, ListValue | SetValue) and found.in_place:
         raise Unsupported(f"`{symbol}` changes {describe(a)}")
-    convert = constants.for_text if type(a) is str and symbol == "%" else constants.of
-    return constants.fold(found.function, convert(t, a), convert(t, b))
+    return constants.fold(found.function, constants.of(t, a), constants.of(t, b))
 
 
-def _on_sequences(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
-    function = found.function
-    if function is operator.mul and numbers.is_index(a):
-        a, b, found = b, a, found._replace(in_place=None)
-    if not isinstance(a, tuple | ListValue):
-        return MISSING
-    if isinstance(a, ListValue) and found.in_place == "__iadd__":
-        calls.call(t, list.extend, [a, b])
-        return a
-    if function in (operator.eq, operator.ne) and type(a) is type(b):
+def _are_equal(t: Tracer, a: Value, b: Value) -> Value:
+    """The answer where it does not take the real values of both, or else MISSING."""
+    if isinstance(a, tuple | ListValue) and type(a) is type(b):
         left, right = containers.items(t, a), containers.items(t, b)
         if len(left) != len(right) and isinstance(a, ListValue):
-            return function is operator.ne
+            return False
         same = all(equal(t, x, y) for x, y in zip(left, right, strict=False))
-        return (same and len(left) == len(right)) == (function is operator.eq)
-    if function is operator.add and type(a) is type(b):
+        return same and len(left) == len(right)
+    for one, other in ((a, b), (b, a)):
+        if type(one) is Function and not isinstance(other, np.dtype):
+            return is_same(t, one, other)
+        is_word = one is None or type(one) is str
+        if is_word and (numbers.is_known(other) or isinstance(other, _SIZED)):
+            return False
+        if type(one) in (tuple, ListValue) and numbers.is_known(other):
+            return False
+    return MISSING
+
+
+def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
+    """Joining and repeating, which do not look into the items, or else MISSING."""
+    if found.function is operator.or_ and type(a) is type(b) is Table:
+        merged = a if found.in_place else calls.call(t, dict.copy, [a])
+        calls.call(t, dict.update, [merged, b])
+        return merged
+    if found.function is operator.mul and numbers.is_index(a):
+        a, b, found = b, a, _OPERATORS["*"]
+    if not isinstance(a, tuple | ListValue):
+        return MISSING
+    if isinstance(a, ListValue) and found.in_place:
+        if found.function is not operator.add:
+            return MISSING
+        calls.call(t, list.extend, [a, b])
+        return a
+    if found.function is operator.add and type(a) is type(b):
         items = containers.items(t, a) + containers.items(t, b)
-    elif (
-        function is operator.mul
-        and numbers.is_index(b)
-        and (type(a) is tuple or not found.in_place)
-    ):
+    elif found.function is operator.mul and numbers.is_index(b):
         if len(containers.items(t, a)) * (count := numbers.to_fixed_index(t, b)) > MAX_ITEMS:
             raise Unsupported("a sequence is too long to follow")
         items = containers.items(t, a) * count
@@ -198,27 +218,38 @@ def _refuse_odd_arrays(*values: Value) -> None:
             )
 
 
+def _attempts(t: Tracer, found: _Operator, a: Value, b: Value) -> list[tuple[Value, str, Value]]:
+    """The receivers, methods and arguments that Python tries, in its order."""
+    left, right = type_of(a), type_of(b)
+    attempts = [(a, found.method, b)]
+    if found.is_comparison or left is not right:
+        attempts.append((b, found.reflected, a))
+    if left is not right and left in attributes.mro(t, right):
+        inherited, own = (attributes.lookup(t, cls, found.reflected) for cls in (left, right))
+        if found.is_comparison or not is_same(t, inherited, own):
+            attempts.reverse()
+    return [(a, found.in_place, b), *attempts] if found.in_place else attempts
+
+
+def _declines(found: _Operator, builtin: Value, other: Instance) -> bool:
+    """Whether a built-in value is sure to return NotImplemented for this operand."""
+    if array_operators.is_numpy(builtin) or issubclass(other.cls, int | float | complex):
+        return False
+    if builtin is None or numbers.is_known(builtin):
+        return True
+    is_container = isinstance(builtin, str | tuple | ListValue | Table)
+    return found.is_comparison and is_container and not issubclass(other.cls, type_of(builtin))
+
+
 def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
     """Python's rules for operands whose classes define the operator."""
     _refuse_odd_arrays(a, b)
     if array_operators.is_numpy(a):
         raise Unsupported(f"an array is combined with {describe(b)}")
-    is_comparison = found.reflected[2] != "r"
-    left, right = type_of(a), type_of(b)
-    attempts = [(a, found.method, b)]
-    if is_comparison or left is not right:
-        attempts.append((b, found.reflected, a))
-        if left is not right and left in attributes.mro(t, right):
-            if not is_comparison:
-                raise Unsupported("an operator is applied to a class and its subclass")
-            attempts.reverse()
-    if found.in_place:
-        attempts.insert(0, (a, found.in_place, b))
-    for receiver, name, other in attempts:
+    for receiver, name, other in _attempts(t, found, a, b):
         if not isinstance(receiver, Instance):
-            if receiver is None or (numbers.is_known(receiver) and not _extends_a_number(other)):
-                if not array_operators.is_numpy(receiver):
-                    continue
+            if _declines(found, receiver, other):
+                continue
             raise Unsupported(f"{describe(receiver)} is combined with {describe(other)}")
         if (method := attributes.special(t, receiver, name)) is not MISSING:
             result = calls.call(t, method, [other])
@@ -227,7 +258,3 @@ def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
     if found.function in (operator.eq, operator.ne):
         return is_same(t, a, b) == (found.function is operator.eq)
     raise WillRaise(f"{describe(a)} and {describe(b)} do not support the operator")
-
-
-def _extends_a_number(value: Value) -> bool:
-    return issubclass(type_of(value), int | float | complex)

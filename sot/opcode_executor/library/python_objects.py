@@ -1,0 +1,161 @@
+"""Built-ins that deal in classes and attributes, and the methods of `object`."""
+
+from __future__ import annotations
+
+import abc
+import types
+from typing import TYPE_CHECKING
+
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported, WillRaise
+from ...guards.recorder import is_static_type
+from ..protocols import (
+    attributes,
+    calls,
+    containers,
+    operators,
+)
+from ..values import Cell, Function, Instance, Super, Value, describe, type_of
+from .registry import handles
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+@handles(type)
+def _type(t: Tracer, value: Value, /) -> Value:
+    cls = attributes.class_of(t, value)
+    return attributes.metaclass(t, t.resolve(value)) if issubclass(cls, type) else cls
+
+
+def _is_subclass(t: Tracer, cls: type, candidates: Value, check: str) -> bool:
+    candidates = t.resolve(candidates)
+    if type(candidates) is types.UnionType:
+        candidates = candidates.__args__
+    if isinstance(candidates, tuple):
+        return any(_is_subclass(t, cls, candidate, check) for candidate in candidates)
+    if not isinstance(candidates, type):
+        raise Unsupported(f"{describe(candidates)} is used as a class")
+    if is_static_type(cls) and is_static_type(candidates):
+        return issubclass(cls, candidates)
+    checker = t.resolve(attributes.lookup(t, attributes.metaclass(t, candidates), check))
+    if checker is not type.__dict__[check]:
+        is_abstract = (
+            type(checker) is Function and checker.code is vars(abc.ABCMeta)[check].__code__
+        )
+        if is_abstract and candidates in attributes.mro(t, cls):
+            return True
+        # Other abstract classes may have hooks, which are the user's code.
+        if not (is_abstract and candidates.__module__ in ("numbers", "collections.abc")):
+            raise Unsupported(f"the metaclass of {describe(candidates)} decides what belongs to it")
+    source = t.guards.call(issubclass, t.inputs.source_of(cls), t.inputs.source_of(candidates))
+    return bool(t.guards.pin(source))
+
+
+@handles(isinstance)
+def _isinstance(t: Tracer, value: Value, candidates: Value, /) -> Value:
+    cls = attributes.class_of(t, value)
+    if _is_subclass(t, cls, candidates, "__instancecheck__"):
+        return True
+    if not is_static_type(cls) and isinstance(t.resolve(value), Instance):
+        if t.resolve(attributes.require(t, value, "__class__")) is not cls:
+            raise Unsupported(f"an instance of {cls.__name__} claims another class")
+    elif cls.__module__ == "weakref":
+        raise Unsupported("a proxy claims another class")
+    return False
+
+
+@handles(issubclass)
+def _issubclass(t: Tracer, cls: Value, candidates: Value, /) -> Value:
+    if not isinstance(cls := t.resolve(cls), type):
+        raise Unsupported(f"{describe(cls)} is used as a class")
+    return _is_subclass(t, cls, candidates, "__subclasscheck__")
+
+
+@handles(callable)
+def _callable(t: Tracer, value: Value, /) -> Value:
+    return attributes.lookup(t, attributes.class_of(t, value), "__call__") is not MISSING
+
+
+def _name(t: Tracer, name: Value) -> str:
+    if type(name := t.resolve(name)) is not str:
+        raise Unsupported(f"{describe(name)} is used as an attribute's name")
+    return name
+
+
+@handles(getattr)
+def _getattr(t: Tracer, owner: Value, name: Value, default: Value = MISSING, /) -> Value:
+    if default is MISSING:
+        return attributes.require(t, owner, _name(t, name))
+    return default if (value := attributes.get(t, owner, _name(t, name))) is MISSING else value
+
+
+handles(hasattr)(lambda t, owner, name, /: attributes.get(t, owner, _name(t, name)) is not MISSING)
+handles(setattr)(
+    lambda t, owner, name, value, /: attributes.assign(t, owner, _name(t, name), value)
+)
+handles(delattr)(lambda t, owner, name, /: attributes.assign(t, owner, _name(t, name), MISSING))
+handles(vars)(lambda t, owner, /: attributes.require(t, owner, "__dict__"))
+
+
+@handles(super)
+def _super(t: Tracer, *args: Value) -> Value:
+    frame = t.frames[-1]
+    code = frame.function.code
+    if not args and code.co_argcount and "__class__" in code.co_freevars:
+        receiver = frame.slots[0]
+        if code.co_varnames[0] in code.co_cellvars:
+            receiver = containers.read_cell(t, t.resolve(receiver))
+        cell: Cell = t.resolve(frame.slots[frame.code.slot_names.index("__class__")])
+        args = containers.read_cell(t, cell), receiver
+    if len(args) == 2:
+        start, receiver = map(t.resolve, args)
+        bases = attributes.mro(t, receiver if isinstance(receiver, type) else type_of(receiver))
+        if any(base is start for base in bases):
+            return Super(start, receiver)
+    raise Unsupported("this use of super() is not simulated")
+
+
+def _plain_instance(t: Tracer, value: Value) -> Instance:
+    if type(value) is not Instance or not all(
+        base in (object, tuple) for base in attributes.mro(t, value.cls) if is_static_type(base)
+    ):
+        raise Unsupported(f"a method of object is called on {describe(value)}")
+    return value
+
+
+handles(object.__new__)(lambda t, cls, /: calls.new_instance(t, t.resolve(cls), object))
+handles(object.__init__)(lambda t, instance, /: None)
+handles(object.__lt__, object.__le__, object.__gt__, object.__ge__)(
+    lambda t, a, b, /: NotImplemented
+)
+handles(object.__eq__)(lambda t, a, b, /: operators.is_same(t, a, b) or NotImplemented)
+
+
+@handles(object.__ne__)
+def _not_equal(t: Tracer, a: Value, b: Value, /) -> Value:
+    result = calls.call(t, attributes.special(t, a, "__eq__"), [b])
+    return (
+        result if operators.is_same(t, result, NotImplemented) else not operators.truth(t, result)
+    )
+
+
+@handles(object.__setattr__)
+def _set_generic(t: Tracer, instance: Value, name: Value, value: Value, /) -> None:
+    attributes.assign_generic(t, _plain_instance(t, instance), _name(t, name), value)
+
+
+@handles(object.__getattribute__)
+def _get_generic(t: Tracer, instance: Value, name: Value, /) -> Value:
+    value = attributes.get_generic(t, _plain_instance(t, instance), _name(t, name))
+    if value is MISSING:
+        raise WillRaise("the attribute is missing")
+    return value
+
+
+@handles(types.SimpleNamespace)
+def _namespace(t: Tracer, /, **values: Value) -> Value:
+    instance = Instance(types.SimpleNamespace)
+    for name, value in values.items():
+        attributes.assign(t, instance, name, value)
+    return instance

@@ -1,0 +1,145 @@
+"""At a break or a side exit, Python finds everything as it would have left it itself."""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+import sot
+from tests.support import captured, compare
+
+X = np.arange(4.0)
+
+
+def test_a_loop_over_a_dict_that_the_trace_added_to():
+    def f(x, table):
+        table["b"] = x + 1
+        for key in table:
+            print(key)
+        return x
+
+    compare(f, (X, {"a": 1}))
+
+
+def test_a_loop_over_a_list_that_the_trace_added_to():
+    def f(x, items):
+        items += [x + 1, 2, 3]
+        for index, _ in enumerate(items):
+            if index == 2:
+                print(index)
+        return index
+
+    captured(f, (X, []), breaks=1)
+
+
+def test_an_iterator_stored_while_its_container_changes():
+    def f(x, table, out):
+        out.append(iter(table.values()))
+        table["a"] = x + 1
+        print()
+        return next(out.pop())
+
+    compare(f, (X, {"a": 1}, []))
+
+
+@pytest.mark.parametrize("key", ["a", "b", "c"])
+def test_a_dict_that_changes_under_its_iterator(key):
+    def f(x, key):
+        table, seen = {"a": x + 1, "b": 2}, []
+        for name in table:
+            seen.append(name)
+            if len(seen) == 1:
+                table[key] = table.pop(key, 0)
+        return seen
+
+    compare(f, (X, key))
+
+
+def test_exhausted_iterators_stay_exhausted():
+    def f(x):
+        items, table = [x + 1], {1: 2}
+        iterators = iter(items), reversed(items), iter(table), iter(range(2))
+        consumed = [list(iterator) for iterator in iterators]
+        items.append(1)
+        table[2] = 3
+        print([type(iterator) for iterator in iterators])
+        return consumed, [list(iterator) for iterator in iterators]
+
+    compare(f, (X,))
+
+
+def test_a_tuple_that_contains_itself_is_made_once():
+    def f(x):
+        inner = [x + 1]
+        outer = (inner,)
+        inner.append(outer)
+        return outer
+
+    outer = sot.symbolic_translate(f, strict=True)(X)
+    assert outer[0][1] is outer
+
+
+def test_a_break_in_an_argument_is_the_only_one():
+    def f(x, log):
+        log.append(x.clip(0, (x * 2).tolist()[1]))
+        return log[0] + 1
+
+    captured(f, (X, []), breaks=1)
+
+
+def test_a_generator_that_outlives_the_graph():
+    def f(x):
+        squares = (x * k for k in range(3))
+        first = next(squares)
+        print("between")
+        return first, list(squares)
+
+    compare(f, (X,), (X,))
+
+
+def test_a_side_exit_keeps_earlier_effects_and_reaches_the_handler():
+    def divide(x, log):
+        log.append("before")
+        x += 1
+        y = 1 / (x - 2)
+        log.append("after")
+        return y
+
+    def f(x, log):
+        with np.errstate(divide="raise"):
+            try:
+                return [divide(x, log) for _ in range(2)]
+            except FloatingPointError as error:
+                log.append(str(error))
+
+    compare(f, (X + 5, []), (X, []), (X - 3, []), (X + 5, []))
+
+
+def test_what_is_not_captured_is_still_right():
+    @contextlib.contextmanager
+    def logged(log):
+        try:
+            yield log
+        except KeyError:
+            log.append("swallowed")
+
+    def chain(x):
+        yield from (x + 1, x + 2)
+
+    def f(x, subject):
+        import math
+
+        class Local:
+            k = math.e
+
+        with logged([]) as log:
+            match subject:
+                case {"scale": scale}:
+                    x = x * scale
+                case [first, *_]:
+                    x = x + first
+                case _:
+                    raise KeyError(subject)
+        return sum(chain(x)) * Local.k, log, sorted(locals())
+
+    compare(f, (X, {"scale": 2}), (X, [1, 2]), (X, None))
