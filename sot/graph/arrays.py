@@ -41,18 +41,29 @@ class Buffer:
 class Array:
     """One `ndarray` or NumPy scalar object. Offsets and strides are in bytes."""
 
-    __slots__ = ("buffer", "dtype", "is_scalar", "is_view", "offset", "shape", "strides")
+    __slots__ = (
+        "buffer",
+        "dtype",
+        "is_readonly",
+        "is_scalar",
+        "is_view",
+        "offset",
+        "shape",
+        "strides",
+    )
 
     def __init__(self, buffer: Buffer, is_scalar: bool = False) -> None:
         self.buffer, self.dtype = buffer, buffer.dtype
         self.shape, self.strides = buffer.shape, buffer.strides
         self.offset: Int = 0
         self.is_scalar, self.is_view = is_scalar, False
+        self.is_readonly = False  # even if its buffer can be written to
 
     def view(self, shape: Sequence[Int], strides: Sequence[Int], shift: Int = 0) -> Array:
         view = Array(self.buffer)
         view.dtype, view.shape, view.strides = self.dtype, tuple(shape), tuple(strides)
         view.offset, view.is_view = self.offset + shift, True
+        view.is_readonly = self.is_readonly
         return view
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,11 +42,17 @@ def ordinary(dtype: DType) -> DType:
 
 
 def call(
-    graph: Graph, result: Array, function: Callable[..., Any], *args: Any, **kwargs: Any
+    graph: Graph,
+    result: Array,
+    function: Callable[..., Any],
+    *args: Any,
+    writes: Sequence[Array] = (),
+    **kwargs: Any,
 ) -> Array:
     """Add a call whose result must turn out like `result`, a new array.
 
     An argument is an array, an input of the graph, a tuple of arguments, or a constant.
+    The function may change those in `writes`, but only once it can no longer fail.
     """
     arrays: list[Array] = []
 
@@ -61,5 +67,5 @@ def call(
         return graph.assume.input(arg)
 
     operands = [operand(arg) for arg in (*args, *kwargs.values())]
-    graph.add(Call(function, operands, tuple(kwargs)), arrays, [result], can_fail=True)
+    graph.add(Call(function, operands, tuple(kwargs)), arrays, [result, *writes], can_fail=True)
     return result

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from .._cfast.kernels import MAX_DIMS
 from .._errors import Unsupported, WillRaise
-from ..graph.arrays import Array, DType, sort_axes
+from ..graph.arrays import DTYPES, Array, DType, sort_axes, surely_disjoint
 from ..graph.graph import Graph
 from ..graph.symbolic import Int, Shape, hint, product
-from .calls import ordinary, rehearse
-from .operands import Operand, broadcast, cast, cast_into, convert, scalar_constant
+from .calls import call, ordinary, rehearse
+from .operands import (
+    Operand,
+    Weak,
+    broadcast,
+    cast,
+    cast_into,
+    convert,
+    convert_checked,
+    refuse_complex_to_real,
+    scalar_constant,
+)
 from .primitives import COPY
 from .views import is_contiguous
 
@@ -85,8 +96,8 @@ def _overlaps_itself(graph: Graph, array: Array) -> bool:
 def check_target(graph: Graph, target: Array, shape: Shape) -> None:
     """See that a value of this shape can be written to the target."""
     buffer = target.buffer
-    if target.is_scalar:
-        raise WillRaise("a NumPy scalar cannot be written to")
+    if target.is_scalar or target.is_readonly:
+        raise WillRaise("the destination is a NumPy scalar or read-only")
     if buffer.origin is not None:
         if not graph.assume.can_write(buffer.origin):
             raise WillRaise("the destination is read-only")
@@ -100,48 +111,115 @@ def check_target(graph: Graph, target: Array, shape: Shape) -> None:
         raise WillRaise("the value cannot be broadcast to the destination")
 
 
+def check_exact_target(graph: Graph, target: Array, shape: Shape) -> None:
+    """The same, for an `out` that NumPy does not broadcast to."""
+    if len(shape) != target.ndim or not all(map(graph.unify, target.shape, shape)):
+        raise Unsupported("`out` does not have the shape of the result")
+    check_target(graph, target, target.shape)
+
+
+def _placement(array: Array) -> tuple[Int, Shape, Shape]:
+    return array.offset, array.shape, array.strides
+
+
 def store(graph: Graph, target: Array, value: Array) -> None:
     """Write a value of the target's dtype, as if it had been copied first."""
     shares = value.buffer is target.buffer
-    if shares and all(
-        getattr(value, x) == getattr(target, x) for x in ("offset", "shape", "strides")
-    ):
+    if shares and _placement(value) == _placement(target):
         return
     if shares or (value.buffer.origin is not None and not value.is_scalar):
         value = copy(graph, value)  # fusion drops this copy where nothing overlaps
     graph.add(COPY, [broadcast(graph, [target, value])[1][1]], [target])
 
 
+def may_overlap(graph: Graph, a: Array, b: Array) -> bool:
+    if a.buffer is b.buffer:
+        return not surely_disjoint(a, b)
+    origins = a.buffer.origin, b.buffer.origin
+    if a.is_scalar or b.is_scalar or None in origins:
+        return False
+    return graph.assume.may_overlap(*origins)
+
+
+def _put(array: Any, key: Any, value: Any) -> np.bool:
+    array[key] = value
+    return np.True_  # a call node needs a result
+
+
+def put(graph: Graph, target: Array, key: Any, value: Array) -> None:
+    """Have NumPy do `target[key] = value`, for a value of the target's dtype."""
+    done = graph.new_array(DTYPES["?"], (), scalar=True)
+    call(graph, done, _put, target, key, value, writes=[target])
+
+
+def _transfer(graph: Graph, target: Array, value: Array) -> None:
+    """Between vectors NumPy makes no copy, so with unequal steps it reads what it has written."""
+    is_alike = value.dtype == target.dtype
+    if (
+        target.ndim == value.ndim == 1
+        and not (is_alike and (value.strides == target.strides or value.shape == (1,)))
+        and may_overlap(graph, target, value)
+    ):
+        if not is_alike:
+            raise Unsupported("a vector is cast onto its own memory")
+        put(graph, target, ..., value)
+    else:
+        store(graph, target, cast(graph, value, target.dtype))
+
+
 def assign(graph: Graph, target: Array, value: Operand) -> None:
     """`target[...] = value`"""
-    if isinstance(value, Array):
-        narrows_to_int = target.dtype.kind in "iu" and not np.can_cast(value.dtype, target.dtype)
-        if value.is_scalar and narrows_to_int:
-            raise Unsupported(f"NumPy checks that a {value.dtype} scalar fits {target.dtype}")
-        while value.ndim > target.ndim and graph.is_one(value.shape[0]):
-            value = value.view(value.shape[1:], value.strides[1:])
-    check_target(graph, target, value.shape if isinstance(value, Array) else ())
-    if isinstance(value, Array) and value.dtype != target.dtype and hint(target.size) == 0:
-        raise Unsupported("a value is cast for an empty destination")
-    store(graph, target, convert(graph, value, target.dtype))
+    if isinstance(value, Weak):
+        check_target(graph, target, ())
+        store(graph, target, convert(graph, value, target.dtype))
+        return
+    refuse_complex_to_real(value.dtype, target.dtype)
+    if value.is_scalar and target.dtype.kind in "iu" and not np.can_cast(value.dtype, target.dtype):
+        value = convert_checked(graph, value, target.dtype)
+    while value.ndim > target.ndim and graph.is_one(value.shape[0]):
+        value = value.view(value.shape[1:], value.strides[1:])
+    check_target(graph, target, value.shape)
+    # For an empty target NumPy casts nothing, and so cannot warn.
+    if value.is_scalar or value.dtype == target.dtype or not graph.assume.equal(target.size, 0):
+        _transfer(graph, target, value)
 
 
-def concatenate(graph: Graph, arrays: Sequence[Array], axis: int, dtype: DType | None) -> Array:
+def call_into(
+    graph: Graph, target: Array, function: Callable[..., Any], *args: Any, **kwargs: Any
+) -> Array:
+    """Call a function with `out`. It gets a stand-in, so that failing leaves the target alone."""
+    order = order_like(graph, target, "K")
+    stand_in, result = (graph.new_array(target.dtype, target.shape, order) for _ in range(2))
+    if "where" in kwargs:
+        store(graph, stand_in, target)
+    store(graph, target, call(graph, result, function, *args, out=stand_in, **kwargs))
+    return target
+
+
+def concatenate(
+    graph: Graph, arrays: Sequence[Array], axis: int, dtype: DType | None, out: Array | None
+) -> Array:
     first = arrays[0]
     for array in arrays:
         if array.ndim != first.ndim or not all(
             graph.unify(first.shape[i], array.shape[i]) for i in range(first.ndim) if i != axis
         ):
             raise WillRaise("the arrays' shapes do not match")
-    if dtype is None:
-        dtype = ordinary(rehearse(np.result_type, *(array.dtype for array in arrays)))
-    shape = list(first.shape)
-    shape[axis] = sum(array.shape[axis] for array in arrays)
-    order = sort_axes([array.broadcast_strides(first.ndim) for array in arrays], from_inside=False)
-    result = graph.new_array(dtype, tuple(shape), order)
+    length = sum(array.shape[axis] for array in arrays)
+    shape = (*first.shape[:axis], length, *first.shape[axis + 1 :])
+    if out is None:
+        if dtype is None:
+            dtype = ordinary(rehearse(np.result_type, *(array.dtype for array in arrays)))
+        strides = [array.broadcast_strides(first.ndim) for array in arrays]
+        result = graph.new_array(dtype, shape, sort_axes(strides, from_inside=False))
+    else:
+        check_exact_target(graph, result := out, shape)
     start: Int = 0
     for array in arrays:
         part = result.view(array.shape, result.strides, start * result.strides[axis])
-        graph.add(COPY, [cast(graph, array, dtype)], [part])
+        if out is None:
+            graph.add(COPY, [cast(graph, array, result.dtype)], [part])
+        else:  # as in NumPy, a later array sees what an earlier one wrote over it
+            _transfer(graph, part, array)
         start = start + array.shape[axis]
     return result

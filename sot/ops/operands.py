@@ -1,4 +1,4 @@
-"""What elementwise operations take: arrays, and Python numbers, which have no dtype of their own."""
+"""What elementwise operations take: arrays, and Python numbers, which have no dtype."""
 
 from __future__ import annotations
 
@@ -35,6 +35,11 @@ def scalar_input(origin: Any, dtype: DType) -> Array:
 
 def scalar_constant(graph: Graph, value: np.generic) -> Array:
     return scalar_input(graph.assume.input(value), DTYPES[value.dtype.char])
+
+
+def as_argument(operand: Operand) -> Any:
+    """The operand as `call` takes it, with a Python number left for NumPy to convert."""
+    return operand.value if isinstance(operand, Weak) else operand
 
 
 def example(operand: Operand) -> Any:
@@ -75,9 +80,13 @@ def common_order(arrays: Sequence[Array], ndim: int) -> Sequence[int]:
     return sort_axes([array.broadcast_strides(ndim) for array in arrays])
 
 
-def cast_can_warn(source: DType, target: DType) -> bool:
+def refuse_complex_to_real(source: DType, target: DType) -> None:
     if source.kind == "c" and target.kind not in "cb":
         raise Unsupported("a cast from complex discards the imaginary part, with a warning")
+
+
+def cast_can_warn(source: DType, target: DType) -> bool:
+    refuse_complex_to_real(source, target)
     inexact = source.kind in "fc" and target.kind != "b" and source.char != target.char
     return inexact or (target.char == "e" and source.itemsize > 1 and source.char != "e")
 
@@ -111,21 +120,41 @@ def convert(graph: Graph, operand: Operand, dtype: DType, note: Note | None = No
     if isinstance(operand, Array):
         return cast(graph, operand, dtype, note)
     kind, value = operand
-    if type(value) is kind:
-        if kind is complex and dtype.kind != "c":
-            raise Unsupported("a complex number is used as a real one")
-        return scalar_constant(graph, rehearse_quietly(np.array, value, dtype)[()])
+    if kind is complex and dtype.kind != "c":
+        raise Unsupported("a complex number is used as a real one")
     if isinstance(value, SymInt):
-        low, high = -_EXACT_IN_A_DOUBLE, _EXACT_IN_A_DOUBLE
-        if dtype.kind in "iu":
-            low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        if (low > -(2**63) and not graph.assume.at_least(value, low)) or (
-            high < 2**63 - 1 and not graph.assume.at_least(high, value)
-        ):
-            raise WillRaise(f"{value.hint} is out of bounds for {dtype}")
-        return cast(graph, scalar_input(value, DTYPES["l"]), dtype)
-    if kind is int or dtype.kind in "iu" or (kind is complex and dtype.kind != "c"):
-        raise Unsupported(f"a changing Python {kind.__name__} is converted to {dtype}")
+        return _convert_symbol(graph, value, dtype)
+    if type(value) is kind:
+        try:
+            return scalar_constant(graph, rehearse_quietly(np.array, value, dtype)[()])
+        except WillRaise:
+            raise
+        except Unsupported:  # it overflows, which every call must report
+            value = graph.assume.input(value)
+    if kind is int or dtype.kind in "iu":
+        return convert_checked(graph, value, dtype)
     number = scalar_input(value, np.dtype(kind))
     narrows = dtype.char in "efF"
     return cast(graph, number, dtype, graph.note("cast", _OVERFLOW) if narrows else None)
+
+
+def _convert_symbol(graph: Graph, value: SymInt, dtype: DType) -> Array:
+    low, high = -_EXACT_IN_A_DOUBLE, _EXACT_IN_A_DOUBLE
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    if (low > -(2**63) and not graph.assume.at_least(value, low)) or (
+        high < 2**63 - 1 and not graph.assume.at_least(high, value)
+    ):
+        raise WillRaise(f"{value.hint} is out of bounds for {dtype}")
+    return cast(graph, scalar_input(value, DTYPES["l"]), dtype)
+
+
+def convert_checked(graph: Graph, number: Any, dtype: DType) -> Array:
+    """Convert as an assignment does, which refuses a number that does not fit."""
+    return call(graph, graph.new_array(dtype, ()), _assigned, number, dtype)
+
+
+def _assigned(number: Any, dtype: DType) -> Any:
+    array = np.empty((), dtype)
+    array[()] = number
+    return array

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy._core import umath
 
 from .._cfast.kernels import Kernel
 from ..graph.arrays import Array, DType
@@ -25,7 +26,7 @@ _CHEAP_PREFIXES = ("bitwise", "logical", "less", "greater", "equal", "not_", "ma
 
 
 def is_numpys(ufunc: np.ufunc) -> bool:
-    return getattr(np._core.umath, ufunc.__name__, None) is ufunc
+    return getattr(umath, ufunc.__name__, None) is ufunc
 
 
 class Elementwise:
@@ -70,8 +71,8 @@ class Where(Elementwise):
 class Loop(Elementwise):
     """One of a ufunc's inner loops. All but plain float arithmetic is borrowed, for its bits."""
 
-    def __init__(self, ufunc: np.ufunc, index: int) -> None:
-        self.ufunc, self.index = ufunc, index
+    def __init__(self, ufunc: np.ufunc, index: int, dense_inputs: Sequence[int] = ()) -> None:
+        self.ufunc, self.index, self.dense_inputs = ufunc, index, dense_inputs
         chars = set(ufunc.types[index]) - set("->")
         if ufunc in _LINKS and chars in ({"f"}, {"d"}):
             first, second, self.cost = _LINKS[ufunc]
@@ -104,7 +105,7 @@ class Reduce:
 
 
 class Call:
-    """Calls a function that has no effects, and checks that it returns the expected array."""
+    """Calls a function, and checks that it returns the expected array."""
 
     def __init__(
         self, function: Callable[..., Any], args: Sequence[Array | Any], keywords: tuple[str, ...]

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .._errors import Unsupported
+from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph
 from ..graph.symbolic import Shape, hint, product
 from .calls import call, ordinary, rehearse
 from .elementwise import can_warn, find_loop
-from .operands import cast, common_order
-from .primitives import Reduce
+from .memory import call_into, check_exact_target, store
+from .operands import Operand, as_argument, cast, common_order, example, refuse_complex_to_real
+from .primitives import Reduce, is_numpys
 
 _ANY_ORDER_ON_INTS = {
     *(np.add, np.multiply, np.maximum, np.minimum, np.logical_and, np.logical_or),
@@ -57,28 +59,63 @@ def reduce(
     axes: Sequence[int],
     dtype: DType | None,
     keepdims: bool,
+    *,
+    out: Array | None = None,
+    initial: Operand | None = None,
+    mask: Array | None = None,
 ) -> Array:
-    if array.dtype.kind == "c" and dtype is not None and dtype.kind not in "cb":
-        raise Unsupported("a reduction discards the imaginary part, with a warning")
+    if not is_numpys(ufunc):
+        raise Unsupported(f"{ufunc.__name__} is not NumPy's own, and may warn as it reduces")
+    if dtype is not None:
+        refuse_complex_to_real(array.dtype, dtype)
     sample = np.ones((1,) * array.ndim, array.dtype)
     result_dtype = ordinary(rehearse(ufunc.reduce, sample, tuple(axes), dtype).dtype)
-    order = common_order([array], array.ndim)
+    options: dict[str, Any] = {}
+    if initial is not None:
+        refuse_complex_to_real(np.result_type(example(initial)), result_dtype)
+        options["initial"] = as_argument(initial)
+    if mask is not None:
+        options["where"] = mask
+        if mask.ndim > array.ndim:
+            raise WillRaise("`where` has more axes than the array")
+    order = common_order([array, mask] if mask else [array], array.ndim)
     kept = [axis for axis in range(array.ndim) if keepdims or axis not in axes]
     shape = _reduced_shape(array.shape, axes, keepdims)
     result_order = [kept.index(axis) for axis in order if axis in kept]
     result = graph.new_array(result_dtype, shape, result_order, scalar=True)
+    arguments = (array, tuple(axes), dtype)
+
+    if out is not None:
+        check_exact_target(graph, out, shape)
+        # NumPy accumulates in `out`, so its dtype and layout decide how the result is rounded.
+        if out.dtype.char != result_dtype.char or (out.ndim > 1 and out.strides != result.strides):
+            refuse_complex_to_real(result_dtype, out.dtype)
+            refuse_complex_to_real(out.dtype, result_dtype)
+            return call_into(graph, out, ufunc.reduce, *arguments, keepdims=keepdims, **options)
 
     long_axes = [axis for axis in order if array.shape[axis] != 1]
-    loop = find_loop(ufunc, result_dtype.char * 3)
+    loop = None if options else find_loop(ufunc, result_dtype.char * 3)
     if loop is None or not _is_fusable(graph, ufunc, array, result_dtype, long_axes, axes):
-        return call(graph, result, ufunc.reduce, array, tuple(axes), dtype, None, keepdims)
-    note = graph.note("reduce") if can_warn(ufunc, [result_dtype]) else None
-    graph.add(Reduce(loop, long_axes, axes), [cast(graph, array, result_dtype)], [result], note)
-    return result
+        call(graph, result, ufunc.reduce, *arguments, None, keepdims, **options)
+    else:
+        note = graph.note("reduce") if can_warn(ufunc, [result_dtype]) else None
+        graph.add(Reduce(loop, long_axes, axes), [cast(graph, array, result_dtype)], [result], note)
+    if out is not None:
+        store(graph, out, result)
+    return out or result
 
 
-def find_extreme(graph: Graph, name: str, array: Array, axis: int | None, keepdims: bool) -> Array:
+def find_extreme(
+    graph: Graph, name: str, array: Array, axis: int | None, keepdims: bool, out: Array | None
+) -> Array:
     """`argmax` or `argmin`."""
     shape = _reduced_shape(array.shape, range(array.ndim) if axis is None else [axis], keepdims)
     result = graph.new_array(DTYPES["l"], shape, scalar=True)
-    return call(graph, result, getattr(np.ndarray, name), array, axis, keepdims=keepdims)
+    call(graph, result, getattr(np.ndarray, name), array, axis, keepdims=keepdims)
+    if out is None:
+        return result
+    if out.dtype.char != "l" or not shape:
+        raise Unsupported(f"`out` is not like the array that {name} would make")
+    check_exact_target(graph, out, shape)
+    store(graph, out, result)
+    return out

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._cfast.kernels import MAX_DIMS
 from .._errors import Unsupported, WillRaise
-from ..graph.arrays import Array, dense_strides
+from ..graph.arrays import Array, DType, dense_strides
 from ..graph.graph import Graph
 from ..graph.symbolic import Int, Shape, hint, product
 
@@ -22,11 +22,12 @@ def normalize_axes(axes: Sequence[int], ndim: int) -> list[int]:
 
 
 def is_contiguous(graph: Graph, array: Array, fortran: bool = False) -> bool:
+    equal = graph.assume.equal
     step: Int = array.dtype.itemsize
     for axis in range(array.ndim) if fortran else reversed(range(array.ndim)):
         dim = array.shape[axis]
-        if dim != 1 and not graph.assume.equal(array.strides[axis], step) and not graph.is_one(dim):
-            return graph.assume.equal(array.size, 0)
+        if dim != 1 and not equal(array.strides[axis], step) and not equal(dim, 1):
+            return equal(array.size, 0)
         step = step * dim
     return True
 
@@ -147,7 +148,24 @@ def reshape(graph: Graph, array: Array, shape: Shape) -> Array | None:
     return _window(array, shape, strides[::-1]) if len(runs) == 1 else None
 
 
-def complex_part(array: Array, dtype: Any, imaginary: bool) -> Array:
-    part = array.view(array.shape, array.strides, dtype.itemsize * imaginary)
-    part.dtype = dtype
-    return part
+def broadcast_to(graph: Graph, array: Array, shape: Shape) -> Array:
+    added = len(shape) - array.ndim
+    if added < 0 or not all(graph.assume.at_least(dim, 0) for dim in shape):
+        raise WillRaise("the array cannot be broadcast to that shape")
+    strides: list[Int] = [0] * added
+    for dim, stride, full in zip(array.shape, array.strides, shape[added:], strict=True):
+        repeats = graph.is_one(dim)
+        if not (repeats or graph.unify(dim, full)):
+            raise WillRaise("the array cannot be broadcast to that shape")
+        strides.append(0 if repeats else stride)
+    view = _window(array, shape, strides)
+    view.is_readonly = True
+    return view
+
+
+def reinterpret(array: Array, dtype: DType, shift: int = 0, inner: tuple[int, ...] = ()) -> Array:
+    """Each element's bytes from `shift` on, as a value or an `inner` array of another dtype."""
+    steps = dense_strides(inner, dtype.itemsize, range(len(inner)))
+    view = _window(array, (*array.shape, *inner), (*array.strides, *steps), shift)
+    view.dtype = dtype
+    return view

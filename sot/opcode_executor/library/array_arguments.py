@@ -53,6 +53,24 @@ def array(t: Tracer, value: Value, dtype: DType | None = None) -> Array:
     return _from_nested(t, value, dtype)
 
 
+def out(t: Tracer, value: Value) -> Array | None:
+    value = t.resolve(value)
+    if value is None or type(value) is Array:
+        return value
+    operand(t, value)  # it has a better reason for a subclass or an odd dtype
+    raise Unsupported(f"{describe(value)} is given as `out`")
+
+
+def mask(t: Tracer, value: Value) -> Array | None:
+    """A `where` argument, or None if it selects everything."""
+    if t.resolve(value) is True:
+        return None
+    result = array(t, value)
+    if result.dtype.kind != "b":
+        raise Unsupported("`where` is not an array of bools")
+    return result
+
+
 def _leaves(
     t: Tracer, value: Value, path: tuple[int, ...]
 ) -> Iterator[tuple[tuple[int, ...], Value]]:
@@ -61,8 +79,8 @@ def _leaves(
         yield path, value
         return
     items = containers.items(t, value)
-    if not items or len(path) > 4:
-        raise Unsupported("an array is made from an empty or deeply nested sequence")
+    if (path and not items) or len(path) > 4:
+        raise Unsupported("an array is made from empty or deeply nested sequences")
     for index, item in enumerate(items):
         yield from _leaves(t, item, (*path, index))
 

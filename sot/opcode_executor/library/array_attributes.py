@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..._errors import Unsupported, WillRaise
+from ..._errors import WillRaise
 from ...graph.arrays import DTYPES, Array
 from ...ops import memory, views
+from ...ops.operands import scalar_constant
 from ..values import Value
 from . import array_arguments as read
 
@@ -17,12 +18,21 @@ if TYPE_CHECKING:
 
 def _component(t: Tracer, array: Array, imaginary: bool) -> Array:
     if array.dtype.kind != "c":
-        if imaginary:
-            raise Unsupported("the imaginary part of a real array is read")
-        return array
+        return _zeros_like(t, array) if imaginary else array
     source = memory.copy(t.graph, array) if array.is_scalar else array
-    part = views.complex_part(source, DTYPES[array.dtype.char.lower()], imaginary)
+    dtype = DTYPES[array.dtype.char.lower()]
+    part = views.reinterpret(source, dtype, dtype.itemsize * imaginary)
     return memory.as_scalar(t.graph, part) if array.is_scalar else part
+
+
+def _zeros_like(t: Tracer, array: Array) -> Array:
+    """The imaginary part of a real array."""
+    if array.is_scalar:
+        return scalar_constant(t.graph, array.dtype.type(0))
+    zeros = memory.zeros(t.graph, array.shape, array.dtype, memory.order_like(t.graph, array, "A"))
+    view = zeros.view(zeros.shape, zeros.strides)
+    view.is_readonly = True
+    return view
 
 
 def _matrix_transpose(t: Tracer, array: Array) -> Array:

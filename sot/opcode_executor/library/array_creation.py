@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.instructions import MISSING
+from ..._cfast.kernels import MAX_DIMS
 from ..._errors import Unsupported, WillRaise
-from ...graph.arrays import DTYPES, Array
-from ...ops import memory, views
-from ...ops.calls import call, ordinary, rehearse
-from ...ops.operands import Weak, example
+from ...graph.arrays import DTYPES, Array, DType
+from ...graph.symbolic import Shape
+from ...ops import elementwise, memory, views
+from ...ops.calls import call, rehearse
+from ...ops.operands import Weak, convert, example
 from ..inputs import SCALAR_TYPES
 from ..protocols import constants, numbers
-from ..values import Value, type_of
+from ..values import ListValue, Value, type_of
 from . import array_arguments as read
 from . import array_operators
 from .registry import fold, handles, handles_each, pure
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from ..tracer import Tracer
 
 _FLOAT = DTYPES["d"]
+_REAL_TYPES = {int, float, np.int64, np.float64}
+_ARANGE_PARAMETERS = ("start", "stop", "step", "dtype")
 
 pure(np.dtype, np.iinfo, np.finfo, np.promote_types, np.issubdtype, np.isdtype)
 
@@ -38,6 +42,9 @@ def _on_dtypes(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Va
 
 @handles_each(*SCALAR_TYPES)
 def _scalar(t: Tracer, cls: type, value: Value = 0, /) -> Value:
+    value = t.resolve(value)
+    if isinstance(value, tuple | ListValue) or (type(value) is Array and value.ndim):
+        return _convert(t, value, cls, None, None)
     return array_operators.to_scalar(t, cls, value)
 
 
@@ -112,9 +119,9 @@ def _copy_mode(t: Tracer, copy: Value) -> bool | None:
 def _with_rank(t: Tracer, array: Array, rank: int) -> Array:
     if array.ndim >= rank:
         return array
-    if array.ndim > 1:
-        raise Unsupported("ndmin adds axes to an array that has several")
-    step = array.dtype.itemsize * (array.size if array.ndim else 1)
+    if rank > MAX_DIMS:
+        raise Unsupported(f"arrays of more than {MAX_DIMS} dimensions are not compiled")
+    step = array.strides[0] * array.shape[0] if array.ndim else array.dtype.itemsize
     extra = rank - array.ndim
     return array.view((*[1] * extra, *array.shape), (*[step] * extra, *array.strides))
 
@@ -185,7 +192,6 @@ def _astype(
 def _copyto(
     t: Tracer, dst: Value, src: Value, casting: Value = "same_kind", where: Value = True
 ) -> None:
-    read.expect(t, where=(where, True))
     if type_of(target := t.resolve(dst)) is not np.ndarray:
         raise Unsupported("copyto is not given an array")
     target, source = read.array(t, target), read.operand(t, src)
@@ -197,6 +203,16 @@ def _copyto(
         source = memory.copy(t.graph, source) if source.is_scalar else source
     else:
         read.expect(t, casting=(casting, "same_kind", "unsafe"))
+    if (mask := read.mask(t, where)) is not None:
+        if isinstance(source, Array) and not np.can_cast(source.dtype, target.dtype):
+            raise Unsupported("only the selected elements may warn as they are cast")
+        if any(
+            isinstance(x, Array) and memory.may_overlap(t.graph, target, x) for x in (source, mask)
+        ):
+            raise Unsupported("a masked copy reads memory that it writes")
+        if mask.ndim > target.ndim:
+            raise WillRaise("`where` has more axes than the destination")
+        source = elementwise.where(t.graph, mask, convert(t.graph, source, target.dtype), target)
     memory.assign(t.graph, target, source)
 
 
@@ -209,41 +225,38 @@ def _fill(t: Tracer, array: Value, value: Value, /) -> None:
 
 
 def _generate(
-    t: Tracer, shape: Any, dtype: Any, function: Any, /, *args: Value, **kwargs: Any
+    t: Tracer, shape: Shape, dtype: DType, function: Any, /, *args: Value, **kwargs: Any
 ) -> Array:
     """Have NumPy make a new array from numbers."""
-    if not all(map(numbers.is_known, args)):
-        raise Unsupported(f"{function.__name__} is given more than numbers")
-    result = memory.empty(t.graph, shape, ordinary(dtype))
-    return call(t.graph, result, function, *(numbers.boxed(t, arg) for arg in args), **kwargs)
+    arguments = (arg if type(arg) is Array else numbers.boxed(t, arg) for arg in args)
+    return call(t.graph, memory.empty(t.graph, shape, dtype), function, *arguments, **kwargs)
 
 
 def _arange_length(start: float, stop: float, step: float) -> int:
-    return max(int(np.ceil((stop - start) / step)), 0)
+    return max(math.ceil((float(stop) - float(start)) / float(step)), 0)
 
 
 @handles(np.arange)
-def _arange(
-    t: Tracer, first: Value, second: Value = MISSING, /, step: Value = 1, *, dtype: Value = None
-) -> Value:
-    bounds = [
-        t.resolve(x) for x in ((0, first, step) if second is MISSING else (first, second, step))
-    ]
+def _arange(t: Tracer, /, *args: Value, **kwargs: Value) -> Value:
+    names = ("stop",) if len(args) == 1 and "stop" not in kwargs else _ARANGE_PARAMETERS
+    given = dict(zip(names, args, strict=False)) | kwargs
+    if len(given) != len(args) + len(kwargs) or not {"stop"} <= set(given) <= set(
+        _ARANGE_PARAMETERS
+    ):
+        raise Unsupported("arange is called with these arguments")
+    bounds = [t.resolve(x) for x in (given.get("start", 0), given["stop"], given.get("step", 1))]
     kinds = {type_of(bound) for bound in bounds}
-    if kinds == {int}:
-        start, stop = (numbers.to_index(t, bound) for bound in bounds[:2])
+    if not (kinds <= _REAL_TYPES and all(map(numbers.is_known, bounds))):
+        raise Unsupported("arange is given more than ints and floats that are known beforehand")
+    if is_whole := kinds <= {int, np.int64}:
+        first, last = (numbers.to_index(t, bound) for bound in bounds[:2])
         if (stride := numbers.to_fixed_index(t, bounds[2])) == 0:
             raise WillRaise("the step is zero")
-        length = views.count_steps(t.graph, stop - start, stride)
-    elif kinds <= {int, float}:
-        length = numbers.to_index(t, numbers.compute(t, _arange_length, *bounds))
+        length = views.count_steps(t.graph, last - first, stride)
     else:
-        raise Unsupported("arange is given more than Python's ints and floats")
-    wanted = read.dtype(t, dtype)
-    default = _FLOAT if float in kinds else DTYPES["l"]
-    return _generate(
-        t, (length,), default if wanted is None else wanted, np.arange, *bounds, dtype=wanted
-    )
+        length = numbers.to_index(t, numbers.compute(t, _arange_length, *bounds))
+    wanted = read.dtype(t, given.get("dtype"), DTYPES["l"] if is_whole else _FLOAT)
+    return _generate(t, (length,), wanted, np.arange, *bounds, dtype=wanted)
 
 
 @handles(np.linspace)
@@ -257,7 +270,7 @@ def _linspace(
     dtype: Value = None,
 ) -> Value:
     ends, count = [t.resolve(start), t.resolve(stop)], numbers.to_index(t, num)
-    if not {type_of(end) for end in ends} <= {int, float, np.float64}:
+    if not {type_of(end) for end in ends} <= _REAL_TYPES:
         raise Unsupported("linspace is given more than real numbers")
     wanted, endpoint = read.dtype(t, dtype, _FLOAT), read.flag(t, endpoint)
     return _generate(
@@ -266,10 +279,12 @@ def _linspace(
 
 
 @handles(np.eye)
-def _eye(
-    t: Tracer, N: Value, M: Value = None, k: Value = 0, dtype: Value = float, **rest: Value
-) -> Value:
-    read.expect(t, **{name: (value, None) for name, value in rest.items()})
+def _eye(t: Tracer, N: Value, M: Value = None, k: Value = 0, dtype: Value = float) -> Value:
     shape = read.shape(t, (N, N if t.resolve(M) is None else M))
     wanted = read.dtype(t, dtype, _FLOAT)
     return _generate(t, shape, wanted, np.eye, *shape, numbers.to_index(t, k), dtype=wanted)
+
+
+@handles(np.identity)
+def _identity(t: Tracer, n: Value, dtype: Value = None) -> Value:
+    return _eye(t, n, dtype=dtype)

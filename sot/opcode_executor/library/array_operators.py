@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._errors import Unsupported
+from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import DTYPES, Array
 from ...graph.symbolic import SymInt
-from ...ops import memory, products
+from ...ops import memory, products, views
 from ...ops.calls import call, ordinary, rehearse
 from ...ops.elementwise import COMPARISONS, apply_ufunc
-from ...ops.operands import Operand, Weak, example
+from ...ops.operands import as_argument, cast, example, refuse_complex_to_real
 from ..inputs import SCALAR_TYPES
 from ..protocols import constants, numbers
 from ..values import Number, Value, type_of
@@ -31,7 +31,7 @@ _UFUNCS: dict[Any, np.ufunc] = {
     **{operator.lt: np.less, operator.le: np.less_equal, operator.eq: np.equal},
     **{operator.gt: np.greater, operator.ge: np.greater_equal, operator.ne: np.not_equal},
     **{operator.neg: np.negative, operator.pos: np.positive, operator.invert: np.invert},
-    abs: np.absolute,
+    **{abs: np.absolute, divmod: np.divmod},
 }
 _SAME_FOR_SCALARS = {np.add, np.subtract, np.multiply, np.divide, np.negative, np.absolute}
 _EXACT_ON_INDICES = {operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod}
@@ -43,7 +43,7 @@ def is_numpy(value: Value) -> bool:
 
 
 class _Spy(np.ndarray):
-    def __array_ufunc__(self, ufunc: np.ufunc, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+    def __array_ufunc__(self, ufunc: np.ufunc, *_: Any, **__: Any) -> Any:
         return ufunc
 
 
@@ -56,8 +56,8 @@ def _power_shortcuts(char: str, kind: type) -> dict[Any, np.ufunc]:
 
 
 def _power_shortcut(t: Tracer, base: Array, exponent: Value) -> np.ufunc | None:
-    kind = type_of(exponent)
-    if kind is np.ndarray or not issubclass(kind, int | float | np.integer | np.floating):
+    kind: Any = type_of(exponent)
+    if not issubclass(type_of(exponent), int | float | np.integer | np.floating):
         return None
     for special, ufunc in _power_shortcuts(base.dtype.char, kind).items():
         if not numbers.is_known(exponent):
@@ -80,13 +80,15 @@ def binary(t: Tracer, function: Any, a: Value, b: Value, in_place: bool) -> Valu
         raise Unsupported("a sequence is extended or repeated by an array")
     outs = [a] if in_place and type_of(a) is np.ndarray else []
     if function is operator.matmul:
-        if outs:
-            raise Unsupported("`@=` is not compiled")
-        return products.matmul(t.graph, read.array(t, a), read.array(t, b))
+        first, second = read.array(t, a), read.array(t, b)
+        if outs and second.ndim < 2:
+            raise WillRaise("`@=` needs a matrix on its right")
+        return products.multiply_stacks(t.graph, np.matmul, first, second, *outs)
     ufunc, operands = _UFUNCS[function], [read.operand(t, a), read.operand(t, b)]
     if ufunc is np.power and type_of(a) is np.ndarray and (shortcut := _power_shortcut(t, a, b)):
         ufunc, operands = shortcut, operands[:1]
-    return apply_ufunc(t.graph, ufunc, operands, outs)[0]
+    results = apply_ufunc(t.graph, ufunc, operands, outs)
+    return tuple(results) if function is divmod else results[0]
 
 
 def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
@@ -96,9 +98,8 @@ def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
     if all(map(constants.is_constant, values)):
         return constants.fold(function, *values)
     ufunc, kinds = _UFUNCS[function], {type_of(value) for value in values}
-    if all(
-        map(numbers.is_known, values)
-    ):  # keep what can steer a branch or an index out of the graph
+    # Keep what can steer a branch or an index out of the graph.
+    if all(map(numbers.is_known, values)):
         if ufunc in COMPARISONS and kinds <= {int, float, np.int64, np.int32, np.float64}:
             return numbers.compute(t, function, *values)
         if function in _EXACT_ON_INDICES and kinds <= {int, np.int64}:
@@ -107,6 +108,10 @@ def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
 
     operands = [read.operand(t, value) for value in values]
     sample = rehearse(_quietly, function, *map(example, operands))
+    if function is divmod:  # a call node has one result
+        pair = t.graph.new_array(ordinary(sample[0].dtype), (2,))
+        call(t.graph, pair, _divmod_as_array, *map(as_argument, operands))
+        return tuple(memory.as_scalar(t.graph, views.index(t.graph, pair, [i])) for i in (0, 1))
     if not isinstance(sample, np.generic):
         raise Unsupported("Python, not NumPy, computes this scalar")
     chars = {each.dtype.char for each in operands if isinstance(each, Array)}
@@ -114,9 +119,15 @@ def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
     if (
         ufunc in _SAME_FOR_SCALARS and dtype.char in chars & set("fd") and not chars & set("eFD")
     ) or (ufunc in COMPARISONS and chars <= set("fd") and complex not in kinds):
-        return apply_ufunc(t.graph, ufunc, operands, name=f"scalar {ufunc.__name__}")[0]
-    arguments = [each.value if isinstance(each, Weak) else each for each in operands]
-    return call(t.graph, t.graph.new_array(dtype, (), scalar=True), function, *arguments)
+        # A bool has no arithmetic of its own, and calls the ufunc.
+        name = None if type_of(values[0]) is np.bool else f"scalar {ufunc.__name__}"
+        return apply_ufunc(t.graph, ufunc, operands, name=name)[0]
+    result = t.graph.new_array(dtype, (), scalar=True)
+    return call(t.graph, result, function, *map(as_argument, operands))
+
+
+def _divmod_as_array(a: Any, b: Any) -> Any:
+    return np.array(divmod(a, b))
 
 
 def _quietly(function: Any, *examples: Any) -> Any:
@@ -125,20 +136,17 @@ def _quietly(function: Any, *examples: Any) -> Any:
 
 
 def to_scalar(t: Tracer, cls: type, value: Value) -> Value:
-    """Calling one of NumPy's scalar types."""
+    """Calling one of NumPy's scalar types on a number or an array without axes."""
     value, dtype = t.resolve(value), DTYPES[np.dtype(cls).char]
     if type_of(value) is cls:
         return value
     if type(value) in numbers.PYTHON_NUMBERS:
         return constants.fold(cls, value)
-    if (type(value) is SymInt and dtype.kind in "iu") or (type_of(value), cls) == (
-        float,
-        np.float64,
-    ):
+    is_exact = type(value) is SymInt and dtype.kind in "iu"
+    if is_exact or (type_of(value) is float and cls is np.float64):
         return numbers.compute(t, cls, value)
-    source: Operand = read.operand(t, value)
-    if isinstance(source, Array) and source.ndim:
-        raise Unsupported("a scalar type is called on an array")
-    result = t.graph.new_array(dtype, ())
-    memory.assign(t.graph, result, source)
-    return memory.as_scalar(t.graph, result)
+    source = read.operand(t, value)
+    if isinstance(source, Array):
+        return memory.as_scalar(t.graph, cast(t.graph, source, dtype))
+    refuse_complex_to_real(np.dtype(source.kind), dtype)
+    return call(t.graph, t.graph.new_array(dtype, (), scalar=True), cls, source.value)

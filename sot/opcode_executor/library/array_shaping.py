@@ -1,4 +1,4 @@
-"""Reshaping, joining, selecting and multiplying arrays."""
+"""Reshaping, joining and selecting from arrays."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import Shape
-from ...ops import elementwise, memory, products, views
-from ..protocols import constants, containers
+from ...ops import elementwise, memory, views
+from ...ops.calls import ordinary, rehearse
+from ..protocols import constants, containers, iteration
 from ..values import ListValue, Value
 from . import array_arguments as read
+from . import array_methods  # noqa: F401
 from .registry import handles, handles_each, pure
 
 if TYPE_CHECKING:
@@ -33,13 +36,15 @@ def _reshaped(t: Tracer, array: Array, shape: Shape) -> Array:
 def _reshape(
     t: Tracer, array: Value, /, *shape: Value, order: Value = "C", copy: Value = None
 ) -> Value:
-    read.expect(t, order=(order, "C", "F"), copy=(copy, None))
+    read.expect(t, order=(order, "C", "F"), copy=(copy, None, True))
     if not shape:
         raise WillRaise("reshape is given no shape")
     source = read.array(t, array)
     dims = views.complete_shape(
         t.graph, read.shape(t, shape[0] if len(shape) == 1 else shape), source.size
     )
+    if t.resolve(copy):
+        source = memory.copy(t.graph, source, t.resolve(order))
     if t.resolve(order) == "C":
         return _reshaped(t, source, dims)
     return _reversed(_reshaped(t, _reversed(source), dims[::-1]))
@@ -51,8 +56,12 @@ def _reversed(array: Array) -> Array:
 
 @handles_each(np.ndarray.ravel, np.ndarray.flatten)
 def _ravel(t: Tracer, method: Any, array: Value, /, order: Value = "C") -> Value:
-    read.expect(t, order=(order, "C", "F"))
-    source = read.array(t, array) if t.resolve(order) == "C" else _reversed(read.array(t, array))
+    read.expect(t, order=(order, "C", "F", "A", "K"))
+    source, order = read.array(t, array), t.resolve(order)
+    in_order = views.transpose(source, memory.order_like(t.graph, source, order))
+    if order == "K" and source.ndim > 1 and not views.is_contiguous(t.graph, in_order):
+        raise Unsupported("an array with gaps is flattened in memory order")
+    source = in_order
     if method is np.ndarray.ravel and views.is_contiguous(t.graph, source):
         return source.view([source.size], [source.dtype.itemsize])
     flat = memory.empty(t.graph, (source.size,), source.dtype)
@@ -96,8 +105,29 @@ def _squeeze(t: Tracer, array: Value, /, axis: Value = None) -> Value:
     return views.transpose(source, kept) if dropped else source
 
 
+@handles(np.broadcast_to)
+def _broadcast_to(t: Tracer, array: Value, shape: Value, subok: Value = False) -> Value:
+    read.flag(t, subok)
+    return views.broadcast_to(t.graph, read.array(t, array), read.shape(t, shape))
+
+
+@handles(np.ndarray.view)
+def _view(t: Tracer, array: Value, /, dtype: Value = MISSING) -> Value:
+    source = read.array(t, array)
+    given = source.dtype if dtype is MISSING else constants.of(t, dtype)
+    if isinstance(given, type) and np.ndarray in given.__mro__[1:]:
+        raise Unsupported("an array is viewed as a subclass")
+    wanted = source.dtype if given is np.ndarray else rehearse(np.dtype, given)
+    if wanted.itemsize != source.dtype.itemsize or wanted.alignment > source.dtype.alignment:
+        raise Unsupported("an array is viewed with elements of another size")
+    if wanted.kind == "b" != source.dtype.kind:
+        raise Unsupported("bytes other than 0 and 1 may be viewed as bools")
+    return views.reinterpret(source, ordinary(wanted.base), inner=wanted.shape)
+
+
 def _arrays(t: Tracer, sequence: Value) -> list[Array]:
-    items = containers.items(t, t.resolve(sequence))
+    sequence = t.resolve(sequence)
+    items = (iteration.collect if type(sequence) is Array else containers.items)(t, sequence)
     if not items:
         raise WillRaise("there are no arrays to join")
     return [read.array(t, item) for item in items]
@@ -114,8 +144,11 @@ def _concatenate(
     dtype: Value = None,
     casting: Value = "same_kind",
 ) -> Value:
-    read.expect(t, out=(out, None), casting=(casting, "same_kind", "unsafe"))
-    parts, wanted = _arrays(t, arrays), read.dtype(t, dtype)
+    read.expect(t, casting=(casting, "same_kind", "unsafe"))
+    parts, wanted, target = _arrays(t, arrays), read.dtype(t, dtype), read.out(t, out)
+    if target is not None:
+        read.expect(t, dtype=(dtype, None))
+        wanted = target.dtype
     if t.resolve(axis) is None:
         if any(not part.ndim for part in parts):
             raise Unsupported("scalars are concatenated")
@@ -123,7 +156,7 @@ def _concatenate(
     rule = constants.of(t, casting)
     if wanted is not None and not all(np.can_cast(part.dtype, wanted, rule) for part in parts):
         raise WillRaise(f"an array cannot be cast to {wanted}")
-    return memory.concatenate(t.graph, parts, read.axis(t, axis, parts[0].ndim), wanted)
+    return memory.concatenate(t.graph, parts, read.axis(t, axis, parts[0].ndim), wanted, target)
 
 
 @handles(np.stack)
@@ -140,8 +173,3 @@ def _stack(t: Tracer, arrays: Value, axis: Value = 0, out: Value = None, **optio
 @handles(np.where)
 def _where(t: Tracer, condition: Value, yes: Value, no: Value, /) -> Value:
     return elementwise.where(t.graph, *(read.operand(t, value) for value in (condition, yes, no)))
-
-
-@handles(np.dot, np.ndarray.dot)
-def _dot(t: Tracer, a: Value, b: Value) -> Value:
-    return products.dot(t.graph, read.array(t, a), read.array(t, b))

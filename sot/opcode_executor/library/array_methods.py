@@ -1,0 +1,99 @@
+"""The methods of arrays that compute, and the methods of NumPy scalars."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy._core import _methods, fromnumeric
+
+from ..._errors import Unsupported
+from ...ops import elementwise, memory, products, reductions
+from ...ops.calls import call
+from ..protocols import calls, numbers
+from ..values import Value, type_of
+from . import array_arguments as read
+from .registry import handles, handles_each
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+_WRITTEN_IN_PYTHON = {
+    getattr(np.ndarray, name): getattr(_methods, ("_a" if name in ("max", "min") else "_") + name)
+    for name in ("sum", "prod", "max", "min", "any", "all", "mean", "var", "std", "clip")
+}
+_SHARED_WITH_SCALARS = (
+    *(method.__name__ for method in _WRITTEN_IN_PYTHON),
+    *("argmax", "argmin", "round", "conj", "conjugate", "copy", "reshape", "ravel", "flatten"),
+)
+
+
+@handles_each(*_WRITTEN_IN_PYTHON)
+def _forward(t: Tracer, method: Any, array: Value, /, *args: Value, **kwargs: Value) -> Value:
+    """NumPy passes these on to Python functions, which are traced like any other."""
+    function = t.guards.constant(_WRITTEN_IN_PYTHON[method])
+    return calls.call(t, function, [read.array(t, array), *args], kwargs)
+
+
+@handles_each(*(getattr(np.generic, name) for name in _SHARED_WITH_SCALARS))
+def _on_scalar(t: Tracer, method: Any, scalar: Value, /, *args: Value, **kwargs: Value) -> Value:
+    """A scalar becomes an array for the call, and a result without axes a scalar again."""
+    of_arrays = getattr(np.ndarray, method.__name__)
+    result = t.resolve(calls.call(t, of_arrays, [read.array(t, scalar), *args], kwargs))
+    is_bare = type_of(result) is np.ndarray and not result.ndim
+    return memory.as_scalar(t.graph, result) if is_bare else result
+
+
+@handles(vars(fromnumeric)["_wrapit"])
+def _on_array_like(t: Tracer, value: Value, name: Value, *args: Value, **kwargs: Value) -> Value:
+    """How `np.clip` and its like reach the method for a number or a list."""
+    if (name := t.resolve(name)) == "round":
+        raise Unsupported("rounding would warn from NumPy's own frame")
+    return calls.call(t, getattr(np.ndarray, name), [read.array(t, value), *args], kwargs)
+
+
+@handles_each(np.ndarray.argmax, np.ndarray.argmin)
+def _find_extreme(
+    t: Tracer,
+    method: Any,
+    array: Value,
+    /,
+    axis: Value = None,
+    out: Value = None,
+    *,
+    keepdims: Value = False,
+) -> Value:
+    source = read.array(t, array)
+    along = None if t.resolve(axis) is None else read.axis(t, axis, source.ndim)
+    return reductions.find_extreme(
+        t.graph, method.__name__, source, along, read.flag(t, keepdims), read.out(t, out)
+    )
+
+
+@handles(np.ndarray.conj, np.ndarray.conjugate)
+def _conjugate(t: Tracer, array: Value, /) -> Value:
+    source = read.array(t, array)
+    if source.dtype.kind != "c":
+        return source
+    return elementwise.apply_ufunc(t.graph, np.conjugate, [source])[0]
+
+
+@handles(np.ndarray.round)
+def _round(t: Tracer, array: Value, /, decimals: Value = 0, out: Value = None) -> Value:
+    source, target = read.array(t, array), read.out(t, out)
+    places = numbers.to_fixed_index(t, decimals)
+    if target is not None:
+        memory.check_exact_target(t.graph, target, source.shape)
+    if source.dtype.kind == "f":
+        return elementwise.round_floats(t.graph, source, places, target)
+    sample = np.ones(1, source.dtype)
+    if target is not None or source.dtype.kind == "b" or sample.round() is sample:
+        raise Unsupported(f"this rounding of {source.dtype} is not compiled")
+    order = memory.order_like(t.graph, source, "A")
+    result = t.graph.new_array(source.dtype, source.shape, order, scalar=True)
+    return call(t.graph, result, np.ndarray.round, source, places)
+
+
+@handles(np.dot, np.ndarray.dot)
+def _dot(t: Tracer, a: Value, b: Value, out: Value = None) -> Value:
+    return products.dot(t.graph, read.array(t, a), read.array(t, b), read.out(t, out))
