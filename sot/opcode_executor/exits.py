@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import types
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ from .values import (
     ListValue,
     Method,
     Number,
+    Partial,
     Range,
     SetValue,
     Super,
@@ -133,10 +135,12 @@ class ExitWriter:
                 return self._make_function(value)
             case Method() if value.cls is types.MethodType:
                 return self._build("call", types.MethodType, value.function, value.receiver)
-            case Method():
-                return self._build(
-                    "call", type(value.function).__get__, value.function, value.receiver
-                )
+            case Method(function=descriptor):
+                # Some descriptors crash CPython unless they are also given a class.
+                bind, cls = type(descriptor).__get__, descriptor.__objclass__
+                return self._build("call", bind, descriptor, value.receiver, cls)
+            case Partial():
+                return self._build("call", _partial, value.function, value.args, value.keywords)
             case TableView():
                 return self._build("call", getattr(dict, value.method), value.table)
             case SetValue():
@@ -186,6 +190,10 @@ class ExitWriter:
         for name, item in attributes.items():
             self._build("call", setattr, function, name, item)
         return shell
+
+
+def _partial(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    return functools.partial(function, *args, **keywords)
 
 
 def _allocator(cls: type) -> Any:

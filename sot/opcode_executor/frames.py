@@ -6,7 +6,7 @@ import inspect
 from typing import TYPE_CHECKING, Any
 
 from .._cfast.instructions import MISSING
-from .._errors import WillRaise
+from .._errors import Unsupported, WillRaise
 from .protocols import containers
 from .values import UNREAD, Function, Table, Value
 
@@ -51,35 +51,44 @@ def make_slots(
     return [*parameters, *[MISSING] * unbound, *cells]
 
 
+def _default(t: Tracer, function: Function, index: int) -> Value:
+    """The default of a named parameter, or MISSING."""
+    if (from_end := function.code.co_argcount - index) > 0:
+        defaults = function_attribute(t, function, "__defaults__")
+        defaults = () if defaults is None else containers.items(t, defaults)
+        return defaults[-from_end] if from_end <= len(defaults) else MISSING
+    if (table := function_attribute(t, function, "__kwdefaults__")) is None:
+        return MISSING
+    if type(table) is not Table:
+        raise Unsupported("a function's __kwdefaults__ is not a plain dict")
+    return containers.lookup(t, table, function.code.co_varnames[index])
+
+
 def bind(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Value]) -> list[Value]:
+    """The parameters in the order of their slots: named ones, then `*args`, then `**kwargs`."""
     code = function.code
-    positional, named = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
-    bound = args[:positional] + [UNREAD] * (named - min(len(args), positional))
-    names, others = code.co_varnames[:named], {}
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    bound, extra_args, extra_kwargs = args[: code.co_argcount], args[code.co_argcount :], {}
+    bound += [MISSING] * (len(names) - len(bound))
     for name, value in kwargs.items():
         if name not in names[code.co_posonlyargcount :]:
-            others[name] = value
-        elif bound[names.index(name)] is UNREAD:
+            extra_kwargs[name] = value
+        elif bound[names.index(name)] is MISSING:
             bound[names.index(name)] = value
         else:
             raise WillRaise(f"{code.co_name}() is given {name} twice")
-    for index in (index for index, value in enumerate(bound) if value is UNREAD):
-        if index < positional:
-            defaults = function_attribute(t, function, "__defaults__") or ()
-            default = (
-                defaults[index - positional] if positional - index <= len(defaults) else MISSING
-            )
-        else:
-            table = function_attribute(t, function, "__kwdefaults__")
-            default = containers.lookup(t, table, names[index]) if type(table) is Table else MISSING
-        if default is MISSING:
-            raise WillRaise(f"{code.co_name}() is not given {names[index]}")
-        bound[index] = default
+    for index, name in enumerate(names):
+        if bound[index] is MISSING:
+            bound[index] = _default(t, function, index)
+        if bound[index] is MISSING:
+            raise WillRaise(f"{code.co_name}() is not given {name}")
 
-    takes_extra = code.co_flags & inspect.CO_VARARGS, code.co_flags & inspect.CO_VARKEYWORDS
-    for extra, is_taken in zip((tuple(args[positional:]), others), takes_extra, strict=True):
-        if is_taken:
-            bound.append(Table(extra) if isinstance(extra, dict) else extra)
-        elif extra:
-            raise WillRaise(f"{code.co_name}() is given arguments that it does not take")
+    if code.co_flags & inspect.CO_VARARGS:
+        bound.append(tuple(extra_args))
+    elif extra_args:
+        raise WillRaise(f"{code.co_name}() is given too many arguments")
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        bound.append(Table(extra_kwargs))
+    elif extra_kwargs:
+        raise WillRaise(f"{code.co_name}() is given a keyword that it does not take")
     return bound

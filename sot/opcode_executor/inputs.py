@@ -32,7 +32,7 @@ from .values import (
 )
 
 MAX_ITEMS = 512  # of a container that is read whole
-DISPATCHER = type(np.concatenate)
+DISPATCHER: type[Any] = type(np.concatenate)
 SCALAR_TYPES = frozenset(dtype.type for dtype in DTYPES.values())
 DESCRIPTORS = (
     types.MethodDescriptorType,
@@ -194,7 +194,7 @@ class Inputs:
         receiver_type = type(bound.__self__)
         method = class_attribute(receiver_type, bound.__name__, None)
         is_known = is_static_type(receiver_type) and type(method) is types.MethodDescriptorType
-        if not (is_known and method.__get__(bound.__self__) == bound):
+        if not (is_known and method.__get__(bound.__self__, receiver_type) == bound):
             return None
         receiver = guards.attribute(source, "__self__")
         guards.pin_type(receiver)

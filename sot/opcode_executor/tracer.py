@@ -34,7 +34,7 @@ class Tracer:
         self.site, self.history = site, site.history
         self.guards = Guards(state, site.root_names(len(state)))
         self.graph = Graph(self.guards, fperrors.may_raise(), self._locate)
-        self.journal = Journal(self.graph, self.guards)
+        self.journal: Journal = Journal(self.graph, self.guards)
         self.inputs = Inputs(self.guards, site.history)
         self.resolve = self.inputs.resolve
         self.frames: list[Frame] = []

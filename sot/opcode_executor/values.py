@@ -8,6 +8,7 @@ fields are never changed in place, only replaced through the journal.
 
 from __future__ import annotations
 
+import functools
 import types
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -120,6 +121,15 @@ class Method(Simulated):
 
     def __init__(self, function: Value, receiver: Value, cls: type = types.MethodType) -> None:
         self.function, self.receiver, self.cls = function, receiver, cls
+
+
+class Partial(Simulated):
+    """A `functools.partial` that the traced code made."""
+
+    cls = functools.partial
+
+    def __init__(self, function: Value, args: tuple[Value, ...], keywords: Table) -> None:
+        self.function, self.args, self.keywords = function, args, keywords
 
 
 class Instance(Simulated):

@@ -55,7 +55,8 @@ def calling_conventions(x, n, f):
 
 @program
 def decorators_and_recursion(x, n, f):
-    return shifted(x, by=f) + SHIFTED_BY_FOUR(power(x, 3)), shifted.__name__
+    cube = functools.partial(power, n=3)
+    return shifted(x, by=f) + SHIFTED_BY_FOUR(cube(x)), shifted.__name__
 
 
 @program
@@ -99,7 +100,7 @@ def dicts(x, n, f):
     table.update([("w", 1)], v=2)
     del table[1]
     merged = {**table, "x": None} | dict(u=table.pop("w"))
-    return merged, [key for key in table], list(table.items()), "y" in table, len(merged)
+    return merged, [key for key in table], list(table.items()), "y" in table, merged.popitem()
 
 
 @program
@@ -130,8 +131,8 @@ def named_tuples(x, n, f):
 
 @program
 def strings(x, n, f):
-    label = f"{n:03d}|{f!r:>8}|{x.shape}" + "|".join(name.upper() for name in ("a", "b"))[:0]
-    return x + len("abc"), label.__class__, "%d %.2f" % (n, f), "{} {}".format(n, "m"), str(f)  # noqa
+    label = f"{n:03d}|{f!r:>8}|{x.shape}" + "|".join(name.upper() for name in ("a", "b"))
+    return x + len("abc"), label, "%d %.2f" % (n, f), "{} {}".format(n, "m"), str(f)  # noqa: UP031, UP032
 
 
 # Objects
@@ -258,11 +259,14 @@ class Mode(enum.Enum):
     EXACT = 2
 
 
+TOLERANCES = {Mode.FAST: 1e-3, Mode.EXACT: 1e-9}
+
+
 @program
 def records(x, n, f):
     settings, space, mode = Settings(f, steps=n), types.SimpleNamespace(y=x + 1), Mode.EXACT
     if mode is not Mode.FAST and mode in (Mode.FAST, Mode.EXACT) and mode != "exact":
-        space.y *= settings.rate * mode.value
+        space.y *= settings.rate * mode.value + TOLERANCES[mode]
     return settings, space, mode.name, settings == Settings(f, n)
 
 
@@ -338,6 +342,32 @@ def generators(x, n, f):
     for a, b in pairs((1, 2, 3)):
         total = total * a - b
     return total, any(k > 1 for k in (1, 2)), tuple(x + k for k in range(2)), next(iter([f]))
+
+
+def flattened(tree):
+    if not isinstance(tree, tuple):
+        yield tree
+        return 1
+    count = 0
+    for branch in tree:
+        count += yield from flattened(branch)
+    yield from [count]
+    return count
+
+
+@program
+def delegation(x, n, f):
+    return [*flattened((x + 1, (n, f)))]
+
+
+@program
+def imports(x, n, f):
+    import os.path
+    from math import pi, tau
+
+    from . import programs
+
+    return x * pi + tau, os.sep, programs.Mode.FAST.name
 
 
 @program

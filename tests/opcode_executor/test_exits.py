@@ -1,6 +1,7 @@
 """At a break or a side exit, Python finds everything as it would have left it itself."""
 
 import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -85,6 +86,11 @@ def test_a_break_in_an_argument_is_the_only_one():
         return log[0] + 1
 
     captured(f, (X, []), breaks=1)
+
+
+def test_a_bound_method_of_an_extension_type_is_left_on_the_stack():
+    pattern = re.compile("a+")
+    captured(lambda x: (x + 1, pattern.match("aa").end()), (X,), breaks=2)
 
 
 def test_a_generator_that_outlives_the_graph():

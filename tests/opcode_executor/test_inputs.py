@@ -16,7 +16,7 @@ X = np.arange(4.0)
 
 
 def follows(source):
-    """`source` defines `f(x)` and `changes`, statements after each of which `f` must still agree."""
+    """`source` defines `f(x)` and `changes`, statements after each of which `f` must agree."""
     plain, translated = {"np": np}, {"np": np}
     for scope in (plain, translated):
         exec(source, scope)
@@ -94,6 +94,13 @@ items = [1]
 method = items.append
 def f(x): return x + 1, method(2), items[:]
 changes = ["method = items.count", "method = [].append", "method = (2, 2).count", "method = abs"]
+""",
+    "objects as keys": """
+class Key: pass
+a, b = Key(), Key()
+table = {a: 1}
+def f(x): return x * table.get(a, 5) + (b in table)
+changes = ["table[b] = 2", "a = b", "table.clear()", "Key.__hash__ = None"]
 """,
     "equality by identity": """
 class Never:
@@ -173,7 +180,7 @@ COUNTS = {
     "tuple index": "def f(x, n): return x * fixed[n]",
     "size": "def f(x, n): return np.ones(n)[1:] * len(np.zeros((n, 2)))",
     "loop": "def f(x, n):\n for k in range(n):\n  x = x * 0.5 + k\n return x",
-    "message": "def f(x, n): return x + 1, f'step {n}', 'step %d' % n",
+    "message": "def f(x, n): return x + 1, f'step {n}', 'step %d' % n, 'step ' + str(n)",
 }
 SETUP = """
 class Box: made = 0

@@ -57,6 +57,17 @@ def test_breaks_at_random_instructions(program, kind, monkeypatch):
         compare(program, *calls()[:2])
 
 
+def test_strict_lets_the_users_own_error_through():
+    @sot.symbolic_translate(strict=True)
+    def f(x):
+        if x.ndim != 2:
+            raise ValueError(f"{x.ndim} axes")
+        return x + 1
+
+    with pytest.raises(ValueError, match="1 axes"):
+        f(np.ones(3))
+
+
 def test_a_break_records_its_reason_and_the_users_line():
     def inner(x):
         y = x + 1

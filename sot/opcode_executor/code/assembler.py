@@ -120,7 +120,9 @@ class _Assembly:
         result.name, result.qualname = original.co_name, original.co_qualname
         result.filename, result.first_lineno = original.co_filename, original.co_firstlineno
         flags = original.co_flags & ~(inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
-        built = result.to_code(original.co_stacksize + 1, compute_exception_stack_depths=False)
+        built: CodeType = result.to_code(
+            original.co_stacksize + 1, compute_exception_stack_depths=False
+        )
         return built.replace(co_flags=flags)
 
 

@@ -26,6 +26,7 @@ _NEVER_FALLS_THROUGH = {
     *("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"),
 }
 _FOR_SLOTS = 2 if _VERSION >= (3, 15) else 1
+_IMPORT_SHIFT = 2 if _VERSION >= (3, 15) else 0
 _COMPARISON_SHIFT = {(3, 11): 0, (3, 12): 4}.get(_VERSION, 5)
 _FUNCTION_ATTRIBUTES = {
     1: "__defaults__",
@@ -114,11 +115,8 @@ class Decoded:
     def _decode(self, start: int) -> Unit:
         raw, position, arg, natives = self.raw, start, 0, []
         while True:
-            name, arg, end = (
-                opcode.opname[raw[2 * position]],
-                arg | raw[2 * position + 1],
-                position + 1,
-            )
+            name, end = opcode.opname[raw[2 * position]], position + 1
+            arg |= raw[2 * position + 1]
             while 2 * end < len(raw) and raw[2 * end] == _CACHE:
                 end += 1
             if name == "EXTENDED_ARG":
@@ -298,7 +296,7 @@ _SPELLINGS: dict[str, Expansion] = {
     "JUMP_IF_TRUE_OR_POP JUMP_IF_FALSE_OR_POP": lambda code, arg, unit: [
         ("branch_or_pop", ("TRUE" in unit.name, unit.target))
     ],
-    "GET_ITER": _fixed(("iterate", None), *[_NULL] * (_FOR_SLOTS - 1)),
+    "GET_ITER GET_YIELD_FROM_ITER": _fixed(("iterate", None), *[_NULL] * (_FOR_SLOTS - 1)),
     "FOR_ITER": lambda code, arg, unit: [
         ("next", (_FOR_SLOTS, unit.target, unit.stack_effect(True)))
     ],
@@ -311,6 +309,10 @@ _SPELLINGS: dict[str, Expansion] = {
     "RETURN_CONST": lambda code, arg, unit: [("constant", code.constants[arg]), ("return", None)],
     "RETURN_GENERATOR": _fixed(("constant", None), ("yield", None)),
     "YIELD_VALUE": _fixed(("yield", None)),
+    "SEND": lambda code, arg, unit: [("send", (_FOR_SLOTS, unit.target, _VERSION == (3, 11)))],
+    "END_SEND": lambda code, arg, unit: [("swap", 2), _POP] * _FOR_SLOTS,
+    "IMPORT_NAME": lambda code, arg, unit: [("import", code.names[arg >> _IMPORT_SHIFT])],
+    "IMPORT_FROM": lambda code, arg, unit: [("copy", 1), ("get_attribute", code.names[arg])],
     "RAISE_VARARGS": _fixed(("raise", None)),
 }
 _EXPANSIONS = {name: expand for names, expand in _SPELLINGS.items() for name in names.split()}

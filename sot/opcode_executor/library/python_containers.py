@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ..protocols import calls, constants, containers, iteration, numbers, operators
-from ..values import ListValue, SetValue, Table, TableView, Value, describe, type_of
+from ..values import Iterator, ListValue, SetValue, Table, TableView, Value, describe, type_of
 from .registry import handles, handles_each
 
 if TYPE_CHECKING:
@@ -87,6 +87,7 @@ def _remove(t: Tracer, target: Value, wanted: Value, /) -> None:
 # Dicts
 
 handles(dict.copy)(lambda t, table, /: Table(containers.entries(t, table)))
+handles(dict.__contains__)(lambda t, x, key, /: containers.contains(t, _exactly(Table, x), key))
 handles(dict.__getitem__)(lambda t, x, key, /: containers.get_item(t, _exactly(Table, x), key))
 handles(dict.__setitem__)(
     lambda t, x, key, item, /: containers.set_item(t, _exactly(Table, x), key, item)
@@ -108,7 +109,7 @@ def _update(t: Tracer, table: Value, source: Value = (), /, **values: Value) -> 
     source = t.resolve(source)
     if type(source) is Table:
         pairs: Any = containers.entries(t, source).items()
-    elif isinstance(source, tuple | ListValue | TableView | iteration.Iterator):
+    elif isinstance(source, tuple | ListValue | TableView | Iterator):
         pairs = (iteration.collect(t, pair) for pair in iteration.each(t, source))
     else:
         raise Unsupported(f"a dict is filled from {describe(source)}")
@@ -121,8 +122,15 @@ def _update(t: Tracer, table: Value, source: Value = (), /, **values: Value) -> 
 
 @handles(dict.get)
 def _get(t: Tracer, table: Value, key: Value, default: Value = None, /) -> Value:
-    value = containers.lookup(t, _exactly(Table, table), constants.key(t, key))
+    value = containers.find(t, _exactly(Table, table), key)
     return default if value is MISSING else value
+
+
+@handles(dict.popitem)
+def _pop_item(t: Tracer, table: Value, /) -> Value:
+    if not (keys := list(containers.entries(t, table))):
+        raise WillRaise("the dict is empty")
+    return keys[-1], _pop(t, table, keys[-1])
 
 
 @handles(dict.setdefault)

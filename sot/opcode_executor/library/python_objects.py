@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 import types
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from ..protocols import (
     containers,
     operators,
 )
-from ..values import Cell, Function, Instance, Super, Value, describe, type_of
+from ..values import Cell, Function, Instance, Super, Table, Value, describe, type_of
 from .registry import handles
 
 if TYPE_CHECKING:
@@ -77,6 +78,13 @@ def _callable(t: Tracer, value: Value, /) -> Value:
     return attributes.lookup(t, attributes.class_of(t, value), "__call__") is not MISSING
 
 
+@handles(functools.partial)
+def _partial(t: Tracer, function: Value, /, *args: Value, **keywords: Value) -> Value:
+    if not _callable(t, function):
+        raise WillRaise("a partial is made of something that cannot be called")
+    return calls.new_partial(t, function, args, Table(keywords))
+
+
 def _name(t: Tracer, name: Value) -> str:
     if type(name := t.resolve(name)) is not str:
         raise Unsupported(f"{describe(name)} is used as an attribute's name")
@@ -126,9 +134,8 @@ def _plain_instance(t: Tracer, value: Value) -> Instance:
 
 handles(object.__new__)(lambda t, cls, /: calls.new_instance(t, t.resolve(cls), object))
 handles(object.__init__)(lambda t, instance, /: None)
-handles(object.__lt__, object.__le__, object.__gt__, object.__ge__)(
-    lambda t, a, b, /: NotImplemented
-)
+_ORDERINGS = [vars(object)[name] for name in ("__lt__", "__le__", "__gt__", "__ge__")]
+handles(*_ORDERINGS)(lambda t, a, b, /: NotImplemented)
 handles(object.__eq__)(lambda t, a, b, /: operators.is_same(t, a, b) or NotImplemented)
 
 

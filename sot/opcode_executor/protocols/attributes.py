@@ -22,6 +22,7 @@ from ..values import (
     Function,
     Instance,
     Method,
+    Partial,
     Range,
     Super,
     Table,
@@ -34,7 +35,7 @@ from . import calls, constants, containers, numbers
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
-_TUPLE_GETTER = type(collections.namedtuple("Sample", "field").field)
+_TUPLE_GETTER = type(vars(collections.namedtuple("Sample", "field"))["field"])
 # Built-in types that name the attribute hooks themselves, but with `object`'s behaviour.
 _GENERIC_OWNERS = (
     *(object, tuple, list, dict, set, frozenset, int, float, str),
@@ -202,7 +203,7 @@ def get(t: Tracer, owner: Value, name: str) -> Value:
         return array_attributes.get(t, owner, name)
     if isinstance(owner, Range | slice) and name in ("start", "stop", "step"):
         return getattr(owner, name)
-    if isinstance(owner, Function | Method):
+    if isinstance(owner, Function | Method | Partial):
         raise Unsupported(f"the attribute {name} of a function is read")
     found = native.class_attribute(type_of(owner), name, MISSING)
     if type(found) in DESCRIPTORS[:2] or name == "__class__":

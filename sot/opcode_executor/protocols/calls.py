@@ -17,7 +17,7 @@ from ...guards.recorder import is_static_type
 from .. import frames
 from ..inputs import DESCRIPTORS, DISPATCHER
 from ..library import registry
-from ..values import Function, Instance, ListValue, Method, Value, describe, type_of
+from ..values import Function, Instance, ListValue, Method, Partial, Table, Value, describe, type_of
 from . import attributes, containers, iteration
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 _HANDLES_EXCEPTIONS = opcode.opmap["PUSH_EXC_INFO"]
+_PARTIAL_PARTS = ("func", "args", "keywords")
+_PLACEHOLDER = getattr(functools, "Placeholder", None)
 _IMMUTABLE = (str, bytes, int, float, complex, frozenset, np.dtype)
 
 
@@ -41,6 +43,8 @@ def call(
         return _inline(t, callee, args, kwargs, direct)
     if isinstance(callee, Method):
         return call(t, callee.function, [callee.receiver, *args], kwargs, direct)
+    if isinstance(callee, Partial):
+        return _call_partial(t, callee, args, kwargs, direct)
     if isinstance(callee, Instance):
         return _call_instance(t, callee, args, kwargs, direct)
     if isinstance(callee, DISPATCHER):
@@ -89,18 +93,31 @@ def _inline(
     return iteration.Generator(frame) if is_generator else result
 
 
+def new_partial(t: Tracer, function: Value, args: tuple[Value, ...], keywords: Table) -> Partial:
+    if _PLACEHOLDER is not None:
+        placeholder = t.guards.constant(_PLACEHOLDER)
+        origins = (t.inputs.origin(value) for value in (*args, *keywords.entries.values()))
+        if any(source and t.guards.same(source, placeholder) for source in origins):
+            raise Unsupported("a partial has placeholders")
+    return Partial(function, args, keywords)
+
+
+def _call_partial(
+    t: Tracer, callee: Partial, args: list[Value], kwargs: dict[str, Value], direct: bool
+) -> Value:
+    keywords = containers.entries(t, callee.keywords) | kwargs
+    return call(t, callee.function, [*callee.args, *args], keywords, direct)
+
+
 def _call_instance(
     t: Tracer, callee: Instance, args: list[Value], kwargs: dict[str, Value], direct: bool
 ) -> Value:
     if callee.cls is functools.partial:
-        function, stored, keywords = (
-            attributes.get(t, callee, x) for x in ("func", "args", "keywords")
+        function, stored, keywords = (attributes.get(t, callee, name) for name in _PARTIAL_PARTS)
+        partial = new_partial(
+            t, function, containers.items(t, t.resolve(stored)), t.resolve(keywords)
         )
-        stored = iteration.collect(t, stored)
-        placeholder = getattr(functools, "Placeholder", MISSING)
-        if any(t.guards.same(item, t.guards.constant(placeholder)) for item in stored):
-            raise Unsupported("a partial has placeholders")
-        return call(t, function, [*stored, *args], containers.entries(t, keywords) | kwargs, direct)
+        return _call_partial(t, partial, args, kwargs, direct)
     if issubclass(callee.cls, Wrapper):
         if t.resolve(attributes.require(t, callee, "_strict")) and not t.site.strict:
             raise Unsupported("a strictly translated function is called")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import operator
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from ..library import array_indexing
 from ..values import (
     UNREAD,
     Cell,
+    Function,
     Instance,
     ListValue,
     Number,
@@ -59,6 +61,28 @@ def lookup(t: Tracer, table: Table, key: Any) -> Value:
         return table.entries.get(key, MISSING)
     source = t.guards.dict_item(table.source, t.inputs.source_of(key))
     return MISSING if t.guards.is_missing(source) else source
+
+
+def _is_compared_by_identity(t: Tracer, key: Instance) -> bool:
+    """Whether a dict finds it without running the user's code. Enum members hash their name."""
+    equals, hashes = (t.resolve(attributes.lookup(t, key.cls, x)) for x in ("__eq__", "__hash__"))
+    is_enum = type(hashes) is Function and hashes.code is enum.Enum.__hash__.__code__
+    return equals is object.__eq__ and (is_enum or hashes is object.__hash__)
+
+
+def find(t: Tracer, table: Table, key: Value) -> Value:
+    """`lookup` for any key. One that is an object cannot equal a key that the trace wrote."""
+    key = t.resolve(key)
+    if (
+        type(key) is Instance
+        and key.source is not None
+        and table.source is not None
+        and not table.removals
+        and _is_compared_by_identity(t, key)
+    ):
+        source = t.guards.dict_item(table.source, key.source)
+        return MISSING if t.guards.is_missing(source) else source
+    return lookup(t, table, constants.key(t, key))
 
 
 def _is_simple_key(key: Any) -> bool:
@@ -209,12 +233,11 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
         case tuple() if type(key) is SymInt and (t.inputs.origin(container) or is_plain(container)):
             return _real_item(t, t.inputs.source_of(container), key)
         case tuple() | ListValue():
-            result = rehearse(operator.getitem, items(t, container), _index_key(t, key))
-            return (
-                ListValue(result) if type(key) is slice and type(container) is ListValue else result
-            )
+            result: Value = rehearse(operator.getitem, items(t, container), _index_key(t, key))
+            is_list = type(key) is slice and type(container) is ListValue
+            return ListValue(result) if is_list else result
         case Table():
-            if (value := lookup(t, container, constants.key(t, key))) is MISSING:
+            if (value := find(t, container, key)) is MISSING:
                 raise WillRaise("a key is not in the dict")
             return value
         case Range() if type(key) is not slice:
@@ -225,11 +248,9 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
         case type():
             raise Unsupported("a class is subscripted")
     result = rehearse(operator.getitem, constants.of(t, container), constants.of(t, key))
-    return (
-        Range(result.start, result.stop, result.step)
-        if type(result) is range
-        else constants.wrap(result)
-    )
+    if type(result) is range:
+        return Range(result.start, result.stop, result.step)
+    return constants.wrap(result)
 
 
 def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
@@ -261,9 +282,8 @@ def _real_contains(t: Tracer, members: Source, item: Source) -> bool:
 def contains(t: Tracer, container: Value, item: Value) -> bool:
     container = t.resolve(container)
     match container:
-        case Table() | TableView(method="keys"):
-            table = container if type(container) is Table else container.table
-            return lookup(t, table, constants.key(t, item)) is not MISSING
+        case (Table() as table) | TableView(method="keys", table=table):
+            return find(t, table, item) is not MISSING
         case tuple() | ListValue() | TableView():
             return any(operators.equal(t, each, item) for each in iteration.each(t, container))
         case Instance(source=Source() as source) if container.cls in (set, frozenset):

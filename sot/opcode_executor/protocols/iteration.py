@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections.abc
 import itertools
+import types
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,9 +32,8 @@ if TYPE_CHECKING:
     from ..frames import Frame
     from ..tracer import Tracer
 
-_EMPTY_SEQUENCES: dict[type, Any] = {
-    type(empty): empty for empty in ([], (), "", b"", range(0), np.empty(0))
-}
+_EMPTY: tuple[Any, ...] = ([], (), "", b"", range(0), np.empty(0))
+_EMPTY_SEQUENCES = {type(empty): empty for empty in _EMPTY}
 # The real iterators that ours turn into. Python turning a loop over one is no graph break.
 _ITERABLES: tuple[Any, ...] = (
     *((), [], "", "\N{EM DASH}", b"", range(1), range(2**64), {}, {}.values(), {}.items(), set()),
@@ -116,7 +116,7 @@ class ByCount(Iterator):
     def _read_keys(self, t: Tracer) -> tuple[Value, ...]:
         if self.table:
             return tuple(containers.entries(t, self.table))
-        if type(self.collection) is Instance:
+        if type(self.collection) is Instance and self.collection.source is not None:
             return containers.items(t, t.resolve(t.guards.call(tuple, self.collection.source)))
         return tuple(constants.of(t, self.collection))
 
@@ -194,18 +194,19 @@ class Zip(Iterator):
         return _remaining(t, self.inners)
 
     def next(self, t: Tracer) -> Value:
-        items = []
+        items: list[Value] = []
         for inner in self.inners:
             if (item := advance(t, inner)) is MISSING:
-                if self.strict and (
-                    items or any(advance(t, x) is not MISSING for x in self.inners)
-                ):
+                if self.strict and (items or self._any_is_longer(t)):
                     raise WillRaise("the arguments of zip differ in length")
                 return MISSING
             items.append(item)
         if self.function is not MISSING:
             return calls.call(t, self.function, items)
         return tuple(items) or MISSING
+
+    def _any_is_longer(self, t: Tracer) -> bool:
+        return any(advance(t, inner) is not MISSING for inner in self.inners[1:])
 
     def recipe(self) -> tuple[Value, ...]:
         if self.function is not MISSING:
@@ -231,7 +232,7 @@ class Filter(Iterator):
 
 
 class Generator(Iterator):
-    cls = type(item for item in ())
+    cls = types.GeneratorType
 
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
@@ -287,6 +288,14 @@ def advance(t: Tracer, iterator: Value) -> Value:
     if isinstance(iterator, Iterator):
         return iterator.next(t)
     raise Unsupported(f"the next item comes from {describe(iterator)}")
+
+
+def delegate(t: Tracer, iterator: Value) -> tuple[Value, bool]:
+    """One step of `yield from`: an item and False, or else the result and True."""
+    has_result = type(iterator) is Generator and not iterator.frame.finished
+    if (item := advance(t, iterator)) is not MISSING:
+        return item, False
+    return iterator.frame.result if has_result else None, True
 
 
 def each(t: Tracer, iterable: Value) -> collections.abc.Iterator[Value]:

@@ -143,7 +143,10 @@ def unary(t: Tracer, function: Any, value: Value) -> Value:
 
 
 def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
-    found, a = _OPERATORS[symbol], t.resolve(a)
+    found = _OPERATORS[symbol]
+    if found.function is operator.add and text.extends_a_message(a, b):
+        return text.render(t, operator.add, a, b)
+    a = t.resolve(a)
     if type(a) is str and found.function is operator.mod:
         return text.render(t, operator.mod, a, b)
     b = t.resolve(b)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast.guards import MAX_CALL_ARGS
+from ..._cfast.guards import MAX_CALL_ARGS, GuardOp
 from ..._errors import Unsupported
 from ...graph.symbolic import SymInt
 from ...guards.sources import CONSTANT, Source
@@ -46,6 +46,14 @@ def render(t: Tracer, function: Callable[..., Any], *values: Value) -> Value:
     except Unsupported as reason:  # not for certain in other calls, whose values are not checked
         raise Unsupported(str(reason)) from None
     return t.guards.call(function, *parts)
+
+
+def extends_a_message(a: Value, b: Value) -> bool:
+    """Whether both are strings and one of them came from `render`."""
+    unread = [value for value in (a, b) if type(value) is Source]
+    return any(source.op == GuardOp.CALL for source in unread) and all(
+        type(value.value if type(value) is Source else value) is str for value in (a, b)
+    )
 
 
 def join(t: Tracer, separator: Value, parts: list[Value]) -> Value:

@@ -1,0 +1,88 @@
+"""Operations on the stack, locals, cells and globals."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..._cfast.instructions import MISSING
+from ..._errors import WillRaise
+from ..frames import Frame
+from ..protocols import containers, scopes
+from ..values import Cell, Value
+from .table import is_null, operation
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+@operation("constant")
+def _constant(t: Tracer, frame: Frame, value: Value) -> None:
+    frame.stack.append(value)
+
+
+@operation("null")
+def _null(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.append(MISSING)
+
+
+@operation("pop")
+def _pop(t: Tracer, frame: Frame, _: None) -> None:
+    frame.stack.pop()
+
+
+@operation("copy")
+def _copy(t: Tracer, frame: Frame, depth: int) -> None:
+    frame.stack.append(frame.stack[-depth])
+
+
+@operation("swap")
+def _swap(t: Tracer, frame: Frame, depth: int) -> None:
+    frame.stack[-1], frame.stack[-depth] = frame.stack[-depth], frame.stack[-1]
+
+
+@operation("load")
+def _load(t: Tracer, frame: Frame, slot: int) -> None:
+    if is_null(t, frame.slots[slot]):
+        raise WillRaise(f"{frame.code.slot_names[slot]} is unbound")
+    frame.stack.append(frame.slots[slot])
+
+
+@operation("take")
+def _take(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.stack.append(frame.slots[slot])
+    frame.slots[slot] = MISSING
+
+
+@operation("store")
+def _store(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.slots[slot] = frame.stack.pop()
+
+
+@operation("make_cell")
+def _make_cell(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.slots[slot] = Cell(frame.slots[slot])
+
+
+@operation("load_cell")
+def _load_cell(t: Tracer, frame: Frame, slot: int) -> None:
+    frame.stack.append(containers.read_cell(t, t.resolve(frame.slots[slot])))
+
+
+@operation("store_cell")
+def _store_cell(t: Tracer, frame: Frame, slot: int) -> None:
+    containers.write_cell(t, t.resolve(frame.slots[slot]), frame.stack.pop())
+
+
+@operation("load_global")
+def _load_global(t: Tracer, frame: Frame, name: str) -> None:
+    frame.stack.append(scopes.load_global(t, frame.function, name))
+
+
+@operation("store_global")
+def _store_global(t: Tracer, frame: Frame, name: str) -> None:
+    scopes.store_global(t, frame.function, name, frame.stack.pop())
+
+
+@operation("import")
+def _import(t: Tracer, frame: Frame, name: str) -> None:
+    frame.stack.append(scopes.import_module(t, frame.function, name, *frame.pop(2)))

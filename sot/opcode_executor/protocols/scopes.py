@@ -1,0 +1,71 @@
+"""Global names, and imports of modules that are already loaded."""
+
+from __future__ import annotations
+
+import builtins
+import sys
+import types
+from typing import TYPE_CHECKING
+
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported, WillRaise
+from ..values import Function, Table, Value, type_of
+from . import attributes, constants, containers, operators
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+def _namespace(t: Tracer, function: Function, name: str) -> Table:
+    table = t.resolve(t.guards.field(function.owner, name))
+    if type(table) is not Table:
+        raise Unsupported(f"the function's {name} is not a plain dict")
+    return table
+
+
+def load_global(t: Tracer, function: Function, name: str) -> Value:
+    for namespace in ("__globals__", "__builtins__"):
+        value = containers.lookup(t, _namespace(t, function, namespace), name)
+        if value is not MISSING:
+            return value
+    raise WillRaise(f"{name} is not defined")
+
+
+def store_global(t: Tracer, function: Function, name: str, value: Value) -> None:
+    containers.store(t, _namespace(t, function, "__globals__"), name, value)
+
+
+def _loaded_module(t: Tracer, name: str) -> Value:
+    modules = t.resolve(attributes.require(t, t.guards.constant(sys), "modules"))
+    module = t.resolve(containers.find(t, modules, name)) if type(modules) is Table else None
+    if type_of(module) is types.ModuleType:
+        # Python waits for a module that another thread is still running.
+        spec = attributes.require(t, module, "__spec__")
+        is_loading = attributes.get(t, spec, "_initializing")
+        if is_loading is MISSING or not operators.truth(t, is_loading):
+            return module
+    raise Unsupported(f"{name} is imported")
+
+
+def _absolute_name(t: Tracer, function: Function, name: str, level: int) -> str:
+    package = t.resolve(load_global(t, function, "__package__"))
+    if type(package) is not str or not package or package.count(".") < level - 1:
+        raise Unsupported("a relative import has no package")
+    base = package.rsplit(".", level - 1)[0]
+    return f"{base}.{name}" if name else base
+
+
+def import_module(t: Tracer, function: Function, name: str, level: Value, names: Value) -> Value:
+    """`__import__`, where it would only look things up."""
+    level, names = constants.of(t, (level, names))
+    importer = t.resolve(
+        containers.lookup(t, _namespace(t, function, "__builtins__"), "__import__")
+    )
+    if type(importer) is not types.BuiltinFunctionType or importer is not builtins.__import__:
+        raise Unsupported("__import__ has been replaced")
+    module = _loaded_module(t, _absolute_name(t, function, name, level) if level else name)
+    if not names:
+        return _loaded_module(t, name.partition(".")[0])
+    if any(attributes.get_generic(t, module, wanted) is MISSING for wanted in names):
+        raise Unsupported(f"a part of {name} is imported")
+    return module
