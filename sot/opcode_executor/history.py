@@ -23,6 +23,9 @@ class History:
         self._everything_varies = False
         self._specialised: dict[str, set[Any]] = {}
 
+    def has_varied(self, name: str) -> bool:
+        return name in self._varying
+
     def varies(self, name: str, value: int) -> bool:
         """An int is constant until it changes. If another changes later, all are taken to."""
         if self._everything_varies or name in self._varying:

@@ -12,6 +12,7 @@ import numpy as np
 from .._cfast.guards import GuardOp, class_attribute
 from .._cfast.instructions import MISSING
 from .._cfast.kernels import MAX_DIMS
+from .._errors import Unsupported
 from ..graph.arrays import DTYPES, Array, Buffer, dense_strides, is_ordinary
 from ..graph.symbolic import Int, Shape, SymInt, hint
 from ..guards.recorder import Guards, is_static_type
@@ -29,6 +30,7 @@ from .values import (
     Simulated,
     Table,
     Value,
+    describe,
 )
 
 MAX_ITEMS = 512  # of a container that is read whole
@@ -59,10 +61,17 @@ def _is_permanent(value: Any) -> bool:
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
 
 
+def _refuse_meddling(metaclass: type) -> None:
+    """The tracer handles classes as they are, which with these hooks would run the user's code."""
+    for name in ("__getattribute__", "__eq__", "__hash__"):
+        if class_attribute(metaclass, name, None) is not class_attribute(type, name, None):
+            raise Unsupported(f"the metaclass {describe(metaclass)} defines {name}")
+
+
 def _would_show(written: Simulated, other: Simulated) -> bool:
     """Whether the trace would have gone differently had these been one object."""
     if isinstance(written, Table) and isinstance(other, Table):
-        sees_all = written.complete or other.complete or other.size_read
+        sees_all = any(table.complete or table.any_key_matters for table in (written, other))
         return sees_all or not written.keys_used.isdisjoint(other.keys_used)
     return written.cls is other.cls
 
@@ -118,6 +127,8 @@ class Inputs:
 
     def _read(self, source: Source) -> Value:
         guards, cls = self.guards, type(source.value)
+        if type(cls) is not type or issubclass(cls, type):
+            _refuse_meddling(cls if issubclass(cls, type) else type(cls))
         if cls in _SINGLETONS or _is_permanent(source.value):
             return guards.pin(source)
         if cls is np.ndarray:

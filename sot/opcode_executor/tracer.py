@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .sites import CodeSite
 
 MAX_BYTECODES = 200_000
+MAX_BYTECODES_PER_STEP = 10_000  # in calls that Python cannot take over, and so cannot cut short
 MAX_NODES = 20_000
 MAX_DEPTH = 24
 
@@ -40,24 +41,31 @@ class Tracer:
         self.frames: list[Frame] = []
         self.class_writes: dict[tuple[type, str], Value] = {}
         self.bytecodes = 0
+        self._step_began = 0
         self.decisions = 0  # comparisons of numbers that change between calls
         self.stopped_by: Unsupported | None = None
         self.is_handled = False  # whether a handler covers the place where it stopped
         self._exit: Exit | None = None
 
-    def trace(self) -> Exit:
-        cache, (source, *values) = self.site.cache, self.guards.roots
+    def _root_frame(self) -> Frame:
+        cache, position, (source, *values) = self.site.cache, self.site.position, self.guards.roots
         function = self.inputs.root_function(source)
-        if self.site.position:
-            count = len(cache.decoded.slot_names)
-            frame = Frame(function, cache, list(values[:count]), resumable=True)
-            frame.stack += values[count:]
-            frame.start = frame.position = self.site.position
-            self.inputs.counters.update(values[count:])
-        else:
-            frame = Frame(
-                function, cache, make_slots(self, function, cache, values), resumable=True
-            )
+        if not position:
+            return Frame(function, cache, make_slots(self, function, cache, values), resumable=True)
+        count = len(cache.decoded.slot_names)
+        frame = Frame(function, cache, list(values[:count]), resumable=True)
+        frame.stack += values[count:]
+        frame.start = frame.position = position
+        # Waiting to see these ints change would only cost a translation.
+        assigned, at_entry = cache.flow.slots_stored_around(position), cache.site(0).history
+        self.inputs.counters.update(frame.stack)
+        for slot, name in enumerate(cache.decoded.slot_names):
+            if slot in assigned or at_entry.has_varied(name):
+                self.inputs.counters.add(values[slot])
+        return frame
+
+    def trace(self) -> Exit:
+        frame = self._root_frame()
         try:
             result = self.run(frame)
             writer = ExitWriter(self)
@@ -102,17 +110,22 @@ class Tracer:
         self.bytecodes += 1
         if self.bytecodes > MAX_BYTECODES or len(self.graph.nodes) > MAX_NODES:
             raise RunPlain("the trace is too long")
+        if self.bytecodes - self._step_began > MAX_BYTECODES_PER_STEP:
+            raise Unsupported("a call runs too long to inline")
         frame.following = unit.end
         for name, argument in unit.operations:
             HANDLERS[name](self, frame, argument)
         frame.position = frame.following
 
     def _step_or_stop(self, frame: Frame) -> None:
+        """Take one step in a frame that Python could take over. If it fails, Python will."""
         mark, stack = self.journal.mark(), frame.stack[:]
+        self._step_began = self.bytecodes
         try:
             try:
                 self._step(frame)
             except NeedsCheckpoint:
+                # Give the node that can fail a state to go back to: the start of this step.
                 self._undo(frame, mark, stack)
                 if not self.graph.needs_checkpoint:
                     raise
@@ -137,7 +150,7 @@ class Tracer:
 
     def _stop(self, frame: Frame, mark: Mark, stack: list[Value], reason: Unsupported) -> None:
         self._undo(frame, mark, stack)
-        if not isinstance(reason, WillRaise):
+        if not isinstance(reason, WillRaise):  # values that do not raise deserve their own trace
             self.guards.relax(mark.checks)
         reason.where = reason.where or self.where(frame)
         self.stopped_by = reason.with_traceback(None)

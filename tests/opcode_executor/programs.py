@@ -5,6 +5,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import itertools
 import math
 import numbers
 import operator
@@ -93,6 +94,15 @@ def lists(x, n, f):
 
 
 @program
+def filling_from_iterators(x, n, f):
+    unique, seen, ranked = [1], {1}, [3, 1, 2]
+    unique.extend(k for k in (1, 2, 2, 3) if k not in unique)
+    seen.update(len(seen) + 5 for _ in range(2))
+    ranked.sort(key=lambda k: k * len(ranked))
+    return [x * i + j for i, j in itertools.product(range(2), repeat=2)], unique, seen, ranked
+
+
+@program
 def dicts(x, n, f):
     table = {"x": x, 1: n, (2, 3): f}
     table["y"] = table["x"] * table.get("missing", 2)
@@ -132,7 +142,7 @@ def named_tuples(x, n, f):
 @program
 def strings(x, n, f):
     label = f"{n:03d}|{f!r:>8}|{x.shape}" + "|".join(name.upper() for name in ("a", "b"))
-    return x + len("abc"), label, "%d %.2f" % (n, f), "{} {}".format(n, "m"), str(f)  # noqa: UP031, UP032
+    return x + len("abc"), label, "%d %.2f" % (n, f), "{} {}".format(n, "m"), str(f)  # noqa: UP031
 
 
 # Objects

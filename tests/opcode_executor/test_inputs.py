@@ -177,6 +177,9 @@ COUNTS = {
     ),
     "list length": "def f(x, n):\n log.append(x + n)\n return log[0] + log[-1] / len(log)",
     "list index": "def f(x, n):\n rates[n] = rates[n - 1] / 2\n return x * rates[n]",
+    "end of a list": "def f(x, n):\n rates.append(n / 2)\n return x * sum(rates[-3:])",
+    "dict key": "def f(x, n):\n table[n] = x + table.get(n - 1, x)\n return table['n']",
+    "range test": "def f(x, n): return x * (n in range(9))",
     "tuple index": "def f(x, n): return x * fixed[n]",
     "size": "def f(x, n): return np.ones(n)[1:] * len(np.zeros((n, 2)))",
     "loop": "def f(x, n):\n for k in range(n):\n  x = x * 0.5 + k\n return x",
@@ -264,6 +267,30 @@ def test_user_code_runs_once_and_only_when_python_would_run_it():
         return x * thing.k, len({thing: 1}), f"{thing}", [*enumerate(thing)], thing in {1: 2}
 
     compare(f, (X, Noisy()), (X, Noisy()))
+
+
+def test_a_metaclass_that_watches_its_classes_sees_nothing_of_the_tracer():
+    class Watching(type):
+        def __getattribute__(cls, name):
+            print(name)
+            return super().__getattribute__(name)
+
+        def __eq__(cls, other):
+            print("compared")
+            return cls is other
+
+        __hash__ = type.__hash__
+
+    class Watched(metaclass=Watching):
+        k = 2
+
+    instance = Watched()
+    compare(lambda x: (x * instance.k + Watched.k, isinstance(instance, Watched)), (X,), (X,))
+
+
+def test_the_sign_of_a_zero_that_is_needed_as_a_constant():
+    zeros = [kind(zero) for kind in (float, np.float64) for zero in (0.0, -0.0)]
+    compare(lambda x, key: {key: x + 1}, *[(X, zero) for zero in zeros])
 
 
 def test_other_collections_are_right_at_a_break():

@@ -57,6 +57,16 @@ def test_breaks_at_random_instructions(program, kind, monkeypatch):
         compare(program, *calls()[:2])
 
 
+def test_a_long_loop_in_a_constructor_is_left_to_python():
+    class Slow:
+        def __init__(self, x):
+            for _ in range(100_000):
+                self.x = x
+
+    captured(lambda x: Slow(x).x * 2, (np.ones(3),), breaks=1)
+    assert "too long to inline" in reasons()[0]
+
+
 def test_strict_lets_the_users_own_error_through():
     @sot.symbolic_translate(strict=True)
     def f(x):

@@ -33,6 +33,12 @@ class Flow:
     def is_live(self, position: int, slot: int) -> bool:
         return bool(self._live[position] >> slot & 1)
 
+    def slots_stored_around(self, position: int) -> set[int]:
+        """The locals that are assigned in the innermost loop around a position."""
+        loop = next((loop for loop in self.loops if position in loop), range(0))
+        units = (unit for unit in self.units if unit.position in loop)
+        return {slot for unit in units for name, slot in unit.operations if name == "store"}
+
     def loop_exits(self, loop: range) -> set[int]:
         return {
             self.code.skip_loop_cleanup(successor)

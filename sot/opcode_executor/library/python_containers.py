@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ..protocols import calls, constants, containers, iteration, numbers, operators
-from ..values import Iterator, ListValue, SetValue, Table, TableView, Value, describe, type_of
+from ..values import (
+    Iterator,
+    ListValue,
+    Range,
+    SetValue,
+    Table,
+    TableView,
+    Value,
+    describe,
+    type_of,
+)
 from .registry import handles, handles_each
 
 if TYPE_CHECKING:
@@ -55,13 +66,25 @@ def _new_tuple(t: Tracer, cls: Value, iterable: Value = (), /) -> Value:
     return instance
 
 
-@handles_each(list.append, list.extend, list.insert, list.pop, list.clear, list.reverse)
+def _in_batches(t: Tracer, iterable: Value) -> Iterable[tuple[Value, ...]]:
+    """An iterator may look at what it is filling, so its items arrive one at a time."""
+    if isinstance(iterable := t.resolve(iterable), tuple | ListValue | Range):
+        return [tuple(iteration.collect(t, iterable))]
+    return ((item,) for item in iteration.each(t, iterable))
+
+
+@handles(list.extend)
+def _extend(t: Tracer, target: Value, iterable: Value, /) -> None:
+    target = _exactly(ListValue, target)
+    for batch in _in_batches(t, iterable):
+        containers.change_list(t, target, list.extend, batch)
+
+
+@handles_each(list.append, list.insert, list.pop, list.clear, list.reverse)
 def _change_list(t: Tracer, method: Any, target: Value, /, *args: Value) -> Value:
-    if method in (list.append, list.extend) and len(args) != 1:
-        raise WillRaise(f"{describe(method)} takes one argument")
-    if method is list.extend:
-        args = (tuple(iteration.collect(t, args[0])),)
-    elif method in (list.insert, list.pop) and args:
+    if method is list.append and len(args) != 1:
+        raise WillRaise("append takes one argument")
+    if method in (list.insert, list.pop) and args:
         args = (numbers.to_fixed_index(t, args[0]), *args[1:])
     return containers.change_list(t, _exactly(ListValue, target), method, *args)
 
@@ -135,9 +158,10 @@ def _pop_item(t: Tracer, table: Value, /) -> Value:
 
 @handles(dict.setdefault)
 def _setdefault(t: Tracer, table: Value, key: Value, default: Value = None, /) -> Value:
-    if _get(t, table, key, MISSING) is MISSING:
-        containers.set_item(t, table, key, default)
-    return _get(t, table, key)
+    if (value := _get(t, table, key, MISSING)) is not MISSING:
+        return value
+    containers.set_item(t, table, key, default)
+    return default
 
 
 @handles(dict.pop)
@@ -163,18 +187,24 @@ def _clear(t: Tracer, table: Value, /) -> None:
 @handles(set)
 def _set(t: Tracer, iterable: Value = (), /) -> Value:
     result = SetValue()
-    _change_set(t, set.update, result, iterable)
+    _update_set(t, result, iterable)
     return result
 
 
-@handles_each(set.add, set.discard, set.update)
+@handles_each(set.add, set.discard)
 def _change_set(t: Tracer, method: Any, target: Value, argument: Value, /) -> None:
-    argument = t.resolve(argument)
-    if method is set.update and type(argument) is not frozenset:
-        if issubclass(
-            type_of(argument), set | frozenset | dict
-        ):  # Python sizes the set differently for these
-            raise Unsupported(f"a set is filled from {describe(argument)}")
-        argument = tuple(iteration.collect(t, argument))
     history = _exactly(SetValue, target).history
     t.journal.set(target, "history", (*history, (method, constants.key(t, argument))))
+
+
+@handles(set.update)
+def _update_set(t: Tracer, target: Value, iterable: Value, /) -> None:
+    target, iterable = _exactly(SetValue, target), t.resolve(iterable)
+    if type(iterable) is frozenset:
+        _change_set(t, set.update, target, iterable)
+    elif issubclass(type_of(iterable), set | frozenset | dict):
+        # Python sizes the set in advance for these, which changes its order.
+        raise Unsupported(f"a set is filled from {describe(iterable)}")
+    else:
+        for batch in _in_batches(t, iterable):
+            _change_set(t, set.update, target, batch)

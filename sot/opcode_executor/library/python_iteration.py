@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
+from ..inputs import MAX_ITEMS
 from ..protocols import (
     calls,
     containers,
@@ -56,6 +58,15 @@ def _map(t: Tracer, function: Value, first: Value, /, *others: Value) -> Value:
 @handles(filter)
 def _filter(t: Tracer, function: Value, iterable: Value, /) -> Value:
     return iteration.Filter(t.resolve(function), iteration.inner_iterator(t, iterable))
+
+
+@handles(itertools.product)
+def _product(t: Tracer, *iterables: Value, repeat: Value = 1) -> Value:
+    pools = tuple(tuple(iteration.collect(t, iterable)) for iterable in iterables)
+    repeat = numbers.to_fixed_index(t, repeat)
+    if not 0 < repeat < 8 or math.prod(map(len, pools)) ** repeat > MAX_ITEMS:
+        raise Unsupported("a product is too large to follow")
+    return iteration.Product(pools * repeat)
 
 
 @handles(reversed)
@@ -173,4 +184,9 @@ def _sorted(t: Tracer, iterable: Value, /, *, key: Value = None, reverse: Value 
 def _sort(t: Tracer, target: Value, /, *, key: Value = None, reverse: Value = False) -> None:
     if type(target) is not ListValue:
         raise Unsupported(f"{describe(target)} is sorted")
-    containers.set_item(t, target, slice(None), _sorted(t, target, key=key, reverse=reverse))
+    items = containers.items(t, target)
+    containers.change_list(t, target, list.clear)  # as Python has it while the keys are computed
+    result = _sorted(t, items, key=key, reverse=reverse)
+    if target.items:
+        raise WillRaise("a list is changed while it is sorted")
+    containers.change_list(t, target, list.extend, result.items)

@@ -148,7 +148,8 @@ def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> 
             return type_of(instance)
         if attribute.value.__name__ == "__dict__" and (table := table_of(t, instance)):
             return table
-    raise Unsupported(f"an attribute of {describe(instance)} is computed in C")
+    owner = "a class" if instance is UNREAD else describe(instance)
+    raise Unsupported(f"an attribute of {owner} is computed in C")
 
 
 def _is_outside_function(value: Value) -> bool:
@@ -206,6 +207,8 @@ def get(t: Tracer, owner: Value, name: str) -> Value:
     if isinstance(owner, Function | Method | Partial):
         raise Unsupported(f"the attribute {name} of a function is read")
     found = native.class_attribute(type_of(owner), name, MISSING)
+    if owner is None and type(found) in DESCRIPTORS:
+        raise Unsupported("a method of None is read")  # `__get__` cannot bind one
     if type(found) in DESCRIPTORS[:2] or name == "__class__":
         return special(t, owner, name)
     if numbers.is_known(owner) and name in ("real", "imag"):

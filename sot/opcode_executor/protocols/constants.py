@@ -50,6 +50,13 @@ def is_constant(value: Value) -> bool:
     return not isinstance(value, Simulated | Array | SymInt | Source)
 
 
+def _equality_tells_all(number: Any) -> bool:
+    """Guards see the sign of a zero only in Python's own floats."""
+    if isinstance(number, complex | np.complexfloating):
+        return False
+    return not (isinstance(number, np.floating) and number == 0)
+
+
 def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
     """The real value. A number that varies is tied to the one it has now, if `specialise`."""
     value = t.resolve(value)
@@ -68,7 +75,7 @@ def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
             return range(*of(t, (value.start, value.stop, value.step), specialise))
         case SymInt() if specialise:
             return t.inputs.specialise(value)
-        case Number() if specialise and value.cls is not complex:
+        case Number() if specialise and _equality_tells_all(value.source.value):
             t.history.specialise(str(value.source), value.source.value)
             return t.guards.pin_equal(value.source)
     raise Unsupported(f"{describe(value)} is used where a constant is needed")

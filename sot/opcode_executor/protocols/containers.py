@@ -54,13 +54,24 @@ def write_cell(t: Tracer, cell: Cell, value: Value) -> None:
     t.journal.defer(cell, "set field", cell, FIELD_OFFSETS["cell_contents"], value)
 
 
+def _require_known_keys(table: Table) -> None:
+    if table.has_unknown_keys:
+        raise Unsupported("a dict is read after a write under a key that changes between calls")
+
+
+def _real_entry(t: Tracer, table: Source, key: Source) -> Value:
+    source = t.guards.dict_item(table, key)
+    return MISSING if t.guards.is_missing(source) else source
+
+
 def lookup(t: Tracer, table: Table, key: Any) -> Value:
     """The value under a constant key, or MISSING."""
+    if type(key) is not str:
+        _require_known_keys(table)
     table.keys_used.add(key)
     if table.complete or key in table.entries or table.source is None:
         return table.entries.get(key, MISSING)
-    source = t.guards.dict_item(table.source, t.inputs.source_of(key))
-    return MISSING if t.guards.is_missing(source) else source
+    return _real_entry(t, table.source, t.inputs.source_of(key))
 
 
 def _is_compared_by_identity(t: Tracer, key: Instance) -> bool:
@@ -71,17 +82,14 @@ def _is_compared_by_identity(t: Tracer, key: Instance) -> bool:
 
 
 def find(t: Tracer, table: Table, key: Value) -> Value:
-    """`lookup` for any key. One that is an object cannot equal a key that the trace wrote."""
+    """`lookup` for any key. The real dict is asked if the key cannot be one that was written."""
     key = t.resolve(key)
-    if (
-        type(key) is Instance
-        and key.source is not None
-        and table.source is not None
-        and not table.removals
-        and _is_compared_by_identity(t, key)
-    ):
-        source = t.guards.dict_item(table.source, key.source)
-        return MISSING if t.guards.is_missing(source) else source
+    if table.source is not None and not table.removals:
+        if type(key) is Instance and key.source and _is_compared_by_identity(t, key):
+            return _real_entry(t, table.source, key.source)
+        if type(key) is SymInt and not (table.entries or table.has_unknown_keys):
+            table.any_key_matters = True
+            return _real_entry(t, table.source, t.guards.boxed(key))
     return lookup(t, table, constants.key(t, key))
 
 
@@ -93,6 +101,7 @@ def entries(t: Tracer, value: Value) -> dict[Any, Value]:
     table = t.resolve(value)
     if type(table) is not Table:
         raise Unsupported(f"{describe(table)} is used as a dict")
+    _require_known_keys(table)
     if not table.complete and (source := table.source) is not None:
         keys = tuple(source.value) if len(source.value) <= MAX_ITEMS else None
         if keys is None or not all(map(_is_simple_key, keys)):
@@ -165,9 +174,11 @@ def length(t: Tracer, value: Value) -> Int:
             return t.inputs.size(t.guards.length(value.source)) + len(value.appended)
         case Instance(source=Source() as source) if value.cls in (set, frozenset):
             return t.inputs.size(t.guards.length(source))
-        case Table() if not (value.complete or value.entries) and value.source is not None:
-            value.size_read = True
-            return t.inputs.size(t.guards.length(value.source))
+        case Table(source=Source() as source, complete=False, has_unknown_keys=False) if (
+            not value.entries
+        ):
+            value.any_key_matters = True
+            return t.inputs.size(t.guards.length(source))
         case Table():
             return len(entries(t, value))
         case TableView():
@@ -215,6 +226,20 @@ def _unread_item(t: Tracer, sequence: ListValue, index: Int) -> Value:
     return t.guards.sequence_item(sequence.source, index)
 
 
+def _indices_at_an_end(t: Tracer, sequence: ListValue, key: slice) -> range | None:
+    """For `[:k]` or `[-k:]` of a list that has that many items, however many more."""
+    assert sequence.source is not None
+    match tuple(map(t.resolve, (key.start, key.stop, key.step))):
+        case (None, int(stop), None) if 0 <= stop <= MAX_ITEMS:
+            indices = range(stop)
+        case (int(start), None, None) if -MAX_ITEMS <= start < 0:
+            indices = range(start, 0)
+        case _:
+            return None
+    size = _real_size(t, sequence.source) + len(sequence.appended)
+    return indices if t.guards.at_least(size, len(indices)) else None
+
+
 def _replace_unread_item(t: Tracer, target: ListValue, index: Int, value: Value) -> None:
     assert target.source is not None
     size = _real_size(t, target.source) + len(target.appended)
@@ -230,6 +255,8 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
             return array_indexing.get_item(t, container, key)
         case ListValue(items=None) if type(key) is not slice:
             return _unread_item(t, container, numbers.to_index(t, key))
+        case ListValue(items=None) if (ends := _indices_at_an_end(t, container, key)) is not None:
+            return ListValue(tuple(_unread_item(t, container, index) for index in ends))
         case tuple() if type(key) is SymInt and (t.inputs.origin(container) or is_plain(container)):
             return _real_item(t, t.inputs.source_of(container), key)
         case tuple() | ListValue():
@@ -259,6 +286,10 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
     match container:
         case Array() if not deletes:
             array_indexing.set_item(t, container, key, value)
+        case Table(complete=False) if type(key) is SymInt and not deletes:
+            container.any_key_matters = True
+            t.journal.set(container, "has_unknown_keys", True)
+            t.journal.defer(container, "set item", container, key, value)
         case Table():
             store(t, container, constants.key(t, key), value)
         case ListValue() if deletes:
@@ -294,6 +325,9 @@ def contains(t: Tracer, container: Value, item: Value) -> bool:
             if (method := attributes.special(t, container, "__contains__")) is MISSING:
                 raise Unsupported(f"`in` searches {describe(container)}")
             return operators.truth(t, calls.call(t, method, [item]))
+        case Range(step=1) if type(item := t.resolve(item)) in (int, SymInt):
+            at_least = t.guards.at_least
+            return at_least(item, container.start) and not at_least(item, container.stop)
         case frozenset() | SetValue() if type(item := t.resolve(item)) in (SymInt, Number):
             members = t.guards.constant(constants.of(t, container))
             return _real_contains(t, members, numbers.boxed(t, item))

@@ -37,7 +37,16 @@ _EMPTY_SEQUENCES = {type(empty): empty for empty in _EMPTY}
 # The real iterators that ours turn into. Python turning a loop over one is no graph break.
 _ITERABLES: tuple[Any, ...] = (
     *((), [], "", "\N{EM DASH}", b"", range(1), range(2**64), {}, {}.values(), {}.items(), set()),
-    *(reversed([]), reversed(()), enumerate(()), zip(), map(id, ()), filter(id, ()), np.empty(0)),
+    *(
+        reversed([]),
+        reversed(()),
+        enumerate(()),
+        zip(),
+        map(id, ()),
+        filter(id, ()),
+        itertools.product(),
+        np.empty(0),
+    ),
 )
 PLAIN_ITERATORS = frozenset(type(iter(iterable)) for iterable in _ITERABLES)
 
@@ -60,6 +69,10 @@ def _at_index(start: Any, sequence: Any, index: int) -> Any:
 
 def _rest_of_range(start: int, stop: int, step: int) -> Any:
     return iter(range(start, stop, step))
+
+
+def _rest_of_product(pools: tuple[Any, ...], count: int) -> Any:
+    return _skip(itertools.product(*pools), count)
 
 
 def _strict_zip(*iterators: Any) -> Any:
@@ -102,6 +115,15 @@ class ByIndex(Iterator):
             start = sequence.start + self.index * sequence.step
             return _rest_of_range, start, sequence.stop, sequence.step
         return _at_index, self.start, sequence, self.index
+
+
+class Product(ByIndex):
+    def __init__(self, pools: tuple[tuple[Value, ...], ...]) -> None:
+        super().__init__(tuple(itertools.product(*pools)))
+        self.cls, self.pools = itertools.product, pools
+
+    def recipe(self) -> tuple[Value, ...]:
+        return _rest_of_product, self.pools, self.index
 
 
 class ByCount(Iterator):
