@@ -12,8 +12,6 @@ FOLDER = "sot/_cfast"
 C_SOURCES = {
     "kernels": ["block", "kernel", "strided", "threads", "vector"],
     "hook": ["frames"],
-    "dispatch": ["frames"],
-    "wrapper": ["frames"],
 }
 # Results must match NumPy's in every bit, so no fused multiply-add.
 COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
@@ -47,4 +45,5 @@ setup(
             "binding": False,
         },
     ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
 )

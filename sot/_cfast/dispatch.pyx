@@ -8,12 +8,13 @@ cimport numpy as cnp
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
+from .accounts cimport MAX_DEBT, MAX_SAVINGS, find_account, settle, takes_a_rest
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry
 from .hook cimport (
-    SotFrame, ThreadContext, set_handler, sot_frame_drain, sot_frame_fill, sot_frame_parameter,
-    sot_lines_are_watched, this_thread, thread_context, watch,
+    SotFrame, ThreadContext, drain_frame, fill_frame, frame_parameter, lines_are_watched,
+    set_handler, thread_context, watch,
 )
-from .raw cimport RawArray, decref, is_array, items_of, new_ref, type_of
+from .raw cimport decref, is_array, items_of, new_ref
 
 from .instructions import MISSING
 
@@ -32,7 +33,6 @@ cdef extern from "Python.h":
     object PyFunction_New(PyObject *code, PyObject *globals)
     int PyFunction_SetClosure(object function, PyObject *closure) except -1
     list PyList_New(Py_ssize_t length)
-    int leading_zeros "__builtin_clzll"(unsigned long long value)
 
 cdef extern from *:
     """
@@ -47,14 +47,9 @@ ctypedef PyObject *(*RawFindSite)(ThreadContext *, PyObject *) noexcept
 
 cnp.import_array()
 
-# Estimates in nanoseconds, and limits on the loss that they may add up to.
 cdef enum:
-    RESUME_COST = 300
+    RESUME_COST = 300  # nanoseconds
     MISS_COST = 40
-    MAX_DEBT = 20000
-    MAX_SAVINGS = 200000
-    FIRST_REST = 256
-    MAX_STRIKES = 6
     # The hook watches the first runs of a break, and then fewer and fewer, unless it finds work.
     TRIAL_RUNS = 32
     PATIENCE = 2000
@@ -74,6 +69,8 @@ def configure(dict sites not None, find):
 def set_always_translate(bint always):
     global always_translate
     always_translate = always
+    for site in list(root_sites.values()):
+        site.forgive()
 
 
 cdef class Site:
@@ -86,9 +83,13 @@ cdef class Site:
         self.entries = []
 
     def clear(self):
-        self.entries, self.closed, self.bypass = [], False, None
-        self.account_count = 0
-        memset(self.accounts, 0, sizeof(self.accounts))
+        self.entries, self.closed = [], False
+        Site.forgive(self)
+
+    def forgive(self):
+        """Forget that translation did not pay here."""
+        self.bypass = None
+        memset(&self.ledger, 0, sizeof(self.ledger))
 
     cdef Outcome enter(
         self, PyObject **roots, Py_ssize_t count, PyObject **result, int64_t *gain
@@ -149,7 +150,7 @@ cdef class Restore:
     def __neg__(self):
         cdef ThreadContext *context = thread_context()
         cdef Suspended pending = <Suspended>context.pending
-        sot_frame_fill(items_of(<PyObject *>pending.state) + 1, len(pending.state) - 1, EMPTY)
+        fill_frame(items_of(<PyObject *>pending.state) + 1, len(pending.state) - 1, EMPTY)
         if pending.watched:
             context.watched_depth, context.patience = context.hooked_depth, PATIENCE
             watch(context, True)
@@ -169,7 +170,7 @@ cdef class Suspend:
         cdef list state = PyList_New(1 + self.locals + self.depth)
         cdef PyObject **items = items_of(<PyObject *>state)
         items[0] = new_ref(<PyObject *>None)
-        sot_frame_drain(items + 1, self.locals, self.depth, EMPTY)
+        drain_frame(items + 1, self.locals, self.depth, EMPTY)
         suspended.state, suspended.stop = state, self.stop
         return suspended
 
@@ -233,13 +234,14 @@ cdef object finish(list state, size_t signature):
             site.bypass = None
         if savings < -MAX_DEBT and not (always_translate or site.strict):
             site.bypass, site.bypass_signature = site.resume_past_loop(site.bypass), signature
-            savings = 0
-        if site.bypass is not None and not always_translate:
+            context.credit -= savings  # that loss will not recur, so the function is not charged
+            savings, credit = 0, context.credit
+        if site.bypass is not None:
             resume = site.bypass
             continue
 
         outcome = DECLINED
-        if not sot_lines_are_watched(this_thread()):
+        if not lines_are_watched():
             outcome = site.enter(items_of(<PyObject *>state), len(state), &result, &context.credit)
         if outcome == DECLINED:
             resume = site.resume_plainly()
@@ -251,49 +253,10 @@ cdef object finish(list state, size_t signature):
         resume = state.pop()
 
 
-cdef inline size_t signature_of(PyObject **roots, Py_ssize_t count) noexcept:
-    """A hash of the arguments' types and, for arrays, the magnitude of their sizes."""
-    cdef size_t signature = 0, size
-    cdef Py_ssize_t i
-    cdef int axis
-    for i in range(1, count):
-        signature = signature * 31 + (<size_t>type_of(roots[i]) >> 4)
-        if is_array(roots[i]):
-            size = 1
-            for axis in range((<RawArray *>roots[i]).nd):
-                size *= (<RawArray *>roots[i]).dimensions[axis]
-            signature += leading_zeros(size | 1) // 4
-    return signature
-
-
-cdef inline Account *find_account(Site site, size_t signature) noexcept:
-    """The last account is shared by all the signatures that come too late for their own."""
-    cdef int i
-    for i in range(site.account_count):
-        if site.accounts[i].signature == signature:
-            return &site.accounts[i]
-    if site.account_count < ACCOUNTS:
-        site.accounts[site.account_count].signature = signature
-        site.account_count += 1
-    return &site.accounts[site.account_count - 1]
-
-
-cdef inline void settle(Account *account, int64_t gain) noexcept:
-    account.balance = min(account.balance + gain, MAX_SAVINGS)
-    if account.balance < -MAX_DEBT:
-        account.balance = 0
-        account.rest = <int64_t>FIRST_REST << 2 * account.strikes
-        account.strikes = min(account.strikes + 1, MAX_STRIKES)
-
-
-cdef bint call(Site site, PyObject **roots, Py_ssize_t count, PyObject **result) noexcept:
+cdef bint call(
+    Site site, Account *account, PyObject **roots, Py_ssize_t count, PyObject **result
+) noexcept:
     """Run a call from its function and bound parameters, or return False to have it run plain."""
-    cdef size_t signature = signature_of(roots, count)
-    cdef Account *account = find_account(site, signature)
-    if account.rest and not (always_translate or site.strict):
-        account.rest -= 1
-        return False
-
     cdef ThreadContext *context = thread_context()
     cdef int64_t credit = context.credit
     cdef bint was_watching = context.watching and watch(context, False)
@@ -301,11 +264,12 @@ cdef bint call(Site site, PyObject **roots, Py_ssize_t count, PyObject **result)
     cdef Outcome outcome = site.enter(roots, count, result, &context.credit)
     if outcome == CONTINUES:
         state = result[0]
-        result[0] = (<RawFinish>finish)(<list>state, signature)
+        result[0] = (<RawFinish>finish)(<list>state, account.signature)
         decref(state)
     elif outcome == RAISED:
         result[0] = NULL
-    settle(account, context.credit - credit)
+    if not (always_translate or site.strict):
+        settle(account, context.credit - credit)
     if context.credit > credit:
         context.patience = PATIENCE
     else:  # a callee answers for its own losses
@@ -344,6 +308,7 @@ cdef bint handle_frame(
     cdef int i, count = count_parameters(function)
     cdef bint likely = context.hooked_depth == context.watched_depth + 1
     cdef Site site
+    cdef Account *account
     context.patience -= 1
     if context.patience < 0 and not always_translate:
         watch(context, False)
@@ -356,12 +321,13 @@ cdef bint handle_frame(
         return False
     roots[0] = function
     for i in range(count):
-        roots[i + 1] = sot_frame_parameter(frame, i)
+        roots[i + 1] = frame_parameter(frame, i)
         likely |= is_array(roots[i + 1])
     if site.warm_up and not (always_translate or likely and site.promising):
         site.warm_up -= 1
         return False
-    return call(site, roots, count + 1, result)
+    account = find_account(&site.ledger, roots + 1, count)
+    return not takes_a_rest(account) and call(site, account, roots, count + 1, result)
 
 
 set_handler(handle_frame)

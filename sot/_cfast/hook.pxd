@@ -5,15 +5,6 @@ from libc.stdint cimport int64_t
 cdef extern from "c/frames.h":
     ctypedef struct SotFrame:
         pass
-    ctypedef struct RawThread "PyThreadState":
-        pass
-    RawThread *this_thread "PyThreadState_Get"()
-    PyObject *sot_frame_function(SotFrame *frame)
-    PyObject *sot_frame_parameter(SotFrame *frame, int index)
-    void sot_frame_discard(RawThread *thread, SotFrame *frame)
-    void sot_frame_fill(PyObject **values, int count, PyObject *empty)
-    int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty) except -1
-    bint sot_lines_are_watched(RawThread *thread)
 
 
 ctypedef struct ThreadContext:
@@ -31,3 +22,9 @@ ctypedef bint (*FrameHandler)(
 cdef ThreadContext *thread_context() noexcept
 cdef void set_handler(FrameHandler handler) noexcept
 cdef bint watch(ThreadContext *context, bint on) noexcept
+
+# What c/frames.h offers, for the other modules.
+cdef bint lines_are_watched() noexcept
+cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept
+cdef void fill_frame(PyObject **values, int count, PyObject *empty) noexcept
+cdef int drain_frame(PyObject **values, int locals, int depth, PyObject *empty) except -1

@@ -12,6 +12,16 @@ cdef extern from "c/frames.h":
         return memory;
     }
     """
+    ctypedef struct RawThread "PyThreadState":
+        pass
+    RawThread *PyThreadState_Get()
+    PyObject *sot_frame_function(SotFrame *frame)
+    PyObject *sot_frame_parameter(SotFrame *frame, int index)
+    void sot_frame_discard(RawThread *thread, SotFrame *frame)
+    void sot_frame_fill(PyObject **values, int count, PyObject *empty)
+    int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty)
+    bint sot_lines_are_watched(RawThread *thread)
+
     ctypedef PyObject *(*Evaluator "_PyFrameEvalFunction")(RawThread *, SotFrame *, int) noexcept
     Evaluator default_evaluator "_PyEval_EvalFrameDefault"
     Evaluator get_evaluator()
@@ -34,6 +44,22 @@ cdef ThreadContext *thread_context() noexcept:
 cdef void set_handler(FrameHandler handler) noexcept:
     global handle
     handle = handler
+
+
+cdef bint lines_are_watched() noexcept:
+    return sot_lines_are_watched(PyThreadState_Get())
+
+
+cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept:
+    return sot_frame_parameter(frame, index)
+
+
+cdef void fill_frame(PyObject **values, int count, PyObject *empty) noexcept:
+    sot_frame_fill(values, count, empty)
+
+
+cdef int drain_frame(PyObject **values, int locals, int depth, PyObject *empty) except -1:
+    return sot_frame_drain(values, locals, depth, empty)
 
 
 cdef void update() noexcept:

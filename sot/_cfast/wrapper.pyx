@@ -1,10 +1,17 @@
 """The callable that users get: binds arguments and dispatches, with no Python frame."""
 
+cimport numpy as cnp
 from cpython.ref cimport PyObject
 
+from .accounts cimport Account, find_account, takes_a_rest
 from .dispatch cimport MAX_ROOTS, Site, call, count_parameters
-from .hook cimport sot_lines_are_watched, this_thread
-from .raw cimport decref, dict_get, incref, items_of, new_ref, new_tuple, size_of, vectorcall
+from .hook cimport lines_are_watched
+from .raw cimport (
+    NONE, clear_error, decref, dict_get, items_of, new_ref, new_tuple, size_of, vectorcall,
+)
+
+ctypedef PyObject *(*Vectorcall)(PyObject *, PyObject *const *, size_t, PyObject *) noexcept
+ctypedef PyObject *(*RawRefresh)(Wrapper) noexcept
 
 
 cdef extern from "c/untraced.h":
@@ -23,6 +30,8 @@ cdef extern from "Python.h":
     """
     ctypedef struct RawCode "PyCodeObject":
         int co_argcount, co_posonlyargcount, co_kwonlyargcount, co_flags
+    ctypedef struct RawFunction "PyFunctionObject":
+        Vectorcall vectorcall
     enum:
         CO_VARARGS, CO_VARKEYWORDS
     void use_vectorcall(object cls, Py_ssize_t offset, bint binds_like_a_function)
@@ -35,10 +44,8 @@ cdef extern from "Python.h":
     int PyDict_SetItem(PyObject *table, PyObject *key, PyObject *value)
     bint PyUnicode_CheckExact(PyObject *value)
     int PyUnicode_Compare(PyObject *a, PyObject *b)
-    void PyErr_Clear()
 
-ctypedef PyObject *(*Vectorcall)(PyObject *, PyObject **, size_t, PyObject *) noexcept
-ctypedef PyObject *(*RawRefresh)(Wrapper) noexcept
+cnp.import_array()
 
 
 cdef int find_parameter(RawCode *code, PyObject *name) noexcept:
@@ -140,35 +147,45 @@ cdef object refresh_site(Wrapper wrapper):
     wrapper.site, wrapper.code = wrapper._find_site(code), code
 
 
-cdef PyObject *invoke(PyObject *self, PyObject **args, size_t count, PyObject *keywords) noexcept:
+cdef bint translate_call(
+    PyObject *self, Account *account, PyObject **args, Py_ssize_t given, PyObject *keywords,
+    PyObject **result,
+) noexcept:
     cdef PyObject *roots[MAX_ROOTS]
-    cdef PyObject *function = <PyObject *>(<Wrapper>self).function
     cdef PyObject *receiver = <PyObject *>(<Wrapper>self).receiver
-    cdef PyObject *site
-    cdef PyObject *result
-    cdef int i, parameters = count_parameters(function)
+    cdef Site site = (<Wrapper>self).site
     cdef bint handled = False
+    roots[0] = <PyObject *>(<Wrapper>self).function
+    cdef int i, parameters = count_parameters(roots[0])
+    if parameters >= MAX_ROOTS or lines_are_watched():
+        return False
+    for i in range(parameters):
+        roots[i + 1] = NULL
+    if bind(roots[0], NULL if receiver == NONE else receiver, args, given, keywords, roots + 1):
+        handled = call(site, account, roots, parameters + 1, result)
+    else:
+        clear_error()
+    for i in range(parameters):
+        decref(roots[i + 1])
+    return handled
+
+
+cdef PyObject *invoke(
+    PyObject *self, PyObject *const *arguments, size_t count, PyObject *keywords
+) noexcept:
+    cdef PyObject **args = <PyObject **>arguments
+    cdef PyObject *function = <PyObject *>(<Wrapper>self).function
+    cdef PyObject *result
+    cdef Py_ssize_t given = PyVectorcall_NARGS(count)
+    cdef Py_ssize_t total = given + (size_of(keywords) if keywords != NULL else 0)
     if PyFunction_GET_CODE(function) != <PyObject *>(<Wrapper>self).code:
         result = (<RawRefresh>refresh_site)(<Wrapper>self)
         if result == NULL:
             return NULL
         decref(result)
-    site = <PyObject *>(<Wrapper>self).site
-    if parameters < MAX_ROOTS and not sot_lines_are_watched(this_thread()):
-        incref(site)
-        roots[0] = function
-        for i in range(parameters):
-            roots[i + 1] = NULL
-        if bind(
-            function, NULL if receiver == <PyObject *>None else receiver, args,
-            PyVectorcall_NARGS(count), keywords, roots + 1,
-        ):
-            handled = call(<Site>site, roots, parameters + 1, &result)
-        else:
-            PyErr_Clear()
-        for i in range(parameters):
-            decref(roots[i + 1])
-        decref(site)
-    if handled:
+    cdef Account *account = find_account(&(<Wrapper>self).site.ledger, args, total)
+    if not takes_a_rest(account) and translate_call(self, account, args, given, keywords, &result):
         return result
+    if function == <PyObject *>(<Wrapper>self).plain:  # a tail call, straight into the interpreter
+        return (<RawFunction *>function).vectorcall(function, args, count, keywords)
     return vectorcall(<PyObject *>(<Wrapper>self).plain, args, count, keywords)

@@ -2,7 +2,7 @@
 
 Two nodes that touch the same memory, one of them writing, depend on each other. The gap between
 them is 0 if they touch it element for element, so that one kernel can do both, and otherwise 1.
-Each node gets a level that respects its gaps. Connected nodes of one level become a kernel.
+Each node gets a level that respects its gaps. Nodes of one level that share data become a kernel.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ _SMALL = 512  # elements; below this, one kernel for unrelated nodes saves more 
 _LARGE_BYTES = 1 << 18
 # Nodes move freely only within a window. These limits keep the time spent here linear, and
 # keep an unrolled loop from having the temporaries of all its turns alive at once.
-_MAX_LARGE_TEMPORARIES = 3
+_MAX_LARGE_TEMPORARIES = 2
 _MAX_WRITES = 32
 
 
@@ -99,12 +99,11 @@ class _Window:
 
     def add(self, task: Task) -> bool:
         """Give the task its earliest level, or return False if it belongs in a new window."""
-        node, after = task.node, []
+        node, after, producers = task.node, [], []
         for array, access in zip(node.inputs, task.reads, strict=True):
             if writes := self.writes.get(self.regions.get(array.buffer)):
                 found = list(self._conflicts(writes, array, access))
-                if any(gap for _, gap in found) and hint(array.buffer.nbytes) > _LARGE_BYTES:
-                    self.large_temporaries.add(array.buffer)
+                producers += [(array.buffer, *edge) for edge in found]
                 after += found
         for array, access in zip(node.outputs, task.writes, strict=True):
             region = self.regions[array.buffer]
@@ -112,13 +111,19 @@ class _Window:
                 return False
             for touches in (self.reads, self.writes):
                 after += self._conflicts(touches.get(region, ()), array, access)
+        level = max((earlier.level + gap for earlier, gap in after), default=0)
+        self.large_temporaries.update(
+            buffer
+            for buffer, producer, gap in producers
+            if (gap or (producer.level < level and producer.before))  # else it will sink to here
+            and hint(buffer.nbytes) > _LARGE_BYTES
+        )
         if len(self.large_temporaries) > _MAX_LARGE_TEMPORARIES:
             return False
 
-        task.after = after
+        task.after, task.level = after, level
         for earlier, gap in after:
             earlier.before.append((task, gap))
-            task.level = max(task.level, earlier.level + gap)
         if task.split:
             while self.splits.setdefault((task.level, task.shape), task.split) != task.split:
                 task.level += 1
@@ -155,14 +160,17 @@ class _Window:
 
     def groups(self) -> list[list[Task]]:
         self._sink()
-        small: dict[tuple[int, Shape], Task] = {}
+        firsts: dict[tuple[Any, ...], Task] = {}
         for task in self.tasks:
             if task.shape is None:
                 continue
             partners = [t for t, gap in task.after if not gap and t.level == task.level]
             size = product(task.shape)
             if isinstance(size, int) and size <= _SMALL:
-                partners.append(small.setdefault((task.level, task.shape), task))
+                shared: list[Any] = [task.shape]
+            else:  # one pass over an operand serves all who read it
+                shared = [read for read in task.reads if read and 0 not in read.strides]
+            partners += [firsts.setdefault((task.level, common), task) for common in shared]
             for partner in partners:
                 task.leader().group = partner.leader()
         members: dict[Task, list[Task]] = {}

@@ -126,6 +126,10 @@ def build_kernel(
             # Only now, because a chain must be able to run again on the same inputs.
             lanes.retire(step, _TEMPORARY)
     program += [(COPY, [lanes.of[value], lane], -1) for value, lane in lanes.copies]
+    # Reductions run after a block's late writes, so they need a copy of what those replace.
+    for value in dict.fromkeys(step.inputs[0] for step in flow.reductions):
+        if ("write late", value.loaded_from) in lanes.operands:
+            program.append((COPY, [lanes.of.pop(value), lanes.place(value)], -1))
 
     order, reduced = _iteration_order(flow, lanes)
     shape = flow.group[0].shape or ()

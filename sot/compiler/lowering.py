@@ -147,6 +147,8 @@ class _Lowering:
         self.memory.adopt(result, register)
         for temporary in maker.made.values():
             self.emit(PlanOp.DROP, 0, temporary)
+        if node.shows:
+            self.escape = Escape.RAISE
         self.calls += 1
 
     def _lower_exit(self, way_out: Exit) -> entry.Exit | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from .._cfast.plan import PlanOp
 from ..graph.arrays import Array
 from ..graph.graph import Build
@@ -40,6 +42,10 @@ class ObjectMaker:
             op, *args = self._array(operand) if isinstance(operand, Array) else self._build(operand)
             self.made[operand] = self.registers.new_object()
             self.emit(op, self.made[operand], *args)
+            if isinstance(operand, Array) and operand.is_readonly:
+                constant, unused = self.registers.of_constant, self.registers.new_object()
+                flags = [self.made[operand], constant(False)]
+                self.emit(PlanOp.CALL, unused, constant(np.ndarray.setflags), flags)
         return self.made[operand]
 
     def _owner(self, array: Array) -> int | None:

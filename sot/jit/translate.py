@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _calling(target: Callable[..., Any]) -> types.FunctionType:
-    """A Python function for a callable that has none, with a code object, and so a cache, of its own."""
+    """A Python function for a callable that has none. Its own code object gives it a cache."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return target(*args, **kwargs)
@@ -93,6 +93,8 @@ def symbolic_translate(fn: Any = ..., *, strict: bool = False) -> Any:
     if not callable(fn):
         raise TypeError(f"symbolic_translate needs a callable, not {type(fn).__name__}")
     if isinstance(fn, Translated):
+        if fn._strict == strict:
+            return fn
         fn = fn.__wrapped__
     binds = type(fn) is types.FunctionType or (
         hasattr(type(fn), "__get__") and not isinstance(fn, types.MethodType | functools.partial)

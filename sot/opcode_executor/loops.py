@@ -27,7 +27,8 @@ class PythonLoop(Unsupported):
 class _Progress:
     def __init__(self, t: Tracer) -> None:
         self.turns = 0
-        self.nodes, self.bytecodes, self.decisions = len(t.graph.nodes), t.bytecodes, t.decisions
+        self.nodes: int = len(t.graph.nodes)
+        self.bytecodes: int = t.bytecodes
 
     def is_too_long(self, t: Tracer, remaining: int) -> bool:
         """Project the turns so far over those to come."""
@@ -55,8 +56,7 @@ def before_next(t: Tracer, frame: Frame, iterator: Iterator) -> None:
     remaining = iterator.remaining(t)
     if isinstance(remaining, SymInt):
         raise PythonLoop("the number of turns changes between calls")
-    # Python cannot take over a generator, so its end is left to the tracer's own limits.
-    if remaining is not None and progress.is_too_long(t, remaining):
+    if progress.is_too_long(t, 1 if remaining is None else remaining):
         raise PythonLoop("the loop is too long to unroll")
     progress.turns += 1
 
@@ -67,10 +67,12 @@ def before_jump(t: Tracer, frame: Frame, target: int) -> None:
         return
     if frame.start >= target:
         raise PythonLoop("the loop began before this graph")
+    if t.decisions:
+        raise PythonLoop("the number of turns may change between calls")
     if target not in frame.loops:
         frame.loops[target] = _Progress(t)
         return
     progress = frame.loops[target]
     progress.turns += 1
-    if t.decisions != progress.decisions or progress.is_too_long(t, 1):
-        raise PythonLoop("the loop is too long to unroll, or its length changes between calls")
+    if progress.is_too_long(t, 1):
+        raise PythonLoop("the loop is too long to unroll")

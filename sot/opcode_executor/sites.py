@@ -5,6 +5,7 @@ None of it refers to the code object or to any object of the user's, so it dies 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import weakref
@@ -51,6 +52,10 @@ class CodeSite(dispatch.Site):
         super().clear()
         self.history = History()
 
+    def forgive(self) -> None:
+        for site in self.cache.sites():
+            dispatch.Site.forgive(site)
+
     def root_names(self, count: int) -> list[str]:
         slots = self.cache.decoded.slot_names
         return [self.cache.name, *slots, *(f"stack[{index}]" for index in range(count))]
@@ -72,26 +77,30 @@ class CodeSite(dispatch.Site):
 
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
-        if len(self.entries) >= MAX_ENTRIES:
-            return self._close(f"it already has {MAX_ENTRIES} translations, which is the most")
-        if state[0].__code__.co_flags & _SUSPENDS:
-            return self._close("it is a generator or a coroutine")
         try:
-            self.history.traces += 1
-            while True:
-                try:
-                    return self._trace(Tracer(self, state))
-                except Retrace:
-                    continue
-        except Unsupported as reason:
-            return self._close(str(reason))
+            return self._trace_until_settled(state)
+        except Unsupported as refusal:
+            reason = str(refusal)
         except (GraphBreakError, RecursionError):
             raise
         except Exception as error:
             _events.record_fault(error, self._where())
-            return self._close("sot had an internal error")
+            reason = "sot had an internal error"
         finally:
             state.clear()
+        self._record("fallbacks", reason)
+        self.closed = True
+        return None
+
+    def _trace_until_settled(self, state: list[Any]) -> Entry:
+        if len(self.entries) >= MAX_ENTRIES:
+            raise Unsupported(f"it already has {MAX_ENTRIES} translations, which is the most")
+        if state[0].__code__.co_flags & _SUSPENDS:
+            raise Unsupported("it is a generator or a coroutine")
+        self.history.traces += 1
+        while True:
+            with contextlib.suppress(Retrace):
+                return self._trace(Tracer(self, state))
 
     def _trace(self, tracer: Tracer) -> Entry:
         try:
@@ -128,10 +137,6 @@ class CodeSite(dispatch.Site):
         if self.strict and not tolerated:
             raise GraphBreakError(str(event)) from None
 
-    def _close(self, reason: str) -> None:
-        self._record("fallbacks", reason)
-        self.closed = True
-
 
 class CodeCache:
     def __init__(self, code: CodeType, strict: bool) -> None:
@@ -160,8 +165,11 @@ class CodeCache:
             self._sites.setdefault(position, CodeSite(self, position))
         return self._sites[position]
 
+    def sites(self) -> list[CodeSite]:
+        return list(self._sites.values())
+
     def clear(self) -> None:
-        for site in self._sites.values():
+        for site in self.sites():
             site.clear()
         self._resumptions.clear()
 

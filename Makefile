@@ -1,0 +1,43 @@
+# Each target sets up what it needs in $(VENV). Another Python: make test PYTHON=python3.14 VENV=.venv-3.14
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*)
+
+.PHONY: test demo bench peers lint clean
+
+test: $(VENV)/built $(VENV)/has-test
+	$(BIN)/python -m pytest $(ARGS)
+
+demo: $(VENV)/built $(VENV)/has-demo
+	$(BIN)/python examples/demo.py
+
+# Uses the peers that `make peers` installed, or else those in $(VENV).
+bench: $(VENV)/built $(VENV)/has-demo
+	$(BIN)/python -m benchmarks $(if $(wildcard .venv-peers),--peer-python .venv-peers/bin/python) $(ARGS)
+
+peers:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install numpy scipy numba numexpr jax torch==2.13.0
+
+lint: $(VENV)/built $(VENV)/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint sot/_cfast/*.pyx sot/_cfast/*.pxd
+	$(BIN)/mypy
+
+clean:
+	rm -rf build *.egg-info .venv .venv-* sot/_cfast/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --upgrade pip
+
+$(VENV)/built: pyproject.toml setup.py $(NATIVE_SOURCES) | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(PIP) --group $*
+	touch $@

@@ -1,0 +1,27 @@
+from collections.abc import Callable, Mapping
+from types import CodeType
+
+from .entry import Entry
+
+class Site:
+    entries: list[Entry]
+    closed: bool
+    strict: bool
+    warm_up: int
+    promising: bool
+    def clear(self) -> None: ...
+    def forgive(self) -> None: ...
+
+class Resume:
+    code: CodeType | None
+    stops: tuple[Site, ...]
+    calls_out: bool
+    awaits_callee: bool
+
+class Restore: ...
+
+class Suspend:
+    def __init__(self, stop: int, locals: int, depth: int) -> None: ...
+
+def configure(sites: Mapping[int, Site], find: Callable[[CodeType], Site]) -> None: ...
+def set_always_translate(always: bool) -> None: ...

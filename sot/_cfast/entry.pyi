@@ -1,0 +1,28 @@
+from collections.abc import Sequence
+
+from .guards import GuardProgram
+from .plan import Plan
+
+class Exit:
+    def __init__(self, plan: Plan, result: int, returns: bool) -> None: ...
+
+class Entry:
+    def __init__(
+        self,
+        guards: GuardProgram,
+        plan: Plan | None,
+        exits: Sequence[Exit | None],
+        *,
+        roots: int,
+        constants: Sequence[object],
+        int_constants: Sequence[int],
+        objects: int,
+        ints: int,
+        buffers: int,
+        notes: int,
+        arena_bytes: int,
+        gain: int,
+    ) -> None: ...
+
+def graph_runs() -> int: ...
+def clear_graph_runs() -> None: ...

@@ -1,0 +1,48 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+MAX_DIMS: int
+MAX_ARGS: int
+MAX_THREADS: int
+
+class Kernel:
+    def __init__(
+        self,
+        shape: Sequence[int],
+        reduced: tuple[int, int],
+        operands: Sequence[tuple[str, int, int, int, Sequence[int]]],
+        temporaries: Sequence[int],
+        spills: int,
+        ops: int,
+        reductions: int,
+        cost: int,
+        passes_saved: int,
+    ) -> None: ...
+    def add_chain(self, itemsize: int, links: Sequence[tuple[str, int, int]]) -> None: ...
+    def add_loop(
+        self, ufunc: np.ufunc, index: int, lanes: Sequence[int], note: int, foreign: bool
+    ) -> None: ...
+    def add_where(self, itemsize: int, lanes: Sequence[int]) -> None: ...
+    def add_cast(
+        self, source: np.dtype[Any], target: np.dtype[Any], lanes: Sequence[int], note: int
+    ) -> None: ...
+    def add_copy(self, lanes: Sequence[int]) -> None: ...
+    def add_reduction(
+        self,
+        ufunc: np.ufunc,
+        index: int,
+        itemsize: int,
+        lane: int,
+        buffer: int,
+        note: int,
+        float_sum: bool,
+    ) -> None: ...
+
+def levels() -> list[str]: ...
+def use_level(name: str) -> None: ...
+def set_thread_count(count: int) -> None: ...
+def thread_count() -> int: ...
+def has_loop(ufunc: np.ufunc, index: int) -> bool: ...
+def has_cast(source: np.dtype[Any], target: np.dtype[Any]) -> bool: ...

@@ -1,0 +1,93 @@
+"""The kernels give NumPy's bits at every vector level, size and number of threads."""
+
+import numpy as np
+import pytest
+
+import sot
+from sot._cfast import kernels
+from tests.support import captured
+
+# Around a vector, a tile, a block, and the point where threads start.
+SIZES = (1, 3, 7, 8, 17, 33, 63, 97, 128, 200, 257, 4095, 4097, 70_001)
+
+
+@pytest.fixture(autouse=True, params=kernels.levels())
+def level(request, translate_everything):
+    sot.set_flags({"FLAGS_sot_vector_level": request.param})
+
+
+def values(shape, dtype="f8", seed=0):
+    rng = np.random.default_rng(seed)
+    return (rng.standard_normal(shape) * 10 ** rng.uniform(-3, 3, shape)).astype(dtype)
+
+
+def every_link(a, b, c):
+    t = (a * b + c) * (a - c) - 0.3 / (np.abs(b) + 1)
+    return -np.sqrt(t * t) / 7 + (2 - np.square(c)), t
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_chains(dtype):
+    captured(every_link, *(tuple(values(n, dtype, seed) for seed in range(3)) for n in SIZES))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8", "c16"])
+def test_where_with_arrays_and_scalars(dtype):
+    def choose(mask, a, b):
+        return (
+            np.where(mask, a, b),
+            np.where(mask, a, 1),
+            np.where(mask, 2, b),
+            np.where(mask, 1, 2),
+        )
+
+    calls = [(values(n) > 0, np.arange(n).astype(dtype), np.ones(n, dtype)) for n in SIZES]
+    captured(choose, *calls)
+
+
+@pytest.mark.parametrize("source", ["?", "u1", "i4", "i8", "f4", "f8"])
+def test_casts(source):
+    def convert(x):
+        return x.astype("f4"), x.astype("f8"), x.astype("i8")
+
+    captured(convert, *((np.abs(values(n) % 200).astype(source),) for n in SIZES))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_whole_sums_are_pairwise(dtype, threads):
+    sot.set_num_threads(threads)
+    sizes = (*SIZES, 129, 1_000_003)
+    captured(lambda x: ((x * x - x).sum(), x.sum(), x.max()), *((values(n, dtype),) for n in sizes))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    "shape", [(5, 3, 2), (2, 300, 300), (3, 20_000, 3), (2, 3, 30_011), (700, 130, 5), (90, 4, 110)]
+)
+def test_reductions_along_each_axis(shape, threads):
+    def reduce(x):
+        y = x * 2 + 1
+        return [(y.sum(axis), y.min(axis), (y > 0).sum(axis)) for axis in (0, 1, 2, (1, 2), (0, 1))]
+
+    sot.set_num_threads(threads)
+    captured(reduce, (values(shape),), (np.asfortranarray(values(shape, "f4")),))
+
+
+@pytest.mark.parametrize("shape", [(4, 3, 2), (50, 40, 3), (9, 7, 130), (3, 5, 5000)])
+def test_strided_and_broadcast_operands(shape):
+    def mix(out, x, row, column):
+        out[::2, ::-1] = x[:, :, ::2] * row + column
+        out[1::2] -= x[::-1, :, 1::2]
+
+    a, b, c = shape
+    captured(mix, (values((2 * a, b, c)), values((a, b, 2 * c)), values(c), values((a, b, 1))))
+
+
+def test_each_faulty_operation_of_a_chain_warns_once():
+    def faulty(a, b):
+        a += np.sqrt(a / b - 1) * 1e300 * 1e300
+
+    a, b = np.full(200_000, 4.0), np.ones(200_000)
+    a[150_000], b[77] = -1, 0
+    captured(faulty, (a, b))

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+import sot
+from sot.opcode_executor.loops import MAX_TURNS
+from tests.support import captured
+
+X = np.arange(5.0)
+
+
+def counted(x, n):
+    for i in range(n):
+        x = x * 0.5 + i
+    return x
+
+
+def conditioned(x, n):
+    i = 0
+    while i < n:
+        x = x * 0.5 + i
+        i += 1
+    return x
+
+
+def over_rows(x, n):
+    for i, (row, weight) in enumerate(zip(np.ones((n, 5)), [0.5] * n, strict=True)):
+        x = x * weight + row * i
+    return x
+
+
+def test_a_short_loop_is_unrolled():
+    assert captured(counted, (X, MAX_TURNS))["graph_runs"] == 1
+
+
+@pytest.mark.parametrize("loop", [counted, conditioned, over_rows])
+def test_a_long_loop_turns_in_python_around_a_compiled_body(loop):
+    counts = captured(loop, (X, 500))
+    assert counts["graph_runs"] >= 500 - MAX_TURNS - 2
+    assert counts["translations"] <= 4
+
+
+# A `while` body that ends with its own test has one entry for each outcome.
+@pytest.mark.parametrize(("loop", "most"), [(counted, 3), (conditioned, 4)])
+def test_a_changing_number_of_turns_is_not_traced_each_time(loop, most):
+    assert captured(loop, *((X, n) for n in range(3, 43)))["translations"] <= most
+
+
+def test_a_long_loop_is_allowed_under_strict():
+    assert np.array_equal(sot.symbolic_translate(counted, strict=True)(X, 500), counted(X, 500))
+
+
+def test_a_loop_that_breaks_on_every_turn_runs_in_constant_stack():
+    def f(x):
+        for _ in range(20_000):
+            x = x + 1
+            id(x)
+        return x
+
+    assert captured(f, (X,), breaks=1)["graph_runs"] == 20_000
+
+
+def test_a_long_loop_in_a_callee():
+    assert captured(lambda x: counted(x + 1, 300) * 2, (X,))["graph_runs"] == 302
