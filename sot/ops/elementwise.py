@@ -1,4 +1,4 @@
-"""Ufuncs and `where`: promotion, broadcasting and the layout of the result."""
+"""Ufuncs, `where` and `round`: broadcasting, conversions and the layout of the result."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.kernels import MAX_ARGS, has_loop
 from .._errors import Unsupported
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph
-from ..graph.symbolic import Shape, SymInt
-from .calls import call, ordinary, rehearse
-from .memory import as_scalar, call_into, check_target, order_like, store
+from . import loops
+from .calls import call, ordinary
+from .memory import as_scalar, call_into, check_target, may_overlap, order_like, store
 from .operands import (
     Operand,
     Weak,
@@ -25,95 +24,10 @@ from .operands import (
     example,
     refuse_complex_to_real,
 )
-from .primitives import Loop, Where, is_numpys
+from .primitives import Where, is_numpys
 
-COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
 _LOGIC = {np.logical_and, np.logical_or, np.logical_xor}
-_QUIET_ON_REALS = COMPARISONS | {
-    *(np.maximum, np.minimum, np.fmax, np.fmin, np.negative, np.positive, np.absolute),
-    *(np.isnan, np.isinf, np.isfinite, np.signbit, np.copysign),
-}
-_LOUD_ON_INTS = {np.floor_divide, np.remainder, np.divmod, np.fmod, np.reciprocal}
 _EXACT_POWERS_OF_TEN = 22
-
-
-def can_warn(ufunc: np.ufunc, dtypes: Sequence[DType]) -> bool:
-    kinds = {dtype.kind for dtype in dtypes}
-    if kinds <= set("biu"):
-        return ufunc in _LOUD_ON_INTS or not is_numpys(ufunc)
-    return "c" in kinds or ufunc not in _QUIET_ON_REALS
-
-
-def _stands_in_for_ints(ufunc: np.ufunc, chars: str) -> bool:
-    """Whether it takes floats where another loop takes ints. SciPy's then warn, through Python."""
-    return any(
-        own in "fd" and np.dtype(other).kind == "i"
-        for loop in ufunc.types
-        for own, other in zip(chars, loop[: ufunc.nin], strict=False)
-    )
-
-
-@functools.lru_cache(maxsize=1024)
-def find_loop(ufunc: np.ufunc, chars: str) -> Loop | None:
-    signature = f"{chars[: ufunc.nin]}->{chars[ufunc.nin :]}"
-    if signature not in ufunc.types or ufunc.nargs > MAX_ARGS:
-        return None
-    if not is_numpys(ufunc) and _stands_in_for_ints(ufunc, chars):
-        return None
-    index = ufunc.types.index(signature)
-    return Loop(ufunc, index) if has_loop(ufunc, index) else None
-
-
-@functools.lru_cache(maxsize=1024)
-def _resolve(
-    ufunc: np.ufunc, given: tuple[Any, ...], dtype: str | None, casting: Any
-) -> list[DType]:
-    """The loop's dtypes. `given` holds type characters, Python's number types and None."""
-    dtypes = [DTYPES[item] if isinstance(item, str) else item for item in given]
-    if ufunc in COMPARISONS and int in given[:2]:
-        # NumPy compares ints of any size with a loop of its own; ours are checked to fit.
-        other = dtypes[1] if given[0] is int else dtypes[0]
-        if other is int or (isinstance(other, np.dtype) and other.kind in "iu"):
-            dtypes[:2] = [np.dtype(other)] * 2
-    options = {"casting": casting}
-    if dtype is not None:
-        options["signature"] = (None,) * ufunc.nin + (DTYPES[dtype],) * ufunc.nout
-    return [ordinary(item) for item in rehearse(ufunc.resolve_dtypes, tuple(dtypes), **options)]
-
-
-def _promotes_as(operand: Operand | None) -> Any:
-    if isinstance(operand, Weak):
-        return "?" if operand.kind is bool else operand.kind
-    return None if operand is None else operand.dtype.char
-
-
-def _tells_scalars_by_stride(ufunc: np.ufunc, dtype: DType) -> bool:
-    """Such a loop has another algorithm for an operand whose stride is 0."""
-    return ufunc.__name__ in ("power", "clip") and dtype.kind in "fc"
-
-
-def _never_repeats(array: Array, shape: Shape) -> bool:
-    strides = array.broadcast_strides(len(shape))
-    return all(stride != 0 or dim == 1 for stride, dim in zip(strides, shape, strict=True))
-
-
-def _can_borrow(
-    graph: Graph, ufunc: np.ufunc, operands: Sequence[Operand], dtypes: Sequence[DType]
-) -> bool:
-    """Whether the loop will do in a kernel just what it does for NumPy."""
-    for item, to in zip(operands, dtypes, strict=False):
-        # NumPy blames an overflow here on the cast or on the ufunc, depending on the size.
-        if isinstance(item, Array) and to.kind != "b" and not np.can_cast(item.dtype, to):
-            return False
-    dtype = dtypes[0]
-    if ufunc is np.power and dtype.kind == "i":  # it raises on a negative exponent
-        exponent = operands[1]
-        if isinstance(exponent, Weak) and isinstance(exponent.value, int | SymInt):
-            return graph.assume.at_least(exponent.value, 0)
-        return isinstance(exponent, Array) and exponent.dtype.kind in "bu"
-    if _tells_scalars_by_stride(ufunc, dtype):
-        return any(isinstance(item, Array) and item.size != 1 for item in operands)
-    return True
 
 
 def _with_own_dtype(graph: Graph, operand: Operand) -> Array:
@@ -137,10 +51,9 @@ def apply_ufunc(
     outs = outs or [None] * ufunc.nout
     if ufunc in _LOGIC:  # they only ask whether a number is zero
         operands = [_with_own_dtype(graph, item) for item in operands]
-    given = tuple(map(_promotes_as, (*operands, *outs)))
-    dtypes = _resolve(ufunc, given, None if dtype is None else dtype.char, casting)
-    loop = find_loop(ufunc, "".join(item.char for item in dtypes))
-    if mask is not None or not _can_borrow(graph, ufunc, operands, dtypes):
+    dtypes = loops.resolve_dtypes(ufunc, (*operands, *outs), dtype, casting)
+    loop = loops.find_loop(ufunc, "".join(item.char for item in dtypes))
+    if mask is not None or not loops.can_borrow(graph, ufunc, operands, dtypes):
         loop = None
 
     # Python numbers are converted first, and any warning about that comes first too.
@@ -152,7 +65,7 @@ def apply_ufunc(
     shape, fitted = broadcast(graph, [*inputs, *targets, *([mask] if mask else [])])
     for target in targets:
         check_target(graph, target, shape)
-    axes = common_order(fitted, len(shape)) if order == "K" else range(len(shape))
+    axes = common_order(graph, fitted, len(shape)) if order == "K" else range(len(shape))
     axes = axes[::-1] if order == "F" else axes
     results = [graph.new_array(item, shape, axes, scalar) for item in dtypes[ufunc.nin :]]
     if loop is None:
@@ -161,14 +74,12 @@ def apply_ufunc(
 
     written = [(value, out) for value, out in zip(results, outs, strict=True) if out is not None]
     touched = [*dtypes, *(item.dtype for item in fitted)]
-    is_loud = can_warn(ufunc, touched) or any(a.dtype != b.dtype for a, b in written)
+    is_loud = loops.can_warn(ufunc, touched) or any(a.dtype != b.dtype for a, b in written)
     note = graph.note(name or ufunc.__name__) if is_loud else None
     fitted = [
         cast(graph, item, to, note) for item, to in zip(fitted[: ufunc.nin], dtypes, strict=False)
     ]
-    if _tells_scalars_by_stride(ufunc, dtypes[0]):  # fusion would pass a filled array as a scalar
-        dense = [place for place, item in enumerate(fitted) if _never_repeats(item, shape)]
-        loop = Loop(ufunc, loop.index, dense)
+    loop = loops.for_inputs(loop, fitted, shape)
     # Another library's loop may set an exception, as SciPy's do under its own errstate.
     graph.add(loop, fitted, results, note, can_fail=not is_numpys(ufunc))
     for value, target in [(cast(graph, value, out.dtype, note), out) for value, out in written]:
@@ -192,8 +103,11 @@ def _leave_to_numpy(
     options = {**options, "signature": tuple(dtypes), "casting": "unsafe"}
     if target is not None:
         refuse_complex_to_real(result.dtype, target.dtype)
-        if "where" in options and target.dtype != result.dtype:
-            raise Unsupported("NumPy may also convert the elements of `out` that are not selected")
+        converts_some = "where" in options and target.dtype != result.dtype
+        if converts_some and any(
+            may_overlap(graph, target, x) for x in (*inputs, options["where"])
+        ):
+            raise Unsupported("for an overlapping `out`, NumPy converts unselected elements too")
         return call_into(graph, target, ufunc, *inputs, **options)
     if "where" in options:
         raise Unsupported("`where` without `out` leaves elements unset")
@@ -213,8 +127,8 @@ def _where_reports_underflow() -> bool:
 
 def _as_choice(graph: Graph, operand: Operand, dtype: DType) -> Array:
     if isinstance(operand, Weak) and operand.kind in (float, complex) and dtype.char in "efF":
-        is_exact = type(operand.value) is float and operand.value.is_integer()
-        if not is_exact and _where_reports_underflow():
+        is_whole = type(operand.value) is float and operand.value.is_integer()
+        if not is_whole and _where_reports_underflow():
             operand = _with_own_dtype(graph, operand)
     return convert(graph, operand, dtype)
 
@@ -227,7 +141,7 @@ def where(graph: Graph, condition: Operand, yes: Operand, no: Operand) -> Array:
     ]
     shape, fitted = broadcast(graph, inputs)
     originals = [item for item in (condition, yes, no) if isinstance(item, Array)]
-    result = graph.new_array(dtype, shape, common_order(originals, len(shape)))
+    result = graph.new_array(dtype, shape, common_order(graph, originals, len(shape)))
     graph.add(Where(dtype), fitted, [result])
     return result
 

@@ -23,6 +23,7 @@ from .operands import (
     convert_checked,
     refuse_complex_to_real,
     scalar_constant,
+    telling_strides,
 )
 from .primitives import COPY
 from .views import is_contiguous
@@ -60,7 +61,8 @@ def order_like(graph: Graph, array: Array, order: str) -> Sequence[int]:
         return axes
     if order == "F" or is_contiguous(graph, array, fortran=True):
         return axes[::-1]
-    return sorted(axes, key=lambda axis: -abs(hint(array.strides[axis]))) if order == "K" else axes
+    strides = telling_strides(graph, array, array.ndim)
+    return sorted(axes, key=lambda axis: -abs(hint(strides[axis]))) if order == "K" else axes
 
 
 def copy(graph: Graph, array: Array, order: str = "K", dtype: DType | None = None) -> Array:
@@ -210,7 +212,7 @@ def concatenate(
     if out is None:
         if dtype is None:
             dtype = ordinary(rehearse(np.result_type, *(array.dtype for array in arrays)))
-        strides = [array.broadcast_strides(first.ndim) for array in arrays]
+        strides = [telling_strides(graph, array, first.ndim) for array in arrays]
         result = graph.new_array(dtype, shape, sort_axes(strides, from_inside=False))
     else:
         check_exact_target(graph, result := out, shape)

@@ -14,6 +14,7 @@ from ..graph.graph import Graph, Note
 from ..graph.symbolic import Int, Shape, SymInt, hint
 from .calls import call, rehearse_quietly
 from .primitives import COPY, Cast
+from .views import transpose
 
 _OVERFLOW = 2
 _EXACT_IN_A_DOUBLE = 2**53
@@ -73,11 +74,19 @@ def broadcast(graph: Graph, arrays: Sequence[Array]) -> tuple[Shape, list[Array]
     return tuple(dims), fitted
 
 
-def common_order(arrays: Sequence[Array], ndim: int) -> Sequence[int]:
+def telling_strides(graph: Graph, array: Array, ndim: int) -> Shape:
+    """Its strides, for ordering axes by. Those beside a size of 0 or 1 tie, so it may not grow."""
+    for dim in array.shape:
+        if isinstance(dim, SymInt) and dim.hint <= 1:
+            graph.assume.at_least(1, dim)
+    return array.broadcast_strides(ndim)
+
+
+def common_order(graph: Graph, arrays: Sequence[Array], ndim: int) -> Sequence[int]:
     """The memory order of a ufunc's result."""
     if ndim < 2:
         return range(ndim)
-    return sort_axes([array.broadcast_strides(ndim) for array in arrays])
+    return sort_axes([telling_strides(graph, array, ndim) for array in arrays])
 
 
 def refuse_complex_to_real(source: DType, target: DType) -> None:
@@ -95,7 +104,7 @@ def cast(graph: Graph, array: Array, dtype: DType, note: Note | None = None) -> 
     """The array as this dtype, for use as an operand: itself, if it needs no conversion."""
     if array.dtype.char == dtype.char:
         return array
-    result = graph.new_array(dtype, array.shape, common_order([array], array.ndim))
+    result = graph.new_array(dtype, array.shape, common_order(graph, [array], array.ndim))
     return cast_into(graph, array, result, note)
 
 
@@ -106,12 +115,11 @@ def cast_into(graph: Graph, array: Array, result: Array, note: Note | None = Non
         graph.add(Cast(array.dtype, result.dtype), [array], [result], note)
         return result
     # Asking for C order, through a transpose, leaves no doubt about the layout.
-    order = sort_axes([result.strides]) if result.ndim else []
-    shape = tuple(array.shape[axis] for axis in order)
-    source = array.view(shape, [array.strides[axis] for axis in order]) if order else array
-    dense = graph.new_array(result.dtype, shape)
+    order = common_order(graph, [result], result.ndim)
+    source = transpose(array, order) if order else array
+    dense = graph.new_array(result.dtype, source.shape)
     call(graph, dense, np.array, source, result.dtype, order="C")
-    graph.add(COPY, [dense.view(result.shape, result.strides)], [result])
+    graph.add(COPY, [dense], [transpose(result, order)])
     return result
 
 

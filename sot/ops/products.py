@@ -48,7 +48,7 @@ def multiply_stacks(
     if out is not None:
         check_exact_target(graph, out, shape)
         return call_into(graph, out, ufunc, a, b)
-    order = [*common_order(stacks, len(batch)), *range(len(batch), len(shape))]
+    order = [*common_order(graph, stacks, len(batch)), *range(len(batch), len(shape))]
     return call(graph, graph.new_array(dtype, shape, order, scalar=True), ufunc, a, b)
 
 

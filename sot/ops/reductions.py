@@ -13,7 +13,7 @@ from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph
 from ..graph.symbolic import Shape, hint, product
 from .calls import call, ordinary, rehearse
-from .elementwise import can_warn, find_loop
+from .loops import can_warn, find_loop
 from .memory import call_into, check_exact_target, store
 from .operands import Operand, as_argument, cast, common_order, example, refuse_complex_to_real
 from .primitives import Reduce, is_numpys
@@ -78,7 +78,7 @@ def reduce(
         options["where"] = mask
         if mask.ndim > array.ndim:
             raise WillRaise("`where` has more axes than the array")
-    order = common_order([array, mask] if mask else [array], array.ndim)
+    order = common_order(graph, [array, mask] if mask else [array], array.ndim)
     kept = [axis for axis in range(array.ndim) if keepdims or axis not in axes]
     shape = _reduced_shape(array.shape, axes, keepdims)
     result_order = [kept.index(axis) for axis in order if axis in kept]

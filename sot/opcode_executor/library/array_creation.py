@@ -279,12 +279,10 @@ def _linspace(
 
 
 @handles(np.eye)
-def _eye(t: Tracer, N: Value, M: Value = None, k: Value = 0, dtype: Value = float) -> Value:
+def _eye(
+    t: Tracer, N: Value, M: Value = None, k: Value = 0, dtype: Value = float, *, like: Value = None
+) -> Value:
+    read.expect(t, like=(like, None))
     shape = read.shape(t, (N, N if t.resolve(M) is None else M))
     wanted = read.dtype(t, dtype, _FLOAT)
     return _generate(t, shape, wanted, np.eye, *shape, numbers.to_index(t, k), dtype=wanted)
-
-
-@handles(np.identity)
-def _identity(t: Tracer, n: Value, dtype: Value = None) -> Value:
-    return _eye(t, n, dtype=dtype)

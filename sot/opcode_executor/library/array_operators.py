@@ -13,7 +13,8 @@ from ...graph.arrays import DTYPES, Array
 from ...graph.symbolic import SymInt
 from ...ops import memory, products, views
 from ...ops.calls import call, ordinary, rehearse
-from ...ops.elementwise import COMPARISONS, apply_ufunc
+from ...ops.elementwise import apply_ufunc
+from ...ops.loops import COMPARISONS
 from ...ops.operands import as_argument, cast, example, refuse_complex_to_real
 from ..inputs import SCALAR_TYPES
 from ..protocols import constants, numbers

@@ -16,7 +16,6 @@ from ...ops.calls import ordinary, rehearse
 from ..protocols import constants, containers, iteration
 from ..values import ListValue, Value
 from . import array_arguments as read
-from . import array_methods  # noqa: F401
 from .registry import handles, handles_each, pure
 
 if TYPE_CHECKING:
