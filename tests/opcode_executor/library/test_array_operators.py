@@ -1,0 +1,67 @@
+"""Operators on arrays and NumPy scalars."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import sot
+from tests.ops.snippets import check_captured, check_left_to_numpy
+from tests.support import compare
+
+CAPTURED = [
+    "a + b * v - x / f, -a, +i, ~m, abs(c)",
+    "i // 2, i % n, i << 1, i >> n, i & 1, i | m, i ^ n",
+    "a < b, i >= n, f == x, i != 2**40",
+    "divmod(a, b), divmod(i, 3), divmod(7, a)",
+    "divmod(v[0], 2), divmod(i[0, 0], n)",
+    "a**2, abs(a) ** 0.5, a**-1, a**n, abs(a) ** x, 2**a, i**2, i**n",
+    "a += b; a *= x; f -= a; i //= 2; m |= a > 1",
+    "a[1:] += a[:-1]",
+    "s += s.T",
+    "a @ s, v @ s, a @ v, v @ v, i @ s, a[None] @ s",
+    "(a - np.inf) ** np.full_like(a, 0.5), a ** np.full_like(a, 2)",
+    "s @= s",
+    "v @= s",
+    "f @= s",
+    "v[0] ** 2, x * v[0], c[0, 0] * c[1, 1], i[0, 0] + i[1, 1], i[0, 0] // 2",
+    "(v[0] > 0) & (v[1] > 0)",
+    "m[0, 0] / np.float64(0)",
+    "np.float32(x) * f, np.float32(v[0]), np.float64(n), np.int64(v[0]), np.int8(x), np.bool(x)",
+    "np.float32(a), np.float64(a), np.int32([n, 1])",
+    "f * 1e200",
+]
+LEFT_TO_NUMPY = [
+    "a + s[:2]",
+    "i += a",
+    "a & b",
+    "-m",
+    "a @ a[:2]",
+    "a @= v",
+    "v[0] @ v",
+    "i + 2**70",
+    "[1] * i[0, 0]",
+    "1j * v[0]",
+    "a == None",
+]
+
+
+@pytest.mark.parametrize("snippet", CAPTURED)
+def test_captured(snippet):
+    check_captured(snippet)
+
+
+@pytest.mark.parametrize("snippet", LEFT_TO_NUMPY)
+def test_errors_and_the_rest_are_left_to_numpy(snippet):
+    check_left_to_numpy(snippet)
+
+
+@pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "//", "%", "**", "<", "=="])
+def test_scalars_promote_round_and_warn_as_numpys_do(symbol):
+    """Every pair of types, with values that overflow and divide by zero."""
+    numbers = [np.True_, np.int8(-128), np.uint64(3), np.int64(0), np.float16(6e4)]
+    numbers += [np.float32(3e38), np.float64(0), np.float64(1e308), np.complex64(2j), 0, 1e300]
+    function = eval(f"lambda a, b: a {symbol} b")
+    for pair in itertools.product(numbers, repeat=2):
+        sot.reset()
+        compare(function, pair)

@@ -1,0 +1,23 @@
+"""Results are laid out as NumPy's are, also when the sizes change."""
+
+import numpy as np
+import pytest
+
+from tests.support import captured
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: (a[1:] + 1) * 2,
+        lambda a: (a[2:] + 1) * 2,
+        lambda a: a[1:].copy("C").T * 2,
+        lambda a: a[1:].astype(np.float16),
+        lambda a: np.concatenate([a[1:] + 1, a[1:] + 2], axis=1),
+        lambda a: np.zeros_like(a[1:, ::2]),
+        lambda a: (a[1:] + 1).sum(axis=0),
+    ],
+)
+def test_a_size_that_was_0_or_1_when_traced_may_grow(function):
+    rng = np.random.default_rng(0)
+    captured(function, *((rng.normal(size=(5, rows)).T,) for rows in (3, 2, 40, 2, 1)))
