@@ -1,6 +1,8 @@
 """Random programs must behave as they do in NumPy.
 
 For a longer search: `python -m tests.programs.test_random_programs SCALE FIRST_SEED LAST_SEED`.
+One program in a few thousand multiplies complex numbers in a layout, such as a reversed
+view, for which NumPy itself rounds differently. That last-bit difference is allowed.
 """
 
 import sys
