@@ -36,6 +36,9 @@ _TEMPLATES = {
     GuardOp.DISJOINT: "not may_share_memory({0}, {1})",
     GuardOp.ERRORS_MAY_RAISE: "floating_point_errors_may_raise() == {0}",
 }
+# These share their operands, so spelling out a loop's worth of them would take exponential time.
+_COMPUTATIONS = {GuardOp.CALL, GuardOp.ADD, GuardOp.MULTIPLY, GuardOp.FLOOR_DIVIDE, GuardOp.MODULO}
+_MAX_NESTING = 5
 ROOT, CONSTANT, INT_CONSTANT = "root", "constant", "int constant"
 
 
@@ -52,11 +55,22 @@ class Source:
         self.op, self.args, self.value, self.label = op, args, value, label
 
     def __str__(self) -> str:
+        return self._text(_MAX_NESTING)
+
+    def _text(self, nesting: int) -> str:
         if self.op == ROOT:
             return self.label
         if isinstance(self.op, str):
             return getattr(self.value, "__name__", None) or repr(self.value)
+        nesting -= self.op in _COMPUTATIONS
+        if nesting < 0:
+            return "..."
+
+        def text(arg: Any) -> str:
+            if isinstance(arg, tuple):
+                return ", ".join(map(text, arg))
+            return arg._text(nesting) if isinstance(arg, Source) else str(arg)
+
         if self.op == GuardOp.FIELD:
-            return f"{self.args[0]}.{self.label}"
-        texts = (", ".join(map(str, arg)) if isinstance(arg, tuple) else arg for arg in self.args)
-        return _TEMPLATES[self.op].format(*texts)
+            return f"{text(self.args[0])}.{self.label}"
+        return _TEMPLATES[self.op].format(*map(text, self.args))

@@ -34,13 +34,13 @@ class Tracer:
     def __init__(self, site: CodeSite, state: list[Any]) -> None:
         self.site, self.history = site, site.history
         self.guards = Guards(state, site.root_names(len(state)))
-        self.graph = Graph(self.guards, fperrors.may_raise(), self._locate)
+        self.graph: Graph = Graph(self.guards, fperrors.may_raise(), self._locate)
         self.journal: Journal = Journal(self.graph, self.guards)
         self.inputs = Inputs(self.guards, site.history)
         self.resolve = self.inputs.resolve
         self.frames: list[Frame] = []
         self.class_writes: dict[tuple[type, str], Value] = {}
-        self.bytecodes = 0
+        self.bytecodes: int = 0
         self._step_began = 0
         self.decisions = 0  # comparisons of numbers that change between calls
         self.stopped_by: Unsupported | None = None

@@ -3,6 +3,7 @@
 import collections
 import enum
 import gc
+import math
 import types
 import weakref
 
@@ -208,10 +209,22 @@ def test_forty_values_cost_three_translations(source):
 
 def test_a_changing_float_costs_one_translation():
     def f(x, rate, settings):
-        return x * (1 - rate) ** 2 + max(rate, 0.3) * settings["decay"], f"{rate:.2f}"
+        facts = math.isclose(rate, 2, abs_tol=1e-3), (rate + 1e-3).is_integer(), (rate, 0) < (5, 0)
+        scale = math.fsum([rate, 0.1]) + round(rate, ndigits=1) + max(rate, 0.3)
+        return x * (1 - rate) ** 2 + scale * settings["decay"], f"{rate:.2f}", facts
 
     counts = captured(f, *[(X, k / 40, {"decay": k / 3}) for k in range(40)])
     assert counts["translations"] == 1
+
+
+def test_a_number_computed_by_a_long_loop_can_become_a_constant():
+    def f(x, square):
+        root = square
+        for _ in range(60):
+            root = (root + square / root) / 2
+        return {root: x * root}
+
+    captured(f, (X, 2.0), (X, 3.0))
 
 
 def test_the_cache_keeps_nothing_of_the_users_alive():

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
+import types
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
 from ...graph.arrays import Array
 from ..protocols import (
+    constants,
     containers,
     iteration,
     numbers,
@@ -25,12 +28,15 @@ from .registry import fold, handles, handles_each, pure
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
-_SPECIAL_MATH = (math.prod, math.fsum, math.isclose, math.dist, math.modf, math.frexp)
+_GIVE_OR_TAKE_SEQUENCES = (math.dist, math.modf, math.frexp)
 _MATH = [
-    f for f in vars(math).values() if callable(f) and type(f) is not type and f not in _SPECIAL_MATH
+    function
+    for function in vars(math).values()
+    if isinstance(function, types.BuiltinFunctionType)
+    and function not in (math.prod, math.fsum, *_GIVE_OR_TAKE_SEQUENCES)
 ]
 
-pure(chr, ord, frozenset, *_SPECIAL_MATH[1:])
+pure(chr, ord, frozenset, *_GIVE_OR_TAKE_SEQUENCES)
 
 
 @handles_each(str, repr, format, str.format)
@@ -50,15 +56,31 @@ def _numeric(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Valu
         return operators.binary(t, "**", *values)
     if any(isinstance(value, Array) for value in values):
         raise Unsupported(f"{describe(function)} needs the contents of an array")
-    if kwargs or not all(map(numbers.is_known, values)):
+    if not all(map(numbers.is_known, values)):
         return fold(t, function, values, kwargs)
     if any(issubclass(type_of(value), np.complexfloating) for value in values):
         raise Unsupported(f"{describe(function)} is given a complex NumPy scalar")
-    if function is round and len(values) == 2 and issubclass(type_of(values[0]), np.generic):
+    if (
+        function is round
+        and len(args) + len(kwargs) > 1
+        and any(map(array_operators.is_numpy, values))
+    ):
         raise Unsupported("a NumPy scalar is rounded, which may warn")
+    if kwargs:
+        options = {name: constants.of(t, value) for name, value in kwargs.items()}
+        if not all(type(option) in numbers.PYTHON_NUMBERS for option in options.values()):
+            return fold(t, function, values, kwargs)
+        return numbers.compute(t, functools.partial(function, **options), *values)
     if function in (int, float) and len(values) == 1 and type_of(values[0]) is function:
         return values[0]
     return numbers.compute(t, function, *values)
+
+
+@handles_each(float.is_integer, int.bit_length)
+def _number_method(t: Tracer, method: Any, number: Value, /) -> Value:
+    if not numbers.is_known(number):
+        raise Unsupported(f"{describe(method)} is called on {describe(number)}")
+    return numbers.compute(t, method, number)
 
 
 @handles(divmod)

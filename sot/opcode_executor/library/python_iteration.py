@@ -121,6 +121,18 @@ def _add_up(start: Any, *items: Any) -> Any:
     return sum(items, start)
 
 
+@handles(math.fsum)
+def _fsum(t: Tracer, iterable: Value, /) -> Value:
+    items = [t.resolve(item) for item in iteration.each(t, iterable)]
+    if not all(type_of(item) in (int, float) for item in items):
+        raise Unsupported("fsum is given more than Python's numbers")
+    return numbers.compute(t, _add_up_exactly, *items)
+
+
+def _add_up_exactly(*items: Any) -> float:
+    return math.fsum(items)
+
+
 @handles(math.prod)
 def _prod(t: Tracer, iterable: Value, /, *, start: Value = 1) -> Value:
     for item in iteration.each(t, iterable):

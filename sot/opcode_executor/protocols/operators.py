@@ -159,6 +159,8 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     if symbol in ("==", "!="):
         result = _are_equal(t, a, b)
         result = result if result is MISSING else result == (symbol == "==")
+    elif found.is_comparison and isinstance(a, tuple | ListValue) and type(a) is type(b):
+        return _order(t, symbol, containers.items(t, a), containers.items(t, b))
     else:
         result = _on_containers(t, found, a, b)
     if result is not MISSING:
@@ -185,6 +187,14 @@ def _are_equal(t: Tracer, a: Value, b: Value) -> Value:
         if type(one) in (tuple, ListValue) and numbers.is_known(other):
             return False
     return MISSING
+
+
+def _order(t: Tracer, symbol: str, left: tuple[Value, ...], right: tuple[Value, ...]) -> Value:
+    """Sequences compare as the first items that differ do, or else as their lengths."""
+    for x, y in zip(left, right, strict=False):
+        if not equal(t, x, y):
+            return binary(t, symbol, x, y)
+    return binary(t, symbol, len(left), len(right))
 
 
 def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
