@@ -89,7 +89,7 @@ _WRITES = {
     "{a}.ravel()[{a}.argmin()] = {operand}": 2,
 }
 _STATEMENTS = {f"{{new}} = {text}": weight for text, weight in _EXPRESSIONS.items()} | _WRITES
-_MAX_GROWTH = 8  # of a result over the largest argument; larger calls would run out of memory
+_MAX_GROWTH = 8  # of a result over the largest argument
 
 
 def _expand(random, template, names, new):
@@ -136,3 +136,18 @@ def make_program(random, args, length):
     results = {names[-1], *random.sample(names, random.randint(0, len(names) // 2))}
     body = "".join(f"    {line}\n" for line in [*lines, f"return {', '.join(sorted(results))}"])
     return f"def program({', '.join(parameters)}):\n{body}"
+
+
+def fits_in_memory(source, args):
+    """Tries a corner of each argument, to see whether broadcasting squares a long axis."""
+    *arrays, x, k = args
+    corners = [array[(*[slice(150)] * array.ndim, ...)].copy() for array in arrays]
+    scope = {f"a{number}": corner for number, corner in enumerate(corners)}
+    scope.update(x=x, k=k, np=np)
+    limit = _MAX_GROWTH * max(150, *(corner.size for corner in corners))
+    for line in source.splitlines()[1:-1]:
+        if not _runs(line.strip(), scope):
+            break  # so does the real call
+        if any(isinstance(value, np.ndarray) and value.size > limit for value in scope.values()):
+            return False
+    return True

@@ -13,7 +13,7 @@ import pytest
 
 import sot
 from tests.ops.conditions import CONDITIONS, compare_under
-from tests.programs.generator import make_program
+from tests.programs.generator import fits_in_memory, make_program
 from tests.programs.inputs import make_calls
 
 
@@ -21,6 +21,7 @@ def make_case(scale, seed):
     random = Random(f"{scale} {seed}")
     calls = make_calls(random, scale, 4)
     source = make_program(random, calls[0], random.randint(2, 14))
+    calls[1:] = [args for args in calls[1:] if fits_in_memory(source, args)]
     return source, calls, ["default", random.choice(list(CONDITIONS))]
 
 
