@@ -10,7 +10,7 @@ from setuptools import Extension, setup
 
 FOLDER = "sot/_cfast"
 C_SOURCES = {
-    "kernels": ["block", "kernel", "strided", "threads", "vector"],
+    "kernels": ["bands", "block", "kernel", "strided", "threads", "vector"],
     "hook": ["frames"],
 }
 # Results must match NumPy's in every bit, so no fused multiply-add.

@@ -141,6 +141,7 @@ cdef class Suspended:
     cdef list state
     cdef int stop
     cdef bint watched
+    cdef object error
 
 
 @cython.final
@@ -151,6 +152,9 @@ cdef class Restore:
         cdef ThreadContext *context = thread_context()
         cdef Suspended pending = <Suspended>context.pending
         fill_frame(items_of(<PyObject *>pending.state) + 1, len(pending.state) - 1, EMPTY)
+        if pending.error is not None:
+            error, pending.error = pending.error, None
+            raise error
         if pending.watched:
             context.watched_depth, context.patience = context.hooked_depth, PATIENCE
             watch(context, True)
@@ -186,7 +190,8 @@ cdef class Callee:
         return finish(self.state, self.signature)
 
 
-cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature):
+cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
+    """An `error` is raised in the frame as it starts, so that its handlers run."""
     cdef PyObject *function = <PyObject *>state[0]
     cdef PyObject *outer_pending = context.pending
     cdef int outer_depth = context.watched_depth
@@ -202,7 +207,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     body = PyFunction_New(<PyObject *>resume.code, PyFunction_GET_GLOBALS(function))
     if PyFunction_GET_CLOSURE(function) != NULL:
         PyFunction_SetClosure(body, PyFunction_GET_CLOSURE(function))
-    pending.state, pending.watched = state, resume.should_watch()
+    pending.state, pending.watched, pending.error = state, resume.should_watch(), error
     context.pending = <PyObject *>pending
     try:
         return body(None) if (<RawCode *>resume.code).co_argcount else body()
@@ -221,9 +226,9 @@ cdef object finish(list state, size_t signature):
     cdef PyObject *result
     cdef Outcome outcome
     cdef int64_t savings = 0, credit = context.credit
-    function = state[0]
+    function, error = state[0], None
     while True:
-        value = run_resume(context, resume, state, signature)
+        value, error = run_resume(context, resume, state, signature, error), None
         if type(value) is not Suspended:
             return value
         site, state = resume.stops[(<Suspended>value).stop], (<Suspended>value).state
@@ -243,10 +248,15 @@ cdef object finish(list state, size_t signature):
         outcome = DECLINED
         if not lines_are_watched():
             outcome = site.enter(items_of(<PyObject *>state), len(state), &result, &context.credit)
-        if outcome == DECLINED:
+        if outcome == RAISED:  # Ctrl-C while tracing, say
+            try:
+                take_result(NULL)
+            except BaseException as raised:
+                error = raised
+        if outcome == DECLINED or outcome == RAISED:
             resume = site.resume_plainly()
             continue
-        value = take_result(NULL if outcome == RAISED else result)
+        value = take_result(result)
         if outcome == RETURNED:
             return value
         state, value = value, None

@@ -53,7 +53,7 @@ cdef class Entry:
         self.roots, self.objects, self.ints = roots, objects, ints
         self.buffers, self.notes, self.arena_bytes = buffers, notes, arena_bytes
         words = len(int_constants) + ints + buffers + len(constants) + roots + objects
-        self.total_bytes = 64 + arena_bytes + 8 * words + notes
+        self.total_bytes = 64 + arena_bytes + 8 * words + 1 + notes
 
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
         cdef char on_stack[STACK_BYTES]
@@ -77,12 +77,11 @@ cdef class Entry:
         )
         for i in range(self.roots):
             registers.objects[-1 - i] = roots[i]
-        memset(registers.objects, 0, self.objects * sizeof(PyObject *) + self.notes)
+        memset(registers.objects, 0, self.objects * sizeof(PyObject *) + 1 + self.notes)
 
         if self.guards.passes(&registers):
             registers.run.ints = registers.ints
-            registers.run.notes = <uint8_t *>(registers.objects + self.objects)
-            registers.run.noted = False
+            registers.run.notes = <uint8_t *>(registers.objects + self.objects) + 1
             registers.errors_may_raise = -1
             registers.gain = self.gain
             outcome = self.run_plan(&registers, result)

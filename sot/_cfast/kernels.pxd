@@ -37,7 +37,7 @@ cdef extern from "c/kernel.h" nogil:
         void *combine_data
         const SotFloatLoops *sums
     ctypedef struct SotKernel:
-        int32_t ndim, reduced_from, reduced_to, cost, one_thread
+        int32_t ndim, reduced_from, reduced_to, cost, decisive, one_thread
         int32_t shape[SOT_MAX_DIMS]
         int32_t operand_count, temporary_count, spill_count, op_count, reduction_count
         SotOperand *operands
@@ -49,17 +49,21 @@ cdef extern from "c/kernel.h" nogil:
         char **buffers
         int watched
         uint8_t *notes
-        int noted
 
     const SotLevel *sot_level_at(int index)
     intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *ints)
-    int sot_run_kernel(const SotKernel *kernel, SotRun *run)
+    int sot_run_kernel(const SotKernel *kernel, SotRun *run, const void *rows)
 
 
-cdef class Kernel:
-    cdef SotKernel c
+cdef class Work:
     cdef list owners
-    cdef int64_t passes_saved
+    cdef bint calls_foreign_code
     cdef void *allocate(self, size_t count, size_t size) except NULL
-    cdef SotOp *next_op(self, int kind, lanes, int note) except NULL
     cdef int64_t run(self, SotRun *run) noexcept
+
+
+cdef class Kernel(Work):
+    cdef SotKernel c
+    cdef int64_t passes_saved
+    cdef SotOp *next_op(self, int kind, lanes, int note) except NULL
+    cdef int64_t gain(self, int64_t size) noexcept

@@ -19,6 +19,7 @@ class Kernel:
         reductions: int,
         cost: int,
         passes_saved: int,
+        decisive: int,
     ) -> None: ...
     def add_chain(self, itemsize: int, links: Sequence[tuple[str, int, int]]) -> None: ...
     def add_loop(
@@ -38,6 +39,16 @@ class Kernel:
         buffer: int,
         note: int,
         float_sum: bool,
+    ) -> None: ...
+
+class BandedKernels:
+    def __init__(
+        self,
+        kernels: Sequence[Kernel],
+        locals: Sequence[tuple[int, int]],
+        buffers: int,
+        row_bytes: int,
+        lag: int,
     ) -> None: ...
 
 def levels() -> list[str]: ...

@@ -19,9 +19,18 @@ cdef extern from "c/threads.h" nogil:
     void sot_set_thread_count(int count)
     int sot_thread_count()
 
+cdef extern from "c/bands.h" nogil:
+    ctypedef struct SotLocal:
+        int32_t buffer, row_bytes
+    ctypedef struct SotBands:
+        int32_t kernel_count, local_count, buffer_count, row_bytes, lag
+        const SotKernel **kernels
+        SotLocal *locals
+    int sot_run_bands(const SotBands *bands, SotRun *run)
+
 cdef extern from "c/kernel.h":
     enum:
-        SOT_READ, SOT_READ_DENSE, SOT_WRITE, SOT_WRITE_LATE
+        SOT_READ, SOT_READ_DENSE, SOT_READ_STRIDED, SOT_WRITE, SOT_WRITE_STRIDED, SOT_WRITE_LATE
         SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY
         SOT_DIVIDE, SOT_DIVIDE_INTO, SOT_NEGATE, SOT_ABSOLUTE, SOT_SQUARE, SOT_SQRT
 
@@ -32,8 +41,8 @@ MAX_ARGS = SOT_MAX_ARGS
 MAX_THREADS = SOT_MAX_THREADS
 
 cdef dict ROLES = {
-    "read": SOT_READ, "read dense": SOT_READ_DENSE,
-    "write": SOT_WRITE, "write late": SOT_WRITE_LATE,
+    "read": SOT_READ, "read dense": SOT_READ_DENSE, "read strided": SOT_READ_STRIDED,
+    "write": SOT_WRITE, "write strided": SOT_WRITE_STRIDED, "write late": SOT_WRITE_LATE,
 }
 cdef dict LINKS = {
     "load": SOT_LOAD, "store": SOT_STORE, "add": SOT_ADD, "multiply": SOT_MULTIPLY,
@@ -97,24 +106,39 @@ cdef inline void *loop_data(cnp.ufunc ufunc, int index) noexcept:
     return ufunc.data[index] if ufunc.data != NULL else NULL
 
 
-cdef class Kernel:
+cdef class Work:
+    """What a plan can run without the GIL."""
+
+    def __cinit__(self):
+        self.owners = []
+
+    cdef void *allocate(self, size_t count, size_t size) except NULL:
+        cdef bytearray memory = bytearray(count * size + 1)
+        self.owners.append(memory)
+        return <char *>memory
+
+    cdef int64_t run(self, SotRun *run) noexcept:
+        """Returns an estimate of the nanoseconds that fusion saved, or -1 if out of memory."""
+        return 0
+
+
+cdef class Kernel(Work):
     """Made with its operands, then given its operations and reductions in order."""
 
     def __init__(
         self, shape, reduced, operands, temporaries, int spills, int ops, int reductions,
-        int cost, int passes_saved,
+        int cost, int passes_saved, int decisive,
     ):
         cdef SotOperand *operand
         cdef int i, axis
         if len(shape) > SOT_MAX_DIMS:
             raise ValueError("too many dimensions for a kernel")
-        self.owners = []
         self.passes_saved = passes_saved
         self.c.ndim = len(shape)
         for axis in range(self.c.ndim):
             self.c.shape[axis] = shape[axis]
         self.c.reduced_from, self.c.reduced_to = reduced
-        self.c.cost = cost
+        self.c.cost, self.c.decisive = cost, decisive
         self.c.spill_count = spills
         self.c.ops = <SotOp *>self.allocate(ops, sizeof(SotOp))
         self.c.reductions = <SotReduction *>self.allocate(reductions, sizeof(SotReduction))
@@ -130,11 +154,6 @@ cdef class Kernel:
             operand.role = ROLES[role]
             for axis in range(self.c.ndim):
                 operand.strides[axis] = strides[axis]
-
-    cdef void *allocate(self, size_t count, size_t size) except NULL:
-        cdef bytearray memory = bytearray(count * size + 1)
-        self.owners.append(memory)
-        return <char *>memory
 
     cdef SotOp *next_op(self, int kind, lanes, int note) except NULL:
         cdef SotOp *op = &self.c.ops[self.c.op_count]
@@ -159,7 +178,7 @@ cdef class Kernel:
     def add_loop(self, cnp.ufunc ufunc, int index, lanes, int note, bint foreign):
         cdef SotOp *op = self.next_op(SOT_OP_LOOP, lanes, note)
         op.loop, op.loop_data = <SotLoop>ufunc.functions[index], loop_data(ufunc, index)
-        self.c.one_thread |= foreign
+        self.c.one_thread = self.calls_foreign_code = self.calls_foreign_code or foreign
         self.owners.append(ufunc)
 
     def add_where(self, itemsize, lanes):
@@ -183,13 +202,46 @@ cdef class Kernel:
         reduction.sums = float_loops(itemsize) if float_sum else NULL
         self.c.reduction_count += 1
 
+    cdef int64_t gain(self, int64_t size) noexcept:
+        return size * (4 * self.passes_saved + 1) // 16
+
     cdef int64_t run(self, SotRun *run) noexcept:
-        """Returns an estimate of the nanoseconds that fusion saved, or -1 if out of memory."""
         cdef int64_t size = sot_kernel_size(&self.c, run.ints)
         cdef int status
         if size * self.c.cost < WORK_WORTH_THE_GIL:
-            status = sot_run_kernel(&self.c, run)
+            status = sot_run_kernel(&self.c, run, NULL)
         else:
             with nogil:
-                status = sot_run_kernel(&self.c, run)
-        return -1 if status else size * (4 * self.passes_saved + 1) // 16
+                status = sot_run_kernel(&self.c, run, NULL)
+        return -1 if status else self.gain(size)
+
+
+cdef class BandedKernels(Work):
+    """See `c/bands.h`. `locals` pairs a buffer with the register of the size of its rows."""
+
+    cdef SotBands c
+    cdef tuple kernels
+
+    def __init__(self, kernels, locals, int buffers, int row_bytes, int lag):
+        cdef Kernel kernel
+        cdef int i
+        self.kernels = tuple(kernels)
+        self.c.kernel_count, self.c.local_count = len(kernels), len(locals)
+        self.c.buffer_count, self.c.row_bytes, self.c.lag = buffers, row_bytes, lag
+        self.c.kernels = <const SotKernel **>self.allocate(len(kernels), sizeof(SotKernel *))
+        for i, kernel in enumerate(kernels):
+            self.c.kernels[i] = &kernel.c
+            self.calls_foreign_code |= kernel.calls_foreign_code
+        self.c.locals = <SotLocal *>self.allocate(len(locals), sizeof(SotLocal))
+        for i in range(self.c.local_count):
+            self.c.locals[i].buffer, self.c.locals[i].row_bytes = locals[i]
+
+    cdef int64_t run(self, SotRun *run) noexcept:
+        cdef int64_t gain = 0
+        cdef int status
+        cdef Kernel kernel
+        with nogil:
+            status = sot_run_bands(&self.c, run)
+        for kernel in self.kernels:
+            gain += kernel.gain(sot_kernel_size(&kernel.c, run.ints))
+        return -1 if status else gain

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .buffers cimport aligned_data, give_back, has_layout, new_array, new_scalar, new_view, take
 from .fperrors cimport errors_may_raise, start_raising, stop_raising
-from .kernels cimport Kernel
+from .kernels cimport Work
 from .raw cimport (
     RawArray, decref, error_occurred, items_of, new_list, new_ref, new_tuple, no_memory,
     sot_call_registers, type_of,
@@ -43,14 +43,14 @@ cdef inline PyObject *fill(PyObject *sequence, const int32_t *items, PyObject **
 cdef inline bint run_kernel(const Instruction *step, Registers *registers) noexcept:
     cdef PyObject *kernel = registers.objects[step.a]
     cdef int64_t gain
-    gain = (<Kernel>kernel).run(&registers.run)
+    gain = (<Work>kernel).run(&registers.run)
     if gain < 0:
         no_memory()
         return False
     registers.gain += gain
-    if (<Kernel>kernel).c.one_thread and error_occurred():
+    if (<Work>kernel).calls_foreign_code and error_occurred():
         return False
-    if not registers.run.noted or step.exit == RAISE:
+    if not registers.run.notes[-1] or step.exit == RAISE:
         return True
     if registers.errors_may_raise < 0:
         registers.errors_may_raise = errors_may_raise()
@@ -110,7 +110,7 @@ cdef inline bint perform(
         field[0] = NULL if objects[step.c] == missing else new_ref(objects[step.c])
         decref(value)
     elif op == WARN:
-        return not registers.run.noted or warn(step, lists + step.b, registers)
+        return not registers.run.notes[-1] or warn(step, lists + step.b, registers)
     else:
         if op == NEW_ARRAY:
             value = new_array(objects[step.b], lists + step.c, ints, step.a)

@@ -6,10 +6,11 @@ dropped. That is all it takes for a temporary array never to exist.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
-from ..graph.arrays import Buffer
+from ..graph.arrays import Buffer, sort_axes
 from ..ops.primitives import COPY
 from .fusion import Access, Task
 
@@ -35,7 +36,9 @@ class Dataflow:
     """`live` holds the buffers that are read after the group, and gains those that it reads."""
 
     def __init__(self, group: Sequence[Task], live: set[Buffer]) -> None:
-        self.group = group
+        self.group, self.shape = group, group[0].shape or ()
+        self.can_fail = any(task.node.can_fail for task in group)
+        self.shows = any(task.node.shows for task in group)
         current: dict[Any, Value] = {}
         written: dict[Any, None] = {}
         steps = []
@@ -83,6 +86,20 @@ class Dataflow:
 
     def __bool__(self) -> bool:
         return bool(self.steps or self.reductions or self.stored)
+
+    @functools.cached_property
+    def order(self) -> Sequence[int]:
+        """The axes, outermost first: as a reduction needs them, or else as the first write lies."""
+        if self.reductions and (split := self.reductions[0].task.split):
+            return split[0]
+        accesses = (*(value.stores[0] for value in self.stored), *self.loads.values())
+        return sort_axes([accesses[0].strides])
+
+    @property
+    def reduced(self) -> tuple[int, int]:
+        """The range of `order` that the reductions run over."""
+        split = self.reductions[0].task.split if self.reductions else None
+        return split[1:] if split else (0, 0)
 
     def buffers(self) -> list[Buffer]:
         accesses = (*self.loads.values(), *(a for value in self.stored for a in value.stores))

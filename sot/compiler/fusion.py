@@ -176,7 +176,8 @@ class _Window:
         members: dict[Task, list[Task]] = {}
         for task in self.tasks:
             members.setdefault(task.leader(), []).append(task)
-        return sorted(members.values(), key=lambda group: group[0].level)
+        # Scalars go first, so as not to come between kernels that could share bands.
+        return sorted(members.values(), key=lambda group: (group[0].level, group[0].shape != ()))
 
 
 def fuse(graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any]) -> list[list[Task]]:

@@ -6,10 +6,12 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._cfast.kernels import Kernel
-from ..graph.arrays import Buffer, sort_axes
+from ..graph.arrays import Buffer
 from ..graph.symbolic import Int
-from ..ops.primitives import COPY
+from ..ops.primitives import COPY, Loop
 from .dataflow import Dataflow, Step, Value
 from .fusion import Access
 
@@ -101,20 +103,29 @@ def _chain_size(step: Step) -> int:
     return step.outputs[0].itemsize if step.op.links else 0
 
 
-def _iteration_order(flow: Dataflow, lanes: _Lanes) -> tuple[Sequence[int], tuple[int, int]]:
-    if flow.reductions:
-        split = flow.reductions[0].task.split
-        assert split is not None
-        return split[0], split[1:]
-    writes = [access for role, access in lanes.operands if role.startswith("write")]
-    return sort_axes([(writes or [lanes.operands[0][1]])[0].strides]), (0, 0)
+Program = list[tuple[Any, Any, int]]  # an op, its lanes and its note; or None, links and item size
 
 
-def build_kernel(
-    flow: Dataflow, of_int: Callable[[Int], int], of_buffer: Callable[[Buffer], int]
-) -> Kernel:
-    lanes = _Lanes(flow)
-    program: list[tuple[Any, Any, int]] = []  # an op, its lanes and its note; or a chain
+def _lone_op(flow: Dataflow, lanes: _Lanes) -> Program | None:
+    """A single loop or copy is not worth gathering for: let it take the operands as they lie."""
+    operands = lanes.operands
+    inner = flow.order[-1] if flow.shape else None
+    if inner is None or flow.reductions or len(flow.steps) + len(lanes.copies) != 1:
+        return None
+    if lanes.copies:
+        operands[0] = "read strided", operands[0][1]
+        return None
+    (step,) = flow.steps
+    if not isinstance(step.op, Loop) or step.op.dense_inputs:
+        return None
+    if all(role != "write late" and a.strides[inner] in (0, a.itemsize) for role, a in operands):
+        return None
+    operands[:] = [(f"{role.split()[0]} strided", access) for role, access in operands]
+    return [(step.op, [lanes.place(value) for value in (*step.inputs, *step.outputs)], step.note)]
+
+
+def _program(flow: Dataflow, lanes: _Lanes) -> Program:
+    program: Program = []
     for itemsize, run in itertools.groupby(flow.steps, _chain_size):
         steps = list(run)
         if itemsize:
@@ -130,9 +141,22 @@ def build_kernel(
     for value in dict.fromkeys(step.inputs[0] for step in flow.reductions):
         if ("write late", value.loaded_from) in lanes.operands:
             program.append((COPY, [lanes.of.pop(value), lanes.place(value)], -1))
+    return program
 
-    order, reduced = _iteration_order(flow, lanes)
-    shape = flow.group[0].shape or ()
+
+def _decisive_truth(flow: Dataflow) -> int:
+    """`any` and `all` can stop early, if nothing else would come of the elements left."""
+    if len(flow.reductions) != 1 or flow.stored or any(step.note >= 0 for step in flow.steps):
+        return -1
+    return {np.logical_or: 1, np.logical_and: 0}.get(flow.reductions[0].op.loop.ufunc, -1)
+
+
+def build_kernel(
+    flow: Dataflow, of_int: Callable[[Int], int], of_buffer: Callable[[Buffer], int]
+) -> Kernel:
+    lanes = _Lanes(flow)
+    program = _lone_op(flow, lanes) or _program(flow, lanes)
+    order, shape = flow.order, flow.shape
     operands = [
         (
             role,
@@ -146,7 +170,7 @@ def build_kernel(
     streams = sum(any(stride != 0 for stride in access.strides) for _, access in lanes.operands)
     kernel = Kernel(
         [of_int(shape[axis]) for axis in order],
-        reduced,
+        flow.reduced,
         operands,
         lanes.temporaries,
         lanes.spills,
@@ -154,6 +178,7 @@ def build_kernel(
         len(flow.reductions),
         cost=sum(step.op.cost for step in (*flow.steps, *flow.reductions)) + _MEMORY_COST * streams,
         passes_saved=len(flow.group) - 1,
+        decisive=_decisive_truth(flow),
     )
     for op, parts, detail in program:
         if op is None:

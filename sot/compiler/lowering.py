@@ -9,6 +9,7 @@ import numpy as np
 
 from .._cfast import entry
 from .._cfast.guards import MAX_CALL_ARGS, GuardOp
+from .._cfast.kernels import BandedKernels
 from .._cfast.plan import Escape, Plan, PlanOp
 from .._errors import RunPlain
 from ..graph.arrays import Buffer
@@ -17,6 +18,7 @@ from ..guards.recorder import Guards
 from ..guards.registers import Registers
 from ..guards.sources import Source
 from . import fpwarnings
+from .banding import Bands, find_bands
 from .dataflow import Dataflow
 from .fusion import fuse
 from .kernel_builder import build_kernel
@@ -63,7 +65,8 @@ class _Lowering:
         self.rows: list[tuple[Any, ...]] = []
         self.escape: int = Escape.RESTART
         self.warning_table, self.warning_scopes = fpwarnings.tabulate(graph.notes)
-        self.kernels = self.calls = 0
+        self.flows: list[Dataflow] = []
+        self.calls = 0
 
         seen = [array for way_out in self.exits for array in _exit_arrays(way_out)]
         self.items = self._schedule(_find_regions(graph, guards), {a.buffer for a in seen})
@@ -78,15 +81,20 @@ class _Lowering:
         starts = [0, *(way_out.nodes for way_out in self.exits)]
         for start, way_out in reversed(list(zip(starts, self.exits, strict=False))):
             items.append(way_out)
-            for group in reversed(
-                fuse(self.graph, self.graph.nodes[start : way_out.nodes], regions)
-            ):
+            nodes = self.graph.nodes[start : way_out.nodes]
+            for group in reversed(fuse(self.graph, nodes, regions)):
                 if group[0].shape is None:
                     items.append(group[0].node)
                     live.update(array.buffer for array in group[0].node.inputs)
                 elif flow := Dataflow(group, live):
                     items.append(flow)
-        return items[::-1]
+                    self.flows.append(flow)
+        runs = itertools.groupby(reversed(items), type)
+        return [
+            item
+            for kind, run in runs
+            for item in (find_bands(run, regions) if kind is Dataflow else run)
+        ]
 
     def emit(self, op: PlanOp, out: int, a: Any = 0, b: Any = 0, c: Any = 0) -> None:
         self.rows.append((op, out, a, b, c, self.escape))
@@ -112,26 +120,33 @@ class _Lowering:
             elif isinstance(item, Node):
                 self._lower_call(item)
             else:
-                self._lower_kernel(item)
+                self._lower_kernels(item, dying[place])
             if place + 1 < len(self.items):
-                following = self.items[place + 1]
-                self.memory.release(
-                    dying[place], needs[place + 1] * isinstance(following, Dataflow)
-                )
+                allocates = isinstance(self.items[place + 1], Bands)
+                self.memory.release(dying[place], needs[place + 1] if allocates else ())
         return exits
 
-    def _buffers(self, item: Exit | Node | Dataflow) -> list[Buffer]:
-        if isinstance(item, Dataflow):
-            return list(dict.fromkeys(item.buffers()))
+    def _buffers(self, item: Exit | Node | Bands) -> list[Buffer]:
+        if isinstance(item, Bands):
+            return item.buffers()
         arrays = _exit_arrays(item) if isinstance(item, Exit) else [*item.inputs, *item.outputs]
         return [array.buffer for array in arrays]
 
-    def _lower_kernel(self, flow: Dataflow) -> None:
-        kernel = build_kernel(flow, self.registers.of_int, self.memory.number)
-        if any(task.node.shows for task in flow.group):
+    def _lower_kernels(self, bands: Bands, dying: list[Buffer]) -> None:
+        memory, of_int = self.memory, self.registers.of_int
+        local = [
+            (memory.reserve(buffer), of_int(size))
+            for buffer in (dying if len(bands.flows) > 1 else ())
+            if memory.is_private(buffer) and (size := bands.row_bytes(buffer)) is not None
+        ]
+        kernels = [build_kernel(flow, of_int, memory.number) for flow in bands.flows]
+        work: object = kernels[0]
+        if len(kernels) > 1:
+            row = of_int(bands.longest_row())
+            work = BandedKernels(kernels, local, memory.count, row, bands.lag)
+        if any(flow.shows for flow in bands.flows):
             self.escape = Escape.RAISE
-        self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(kernel))
-        self.kernels += 1
+        self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(work))
 
     def _lower_call(self, node: Node) -> None:
         constant, maker = self.registers.of_constant, ObjectMaker(self.memory, self.emit)
@@ -181,13 +196,13 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
     registers, memory = lowering.registers, lowering.memory
     program, guard_count = registers.pack_guards()
 
-    gain = -_ENTRY - _GUARD * guard_count - _KERNEL * lowering.kernels - _OUR_CALL * lowering.calls
+    kernels = len(lowering.flows)
+    gain = -_ENTRY - _GUARD * guard_count - _KERNEL * kernels - _OUR_CALL * lowering.calls
     if graph.nodes:
-        fused = (item.group for item in lowering.items if isinstance(item, Dataflow))
         gain += _BYTECODE * bytecodes + sum(
             _NUMPY_CALL if task.node.outputs[0].shape or task.split else _NUMPY_SCALAR_OP
-            for group in fused
-            for task in group
+            for flow in lowering.flows
+            for task in flow.group
         )
     compiled = entry.Entry(
         program,
@@ -203,4 +218,4 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
         arena_bytes=memory.arena_bytes,
         gain=gain,
     )
-    return Compiled(compiled, lowering.kernels, lowering.calls)
+    return Compiled(compiled, kernels, lowering.calls)

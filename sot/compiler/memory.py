@@ -45,6 +45,16 @@ class MemoryPlan:
         self.owners[array.buffer] = register
         self.numbers[array.buffer] = self._new_number(op, register)
 
+    def is_private(self, buffer: Buffer) -> bool:
+        """Whether it is a temporary that only kernels see, and has no memory yet."""
+        is_seen = buffer.origin is not None or buffer in self.objects or buffer.zeroed
+        return not (is_seen or buffer in self.numbers)
+
+    def reserve(self, buffer: Buffer) -> int:
+        """Number a private buffer whose kernels find memory for it themselves."""
+        self.numbers[buffer], self.count = self.count, self.count + 1
+        return self.numbers[buffer]
+
     def number(self, buffer: Buffer) -> int:
         if buffer not in self.numbers:
             place = self._allocate if buffer.origin is None else self._bind_input
@@ -88,12 +98,7 @@ class MemoryPlan:
 
     def release(self, buffers: Iterable[Buffer], next_needed: Iterable[Buffer]) -> None:
         """Free these, keeping the blocks that suit what the next step will allocate."""
-        wanted = [
-            buffer.nbytes
-            for buffer in next_needed
-            if buffer.origin is None
-            and not (buffer in self.numbers or buffer in self.objects or buffer.zeroed)
-        ]
+        wanted = [buffer.nbytes for buffer in next_needed if self.is_private(buffer)]
         for buffer in buffers:
             if buffer in self._offsets:
                 size, offset = self._offsets.pop(buffer)

@@ -7,6 +7,7 @@ from typing import Any
 from .._errors import Unsupported
 
 _MAX_SPECIALISATIONS = 6
+_LIKELY_FIXED = 4  # ranks, axes and numbers of coordinates
 
 
 class Retrace(Exception):
@@ -27,15 +28,15 @@ class History:
         return name in self._varying
 
     def varies(self, name: str, value: int) -> bool:
-        """An int is constant until it changes. If another changes later, all are taken to."""
-        if self._everything_varies or name in self._varying:
+        """An int is constant until it changes. If another changes later, most are taken to."""
+        if name in self._varying or (self._everything_varies and abs(value) > _LIKELY_FIXED):
             return True
         if self._first.setdefault(name, value) == value:
             return False
         self._varying.add(name)
         if self._first_change is None:
             self._first_change = self.traces
-        elif self._first_change != self.traces:
+        elif self._first_change != self.traces and not self._everything_varies:
             self._everything_varies = True
             raise Retrace
         return True

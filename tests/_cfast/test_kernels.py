@@ -45,10 +45,10 @@ def test_where_with_arrays_and_scalars(dtype):
     captured(choose, *calls)
 
 
-@pytest.mark.parametrize("source", ["?", "u1", "i4", "i8", "f4", "f8"])
+@pytest.mark.parametrize("source", ["?", "u1", "i2", "u2", "i4", "i8", "f4", "f8"])
 def test_casts(source):
     def convert(x):
-        return x.astype("f4"), x.astype("f8"), x.astype("i8")
+        return [x.astype(dtype) for dtype in ("u1", "i2", "i4", "i8", "f4", "f8")]
 
     captured(convert, *((np.abs(values(n) % 200).astype(source),) for n in SIZES))
 
@@ -82,6 +82,23 @@ def test_strided_and_broadcast_operands(shape):
 
     a, b, c = shape
     captured(mix, (values((2 * a, b, c)), values((a, b, 2 * c)), values(c), values((a, b, 1))))
+
+
+def test_lone_operations_on_strided_operands():
+    def lone(x, y):
+        np.add(y[::3], 2, out=y[::3])
+        return x[::-1] * 3, x[1::2].copy(), np.exp(x[::2])
+
+    captured(lone, *((values(n) % 5, values(n, seed=1)) for n in SIZES[3:]))
+
+
+@pytest.mark.parametrize("position", [0, 70_000, 199_999, None])
+def test_any_and_all_may_stop_early(position):
+    x = np.zeros(200_000)
+    x[position if position is not None else slice(0)] = 1
+    captured(lambda x: (x > 0).any(), (x,))
+    captured(lambda x: (x < 1).all(), (x,))
+    captured(lambda x: (1 / (1 - x[::-1]) > 0).any(), (x,))
 
 
 def test_each_faulty_operation_of_a_chain_warns_once():

@@ -130,7 +130,7 @@ def test_an_unrolled_loop_does_not_hold_every_turns_temporaries():
     def mixture(a):
         return sum(normalised(np.exp(a * k)) for k in range(12))
 
-    assert peak_bytes(mixture, LARGE) < 7 * LARGE.nbytes
+    assert peak_bytes(mixture, LARGE) < 8 * LARGE.nbytes  # twelve turns, and the total
 
 
 def test_thousands_of_operations_make_one_graph():

@@ -65,6 +65,25 @@ def test_a_generator_function_runs_plain():
     assert "generator" in reasons("fallbacks")[0]
 
 
+def test_an_interrupt_while_tracing_reaches_the_frames_handlers(monkeypatch):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    def f(x, log):
+        for _ in range(2):
+            try:
+                with np.errstate(all="raise"):
+                    monkeypatch.setattr(sites, "compile_entry", interrupt)
+                    return x + 1
+            finally:
+                log.append("cleaned up")
+
+    log, before = [], np.geterr()
+    with pytest.raises(KeyboardInterrupt):
+        sot.symbolic_translate(f)(X, log)
+    assert (log, np.geterr()) == (["cleaned up"], before)
+
+
 def test_a_fault_in_sot_runs_plain_warns_once_and_is_counted(monkeypatch):
     monkeypatch.setattr(sites, "compile_entry", lambda *args: 1 / 0)
     with pytest.warns(UserWarning, match="internal error") as caught:

@@ -7,6 +7,7 @@
 #define SCRATCH_BYTES (20 * 1024) /* leaves part of a 32 KiB L1 to the operands */
 #define MIN_BLOCK 256
 #define MAX_BLOCK 4096
+#define STREAMING_BLOCK 32768
 
 static const int FENV_BITS[] = {FE_DIVBYZERO, FE_OVERFLOW, FE_UNDERFLOW, FE_INVALID};
 
@@ -19,7 +20,7 @@ static void merge_axes(SotSweep *sweep) {
     const int64_t *ints = sweep->run->ints;
     int ndim = 0;
     for (int axis = 0; axis < kernel->ndim; axis++) {
-        intptr_t length = ints[kernel->shape[axis]];
+        intptr_t length = sweep->lengths[axis];
         if (length == 1) continue;
         bool merges = ndim > 0;
         for (int i = 0; merges && i < kernel->operand_count; i++)
@@ -35,7 +36,7 @@ static void merge_axes(SotSweep *sweep) {
         for (int i = 0; i < kernel->operand_count; i++) {
             /* A scalar keeps its step of 0, by which `power` picks its algorithm. */
             const SotOperand *operand = &kernel->operands[i];
-            bool scalar = operand->role == SOT_READ && kernel->ndim &&
+            bool scalar = operand->role != SOT_READ_DENSE && kernel->ndim &&
                           !ints[operand->strides[kernel->ndim - 1]];
             sweep->streams[i].strides[0] = scalar ? 0 : operand->itemsize;
         }
@@ -43,8 +44,19 @@ static void merge_axes(SotSweep *sweep) {
     sweep->ndim = ndim;
 }
 
+static bool takes_step(const SotOperand *operand, intptr_t step) {
+    switch ((SotRole)operand->role) {
+    case SOT_READ: return step == operand->itemsize || step == 0;
+    case SOT_READ_DENSE:
+    case SOT_WRITE: return step == operand->itemsize;
+    case SOT_WRITE_LATE: return false;
+    default: return true;
+    }
+}
+
 void sot_plan_sweep(SotSweep *sweep) {
     const SotKernel *kernel = sweep->kernel;
+    const int64_t *ints = sweep->run->ints;
     sweep->watched = 0;
     for (int bit = 0; bit < 4; bit++)
         if (sweep->run->watched >> bit & 1) sweep->watched |= FENV_BITS[bit];
@@ -57,9 +69,9 @@ void sot_plan_sweep(SotSweep *sweep) {
         const SotOperand *operand = &kernel->operands[i];
         SotStream *stream = &sweep->streams[i];
         intptr_t step = stream->strides[last];
-        stream->base = sweep->run->buffers[operand->buffer] + sweep->run->ints[operand->offset];
-        stream->direct_rows = operand->role != SOT_WRITE_LATE &&
-                              (step == operand->itemsize || (!step && operand->role == SOT_READ));
+        stream->base = sweep->run->buffers[operand->buffer] + ints[operand->offset];
+        if (sweep->first_row) stream->base += sweep->first_row * ints[operand->strides[0]];
+        stream->direct_rows = takes_step(operand, step);
         stream->direct = stream->direct_rows;
         for (int axis = last; axis > 0; axis--)
             stream->direct &= stream->strides[axis - 1] == stream->strides[axis] * sweep->shape[axis];
@@ -70,7 +82,10 @@ void sot_plan_sweep(SotSweep *sweep) {
     for (int i = 0; i < kernel->temporary_count; i++)
         bytes_per_element += kernel->temporary_itemsizes[i];
 
-    intptr_t block = MAX_BLOCK;
+    /* When nothing passes from one operation to another, the cache does not limit a block. */
+    const bool streams = sweep->all_direct && !kernel->temporary_count &&
+                         kernel->op_count + kernel->reduction_count == 1;
+    intptr_t block = streams ? STREAMING_BLOCK : MAX_BLOCK;
     if (sweep->size <= MIN_BLOCK) block = sweep->size;
     else while (block > MIN_BLOCK && block * bytes_per_element > SCRATCH_BYTES) block /= 2;
     sweep->block = block;
@@ -107,7 +122,7 @@ void sot_record_errors(const SotSweep *sweep, int note) {
     for (int bit = 0; bit < 4; bit++)
         if (raised & FENV_BITS[bit])
             __atomic_fetch_or(&sweep->run->notes[note], 1 << bit, __ATOMIC_RELAXED);
-    __atomic_store_n(&sweep->run->noted, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&sweep->run->notes[-1], 1, __ATOMIC_RELAXED);
 }
 
 /* Something in the chain raised a flag. Run it again, link by link, to learn what. */

@@ -22,6 +22,7 @@ typedef struct {
     const SotKernel *kernel;
     SotRun *run;
     int watched; /* as <fenv.h> numbers them */
+    intptr_t lengths[SOT_MAX_DIMS], first_row; /* of the part of the kernel's axes to visit */
     int ndim;
     intptr_t shape[SOT_MAX_DIMS];
     intptr_t size;
@@ -32,7 +33,7 @@ typedef struct {
     intptr_t thread_bytes;
 } SotSweep;
 
-/* Fill in a sweep whose kernel, run, size and streams are set. */
+/* Fill in a sweep whose kernel, run, lengths, first row, size and streams are set. */
 void sot_plan_sweep(SotSweep *sweep);
 void sot_prepare_lanes(const SotSweep *sweep, SotLane *lanes);
 void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_t count);

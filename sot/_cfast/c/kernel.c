@@ -8,8 +8,6 @@
 #include "block.h"
 #include "threads.h"
 
-#define WORK_PER_THREAD 150000 /* additions; less does not repay waking a thread */
-#define TASKS_PER_THREAD 8
 #define LONG_ROW 96 /* from here on, visiting rows one by one beats gathering several */
 #define MAX_SPLITS 6
 #define STACK_BYTES 8192
@@ -19,6 +17,7 @@ struct Walk {
     SotSweep sweep;
     void (*visit)(const Walk *walk, SotLane *lanes, intptr_t unit);
     intptr_t outer, reduced, inner;
+    intptr_t skipped_results; /* by starting past the first row */
     intptr_t units, tasks;
     intptr_t span;   /* elements, rows or columns in a unit */
     intptr_t pieces; /* units in a row */
@@ -34,7 +33,7 @@ static intptr_t divide_up(intptr_t a, intptr_t b) { return (a + b - 1) / b; }
          r < (walk)->sweep.kernel->reductions + (walk)->sweep.kernel->reduction_count; r++)
 
 static char *result_at(const Walk *walk, const SotReduction *r, intptr_t index) {
-    return walk->sweep.run->buffers[r->buffer] + index * r->itemsize;
+    return walk->sweep.run->buffers[r->buffer] + (walk->skipped_results + index) * r->itemsize;
 }
 
 /* out = combine(out, in), for `count` values of each or, with a step of 0, into one. */
@@ -125,6 +124,7 @@ static void reduce_range(const Walk *walk, SotLane *lanes, intptr_t start, intpt
     _Alignas(16) SotSixteenBytes right[walk->sweep.kernel->reduction_count];
     const intptr_t half = sot_pairwise_half(count);
     reduce_range(walk, lanes, start, half, out);
+    if (walk->sweep.kernel->decisive == (*(char *)out != 0)) return;
     reduce_range(walk, lanes, start + half, count - half, right);
     join_halves(walk, out, right);
 }
@@ -188,7 +188,8 @@ static void choose_reduction_walk(Walk *walk, int threads) {
     for (int axis = 0; axis < kernel->ndim; axis++)
         *(axis < kernel->reduced_from ? &walk->outer
           : axis < kernel->reduced_to ? &walk->reduced
-                                      : &walk->inner) *= sweep->run->ints[kernel->shape[axis]];
+                                      : &walk->inner) *= sweep->lengths[axis];
+    walk->skipped_results = sweep->first_row * (walk->outer / sweep->lengths[0]) * walk->inner;
     const intptr_t slice = walk->reduced * walk->inner;
     const bool row_by_row = sweep->ndim > 1 && sweep->shape[sweep->ndim - 1] >= LONG_ROW;
     if (slice <= sweep->block && !(row_by_row && walk->inner >= LONG_ROW)) {
@@ -202,7 +203,7 @@ static void choose_reduction_walk(Walk *walk, int threads) {
         cut_rows(walk, pieces);
     } else {
         walk->visit = visit_subtree;
-        while (threads > 1 && walk->outer * walk->pieces < threads * TASKS_PER_THREAD &&
+        while (threads > 1 && walk->outer * walk->pieces < threads * SOT_TASKS_PER_THREAD &&
                walk->pieces < 1 << MAX_SPLITS && walk->reduced / walk->pieces > 4 * sweep->block)
             walk->pieces *= 2;
         walk->units = walk->outer * walk->pieces;
@@ -219,7 +220,7 @@ static void run_task(void *context, int task, int thread) {
         walk->visit(walk, lanes, unit);
 }
 
-static int walk_blocks(Walk *walk) {
+static int walk_blocks(Walk *walk, bool alone) {
     SotSweep *sweep = &walk->sweep;
     const SotKernel *kernel = sweep->kernel;
     _Alignas(64) char on_stack[STACK_BYTES];
@@ -230,12 +231,11 @@ static int walk_blocks(Walk *walk) {
         sot_evaluate(sweep, (SotLane *)on_stack, 0, sweep->size);
         return 0;
     }
-    intptr_t threads = sweep->size * kernel->cost / WORK_PER_THREAD;
-    threads = kernel->one_thread || threads < 1 ? 1 : min(threads, sot_thread_count());
+    intptr_t threads = alone ? 1 : sot_threads_for(sweep->size * kernel->cost, sweep->size);
     if (kernel->reduction_count) choose_reduction_walk(walk, threads);
     else choose_element_walk(walk);
     threads = min(threads, walk->units);
-    walk->tasks = threads > 1 ? min(walk->units, threads * TASKS_PER_THREAD) : 1;
+    walk->tasks = threads > 1 ? min(walk->units, threads * SOT_TASKS_PER_THREAD) : 1;
 
     const bool has_partials = walk->visit == visit_subtree && walk->pieces > 1;
     intptr_t bytes = threads * sweep->thread_bytes;
@@ -250,20 +250,24 @@ static int walk_blocks(Walk *walk) {
     return 0;
 }
 
-int sot_run_kernel(const SotKernel *kernel, SotRun *run) {
+int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows) {
     enum { FEW = 32 };
     SotStream few[FEW];
     Walk walk;
     SotSweep *sweep = &walk.sweep;
     sweep->kernel = kernel;
     sweep->run = run;
-    sweep->size = sot_kernel_size(kernel, run->ints);
+    sweep->first_row = rows ? rows->first : 0;
+    sweep->size = 1;
+    for (int axis = 0; axis < kernel->ndim; axis++)
+        sweep->size *= sweep->lengths[axis] =
+            rows && !axis ? rows->count : run->ints[kernel->shape[axis]];
     if (!sweep->size) return 0;
     sweep->streams =
         kernel->operand_count <= FEW ? few : malloc(kernel->operand_count * sizeof(SotStream));
     if (!sweep->streams) return -1;
     sot_plan_sweep(sweep);
-    int status = walk_blocks(&walk);
+    int status = walk_blocks(&walk, rows || kernel->one_thread);
     if (sweep->streams != few) free(sweep->streams);
     return status;
 }

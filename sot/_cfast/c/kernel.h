@@ -13,7 +13,9 @@ enum { SOT_FP_DIVIDE = 1, SOT_FP_OVERFLOW = 2, SOT_FP_UNDERFLOW = 4, SOT_FP_INVA
 typedef enum {
     SOT_READ,
     SOT_READ_DENSE, /* its user cannot take a step of 0 */
+    SOT_READ_STRIDED, /* its user takes any step */
     SOT_WRITE,
+    SOT_WRITE_STRIDED,
     SOT_WRITE_LATE, /* the kernel reads this memory too, so write it when the block is done */
 } SotRole;
 
@@ -50,6 +52,7 @@ typedef struct {
     int32_t reduced_from, reduced_to; /* the axes that every reduction runs over */
     int32_t operand_count, temporary_count, spill_count, op_count, reduction_count;
     int32_t cost;       /* of one element, in additions */
+    int32_t decisive;   /* the truth value that settles its only result, or -1 */
     int32_t one_thread; /* it has a loop that may keep state in the calling thread */
     SotOperand *operands;
     int32_t *temporary_itemsizes;
@@ -61,9 +64,13 @@ typedef struct {
     const int64_t *ints;
     char **buffers;
     int watched;    /* the floating-point errors that somebody wants to hear of */
-    uint8_t *notes; /* the errors of each operation are ORed in here */
-    int noted;      /* whether there were any */
+    uint8_t *notes; /* the errors of each operation are ORed in here, and at index -1 for all */
 } SotRun;
+
+/* A range of the outermost axis. */
+typedef struct {
+    intptr_t first, count;
+} SotRows;
 
 static inline intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *ints) {
     intptr_t size = 1;
@@ -71,7 +78,8 @@ static inline intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *i
     return size;
 }
 
-/* Needs no GIL. Returns -1, having written nothing, when memory runs out. */
-int sot_run_kernel(const SotKernel *kernel, SotRun *run);
+/* Run it all, or only `rows` and on this thread alone. Needs no GIL. Returns -1, having written
+ * nothing, when memory runs out. */
+int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows);
 
 #endif

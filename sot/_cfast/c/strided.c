@@ -30,11 +30,24 @@ static inline __attribute__((always_inline)) void move_sized(char *dense, char *
     else move_items(dense, at, patch, patch.columns, size, false);
 }
 
+/* For 32 bytes or more. A call of memcpy would cost more than a short row does. */
+static inline void move_row(char *restrict to, const char *restrict from, intptr_t bytes) {
+    if (bytes > 256) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    for (intptr_t done = 0; done < bytes - 32; done += 32) {
+        memcpy(to + done, from + done, 32);
+        __asm__(""); /* or the compiler makes the loop a call again */
+    }
+    memcpy(to + bytes - 32, from + bytes - 32, 32);
+}
+
 static void move_patch(char *dense, char *at, Patch patch, intptr_t itemsize, bool scatter) {
     intptr_t row_bytes = patch.columns * itemsize;
-    if (patch.column_stride == itemsize && row_bytes >= 64) {
+    if (patch.column_stride == itemsize && row_bytes >= 32) {
         for (intptr_t row = 0; row < patch.rows; row++, at += patch.row_stride, dense += row_bytes)
-            memcpy(scatter ? at : dense, scatter ? dense : at, row_bytes);
+            move_row(scatter ? at : dense, scatter ? dense : at, row_bytes);
         return;
     }
     switch (itemsize) {

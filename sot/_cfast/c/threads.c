@@ -11,6 +11,7 @@
 
 /* Long enough to bridge the Python between two kernels, short enough to leave BLAS its cores. */
 #define SPIN_NANOSECONDS 100000
+#define WORK_PER_THREAD 150000
 
 /* Each thread starts on its own run of tasks, so that it meets the same data in its cache on
  * the next sweep, and then helps with the others'. */
@@ -131,6 +132,11 @@ void sot_set_thread_count(int count) {
 }
 
 int sot_thread_count(void) { return thread_count; }
+
+int sot_threads_for(intptr_t work, intptr_t parts) {
+    intptr_t threads = work / WORK_PER_THREAD, most = thread_count < parts ? thread_count : parts;
+    return threads < 1 ? 1 : threads < most ? threads : most;
+}
 
 void sot_parallel(SotTask run, void *context, int tasks, int threads) {
     if (threads < 2 || pthread_mutex_trylock(&owner)) {

@@ -7,15 +7,28 @@
 #define QUOTE_NOW(a) #a
 #define QUOTE(a) QUOTE_NOW(a)
 
-/* The casts that promotion uses most. NumPy's own, which have no wide versions, do the rest. */
+/* The commonest casts. NumPy's own, which have no wide versions, do the rest. */
 #define TRUTH(x) (int32_t)((x) != 0)
+#define FROM_SMALL_INT(X, name, from, From, READ)        \
+    X(name##_int64, from, 'l', From, long, READ)         \
+    X(name##_float, from, 'f', From, float, READ)        \
+    X(name##_double, from, 'd', From, double, READ)
+#define FROM_FLOAT(X, From, from)                        \
+    X(From##_uint8, from, 'B', From, uint8_t, (int32_t)) \
+    X(From##_int32, from, 'i', From, int, )              \
+    X(From##_int64, from, 'l', From, long, )
 #define OWN_CASTS(X)                                     \
-    X(bool_int64, '?', 'l', uint8_t, long, TRUTH)        \
-    X(bool_float, '?', 'f', uint8_t, float, TRUTH)       \
-    X(bool_double, '?', 'd', uint8_t, double, TRUTH)     \
-    X(uint8_float, 'B', 'f', uint8_t, float, (int32_t))  \
-    X(uint8_double, 'B', 'd', uint8_t, double, (int32_t)) \
-    X(int32_double, 'i', 'd', int, double, )             \
+    FROM_SMALL_INT(X, bool, '?', uint8_t, TRUTH)         \
+    FROM_SMALL_INT(X, uint8, 'B', uint8_t, (int32_t))    \
+    FROM_SMALL_INT(X, int16, 'h', int16_t, (int32_t))    \
+    FROM_SMALL_INT(X, uint16, 'H', uint16_t, (int32_t))  \
+    FROM_SMALL_INT(X, int32, 'i', int, )                 \
+    FROM_FLOAT(X, float, 'f')                            \
+    FROM_FLOAT(X, double, 'd')                           \
+    X(int64_uint8, 'l', 'B', long, uint8_t, )            \
+    X(int64_int16, 'l', 'h', long, int16_t, )            \
+    X(int64_int32, 'l', 'i', long, int, )                \
+    X(int64_float, 'l', 'f', long, float, )              \
     X(int64_double, 'l', 'd', long, double, )            \
     X(float_double, 'f', 'd', float, double, )           \
     X(double_float, 'd', 'f', double, float, )

@@ -69,7 +69,7 @@ class _Assembly:
         for _ in range(depth):
             self.load(None, start)
         self.load(_RESTORE, start)
-        self.add("UNARY_NEGATIVE", 0, start)
+        self.add("UNARY_NEGATIVE", 0, start, handled=True)
         self.add("POP_TOP", 0, start)
         self.add("RESUME", 0, start, handled=True)
         if awaits_callee:
