@@ -3,7 +3,8 @@ from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t
 
 cdef extern from "c/kernel.h" nogil:
     enum:
-        SOT_MAX_DIMS, SOT_MAX_ARGS, SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY
+        SOT_MAX_DIMS, SOT_MAX_ARGS, SOT_STREAMS
+        SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY
     ctypedef void *SotLoop
     ctypedef void *SotCast
     ctypedef struct SotFloatLoops:
@@ -19,7 +20,11 @@ cdef extern from "c/kernel.h" nogil:
         SotLoop where[5]
         const SotOwnCast *casts
     ctypedef struct SotLink:
-        int32_t code, lane, note
+        int32_t code, lane, other_lane, note
+    ctypedef struct SotChain:
+        SotLink *links
+        int32_t length
+        int32_t streams[SOT_STREAMS]
     ctypedef struct SotOperand:
         int32_t role, itemsize, buffer, offset
         int32_t strides[SOT_MAX_DIMS]
@@ -30,7 +35,7 @@ cdef extern from "c/kernel.h" nogil:
         void *loop_data
         SotCast cast
         const SotFloatLoops *floats
-        SotLink *links
+        SotChain paired, plain
     ctypedef struct SotReduction:
         int32_t lane, itemsize, buffer, note
         SotLoop combine
@@ -66,4 +71,5 @@ cdef class Kernel(Work):
     cdef SotKernel c
     cdef int64_t passes_saved
     cdef SotOp *next_op(self, int kind, lanes, int note) except NULL
+    cdef int set_links(self, SotChain *chain, links) except -1
     cdef int64_t gain(self, int64_t size) noexcept

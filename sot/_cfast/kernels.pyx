@@ -33,6 +33,7 @@ cdef extern from "c/kernel.h":
         SOT_READ, SOT_READ_DENSE, SOT_READ_STRIDED, SOT_WRITE, SOT_WRITE_STRIDED, SOT_WRITE_LATE
         SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY
         SOT_DIVIDE, SOT_DIVIDE_INTO, SOT_NEGATE, SOT_ABSOLUTE, SOT_SQUARE, SOT_SQRT
+    int SOT_PAIRED(int outer, int inner)
 
 cnp.import_array()
 
@@ -166,14 +167,22 @@ cdef class Kernel(Work):
         self.c.op_count += 1
         return op
 
-    def add_chain(self, int itemsize, links):
+    cdef int set_links(self, SotChain *chain, links) except -1:
+        cdef SotLink *link = <SotLink *>self.allocate(len(links), sizeof(SotLink))
+        chain.links, chain.length = link, len(links)
+        for name, link.lane, link.note, inner, link.other_lane in links:
+            link.code = SOT_PAIRED(LINKS[name], LINKS[inner] if inner else 0)
+            link += 1
+        return 0
+
+    def add_chain(self, int itemsize, plain, paired, streams):
         cdef SotOp *op = self.next_op(SOT_OP_CHAIN, (), -1)
         cdef int i
-        op.floats, op.itemsize, op.count = float_loops(itemsize), itemsize, len(links)
-        op.links = <SotLink *>self.allocate(op.count, sizeof(SotLink))
-        for i in range(op.count):
-            name, op.links[i].lane, op.links[i].note = links[i]
-            op.links[i].code = LINKS[name]
+        op.floats, op.itemsize = float_loops(itemsize), itemsize
+        self.set_links(&op.plain, plain)
+        self.set_links(&op.paired, paired)
+        for i in range(SOT_STREAMS):
+            op.paired.streams[i] = streams[i % len(streams)] if streams else 0
 
     def add_loop(self, cnp.ufunc ufunc, int index, lanes, int note, bint foreign):
         cdef SotOp *op = self.next_op(SOT_OP_LOOP, lanes, note)

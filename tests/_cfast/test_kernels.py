@@ -31,6 +31,15 @@ def test_chains(dtype):
     captured(every_link, *(tuple(values(n, dtype, seed) for seed in range(3)) for n in SIZES))
 
 
+@pytest.mark.parametrize("inner", "+-*")
+@pytest.mark.parametrize("outer", "+-*")
+def test_paired_links_with_arrays_and_repeated_values(outer, inner):
+    terms = [f"(({x} {inner} {y}) {outer} ({y} {inner} {x}))" for x in "abc" for y in "abcd"]
+    function = eval("lambda a, b, c, d: " + " + ".join(terms))
+    full, column = values((3, 300)), values((3, 1), seed=2)
+    captured(function, (full, full[::-1] * 3, column, np.broadcast_to(column * 7, (3, 300))))
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8", "c16"])
 def test_where_with_arrays_and_scalars(dtype):
     def choose(mask, a, b):

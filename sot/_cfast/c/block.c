@@ -5,6 +5,7 @@
 #include "strided.h"
 
 #define SCRATCH_BYTES (20 * 1024) /* leaves part of a 32 KiB L1 to the operands */
+#define PREFETCH_FROM 16384        /* elements */
 #define MIN_BLOCK 256
 #define MAX_BLOCK 4096
 #define STREAMING_BLOCK 32768
@@ -61,6 +62,7 @@ void sot_plan_sweep(SotSweep *sweep) {
     for (int bit = 0; bit < 4; bit++)
         if (sweep->run->watched >> bit & 1) sweep->watched |= FENV_BITS[bit];
     merge_axes(sweep);
+    sweep->prefetch = sot_kernel_size(kernel, ints) >= PREFETCH_FROM;
 
     const int last = sweep->ndim - 1;
     intptr_t bytes_per_element = 0;
@@ -132,22 +134,24 @@ static void find_guilty_links(const SotSweep *sweep, const SotOp *op, const SotL
     _Alignas(64) char sums[2][SOT_TILE_BYTES] = {{0}};
     feclearexcept(sweep->watched);
     for (intptr_t start = 0; start < count; start += piece)
-        for (int i = 0; i < op->count; i++) {
-            const SotLane *lane = &lanes[op->links[i].lane];
+        for (int i = 0; i < op->plain.length; i++) {
+            const SotLink *link = &op->plain.links[i];
+            const SotLane *lane = &lanes[link->lane];
             const intptr_t step = lane->step ? size : 0;
             const SotLane three[] = {{sums[i % 2], size, size},
                                      {lane->at + start * lane->advance, step, step},
                                      {sums[(i + 1) % 2], size, size}};
-            const SotLink alone[] = {{SOT_LOAD, 0}, {op->links[i].code, 1}, {SOT_STORE, 2}};
-            op->floats->chain(alone, 3, three, count - start < piece ? count - start : piece);
-            sot_collect_errors(sweep, op->links[i].note);
+            SotLink alone[] = {{SOT_LOAD, 0}, {link->code, 1}, {SOT_STORE, 2}};
+            op->floats->chain(&(SotChain){alone, 3}, three,
+                              count - start < piece ? count - start : piece, false);
+            sot_collect_errors(sweep, link->note);
         }
 }
 
 static void apply(const SotSweep *sweep, const SotOp *op, const SotLane *lanes, intptr_t count) {
     switch ((SotOpKind)op->kind) {
     case SOT_OP_CHAIN:
-        op->floats->chain(op->links, op->count, lanes, count);
+        op->floats->chain(&op->paired, lanes, count, sweep->prefetch);
         if (fetestexcept(sweep->watched)) find_guilty_links(sweep, op, lanes, count);
         return;
     case SOT_OP_COPY: {

@@ -28,6 +28,7 @@ typedef struct {
     intptr_t size;
     intptr_t block; /* the most elements evaluated at once */
     bool all_direct;
+    bool prefetch; /* the operands are too large to be in L2 */
     SotStream *streams;
     intptr_t temporaries; /* offset into a thread's memory, which starts with its lanes */
     intptr_t thread_bytes;

@@ -43,26 +43,26 @@ TARGET static inline F(vector) F(splat)(T value) {
 #undef UNIT_ABSOLUTE
 
 /* The remainder is covered by one more tile that ends at `count` and overlaps finished work. */
-TARGET static void F(chain)(const SotLink *links, int length, const SotLane *lanes,
-                            intptr_t count) {
+TARGET static void F(chain)(const SotChain *chain, const SotLane *lanes, intptr_t count,
+                            bool prefetch) {
     const intptr_t wide = REGISTERS * LANES, narrow = 4 * LANES;
     if (count < LANES) {
-        F(single_values)(links, length, lanes, 0, count);
+        F(single_values)(chain, lanes, 0, count, false);
         return;
     }
     if (count < narrow) {
-        F(single_vectors)(links, length, lanes, 0, count / LANES);
-        if (count % LANES) F(single_vectors)(links, length, lanes, count - LANES, 1);
+        F(single_vectors)(chain, lanes, 0, count / LANES, false);
+        if (count % LANES) F(single_vectors)(chain, lanes, count - LANES, 1, false);
         return;
     }
     intptr_t left = count % wide;
-    if (count >= wide) F(wide_tiles)(links, length, lanes, 0, count / wide);
+    if (count >= wide) F(wide_tiles)(chain, lanes, 0, count / wide, prefetch);
     if (count >= wide && left > wide / 2) {
-        F(wide_tiles)(links, length, lanes, count - wide, 1);
+        F(wide_tiles)(chain, lanes, count - wide, 1, prefetch);
         return;
     }
-    if (left >= narrow) F(narrow_tiles)(links, length, lanes, count - left, left / narrow);
-    if (left % narrow) F(narrow_tiles)(links, length, lanes, count - narrow, 1);
+    if (left >= narrow) F(narrow_tiles)(chain, lanes, count - left, left / narrow, false);
+    if (left % narrow) F(narrow_tiles)(chain, lanes, count - narrow, 1, false);
 }
 
 /* NumPy's order: halves down to 128 values, which go into eight running sums. */

@@ -30,13 +30,13 @@ typedef enum { SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY } SotOpKind;
 /* Lanes are numbered: operands, then block temporaries, then chain spills. */
 typedef struct {
     int32_t kind, note;
-    int32_t count; /* of lanes, or of links */
+    int32_t count; /* of lanes */
     int32_t lanes[SOT_MAX_ARGS];
     SotLoop loop;
     void *loop_data;
     SotCast cast;
     const SotFloatLoops *floats;
-    SotLink *links;
+    SotChain paired, plain; /* one program, spelt for speed and with a link per operation */
     int32_t itemsize;
 } SotOp;
 

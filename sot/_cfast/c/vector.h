@@ -2,6 +2,7 @@
 #ifndef SOT_VECTOR_H
 #define SOT_VECTOR_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Where a block's values are. `step` is the item size, or 0 for one value repeated. `advance`
@@ -22,12 +23,25 @@ typedef struct {
 typedef enum {
     SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY, SOT_DIVIDE,
     SOT_DIVIDE_INTO, SOT_NEGATE, SOT_ABSOLUTE, SOT_SQUARE, SOT_SQRT,
+    SOT_LINK_CODES
 } SotLinkCode;
 
+/* A link whose operand is the result of `inner` on two lanes. */
+#define SOT_PAIRED(outer, inner) ((outer) + SOT_LINK_CODES * (inner))
+
 typedef struct {
-    int32_t code, lane;
+    int32_t code, lane, other_lane;
     int32_t note; /* where its floating-point errors are recorded, or -1 */
 } SotLink;
+
+#define SOT_STREAMS 4
+#define SOT_PREFETCH_BYTES 2048
+
+typedef struct {
+    SotLink *links;
+    int32_t length;
+    int32_t streams[SOT_STREAMS]; /* the lanes most worth prefetching, repeated to fill it */
+} SotChain;
 
 /* NumPy sums a run of more than 128 values as two halves. */
 #define SOT_PAIRWISE_LEAF 128
@@ -39,7 +53,7 @@ typedef void (*SotLoop)(char **args, const intptr_t *count, const intptr_t *step
 typedef void (*SotCast)(void *from, void *to, intptr_t count, void *unused, void *unused_too);
 
 typedef struct {
-    void (*chain)(const SotLink *links, int length, const SotLane *lanes, intptr_t count);
+    void (*chain)(const SotChain *chain, const SotLane *lanes, intptr_t count, bool prefetch);
     /* out[i] = the sum of row i, in the order of NumPy's pairwise summation */
     void (*sum_rows)(char *out, const char *in, intptr_t rows, intptr_t width);
     /* out += each row in turn */
