@@ -166,14 +166,15 @@ static void cut_rows(Walk *walk, intptr_t pieces) {
     walk->units = walk->outer * walk->pieces;
 }
 
-static void choose_element_walk(Walk *walk) {
+static void choose_element_walk(Walk *walk, int threads) {
     const SotSweep *sweep = &walk->sweep;
     const intptr_t row = sweep->shape[sweep->ndim - 1];
     walk->visit = visit_elements;
     if (row >= LONG_ROW) {
         walk->outer = sweep->size / row;
         walk->inner = row;
-        cut_rows(walk, divide_up(row, sweep->block));
+        const intptr_t multiple = walk->outer == 1 ? threads : 1; /* for equal shares */
+        cut_rows(walk, divide_up(row, sweep->block * multiple) * multiple);
     } else {
         walk->inner = sweep->size;
         walk->span = sweep->block / row * row;
@@ -233,7 +234,7 @@ static int walk_blocks(Walk *walk, bool alone) {
     }
     intptr_t threads = alone ? 1 : sot_threads_for(sweep->size * kernel->cost, sweep->size);
     if (kernel->reduction_count) choose_reduction_walk(walk, threads);
-    else choose_element_walk(walk);
+    else choose_element_walk(walk, threads);
     threads = min(threads, walk->units);
     walk->tasks = threads > 1 ? min(walk->units, threads * SOT_TASKS_PER_THREAD) : 1;
 
