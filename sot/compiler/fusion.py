@@ -127,11 +127,12 @@ class _Window:
         if task.split:
             while self.splits.setdefault((task.level, task.shape), task.split) != task.split:
                 task.level += 1
+        if node.shows:
+            task.level = max(task.level, self.last_failure + 1)
+            if self.first_write is None:
+                self.first_write = self.last_failure + 1
         if node.can_fail:
             self.last_failure = max(self.last_failure, task.level)
-        if node.shows:
-            self.first_write = self.last_failure + 1
-            task.level = max(task.level, self.first_write)
         self._remember(task)
         return True
 

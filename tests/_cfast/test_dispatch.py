@@ -1,5 +1,6 @@
 """Translation that does not pay is given up, and translation that does is kept."""
 
+import gc
 import inspect
 
 import numpy as np
@@ -75,3 +76,10 @@ def test_a_losing_inner_loop_leaves_the_outer_one_translated():
         return x
 
     assert compare(f, (np.ones(100_000),))["graph_runs"] == 100
+
+
+def test_the_collector_finds_no_half_empty_state_at_a_break():
+    def walk_all_lists():
+        return sum(len(list(each)) for each in gc.get_objects() if type(each) is list) > 0
+
+    assert compare(lambda x: (x * 2, walk_all_lists()), (np.ones(3),))["graph_runs"] == 1

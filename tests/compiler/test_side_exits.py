@@ -67,6 +67,17 @@ def test_a_failed_assignment_leaves_its_target_alone(size):
     assert sot.stats()["graph_runs"] == 2
 
 
+def test_a_write_that_fails_comes_before_the_writes_after_it():
+    def count(bins, index, total):
+        try:
+            bins[index[0]] = 1.0
+            total[0] += 1
+        except IndexError:
+            return "out of range"
+
+    captured(count, *((np.zeros(3), np.array([i]), np.zeros(1)) for i in (1, 99)))
+
+
 def test_warnings_before_an_exit_are_given_once():
     def f(x, y, exponents):
         x /= y

@@ -74,7 +74,7 @@ void sot_frame_fill(PyObject **values, int count, PyObject *empty) {
     for (int i = 0; i < count; i++) {
         if (values[i] == empty) Py_CLEAR(values[i]);
         replace(&slots[i], values[i]);
-        values[i] = NULL;
+        values[i] = Py_NewRef(Py_None);
     }
 }
 

@@ -14,7 +14,8 @@ PyObject *sot_frame_parameter(SotFrame *frame, int index);
 /* Dispose of a frame that the hook answered for without running it. */
 void sot_frame_discard(PyThreadState *thread, SotFrame *frame);
 
-/* Move `count` references into the running frame's locals and stack. `empty` stands for NULL. */
+/* Move `count` references into the running frame's locals and stack, leaving None in their place.
+ * `empty` stands for NULL. */
 void sot_frame_fill(PyObject **values, int count, PyObject *empty);
 /* New references to the running frame's locals and to `depth` stack entries, which become None. */
 int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty);
