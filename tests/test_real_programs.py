@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy import polynomial
-from scipy import optimize
+from scipy import linalg, optimize
 from skimage import data, restoration
 
 import sot
@@ -41,3 +41,13 @@ def test_rosenbrock(function):
 def test_polynomials(evaluate):
     calls = (POINTS, POINTS[:9]), (POINTS, [1, 2, 3, 4]), (POINTS[:6], POINTS[:12].reshape(4, 3))
     assert captured(evaluate, *calls)["graph_runs"] == 3
+
+
+def test_least_squares_which_reads_attributes_of_fortran_routines():
+    calls = [(POINTS[:60].reshape(20, 3), POINTS[:20])] * 2
+    assert compare(lambda a, b: linalg.lstsq(a * 2, b)[0], *calls)["graph_runs"] >= 2
+
+
+@pytest.mark.parametrize("size", [5, 200, 3000])
+def test_moments_by_a_broadcast_exponent(size):
+    captured(lambda x: x ** np.arange(4)[:, None], (POINTS[:size],))

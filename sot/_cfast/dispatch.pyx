@@ -11,11 +11,12 @@ from libc.string cimport memset
 from .accounts cimport MAX_DEBT, MAX_SAVINGS, find_account, settle, takes_a_rest
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry
 from .hook cimport (
-    SotFrame, ThreadContext, drain_frame, fill_frame, frame_parameter, lines_are_watched,
-    set_handler, thread_context, watch,
+    MAX_DEPTH, SotFrame, ThreadContext, drain_frame, fill_frame, frame_parameter,
+    lines_are_watched, set_handler, thread_context, watch,
 )
 from .raw cimport decref, is_array, items_of, new_ref
 
+from .._errors import GraphBreakError
 from .instructions import MISSING
 
 
@@ -207,12 +208,15 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     body = PyFunction_New(<PyObject *>resume.code, PyFunction_GET_GLOBALS(function))
     if PyFunction_GET_CLOSURE(function) != NULL:
         PyFunction_SetClosure(body, PyFunction_GET_CLOSURE(function))
-    pending.state, pending.watched, pending.error = state, resume.should_watch(), error
+    pending.state, pending.error = state, error
+    pending.watched = context.resumed_depth < MAX_DEPTH and resume.should_watch()
+    context.resumed_depth += 1
     context.pending = <PyObject *>pending
     try:
         return body(None) if (<RawCode *>resume.code).co_argcount else body()
     finally:
         watch(context, False)
+        context.resumed_depth -= 1
         context.pending, context.watched_depth = outer_pending, outer_depth
         resume.fruitless_runs = 0 if context.credit > credit else resume.fruitless_runs + 1
         context.credit -= RESUME_COST
@@ -228,7 +232,9 @@ cdef object finish(list state, size_t signature):
     cdef int64_t savings = 0, credit = context.credit
     function, error = state[0], None
     while True:
-        value, error = run_resume(context, resume, state, signature, error), None
+        value = run_resume(context, resume, state, signature, error)
+        if isinstance(error, GraphBreakError):  # not the function's to catch
+            raise error
         if type(value) is not Suspended:
             return value
         site, state = resume.stops[(<Suspended>value).stop], (<Suspended>value).state
@@ -246,7 +252,7 @@ cdef object finish(list state, size_t signature):
             continue
 
         outcome = DECLINED
-        if not lines_are_watched():
+        if context.resumed_depth < MAX_DEPTH and not lines_are_watched():
             outcome = site.enter(items_of(<PyObject *>state), len(state), &result, &context.credit)
         if outcome == RAISED:  # Ctrl-C while tracing, say
             try:

@@ -20,12 +20,15 @@ cdef extern from "Python.h":
     #include <stddef.h>
     #include <structmember.h>
     #define type_lookup(type, name) _PyType_Lookup((PyTypeObject *)(type), name)
+    #define has_legacy_slots(type) \
+        (((PyTypeObject *)(type))->tp_getattr || ((PyTypeObject *)(type))->tp_setattr)
     #define referent(reference) (((PyWeakReference *)(reference))->wr_object)
     #define member_of(descriptor) (((PyMemberDescrObject *)(descriptor))->d_member)
     #define object_slot(d) \
         (member_of(d)->type == T_OBJECT_EX && !member_of(d)->flags ? member_of(d)->offset : -1)
     """
     PyObject *type_lookup(PyObject *cls, PyObject *name)
+    bint has_legacy_slots(PyObject *cls)
     PyObject *referent(PyObject *reference)
     Py_ssize_t object_slot(PyObject *descriptor)
     PyObject *PyObject_GenericGetDict(PyObject *instance, void *context)
@@ -93,6 +96,11 @@ def class_attribute(cls, str name, default):
 def own_attribute(cls, str name):
     """What the class itself holds under a name, or MISSING."""
     return CLASS_DICT.__get__(cls).get(name, MISSING)
+
+
+def has_legacy_attributes(cls):
+    """Whether a class finds attributes through C slots that no special method stands for."""
+    return isinstance(cls, type) and has_legacy_slots(<PyObject *>cls)
 
 
 def instance_dict(instance):

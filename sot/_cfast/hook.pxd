@@ -7,10 +7,14 @@ cdef extern from "c/frames.h":
         pass
 
 
+cdef enum:
+    MAX_DEPTH = 200  # our calls use the C stack, which plain Python calls do not
+
 ctypedef struct ThreadContext:
     bint watching      # whether the hook offers this thread's frames to the handler
     int hooked_depth   # frames on this thread's C stack that went through the hook
     int watched_depth  # its value when watching began
+    int resumed_depth  # resume functions on this thread's C stack
     int64_t patience   # frames to look at before giving up
     int64_t credit     # estimated nanoseconds saved so far
     PyObject *pending  # what the resume function now starting is to be filled with

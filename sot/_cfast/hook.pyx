@@ -28,9 +28,6 @@ cdef extern from "c/frames.h":
     void set_evaluator(Evaluator evaluator)
     void *thread_local_memory()
 
-cdef enum:
-    MAX_DEPTH = 200  # a hooked call uses the C stack, which a plain Python call does not
-
 cdef FrameHandler handle = NULL
 cdef Evaluator previous = NULL
 cdef int watchers = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from .._cfast.kernels import MAX_ARGS, has_loop
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph
-from ..graph.symbolic import Shape, SymInt
+from ..graph.symbolic import Shape, SymInt, hint
 from .calls import ordinary, rehearse
 from .operands import (
     Operand,
@@ -87,6 +88,16 @@ def _never_repeats(array: Array, shape: Shape) -> bool:
     return all(stride != 0 or dim == 1 for stride, dim in zip(strides, shape, strict=True))
 
 
+def _is_partly_broadcast(base: Operand, exponent: Operand) -> bool:
+    """Whether the loop then sees a stride of 0 is up to NumPy's buffering."""
+    if not isinstance(exponent, Array) or exponent.size == 1:
+        return False
+    own = [hint(dim) for dim in reversed(exponent.shape)]
+    others = map(hint, reversed(base.shape if isinstance(base, Array) else ()))
+    is_stretched = any(a == 1 != b for a, b in itertools.zip_longest(own, others, fillvalue=1))
+    return is_stretched or not _never_repeats(exponent, exponent.shape)
+
+
 def can_borrow(
     graph: Graph, ufunc: np.ufunc, operands: Sequence[Operand], dtypes: Sequence[DType]
 ) -> bool:
@@ -101,6 +112,8 @@ def can_borrow(
         if isinstance(exponent, Weak) and isinstance(exponent.value, int | SymInt):
             return graph.assume.at_least(exponent.value, 0)
         return isinstance(exponent, Array) and exponent.dtype.kind in "bu"
+    if ufunc is np.power and dtype.kind in "fc" and _is_partly_broadcast(*operands):
+        return False
     if _tells_scalars_by_stride(ufunc, dtype):
         return any(isinstance(item, Array) and item.size != 1 for item in operands)
     return True

@@ -93,6 +93,21 @@ def test_deep_recursion_under_the_hook():
         sys.setrecursionlimit(limit)
 
 
+def test_deep_recursion_through_breaks_in_inlined_callees():
+    def descend(x, n):
+        x = x + 1
+        id(x)
+        return descend(x, n - 1) if n else x
+
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(60_000)
+    try:
+        assert sot.symbolic_translate(descend)(X, 50_000)[0] == 50_001
+    finally:
+        sys.setrecursionlimit(limit)
+    assert sot.stats()["graph_runs"] >= 100
+
+
 def test_generators_and_class_bodies_pass_through():
     def f(x):
         class Box:

@@ -140,6 +140,18 @@ def test_strict_names_the_line_before_anything_has_run():
     assert np.array_equal(x, X)
 
 
+def test_strict_errors_are_not_the_functions_to_catch():
+    def swallow(x):
+        try:
+            for _ in range(1000):
+                print(x)
+        except Exception:
+            return None
+
+    with pytest.raises(sot.GraphBreakError, match="print"):
+        sot.symbolic_translate(swallow, strict=True)(X)
+
+
 def test_strict_refuses_a_fallback():
     with pytest.raises(sot.GraphBreakError, match="MaskedArray"):
         sot.symbolic_translate(strict=True)(affine)(np.ma.array(X))

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include "threads.h"
 
 #include <fenv.h>
@@ -8,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Long enough to bridge the Python between two kernels, short enough to leave BLAS its cores. */
 #define SPIN_NANOSECONDS 100000
@@ -35,7 +37,7 @@ static pthread_t workers[SOT_MAX_THREADS];
 static int started;
 static atomic_int thread_count = 1;
 static atomic_uint generation;
-static atomic_int sleepers, helpers;
+static atomic_int sleepers, helpers, callers_cpu = -1;
 static atomic_bool job_open, stopping;
 
 static inline void relax(void) {
@@ -79,11 +81,29 @@ static void announce(void) {
     pthread_mutex_unlock(&bed);
 }
 
+#ifdef __linux__
+static int current_cpu(void) { return sched_getcpu(); }
+
+/* In a virtual machine, Linux may wake a worker on its waker's CPU again and again while another
+ * is idle, and the two then only take turns. */
+static void leave_callers_cpu(void) {
+    cpu_set_t cpus;
+    const int cpu = callers_cpu;
+    if (cpu < 0 || current_cpu() != cpu || sched_getaffinity(getpid(), sizeof cpus, &cpus)) return;
+    CPU_CLR(cpu, &cpus);
+    if (CPU_COUNT(&cpus)) sched_setaffinity(0, sizeof cpus, &cpus);
+}
+#else
+static int current_cpu(void) { return -1; }
+static void leave_callers_cpu(void) {}
+#endif
+
 static void *serve(void *argument) {
     int thread = (int)(intptr_t)argument;
     for (;;) {
         unsigned seen = generation;
         if (stopping) return NULL;
+        leave_callers_cpu();
         helpers++;
         if (job_open && thread < job.threads) {
             fesetenv(&job.environment);
@@ -144,6 +164,7 @@ void sot_parallel(SotTask run, void *context, int tasks, int threads) {
         return;
     }
     if (started + 1 < threads) start_workers(threads);
+    callers_cpu = current_cpu();
     job.run = run;
     job.context = context;
     job.threads = threads;

@@ -74,6 +74,8 @@ def class_of(t: Tracer, value: Value) -> type:
 
 def _is_generic(t: Tracer, cls: type, name: str) -> bool:
     """Whether the class leaves `__getattribute__`, `__setattr__` or `__delattr__` as it is."""
+    if native.has_legacy_attributes(cls):
+        raise Unsupported(f"the attributes of {cls.__name__} objects are computed in C")
     found = lookup(t, cls, name)
     return type(found.value) is types.WrapperDescriptorType and (
         t.guards.pin(found).__objclass__ in _GENERIC_OWNERS
