@@ -9,20 +9,18 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 FOLDER = "sot/_cfast"
-C_SOURCES = {
-    "kernels": ["bands", "block", "kernel", "strided", "threads", "vector"],
-    "hook": ["frames"],
-}
+SHARED_HEADERS = glob(f"{FOLDER}/c/*.*") + glob(f"{FOLDER}/c/kernels/*.h")
 # Results must match NumPy's in every bit, so no fused multiply-add.
 COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
 
 
 def extension(path: str) -> Extension:
+    """`name.pyx`, with the C in `c/name/`."""
     name = os.path.basename(path).removesuffix(".pyx")
     return Extension(
         f"sot._cfast.{name}",
-        [path, *(f"{FOLDER}/c/{source}.c" for source in C_SOURCES.get(name, []))],
-        depends=glob(f"{FOLDER}/c/*.h") + glob(f"{FOLDER}/c/*.inc"),
+        [path, *sorted(glob(f"{FOLDER}/c/{name}/*.c"))],
+        depends=[*SHARED_HEADERS, *glob(f"{FOLDER}/c/{name}/*")],
         include_dirs=[FOLDER, numpy.get_include()],
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),

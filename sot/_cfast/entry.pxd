@@ -28,5 +28,6 @@ cdef class Entry:
     cdef bytes int_constants
     cdef Py_ssize_t roots, objects, ints, buffers, notes, arena_bytes, total_bytes
     cdef int64_t gain
+    cdef public bint is_counted  # among the graph runs
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept
     cdef Outcome run_plan(self, Registers *registers, PyObject **result) noexcept

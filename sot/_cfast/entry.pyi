@@ -7,6 +7,7 @@ class Exit:
     def __init__(self, plan: Plan, result: int, returns: bool) -> None: ...
 
 class Entry:
+    is_counted: bool
     def __init__(
         self,
         guards: GuardProgram,

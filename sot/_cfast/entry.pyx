@@ -48,6 +48,7 @@ cdef class Entry:
         objects, ints, buffers, notes, arena_bytes, gain,
     ):
         self.guards, self.plan, self.exits, self.gain = guards, plan, tuple(exits), gain
+        self.is_counted = True
         self.constants = tuple(reversed(constants))
         self.int_constants = array("q", reversed(int_constants)).tobytes()
         self.roots, self.objects, self.ints = roots, objects, ints
@@ -98,7 +99,7 @@ cdef class Entry:
         cdef Py_ssize_t index = len(self.exits) - 1
         cdef PyObject *exit
         if self.plan is not None:
-            runs += 1
+            runs += self.is_counted
             registers.run.watched = watched_errors()
             failed = self.plan.run(registers)
         if failed != NULL:
@@ -107,7 +108,7 @@ cdef class Entry:
                 return RAISED
             clear_error()
             registers.gain = -ESCAPE_COST - max(registers.gain, 0)
-            if index == RESTART:
+            if index == RESTART or index == RAISE:
                 return DECLINED
         exit = items_of(<PyObject *>self.exits)[index]
         if exit == <PyObject *>None:

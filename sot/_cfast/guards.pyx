@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_DECREF, PyObject
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, intptr_t
 
@@ -77,7 +78,7 @@ cpdef enum GuardOp:
     UNBOX, LENGTH, DIM, STRIDE, ADD, MULTIPLY, FLOOR_DIVIDE, MODULO
     # and these only check.
     IS, IS_NOT, IS_REFERENT, HAS_TYPE, EQUALS, HAS_KEYS, INT_EQUAL, INT_UNEQUAL, INT_AT_LEAST
-    ARRAY, HAS_SHAPE, HAS_STRIDES, DISJOINT, ERRORS_MAY_RAISE
+    ARRAY, HAS_SHAPE, HAS_STRIDES, DISJOINT, ALL_DISJOINT, ERRORS_MAY_RAISE
 
 
 def read_field(owner, int offset, default):
@@ -175,6 +176,24 @@ cdef bint disjoint(RawArray *a, RawArray *b) noexcept:
     if not find_extent(a, &a_low, &a_high) or not find_extent(b, &b_low, &b_high):
         return True
     return a_high <= b_low or b_high <= a_low
+
+
+cdef bint all_disjoint(PyObject **objects, const int32_t *arrays, int written) noexcept:
+    """Whether each of the first `written` arrays lies apart from all the others."""
+    cdef int i, j, count = arrays[0]
+    cdef bint overlap = False
+    cdef char **low = <char **>PyMem_Malloc(2 * count * sizeof(char *))
+    cdef char **high = low + count
+    if low == NULL:
+        return False
+    for i in range(count):
+        if not find_extent(<RawArray *>objects[arrays[i + 1]], low + i, high + i):
+            low[i] = high[i] = NULL
+    for i in range(written):
+        for j in range(i + 1, count):
+            overlap |= (low[i] < high[j]) & (low[j] < high[i])
+    PyMem_Free(low)
+    return not overlap
 
 
 cdef inline bint match(const intptr_t *actual, const int32_t *expected, int64_t *ints) noexcept:
@@ -276,6 +295,8 @@ cdef inline bint evaluate(
         return match((<RawArray *>objects[step.a]).strides, lists + step.b, ints)
     elif op == DISJOINT:
         return disjoint(<RawArray *>objects[step.a], <RawArray *>objects[step.b])
+    elif op == ALL_DISJOINT:
+        return all_disjoint(objects, lists + step.a, step.b)
     else:
         return errors_may_raise() == step.a
     objects[step.out] = new_ref(missing if value == NULL else value)

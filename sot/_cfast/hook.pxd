@@ -2,7 +2,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
 
-cdef extern from "c/frames.h":
+cdef extern from "c/hook/frames.h":
     ctypedef struct SotFrame:
         pass
 

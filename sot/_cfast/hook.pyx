@@ -3,7 +3,7 @@
 import os
 
 
-cdef extern from "c/frames.h":
+cdef extern from "c/hook/frames.h":
     """
     #define get_evaluator() _PyInterpreterState_GetEvalFrameFunc(PyInterpreterState_Get())
     #define set_evaluator(f) _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), f)

@@ -1,10 +1,12 @@
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t
 
 
-cdef extern from "c/kernel.h" nogil:
+cdef extern from "c/kernels/kernel.h" nogil:
     enum:
         SOT_MAX_DIMS, SOT_MAX_ARGS, SOT_STREAMS
         SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY
+    ctypedef struct SotPool:
+        pass
     ctypedef void *SotLoop
     ctypedef void *SotCast
     ctypedef struct SotFloatLoops:
@@ -58,6 +60,10 @@ cdef extern from "c/kernel.h" nogil:
     const SotLevel *sot_level_at(int index)
     intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *ints)
     int sot_run_kernel(const SotKernel *kernel, SotRun *run, const void *rows)
+
+
+cdef int level_index() noexcept
+cdef const SotPool *thread_pool() noexcept
 
 
 cdef class Work:

@@ -1,4 +1,4 @@
-"""Builds the kernels of `c/kernel.h` from our vector loops and NumPy's own inner loops."""
+"""Builds the kernels of `c/kernels/kernel.h` from our vector loops and NumPy's own inner loops."""
 
 cimport numpy as cnp
 from cpython.ref cimport PyObject
@@ -13,13 +13,14 @@ cdef extern from "numpy/arrayobject.h":
     """
     void *legacy_cast(PyObject *source, int target)
 
-cdef extern from "c/threads.h" nogil:
+cdef extern from "c/kernels/threads.h" nogil:
     enum:
         SOT_MAX_THREADS
     void sot_set_thread_count(int count)
     int sot_thread_count()
+    const SotPool sot_pool
 
-cdef extern from "c/bands.h" nogil:
+cdef extern from "c/kernels/bands.h" nogil:
     ctypedef struct SotLocal:
         int32_t buffer, row_bytes
     ctypedef struct SotBands:
@@ -28,7 +29,7 @@ cdef extern from "c/bands.h" nogil:
         SotLocal *locals
     int sot_run_bands(const SotBands *bands, SotRun *run)
 
-cdef extern from "c/kernel.h":
+cdef extern from "c/kernels/kernel.h":
     enum:
         SOT_READ, SOT_READ_DENSE, SOT_READ_STRIDED, SOT_WRITE, SOT_WRITE_STRIDED, SOT_WRITE_LATE
         SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY
@@ -71,6 +72,17 @@ def use_level(name):
     """Build later kernels from the loops of this level."""
     global level
     level = sot_level_at(levels().index(name))
+
+
+cdef int level_index() noexcept:
+    cdef int index = 0
+    while sot_level_at(index) != level:
+        index += 1
+    return index
+
+
+cdef const SotPool *thread_pool() noexcept:
+    return &sot_pool
 
 
 def set_thread_count(int count):
@@ -119,7 +131,7 @@ cdef class Work:
         return <char *>memory
 
     cdef int64_t run(self, SotRun *run) noexcept:
-        """Returns an estimate of the nanoseconds that fusion saved, or -1 if out of memory."""
+        """Returns an estimate of the nanoseconds that fusion saved, or -1 on failure."""
         return 0
 
 
@@ -226,7 +238,7 @@ cdef class Kernel(Work):
 
 
 cdef class BandedKernels(Work):
-    """See `c/bands.h`. `locals` pairs a buffer with the register of the size of its rows."""
+    """See `c/kernels/bands.h`. `locals` pairs a buffer with the register of its row size."""
 
     cdef SotBands c
     cdef tuple kernels

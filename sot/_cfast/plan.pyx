@@ -45,7 +45,8 @@ cdef inline bint run_kernel(const Instruction *step, Registers *registers) noexc
     cdef int64_t gain
     gain = (<Work>kernel).run(&registers.run)
     if gain < 0:
-        no_memory()
+        if not error_occurred():
+            no_memory()
         return False
     registers.gain += gain
     if (<Work>kernel).calls_foreign_code and error_occurred():

@@ -1,4 +1,4 @@
-"""Strings a run of float arithmetic into a program for the accumulator of `c/chain.inc`."""
+"""Strings a run of float arithmetic into a program for the accumulator of `c/kernels/chain.inc`."""
 
 from __future__ import annotations
 

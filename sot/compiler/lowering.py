@@ -11,12 +11,14 @@ from .._cfast import entry
 from .._cfast.guards import MAX_CALL_ARGS, GuardOp
 from .._cfast.kernels import BandedKernels
 from .._cfast.plan import Escape, Plan, PlanOp
+from .._cfast.routines import RoutineCall
 from .._errors import RunPlain
 from ..graph.arrays import Buffer
 from ..graph.graph import Exit, Graph, Node
 from ..guards.recorder import Guards
 from ..guards.registers import Registers
 from ..guards.sources import Source
+from ..ops.primitives import Call, Routine
 from . import fpwarnings
 from .banding import Bands, find_bands
 from .dataflow import Dataflow
@@ -28,6 +30,7 @@ from .objects import ObjectMaker, arrays_in
 # Rough times in nanoseconds, from which the dispatcher learns whether translation pays.
 _NUMPY_CALL, _NUMPY_SCALAR_OP, _BYTECODE = 400, 50, 8
 _ENTRY, _KERNEL, _GUARD, _OUR_CALL = 80, 60, 6, 100
+_FEW_PAIRS = 32
 
 
 class Compiled(NamedTuple):
@@ -46,6 +49,10 @@ def _find_regions(graph: Graph, guards: Guards) -> dict[Buffer, Any]:
         if isinstance(buffer.origin, Source) and type(buffer.origin.value) is np.ndarray
     ]
     written = [buffer for buffer in inputs if buffer in regions]
+    if len(written) * len(inputs) > _FEW_PAIRS and guards.all_disjoint(
+        [buffer.origin for buffer in written], [b.origin for b in inputs if b not in regions]
+    ):
+        return regions
     for index, target in enumerate(written):
         done = set(written[: index + 1])
         for other in inputs:
@@ -58,19 +65,24 @@ def _exit_arrays(way_out: Exit) -> list[Any]:
     return list(arrays_in([*way_out.builds, way_out.result]))
 
 
+def _is_needed(node: Node, live: set[Buffer]) -> bool:
+    return node.can_fail or any(a.buffer in live or a.buffer.origin for a in node.outputs)
+
+
 class _Lowering:
     def __init__(self, graph: Graph, guards: Guards, last_exit: Exit) -> None:
         self.graph, self.registers = graph, Registers(guards)
         self.exits = [*graph.checkpoints, last_exit]
         self.rows: list[tuple[Any, ...]] = []
-        self.escape: int = Escape.RESTART
+        self.escape: int = Escape.RESTART if graph.can_restart else Escape.RAISE
         self.warning_table, self.warning_scopes = fpwarnings.tabulate(graph.notes)
         self.flows: list[Dataflow] = []
         self.calls = 0
 
         seen = [array for way_out in self.exits for array in _exit_arrays(way_out)]
         self.items = self._schedule(_find_regions(graph, guards), {a.buffer for a in seen})
-        seen += [a for item in self.items if isinstance(item, Node) for a in item.inputs]
+        calls = (x for x in self.items if isinstance(x, Node) and isinstance(x.op, Call))
+        seen += [array for node in calls for array in node.inputs]
         self.memory = MemoryPlan(
             self.registers, self.emit, {a.buffer for a in seen if not a.is_scalar}
         )
@@ -84,8 +96,9 @@ class _Lowering:
             nodes = self.graph.nodes[start : way_out.nodes]
             for group in reversed(fuse(self.graph, nodes, regions)):
                 if group[0].shape is None:
-                    items.append(group[0].node)
-                    live.update(array.buffer for array in group[0].node.inputs)
+                    if _is_needed(node := group[0].node, live):
+                        items.append(node)
+                        live.update(array.buffer for array in node.inputs)
                 elif flow := Dataflow(group, live):
                     items.append(flow)
                     self.flows.append(flow)
@@ -117,6 +130,8 @@ class _Lowering:
             if isinstance(item, Exit):
                 exits.append(self._lower_exit(item))
                 self.escape = len(exits) - 1
+            elif isinstance(item, Node) and isinstance(item.op, Routine):
+                self._lower_routine(item)
             elif isinstance(item, Node):
                 self._lower_call(item)
             else:
@@ -147,6 +162,18 @@ class _Lowering:
         if any(flow.shows for flow in bands.flows):
             self.escape = Escape.RAISE
         self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(work))
+
+    def _lower_routine(self, node: Node) -> None:
+        memory, routine = self.memory, node.op
+        arrays = [
+            (memory.number(array.buffer), array.dtype.itemsize, memory.layout(array))
+            for array in (*node.inputs, *node.outputs)
+        ]
+        options = [self.registers.of_int(option) for option in routine.options]
+        work = RoutineCall(routine.address, arrays, options, routine.refusal)
+        self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(work))
+        if node.shows:
+            self.escape = Escape.RAISE
 
     def _lower_call(self, node: Node) -> None:
         constant, maker = self.registers.of_constant, ObjectMaker(self.memory, self.emit)

@@ -61,13 +61,23 @@ class Exit(NamedTuple):
     notes: int
 
 
+class Maker:
+    """One use of a tensor operation, which the nodes that it adds have in common."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
 class Node:
-    __slots__ = ("after_write", "can_fail", "inputs", "note", "op", "outputs", "shows")
+    __slots__ = ("after_write", "can_fail", "inputs", "maker", "note", "op", "outputs", "shows")
 
     def __init__(
         self, op: Any, inputs: Sequence[Array], outputs: Sequence[Array], note: Note | None
     ) -> None:
         self.op, self.inputs, self.outputs, self.note = op, inputs, outputs, note
+        self.maker: Maker | None = None
         self.can_fail = False
         self.shows = False  # it writes memory that is older than its segment
         self.after_write = False  # it or an earlier node of its segment does
@@ -81,10 +91,18 @@ class NeedsCheckpoint(Exception):
 
 
 class Graph:
+    """Without `locate` it stands for no Python code, so a node that fails raises its own error."""
+
     def __init__(
-        self, assume: Assumptions, errors_may_raise: bool, locate: Callable[[], Place]
+        self,
+        assume: Assumptions,
+        errors_may_raise: bool = False,
+        locate: Callable[[], Place] | None = None,
     ) -> None:
         self.assume, self.errors_may_raise, self.locate = assume, errors_may_raise, locate
+        self.can_restart = locate is not None
+        self.maker: Maker | None = None  # tensor operations issue no floating-point warnings
+        self.storages: dict[Buffer, Any] = {}  # where the storage of each input tensor is found
         self.nodes: list[Node] = []
         self.notes: list[Note] = []
         self.checkpoints: list[Exit] = []
@@ -93,7 +111,7 @@ class Graph:
     @property
     def needs_checkpoint(self) -> bool:
         start = self.checkpoints[-1].nodes if self.checkpoints else 0
-        return len(self.nodes) > start and self.nodes[-1].after_write
+        return self.can_restart and len(self.nodes) > start and self.nodes[-1].after_write
 
     def mark(self) -> tuple[int, ...]:
         return len(self.nodes), len(self.notes), len(self.checkpoints), len(self._same_size)
@@ -103,7 +121,9 @@ class Graph:
         while len(self._same_size) > mark[3]:
             self._same_size.popitem()
 
-    def note(self, operation: str, errors: int = 15) -> Note:
+    def note(self, operation: str, errors: int = 15) -> Note | None:
+        if self.maker or self.locate is None:
+            return None
         self.notes.append(Note(len(self.notes), operation, errors, self.locate()))
         return self.notes[-1]
 
@@ -116,6 +136,7 @@ class Graph:
         can_fail: bool = False,
     ) -> None:
         node = Node(op, inputs, outputs, note)
+        node.maker = self.maker
         node.can_fail = can_fail or (note is not None and self.errors_may_raise)
         node.after_write = self.needs_checkpoint
         if node.can_fail and node.after_write:

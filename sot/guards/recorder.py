@@ -209,6 +209,16 @@ class Guards:
         self.check(GuardOp.DISJOINT, a, b)
         return False
 
+    def all_disjoint(self, written: Sequence[Source], read: Sequence[Source]) -> bool:
+        """Whether none of the written arrays overlaps another array. Only a yes is assumed."""
+        arrays = (*written, *read)
+        values = [source.value for source in arrays]
+        for index, target in enumerate(values[: len(written)]):
+            if any(native.extents_overlap(target, other) for other in values[index + 1 :]):
+                return False
+        self.check(GuardOp.ALL_DISJOINT, arrays, len(written))
+        return True
+
     # Ints
 
     def symbol(self, source: Source, is_size: bool = False) -> SymInt:

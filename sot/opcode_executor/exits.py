@@ -12,9 +12,9 @@ from .._errors import Unsupported
 from ..graph.arrays import Array
 from ..graph.graph import Build, Exit
 from ..graph.symbolic import SymInt
+from ..guards.history import Retrace
 from ..guards.sources import Source
 from .frames import Frame
-from .history import Retrace
 from .protocols.iteration import ByCount, ByIndex, Generator
 from .values import (
     Cell,

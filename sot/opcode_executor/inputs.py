@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.guards import GuardOp, class_attribute
+from .._cfast.guards import class_attribute
 from .._cfast.instructions import MISSING
-from .._cfast.kernels import MAX_DIMS
 from .._errors import Unsupported
-from ..graph.arrays import DTYPES, Array, Buffer, dense_strides, is_ordinary
-from ..graph.symbolic import Int, Shape, SymInt, hint
+from ..graph.arrays import DTYPES, is_ordinary
+from ..graph.symbolic import Int, SymInt, hint
+from ..guards.arrays import read_array
+from ..guards.history import History
 from ..guards.recorder import Guards, is_static_type
 from ..guards.sources import CONSTANT, Source
-from .history import History
 from .values import (
     UNREAD,
     Cell,
@@ -42,7 +42,6 @@ DESCRIPTORS = (
     types.ClassMethodDescriptorType,
 )
 _SINGLETONS = (type(None), bool, type(...), type(NotImplemented), type(MISSING))
-_C_ORDER, _FORTRAN_ORDER, _ALIGNED, _WARNS_ON_WRITE = 0x1, 0x2, 0x100, 1 << 31
 
 
 def fits_a_register(value: int) -> bool:
@@ -234,49 +233,7 @@ class Inputs:
         return Cell(UNREAD, source) if cls is types.CellType else Instance(cls, source)
 
     def _read_array(self, source: Source) -> Value:
-        guards, real = self.guards, source.value
-        kind_flags = _ALIGNED | _WARNS_ON_WRITE
-        is_usual = real.flags.num & kind_flags == _ALIGNED and real.ndim <= MAX_DIMS
-        if not (is_usual and is_ordinary(real.dtype)):
-            guards.check_array(source, kind_flags)
+        if (array := read_array(self.guards, self.history, source)) is None:
             return Instance(np.ndarray, source)
-
-        name = f"{source}.shape{real.ndim}"
-        # While a size is 0 or 1 the strides do not show how the axes are ordered.
-        varying = [
-            self.history.varies(f"{name}[{axis}]", dim) and (dim > 1 or real.ndim == 1)
-            for axis, dim in enumerate(real.shape)
-        ]
-        layout_flag = next(
-            (flag for flag in (_C_ORDER, _FORTRAN_ORDER) if real.flags.num & flag), 0
-        )
-        guards.check_array(source, kind_flags | (layout_flag if any(varying) else 0))
-        shape = tuple(
-            guards.symbol(guards.dim(source, axis), is_size=True) if varying[axis] else dim
-            for axis, dim in enumerate(real.shape)
-        )
-        guards.check(GuardOp.HAS_SHAPE, source, tuple(map(guards.integer, shape)))
-        if layout_flag and any(varying):
-            order = range(real.ndim)[:: 1 if layout_flag == _C_ORDER else -1]
-            strides = dense_strides(shape, real.itemsize, order)
-        else:
-            strides = self._read_strides(source, name, any(varying), bool(layout_flag))
-        array = Array(Buffer(DTYPES[real.dtype.char], shape, strides, -1, source))
         self.origins[id(array)] = source
         return array
-
-    def _read_strides(self, source: Source, name: str, shape_varies: bool, dense: bool) -> Shape:
-        guards, real = self.guards, source.value
-        strides: list[Int] = list(real.strides)
-        for axis, stride in enumerate(real.strides):
-            if dense or abs(stride) in (0, real.itemsize):
-                continue
-            if shape_varies or self.history.varies(f"{name} stride {axis}", stride):
-                strides[axis] = guards.symbol(guards.stride(source, axis))
-        guards.check(GuardOp.HAS_STRIDES, source, tuple(map(guards.integer, strides)))
-        # Results are laid out in the order of the strides, so that order must hold.
-        sizes = sorted((s if hint(s) >= 0 else -s for s in strides), key=hint)
-        for smaller, larger in itertools.pairwise([0, *sizes]):
-            if guards.at_least(larger, smaller + 1) is False:
-                guards.equal(larger, smaller)
-        return tuple(strides)

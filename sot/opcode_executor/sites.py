@@ -17,11 +17,11 @@ from .._cfast import dispatch
 from .._cfast.entry import Entry
 from .._errors import GraphBreakError, RunPlain, Unsupported, WillRaise
 from ..compiler.lowering import compile_entry
+from ..guards.history import History, Retrace
 from .code.assembler import assemble
 from .code.decoder import Decoded
 from .code.flow import Flow
 from .code.origin import is_installed, is_library
-from .history import History, Retrace
 from .loops import PythonLoop
 from .tracer import Tracer
 

@@ -41,6 +41,10 @@ def ordinary(dtype: DType) -> DType:
     return DTYPES[dtype.char]
 
 
+def _quietly(function: Callable[..., T]) -> Callable[..., T]:
+    return np.errstate(all="ignore")(function)
+
+
 def call(
     graph: Graph,
     result: Array,
@@ -67,5 +71,7 @@ def call(
         return graph.assume.input(arg)
 
     operands = [operand(arg) for arg in (*args, *kwargs.values())]
+    if graph.maker:
+        function = _quietly(function)
     graph.add(Call(function, operands, tuple(kwargs)), arrays, [result, *writes], can_fail=True)
     return result

@@ -10,6 +10,7 @@ from numpy._core import umath
 
 from .._cfast.kernels import Kernel
 from ..graph.arrays import Array, DType
+from ..graph.symbolic import Int
 
 # The links of a chain, for the accumulator as first and as second operand, and their cost.
 _LINKS: dict[np.ufunc, tuple[str, str, int]] = {
@@ -114,6 +115,25 @@ class Call:
 
     def __repr__(self) -> str:
         return self.function.__name__
+
+
+class Routine:
+    """A C function of `c/routine.h`, which is given the node's inputs, then its outputs.
+
+    `refusal` is the error to raise if it refuses its input.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        address: int,
+        options: Sequence[Int] = (),
+        refusal: tuple[type[Exception], str] | None = None,
+    ) -> None:
+        self.name, self.address, self.options, self.refusal = name, address, options, refusal
+
+    def __repr__(self) -> str:
+        return self.name
 
 
 COPY = Copy()

@@ -2,9 +2,9 @@
 #ifndef SOT_KERNEL_H
 #define SOT_KERNEL_H
 
+#include "../routine.h"
 #include "vector.h"
 
-#define SOT_MAX_DIMS 12
 #define SOT_MAX_ARGS 8
 
 /* Floating-point errors, as NumPy numbers them. */

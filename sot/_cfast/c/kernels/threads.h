@@ -2,12 +2,10 @@
 #ifndef SOT_THREADS_H
 #define SOT_THREADS_H
 
-#include <stdint.h>
+#include "../routine.h"
 
 #define SOT_MAX_THREADS 256
 #define SOT_TASKS_PER_THREAD 8
-
-typedef void (*SotTask)(void *context, int task, int thread);
 
 void sot_set_thread_count(int count);
 int sot_thread_count(void);
@@ -17,5 +15,7 @@ int sot_threads_for(intptr_t work, intptr_t parts);
 /* Run tasks 0..tasks-1 on at most `threads` threads, the caller being thread 0.
  * While another caller has the pool, the caller runs them all itself. */
 void sot_parallel(SotTask run, void *context, int tasks, int threads);
+
+extern const SotPool sot_pool;
 
 #endif

@@ -183,3 +183,5 @@ void sot_parallel(SotTask run, void *context, int tasks, int threads) {
         else sched_yield();
     pthread_mutex_unlock(&owner);
 }
+
+const SotPool sot_pool = {sot_threads_for, sot_parallel};
