@@ -62,7 +62,7 @@ cdef extern from "c/kernels/kernel.h" nogil:
     int sot_run_kernel(const SotKernel *kernel, SotRun *run, const void *rows)
 
 
-cdef int level_index() noexcept
+cdef int level_index() noexcept nogil
 cdef const SotPool *thread_pool() noexcept
 
 

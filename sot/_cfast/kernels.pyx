@@ -65,20 +65,19 @@ def levels():
     return names
 
 
-cdef const SotLevel *level = sot_level_at(len(levels()) - 1)
+cdef int chosen_index = len(levels()) - 1
+cdef const SotLevel *level = sot_level_at(chosen_index)
 
 
 def use_level(name):
     """Build later kernels from the loops of this level."""
-    global level
-    level = sot_level_at(levels().index(name))
+    global chosen_index, level
+    chosen_index = levels().index(name)
+    level = sot_level_at(chosen_index)
 
 
-cdef int level_index() noexcept:
-    cdef int index = 0
-    while sot_level_at(index) != level:
-        index += 1
-    return index
+cdef int level_index() noexcept nogil:
+    return chosen_index
 
 
 cdef const SotPool *thread_pool() noexcept:
