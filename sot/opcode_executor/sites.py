@@ -110,7 +110,7 @@ class CodeSite(dispatch.Site):
                 ends_call = isinstance(reason, WillRaise) and not tracer.is_handled
                 counter = "fallbacks" if isinstance(reason, RunPlain) else "graph_breaks"
                 self._record(counter, str(reason), reason.where, tolerated=ends_call)
-            entry, kernels, calls = compile_entry(
+            entry, kernels, calls, *_ = compile_entry(
                 tracer.graph, tracer.guards, last_exit, tracer.bytecodes
             )
         finally:
