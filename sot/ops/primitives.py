@@ -9,6 +9,7 @@ import numpy as np
 from numpy._core import umath
 
 from .._cfast.kernels import Kernel
+from .._cfast.neural import UFUNCS
 from ..graph.arrays import Array, DType
 from ..graph.symbolic import Int
 
@@ -23,11 +24,15 @@ _LINKS: dict[np.ufunc, tuple[str, str, int]] = {
     np.square: ("square", "", 1),
     np.sqrt: ("sqrt", "", 12),
 }
-_CHEAP_PREFIXES = ("bitwise", "logical", "less", "greater", "equal", "not_", "max", "min", "is")
+_CHEAP_PREFIXES = (
+    *("bitwise", "logical", "less", "greater", "equal", "not_", "max", "min", "is"),
+    *("relu", "hard"),
+)
 
 
 def is_numpys(ufunc: np.ufunc) -> bool:
-    return getattr(umath, ufunc.__name__, None) is ufunc
+    """Or one of ours, which is as safe on any thread."""
+    return ufunc is getattr(umath, ufunc.__name__, None) or ufunc is UFUNCS.get(ufunc.__name__)
 
 
 class Elementwise:
