@@ -305,11 +305,14 @@ cdef inline bint evaluate(
 
 cdef class GuardProgram(Instructions):
     cdef bint passes(self, Registers *registers) noexcept:
+        return GuardProgram.count_passing(self, registers) == self.count
+
+    cdef Py_ssize_t count_passing(self, Registers *registers) noexcept:
         cdef Py_ssize_t i
         for i in range(self.count):
             if not evaluate(
                 self.first + i, registers.objects, registers.ints, self.lists, self.missing
             ):
                 clear_error()
-                return False
-        return True
+                return i
+        return self.count

@@ -37,6 +37,7 @@ class Compiled(NamedTuple):
     entry: entry.Entry
     kernels: int
     calls: int
+    schedule: list[Any]  # the bands, calls and exits, in order
 
 
 def _find_regions(graph: Graph, guards: Guards) -> dict[Buffer, Any]:
@@ -245,4 +246,4 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
         arena_bytes=memory.arena_bytes,
         gain=gain,
     )
-    return Compiled(compiled, kernels, lowering.calls)
+    return Compiled(compiled, kernels, lowering.calls, lowering.items)

@@ -71,13 +71,24 @@ class Maker:
 
 
 class Node:
-    __slots__ = ("after_write", "can_fail", "inputs", "maker", "note", "op", "outputs", "shows")
+    __slots__ = (
+        "after_write",
+        "can_fail",
+        "inputs",
+        "line",
+        "maker",
+        "note",
+        "op",
+        "outputs",
+        "shows",
+    )
 
     def __init__(
         self, op: Any, inputs: Sequence[Array], outputs: Sequence[Array], note: Note | None
     ) -> None:
         self.op, self.inputs, self.outputs, self.note = op, inputs, outputs, note
         self.maker: Maker | None = None
+        self.line: Any = None  # the user's, for reports
         self.can_fail = False
         self.shows = False  # it writes memory that is older than its segment
         self.after_write = False  # it or an earlier node of its segment does
@@ -103,6 +114,7 @@ class Graph:
         self.can_restart = locate is not None
         self.maker: Maker | None = None  # tensor operations issue no floating-point warnings
         self.storages: dict[Buffer, Any] = {}  # where the storage of each input tensor is found
+        self.find_line: Callable[[], Any] = lambda: None
         self.nodes: list[Node] = []
         self.notes: list[Note] = []
         self.checkpoints: list[Exit] = []
@@ -136,7 +148,7 @@ class Graph:
         can_fail: bool = False,
     ) -> None:
         node = Node(op, inputs, outputs, note)
-        node.maker = self.maker
+        node.maker, node.line = self.maker, self.find_line()
         node.can_fail = can_fail or (note is not None and self.errors_may_raise)
         node.after_write = self.needs_checkpoint
         if node.can_fail and node.after_write:

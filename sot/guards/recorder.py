@@ -45,7 +45,9 @@ class Guards:
     def __init__(self, roots: Sequence[Any], names: Sequence[str]) -> None:
         self.roots = [Source(ROOT, (i,), root, names[i]) for i, root in enumerate(roots)]
         self.rows: list[Source] = []
-        self.required: dict[Source, None] = {}  # checks, and reads that can fail
+        self.required: dict[Source, Any] = {}  # checks and reads that can fail, with their lines
+        self.packed: list[Source] = []  # the rows that the finished program has
+        self.find_line: Callable[[], Any] = lambda: None
         self._known: dict[tuple[Any, ...], Source] = {}
         self._ints: dict[Int, Source] = {}
         self._symbols: dict[Source, SymInt] = {}
@@ -59,7 +61,8 @@ class Guards:
 
     def check(self, op: GuardOp, *args: Any, value: Any = None) -> Source:
         source = self._row(op, args, value)
-        self.required[source] = None
+        if source not in self.required:
+            self.required[source] = self.find_line()
         return source
 
     def relax(self, start: int) -> None:

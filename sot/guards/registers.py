@@ -56,9 +56,10 @@ class Registers:
     def pack_guards(self) -> tuple[GuardProgram, int]:
         """The program and its length. Call it last: reads that nothing uses are left out."""
         self.guards.drop_implied()
-        rows = [
-            (source.op, self.of(source), *map(self._field, source.args))
+        rows = {
+            source: (source.op, self.of(source), *map(self._field, source.args))
             for source in reversed(self.guards.rows)
             if source in self._numbers or source in self.guards.required
-        ]
-        return GuardProgram(rows[::-1]), len(rows)
+        }
+        self.guards.packed = list(reversed(rows))
+        return GuardProgram(list(reversed(rows.values()))), len(rows)
