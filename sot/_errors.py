@@ -14,7 +14,19 @@ class Unsupported(Exception):
 
 
 class WillRaise(Unsupported):
-    """The user's program raises here, and Python is left to do so."""
+    """The user's program raises here.
+
+    Given `kind`, an error of exactly that class is certain in every call that passes the guards,
+    so a handler may be traced. Without it, Python is left to raise.
+    """
+
+    def __init__(self, reason: str, kind: type[BaseException] | None = None) -> None:
+        super().__init__(reason)
+        self.kind = kind
+
+
+class Handover(Unsupported):
+    """Python runs this one step by design, which is no failure to capture and so no break."""
 
 
 class RunPlain(Unsupported):

@@ -1,5 +1,10 @@
-"""What `np.errstate` and the warning filters would do with a floating-point error right now."""
+"""What `np.errstate` and the warning filters would do with a floating-point error right now.
 
+A policy is a byte. Its low bits are the errors that are not ignored, and its high bits are those
+that do more than show a warning, so that Python must meet them itself.
+"""
+
+import contextvars
 import sys
 import warnings
 
@@ -19,18 +24,48 @@ cdef extern from "Python.h":
 KINDS = ("divide", "over", "under", "invalid")  # in the order of their bits
 
 
+def policy_of(modes, bint warnings_raise):
+    cdef int bit, policy = 0
+    for bit, mode in enumerate(modes):
+        if mode != "ignore":
+            policy |= (0x11 if warnings_raise or mode != "warn" else 0x01) << bit
+    return policy
+
+
+cdef object raising_state(int policy):
+    """The current state, with the errors that are not ignored raising."""
+    modes = {kind: "raise" if policy >> bit & 1 else "ignore" for bit, kind in enumerate(KINDS)}
+    with np.errstate(**modes, call=None):
+        return variable.get()
+
+
 cdef class Errstate:
+    cdef tuple modes
     cdef int watched
     cdef bint runs_code
-    cdef object raising  # the same state, with every error that is not ignored raising
+    cdef object raising
 
     def __init__(self):
-        modes = np.geterr()
-        heard = [kind for kind in KINDS if modes[kind] != "ignore"]
-        self.watched = sum([1 << KINDS.index(kind) for kind in heard])
-        self.runs_code = any([modes[kind] != "warn" for kind in heard])
-        with np.errstate(**dict.fromkeys(heard, "raise"), call=None):
-            self.raising = variable.get()
+        self.modes = tuple(map(np.geterr().get, KINDS))
+        policy = policy_of(self.modes, False)
+        self.watched, self.runs_code = policy & 15, policy > 15
+        self.raising = raising_state(policy)
+
+
+cdef class Raising:
+    """A function that raises the errors that a policy does not ignore, whatever its caller's."""
+
+    cdef object function, state
+
+    def __init__(self, function, int policy):
+        self.function, self.state = function, raising_state(policy)
+
+    def __call__(self, *args, **kwargs):
+        token = variable.set(self.state)
+        try:
+            return self.function(*args, **kwargs)
+        finally:
+            variable.reset(token)
 
 
 cdef object variable = _extobj_contextvar
@@ -97,5 +132,46 @@ cdef void stop_raising(PyObject *token) noexcept:
     decref(token)
 
 
+cdef int watched_by(bytes policies) noexcept:
+    cdef unsigned char policy, watched = 0
+    for policy in policies:
+        watched |= policy
+    return watched & 15
+
+
+cdef bint sift(unsigned char *notes, bytes policies) noexcept:
+    """Forget the errors that each note's policy ignores. Returns whether Python must meet one."""
+    cdef const unsigned char *policy = policies
+    cdef unsigned char heard = 0, fatal = 0
+    cdef Py_ssize_t i
+    for i in range(len(policies)):
+        notes[i] &= policy[i]
+        heard |= notes[i]
+        fatal |= notes[i] & policy[i] >> 4
+    notes[-1] = heard != 0
+    return fatal != 0
+
+
 def may_raise():
     return errors_may_raise()
+
+
+def warnings_may_raise():
+    return filters_may_raise()
+
+
+def modes():
+    """By kind. The tuple is the same object for as long as the modes and the buffer size are."""
+    return current().modes
+
+
+def modes_before(token):
+    """What `modes` will give once a token is reset, or None if the buffer size would change."""
+    state = token.old_value
+    if state is token.MISSING:
+        state = contextvars.Context().run(variable.get)
+    size, undo = np.getbufsize(), variable.set(state)
+    try:
+        return current().modes if np.getbufsize() == size else None
+    finally:
+        variable.reset(undo)
