@@ -20,6 +20,12 @@ cdef extern from "c/neural/ufuncs.h" nogil:
         const SotActivationLoop *loop, int level, char **args, intptr_t count, const intptr_t *steps
     )
 
+cdef extern from "c/neural/routines.h":
+    ctypedef struct SotNamedRoutine:
+        const char *name
+        void *routine
+    const SotNamedRoutine *sot_routines
+
 cdef extern from *:
     """
     static const char UNARY_TYPES[] = {NPY_FLOAT, NPY_FLOAT, NPY_DOUBLE, NPY_DOUBLE};
@@ -67,3 +73,9 @@ GRADIENTS = {
 UFUNCS = {
     ufunc.__name__: ufunc for ufunc in (*GRADIENTS, *[pair[0] for pair in GRADIENTS.values()])
 }
+
+ROUTINES = {}
+cdef const SotNamedRoutine *named = sot_routines
+while named.name != NULL:
+    ROUTINES[named.name.decode()] = <size_t>named.routine
+    named += 1
