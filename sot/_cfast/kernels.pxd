@@ -51,17 +51,23 @@ cdef extern from "c/kernels/kernel.h" nogil:
         int32_t *temporary_itemsizes
         SotOp *ops
         SotReduction *reductions
+    ctypedef struct SotAlarm:
+        int (*rings)(SotAlarm *) noexcept nogil
     ctypedef struct SotRun:
         const int64_t *ints
         char **buffers
         int watched
         uint8_t *notes
+        SotAlarm *alarm
 
     const SotLevel *sot_level_at(int index)
     intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *ints)
     int sot_run_kernel(const SotKernel *kernel, SotRun *run, const void *rows)
 
 
+ctypedef int (*SotRunKernel)(const SotKernel *, SotRun *, const void *rows) noexcept nogil
+
+cdef SotRunKernel kernel_runner() noexcept
 cdef int level_index() noexcept nogil
 cdef const SotPool *thread_pool() noexcept
 

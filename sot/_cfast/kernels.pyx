@@ -84,6 +84,10 @@ cdef const SotPool *thread_pool() noexcept:
     return &sot_pool
 
 
+cdef SotRunKernel kernel_runner() noexcept:
+    return <SotRunKernel>sot_run_kernel
+
+
 def set_thread_count(int count):
     with nogil:
         sot_set_thread_count(count)

@@ -140,6 +140,7 @@ cdef class Plan(Instructions):
         cdef const Instruction *end = step + self.count
         cdef PyObject *token = NULL
         cdef PyObject *error[3]
+        registers.run.alarm = NULL
         while step < end:
             # With no frame to blame, NumPy must not warn: let it raise, and Python try again.
             if step.op == CALL_NUMPY and token == NULL:

@@ -28,6 +28,7 @@ static intptr_t local_bytes(const Job *job, int local) {
 }
 
 static void run_band(Job *job, intptr_t band, intptr_t set, int from, int to) {
+    if (sot_interrupted(job->run)) return;
     const SotBands *bands = job->bands;
     const intptr_t first = job->rows * band / job->band_count;
     const SotRows rows = {first, job->rows * (band + 1) / job->band_count - first};
@@ -86,7 +87,7 @@ int sot_run_bands(const SotBands *bands, SotRun *run) {
     for (int i = 0; i < bands->local_count; i++) job.set_bytes += local_bytes(&job, i);
 
     const int threads = one_thread ? 1 : sot_threads_for(work, job.band_count);
-    job.tasks = threads == 1 ? 1 : threads * (bands->lag ? 2 : SOT_TASKS_PER_THREAD);
+    job.tasks = bands->lag && threads > 1 ? threads * 2 : sot_tasks_for(work, threads);
     if (job.tasks > job.band_count) job.tasks = job.band_count;
     char *memory = malloc((bands->lag ? job.tasks * LAGGED_SETS : threads) * job.set_bytes + 63);
     if (!memory) return -1;

@@ -97,7 +97,8 @@ static void visit_columns(const Walk *walk, SotLane *lanes, intptr_t unit) {
     const intptr_t width = min(walk->span, walk->inner - column);
     const bool rows_adjoin = width == walk->inner && (width < LONG_ROW || walk->sweep.ndim == 1);
     const intptr_t at_once = rows_adjoin ? walk->sweep.block / width : 1;
-    for (intptr_t row = 0; row < walk->reduced; row += at_once) {
+    for (intptr_t row = 0; row < walk->reduced && !sot_interrupted(walk->sweep.run);
+         row += at_once) {
         const intptr_t rows = min(at_once, walk->reduced - row);
         sot_evaluate(&walk->sweep, lanes, (slice * walk->reduced + row) * walk->inner + column,
                      rows * width);
@@ -124,7 +125,8 @@ static void reduce_range(const Walk *walk, SotLane *lanes, intptr_t start, intpt
     _Alignas(16) SotSixteenBytes right[walk->sweep.kernel->reduction_count];
     const intptr_t half = sot_pairwise_half(count);
     reduce_range(walk, lanes, start, half, out);
-    if (walk->sweep.kernel->decisive == (*(char *)out != 0)) return;
+    if (walk->sweep.kernel->decisive == (*(char *)out != 0) || sot_interrupted(walk->sweep.run))
+        return;
     reduce_range(walk, lanes, start + half, count - half, right);
     join_halves(walk, out, right);
 }
@@ -217,7 +219,8 @@ static void run_task(void *context, int task, int thread) {
     sot_prepare_lanes(&walk->sweep, lanes);
     sot_collect_errors(&walk->sweep, -1);
     const intptr_t end = walk->units * (task + 1) / walk->tasks;
-    for (intptr_t unit = walk->units * task / walk->tasks; unit < end; unit++)
+    for (intptr_t unit = walk->units * task / walk->tasks;
+         unit < end && !sot_interrupted(walk->sweep.run); unit++)
         walk->visit(walk, lanes, unit);
 }
 
@@ -236,7 +239,7 @@ static int walk_blocks(Walk *walk, bool alone) {
     if (kernel->reduction_count) choose_reduction_walk(walk, threads);
     else choose_element_walk(walk, threads);
     threads = min(threads, walk->units);
-    walk->tasks = threads > 1 ? min(walk->units, threads * SOT_TASKS_PER_THREAD) : 1;
+    walk->tasks = min(walk->units, sot_tasks_for(sweep->size * kernel->cost, threads));
 
     const bool has_partials = walk->visit == visit_subtree && walk->pieces > 1;
     intptr_t bytes = threads * sweep->thread_bytes;

@@ -2,7 +2,7 @@
 #ifndef SOT_KERNEL_H
 #define SOT_KERNEL_H
 
-#include "../routine.h"
+#include "threads.h"
 #include "vector.h"
 
 #define SOT_MAX_ARGS 8
@@ -60,12 +60,29 @@ typedef struct {
     SotReduction *reductions;
 } SotKernel;
 
+/* Tells whether to give up, as after Ctrl-C. It is cheap, and any thread may ask. */
+typedef struct SotAlarm {
+    int (*rings)(struct SotAlarm *alarm);
+} SotAlarm;
+
 typedef struct {
     const int64_t *ints;
     char **buffers;
     int watched;    /* the floating-point errors that somebody wants to hear of */
     uint8_t *notes; /* the errors of each operation are ORed in here, and at index -1 for all */
+    SotAlarm *alarm; /* or NULL */
 } SotRun;
+
+static inline int sot_interrupted(const SotRun *run) {
+    return run->alarm && run->alarm->rings(run->alarm);
+}
+
+/* Enough tasks to share work evenly, and for none to be long: only the calling thread sees a
+ * signal, so it must not be left waiting for a worker. */
+static inline intptr_t sot_tasks_for(intptr_t work, int threads) {
+    const intptr_t even = threads * SOT_TASKS_PER_THREAD, brief = work / 50000000;
+    return threads == 1 ? 1 : brief < even ? even : brief < 1 << 20 ? brief : 1 << 20;
+}
 
 /* A range of the outermost axis. */
 typedef struct {
