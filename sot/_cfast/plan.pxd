@@ -9,4 +9,6 @@ cpdef enum Escape:
 
 
 cdef class Plan(Instructions):
+    cdef public bytes policies  # for each note, if the graph changes `np.errstate`
+
     cdef const Instruction *run(self, Registers *registers) noexcept

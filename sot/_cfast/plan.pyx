@@ -5,7 +5,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t
 
 from .buffers cimport aligned_data, give_back, has_layout, new_array, new_scalar, new_view, take
-from .fperrors cimport errors_may_raise, start_raising, stop_raising
+from .fperrors cimport errors_may_raise, sift, start_raising, stop_raising, watched_by
 from .kernels cimport Work
 from .raw cimport (
     RawArray, decref, error_occurred, items_of, new_list, new_ref, new_tuple, no_memory,
@@ -141,15 +141,21 @@ cdef class Plan(Instructions):
         cdef PyObject *token = NULL
         cdef PyObject *error[3]
         registers.run.alarm = NULL
+        if self.policies is not None:
+            registers.run.watched, registers.errors_may_raise = watched_by(self.policies), False
         while step < end:
             # With no frame to blame, NumPy must not warn: let it raise, and Python try again.
             if step.op == CALL_NUMPY and token == NULL:
-                registers.errors_may_raise = errors_may_raise()
+                if registers.errors_may_raise < 0:
+                    registers.errors_may_raise = errors_may_raise()
                 token = start_raising()
                 if token == NULL:
                     break
             if not perform(step, registers, self.lists, self.missing):
                 break
+            if self.policies is not None and step.op == KERNEL and registers.run.notes[-1]:
+                if sift(registers.run.notes, self.policies) and step.exit != RAISE:
+                    break
             step += 1
         if token != NULL:
             PyErr_Fetch(&error[0], &error[1], &error[2])

@@ -16,9 +16,21 @@ def tabulate(notes: Sequence[Note]) -> tuple[list[tuple[Any, ...]], list[Any]]:
     scopes: dict[Any, int] = {}
     table = [
         (operation, errors, filename, line, scopes.setdefault(scope, len(scopes)))
-        for _, operation, errors, (filename, line, scope) in notes
+        for _, operation, errors, (filename, line, scope), _ in notes
     ]
     return table, list(scopes)
+
+
+def policies(notes: Sequence[Note], callers: int | None) -> bytes | None:
+    """Each note's policy, if the graph has any of its own."""
+    if callers is None:
+        return None
+    return bytes(callers if note.policy is None else note.policy for note in notes)
+
+
+def after(table: list[tuple[Any, ...]], done: int) -> list[tuple[Any, ...]]:
+    """The table for when the first notes have had their warnings."""
+    return [(row[0], 0, *row[2:]) for row in table[:done]] + table[done:] if done else table
 
 
 def warn(table: list[tuple[Any, ...]], raised: bytes, *scopes: dict[str, Any]) -> None:

@@ -14,7 +14,7 @@ from .._cfast.plan import Escape, Plan, PlanOp
 from .._cfast.routines import RoutineCall
 from .._errors import RunPlain
 from ..graph.arrays import Buffer
-from ..graph.graph import Exit, Graph, Node
+from ..graph.graph import Build, Exit, Graph, Node
 from ..guards.recorder import Guards
 from ..guards.registers import Registers
 from ..guards.sources import Source
@@ -194,23 +194,25 @@ class _Lowering:
             self.escape = Escape.RAISE
         self.calls += 1
 
+    def _warn(self, start: int, stop: int) -> tuple[Any, ...]:
+        if len(self.warning_scopes) + 2 > MAX_CALL_ARGS:
+            raise RunPlain("the graph spans too many modules")
+        raised, constant = self.registers.new_object(), self.registers.of_constant
+        table = constant(fpwarnings.after(self.warning_table, start))
+        args = [table, raised, *map(self.registers.of, self.warning_scopes)]
+        return PlanOp.WARN, raised, constant(fpwarnings.warn), args, stop
+
     def _lower_exit(self, way_out: Exit) -> entry.Exit | None:
         if way_out.result is None:
             return None
         rows: list[tuple[Any, ...]] = []
-        if way_out.notes:
-            if len(self.warning_scopes) + 2 > MAX_CALL_ARGS:
-                raise RunPlain("the graph spans too many modules")
-            raised, constant = self.registers.new_object(), self.registers.of_constant
-            args = [
-                constant(self.warning_table),
-                raised,
-                *map(self.registers.of, self.warning_scopes),
-            ]
-            rows.append((PlanOp.WARN, raised, constant(fpwarnings.warn), args, way_out.notes))
-        maker = ObjectMaker(self.memory, lambda *row: rows.append(row))
-        for build in way_out.builds:
-            maker.register(build)
+        maker, warned = ObjectMaker(self.memory, lambda *row: rows.append(row)), 0
+        # A "warn" build stands where the warnings of that many notes are due.
+        for build in (*way_out.builds, Build("warn", way_out.notes)):
+            if build.kind != "warn":
+                maker.register(build)
+            elif build.args[0] > warned:
+                rows.append(self._warn(warned, warned := build.args[0]))
         result = maker.register(way_out.result)
         return entry.Exit(Plan(rows), result, way_out.returns)
 
@@ -232,9 +234,11 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
             for flow in lowering.flows
             for task in flow.group
         )
+    plan = Plan(lowering.rows)
+    plan.policies = fpwarnings.policies(graph.notes, graph.callers_policy)
     compiled = entry.Entry(
         program,
-        Plan(lowering.rows) if graph.nodes or lowering.rows else None,
+        plan if graph.nodes or lowering.rows else None,
         exits,
         roots=len(guards.roots),
         constants=registers.constants,

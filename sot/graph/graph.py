@@ -40,6 +40,7 @@ class Note(NamedTuple):
     operation: str
     errors: int  # a bit for each kind that NumPy reports here
     place: Place
+    policy: int | None  # see `fperrors`; None for that of the graph's caller
 
 
 class Build:
@@ -112,6 +113,9 @@ class Graph:
     ) -> None:
         self.assume, self.errors_may_raise, self.locate = assume, errors_may_raise, locate
         self.can_restart = locate is not None
+        # Both are None until the traced code changes `np.errstate`. See `fperrors`.
+        self.policy: int | None = None
+        self.callers_policy: int | None = None
         self.maker: Maker | None = None  # tensor operations issue no floating-point warnings
         self.storages: dict[Buffer, Any] = {}  # where the storage of each input tensor is found
         self.find_line: Callable[[], Any] = lambda: None
@@ -134,9 +138,10 @@ class Graph:
             self._same_size.popitem()
 
     def note(self, operation: str, errors: int = 15) -> Note | None:
-        if self.maker or self.locate is None:
+        is_ignored = self.policy is not None and not self.policy & errors
+        if self.maker or self.locate is None or is_ignored:
             return None
-        self.notes.append(Note(len(self.notes), operation, errors, self.locate()))
+        self.notes.append(Note(len(self.notes), operation, errors, self.locate(), self.policy))
         return self.notes[-1]
 
     def add(
@@ -149,7 +154,8 @@ class Graph:
     ) -> None:
         node = Node(op, inputs, outputs, note)
         node.maker, node.line = self.maker, self.find_line()
-        node.can_fail = can_fail or (note is not None and self.errors_may_raise)
+        may_raise = self.errors_may_raise if self.policy is None else self.policy > 15
+        node.can_fail = can_fail or (note is not None and may_raise)
         node.after_write = self.needs_checkpoint
         if node.can_fail and node.after_write:
             raise NeedsCheckpoint

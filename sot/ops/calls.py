@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._cfast import fperrors
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array, DType, is_ordinary
 from ..graph.graph import Build, Graph
@@ -73,5 +74,7 @@ def call(
     operands = [operand(arg) for arg in (*args, *kwargs.values())]
     if graph.maker:
         function = _quietly(function)
+    elif graph.policy is not None:
+        function = fperrors.Raising(function, graph.policy)
     graph.add(Call(function, operands, tuple(kwargs)), arrays, [result, *writes], can_fail=True)
     return result
