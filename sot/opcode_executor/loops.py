@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._errors import Unsupported
+from .._errors import Handover, Unsupported
 from ..graph.symbolic import SymInt, hint
 from ..ops.primitives import Elementwise
 from .frames import Frame
 from .values import Iterator
 
 if TYPE_CHECKING:
+    from .sites import CodeCache, CodeSite, Resumption
     from .tracer import Tracer
 
 MAX_TURNS = 64
@@ -20,7 +21,7 @@ _FEW_TURNS = 4
 _LARGE_BYTES = 1 << 17
 
 
-class PythonLoop(Unsupported):
+class PythonLoop(Handover):
     """Not a failure to capture: the loop's body is translated on its own."""
 
 
@@ -76,3 +77,17 @@ def before_jump(t: Tracer, frame: Frame, target: int) -> None:
     progress.turns += 1
     if progress.is_too_long(t, 1):
         raise PythonLoop("the loop is too long to unroll")
+
+
+def arrive(t: Tracer, frame: Frame) -> None:
+    """Called before each step that Python could take over."""
+
+
+def way_out(t: Tracer, reason: Unsupported) -> Resumption | None:
+    """Where a trace that stops for this reason goes, if not to Python. It may raise Retrace."""
+    return None
+
+
+def own_site(cache: CodeCache, position: int) -> CodeSite | None:
+    """The site for a position where a loop starts."""
+    return None
