@@ -1,0 +1,34 @@
+#ifndef SOT_DENSE_CONVOLUTION_H
+#define SOT_DENSE_CONVOLUTION_H
+
+#include "product.h"
+
+/* The options of a convolution. Pairs are height first, and `before` is the padding there. */
+typedef struct {
+    int64_t size[2], stride[2], before[2], dilation[2], groups, is_packed;
+} Filter;
+
+#define FILTER_OPTIONS ((int)(sizeof(Filter) / sizeof(int64_t)))
+
+/* Which pixels of `from` each pixel of `to` is made of. Backward, `from` is the gradient of the
+ * convolution's result. `zeros` stands for those that are outside. */
+typedef struct {
+    const SotArray *from, *to;
+    Filter filter;
+    bool is_backward;
+    const char *zeros;
+} Sweep;
+
+/* Where the taps of `count` pixels of `to` are. Pixels past the last have only zeros. */
+void sot_list_windows(const Sweep *sweep, intptr_t first, intptr_t count, const char **pixels);
+
+/* Each needs `from` to have contiguous channels, and the product to lack only its `a`. */
+SotStatus sot_winograd(const Product *product, const Sweep *sweep);
+SotStatus sot_depthwise(const Product *product, const Sweep *sweep, char *room);
+SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *sweep, char *room);
+/* The bytes of room that those two need. */
+size_t sot_depthwise_room(const Sweep *sweep);
+
+#define MOST_DEPTHWISE_TAPS MOST_PACKED_ROWS
+
+#endif

@@ -1,0 +1,62 @@
+/* All the loops of one float type T at one level, and the vector helpers that they share. */
+#define F(name) JOIN(JOIN(name, T), LEVEL)
+#include "../activations.inc"
+
+#define V F(values)
+#define INLINE TARGET static inline __attribute__((always_inline))
+#define EACH(index, count) _Pragma("GCC unroll 16") for (int index = 0; index < (count); index++)
+#define SPLAT F(repeated)
+
+typedef T F(unaligned) __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+typedef T F(item) __attribute__((aligned(1), may_alias));
+#define AT(address) (*(F(unaligned) *)(address))
+#define ITEM(address) (*(F(item) *)(address))
+
+INLINE V F(fused)(V a, V b, V c) { return FUSED(a, b, c); }
+
+/* These touch only the first `bytes` of a vector, and all of it if there are more. */
+#if VECTOR_BYTES == 64
+#define MASK(bytes) ((bytes) < 64 ? (1u << (size_t)(bytes) / sizeof(T)) - 1 : ~0u)
+INLINE V F(load)(const char *from, intptr_t bytes) {
+    return BY_TYPE(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)(MASK(bytes), from);
+}
+INLINE void F(store)(char *to, V values, intptr_t bytes) {
+    BY_TYPE(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, MASK(bytes), values);
+}
+#else
+TARGET __attribute__((noinline)) static V F(load_part)(const char *from, intptr_t bytes) {
+    V values = {0};
+    EACH(i, LANES - 1) if (i * (intptr_t)sizeof(T) < bytes) values[i] = ITEM(from + i * sizeof(T));
+    return values;
+}
+TARGET __attribute__((noinline)) static void F(store_part)(char *to, V values, intptr_t bytes) {
+    EACH(i, LANES - 1) if (i * (intptr_t)sizeof(T) < bytes) ITEM(to + i * sizeof(T)) = values[i];
+}
+INLINE V F(load)(const char *from, intptr_t bytes) {
+    return bytes >= VECTOR_BYTES ? AT(from) : F(load_part)(from, bytes);
+}
+INLINE void F(store)(char *to, V values, intptr_t bytes) {
+    if (bytes >= VECTOR_BYTES) AT(to) = values;
+    else F(store_part)(to, values, bytes);
+}
+#endif
+
+/* Where the column that is `offset` bytes along the first row lies. */
+INLINE char *F(column)(Strips strips, size_t offset) {
+    return strips.data + offset / STRIP * strips.strip_stride + offset % STRIP;
+}
+
+#include "depthwise.inc"
+#include "epilogue.inc"
+#include "pack.inc"
+#include "tile.inc"
+#include "winograd.inc"
+
+static const Loops F(loops) = {
+    sizeof(T), VECTOR_BYTES, TILE_ROWS,    TILE_VECTORS,         TILE_TABLE,     F(finish),
+    F(pack),   F(filter),    F(correlate), F(to_points), F(filters_to_points), F(from_points),
+};
+
+#undef T
+#undef LANES
+#undef BY_TYPE
