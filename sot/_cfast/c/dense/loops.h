@@ -3,6 +3,7 @@
 #define SOT_DENSE_LOOPS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "../routine.h"

@@ -13,7 +13,8 @@
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (F(truths)){__VA_ARGS__})
+typedef BY_TYPE(int32_t, int64_t) F(indices) __attribute__((vector_size(VECTOR_BYTES)));
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (F(indices)){__VA_ARGS__})
 #endif
 
 INLINE void F(transpose)(V *rows) {

@@ -33,7 +33,7 @@ TARGET __attribute__((noinline)) static void F(store_part)(char *to, V values, i
     EACH(i, LANES - 1) if (i * (intptr_t)sizeof(T) < bytes) ITEM(to + i * sizeof(T)) = values[i];
 }
 INLINE V F(load)(const char *from, intptr_t bytes) {
-    return bytes >= VECTOR_BYTES ? AT(from) : F(load_part)(from, bytes);
+    return bytes >= VECTOR_BYTES ? (V)AT(from) : F(load_part)(from, bytes);
 }
 INLINE void F(store)(char *to, V values, intptr_t bytes) {
     if (bytes >= VECTOR_BYTES) AT(to) = values;

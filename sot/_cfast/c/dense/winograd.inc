@@ -68,11 +68,11 @@ TARGET static void F(to_points)(Windows patches, intptr_t offset, intptr_t bytes
 /* `from` has nine rows for each channel. Each point gets strips of one row for each. */
 TARGET static void F(filters_to_points)(Strips from, intptr_t channels, intptr_t bytes, bool flips,
                                         char *to, intptr_t point_stride) {
-    const intptr_t step = flips ? -STRIP : STRIP;
+    const intptr_t step = flips ? -from.row_stride : from.row_stride;
     for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
-        const char *taps = F(column)(from, done) + (flips ? 8 * STRIP : 0);
+        const char *taps = F(column)(from, done) + (flips ? 8 * from.row_stride : 0);
         char *row = F(column)((Strips){to, STRIP, channels * STRIP}, done);
-        for (intptr_t channel = 0; channel < channels; channel++, taps += 9 * STRIP, row += STRIP)
+        for (intptr_t channel = 0; channel < channels; channel++, taps += 9 * from.row_stride, row += STRIP)
             BOTH_WAYS(taps_to_points, 3, 6, AT(taps + (3 * i + j) * step),
                       AT(row + (6 * i + j) * point_stride))
     }
