@@ -25,7 +25,7 @@ cdef extern from "c/kernels/kernel.h" nogil:
         int32_t code, lane, other_lane, note
     ctypedef struct SotChain:
         SotLink *links
-        int32_t length
+        int32_t length, overwrites
         int32_t streams[SOT_STREAMS]
     ctypedef struct SotOperand:
         int32_t role, itemsize, buffer, offset
@@ -44,7 +44,7 @@ cdef extern from "c/kernels/kernel.h" nogil:
         void *combine_data
         const SotFloatLoops *sums
     ctypedef struct SotKernel:
-        int32_t ndim, reduced_from, reduced_to, cost, decisive, one_thread
+        int32_t ndim, reduced_from, reduced_to, cost, decisive, has_notes, one_thread
         int32_t shape[SOT_MAX_DIMS]
         int32_t operand_count, temporary_count, spill_count, op_count, reduction_count
         SotOperand *operands

@@ -22,7 +22,12 @@ class Kernel:
         decisive: int,
     ) -> None: ...
     def add_chain(
-        self, itemsize: int, plain: Sequence[Any], paired: Sequence[Any], streams: Sequence[int]
+        self,
+        itemsize: int,
+        plain: Sequence[Any],
+        paired: Sequence[Any],
+        streams: Sequence[int],
+        overwrites: bool,
     ) -> None: ...
     def add_loop(
         self, ufunc: np.ufunc, index: int, lanes: Sequence[int], note: int, foreign: bool

@@ -34,6 +34,7 @@ cdef extern from "c/kernels/kernel.h":
         SOT_READ, SOT_READ_DENSE, SOT_READ_STRIDED, SOT_WRITE, SOT_WRITE_STRIDED, SOT_WRITE_LATE
         SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY
         SOT_DIVIDE, SOT_DIVIDE_INTO, SOT_NEGATE, SOT_ABSOLUTE, SOT_SQUARE, SOT_SQRT
+        SOT_RECTIFY, SOT_GATE, SOT_GATE_OF
     int SOT_PAIRED(int outer, int inner)
 
 cnp.import_array()
@@ -51,6 +52,7 @@ cdef dict LINKS = {
     "subtract": SOT_SUBTRACT, "subtract from": SOT_SUBTRACT_FROM,
     "divide": SOT_DIVIDE, "divide into": SOT_DIVIDE_INTO,
     "negate": SOT_NEGATE, "absolute": SOT_ABSOLUTE, "square": SOT_SQUARE, "sqrt": SOT_SQRT,
+    "relu": SOT_RECTIFY, "gate": SOT_GATE, "gate of": SOT_GATE_OF,
 }
 
 cdef enum:
@@ -177,6 +179,7 @@ cdef class Kernel(Work):
         if len(lanes) > SOT_MAX_ARGS:
             raise ValueError("too many operands for one operation")
         op.kind, op.note, op.count = kind, note, len(lanes)
+        self.c.has_notes |= note >= 0
         for i in range(op.count):
             op.lanes[i] = lanes[i]
         self.c.op_count += 1
@@ -187,15 +190,17 @@ cdef class Kernel(Work):
         chain.links, chain.length = link, len(links)
         for name, link.lane, link.note, inner, link.other_lane in links:
             link.code = SOT_PAIRED(LINKS[name], LINKS[inner] if inner else 0)
+            self.c.has_notes |= link.note >= 0
             link += 1
         return 0
 
-    def add_chain(self, int itemsize, plain, paired, streams):
+    def add_chain(self, int itemsize, plain, paired, streams, bint overwrites):
         cdef SotOp *op = self.next_op(SOT_OP_CHAIN, (), -1)
         cdef int i
         op.floats, op.itemsize = float_loops(itemsize), itemsize
         self.set_links(&op.plain, plain)
         self.set_links(&op.paired, paired)
+        op.paired.overwrites = overwrites
         for i in range(SOT_STREAMS):
             op.paired.streams[i] = streams[i % len(streams)] if streams else 0
 
@@ -221,6 +226,7 @@ cdef class Kernel(Work):
         cdef SotReduction *reduction = &self.c.reductions[self.c.reduction_count]
         reduction.lane, reduction.itemsize = lane, itemsize
         reduction.buffer, reduction.note = buffer, note
+        self.c.has_notes |= note >= 0
         reduction.combine = <SotLoop>ufunc.functions[index]
         reduction.combine_data = loop_data(ufunc, index)
         reduction.sums = float_loops(itemsize) if float_sum else NULL

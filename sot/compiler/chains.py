@@ -59,6 +59,7 @@ class Chain:
     def __init__(self, steps: Sequence[Step], lanes: Lanes) -> None:
         self.lanes, self.itemsize = lanes, steps[0].outputs[0].itemsize
         self.links: list[_Link] = []
+        self.overwrites = any(step.outputs[0] in lanes.overwriting for step in steps)
         members = set(steps)
         held: Value | None = None
         for step, following in itertools.zip_longest(steps, steps[1:]):
@@ -86,7 +87,7 @@ class Chain:
             used, key=lambda i: ("read" in operands[i][0], -hint(operands[i][1].offset))
         ):
             access = operands[i][1]
-            if self.itemsize in access.strides:
+            if self.itemsize in access.strides and 0 not in access.strides:
                 streams.setdefault((access.buffer, hint(access.offset) // _NEARBY_BYTES), i)
         return list(streams.values())
 
@@ -96,4 +97,4 @@ class Chain:
             [(x.name, number(x.lane), x.note, x.inner, number(x.other_lane)) for x in links]
             for links in (self.links, _pair_up(self.links))
         )
-        kernel.add_chain(self.itemsize, plain, paired, self._streams())
+        kernel.add_chain(self.itemsize, plain, paired, self._streams(), self.overwrites)

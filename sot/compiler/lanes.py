@@ -10,6 +10,17 @@ OPERAND, TEMPORARY, SPILL = range(3)
 Lane = tuple[int, int]  # its kind, and its number among that kind
 
 
+def _can_replace(flow: Dataflow, old: Value, new: Value) -> bool:
+    """Whether `old` is done with when a chain makes `new`. One that may warn is run twice."""
+    place = next((i for i, step in enumerate(flow.steps) if new in step.outputs), None)
+    if place is None or old.stores or not flow.steps[place].op.links:
+        return False
+    later = {*flow.steps[place + 1 :], *flow.reductions}
+    return later.isdisjoint(old.users) and all(
+        step.note < 0 for step in flow.steps + flow.reductions
+    )
+
+
 class Lanes:
     """Operands, block temporaries and chain spills. The last two are reused once they are free."""
 
@@ -26,10 +37,15 @@ class Lanes:
         dense.update(step.inputs[i] for step in flow.steps for i in step.op.dense_inputs)
         for value, access in flow.loads.items():
             self.of[value] = self._operand("read dense" if value in dense else "read", access)
-        loaded = set(flow.loads.values())
+        loaded = {access: value for value, access in flow.loads.items()}
+        self.overwriting: set[Value] = set()  # what a chain writes straight over an input
         for value in flow.stored:
             for access in value.stores:
-                lane = self._operand("write late" if access in loaded else "write", access)
+                is_late = access in loaded
+                if is_late and value not in self.of and _can_replace(flow, loaded[access], value):
+                    self.overwriting.add(value)
+                    is_late = False
+                lane = self._operand("write late" if is_late else "write", access)
                 if self.of.setdefault(value, lane) != lane:
                     self.copies.append((value, lane))
 

@@ -23,6 +23,8 @@ _LINKS: dict[np.ufunc, tuple[str, str, int]] = {
     np.absolute: ("absolute", "", 1),
     np.square: ("square", "", 1),
     np.sqrt: ("sqrt", "", 12),
+    UFUNCS["relu"]: ("relu", "", 1),
+    UFUNCS["relu_gradient"]: ("gate", "gate of", 1),
 }
 _CHEAP_PREFIXES = (
     *("bitwise", "logical", "less", "greater", "equal", "not_", "max", "min", "is"),

@@ -5,6 +5,8 @@ import pytest
 
 import sot
 from sot._cfast import kernels
+from sot._cfast.neural import UFUNCS
+from sot.graph.graph import Graph
 from tests.support import captured
 
 # Around a vector, a tile, a block, and the point where threads start.
@@ -91,6 +93,52 @@ def test_strided_and_broadcast_operands(shape):
 
     a, b, c = shape
     captured(mix, (values((2 * a, b, c)), values((a, b, 2 * c)), values(c), values((a, b, 1))))
+
+
+@pytest.mark.parametrize("shape", [(3, 9, 5), (3, 70, 16), (2, 301, 130), (5, 41, 512), (9, 3000)])
+def test_operands_that_repeat_along_rows(shape):
+    def scale(x, channel, each_image):
+        y = x * channel + each_image
+        return y, y.sum(-1), (x - channel).sum(-2)
+
+    sot.set_num_threads(3)
+    each_image = values((*shape[:-2], 1, shape[-1]), "f4", 2)
+    captured(scale, (values(shape, "f4"), values(shape[-1], "f4", 1), each_image))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2"])
+@pytest.mark.parametrize("shape", [(2, 9, 11), (3, 70, 133), (9, 3, 1001), (35, 2, 512)])
+def test_transposes(shape, dtype):
+    def turn(x, out):
+        copies = [x.transpose(axes).copy() for axes in ((0, 2, 1), (2, 1, 0), (1, 0, 2))]
+        out += x.T * x[0, 0, :, None, None]
+        return copies, x + out.T
+
+    x = np.arange(np.prod(shape)).reshape(shape).astype(dtype)
+    captured(turn, (x, x.T.copy()))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_updates_that_cannot_warn_are_made_in_place(dtype, monkeypatch):
+    def update(p, g, m, v):
+        before = m * 2
+        m[...] = 0.9 * m + g
+        v[...], after = v * v + m, v - p
+        p -= m / (np.sqrt(np.abs(v)) + before * before + 1)
+        return after
+
+    monkeypatch.setattr(Graph, "note", lambda *args: None)  # as for tensors
+    captured(update, *(tuple(values(n, dtype, seed) for seed in range(4)) for n in SIZES))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_relu_and_its_gradient_join_chains(dtype):
+    relu, gate = UFUNCS["relu"], UFUNCS["relu_gradient"]
+
+    def rectify(a, b):
+        return relu(a * b) + gate(a + 1, b) - gate(a, b - 1)
+
+    captured(rectify, *((values(n, dtype), values(n, dtype, 1)) for n in SIZES))
 
 
 def test_lone_operations_on_strided_operands():

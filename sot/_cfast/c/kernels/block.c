@@ -9,6 +9,14 @@
 #define MIN_BLOCK 256
 #define MAX_BLOCK 4096
 #define STREAMING_BLOCK 32768
+#define LONGEST_JOINED_ROW 512
+#define FEWEST_REPEATS 8
+
+/* What an operand's scratch holds, if that is rows which repeat. */
+typedef struct {
+    const char *from;
+    intptr_t count;
+} Gathered;
 
 static const int FENV_BITS[] = {FE_DIVBYZERO, FE_OVERFLOW, FE_UNDERFLOW, FE_INVALID};
 
@@ -55,32 +63,48 @@ static bool takes_step(const SotOperand *operand, intptr_t step) {
     }
 }
 
-void sot_plan_sweep(SotSweep *sweep) {
+static void classify_streams(SotSweep *sweep) {
     const SotKernel *kernel = sweep->kernel;
     const int64_t *ints = sweep->run->ints;
-    sweep->watched = 0;
-    for (int bit = 0; bit < 4; bit++)
-        if (sweep->run->watched >> bit & 1) sweep->watched |= FENV_BITS[bit];
-    merge_axes(sweep);
-    sweep->prefetch = sot_kernel_size(kernel, ints) >= PREFETCH_FROM;
-
     const int last = sweep->ndim - 1;
-    intptr_t bytes_per_element = 0;
     sweep->all_direct = true;
+    sweep->joins_rows = sweep->shape[last] <= LONGEST_JOINED_ROW;
+    sweep->across = -1;
     for (int i = 0; i < kernel->operand_count; i++) {
         const SotOperand *operand = &kernel->operands[i];
         SotStream *stream = &sweep->streams[i];
-        intptr_t step = stream->strides[last];
+        const intptr_t step = stream->strides[last];
         stream->base = sweep->run->buffers[operand->buffer] + ints[operand->offset];
         if (sweep->first_row) stream->base += sweep->first_row * ints[operand->strides[0]];
         stream->direct_rows = takes_step(operand, step);
         stream->direct = stream->direct_rows;
         for (int axis = last; axis > 0; axis--)
             stream->direct &= stream->strides[axis - 1] == stream->strides[axis] * sweep->shape[axis];
+        stream->repeats = last && step && !stream->strides[last - 1] && operand->role < SOT_WRITE &&
+                          sweep->shape[last - 1] >= FEWEST_REPEATS;
         sweep->all_direct &= stream->direct;
-        if (!stream->direct && !(stream->direct_rows && sweep->shape[last] >= MIN_BLOCK / 2))
-            bytes_per_element += operand->itemsize;
+        sweep->joins_rows &= stream->direct || stream->repeats;
+        for (int axis = 0; axis < last && step && step != operand->itemsize; axis++)
+            if (stream->strides[axis] == operand->itemsize && !kernel->reduction_count &&
+                sot_can_transpose(sweep->shape[axis], sweep->shape[last], operand->itemsize))
+                sweep->across = axis;
     }
+    /* A tile gathers all but single values. */
+    for (int i = 0; sweep->across >= 0 && i < kernel->operand_count; i++) {
+        SotStream *stream = &sweep->streams[i];
+        stream->direct &= !stream->strides[last];
+        stream->direct_rows = stream->repeats = sweep->all_direct = false;
+    }
+}
+
+static intptr_t choose_block(const SotSweep *sweep) {
+    const SotKernel *kernel = sweep->kernel;
+    if (sweep->size <= MIN_BLOCK) return sweep->size;
+    const bool row_by_row = sweep->shape[sweep->ndim - 1] >= MIN_BLOCK / 2 && !sweep->joins_rows;
+    intptr_t bytes_per_element = 0;
+    for (int i = 0; i < kernel->operand_count; i++)
+        if (!sweep->streams[i].direct && !(sweep->streams[i].direct_rows && row_by_row))
+            bytes_per_element += kernel->operands[i].itemsize;
     for (int i = 0; i < kernel->temporary_count; i++)
         bytes_per_element += kernel->temporary_itemsizes[i];
 
@@ -88,12 +112,27 @@ void sot_plan_sweep(SotSweep *sweep) {
     const bool streams = sweep->all_direct && !kernel->temporary_count &&
                          kernel->op_count + kernel->reduction_count == 1;
     intptr_t block = streams ? STREAMING_BLOCK : MAX_BLOCK;
-    if (sweep->size <= MIN_BLOCK) block = sweep->size;
-    else while (block > MIN_BLOCK && block * bytes_per_element > SCRATCH_BYTES) block /= 2;
-    sweep->block = block;
+    while (block > MIN_BLOCK && block * bytes_per_element > SCRATCH_BYTES && !sweep->only_copies)
+        block /= 2;
+    return block;
+}
+
+void sot_plan_sweep(SotSweep *sweep) {
+    const SotKernel *kernel = sweep->kernel;
+    sweep->watched = 0;
+    for (int bit = 0; kernel->has_notes && bit < 4; bit++)
+        if (sweep->run->watched >> bit & 1) sweep->watched |= FENV_BITS[bit];
+    merge_axes(sweep);
+    classify_streams(sweep);
+    sweep->prefetch = sot_kernel_size(kernel, sweep->run->ints) >= PREFETCH_FROM;
+    sweep->only_copies = kernel->op_count == 1 && kernel->ops->kind == SOT_OP_COPY &&
+                         !kernel->reduction_count && kernel->operand_count == 2 &&
+                         kernel->operands[0].role == SOT_READ_STRIDED;
+    const intptr_t block = sweep->block = choose_block(sweep);
 
     int lane_count = kernel->operand_count + kernel->temporary_count + kernel->spill_count;
-    intptr_t offset = padded(lane_count * sizeof(SotLane));
+    sweep->gathered = lane_count * sizeof(SotLane);
+    intptr_t offset = padded(sweep->gathered + kernel->operand_count * sizeof(Gathered));
     for (int i = 0; i < kernel->operand_count; i++) {
         sweep->streams[i].scratch = offset;
         if (!sweep->streams[i].direct) offset += padded(block * kernel->operands[i].itemsize);
@@ -108,6 +147,8 @@ void sot_prepare_lanes(const SotSweep *sweep, SotLane *lanes) {
     const SotKernel *kernel = sweep->kernel;
     char *at = (char *)lanes + sweep->temporaries;
     SotLane *lane = lanes + kernel->operand_count;
+    if (!sweep->all_direct)
+        memset((char *)lanes + sweep->gathered, 0, kernel->operand_count * sizeof(Gathered));
     for (int i = 0; i < kernel->temporary_count; i++) {
         intptr_t itemsize = kernel->temporary_itemsizes[i];
         *lane++ = (SotLane){at, itemsize, itemsize};
@@ -152,7 +193,7 @@ static void apply(const SotSweep *sweep, const SotOp *op, const SotLane *lanes, 
     switch ((SotOpKind)op->kind) {
     case SOT_OP_CHAIN:
         op->floats->chain(&op->paired, lanes, count, sweep->prefetch);
-        if (fetestexcept(sweep->watched)) find_guilty_links(sweep, op, lanes, count);
+        if (sweep->watched && fetestexcept(sweep->watched)) find_guilty_links(sweep, op, lanes, count);
         return;
     case SOT_OP_COPY: {
         const SotLane *from = &lanes[op->lanes[0]], *to = &lanes[op->lanes[1]];
@@ -175,10 +216,35 @@ static void apply(const SotSweep *sweep, const SotOp *op, const SotLane *lanes, 
     sot_collect_errors(sweep, op->note);
 }
 
+static char *address_of(const SotSweep *sweep, const SotStream *stream, const intptr_t *index) {
+    char *at = stream->base;
+    for (int axis = 0; axis < sweep->ndim; axis++) at += index[axis] * stream->strides[axis];
+    return at;
+}
+
+/* Whether an earlier block left these very rows in the operand's scratch. If not, this one will. */
+static bool was_gathered(const SotSweep *sweep, SotLane *lanes, int operand, const intptr_t *index,
+                         intptr_t count) {
+    const int last = sweep->ndim - 1;
+    Gathered *held = (Gathered *)((char *)lanes + sweep->gathered) + operand;
+    const char *from = address_of(sweep, &sweep->streams[operand], index);
+    const bool repeats_to_end =
+        index[last] + count <= (sweep->shape[last - 1] - index[last - 1]) * sweep->shape[last];
+    if (repeats_to_end && !index[last] && held->from == from && held->count >= count) return true;
+    *held = (Gathered){from, repeats_to_end && !index[last] ? count : 0};
+    return false;
+}
+
 void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_t count) {
     const SotKernel *kernel = sweep->kernel;
     const int last = sweep->ndim - 1;
-    intptr_t index[SOT_MAX_DIMS], rest = start;
+    if (sweep->only_copies && sweep->streams[1].direct) {
+        const intptr_t size = kernel->operands[1].itemsize;
+        sot_transfer(sweep->streams[1].base + start * size, sweep->streams[0].base, sweep->ndim,
+                     sweep->shape, sweep->streams[0].strides, size, start, count, false);
+        return;
+    }
+    intptr_t index[SOT_MAX_DIMS] = {0}, rest = start;
     bool in_one_row = false, scatters = false;
     if (!sweep->all_direct) {
         for (int axis = last; axis > 0; rest /= sweep->shape[axis--])
@@ -194,13 +260,14 @@ void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_
         if (stream->direct) {
             at += start * step;
         } else if (stream->direct_rows && in_one_row) {
-            for (int axis = 0; axis <= last; axis++) at += index[axis] * stream->strides[axis];
+            at = address_of(sweep, stream, index);
         } else {
             at = (char *)lanes + stream->scratch;
             step = operand->itemsize;
             if (operand->role >= SOT_WRITE) scatters = true;
-            else sot_transfer(at, stream->base, sweep->ndim, sweep->shape, stream->strides, step,
-                              start, count, false);
+            else if (!stream->repeats || !was_gathered(sweep, lanes, i, index, count))
+                sot_transfer(at, stream->base, sweep->ndim, sweep->shape, stream->strides, step,
+                             start, count, false);
         }
         lanes[i] = (SotLane){at, step, step};
     }
@@ -212,4 +279,25 @@ void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_
             sot_transfer(lanes[i].at, stream->base, sweep->ndim, sweep->shape, stream->strides,
                          lanes[i].step, start, count, true);
     }
+}
+
+void sot_evaluate_tile(const SotSweep *sweep, SotLane *lanes, const intptr_t *index, intptr_t rows,
+                       intptr_t columns) {
+    const SotKernel *kernel = sweep->kernel;
+    SotStream streams[kernel->operand_count];
+    for (int i = 0; i < kernel->operand_count; i++) {
+        streams[i] = sweep->streams[i];
+        streams[i].base = address_of(sweep, &sweep->streams[i], index);
+        streams[i].strides[0] = sweep->streams[i].strides[sweep->across];
+        streams[i].strides[1] = sweep->streams[i].strides[sweep->ndim - 1];
+    }
+    const intptr_t size = kernel->operands[0].itemsize;
+    if (sweep->only_copies && streams[0].strides[0] == size && streams[1].strides[1] == size) {
+        sot_transpose(streams[1].base, streams[1].strides[0], streams[0].base,
+                      streams[0].strides[1], rows, columns, size);
+        return;
+    }
+    SotSweep tile = *sweep;
+    tile.ndim = 2, tile.shape[0] = rows, tile.shape[1] = columns, tile.streams = streams;
+    sot_evaluate(&tile, lanes, 0, rows * columns);
 }

@@ -15,6 +15,7 @@ typedef struct {
     intptr_t scratch; /* where it is gathered, as an offset into a thread's memory */
     bool direct_rows; /* usable where it lies, within one row */
     bool direct;      /* and across rows */
+    bool repeats;     /* it is read, and the same in neighbouring rows */
 } SotStream;
 
 /* One run of a kernel, shared by its threads. */
@@ -28,9 +29,12 @@ typedef struct {
     intptr_t size;
     intptr_t block; /* the most elements evaluated at once */
     bool all_direct;
+    bool joins_rows; /* whole rows share a block at no cost: what is not direct repeats */
+    bool only_copies;
+    int across; /* an outer axis along which an operand is contiguous, for tiles to span; or -1 */
     bool prefetch; /* the operands are too large to be in L2 */
     SotStream *streams;
-    intptr_t temporaries; /* offset into a thread's memory, which starts with its lanes */
+    intptr_t gathered, temporaries; /* offsets into a thread's memory, which starts with its lanes */
     intptr_t thread_bytes;
 } SotSweep;
 
@@ -38,12 +42,15 @@ typedef struct {
 void sot_plan_sweep(SotSweep *sweep);
 void sot_prepare_lanes(const SotSweep *sweep, SotLane *lanes);
 void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_t count);
+/* The block of `rows` along the axis `across` by `columns` along the last, from this index. */
+void sot_evaluate_tile(const SotSweep *sweep, SotLane *lanes, const intptr_t *index, intptr_t rows,
+                       intptr_t columns);
 
 void sot_record_errors(const SotSweep *sweep, int note);
 
 /* Called after every operation, because some of NumPy's loops clear the flags. */
 static inline void sot_collect_errors(const SotSweep *sweep, int note) {
-    if (fetestexcept(sweep->watched)) sot_record_errors(sweep, note);
+    if (sweep->watched && fetestexcept(sweep->watched)) sot_record_errors(sweep, note);
 }
 
 #endif

@@ -12,6 +12,8 @@
 #define MULTIPLY(a, x) ((a) * (x))
 #define DIVIDE(a, x) ((a) / (x))
 #define DIVIDE_INTO(a, x) ((x) / (a))
+#define GATE(a, x) UNIT_ONLY_IF((x) > 0, a)
+#define GATE_OF(a, x) GATE(x, a)
 
 #define ON_LANE(OUTER)                                                        \
     case SOT_##OUTER:                                                         \
@@ -59,13 +61,14 @@ TARGET static void TILE_NAME(const SotChain *chain, const SotLane *lanes, intptr
             UNIT *memory = MEMORY(lane);
             switch (link->code) {
                 ON_LANE(LOAD) ON_LANE(ADD) ON_LANE(SUBTRACT) ON_LANE(SUBTRACT_FROM)
-                ON_LANE(MULTIPLY) ON_LANE(DIVIDE) ON_LANE(DIVIDE_INTO)
+                ON_LANE(MULTIPLY) ON_LANE(DIVIDE) ON_LANE(DIVIDE_INTO) ON_LANE(GATE) ON_LANE(GATE_OF)
                 ON_PAIRS(LOAD) ON_PAIRS(ADD) ON_PAIRS(SUBTRACT) ON_PAIRS(MULTIPLY)
             case SOT_STORE: EACH memory[u] = sum[u]; break;
             case SOT_NEGATE: EACH sum[u] = -sum[u]; break;
             case SOT_ABSOLUTE: EACH sum[u] = UNIT_ABSOLUTE(sum[u]); break;
             case SOT_SQUARE: EACH sum[u] = sum[u] * sum[u]; break;
             case SOT_SQRT: EACH sum[u] = UNIT_SQRT(sum[u]); break;
+            case SOT_RECTIFY: EACH sum[u] = UNIT_ONLY_IF((sum[u] <= 0) == 0, sum[u]); break;
             default: __builtin_unreachable();
             }
         }

@@ -16,6 +16,7 @@ TARGET static inline F(vector) F(splat)(T value) {
 #define UNIT_SPLAT F(splat)
 #define UNIT_SQRT(x) ((F(vector))VECTOR_SQRT(x))
 #define UNIT_ABSOLUTE(x) ((F(vector))((F(bits))(x) & ~(F(bits))F(splat)(-0.0)))
+#define UNIT_ONLY_IF(truths, x) ((F(vector))((F(bits))(x) & (F(bits))(truths)))
 #define TILE_NAME F(wide_tiles)
 #define UNROLL REGISTERS
 #include "chain.inc"
@@ -29,11 +30,13 @@ TARGET static inline F(vector) F(splat)(T value) {
 #undef UNIT_SPLAT
 #undef UNIT_SQRT
 #undef UNIT_ABSOLUTE
+#undef UNIT_ONLY_IF
 
 #define UNIT T
 #define UNIT_SPLAT(x) (x)
 #define UNIT_SQRT(x) _Generic((x), float: __builtin_sqrtf(x), default: __builtin_sqrt(x))
 #define UNIT_ABSOLUTE(x) _Generic((x), float: __builtin_fabsf(x), default: __builtin_fabs(x))
+#define UNIT_ONLY_IF(truth, x) ((truth) ? (x) : 0)
 #define TILE_NAME F(single_values)
 #define UNROLL 1
 #include "chain.inc"
@@ -41,13 +44,22 @@ TARGET static inline F(vector) F(splat)(T value) {
 #undef UNIT_SPLAT
 #undef UNIT_SQRT
 #undef UNIT_ABSOLUTE
+#undef UNIT_ONLY_IF
 
-/* The remainder is covered by one more tile that ends at `count` and overlaps finished work. */
+/* If it can be, the remainder is covered by one more tile that ends at `count` and overlaps
+ * finished work. */
 TARGET static void F(chain)(const SotChain *chain, const SotLane *lanes, intptr_t count,
                             bool prefetch) {
     const intptr_t wide = REGISTERS * LANES, narrow = 4 * LANES;
     if (count < LANES) {
         F(single_values)(chain, lanes, 0, count, false);
+        return;
+    }
+    if (chain->overwrites) {
+        const intptr_t tiled = count - count % wide, rest = count % LANES;
+        if (tiled) F(wide_tiles)(chain, lanes, 0, count / wide, prefetch);
+        if (count - rest > tiled) F(single_vectors)(chain, lanes, tiled, count % wide / LANES, false);
+        if (rest) F(single_values)(chain, lanes, count - rest, rest, false);
         return;
     }
     if (count < narrow) {
@@ -103,20 +115,28 @@ TARGET static void F(sum_rows)(char *out_bytes, const char *in_bytes, intptr_t r
         for (intptr_t i = 0; i < rows; i++) out[i] = 0 + F(pairwise)(in + i * width, width);
 }
 
+/* Several vectors abreast, since each addition waits for the one above it. */
+TARGET static inline __attribute__((always_inline)) void F(add_vectors)(
+    T *restrict out, const T *restrict in, intptr_t rows, intptr_t pitch, int vectors) {
+    F(vector) sums[4];
+    for (int i = 0; i < vectors; i++) sums[i] = ((F(vector) *)out)[i];
+    for (; rows--; in += pitch)
+        for (int i = 0; i < vectors; i++) sums[i] += ((const F(vector) *)in)[i];
+    for (int i = 0; i < vectors; i++) ((F(vector) *)out)[i] = sums[i];
+}
+
 TARGET static void F(add_rows)(char *out_bytes, const char *in_bytes, intptr_t rows,
-                               intptr_t width) {
+                               intptr_t width, intptr_t pitch) {
     T *restrict out = (T *)out_bytes;
     const T *restrict in = (const T *)in_bytes;
     intptr_t column = 0;
-    for (; column + LANES <= width; column += LANES) {
-        F(vector) sum = *(F(vector) *)(out + column);
-        for (intptr_t row = 0; row < rows; row++)
-            sum += *(const F(vector) *)(in + row * width + column);
-        *(F(vector) *)(out + column) = sum;
-    }
+    for (; column + 4 * LANES <= width; column += 4 * LANES)
+        F(add_vectors)(out + column, in + column, rows, pitch, 4);
+    for (; column + LANES <= width; column += LANES)
+        F(add_vectors)(out + column, in + column, rows, pitch, 1);
     for (; column < width; column++) {
         T sum = out[column];
-        for (intptr_t row = 0; row < rows; row++) sum += in[row * width + column];
+        for (intptr_t row = 0; row < rows; row++) sum += in[row * pitch + column];
         out[column] = sum;
     }
 }

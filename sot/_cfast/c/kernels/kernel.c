@@ -9,6 +9,8 @@
 #include "threads.h"
 
 #define LONG_ROW 96 /* from here on, visiting rows one by one beats gathering several */
+#define ROWS_READ_AT_ONCE 8
+#define TILE_ROWS 32
 #define MAX_SPLITS 6
 #define STACK_BYTES 8192
 
@@ -21,6 +23,7 @@ struct Walk {
     intptr_t units, tasks;
     intptr_t span;   /* elements, rows or columns in a unit */
     intptr_t pieces; /* units in a row */
+    intptr_t height; /* of a tile */
     SotSixteenBytes *partials;
     char *memory;
 };
@@ -56,14 +59,14 @@ static void reduce_rows(const Walk *walk, const SotReduction *r, char *out, char
 
 static void accumulate_rows(const Walk *walk, const SotReduction *r, char *out, char *in,
                             intptr_t rows, intptr_t width, bool first) {
-    const intptr_t bytes = width * r->itemsize;
+    const intptr_t bytes = width * r->itemsize, pitch = walk->inner;
     if (r->sums) {
         if (first) memset(out, 0, bytes);
-        r->sums->add_rows(out, in, rows, width);
+        r->sums->add_rows(out, in, rows, width, pitch);
     } else {
         if (first) memcpy(out, in, bytes);
         for (intptr_t row = first; row < rows; row++)
-            combine(r, out, r->itemsize, in + row * bytes, width);
+            combine(r, out, r->itemsize, in + row * pitch * r->itemsize, width);
     }
     sot_collect_errors(&walk->sweep, r->note);
 }
@@ -73,6 +76,21 @@ static void visit_elements(const Walk *walk, SotLane *lanes, intptr_t unit) {
     intptr_t row = unit / walk->pieces, column = unit % walk->pieces * walk->span;
     sot_evaluate(&walk->sweep, lanes, row * walk->inner + column,
                  min(walk->span, walk->inner - column));
+}
+
+/* With a transposed operand, a unit is a tile of `height` rows and `span` columns. */
+static void visit_tile(const Walk *walk, SotLane *lanes, intptr_t unit) {
+    const SotSweep *sweep = &walk->sweep;
+    const int last = sweep->ndim - 1, across = sweep->across;
+    intptr_t index[SOT_MAX_DIMS];
+    for (int axis = last; axis >= 0; axis--) {
+        const intptr_t step = axis == last ? walk->span : axis == across ? walk->height : 1;
+        const intptr_t steps = divide_up(sweep->shape[axis], step);
+        index[axis] = unit % steps * step;
+        unit /= steps;
+    }
+    sot_evaluate_tile(sweep, lanes, index, min(walk->height, sweep->shape[across] - index[across]),
+                      min(walk->span, sweep->shape[last] - index[last]));
 }
 
 /* A unit is `span` whole slices of [reduced][inner], which fit in a block together. */
@@ -95,8 +113,12 @@ static void visit_slices(const Walk *walk, SotLane *lanes, intptr_t unit) {
 static void visit_columns(const Walk *walk, SotLane *lanes, intptr_t unit) {
     const intptr_t slice = unit / walk->pieces, column = unit % walk->pieces * walk->span;
     const intptr_t width = min(walk->span, walk->inner - column);
-    const bool rows_adjoin = width == walk->inner && (width < LONG_ROW || walk->sweep.ndim == 1);
-    const intptr_t at_once = rows_adjoin ? walk->sweep.block / width : 1;
+    const SotSweep *sweep = &walk->sweep;
+    const bool rows_adjoin =
+        width == walk->inner && (width < LONG_ROW || sweep->ndim == 1 || sweep->joins_rows);
+    /* With nothing to compute or gather, rows are taken where they lie. */
+    const bool only_reads = sweep->all_direct && !sweep->kernel->op_count;
+    const intptr_t at_once = rows_adjoin ? sweep->block / width : only_reads ? ROWS_READ_AT_ONCE : 1;
     for (intptr_t row = 0; row < walk->reduced && !sot_interrupted(walk->sweep.run);
          row += at_once) {
         const intptr_t rows = min(at_once, walk->reduced - row);
@@ -168,11 +190,22 @@ static void cut_rows(Walk *walk, intptr_t pieces) {
     walk->units = walk->outer * walk->pieces;
 }
 
+static void choose_tile_walk(Walk *walk) {
+    const SotSweep *sweep = &walk->sweep;
+    const intptr_t rows = sweep->shape[sweep->across], columns = sweep->shape[sweep->ndim - 1];
+    walk->visit = visit_tile;
+    walk->span = min(columns, sweep->block / min(rows, TILE_ROWS) / 8 * 8);
+    walk->height = sweep->block / walk->span / 8 * 8;
+    walk->units = sweep->size / rows / columns * divide_up(rows, walk->height) *
+                  divide_up(columns, walk->span);
+}
+
 static void choose_element_walk(Walk *walk, int threads) {
     const SotSweep *sweep = &walk->sweep;
     const intptr_t row = sweep->shape[sweep->ndim - 1];
     walk->visit = visit_elements;
-    if (row >= LONG_ROW) {
+    const bool joins_rows = sweep->joins_rows || (sweep->only_copies && sweep->streams[1].direct);
+    if (row >= LONG_ROW && !(joins_rows && sweep->ndim > 1 && row <= sweep->block)) {
         walk->outer = sweep->size / row;
         walk->inner = row;
         const intptr_t multiple = walk->outer == 1 ? threads : 1; /* for equal shares */
@@ -194,7 +227,8 @@ static void choose_reduction_walk(Walk *walk, int threads) {
                                       : &walk->inner) *= sweep->lengths[axis];
     walk->skipped_results = sweep->first_row * (walk->outer / sweep->lengths[0]) * walk->inner;
     const intptr_t slice = walk->reduced * walk->inner;
-    const bool row_by_row = sweep->ndim > 1 && sweep->shape[sweep->ndim - 1] >= LONG_ROW;
+    const bool row_by_row =
+        sweep->ndim > 1 && sweep->shape[sweep->ndim - 1] >= LONG_ROW && !sweep->joins_rows;
     if (slice <= sweep->block && !(row_by_row && walk->inner >= LONG_ROW)) {
         walk->visit = visit_slices;
         walk->span = row_by_row && slice >= LONG_ROW ? 1 : sweep->block / slice;
@@ -237,6 +271,7 @@ static int walk_blocks(Walk *walk, bool alone) {
     }
     intptr_t threads = alone ? 1 : sot_threads_for(sweep->size * kernel->cost, sweep->size);
     if (kernel->reduction_count) choose_reduction_walk(walk, threads);
+    else if (sweep->across >= 0 && sweep->size > sweep->block) choose_tile_walk(walk);
     else choose_element_walk(walk, threads);
     threads = min(threads, walk->units);
     walk->tasks = min(walk->units, sot_tasks_for(sweep->size * kernel->cost, threads));

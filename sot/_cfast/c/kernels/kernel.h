@@ -53,6 +53,7 @@ typedef struct {
     int32_t operand_count, temporary_count, spill_count, op_count, reduction_count;
     int32_t cost;       /* of one element, in additions */
     int32_t decisive;   /* the truth value that settles its only result, or -1 */
+    int32_t has_notes;  /* some operation reports its floating-point errors */
     int32_t one_thread; /* it has a loop that may keep state in the calling thread */
     SotOperand *operands;
     int32_t *temporary_itemsizes;

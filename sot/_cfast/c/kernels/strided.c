@@ -43,11 +43,65 @@ static inline void move_row(char *restrict to, const char *restrict from, intptr
     memcpy(to + bytes - 32, from + bytes - 32, 32);
 }
 
+/* A square of items whose rows are 16 bytes, turned in registers. */
+static inline __attribute__((always_inline)) void turn_square(
+    char *to, intptr_t to_pitch, const char *from, intptr_t from_pitch, size_t size) {
+    typedef uint32_t Four __attribute__((vector_size(16), aligned(1), may_alias));
+#ifdef __clang__
+#define MIX(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define MIX(a, b, ...) __builtin_shuffle(a, b, (Four){__VA_ARGS__})
+#endif
+#define IN(row) (*(const Four *)(from + (row) * from_pitch))
+#define OUT(row) (*(Four *)(to + (row) * to_pitch))
+#define TURN_HALVES(row, a, b) (OUT(row) = MIX(a, b, 0, 1, 4, 5), OUT(row + 1) = MIX(a, b, 2, 3, 6, 7))
+    const Four a = IN(0), b = IN(1);
+    if (size == 8) {
+        TURN_HALVES(0, a, b);
+        return;
+    }
+    const Four c = IN(2), d = IN(3);
+    TURN_HALVES(0, MIX(a, b, 0, 4, 1, 5), MIX(c, d, 0, 4, 1, 5));
+    TURN_HALVES(2, MIX(a, b, 2, 6, 3, 7), MIX(c, d, 2, 6, 3, 7));
+}
+
+/* A pitch of kilobytes puts every row in one cache set, so lines must be used whole while they
+ * last: those that are read, by going down narrow strips, or else those that are written. */
+static inline __attribute__((always_inline)) void transpose_sized(
+    char *to, intptr_t to_pitch, const char *from, intptr_t from_pitch, intptr_t rows,
+    intptr_t columns, intptr_t size) {
+    const intptr_t side = 16 / size, even_rows = rows - rows % side;
+    const intptr_t even_columns = columns - columns % side;
+    const intptr_t strip = to_pitch % 2048 ? 4 * side : columns;
+    for (intptr_t left = 0; left < even_columns; left += strip)
+        for (intptr_t row = 0; row < even_rows; row += side)
+            for (intptr_t column = left; column < left + strip && column < even_columns;
+                 column += side)
+                turn_square(to + row * to_pitch + column * size, to_pitch,
+                            from + column * from_pitch + row * size, from_pitch, size);
+    for (intptr_t row = columns == even_columns ? even_rows : 0; row < rows; row++)
+        for (intptr_t column = row < even_rows ? even_columns : 0; column < columns; column++)
+            memcpy(to + row * to_pitch + column * size, from + column * from_pitch + row * size, size);
+}
+
+void sot_transpose(char *to, intptr_t to_pitch, const char *from, intptr_t from_pitch,
+                   intptr_t rows, intptr_t columns, intptr_t itemsize) {
+    if (itemsize == 4) transpose_sized(to, to_pitch, from, from_pitch, rows, columns, 4);
+    else transpose_sized(to, to_pitch, from, from_pitch, rows, columns, 8);
+}
+
 static void move_patch(char *dense, char *at, Patch patch, intptr_t itemsize, bool scatter) {
     intptr_t row_bytes = patch.columns * itemsize;
     if (patch.column_stride == itemsize && row_bytes >= 32) {
         for (intptr_t row = 0; row < patch.rows; row++, at += patch.row_stride, dense += row_bytes)
             move_row(scatter ? at : dense, scatter ? dense : at, row_bytes);
+        return;
+    }
+    if (patch.row_stride == itemsize && sot_can_transpose(patch.rows, patch.columns, itemsize)) {
+        if (scatter)
+            sot_transpose(at, patch.column_stride, dense, row_bytes, patch.columns, patch.rows, itemsize);
+        else
+            sot_transpose(dense, row_bytes, at, patch.column_stride, patch.rows, patch.columns, itemsize);
         return;
     }
     switch (itemsize) {

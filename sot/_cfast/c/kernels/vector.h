@@ -18,11 +18,12 @@ typedef struct {
     uint32_t words[4];
 } SotSixteenBytes;
 
-/* A chain is a program for an accumulator that is as wide as the vector register file. It never
- * overwrites its inputs, so any part of it may be run again. */
+/* A chain is a program for an accumulator that is as wide as the vector register file. Unless it
+ * overwrites an input, any part of it may be run again. */
 typedef enum {
     SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY, SOT_DIVIDE,
-    SOT_DIVIDE_INTO, SOT_NEGATE, SOT_ABSOLUTE, SOT_SQUARE, SOT_SQRT,
+    SOT_DIVIDE_INTO, SOT_NEGATE, SOT_ABSOLUTE, SOT_SQUARE, SOT_SQRT, SOT_RECTIFY,
+    SOT_GATE, SOT_GATE_OF, /* the first value where the second is positive, and the reverse */
     SOT_LINK_CODES
 } SotLinkCode;
 
@@ -39,7 +40,7 @@ typedef struct {
 
 typedef struct {
     SotLink *links;
-    int32_t length;
+    int32_t length, overwrites;
     int32_t streams[SOT_STREAMS]; /* the lanes most worth prefetching, repeated to fill it */
 } SotChain;
 
@@ -56,8 +57,8 @@ typedef struct {
     void (*chain)(const SotChain *chain, const SotLane *lanes, intptr_t count, bool prefetch);
     /* out[i] = the sum of row i, in the order of NumPy's pairwise summation */
     void (*sum_rows)(char *out, const char *in, intptr_t rows, intptr_t width);
-    /* out += each row in turn */
-    void (*add_rows)(char *out, const char *in, intptr_t rows, intptr_t width);
+    /* out += each row in turn; rows start `pitch` values apart */
+    void (*add_rows)(char *out, const char *in, intptr_t rows, intptr_t width, intptr_t pitch);
 } SotFloatLoops;
 
 typedef struct {
