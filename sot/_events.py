@@ -3,7 +3,10 @@
 import sys
 import warnings
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
+
+Where = tuple[str, int, str]  # a file, a line and a function
 
 _LABELS = {
     "translations": "translated",
@@ -11,6 +14,12 @@ _LABELS = {
     "fallbacks": "fallback",
     "internal_errors": "internal error",
 }
+
+
+class RecompileWarning(UserWarning):
+    """A function has as many translations as it may, so other inputs will run plain."""
+
+    __module__ = "sot"
 
 
 class Event(NamedTuple):
@@ -34,22 +43,31 @@ recent: deque[Event] = deque(maxlen=1000)
 def record(event: Event) -> None:
     counts[event.counter] += 1
     recent.append(event)
+    log(event.__str__)
+
+
+def log(message: Callable[[], str]) -> None:
     # Nobody listens unless somebody imported logging, and importing it here would slow start-up.
-    if logging := sys.modules.get("logging"):
-        logging.getLogger("sot").info("%s", event)
+    logging = sys.modules.get("logging")
+    if logging and logging.getLogger("sot").isEnabledFor(logging.INFO):
+        logging.getLogger("sot").info("%s", message())
 
 
-def record_fault(error: Exception, where: tuple[str, int, str]) -> None:
+def warn(message: str, category: type[Warning], where: Where) -> None:
+    try:
+        warnings.warn_explicit(message, category, *where[:2], module="sot")
+    except category as warning:  # a filter must not make our trouble the program's
+        print(warning, file=sys.stderr)
+
+
+def record_fault(error: Exception, where: Where) -> None:
     """Count a fault in sot itself, and warn of the first."""
     import traceback
 
     event = Event("internal_errors", "".join(traceback.format_exception(error)), *where)
     record(event)
     if counts["internal_errors"] == 1:
-        try:
-            warnings.warn(f"sot ran plain Python after an {event}", stacklevel=2)
-        except UserWarning as warning:  # a filter must not make our fault the program's
-            print(warning, file=sys.stderr)
+        warn(f"sot ran plain Python after an {event}", UserWarning, where)
 
 
 def clear() -> None:

@@ -41,6 +41,7 @@ class _Flag(NamedTuple):
 
 _FLAGS = {
     "FLAGS_sot_always_translate": _Flag(False, _boolean, dispatch.set_always_translate),
+    "FLAGS_sot_disable": _Flag(False, _boolean, dispatch.set_disabled),
     "FLAGS_sot_native": _Flag("auto", _native_mode),
     "FLAGS_sot_vector_level": _Flag(
         kernels.levels()[-1], _one_of(*kernels.levels()), kernels.use_level

@@ -19,6 +19,7 @@ cdef enum:
 ctypedef struct Account:
     size_t signature
     int64_t balance, rest
+    int64_t rests_granted  # in calls, so that those taken need no counting
     int strikes
 
 ctypedef struct Ledger:
@@ -61,9 +62,14 @@ cdef inline bint takes_a_rest(Account *account) noexcept:
     return False
 
 
-cdef inline void settle(Account *account, int64_t gain) noexcept:
+cdef inline bint settle(Account *account, int64_t gain) noexcept:
+    """Returns whether its first rest now begins."""
     account.balance = min(account.balance + gain, MAX_SAVINGS)
     if account.balance < -MAX_DEBT:
         account.balance = 0
+        account.rests_granted -= account.rest
         account.rest = <int64_t>FIRST_REST << 2 * account.strikes
+        account.rests_granted += account.rest
         account.strikes = min(account.strikes + 1, MAX_STRIKES)
+        return account.strikes == 1
+    return False

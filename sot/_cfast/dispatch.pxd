@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t
 
 from .accounts cimport Account, Ledger
 from .entry cimport Outcome
+from .hook cimport SotFrame, ThreadContext
 
 cdef enum:
     MAX_ROOTS = 64
@@ -13,7 +14,9 @@ cdef class Site:
     cdef public bint closed
     cdef public bint strict
     cdef public int64_t warm_up
-    cdef public bint promising
+    cdef readonly int64_t refusals  # runs that it left to Python, being closed or bypassed
+    cdef int promising  # 0 until it is known, then 1 or -1
+    cdef int64_t sightings, warmth, heat  # the sampler's
     cdef Ledger ledger
     cdef object bypass
     cdef size_t bypass_signature
@@ -23,4 +26,6 @@ cdef class Site:
 
 cdef bint call(
     Site site, Account *account, PyObject **roots, Py_ssize_t count, PyObject **result) noexcept
+cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept
+cdef object site_for_hook(ThreadContext *context, PyObject *function)
 cdef int count_parameters(PyObject *function) noexcept

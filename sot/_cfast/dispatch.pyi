@@ -1,5 +1,6 @@
 from collections.abc import Callable, Mapping
 from types import CodeType
+from typing import Any
 
 from .entry import Entry
 
@@ -8,7 +9,8 @@ class Site:
     closed: bool
     strict: bool
     warm_up: int
-    promising: bool
+    refusals: int
+    rests: int
     def clear(self) -> None: ...
     def forgive(self) -> None: ...
 
@@ -17,6 +19,7 @@ class Resume:
     stops: tuple[Site, ...]
     calls_out: bool
     awaits_callee: bool
+    python_ns: int
 
 class Restore: ...
 
@@ -25,3 +28,5 @@ class Suspend:
 
 def configure(sites: Mapping[int, Site], find: Callable[[CodeType], Site]) -> None: ...
 def set_always_translate(always: bool) -> None: ...
+def set_disabled(disabled: bool) -> None: ...
+def observe(clocked: bool, callback: Callable[[Any, list[Any]], None] | None) -> None: ...

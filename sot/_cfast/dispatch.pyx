@@ -9,12 +9,13 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from .accounts cimport MAX_DEBT, MAX_SAVINGS, find_account, settle, takes_a_rest
+from .clock cimport now
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry
 from .hook cimport (
-    MAX_DEPTH, SotFrame, ThreadContext, drain_frame, fill_frame, frame_parameter,
+    MAX_DEPTH, SotFrame, ThreadContext, drain_frame, fill_frame, frame_parameter, hold_sampler,
     lines_are_watched, set_handler, thread_context, watch,
 )
-from .raw cimport decref, is_array, items_of, new_ref
+from .raw cimport decref, error_occurred, is_array, items_of, new_ref
 
 from .._errors import GraphBreakError
 from .instructions import MISSING
@@ -44,7 +45,8 @@ cdef extern from *:
 # Called through these, a function's exception comes back as a NULL, which passes `noexcept`.
 ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
 ctypedef PyObject *(*RawFinish)(list, size_t) noexcept
-ctypedef PyObject *(*RawFindSite)(ThreadContext *, PyObject *) noexcept
+ctypedef PyObject *(*RawLook)(ThreadContext *, PyObject *, SotFrame *) noexcept
+ctypedef PyObject *(*RawNotice)(Site) noexcept
 
 cnp.import_array()
 
@@ -57,6 +59,8 @@ cdef enum:
 
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint always_translate = False
+cdef bint is_disabled = False, is_clocked = False
+cdef object before_call = None
 cdef dict root_sites = {}
 cdef object find_root_site = None
 
@@ -74,10 +78,33 @@ def set_always_translate(bint always):
         site.forgive()
 
 
+def set_disabled(bint disabled):
+    global is_disabled
+    is_disabled = disabled
+
+
+def observe(bint clocked, callback):
+    """Switch the clock, and set or clear a `callback(site, state)` for each outermost call."""
+    global is_clocked, before_call
+    is_clocked, before_call = clocked, callback
+
+
+cdef inline int64_t read_clock(ThreadContext *context) noexcept:
+    """A clock that stands still for the time that is charged to others meanwhile."""
+    return now() - context.clocked if is_clocked else 0
+
+
+cdef inline int64_t charge(ThreadContext *context, int64_t began) noexcept:
+    cdef int64_t elapsed = read_clock(context) - began if began and is_clocked else 0
+    context.clocked += elapsed
+    return elapsed
+
+
 cdef class Site:
     """A position in a code object where translated code can start.
 
-    Subclasses give `translate(state)`, `resume_plainly()` and `resume_past_loop(current)`.
+    Subclasses give `translate(state)`, `resume_plainly()`, `resume_past_loop(current)`,
+    `looks_numeric()` and `began_to_rest()`.
     """
 
     def __cinit__(self):
@@ -85,12 +112,19 @@ cdef class Site:
 
     def clear(self):
         self.entries, self.closed = [], False
+        self.refusals = self.sightings = self.heat = 0
         Site.forgive(self)
 
     def forgive(self):
         """Forget that translation did not pay here."""
         self.bypass = None
         memset(&self.ledger, 0, sizeof(self.ledger))
+
+    @property
+    def rests(self):
+        """The calls that ran plain because translation was not paying."""
+        cdef Account *accounts = self.ledger.accounts
+        return sum([accounts[i].rests_granted - accounts[i].rest for i in range(self.ledger.count)])
 
     cdef Outcome enter(
         self, PyObject **roots, Py_ssize_t count, PyObject **result, int64_t *gain
@@ -106,6 +140,7 @@ cdef class Site:
             gain[0] -= MISS_COST
         gain[0] -= MISS_COST
         if self.closed:
+            self.refusals += 1
             return DECLINED
         fresh = (<RawTranslate>translate)(self, roots, count)
         if fresh == NULL:
@@ -116,10 +151,23 @@ cdef class Site:
 
 
 cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
+    hold_sampler(True)
     try:
         return site.translate([<object>roots[i] for i in range(count)])
     except RecursionError:
         return None
+    finally:
+        hold_sampler(False)
+
+
+cdef inline Outcome enter_site(
+    ThreadContext *context, Site site, PyObject **roots, Py_ssize_t count, PyObject **result
+) noexcept:
+    cdef int64_t began = read_clock(context)
+    cdef Outcome outcome = site.enter(roots, count, result, &context.credit)
+    if began:
+        charge(context, began)
+    return outcome
 
 
 cdef class Resume:
@@ -129,6 +177,7 @@ cdef class Resume:
     cdef public tuple stops
     cdef public bint calls_out     # frames that start under it are worth a look
     cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
+    cdef readonly int64_t python_ns  # adds up only while the clock is on
     cdef uint64_t fruitless_runs
 
     cdef bint should_watch(self) noexcept:
@@ -153,6 +202,7 @@ cdef class Restore:
         cdef ThreadContext *context = thread_context()
         cdef Suspended pending = <Suspended>context.pending
         fill_frame(items_of(<PyObject *>pending.state) + 1, len(pending.state) - 1, EMPTY)
+        context.is_busy = False
         if pending.error is not None:
             error, pending.error = pending.error, None
             raise error
@@ -188,7 +238,12 @@ cdef class Callee:
     cdef size_t signature
 
     def __neg__(self):
-        return finish(self.state, self.signature)
+        cdef ThreadContext *context = thread_context()
+        context.is_busy = True
+        try:
+            return finish(self.state, self.signature)
+        finally:
+            context.is_busy = False
 
 
 cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
@@ -201,6 +256,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     cdef Callee callee
     if resume.code is None:
         resume.assemble(<object>PyFunction_GET_CODE(function))
+    cdef int64_t began = read_clock(context)
     if resume.awaits_callee:
         callee = Callee.__new__(Callee)
         callee.state, callee.signature = state[len(state) - 1], signature
@@ -216,6 +272,9 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         return body(None) if (<RawCode *>resume.code).co_argcount else body()
     finally:
         watch(context, False)
+        context.is_busy = True
+        if began:
+            resume.python_ns += charge(context, began)
         context.resumed_depth -= 1
         context.pending, context.watched_depth = outer_pending, outer_depth
         resume.fruitless_runs = 0 if context.credit > credit else resume.fruitless_runs + 1
@@ -248,12 +307,13 @@ cdef object finish(list state, size_t signature):
             context.credit -= savings  # that loss will not recur, so the function is not charged
             savings, credit = 0, context.credit
         if site.bypass is not None:
+            site.refusals += 1
             resume = site.bypass
             continue
 
         outcome = DECLINED
-        if context.resumed_depth < MAX_DEPTH and not lines_are_watched():
-            outcome = site.enter(items_of(<PyObject *>state), len(state), &result, &context.credit)
+        if context.resumed_depth < MAX_DEPTH and not (is_disabled or lines_are_watched()):
+            outcome = enter_site(context, site, items_of(<PyObject *>state), len(state), &result)
         if outcome == RAISED:  # Ctrl-C while tracing, say
             try:
                 take_result(NULL)
@@ -269,27 +329,50 @@ cdef object finish(list state, size_t signature):
         resume = state.pop()
 
 
+cdef object announce_call(Site site, PyObject **roots, Py_ssize_t count):
+    cdef ThreadContext *context = thread_context()
+    if not context.resumed_depth:
+        before_call(site, [<object>roots[i] for i in range(count)])
+
+
+cdef object announce_rest(Site site):
+    site.began_to_rest()
+
+
+cdef inline bint succeeded(PyObject *none) noexcept:
+    decref(none)
+    return none != NULL
+
+
 cdef bint call(
     Site site, Account *account, PyObject **roots, Py_ssize_t count, PyObject **result
 ) noexcept:
     """Run a call from its function and bound parameters, or return False to have it run plain."""
+    if is_disabled:
+        return False
     cdef ThreadContext *context = thread_context()
     cdef int64_t credit = context.credit
-    cdef bint was_watching = context.watching and watch(context, False)
+    cdef bint was_watching = context.watching and watch(context, False), was_busy = context.is_busy
     cdef PyObject *state
-    cdef Outcome outcome = site.enter(roots, count, result, &context.credit)
+    cdef Outcome outcome = RAISED
+    context.is_busy = True
+    if before_call is None or succeeded((<RawTranslate>announce_call)(site, roots, count)):
+        outcome = enter_site(context, site, roots, count, result)
     if outcome == CONTINUES:
         state = result[0]
         result[0] = (<RawFinish>finish)(<list>state, account.signature)
         decref(state)
-    elif outcome == RAISED:
+    elif outcome != RETURNED:
         result[0] = NULL
-    if not (always_translate or site.strict):
-        settle(account, context.credit - credit)
+    if not (always_translate or site.strict) and settle(account, context.credit - credit):
+        if not error_occurred() and not succeeded((<RawNotice>announce_rest)(site)):
+            decref(result[0])
+            result[0], outcome = NULL, RAISED
     if context.credit > credit:
         context.patience = PATIENCE
     else:  # a callee answers for its own losses
         context.credit = credit
+    context.is_busy = was_busy
     if was_watching:
         watch(context, True)
     return outcome != DECLINED
@@ -303,47 +386,66 @@ cdef int count_parameters(PyObject *function) noexcept:
     )
 
 
+cdef object unwatched(ThreadContext *context, function, argument):
+    """Call one of sot's own functions from the hook. Without the stack for it, give None."""
+    cdef bint was_watching = watch(context, False), was_busy = context.is_busy
+    context.is_busy = True
+    try:
+        return function(argument)
+    except RecursionError:
+        return None
+    finally:
+        context.is_busy = was_busy
+        watch(context, was_watching)
+
+
 cdef object site_for_hook(ThreadContext *context, PyObject *function):
     cdef PyObject *code = PyFunction_GET_CODE(function)
     site = root_sites.get(<size_t>code)
-    if site is None:
-        watch(context, False)
-        try:
-            site = find_root_site(<object>code)
-        except RecursionError:
-            return None
-        finally:
-            watch(context, True)
-    return site
+    return unwatched(context, find_root_site, <object>code) if site is None else site
+
+
+cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept:
+    cdef PyObject *roots[MAX_ROOTS]
+    cdef int i, count = count_parameters(function)
+    roots[0] = function
+    for i in range(count):
+        roots[i + 1] = frame_parameter(frame, i)
+    cdef Account *account = find_account(&site.ledger, roots + 1, count)
+    return not takes_a_rest(account) and call(site, account, roots, count + 1, result)
+
+
+cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame):
+    """The site of a frame that starts at a break, if it is time to translate it, else None."""
+    cdef Site site = site_for_hook(context, function)
+    cdef int i, count = count_parameters(function)
+    cdef bint likely = context.hooked_depth == context.watched_depth + 1
+    if site is None or site.warm_up < 0 or count >= MAX_ROOTS:
+        return None
+    if not site.warm_up or always_translate:
+        return site
+    for i in range(count):
+        likely |= is_array(frame_parameter(frame, i))
+    if likely and not site.promising:
+        site.promising = 1 if unwatched(context, type(site).looks_numeric, site) else -1
+    if likely and site.promising > 0:
+        return site
+    site.warm_up -= 1
+    return None
 
 
 cdef bint handle_frame(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result
 ) noexcept:
-    cdef PyObject *roots[MAX_ROOTS]
-    cdef int i, count = count_parameters(function)
-    cdef bint likely = context.hooked_depth == context.watched_depth + 1
-    cdef Site site
-    cdef Account *account
     context.patience -= 1
     if context.patience < 0 and not always_translate:
         watch(context, False)
         return False
-    result[0] = (<RawFindSite>site_for_hook)(context, function)
+    result[0] = (<RawLook>look_at)(context, function, frame)
     if result[0] == NULL:
         return True
-    site = take_result(result[0])
-    if site is None or site.warm_up < 0 or count >= MAX_ROOTS:
-        return False
-    roots[0] = function
-    for i in range(count):
-        roots[i + 1] = frame_parameter(frame, i)
-        likely |= is_array(roots[i + 1])
-    if site.warm_up and not (always_translate or likely and site.promising):
-        site.warm_up -= 1
-        return False
-    account = find_account(&site.ledger, roots + 1, count)
-    return not takes_a_rest(account) and call(site, account, roots, count + 1, result)
+    cdef Site site = take_result(result[0])
+    return site is not None and call_frame(site, function, frame, result)
 
 
 set_handler(handle_frame)

@@ -29,5 +29,8 @@ cdef class Entry:
     cdef Py_ssize_t roots, objects, ints, buffers, notes, arena_bytes, total_bytes
     cdef int64_t gain
     cdef public bint is_counted  # among the graph runs
+    cdef readonly int64_t hits, escapes  # runs that passed the guards, and those that left early
+    cdef readonly int64_t guard_ns, plan_ns  # which add up only while the clock is on
+    cdef void lay_out(self, Registers *registers, char *memory, PyObject **roots) noexcept
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept
     cdef Outcome run_plan(self, Registers *registers, PyObject **result) noexcept

@@ -8,6 +8,10 @@ class Exit:
 
 class Entry:
     is_counted: bool
+    hits: int
+    escapes: int
+    guard_ns: int
+    plan_ns: int
     def __init__(
         self,
         guards: GuardProgram,
@@ -24,6 +28,8 @@ class Entry:
         arena_bytes: int,
         gain: int,
     ) -> None: ...
+    def probe(self, state: list[object]) -> list[object]: ...
 
+def set_clocked(on: bool) -> None: ...
 def graph_runs() -> int: ...
 def clear_graph_runs() -> None: ...

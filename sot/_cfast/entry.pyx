@@ -6,10 +6,13 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
+from .clock cimport lap, now
 from .fperrors cimport watched_errors
 from .plan cimport RAISE, RESTART
 from .raw cimport clear_error, decref, error_occurred, items_of, new_ref
 from .registers cimport Instruction
+
+from .guards import GuardOp
 
 
 cdef extern from "Python.h":
@@ -21,6 +24,12 @@ cdef enum:
     ESCAPE_COST = 20000  # nanoseconds; a plan that keeps failing is soon given up
 
 cdef int64_t runs = 0
+cdef bint is_clocked = False
+
+
+def set_clocked(bint on):
+    global is_clocked
+    is_clocked = on
 
 
 def graph_runs():
@@ -56,16 +65,8 @@ cdef class Entry:
         words = len(int_constants) + ints + buffers + len(constants) + roots + objects
         self.total_bytes = 64 + arena_bytes + 8 * words + 1 + notes
 
-    cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
-        cdef char on_stack[STACK_BYTES]
-        cdef char *memory = on_stack
-        cdef Registers registers
-        cdef Outcome outcome = MISSED
+    cdef void lay_out(self, Registers *registers, char *memory, PyObject **roots) noexcept:
         cdef Py_ssize_t i, constants = len(self.constants), int_bytes = len(self.int_constants)
-        if self.total_bytes > STACK_BYTES:
-            memory = <char *>PyMem_Malloc(self.total_bytes)
-            if memory == NULL:
-                return DECLINED
         registers.arena = memory + (-<size_t>memory & 63)
         registers.ints = <int64_t *>(registers.arena + self.arena_bytes + int_bytes)
         registers.run.buffers = <char **>(registers.ints + self.ints)
@@ -80,13 +81,52 @@ cdef class Entry:
             registers.objects[-1 - i] = roots[i]
         memset(registers.objects, 0, self.objects * sizeof(PyObject *) + 1 + self.notes)
 
-        if self.guards.passes(&registers):
+    def probe(self, list state not None):
+        """The values of the guard program's rows, up to the first that this state fails."""
+        cdef Registers registers
+        cdef Py_ssize_t i
+        cdef bytearray memory = bytearray(self.total_bytes)
+        cdef list values = []
+        if len(state) != self.roots:
+            raise ValueError(f"the state must have {self.roots} items")
+        Entry.lay_out(self, &registers, memory, items_of(<PyObject *>state))
+        try:
+            for i in range(self.guards.count_passing(&registers)):
+                op, out = self.guards.first[i].op, self.guards.first[i].out
+                if op < GuardOp.UNBOX:
+                    values.append(<object>registers.objects[out])
+                else:
+                    values.append(registers.ints[out] if op < GuardOp.IS else None)
+        finally:
+            for i in range(self.objects):
+                decref(registers.objects[i])
+        return values
+
+    cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
+        cdef char on_stack[STACK_BYTES]
+        cdef char *memory = on_stack
+        cdef Registers registers
+        cdef Outcome outcome = MISSED
+        cdef Py_ssize_t i
+        cdef int64_t began = now() if is_clocked else 0
+        if self.total_bytes > STACK_BYTES:
+            memory = <char *>PyMem_Malloc(self.total_bytes)
+            if memory == NULL:
+                return DECLINED
+        Entry.lay_out(self, &registers, memory, roots)
+        cdef bint passes = self.guards.passes(&registers)
+        if began:
+            self.guard_ns += lap(&began)
+        if passes:
+            self.hits += 1
             registers.run.ints = registers.ints
             registers.run.notes = <uint8_t *>(registers.objects + self.objects) + 1
             registers.errors_may_raise = -1
             registers.gain = self.gain
             outcome = self.run_plan(&registers, result)
             gain[0] += registers.gain
+            if began:
+                self.plan_ns += lap(&began)
         for i in range(self.objects):
             decref(registers.objects[i])
         if memory != on_stack:
@@ -104,6 +144,7 @@ cdef class Entry:
             failed = self.plan.run(registers)
         if failed != NULL:
             index = failed.exit
+            self.escapes += 1
             if error_occurred() and (index == RAISE or not PyErr_ExceptionMatches(PyExc_Exception)):
                 return RAISED
             clear_error()

@@ -12,19 +12,25 @@ cdef enum:
 
 ctypedef struct ThreadContext:
     bint watching      # whether the hook offers this thread's frames to the handler
+    bint is_busy       # whether the frames that start now are sot's own, and so not the sampler's
     int hooked_depth   # frames on this thread's C stack that went through the hook
     int watched_depth  # its value when watching began
     int resumed_depth  # resume functions on this thread's C stack
     int64_t patience   # frames to look at before giving up
     int64_t credit     # estimated nanoseconds saved so far
+    int64_t clocked    # nanoseconds that have been charged to some site, while the clock is on
     PyObject *pending  # what the resume function now starting is to be filled with
 
 # Returns whether it ran the call, leaving the result, or NULL with an exception, in `result`.
 ctypedef bint (*FrameHandler)(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result) noexcept
 
+ctypedef void (*Notice)() noexcept
+
 cdef ThreadContext *thread_context() noexcept
 cdef void set_handler(FrameHandler handler) noexcept
+cdef void set_sampler(FrameHandler handler, Notice frame_ended) noexcept
+cdef void hold_sampler(bint held) noexcept
 cdef bint watch(ThreadContext *context, bint on) noexcept
 
 # What c/frames.h offers, for the other modules.

@@ -1,4 +1,4 @@
-"""The PEP 523 hook. It slows all Python down, so it is installed only while a thread watches."""
+"""The PEP 523 hook. It slows all Python down, so it is installed only while somebody watches."""
 
 import os
 
@@ -29,9 +29,12 @@ cdef extern from "c/hook/frames.h":
     void *thread_local_memory()
 
 cdef FrameHandler handle = NULL
+cdef FrameHandler sample = NULL
+cdef Notice on_frame_end = NULL
 cdef Evaluator previous = NULL
 cdef int watchers = 0
 cdef int too_deep = 0
+cdef int holds = 0
 
 
 cdef ThreadContext *thread_context() noexcept:
@@ -41,6 +44,20 @@ cdef ThreadContext *thread_context() noexcept:
 cdef void set_handler(FrameHandler handler) noexcept:
     global handle
     handle = handler
+
+
+cdef void set_sampler(FrameHandler handler, Notice frame_ended) noexcept:
+    """Either may be NULL. The handler gets all threads' frames, some without their function."""
+    global sample, on_frame_end
+    sample, on_frame_end = handler, frame_ended
+    update()
+
+
+cdef void hold_sampler(bint held) noexcept:
+    """Keep it from slowing the tracer down. Calls come in pairs."""
+    global holds
+    holds = max(holds + (1 if held else -1), 0)
+    update()
 
 
 cdef bint lines_are_watched() noexcept:
@@ -63,7 +80,7 @@ cdef void update() noexcept:
     """Install or remove the hook, leaving alone one that somebody else put on top of it."""
     global previous
     cdef Evaluator installed = get_evaluator()
-    if watchers and not too_deep:
+    if (watchers or sample != NULL and not holds) and not too_deep:
         if previous == NULL or installed == previous:
             previous = installed
             set_evaluator(evaluate)
@@ -89,6 +106,7 @@ cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexce
     cdef Evaluator plainly = previous if previous != NULL else default_evaluator
     cdef PyObject *function = NULL
     cdef PyObject *result
+    cdef bint handled
     context.hooked_depth += 1
     if context.hooked_depth > MAX_DEPTH:
         too_deep += 1
@@ -97,13 +115,20 @@ cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexce
         too_deep = max(too_deep - 1, 0)
         update()
     else:
-        if context.watching and not throwing and not sot_lines_are_watched(thread):
-            function = sot_frame_function(frame)
-        if function != NULL and handle(context, function, frame, &result):
+        if context.watching or sample != NULL and not context.is_busy:
+            if not throwing and not sot_lines_are_watched(thread):
+                function = sot_frame_function(frame)
+        if context.watching:
+            handled = function != NULL and handle(context, function, frame, &result)
+        else:
+            handled = sample != NULL and sample(context, function, frame, &result)
+        if handled:
             sot_frame_discard(thread, frame)
         else:
             result = plainly(thread, frame, throwing)
     context.hooked_depth -= 1
+    if on_frame_end != NULL:
+        on_frame_end()
     return result
 
 
@@ -112,8 +137,8 @@ def is_installed():
 
 
 def forget_other_threads():
-    global watchers, too_deep
-    watchers, too_deep = thread_context().watching, 0
+    global watchers, too_deep, holds
+    watchers, too_deep, holds = thread_context().watching, 0, 0
     update()
 
 

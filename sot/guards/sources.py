@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import types
+import weakref
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from .._cfast.instructions import MISSING
 from .._cfast.guards import GuardOp
 
 _TEMPLATES = {
@@ -23,7 +29,7 @@ _TEMPLATES = {
     GuardOp.MODULO: "({0} % ({1}))",
     GuardOp.IS: "{0} is {1}",
     GuardOp.IS_NOT: "{0} is not {1}",
-    GuardOp.IS_REFERENT: "{0} is {1}()",
+    GuardOp.IS_REFERENT: "{0} is {1}",
     GuardOp.HAS_TYPE: "type({0}) is {1}",
     GuardOp.EQUALS: "{0} == {1}",
     GuardOp.HAS_KEYS: "tuple({0}) == {1}",
@@ -41,6 +47,32 @@ _TEMPLATES = {
 _COMPUTATIONS = {GuardOp.CALL, GuardOp.ADD, GuardOp.MULTIPLY, GuardOp.FLOOR_DIVIDE, GuardOp.MODULO}
 _MAX_NESTING = 5
 ROOT, CONSTANT, INT_CONSTANT = "root", "constant", "int constant"
+_LITERALS = (type(None), type(...), type(MISSING), bool, float, complex, bytes, range)
+_NAMED = (types.FunctionType, types.BuiltinFunctionType, np.ufunc, type(np.concatenate))
+_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
+
+
+def show(value: Any) -> str:
+    """A short text for any object, made without running the user's code."""
+    cls = type(value)
+    if cls is str or (cls is int and value.bit_length() < 1000):
+        return repr(value) if cls is int or len(value) <= 100 else f"{value[:100]!r}..."
+    if cls is weakref.ref:
+        return "an object that no longer exists" if value() is None else show(value())
+    if cls is tuple:
+        items = [*map(show, value[:8]), *["..."] * (len(value) > 8)]
+        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+    if issubclass(cls, type):
+        return str(type.__dict__["__name__"].__get__(value))
+    if issubclass(cls, np.dtype):
+        return str(value)
+    if cls is types.CodeType:
+        return f"the code of {value.co_qualname}"
+    if any(cls is each for each in (*_NAMED, *_DESCRIPTORS, types.ModuleType)):
+        return str(getattr(value, "__name__", cls.__name__))
+    if any(cls is each for each in (*_LITERALS, *np.sctypeDict.values())):
+        return repr(value)[:100]
+    return f"an object of type {show(cls)}"
 
 
 class Source:
@@ -56,13 +88,14 @@ class Source:
         self.op, self.args, self.value, self.label = op, args, value, label
 
     def __str__(self) -> str:
-        return self._text(_MAX_NESTING)
+        return self.text(str)
 
-    def _text(self, nesting: int) -> str:
+    def text(self, shorten: Callable[[str], str], nesting: int = _MAX_NESTING) -> str:
+        """`shorten` is given each part of the path, and may spell it otherwise."""
         if self.op == ROOT:
             return self.label
         if isinstance(self.op, str):
-            return getattr(self.value, "__name__", None) or repr(self.value)
+            return show(self.value)
         nesting -= self.op in _COMPUTATIONS
         if nesting < 0:
             return "..."
@@ -70,8 +103,16 @@ class Source:
         def text(arg: Any) -> str:
             if isinstance(arg, tuple):
                 return ", ".join(map(text, arg))
-            return arg._text(nesting) if isinstance(arg, Source) else str(arg)
+            return arg.text(shorten, nesting) if isinstance(arg, Source) else str(arg)
 
         if self.op == GuardOp.FIELD:
-            return f"{text(self.args[0])}.{self.label}"
-        return _TEMPLATES[self.op].format(*map(text, self.args))
+            return shorten(f"{text(self.args[0])}.{self.label}")
+        if self.op == GuardOp.DICT_ITEM and self.args[0].op == GuardOp.INSTANCE_DICT:
+            key = self.args[1].value if self.args[1].op == CONSTANT else None
+            if type(key) is str and key.isidentifier():
+                return f"{text(self.args[0].args[0])}.{key}"
+        if self.op == GuardOp.CALL and self.args[0].value is getattr:
+            owner, name = self.args[1][:2]
+            if name.op == CONSTANT:
+                return f"{text(owner)}.{name.value}"
+        return shorten(_TEMPLATES[self.op].format(*map(text, self.args)))

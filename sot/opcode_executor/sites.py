@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import time
 import weakref
 from types import CodeType
 from typing import Any
@@ -15,7 +16,7 @@ from typing import Any
 from .. import _events
 from .._cfast import dispatch
 from .._cfast.entry import Entry
-from .._errors import GraphBreakError, RunPlain, Unsupported, WillRaise
+from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
 from ..compiler.lowering import compile_entry
 from ..guards.history import History, Retrace
 from .code.assembler import assemble
@@ -23,10 +24,12 @@ from .code.decoder import Decoded
 from .code.flow import Flow
 from .code.origin import is_installed, is_library
 from .loops import PythonLoop
+from .records import Miss, Translation
 from .tracer import Tracer
 
 MAX_ENTRIES = 16
 _WARM_UP_CALLS = 16
+_DOES_NOT_PAY = "translating this part costs more time than it saves"
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _ARITHMETIC = {"+", "-", "*", "/", "**", "@", "+=", "-=", "*=", "/="}
 
@@ -46,11 +49,14 @@ class Resumption(dispatch.Resume):
 class CodeSite(dispatch.Site):
     def __init__(self, cache: CodeCache, position: int) -> None:
         self.cache, self.position, self.strict = cache, position, cache.strict
-        self.history = History()
+        self.clear()
 
     def clear(self) -> None:
         super().clear()
         self.history = History()
+        self.translations: list[Translation] = []
+        self.gave_up: _events.Event | None = None  # why it was closed or bypassed
+        self.last_miss: Miss | None = None  # the one that found it full
 
     def forgive(self) -> None:
         for site in self.cache.sites():
@@ -60,6 +66,25 @@ class CodeSite(dispatch.Site):
         slots = self.cache.decoded.slot_names
         return [self.cache.name, *slots, *(f"stack[{index}]" for index in range(count))]
 
+    def looks_numeric(self) -> bool:
+        """Whether the hook should translate it at first sight, given a hint of arrays."""
+        code, units = self.cache.code, self.cache.decoded.all_units()
+        mentions_numpy = not {"np", "numpy", "xp"}.isdisjoint(code.co_names + code.co_varnames)
+        if is_installed(code) and not mentions_numpy:
+            return False
+        return any(
+            (name == "binary" and argument in _ARITHMETIC)
+            or (name == "next" and not is_installed(code))
+            for unit in units
+            for name, argument in unit.operations
+        )
+
+    def began_to_rest(self) -> None:
+        _events.log(self.rest_event().__str__)
+
+    def rest_event(self) -> _events.Event:
+        return _events.Event("fallbacks", _DOES_NOT_PAY, *self.where())
+
     def resume_plainly(self) -> Resumption:
         return self.cache.run_plainly(self.position)
 
@@ -68,12 +93,10 @@ class CodeSite(dispatch.Site):
         flow = self.cache.flow
         smallest = 0 if current is None else len(current.loop or range(2**31))
         loop = next((x for x in flow.loops if self.position in x and len(x) > smallest), None)
-        self._record("fallbacks", "translating this part costs more time than it saves")
+        self.gave_up = self._record("fallbacks", _DOES_NOT_PAY)
         if loop is None:
             return self.resume_plainly()
-        resumption = Resumption(self.cache, self.position, flow.loop_exits(loop), False)
-        resumption.loop = loop
-        return resumption
+        return self.cache.run_past_loop(self.position, loop)
 
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
@@ -84,44 +107,63 @@ class CodeSite(dispatch.Site):
         except (GraphBreakError, RecursionError):
             raise
         except Exception as error:
-            _events.record_fault(error, self._where())
+            _events.record_fault(error, self.where())
             reason = "sot had an internal error"
         finally:
             state.clear()
-        self._record("fallbacks", reason)
+        self.gave_up = self._record("fallbacks", reason)
         self.closed = True
+        if self.last_miss:
+            self.cache.warn_of_cap(self.last_miss)
         return None
 
     def _trace_until_settled(self, state: list[Any]) -> Entry:
+        began, miss = time.perf_counter(), Miss(self.translations, state) if self.entries else None
         if len(self.entries) >= MAX_ENTRIES:
+            self.last_miss = miss
             raise Unsupported(f"it already has {MAX_ENTRIES} translations, which is the most")
         if state[0].__code__.co_flags & _SUSPENDS:
             raise Unsupported("it is a generator or a coroutine")
         self.history.traces += 1
-        while True:
+        translation = None
+        while translation is None:
             with contextlib.suppress(Retrace):
-                return self._trace(Tracer(self, state))
+                translation = self._trace(Tracer(self, state))
+        translation.miss, translation.seconds = miss, time.perf_counter() - began
+        self.translations.append(translation)
+        self.entries.append(translation.entry)
+        if miss:
+            _events.log(lambda: miss.describe(self.cache.name, translation.guards))
+        return translation.entry
 
-    def _trace(self, tracer: Tracer) -> Entry:
+    def _trace(self, tracer: Tracer) -> Translation:
+        graph, guards, stop = tracer.graph, tracer.guards, None
+        graph.find_line = guards.find_line = functools.partial(self._users_line, tracer)
         try:
             last_exit, reason = tracer.trace(), tracer.stopped_by
-            if reason is not None and not isinstance(reason, PythonLoop):
+            if reason is not None and not isinstance(reason, PythonLoop | Handover):
                 # An error that nothing catches ends the call, and is the user's to see.
                 ends_call = isinstance(reason, WillRaise) and not tracer.is_handled
                 counter = "fallbacks" if isinstance(reason, RunPlain) else "graph_breaks"
-                self._record(counter, str(reason), reason.where, tolerated=ends_call)
-            entry, kernels, calls, *_ = compile_entry(
-                tracer.graph, tracer.guards, last_exit, tracer.bytecodes
-            )
+                stop = self._record(counter, str(reason), reason.where, tolerated=ends_call)
+            elif reason is not None:
+                stop = _events.Event("handovers", str(reason), *(reason.where or self.where()))
+            compiled = compile_entry(graph, guards, last_exit, tracer.bytecodes)
         finally:
-            tracer.guards.release()
-        if operations := len(tracer.graph.nodes):
+            guards.release()
+        if operations := len(graph.nodes):
+            kernels, calls = compiled.kernels, compiled.calls
             summary = f"{operations} operations in {kernels} kernels and {calls} NumPy calls"
             self._record("translations", summary, tolerated=True)
-        self.entries.append(entry)
-        return entry
+        return Translation(compiled, graph, guards, self.cache.code.co_freevars, stop)
 
-    def _where(self) -> tuple[str, int, str]:
+    def _users_line(self, tracer: Tracer) -> _events.Where | None:
+        for frame in reversed(tracer.frames):
+            if not frame.cache.is_library:
+                return tracer.where(frame)
+        return None
+
+    def where(self) -> _events.Where:
         line = self.cache.decoded.line(self.position) if self.position else self.cache.first_line
         return self.cache.filename, line, self.cache.name
 
@@ -129,13 +171,14 @@ class CodeSite(dispatch.Site):
         self,
         counter: str,
         reason: str,
-        where: tuple[str, int, str] | None = None,
+        where: _events.Where | None = None,
         tolerated: bool = False,
-    ) -> None:
-        event = _events.Event(counter, reason, *(where or self._where()))
+    ) -> _events.Event:
+        event = _events.Event(counter, reason, *(where or self.where()))
         _events.record(event)
         if self.strict and not tolerated:
             raise GraphBreakError(str(event)) from None
+        return event
 
 
 class CodeCache:
@@ -146,12 +189,17 @@ class CodeCache:
         self._code = weakref.ref(code, functools.partial(_forget, id(code), strict))
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
+        self._has_warned = False
+
+    @property
+    def code(self) -> CodeType:
+        code = self._code()
+        assert code is not None
+        return code
 
     @functools.cached_property
     def decoded(self) -> Decoded:
-        code = self._code()
-        assert code is not None
-        return Decoded(code)
+        return Decoded(self.code)
 
     @functools.cached_property
     def flow(self) -> Flow:
@@ -172,6 +220,24 @@ class CodeCache:
         for site in self.sites():
             site.clear()
         self._resumptions.clear()
+        self._has_warned = False
+
+    def python_ns(self) -> int:
+        return sum(resumption.python_ns for resumption in list(self._resumptions.values()))
+
+    def warn_of_cap(self, miss: Miss) -> None:
+        """Once, and only for a function that has something to lose."""
+        translations = (each for site in self.sites() for each in site.translations)
+        if self._has_warned or not any(each.operations for each in translations):
+            return
+        self._has_warned = True
+        cause = "".join(f" The last time, {failure}." for failure in miss.closest(None)[1])
+        _events.warn(
+            f"{self.name} has been translated {MAX_ENTRIES} times, so new kinds of input will run"
+            f" as plain Python.{cause} `sot explain` shows the cause of each translation.",
+            _events.RecompileWarning,
+            miss.caller or self.site(0).where(),
+        )
 
     def _resumption(self, position: int, purpose: str, stops: set[int]) -> Resumption:
         if (position, purpose) not in self._resumptions:
@@ -190,6 +256,11 @@ class CodeCache:
     def await_callee(self, position: int) -> Resumption:
         return self._resumption(position, "await", {self.decoded.unit(position).end})
 
+    def run_past_loop(self, position: int, loop: range) -> Resumption:
+        resumption = self._resumption(position, f"past {loop}", self.flow.loop_exits(loop))
+        resumption.loop = loop
+        return resumption
+
     def run_plainly(self, position: int) -> Resumption:
         return self._resumption(position, "plain", set())
 
@@ -205,28 +276,17 @@ def root_site(code: CodeType, strict: bool = False) -> CodeSite:
     if (site := _root_sites[strict].get(id(code))) is None:
         site = CodeCache(code, strict).site(0)
         site.warm_up = -1 if site.cache.is_library else _WARM_UP_CALLS
-        site.promising = site.warm_up > 0 and _looks_numeric(code, site.cache)
         site = _root_sites[strict].setdefault(id(code), site)
     return site
 
 
-def _looks_numeric(code: CodeType, cache: CodeCache) -> bool:
-    """Whether the hook should translate it at first sight, given a hint of arrays."""
-    mentions_numpy = not {"np", "numpy", "xp"}.isdisjoint(code.co_names + code.co_varnames)
-    if is_installed(code) and not mentions_numpy:
-        return False
-    operations = (operation for unit in cache.decoded.all_units() for operation in unit.operations)
-    return any(
-        (name == "binary" and argument in _ARITHMETIC)
-        or (name == "next" and not is_installed(code))
-        for name, argument in operations
-    )
+def all_caches() -> list[CodeCache]:
+    return [site.cache for sites in _root_sites for site in list(sites.values())]
 
 
 def clear_all() -> None:
-    for sites in _root_sites:
-        for site in list(sites.values()):
-            site.cache.clear()
+    for cache in all_caches():
+        cache.clear()
 
 
 dispatch.configure(_root_sites[False], root_site)

@@ -8,7 +8,7 @@ import pytest
 import sot
 from sot import _events
 from sot.opcode_executor import sites
-from tests.support import captured, compare, reasons
+from tests.support import captured, reasons
 
 X = np.arange(4.0)
 
@@ -20,7 +20,12 @@ def test_entries_for_different_inputs_are_all_kept():
 
 def test_past_the_cap_new_inputs_run_plain_and_old_ones_do_not():
     calls = [(np.ones((2,) * rank, dtype),) for rank in range(1, 7) for dtype in "fdlb"]
-    counts = compare(lambda x: x * 2, *calls, calls[0])
+    translated = sot.symbolic_translate(lambda x: x * 2)
+    with pytest.warns(sot.RecompileWarning, match="x.(dtype|ndim) == .* failed: it is") as caught:
+        for (x,) in (*calls, calls[0]):
+            assert np.array_equal(translated(x), x * 2)
+    assert [warning.filename for warning in caught] == [__file__]
+    counts = sot.stats()
     assert (counts["translations"], counts["fallbacks"]) == (sites.MAX_ENTRIES, 1)
     assert counts["graph_runs"] == sites.MAX_ENTRIES + 1
     assert f"already has {sites.MAX_ENTRIES} translations" in reasons()[0]

@@ -1,0 +1,9 @@
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+HOT: int
+
+def start(assessor: Callable[[FunctionType, list[Any]], int], tireless: bool) -> None: ...
+def look_now() -> None: ...
+def stop() -> None: ...

@@ -1,0 +1,94 @@
+"""What is kept of each translation so that it can be explained. None of it is the user's.
+
+Making a record is cheap. Its wording is left until somebody asks.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any, NamedTuple
+
+from .._events import Event, Where
+from ..compiler.banding import Bands
+from ..compiler.lowering import Compiled
+from ..graph.arrays import Array
+from ..graph.graph import Graph, Node
+from ..guards.recorder import Guards
+from ..guards.wording import Claim, Failure, GuardList
+from .code.origin import is_library
+
+
+class Operation(NamedTuple):
+    name: str
+    inputs: Sequence[Array]
+    outputs: Sequence[Array]
+    where: Where | None
+
+
+class Step(NamedTuple):
+    """One item of a plan: a call, a kernel, or several kernels that take turns on bands of rows."""
+
+    kind: str
+    groups: list[list[int]]  # the positions of the operations in each
+
+
+def _steps(nodes: list[Node], schedule: list[Any]) -> list[Step]:
+    positions = {node: position for position, node in enumerate(nodes)}
+    steps = []
+    for item in schedule:
+        if isinstance(item, Bands):
+            groups = [[task.node for task in flow.group] for flow in item.flows]
+            kind = "kernel"
+        elif isinstance(item, Node):
+            kind, groups = type(item.op).__name__.lower(), [[item]]
+        else:
+            continue
+        steps.append(Step(kind, [[positions[n] for n in g if n in positions] for g in groups]))
+    return steps
+
+
+class Miss:
+    """A call that no entry of a site would take, and the first guard of each that it failed."""
+
+    def __init__(self, translations: Sequence[Translation], state: list[Any]) -> None:
+        self.failures = [each.guards.failure(state, each.entry.probe(state)) for each in translations]
+        self.rivals = [each.guards for each in translations]
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and is_library(frame.f_code):
+            frame = frame.f_back
+        self.caller: Where | None = None
+        if frame is not None:
+            self.caller = frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_qualname
+
+    def closest(self, new: GuardList | None) -> tuple[int, list[Failure]]:
+        """The entry that came nearest to taking the call, and what stood in its way.
+
+        Guards after the first to fail cannot safely be run, so they are compared with the `new`
+        entry's, if there is one.
+        """
+        claims: list[Claim] = new.claims if new else []
+        options = [
+            (number, first.then(rival.contradicted_by(claims)), first.passed)
+            for number, (rival, first) in enumerate(zip(self.rivals, self.failures, strict=True))
+            if first is not None
+        ]
+        best = min(options, key=lambda x: (len(x[1]), -x[2], -x[0]), default=(0, [], 0))
+        return best[0], best[1]
+
+    def describe(self, function: str, new: GuardList) -> str:
+        called = f", called at {self.caller[0]}:{self.caller[1]}" if self.caller else ""
+        return f"recompiled {function}{called}: {'; '.join(map(str, self.closest(new)[1]))}"
+
+
+class Translation:
+    def __init__(
+        self, compiled: Compiled, graph: Graph, guards: Guards, cells: Sequence[str], stop: Event | None
+    ) -> None:
+        self.entry, self.guards = compiled.entry, GuardList(guards, cells)
+        self.operations = [Operation(repr(n.op), n.inputs, n.outputs, n.line) for n in graph.nodes]
+        self.steps = _steps(graph.nodes, compiled.schedule)
+        self.stop = stop  # the break, fallback or handover that it ends in
+        self.miss: Miss | None = None  # why the earlier entries of its site would not do
+        self.seconds = 0.0
