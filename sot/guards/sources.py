@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.instructions import MISSING
 from .._cfast.guards import GuardOp
+from .._cfast.instructions import MISSING
 
 _TEMPLATES = {
     GuardOp.DICT_ITEM: "{0}[{1}]",

@@ -99,7 +99,7 @@ class GuardList:
             subject, expected = row.args
             name, fixed = self.name(subject), expected.op in (CONSTANT, INT_CONSTANT)
             is_definition = isinstance(expected.value, _DEFINITIONS) or callable(expected.value)
-            routine = is_definition or not fixed and row.op == GuardOp.IS_NOT
+            routine = is_definition or (not fixed and row.op == GuardOp.IS_NOT)
             routine = routine or bool(_MACHINERY.search(name))
             relation = _RELATIONS[row.op]
             yield claim(name, relation, self.name(expected), routine=routine, fixed=fixed), show
@@ -156,12 +156,18 @@ class GuardList:
             if subject.op == ROOT:
                 value = state[subject.args[0]]
             else:
-                value = subject.value if isinstance(subject.op, str) else values[self.rows.index(subject)]
+                value = (
+                    subject.value
+                    if isinstance(subject.op, str)
+                    else values[self.rows.index(subject)]
+                )
         claims = list(self._claims_of(row))
         for claim, read in claims:
             if (actual := "not defined" if value is MISSING else read(value)) != claim.expected:
                 return Failure(claim, actual, len(values))
-        return Failure(claims[0][0], "another of that name" * (len(claims) == 1 and bool(actual)), len(values))
+        return Failure(
+            claims[0][0], "another of that name" * (len(claims) == 1 and bool(actual)), len(values)
+        )
 
     def contradicted_by(self, others: list[Claim]) -> list[Failure]:
         """Its claims for which the others expect something else."""

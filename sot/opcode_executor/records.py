@@ -53,7 +53,9 @@ class Miss:
     """A call that no entry of a site would take, and the first guard of each that it failed."""
 
     def __init__(self, translations: Sequence[Translation], state: list[Any]) -> None:
-        self.failures = [each.guards.failure(state, each.entry.probe(state)) for each in translations]
+        self.failures = [
+            each.guards.failure(state, each.entry.probe(state)) for each in translations
+        ]
         self.rivals = [each.guards for each in translations]
         frame: FrameType | None = sys._getframe()
         while frame is not None and is_library(frame.f_code):
@@ -84,7 +86,12 @@ class Miss:
 
 class Translation:
     def __init__(
-        self, compiled: Compiled, graph: Graph, guards: Guards, cells: Sequence[str], stop: Event | None
+        self,
+        compiled: Compiled,
+        graph: Graph,
+        guards: Guards,
+        cells: Sequence[str],
+        stop: Event | None,
     ) -> None:
         self.entry, self.guards = compiled.entry, GuardList(guards, cells)
         self.operations = [Operation(repr(n.op), n.inputs, n.outputs, n.line) for n in graph.nodes]
