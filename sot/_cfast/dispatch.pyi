@@ -17,6 +17,7 @@ class Site:
 class Resume:
     code: CodeType | None
     stops: tuple[Site, ...]
+    leads_to: Site | None
     calls_out: bool
     awaits_callee: bool
     python_ns: int

@@ -34,6 +34,7 @@ cdef extern from "Python.h":
     PyObject *PyFunction_GET_CLOSURE(PyObject *function)
     object PyFunction_New(PyObject *code, PyObject *globals)
     int PyFunction_SetClosure(object function, PyObject *closure) except -1
+    bint PyExceptionInstance_Check(object value)
     list PyList_New(Py_ssize_t length)
 
 cdef extern from *:
@@ -175,6 +176,7 @@ cdef class Resume:
 
     cdef public object code
     cdef public tuple stops
+    cdef public Site leads_to      # set if there is nothing for Python to run on the way there
     cdef public bint calls_out     # frames that start under it are worth a look
     cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
     cdef readonly int64_t python_ns  # adds up only while the clock is on
@@ -281,23 +283,31 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         context.credit -= RESUME_COST
 
 
+cdef inline object pop_error(list state):
+    """What a signal handler raised while the entry ran, for the frame to raise as it starts."""
+    return state.pop() if PyExceptionInstance_Check(state[len(state) - 1]) else None
+
+
 cdef object finish(list state, size_t signature):
     """Run a frame to its end, from a state whose last item is where to resume."""
     cdef ThreadContext *context = thread_context()
+    error = pop_error(state)
     cdef Resume resume = state.pop()
     cdef Site site
     cdef PyObject *result
     cdef Outcome outcome
     cdef int64_t savings = 0, credit = context.credit
-    function, error = state[0], None
+    function = state[0]
     while True:
-        value = run_resume(context, resume, state, signature, error)
-        if isinstance(error, GraphBreakError):  # not the function's to catch
-            raise error
-        if type(value) is not Suspended:
-            return value
-        site, state = resume.stops[(<Suspended>value).stop], (<Suspended>value).state
-        state[0], value = function, None
+        site = resume.leads_to
+        if site is None or error is not None:
+            value = run_resume(context, resume, state, signature, error)
+            if isinstance(error, GraphBreakError):  # not the function's to catch
+                raise error
+            if type(value) is not Suspended:
+                return value
+            site, state = resume.stops[(<Suspended>value).stop], (<Suspended>value).state
+            state[0], value, error = function, None, None
 
         savings, credit = min(savings + context.credit - credit, MAX_SAVINGS), context.credit
         if site.bypass_signature != signature:
@@ -326,6 +336,7 @@ cdef object finish(list state, size_t signature):
         if outcome == RETURNED:
             return value
         state, value = value, None
+        error = pop_error(state)
         resume = state.pop()
 
 

@@ -14,6 +14,9 @@ cdef enum Outcome:
     RAISED
 
 
+cdef int64_t start_clock() noexcept
+
+
 cdef class Exit:
     cdef Plan plan
     cdef int result

@@ -32,6 +32,11 @@ def set_clocked(bint on):
     is_clocked = on
 
 
+cdef int64_t start_clock() noexcept:
+    """The time, or 0 if nobody is keeping it."""
+    return now() if is_clocked else 0
+
+
 def graph_runs():
     return runs
 
@@ -108,7 +113,7 @@ cdef class Entry:
         cdef Registers registers
         cdef Outcome outcome = MISSED
         cdef Py_ssize_t i
-        cdef int64_t began = now() if is_clocked else 0
+        cdef int64_t began = start_clock()
         if self.total_bytes > STACK_BYTES:
             memory = <char *>PyMem_Malloc(self.total_bytes)
             if memory == NULL:

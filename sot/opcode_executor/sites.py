@@ -23,7 +23,7 @@ from .code.assembler import assemble
 from .code.decoder import Decoded
 from .code.flow import Flow
 from .code.origin import is_installed, is_library
-from .loops import PythonLoop
+from .loops import PythonLoop, own_site
 from .records import Miss, Translation
 from .tracer import Tracer
 
@@ -131,10 +131,10 @@ class CodeSite(dispatch.Site):
                 translation = self._trace(Tracer(self, state))
         translation.miss, translation.seconds = miss, time.perf_counter() - began
         self.translations.append(translation)
-        self.entries.append(translation.entry)
+        self.entries.append(translation.runner)
         if miss:
             _events.log(lambda: miss.describe(self.cache.name, translation.guards))
-        return translation.entry
+        return translation.runner
 
     def _trace(self, tracer: Tracer) -> Translation:
         graph, guards, stop = tracer.graph, tracer.guards, None
@@ -210,7 +210,7 @@ class CodeCache:
 
     def site(self, position: int) -> CodeSite:
         if position not in self._sites:
-            self._sites.setdefault(position, CodeSite(self, position))
+            self._sites.setdefault(position, own_site(self, position) or CodeSite(self, position))
         return self._sites[position]
 
     def sites(self) -> list[CodeSite]:
