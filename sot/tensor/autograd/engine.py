@@ -1,0 +1,204 @@
+"""The backward pass: nodes run in reverse order of creation, which fixes the order of every sum."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._cfast import tensors
+from ...ops.tensor import elementwise
+from ..state import refuse_recording, state
+from . import history
+from .tape import ZEROS, Node, Port
+
+
+class Pass:
+    """`gradients` has each node's sum so far. If `wanted` is set, only those nodes matter."""
+
+    __slots__ = ("_queue", "create_graph", "gradients", "lent", "retain_graph", "wanted", "wrap")
+
+    def __init__(
+        self,
+        retain_graph: bool,
+        create_graph: bool = False,
+        wrap: Callable[[Any, Any], Any] = tensors.wrap,
+    ) -> None:
+        self.retain_graph, self.create_graph, self.wrap = retain_graph, create_graph, wrap
+        self.gradients: dict[Node, Any] = {}
+        self.wanted: set[Node] | None = None
+        self.lent: set[Any] = set()  # storages that somebody else may hold
+        self._queue: list[tuple[float, Node]] = []
+
+    def put(self, node: Node, gradient: Any) -> None:
+        if node.edges and node not in self.gradients:
+            heapq.heappush(self._queue, (-node.serial, node))
+        self.gradients[node] = gradient
+
+    def add(self, node: Node, gradient: Any) -> None:
+        so_far = self.gradients.get(node)
+        self.put(node, gradient if so_far is None else elementwise.add(so_far, gradient))
+
+    def run(self, visit: Callable[[Node, Any], None] | None = None) -> None:
+        """Afterwards `gradients` has those of the nodes without edges."""
+        while self._queue:
+            node = heapq.heappop(self._queue)[1]
+            gradient = self.gradients.pop(node)
+            if node.hooks:
+                gradient = self.through_hooks(node, gradient)
+            if visit is not None:
+                visit(node, gradient)
+            if self.wanted is None or _leads_on(node, self.wanted):
+                node.backward(gradient, self)
+
+    def through_hooks(self, node: Node, gradient: Any) -> Any:
+        for hook in list((node.hooks or {}).values()):
+            self.lent.add(gradient._storage)
+            if (result := hook(gradient)) is not None:
+                gradient = self.borrow(result, gradient._dims, gradient._dtype, "a hook's result")
+        return gradient
+
+    def borrow(self, gradient: Any, shape: tuple[int, ...], dtype: Any, what: str) -> Any:
+        """Accept a gradient from the user's code."""
+        if not isinstance(gradient, tensors.TensorBase):
+            raise TypeError(f"{what} must be a Tensor, not {type(gradient).__name__}")
+        if gradient._array.shape != shape:
+            raise ValueError(f"{what} has the shape {list(gradient._array.shape)}, not {list(shape)}")
+        self.lent.add(gradient._storage)
+        return gradient if gradient._array.dtype == dtype else elementwise.cast(gradient, dtype=dtype)
+
+    def owned(self, gradient: Any) -> Any:
+        """The gradient as a tensor that shares its memory with no other."""
+        if gradient._storage in self.lent or not gradient._array.flags.c_contiguous:
+            return elementwise.cast(gradient, dtype=gradient._array.dtype)
+        self.lent.add(gradient._storage)
+        gradient._view = None
+        return gradient
+
+    def keep(self, node: Node, gradient: Any) -> None:
+        if (keeper := node.keeper) is None:
+            return
+        if keeper.grad is not None and keeper.grad is not ZEROS:
+            keeper.grad = elementwise.add(keeper.grad, gradient)
+            return
+        if node.edges:  # it is yet to be passed on
+            self.lent.add(gradient._storage)
+        keeper.grad = self.owned(gradient)
+
+    def seed(self, outputs: Sequence[Any], gradients: Sequence[Any]) -> None:
+        if len(outputs) != len(gradients):
+            raise ValueError(f"{len(gradients)} gradients are given for {len(outputs)} tensors")
+        for output, gradient in zip(outputs, gradients, strict=False):
+            if (node := history.edge(output)) is None:
+                continue
+            if gradient is None:
+                array = np.empty(output._array.shape, output._array.dtype)
+                array.fill(1)
+                self.add(node, tensors.wrap(array))
+            else:
+                self.add(node, self.borrow(gradient, output._dims, output._dtype, "the first gradient"))
+
+
+def _leads_on(node: Node, wanted: set[Node]) -> bool:
+    return any(edge in wanted for edge in _edges(node))
+
+
+def _edges(node: Node) -> Iterable[Node | None]:
+    if type(node) is Port and (inner := node.joint.inner(node.index, is_watched=False)):
+        return (inner,)
+    return node.edges
+
+
+def _on_the_way(starts: Iterable[Node], goals: set[Node], take_apart: bool) -> set[Node]:
+    """The goals, and the nodes between the starts and them."""
+    found, pending = set(), list(starts)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            if take_apart:
+                node.resolve()
+            pending += filter(None, _edges(node))
+    wanted = set(goals)
+    for node in sorted(found, key=lambda node: node.serial):
+        if _leads_on(node, wanted):
+            wanted.add(node)
+    return wanted
+
+
+def backward(outputs: Sequence[Any], gradients: Sequence[Any], retain_graph: bool) -> None:
+    refuse_recording("`backward` is called")
+    was_enabled, state.grad_enabled = state.grad_enabled, False
+    try:
+        run = Pass(retain_graph)
+        run.seed(outputs, gradients)
+        run.run(run.keep)
+        for leaf, gradient in run.gradients.items():
+            run.keep(leaf, run.through_hooks(leaf, gradient) if leaf.hooks else gradient)
+    finally:
+        state.grad_enabled = was_enabled
+
+
+def _listed(given: Any, what: str, optional: bool = False) -> list[Any]:
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    for item in items:
+        if not (isinstance(item, tensors.TensorBase) or (optional and item is None)):
+            raise TypeError(f"{what} must be tensors, not {type(item).__name__}")
+    return items
+
+
+def backward_from(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
+    """`Tensor.backward`, from several tensors at once."""
+    outputs = _listed(tensors, "tensors")
+    given = [None] * len(outputs) if grad_tensors is None else grad_tensors
+    backward(outputs, _listed(given, "grad_tensors", optional=True), retain_graph)
+
+
+def grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool = False,
+    no_grad_vars: Any = None,
+) -> list[Any]:
+    """The gradient of the outputs' sum for each input. No tensor's `grad` changes."""
+    refuse_recording("`grad` is called")
+    if not only_inputs:
+        raise ValueError("only_inputs=False is not supported; call backward() instead")
+    outputs = _listed(outputs, "outputs")
+    given = [None] * len(outputs) if grad_outputs is None else grad_outputs
+    goals, blocked = (
+        [(node := history.edge(x)) and node.resolve() for x in _listed(tensors, what)]
+        for tensors, what in ((inputs, "inputs"), (no_grad_vars or [], "no_grad_vars"))
+    )
+    found: dict[Node | None, Any] = dict.fromkeys(goals)
+
+    def visit(node: Node, gradient: Any) -> None:
+        if node in found:
+            run.lent.add(gradient._storage)
+            found[node] = run.owned(gradient)
+
+    was_enabled, state.grad_enabled = state.grad_enabled, bool(create_graph)
+    try:
+        run = Pass(create_graph if retain_graph is None else retain_graph, create_graph)
+        run.seed(outputs, _listed(given, "grad_outputs", optional=True))
+        run.wanted = _on_the_way(run.gradients, set(filter(None, goals)), create_graph)
+        run.wanted.difference_update(blocked)
+        run.run(visit)
+        for leaf, gradient in run.gradients.items():
+            if leaf in found:
+                found[leaf] = run.owned(run.through_hooks(leaf, gradient))
+    finally:
+        state.grad_enabled = was_enabled
+    results = [found[goal] for goal in goals]
+    for position, result in enumerate(results):
+        if result is None and not allow_unused:
+            raise ValueError(
+                f"input {position} stops gradients or has no part in the outputs; "
+                "pass allow_unused=True to get None for it"
+            )
+    return results

@@ -1,0 +1,151 @@
+"""The tensor object. Its functions and operators are attached by `methods.py`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .._cfast import tensors
+from ..graph.arrays import DType
+from ..ops.tensor import writes
+from . import dtypes
+from .autograd import engine, history, tape
+from .state import refuse_recording, state
+
+
+class Size(list[Any]):
+    """A shape: a list that also equals, and joins with, a tuple."""
+
+    __module__ = "sot"
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | tuple) and list(self) == list(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __getitem__(self, key: Any) -> Any:
+        found = list.__getitem__(self, key)
+        return Size(found) if type(key) is slice else found
+
+    def __add__(self, other: Any) -> Size:  # type: ignore[override]
+        return Size([*self, *other]) if isinstance(other, list | tuple) else NotImplemented
+
+    def __radd__(self, other: Any) -> Size:
+        return Size([*other, *self]) if isinstance(other, list | tuple) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"paddle.Size({list(self)})"
+
+
+class Tensor(tensors.TensorBase):
+    """An array with a version, which its views share, and perhaps a history for gradients."""
+
+    __module__ = "sot"
+    __slots__ = ("__dict__", "__weakref__")
+    __array_ufunc__ = None  # so that `ndarray + tensor` comes to us
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    @property
+    def _dims(self) -> tuple[Any, ...]:
+        return self._array.shape  # type: ignore[no-any-return]
+
+    @property
+    def _dtype(self) -> DType:
+        return self._array.dtype  # type: ignore[no-any-return]
+
+    @property
+    def shape(self) -> Size:
+        return Size(self._dims)
+
+    @property
+    def ndim(self) -> int:
+        return len(self._array.shape)
+
+    @property
+    def dtype(self) -> dtypes.dtype:
+        return dtypes.BY_NUMPY[self._array.dtype]
+
+    @property
+    def inplace_version(self) -> int:
+        """How often it, or any view of its memory, has been written in place."""
+        return self._storage.version
+
+    @property
+    def stop_gradient(self) -> bool:
+        return history.edge(self) is None
+
+    @stop_gradient.setter
+    def stop_gradient(self, stop: bool) -> None:
+        writes.set_stop_gradient(self, stop=bool(stop))
+
+    @property
+    def is_leaf(self) -> bool:
+        refuse_recording("`is_leaf` is read")
+        history.edge(self)
+        return self._node is None or type(self._node) is tape.Leaf
+
+    @property
+    def grad(self) -> Tensor | None:
+        refuse_recording("a tensor's `grad` is read")
+        keeper = tape.keeper_of(self._node)
+        if keeper is None:
+            return None
+        if keeper.grad is tape.ZEROS:
+            keeper.grad = writes.full(0, shape=self._dims, dtype=self._dtype)
+        return keeper.grad  # type: ignore[no-any-return]
+
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None:
+        refuse_recording("a tensor's `grad` is set")
+        if grad is not None and not isinstance(grad, Tensor):
+            raise TypeError(f"a gradient must be a Tensor or None, not {type(grad).__name__}")
+        if grad is not None and (grad.shape, grad.dtype) != (self.shape, self.dtype):
+            raise ValueError(
+                f"a gradient of {grad.dtype} and shape {list(grad.shape)} does not suit "
+                f"a tensor of {self.dtype} and shape {list(self.shape)}"
+            )
+        self._node = self._node or tape.Leaf()
+        self._node.resolve().keep().grad = grad
+
+    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+        """Add this tensor's gradient, by default ones, to the `grad` of the leaves behind it."""
+        engine.backward((self,), (grad_tensor,), retain_graph)
+
+    def clear_gradient(self, set_to_zero: bool = True) -> None:
+        refuse_recording("a tensor's gradient is cleared")
+        keeper = tape.keeper_of(self._node)
+        if keeper is not None and keeper.grad is not None:
+            keeper.grad = tape.ZEROS if set_to_zero else None
+
+    clear_grad = clear_gradient
+
+    def retain_grads(self) -> None:
+        """Keep `grad` although this is no leaf."""
+        self._watched("`retain_grads` is called").keep()
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> tape.HookHandle:
+        """Call `hook(grad)` once the gradient is complete. A result replaces the gradient."""
+        return self._watched("a hook is registered").add_hook(hook)
+
+    def _watched(self, what: str) -> tape.Node:
+        refuse_recording(what)
+        if (node := history.edge(self)) is None:
+            raise RuntimeError(f"{what} on a tensor that stops gradients")
+        return node.resolve()
+
+    def _read(self, how: str, convert: Callable[[Any], Any]) -> Any:
+        """The only way to a tensor's data: `convert(array)`, unless somebody is recording."""
+        if state.recorder is not None:
+            return state.recorder.read(self, how)
+        return convert(self._array)
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+tensors.use_class(Tensor)

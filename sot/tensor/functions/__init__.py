@@ -1,0 +1,1 @@
+"""The public functions on tensors, with Paddle's names and arguments."""

@@ -1,0 +1,59 @@
+"""What a thread is doing with tensors: whether it records gradients, and who sees its operations."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from .._errors import Unsupported
+from ..ops.tensor.op import Op
+
+
+class Recorder:
+    """Takes over from eager execution. Whatever it cannot follow raises `Unsupported`."""
+
+    def apply(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def read(self, tensor: Any, how: str) -> Any:
+        """Stand in for a read of a tensor's data. `how` names the method, such as "item"."""
+        raise Unsupported(f"`{how}` reads the contents of a tensor")
+
+    def refuse(self, what: str) -> None:
+        """Hear of an effect that is no operation. Returning lets it happen."""
+        raise Unsupported(what)
+
+    def setting(self, owner: object, name: str) -> Any:
+        """Read an attribute of one of sot's own permanent objects."""
+        return getattr(owner, name)
+
+
+class _State(threading.local):
+    recorder: Recorder | None = None
+    grad_enabled = True
+
+
+state = _State()
+
+
+def refuse_recording(what: str) -> None:
+    """Call this before any effect that does not pass through `apply`."""
+    if state.recorder is not None:
+        state.recorder.refuse(what)
+
+
+def setting(owner: object, name: str) -> Any:
+    """Read process-wide state so that compiled code notices when it changes."""
+    return getattr(owner, name) if state.recorder is None else state.recorder.setting(owner, name)
+
+
+@contextlib.contextmanager
+def switched_to(recorder: Recorder | None, grad_enabled: bool) -> Iterator[None]:
+    before = state.recorder, state.grad_enabled
+    state.recorder, state.grad_enabled = recorder, grad_enabled
+    try:
+        yield
+    finally:
+        state.recorder, state.grad_enabled = before

@@ -1,0 +1,1 @@
+"""Running tensor code on placeholders, to compile it."""
