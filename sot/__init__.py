@@ -1,5 +1,7 @@
 """A just-in-time compiler that makes unmodified NumPy code faster, with the same bits."""
 
+import typing as _typing
+
 from ._errors import GraphBreakError
 from ._events import RecompileWarning
 from ._flags import get_flags, set_flags
@@ -19,3 +21,17 @@ __all__ = [
     "stats",
     "symbolic_translate",
 ]
+
+if _typing.TYPE_CHECKING:
+    from ._paddle import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        """The tensor library is loaded on first use, so that NumPy programs do not wait for it."""
+        from ._lazy import find
+
+        return find(name, globals())
+
+    def __dir__():
+        __getattr__("Tensor")
+        return list(globals())

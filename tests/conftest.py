@@ -4,11 +4,18 @@ import sot
 from sot import _events
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def translate_everything():
     """Every test starts from empty caches with the thresholds off, and fails on a fault in sot."""
     flags, threads = sot.get_flags(), sot.get_num_threads()
-    sot.set_flags({"FLAGS_sot_always_translate": True})
+    sot.set_flags({"FLAGS_sot_always_translate": True, "FLAGS_sot_native": "off"})
     sot.reset()
     yield
     faults = [str(event) for event in _events.recent if event.counter == "internal_errors"]

@@ -12,7 +12,13 @@ LAYERS = {
     "ops": 2,
     "guards": 2,
     "compiler": 3,
+    "tensor": 4,
+    "nn": 5,
+    "optimizer": 5.5,
+    "io": 5.5,
+    "vision": 5.5,
     "opcode_executor": 6,
+    "ast_transformer": 6,
     "jit": 7,
 }
 

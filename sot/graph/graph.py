@@ -117,6 +117,7 @@ class Graph:
         self.policy: int | None = None
         self.callers_policy: int | None = None
         self.maker: Maker | None = None  # tensor operations issue no floating-point warnings
+        self.strategy: Any = None  # which passes to run; None for all that help
         self.storages: dict[Buffer, Any] = {}  # where the storage of each input tensor is found
         self.find_line: Callable[[], Any] = lambda: None
         self.nodes: list[Node] = []

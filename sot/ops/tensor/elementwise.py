@@ -48,10 +48,8 @@ def _share_of(g: Any, wins: Any, ties: Any) -> Any:
 
 def _through_base(g: Any, x: Any, y: Any) -> Any:
     # With an exponent of 0 the slope is 0, even where the power of -1 is not finite.
-    if type(y) not in (int, float):
-        y = cast(y, dtype=g._dtype)
-        return g * y * power(x, where(equal(y, 0), 1, y - 1))
-    return g * y * power(x, y - (y != 0))
+    y = cast(y, dtype=g._dtype)
+    return g * y * power(x, where(equal(y, 0), 1, y - 1))
 
 
 def _through_exponent(g: Any, x: Any, out: Any) -> Any:

@@ -65,9 +65,13 @@ class Pass:
         if not isinstance(gradient, tensors.TensorBase):
             raise TypeError(f"{what} must be a Tensor, not {type(gradient).__name__}")
         if gradient._array.shape != shape:
-            raise ValueError(f"{what} has the shape {list(gradient._array.shape)}, not {list(shape)}")
+            raise ValueError(
+                f"{what} has the shape {list(gradient._array.shape)}, not {list(shape)}"
+            )
         self.lent.add(gradient._storage)
-        return gradient if gradient._array.dtype == dtype else elementwise.cast(gradient, dtype=dtype)
+        return (
+            gradient if gradient._array.dtype == dtype else elementwise.cast(gradient, dtype=dtype)
+        )
 
     def owned(self, gradient: Any) -> Any:
         """The gradient as a tensor that shares its memory with no other."""
@@ -98,7 +102,9 @@ class Pass:
                 array.fill(1)
                 self.add(node, tensors.wrap(array))
             else:
-                self.add(node, self.borrow(gradient, output._dims, output._dtype, "the first gradient"))
+                self.add(
+                    node, self.borrow(gradient, output._dims, output._dtype, "the first gradient")
+                )
 
 
 def _leads_on(node: Node, wanted: set[Node]) -> bool:

@@ -54,7 +54,9 @@ def _tensors_in(value: Any) -> list[Any]:
 
 
 def _flattened(value: Any) -> list[Any]:
-    return [x for item in value for x in _flattened(item)] if type(value) in (list, tuple) else [value]
+    return (
+        [x for item in value for x in _flattened(item)] if type(value) in (list, tuple) else [value]
+    )
 
 
 class _Call(Joint):

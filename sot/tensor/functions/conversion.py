@@ -20,13 +20,19 @@ def from_array(array: Any) -> Tensor:
     return writes.constant(data=array.tobytes(), shape=array.shape, dtype=array.dtype)  # type: ignore[no-any-return]
 
 
-def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Tensor:
+def to_tensor(
+    data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True
+) -> Tensor:
     """A copy of the data. Python's floats take the default dtype, and arrays keep their own."""
     if isinstance(data, Tensor):
         tensor = elementwise.cast(views.detach(data), dtype=dtypes.numpy_dtype(dtype or data.dtype))
     else:
         array = np.asarray(data)
-        if dtype is None and array.dtype.kind == "f" and not isinstance(data, np.ndarray | np.generic):
+        if (
+            dtype is None
+            and array.dtype.kind == "f"
+            and not isinstance(data, np.ndarray | np.generic)
+        ):
             dtype = dtypes.default_dtype()
         tensor = from_array(np.array(array, dtypes.numpy_dtype(dtype or array.dtype), order="C"))
     if not stop_gradient:

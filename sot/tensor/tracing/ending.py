@@ -52,7 +52,9 @@ class Ending:
                 history.edge(tensor)
                 recording.settle(tensor)
         written = [x for x in recording.inputs.values() if x._storage.is_written]
-        storages = {id(x._storage) for x in outputs if not (x._storage.source or x._storage.version)}
+        storages = {
+            id(x._storage) for x in outputs if not (x._storage.source or x._storage.version)
+        }
         if not written and len(storages) == len(outputs) and not any(x._node for x in outputs):
             for build, tensor in zip(self._operands, outputs, strict=True):
                 build.args = self.call(tensors.wrap, tensor._array).args
@@ -104,7 +106,11 @@ class _Writer:
             trail, *step = trail
             steps.append(tuple(step))
         is_input = view.base._source is not None
-        base = self.inputs.of(view.base) if is_input else [id(x) for x in self.outputs].index(id(view.base))
+        base = (
+            self.inputs.of(view.base)
+            if is_input
+            else [id(x) for x in self.outputs].index(id(view.base))
+        )
         return is_input, base, replaced((trail, steps[::-1]), self._blank)
 
     def build(self) -> Build:
@@ -122,11 +128,19 @@ class _Writer:
         assembly = _Assembly()
         assembly.edges = [self.inputs.of(n.tensor) if type(n) is Boundary else None for n in outer]
         assembly.outputs = [
-            (self.values.of(x._array), self.storages.of(x._storage), reference(x._node), x._stop_gradient, self._view(x))
+            (
+                self.values.of(x._array),
+                self.storages.of(x._storage),
+                reference(x._node),
+                x._stop_gradient,
+                self._view(x),
+            )
             for x in outputs
         ]
         assembly.rewritten = [(self.inputs.of(x), reference(x._node)) for x in rewritten]
-        assembly.written = [(self.storages.of(x._storage), x._storage.version) for x in self.written]
+        assembly.written = [
+            (self.storages.of(x._storage), x._storage.version) for x in self.written
+        ]
         if steps:
             recorded = [
                 Recorded(
@@ -140,9 +154,13 @@ class _Writer:
             numbers = [self.nodes.of(node) for node in ports.all()]
             assembly.template = Template(recorded, len(outer), numbers, recording.graph.strategy)
         call, constant = recording.reader.call, recording.guards.constant
-        storages = [s.source or call(_new_storage, constant(s.version)) for s in self.storages.all()]
+        storages = [
+            s.source or call(_new_storage, constant(s.version)) for s in self.storages.all()
+        ]
         inputs = [tensor._source for tensor in self.inputs.all()]
-        return call(assembly.run, *(Build("tuple", *x) for x in (inputs, self.values.all(), storages)))
+        return call(
+            assembly.run, *(Build("tuple", *x) for x in (inputs, self.values.all(), storages))
+        )
 
 
 def _new_storage(version: int) -> tensors.Storage:
@@ -177,7 +195,9 @@ class _Assembly:
                 tensor._node, tensor._stop_gradient = nodes[node], stop_gradient
             if view is not None:
                 is_input, base, way = view
-                trail, steps = replaced(way, lambda x: values[x.position] if type(x) is Blank else x)
+                trail, steps = replaced(
+                    way, lambda x: values[x.position] if type(x) is Blank else x
+                )
                 base = (inputs if is_input else made)[base]
                 if is_input and base._view is not None:
                     base, trail = base._view.base, base._view.trail

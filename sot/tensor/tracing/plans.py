@@ -6,7 +6,6 @@ import functools
 import weakref
 from typing import Any
 
-
 from ..._cfast import tensors
 from ..._cfast.cache import EntryCache
 from ..._cfast.entry import Entry
@@ -118,8 +117,6 @@ class _OnePrimitive(Plans):
         results = self.op.lower(reader.graph, inputs, self.attrs)
         made = (reader.call(tensors.wrap, contiguous(reader.graph, x)) for x in results)
         return [], Build("tuple", *made)
-
-
 
 
 @functools.lru_cache(maxsize=4096)

@@ -62,7 +62,12 @@ class Traced(_Journalled, Tensor):
 
     def __init__(self, recording: Recording, array: Array, storage: TracedStorage) -> None:
         self._begin(
-            recording, _array=array, _storage=storage, _stop_gradient=True, _source=None, _is_loose=False
+            recording,
+            _array=array,
+            _storage=storage,
+            _stop_gradient=True,
+            _source=None,
+            _is_loose=False,
         )
 
     @property
@@ -136,7 +141,9 @@ class Recording(Recorder):
         return tensor
 
     def _keep_apart(self, written: Any, other: Any) -> None:
-        if other is not written and self.guards.same(written._storage.source, other._storage.source):
+        if other is not written and self.guards.same(
+            written._storage.source, other._storage.source
+        ):
             raise Unsupported("a tensor is written in place, and another view of it is used too")
 
     def apply(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
@@ -171,9 +178,13 @@ class Recording(Recorder):
             if not (state.grad_enabled and base._source):
                 return
             is_leaf = guards.pin(guards.call(history.is_trainable_leaf, base._source))
-            is_view = not guards.same(self.reader.field(base._source, "_view"), guards.constant(None))
+            is_view = not guards.same(
+                self.reader.field(base._source, "_view"), guards.constant(None)
+            )
             tracked = [x for x in (base, inputs[1]) if isinstance(x, Traced) and _has_history(x)]
-            if is_leaf or (is_view and (tracked or guards.pin(guards.call(_is_tracked_view, base._source)))):
+            if is_leaf or (
+                is_view and (tracked or guards.pin(guards.call(_is_tracked_view, base._source)))
+            ):
                 raise Unsupported("a leaf or a view from outside is written, and needs a gradient")
 
     def settle(self, tensor: Traced) -> None:

@@ -48,7 +48,9 @@ class Recorded(NamedTuple):
 
 
 class Template:
-    def __init__(self, steps: list[Recorded], edges: int, outputs: list[int], strategy: Any) -> None:
+    def __init__(
+        self, steps: list[Recorded], edges: int, outputs: list[int], strategy: Any
+    ) -> None:
         self.steps, self.edges, self.outputs, self.strategy = steps, edges, outputs, strategy
         self.kept: list[Kept] = []
         replaced([step.saved for step in steps], lambda x: type(x) is Kept and self.kept.append(x))
@@ -174,7 +176,9 @@ class Folded(Joint):
         if (plans := template.backwards.get(key)) is None:
             plans = template.backwards[key] = _Backward(template, key)
         is_intact = self.versions == [storage.version for storage in self.storages]
-        if self.nodes or not (is_intact and template.is_sound and self.freed.isdisjoint(plans.visits)):
+        if self.nodes or not (
+            is_intact and template.is_sound and self.freed.isdisjoint(plans.visits)
+        ):
             for index, each in gradient.items():  # eager's steps raise if there is cause to
                 run.add(self.inner(index, is_watched=True), each)  # type: ignore[arg-type]
             return
