@@ -3,17 +3,16 @@
 
 #include "routines.h"
 
-/* The options: these for the height, these for the width, then the divisor. A size of 0 makes the
- * windows adaptive. */
+/* The options: these for the height, these for the width, then whether an average leaves the
+ * padding out. A size of 0 makes the windows adaptive. */
 typedef struct {
-    int64_t size, stride, before, after;
+    int64_t size, stride, padding;
 } Axis;
 
-enum { DIVISOR = 8, BY_VALUES = 0, BY_VALUES_AND_PADDING = -1 };
-
 typedef struct {
-    intptr_t images, height, width, channels, rows, columns, divisor;
+    intptr_t images, height, width, channels, rows, columns;
     Axis axes[2];
+    bool exclusive;
 } Pool;
 
 typedef struct {
@@ -28,14 +27,13 @@ static inline Span span_of(const Pool *pool, int axis, intptr_t index) {
         const intptr_t first = index * length / count, end = divide_up((index + 1) * length, count);
         return (Span){first, end, end - first};
     }
-    const intptr_t first = index * own->stride - own->before;
-    const intptr_t end = min(first + own->size, length + own->after);
+    const intptr_t first = index * own->stride - own->padding;
+    const intptr_t end = min(first + own->size, length + own->padding);
     return (Span){max(first, 0), min(end, length), end - first};
 }
 
 static inline intptr_t divisor_of(const Pool *pool, Span down, Span across) {
-    if (pool->divisor > 0) return pool->divisor;
-    if (pool->divisor == BY_VALUES) return max((down.end - down.first) * (across.end - across.first), 1);
+    if (pool->exclusive) return max((down.end - down.first) * (across.end - across.first), 1);
     return max(down.padded_length * across.padded_length, 1);
 }
 
@@ -46,8 +44,8 @@ static inline intptr_t divisor_of(const Pool *pool, Span down, Span across) {
 static SotStatus run(const SotCall *call, SotRange range, int x, int y, bool backward) {
     const int64_t *options = call->options;
     Pool pool = {LENGTH(x, 0), LENGTH(x, 1), LENGTH(x, 2), LENGTH(x, 3), LENGTH(y, 1), LENGTH(y, 2),
-                 options[DIVISOR], {{options[0], options[1], options[2], options[3]},
-                                    {options[4], options[5], options[6], options[7]}}};
+                 {{options[0], options[1], options[2]}, {options[3], options[4], options[5]}},
+                 options[6]};
     const intptr_t work = 6 * (size_of(&call->arrays[x]) + size_of(&call->arrays[y]));
     sot_run_ranges(call, range, &pool, pool.images * (backward ? pool.height : pool.rows), work);
     return SOT_DONE;

@@ -6,7 +6,8 @@
 #define ROWS_AT_ONCE 8
 #define COST 20 /* of one element, in additions */
 
-enum { IGNORED, USES_SOFTMAX, AVERAGES }; /* the options of the loss */
+enum { IGNORED, USES_SOFTMAX, DIVIDES }; /* the options of the loss */
+enum { BY_ONE, BY_ALL, BY_THOSE_NOT_IGNORED };
 
 static intptr_t rows_at_once(intptr_t width) { return width <= 512 ? ROWS_AT_ONCE : 1; }
 
@@ -30,9 +31,10 @@ SotStatus sot_softmax_gradient(const SotCall *call) {
 }
 
 static intptr_t loss_divisor(const SotCall *call) {
+    const int64_t divides = call->options[DIVIDES];
     intptr_t count = 0;
-    for (intptr_t row = 0; call->options[AVERAGES] && row < LENGTH(0, 0); row++)
-        count += DATA(int64_t, 1)[row] != call->options[IGNORED];
+    for (intptr_t row = 0; divides != BY_ONE && row < LENGTH(0, 0); row++)
+        count += divides == BY_ALL || DATA(int64_t, 1)[row] != call->options[IGNORED];
     return max(count, 1);
 }
 

@@ -1,0 +1,1 @@
+"""The primitives of neural networks, other than matrix products and convolutions."""
