@@ -152,6 +152,7 @@ static SotStatus run_depthwise(Convolution *c) {
 }
 
 static SotStatus run_winograd(Convolution *c) {
+    c->product.is_winograd = true;
     return prepare_zeros(c, 0) ? sot_winograd(&c->product, &c->sweep) : SOT_OUT_OF_MEMORY;
 }
 

@@ -10,12 +10,13 @@
 
 /* A packed matrix is cut into strips of columns, and results are made a panel of columns at a
  * time. Neither width depends on the vector level, so nor does a packed weight. */
+extern __attribute__((visibility("default"))) int KNOB[16];
 #define STRIP 64
 #define PANEL 256
 #define MOST_TILE_ROWS 6
 #define MOST_TILE_VECTORS 4
 #define MOST_LANES 8
-#define MOST_PACKED_ROWS 576
+#define MOST_PACKED_ROWS 512
 
 /* An epilogue step is a code, a lane, and for some the code of an activation. */
 typedef enum {
@@ -52,14 +53,20 @@ typedef struct {
     intptr_t row_stride, strip_stride;
 } Strips;
 
+/* Addresses to prefetch, one at a time. */
+typedef struct {
+    const char *base;
+    const int32_t *offsets;
+} Prefetches;
+
 /* `sums`, whose rows are a panel apart, is set to `a` times `b`, or gains that. Meanwhile one
- * address of `ahead` is prefetched for every second column of `a`. */
+ * address is prefetched for every second column of `a`. */
 typedef struct {
     Block a;
     Strips b;
     char *sums;
     bool adds;
-    const char *const *ahead;
+    Prefetches ahead;
 } Tile;
 
 /* For each of `count` pixels, the address of the channels under each tap of a filter. */
@@ -68,9 +75,21 @@ typedef struct {
     intptr_t count, taps;
 } Windows;
 
-/* Winograd's F(4 x 4, 3 x 3) turns each patch of 6 x 6 pixels into as many points. */
+/* Winograd's F(4 x 4, 3 x 3) turns each patch of 6 x 6 pixels into 6 x 6 points. Patches go in
+ * groups, and channels in blocks. */
 #define POINTS 36
 #define PATCH_RESULTS 16
+#define GROUP 4
+#define CHANNELS 32
+
+typedef struct {
+    _Alignas(64) float at[6][GROUP][6][CHANNELS];
+} Points;
+
+/* A strip of result channels at each point. */
+typedef struct {
+    _Alignas(64) char at[6][GROUP][6][STRIP];
+} PointSums;
 
 typedef struct {
     int itemsize, vector_bytes, tile_rows, tile_vectors;
@@ -82,11 +101,12 @@ typedef struct {
     void (*pack)(const Block *from, Strips to, bool fills);
     void (*filter)(Windows windows, intptr_t offset, intptr_t bytes, Strips weights, char *sums);
     void (*correlate)(Windows windows, Windows gradients, intptr_t bytes, Strips sums);
-    void (*to_points)(Windows patches, intptr_t offset, intptr_t bytes, char *to,
-                      intptr_t patch_stride, intptr_t point_stride);
-    void (*filters_to_points)(Strips from, intptr_t channels, intptr_t bytes, bool flips, char *to,
-                              intptr_t point_stride);
-    void (*from_points)(const char *from, intptr_t point_stride, intptr_t bytes, char *const *to);
+    /* These three are for float32 only. */
+    void (*to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points *to);
+    /* `taps` is a strip with nine rows for each channel. Six addresses are prefetched for each. */
+    void (*multiply_points)(const Points *points, const char *taps, intptr_t channels, bool flips,
+                            PointSums *sums, bool adds, Prefetches ahead);
+    void (*from_points)(const PointSums *sums, int patch, char *const *results, intptr_t offset);
 } Loops;
 
 const Loops *sot_dense_loops(const SotCall *call);

@@ -32,6 +32,7 @@ SotStatus sot_matmul(const SotCall *call) {
     const SotArray *result = &call->arrays[call->array_count - 1];
     Product product;
     product.call = call, product.loops = sot_dense_loops(call);
+    product.is_winograd = false;
     product.a = last_two_axes(a);
     product.b_is_packed = call->options[0];
     product.b = product.b_is_packed ? sot_packed_matrix(b->data, a->shape[a->ndim - 1],

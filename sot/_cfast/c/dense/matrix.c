@@ -52,7 +52,7 @@ bool sot_needs_packing(const Product *product) {
     const Matrix *b = &product->b;
     if (product->b_is_packed) return false;
     if (!is_plain(&b->rows) || !is_plain(&b->columns)) return true;
-    if (b->columns.strides[2] != product->loops->itemsize) return true;
+    if (b->columns.strides[2] != product->loops->itemsize || product->is_winograd) return true;
     const bool is_aligned = ((uintptr_t)b->data | b->rows.strides[2]) % LINE == 0;
     return length(&product->a.rows) > FEW_ROWS && !(is_aligned && b->rows.strides[2] <= PANEL);
 }
@@ -79,36 +79,39 @@ Strips sot_strips(const Product *product, Stretch stretch, char *room) {
     return strips;
 }
 
-static void add_lines(Ahead *ahead, const char *start, intptr_t bytes) {
-    const intptr_t skipped = (uintptr_t)start % LINE;
-    const intptr_t count = least(parts_of(skipped + bytes, LINE), MOST_AHEAD - ahead->count);
-    const char **lines = ahead->lines + ahead->count;
-    for (intptr_t i = 0; i < count; i++) lines[i] = start + i * LINE;
-    ahead->count += count;
+const char *sot_start_of(const Product *product, Stretch stretch) {
+    intptr_t row, column;
+    sot_list_offsets(&product->b.rows, stretch.first_row, 1, &row);
+    sot_list_offsets(&product->b.columns, stretch.first_column, 1, &column);
+    return stretch.data + row + column;
 }
 
-void sot_look_ahead_at(Block block, Ahead *ahead) {
-    if (!block.row_count || !block.column_count) return;
-    intptr_t span = block.columns[block.column_count - 1] - block.columns[0];
-    if (span < 0 || span > block.column_count * LINE) {
-        block = (Block){block.data, block.columns, block.rows, block.column_count, block.row_count};
-        span = block.columns[block.column_count - 1] - block.columns[0];
-        if (span < 0 || span > block.column_count * LINE) return;
-    }
-    for (intptr_t i = 0, last = 0; i < block.row_count; i++)
-        if (!i || (size_t)(block.rows[i] - last) >= LINE)
-            add_lines(ahead, block.data + (last = block.rows[i]) + block.columns[0], span + 1);
+static void add_lines(Lines *lines, intptr_t start, intptr_t bytes) {
+    const intptr_t count = least(parts_of(bytes, LINE), MOST_LINES - lines->count);
+    for (intptr_t i = 0; i < count; i++) lines->offsets[lines->count + i] = start + i * LINE;
+    lines->count += count;
 }
 
-void sot_look_ahead(const Product *product, Stretch stretch, Ahead *ahead) {
+/* The span of a row, or -1 if its elements do not share cache lines. */
+static intptr_t row_span(Block block) {
+    const intptr_t span = block.columns[block.column_count - 1];
+    return span >= 0 && span <= block.column_count * LINE ? span + 1 : -1;
+}
+
+void sot_list_lines(const Product *product, Stretch stretch, Lines *lines) {
+    lines->count = 0;
     if (product->b_is_packed) {
-        const Strips strips = in_place(product, stretch);
         for (intptr_t i = 0; i * STRIP < stretch.columns * product->loops->itemsize; i++)
-            add_lines(ahead, strips.data + i * strips.strip_stride, stretch.rows * STRIP);
-    } else {
-        intptr_t rows[MOST_PACKED_ROWS], columns[PANEL / sizeof(float)];
-        sot_look_ahead_at(list_block(&product->b, stretch, rows, columns), ahead);
+            add_lines(lines, i * in_place(product, stretch).strip_stride, stretch.rows * STRIP);
+        return;
     }
+    intptr_t rows[MOST_PACKED_ROWS], columns[PANEL / sizeof(float)];
+    Block block = list_block(&product->b, stretch, rows, columns);
+    if (row_span(block) < 0) block = (Block){NULL, columns, rows, stretch.columns, stretch.rows};
+    const intptr_t span = row_span(block), skipped = (uintptr_t)stretch.data % LINE;
+    for (intptr_t i = 0, last = 0; span > 0 && i < block.row_count; i++)
+        if (!i || (size_t)(block.rows[i] - last) >= LINE)
+            add_lines(lines, last = block.rows[i], skipped + span);
 }
 
 typedef struct {

@@ -8,7 +8,7 @@
 
 #include "scratch.h"
 
-#define MOST_DEPTH 256
+#define MOST_DEPTH 512
 #define MOST_ROWS 288
 #define MOST_PANELS 4
 #define ROWS_IF_NOTHING_IS_PACKED 96
@@ -21,7 +21,6 @@ typedef struct {
     char a[MOST_ROWS * MOST_DEPTH * sizeof(double)];
     intptr_t rows[MOST_ROWS], places[MOST_ROWS], depths[MOST_DEPTH];
     intptr_t packed_rows[MOST_ROWS];
-    Ahead ahead;
 } Room;
 
 typedef struct {
@@ -29,7 +28,8 @@ typedef struct {
     intptr_t rows, columns, depth, depth_each, panel_columns, panels;
     intptr_t row_blocks, column_blocks, blocks;
     int tasks;
-    bool packs_a, looks_ahead, is_large;
+    bool packs_a, is_large;
+    const Lines *lines; /* or NULL if `b` is not worth prefetching */
     atomic_bool lacks_memory;
 } Job;
 
@@ -38,6 +38,7 @@ typedef struct {
     intptr_t batch, first_row, rows, first_column, end_column;
 } Part;
 
+int KNOB[16];
 void sot_read_epilogue(const SotCall *call, int first_option, Epilogue *epilogue) {
     epilogue->steps = (const Step *)(call->options + first_option);
     epilogue->step_count = (call->option_count - first_option) / 3;
@@ -55,16 +56,17 @@ int sot_product_threads(const SotCall *call, const Loops *loops, double terms, i
     return call->pool->threads_for(work < 1e15 ? work : 1e15, parts);
 }
 
-void sot_multiply_across(const Loops *loops, const Tile *first, intptr_t bytes, Ahead *ahead) {
-    Tile tile = *first;
+/* As many tiles, side by side, as cover `bytes` of a panel. */
+static inline void multiply_across(const Loops *loops, Tile *tile, intptr_t bytes, Ahead *ahead) {
     const int shift = __builtin_ctz(loops->vector_bytes), wide = loops->tile_vectors << shift;
+    char *const sums = tile->sums, *const b = tile->b.data;
     for (; bytes > 0; bytes -= wide) {
-        tile.ahead = ahead->lines + least(ahead->taken, ahead->count);
-        ahead->taken += tile.a.column_count / 2;
-        loops->multiply[tile.a.row_count - 1][(least(bytes, wide) - 1) >> shift](&tile);
-        tile.b.data += wide / STRIP * tile.b.strip_stride;
-        tile.sums += wide;
+        tile->ahead = take_prefetches(ahead, tile->a.column_count / 2);
+        loops->multiply[tile->a.row_count - 1][(least(bytes, wide) - 1) >> shift](tile);
+        tile->b.data += wide / STRIP * tile->b.strip_stride;
+        tile->sums += wide;
     }
+    tile->sums = sums, tile->b.data = b;
 }
 
 static Part find_part(const Job *job, intptr_t index) {
@@ -94,15 +96,15 @@ static Stretch find_stretch(const Job *job, Part part, intptr_t depth, intptr_t 
                      least(job->panel_columns, part.end_column - column)};
 }
 
-static void look_past(const Job *job, intptr_t index, Part part, Stretch now, Ahead *ahead) {
+static const char *next_stretch(const Job *job, intptr_t index, Part part, Stretch now) {
     intptr_t depth = now.first_row, column = now.first_column + now.columns;
     if (column == part.end_column) column = part.first_column, depth += now.rows;
     if (depth == job->depth) {
-        if (index + 1 == job->blocks) return;
+        if (index + 1 == job->blocks) return NULL;
         part = find_part(job, index + 1);
         column = part.first_column, depth = 0;
     }
-    sot_look_ahead(job->product, find_stretch(job, part, depth, column), ahead);
+    return sot_start_of(job->product, find_stretch(job, part, depth, column));
 }
 
 /* The columns of a transposed matrix are far apart, and would evict each other from the cache. */
@@ -117,14 +119,6 @@ static Block pack_a(const Loops *loops, Block a, Room *room) {
     return (Block){room->a, room->packed_rows, room->depths, a.row_count, a.column_count};
 }
 
-static void prefetch_lanes(const Epilogue *epilogue, const intptr_t *places, intptr_t rows,
-                           intptr_t offset, intptr_t bytes) {
-    for (const Lane *lane = epilogue->lanes; lane < epilogue->lanes + epilogue->lane_count; lane++)
-        for (intptr_t i = 0; i < rows && lane->row_stride; i++)
-            for (intptr_t done = 0; done < bytes; done += 64)
-                __builtin_prefetch(lane->at + places[i] * lane->row_stride + offset + done);
-}
-
 static void compute_part(const Job *job, intptr_t index, Room *room) {
     const Product *product = job->product;
     const Loops *loops = product->loops;
@@ -136,6 +130,7 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
     sot_list_offsets(&product->a.rows, part.first_row, part.rows, room->rows);
     sot_list_offsets(&product->places, part.first_row, part.rows, room->places);
 
+    const bool has_parts = job->depth > job->depth_each;
     intptr_t depth = 0;
     do {
         Block a = {product->a.data + batch_offset(product, part.batch, 0), room->rows, room->depths,
@@ -148,16 +143,17 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
             const Stretch stretch = find_stretch(job, part, depth, j);
             const intptr_t offset = j * loops->itemsize, bytes = stretch.columns * loops->itemsize;
             tile.b = sot_strips(product, stretch, room->b);
-            room->ahead.count = room->ahead.taken = 0;
-            if (job->looks_ahead) look_past(job, index, part, stretch, &room->ahead);
+            Ahead ahead = {job->lines, job->lines ? next_stretch(job, index, part, stretch) : NULL};
             for (intptr_t i = 0, rows; i < part.rows; i += rows) {
                 tile.a.rows = a.rows + i;
                 tile.a.row_count = rows = tile_height(loops, part.rows - i);
                 if (is_last && job->is_large)
                     prefetch_lanes(&epilogue, room->places + i, rows, offset, bytes);
-                sot_multiply_across(loops, &tile, bytes, &room->ahead);
+                if (has_parts && !KNOB[2])
+                    for (intptr_t at = 0; at < rows * PANEL; at += 64) __builtin_prefetch(tile.sums + at, 1);
+                multiply_across(loops, &tile, bytes, &ahead);
                 if (is_last) loops->finish(&epilogue, tile.sums, room->places + i, rows, offset, bytes);
-                if (tile.adds || !is_last) tile.sums += rows * PANEL;
+                if (has_parts) tile.sums += rows * PANEL;
             }
         }
     } while ((depth += job->depth_each) < job->depth);
@@ -177,9 +173,9 @@ static void run_task(void *context, int task, int thread) {
 /* Each block of rows packs `b` anew, and each block of columns `a`, so those are kept large. */
 static void cut_for_threads(Job *job, intptr_t batches, int threads) {
     const bool packs_b = sot_needs_packing(job->product);
-    if (!packs_b) job->row_blocks = parts_of(job->rows, ROWS_IF_NOTHING_IS_PACKED);
-    const int wanted = threads * (packs_b && job->packs_a ? 1 : packs_b ? 2 : 4);
-    for (intptr_t blocks; (blocks = batches * job->row_blocks * job->column_blocks) < 8 * threads;) {
+    if (!packs_b) job->row_blocks = parts_of(job->rows, KNOB[1]?KNOB[1]:200);
+    const int wanted = threads * (packs_b && job->packs_a ? 1 : packs_b ? 2 : KNOB[4]?KNOB[4]:8);
+    for (intptr_t blocks; (blocks = batches * job->row_blocks * job->column_blocks) < 16 * threads;) {
         if (blocks >= wanted && blocks % threads == 0) break;
         const intptr_t rows = job->rows / job->row_blocks, panels = job->panels / job->column_blocks;
         if (panels > 1 && (!job->packs_a || panels * job->panel_columns >= rows))
@@ -198,16 +194,19 @@ SotStatus sot_multiply(const Product *product) {
     for (int axis = 0; axis < product->batch_rank; axis++) batches *= product->batch_shape[axis];
     if (!batches || !job.rows || !job.columns) return SOT_DONE;
 
-    job.depth_each = job.depth <= MOST_DEPTH
-                         ? MOST_DEPTH
-                         : round_up(parts_of(job.depth, parts_of(job.depth, MOST_DEPTH)), 16);
+    int KC = KNOB[0] ? KNOB[0] : 256;
+    job.depth_each = job.depth <= KC ? KC : round_up(parts_of(job.depth, parts_of(job.depth, KC)), 16);
     job.panel_columns = PANEL / loops->itemsize;
     job.panels = parts_of(job.columns * loops->itemsize, PANEL);
     job.row_blocks = parts_of(job.rows, MOST_ROWS);
-    job.column_blocks = parts_of(job.panels, MOST_PANELS);
     job.packs_a = a->rows.strides[2] == loops->itemsize && a->columns.strides[2] > PANEL;
-    job.looks_ahead = job.rows > loops->tile_rows &&
-                      batches * job.depth * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING;
+    job.column_blocks = job.packs_a ? parts_of(job.panels, MOST_PANELS) : job.panels;
+    Lines lines;
+    if (job.rows > loops->tile_rows && !KNOB[3] &&
+        batches * job.depth * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING) {
+        sot_list_lines(product, find_stretch(&job, (Part){.end_column = job.columns}, 0, 0), &lines);
+        job.lines = &lines;
+    }
     job.is_large = batches * job.rows * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING;
 
     /* A few rows take as long as a whole tile, for reading `b`. */

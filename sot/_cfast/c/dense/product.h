@@ -18,7 +18,7 @@ typedef struct {
     const SotCall *call;
     const Loops *loops;
     Matrix a, b;
-    bool b_is_packed;
+    bool b_is_packed, is_winograd;
     Epilogue epilogue;
     Axis places; /* the row of the lanes that each row of `a` gives */
     /* The strides along the batch's axes are those of `a`, `b`, then each lane. */
@@ -52,15 +52,17 @@ Matrix sot_packed_matrix(const char *data, intptr_t rows, intptr_t columns, int 
 /* The steps are the options from `first_option` on, and the lanes are the arrays after the first
  * two. Each has the shape of the result, or no axes. */
 void sot_read_epilogue(const SotCall *call, int first_option, Epilogue *epilogue);
+/* A store that misses the cache holds up those behind it, so results are prefetched too. */
+static inline void prefetch_lanes(const Epilogue *epilogue, const intptr_t *places, intptr_t rows,
+                                  intptr_t offset, intptr_t bytes) {
+    for (const Lane *lane = epilogue->lanes; lane < epilogue->lanes + epilogue->lane_count; lane++)
+        for (intptr_t i = 0; i < rows && lane->row_stride; i++)
+            for (intptr_t done = 0; done < bytes; done += 64)
+                __builtin_prefetch(lane->at + places[i] * lane->row_stride + offset + done);
+}
+
 /* How many threads repay their waking, for this many multiplications of elements. */
 int sot_product_threads(const SotCall *call, const Loops *loops, double terms, intptr_t parts);
-
-/* The cache lines that tiles are to prefetch. */
-#define MOST_AHEAD 4096
-typedef struct {
-    intptr_t count, taken;
-    const char *lines[MOST_AHEAD + MOST_PACKED_ROWS]; /* the rest is for a tile to read past the end */
-} Ahead;
 
 /* A stretch of `b`, at most a panel wide. */
 typedef struct {
@@ -68,8 +70,33 @@ typedef struct {
     intptr_t first_row, rows, first_column, columns;
 } Stretch;
 
-void sot_look_ahead_at(Block block, Ahead *ahead);
-void sot_look_ahead(const Product *product, Stretch stretch, Ahead *ahead);
+/* The cache lines of a stretch, from its start. Other stretches lie alike, or nearly. */
+#define MOST_LINES 2560
+typedef struct {
+    intptr_t count;
+    int32_t offsets[MOST_LINES];
+} Lines;
+
+/* What is yet to be prefetched. */
+typedef struct {
+    const Lines *lines;
+    const char *base;
+    intptr_t taken;
+} Ahead;
+
+void sot_list_lines(const Product *product, Stretch stretch, Lines *lines);
+const char *sot_start_of(const Product *product, Stretch stretch);
+
+/* Once the lines are used up, it gives an address that is surely mapped. Any other could cost a
+ * walk of the page tables each time. */
+static inline Prefetches take_prefetches(Ahead *ahead, intptr_t count) {
+    static const int32_t zeros[MOST_PACKED_ROWS / 2];
+    const intptr_t all = ahead->base ? ahead->lines->count : 0, first = least(ahead->taken, all - count);
+    if (ahead->taken >= all || first < 0) return (Prefetches){(const char *)zeros, zeros};
+    ahead->taken += count;
+    return (Prefetches){ahead->base, ahead->lines->offsets + first};
+}
+
 bool sot_needs_packing(const Product *product);
 void sot_pack_stretch(const Loops *loops, const Matrix *b, Stretch stretch, Strips to, bool fills);
 /* Packs `count` whole matrices, on several threads. The strides lead from one to the next. */
@@ -77,8 +104,6 @@ void sot_copy_matrices(const SotCall *call, intptr_t count, Matrix from, intptr_
                        Strips to, intptr_t to_stride, bool fills);
 /* The stretch in strips. If it must be packed, that is done in `room`. */
 Strips sot_strips(const Product *product, Stretch stretch, char *room);
-/* As many tiles, side by side, as cover `bytes` of a panel. */
-void sot_multiply_across(const Loops *loops, const Tile *tile, intptr_t bytes, Ahead *ahead);
 SotStatus sot_multiply(const Product *product);
 
 #endif

@@ -4,7 +4,8 @@ INLINE void F(multiply)(const Tile *tile, const int rows, const int vectors) {
     const char *a[TILE_ROWS], *b = tile->b.data;
     const intptr_t *column = tile->a.columns, *const end = column + tile->a.column_count;
     const intptr_t row_stride = tile->b.row_stride, strip_stride = tile->b.strip_stride;
-    const char *const *ahead = tile->ahead;
+    Prefetches ahead = tile->ahead;
+    char *const to = tile->sums;
     EACH(i, rows) a[i] = tile->a.data + tile->a.rows[i];
     EACH(i, rows) EACH(j, vectors) sums[i][j] = (V){0};
 
@@ -22,12 +23,11 @@ INLINE void F(multiply)(const Tile *tile, const int rows, const int vectors) {
     }
     if (tile->a.column_count % 2) ADD_ONE_TERM
     while (column != end) {
-        __builtin_prefetch(*ahead++, 0, 2);
+        __builtin_prefetch(ahead.base + *ahead.offsets++, 0, 2);
         ADD_ONE_TERM
         ADD_ONE_TERM
     }
 
-    char *const to = tile->sums;
     if (tile->adds) EACH(i, rows) EACH(j, vectors) sums[i][j] += AT(to + i * PANEL + j * VECTOR_BYTES);
     EACH(i, rows) EACH(j, vectors) AT(to + i * PANEL + j * VECTOR_BYTES) = sums[i][j];
 }

@@ -50,11 +50,16 @@ INLINE char *F(column)(Strips strips, size_t offset) {
 #include "epilogue.inc"
 #include "pack.inc"
 #include "tile.inc"
+#if BY_TYPE(1, 0)
 #include "winograd.inc"
+#endif
 
 static const Loops F(loops) = {
-    sizeof(T), VECTOR_BYTES, TILE_ROWS,    TILE_VECTORS,         TILE_TABLE,     F(finish),
-    F(pack),   F(filter),    F(correlate), F(to_points), F(filters_to_points), F(from_points),
+    sizeof(T), VECTOR_BYTES, TILE_ROWS, TILE_VECTORS, TILE_TABLE,
+    F(finish), F(pack), F(filter), F(correlate),
+#if BY_TYPE(1, 0)
+    F(to_points), F(multiply_points), F(from_points),
+#endif
 };
 
 #undef T

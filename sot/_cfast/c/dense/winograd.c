@@ -1,28 +1,20 @@
-/* 3 x 3 convolutions of float32 in a quarter of the multiplications.
- *
- * Weights are transformed a few channels at a time, just before their use. Transformed once and
- * kept, they would be four times the size, and reading them would take longer than the products. */
+/* 3 x 3 convolutions of float32 in a quarter of the multiplications. */
 #include <stdatomic.h>
 
 #include "convolution.h"
 #include "scratch.h"
 
-#define CHANNELS 32
-#define CHANNEL_BYTES (CHANNELS * sizeof(float))
 #define COLUMNS (PANEL / (intptr_t)sizeof(float))
-#define MOST_PATCHES 36
-#define PATCHES_FINISHED_TOGETHER 3
+#define STRIPS (PANEL / STRIP)
+#define MOST_GROUPS 8
+#define MOST_PANELS 4
 
-/* The spare line in each point's share keeps the points out of each other's cache sets. */
 typedef struct {
     _Alignas(64) char weights[9 * CHANNELS * PANEL];
-    char filters[POINTS][CHANNELS * PANEL + 64];
-    char patches[POINTS][MOST_PATCHES * CHANNEL_BYTES + 64];
-    char sums[POINTS][MOST_PATCHES * PANEL + 64];
-    char results[PATCHES_FINISHED_TOGETHER * PATCH_RESULTS + 1][PANEL];
-    const char *pixels[MOST_PATCHES * POINTS];
-    intptr_t rows[MOST_PATCHES], depths[CHANNELS];
-    Ahead ahead;
+    Points points[MOST_GROUPS + 1]; /* the last is only prefetched */
+    PointSums sums[MOST_PANELS * STRIPS * MOST_GROUPS];
+    char results[PATCH_RESULTS + 1][PANEL];
+    const char *pixels[MOST_GROUPS][GROUP * POINTS];
 } Room;
 
 typedef struct {
@@ -30,48 +22,60 @@ typedef struct {
     const Sweep *sweep;
     SotArray grid; /* its shape counts patches */
     Sweep patching;
-    intptr_t patches, blocks, panels;
+    intptr_t patches, groups, panels, group_blocks, panel_blocks;
     atomic_bool lacks_memory;
+    Lines lines;
 } Job;
 
 typedef struct {
-    intptr_t first, count, column;
+    intptr_t first_group, groups, first_panel, end_panel;
 } Part;
 
 static Part find_part(const Job *job, intptr_t task) {
-    const bool by_blocks = job->blocks >= job->panels;
-    const intptr_t block = by_blocks ? task / job->panels : task % job->blocks;
-    const intptr_t panel = by_blocks ? task % job->panels : task / job->blocks;
-    const intptr_t first = block * job->patches / job->blocks;
-    return (Part){first, (block + 1) * job->patches / job->blocks - first, panel * COLUMNS};
+    const intptr_t down = job->group_blocks, across = job->panel_blocks;
+    const bool by_groups = job->groups > 2 * job->panels;
+    const intptr_t i = by_groups ? task / across : task % down, j = by_groups ? task % across : task / down;
+    const intptr_t first = i * job->groups / down;
+    return (Part){first, (i + 1) * job->groups / down - first, j * job->panels / across,
+                  (j + 1) * job->panels / across};
 }
 
-static Stretch find_stretch(const Job *job, intptr_t channel, intptr_t column) {
+static Stretch find_stretch(const Job *job, intptr_t channel, intptr_t panel) {
     const intptr_t channels = least(CHANNELS, job->sweep->from->shape[3] - channel);
-    return (Stretch){job->product->b.data, 9 * channel, 9 * channels, column,
-                     least(COLUMNS, job->sweep->to->shape[3] - column)};
+    return (Stretch){job->product->b.data, 9 * channel, 9 * channels, panel * COLUMNS,
+                     least(COLUMNS, job->sweep->to->shape[3] - panel * COLUMNS)};
 }
 
-static void finish_patches(const Job *job, Part part, intptr_t bytes, Room *room) {
+static const char *next_stretch(const Job *job, int task, Part part, intptr_t channel, intptr_t panel) {
+    if (++panel == part.end_panel) panel = part.first_panel, channel += CHANNELS;
+    if (channel >= job->sweep->from->shape[3]) {
+        if (task + 1 == job->group_blocks * job->panel_blocks) return NULL;
+        panel = find_part(job, task + 1).first_panel, channel = 0;
+    }
+    return sot_start_of(job->product, find_stretch(job, channel, panel));
+}
+
+/* The sums of one strip are `stride` groups from those of the next. */
+static void finish_group(const Job *job, intptr_t group, intptr_t panel, const PointSums *sums,
+                         intptr_t stride, Room *room) {
     const Loops *loops = job->product->loops;
     const intptr_t *shape = job->sweep->to->shape, *grid = job->grid.shape;
-    intptr_t places[PATCHES_FINISHED_TOGETHER * PATCH_RESULTS], rows = 0;
-    char *const outside = room->results[PATCHES_FINISHED_TOGETHER * PATCH_RESULTS];
-    for (intptr_t i = 0; i < part.count; i++) {
-        const intptr_t patch = part.first + i, image = patch / grid[2] / grid[1];
+    const intptr_t bytes = find_stretch(job, 0, panel).columns * sizeof(float);
+    for (intptr_t i = 0, patch = group * GROUP; i < GROUP && patch < job->patches; i++, patch++) {
+        const intptr_t image = patch / grid[2] / grid[1];
         const intptr_t top = patch / grid[2] % grid[1] * 4, left = patch % grid[2] * 4;
         char *results[PATCH_RESULTS], **result = results;
+        intptr_t places[PATCH_RESULTS], rows = 0;
         for (intptr_t y = top; y < top + 4; y++)
             for (intptr_t x = left; x < left + 4; x++) {
                 const bool is_inside = y < shape[1] && x < shape[2];
-                *result++ = is_inside ? room->results[rows] : outside;
+                *result++ = room->results[is_inside ? rows : PATCH_RESULTS];
                 if (is_inside) places[rows++] = (image * shape[1] + y) * shape[2] + x;
             }
-        loops->from_points(room->sums[0] + i * PANEL, sizeof room->sums[0], bytes, results);
-        if ((i + 1) % PATCHES_FINISHED_TOGETHER && i + 1 < part.count) continue;
-        loops->finish(&job->product->epilogue, room->results[0], places, rows,
-                      part.column * sizeof(float), bytes);
-        rows = 0;
+        prefetch_lanes(&job->product->epilogue, places, rows, panel * PANEL, bytes);
+        for (intptr_t strip = 0; strip * STRIP < bytes; strip++)
+            loops->from_points(sums + strip * stride, i, results, strip * STRIP);
+        loops->finish(&job->product->epilogue, room->results[0], places, rows, panel * PANEL, bytes);
     }
 }
 
@@ -86,35 +90,27 @@ static void run_task(void *context, int task, int thread) {
     }
     const Part part = find_part(job, task);
     const intptr_t all_channels = job->sweep->from->shape[3];
-    const intptr_t bytes = find_stretch(job, 0, part.column).columns * sizeof(float);
-    sot_list_windows(&job->patching, part.first, part.count, room->pixels);
-    for (int i = 0; i < MOST_PATCHES; i++) room->rows[i] = i * CHANNEL_BYTES;
-    for (int i = 0; i < CHANNELS; i++) room->depths[i] = i * sizeof(float);
-
+    sot_list_windows(&job->patching, part.first_group * GROUP, part.groups * GROUP, room->pixels[0]);
     for (intptr_t channel = 0; channel < all_channels; channel += CHANNELS) {
         const intptr_t channels = least(CHANNELS, all_channels - channel);
-        const Strips weights = sot_strips(product, find_stretch(job, channel, part.column), room->weights);
-        loops->to_points((Windows){room->pixels, part.count, POINTS}, channel * sizeof(float),
-                         channels * sizeof(float), room->patches[0], CHANNEL_BYTES, sizeof room->patches[0]);
-        loops->filters_to_points(weights, channels, bytes, job->sweep->is_backward, room->filters[0],
-                                 sizeof room->filters[0]);
-        room->ahead.count = room->ahead.taken = 0;
-        if (channel + CHANNELS < all_channels)
-            sot_look_ahead(product, find_stretch(job, channel + CHANNELS, part.column), &room->ahead);
-        else if (task + 1 < job->blocks * job->panels)
-            sot_look_ahead(product, find_stretch(job, 0, find_part(job, task + 1).column), &room->ahead);
-        for (int point = 0; point < POINTS; point++) {
-            Tile tile = {{room->patches[point], room->rows, room->depths, 0, channels},
-                         {room->filters[point], STRIP, channels * STRIP}, room->sums[point], channel > 0};
-            for (intptr_t left = part.count; left; left -= tile.a.row_count) {
-                tile.a.row_count = tile_height(loops, left);
-                sot_multiply_across(loops, &tile, bytes, &room->ahead);
-                tile.a.rows += tile.a.row_count;
-                tile.sums += tile.a.row_count * PANEL;
-            }
+        for (intptr_t i = 0; i < part.groups; i++)
+            loops->to_points(room->pixels[i], channel * sizeof(float), channels * sizeof(float), &room->points[i]);
+        PointSums *sums = room->sums;
+        for (intptr_t panel = part.first_panel; panel < part.end_panel; panel++) {
+            const Stretch stretch = find_stretch(job, channel, panel);
+            const Strips weights = sot_strips(product, stretch, room->weights);
+            Ahead ahead = {&job->lines, next_stretch(job, task, part, channel, panel)};
+            for (intptr_t strip = 0; strip * COLUMNS < stretch.columns * STRIPS; strip++)
+                for (intptr_t i = 0; i < part.groups; i++)
+                    loops->multiply_points(&room->points[i], weights.data + strip * weights.strip_stride,
+                                           channels, job->sweep->is_backward, sums++, channel > 0,
+                                           take_prefetches(&ahead, 6 * channels));
         }
     }
-    finish_patches(job, part, bytes, room);
+    for (intptr_t panel = part.first_panel; panel < part.end_panel; panel++)
+        for (intptr_t i = 0; i < part.groups; i++)
+            finish_group(job, part.first_group + i, panel,
+                         room->sums + (panel - part.first_panel) * STRIPS * part.groups + i, part.groups, room);
 }
 
 SotStatus sot_winograd(const Product *product, const Sweep *sweep) {
@@ -127,12 +123,17 @@ SotStatus sot_winograd(const Product *product, const Sweep *sweep) {
         job.patching.filter.before[i] = sweep->is_backward ? 2 - before[i] : before[i];
     job.patches = shape[0] * job.grid.shape[1] * job.grid.shape[2];
     job.panels = parts_of(shape[3], COLUMNS);
-    job.blocks = parts_of(job.patches, MOST_PATCHES);
+    job.groups = parts_of(job.patches, GROUP);
     const double terms = (double)POINTS * job.patches * shape[3] * sweep->from->shape[3];
-    const int threads = sot_product_threads(product->call, product->loops, terms,
-                                            job.panels * parts_of(job.patches, MOST_TILE_ROWS));
-    while (job.blocks * job.panels % threads && job.blocks * job.panels < 8 * threads && job.blocks < job.patches)
-        job.blocks++;
-    product->call->pool->parallel(run_task, &job, job.blocks * job.panels, threads);
+    const int threads = sot_product_threads(product->call, product->loops, terms, job.panels * job.groups);
+    /* Each block of panels transforms the patches anew, and each block of groups reads the weights. */
+    job.group_blocks = parts_of(job.groups, KNOB[7]?KNOB[7]:4);
+    job.panel_blocks = parts_of(job.panels, KNOB[8]?KNOB[8]:2);
+    for (intptr_t tasks; (tasks = job.group_blocks * job.panel_blocks) % threads && tasks < 8 * threads;)
+        if (job.panel_blocks < job.panels) job.panel_blocks++;
+        else if (job.group_blocks < job.groups) job.group_blocks++;
+        else break;
+    sot_list_lines(product, find_stretch(&job, 0, 0), &job.lines);
+    product->call->pool->parallel(run_task, &job, job.group_blocks * job.panel_blocks, threads);
     return job.lacks_memory ? SOT_OUT_OF_MEMORY : SOT_DONE;
 }

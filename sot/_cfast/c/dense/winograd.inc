@@ -18,16 +18,6 @@ INLINE void F(pixels_to_points)(const V *d, V *to) {
     to[5] = PLUS(PLUS(d[5], -NEAR2 - FAR2, d[3]), NEAR2 * FAR2, d[1]);
 }
 
-INLINE void F(taps_to_points)(const V *g, V *to) {
-    const V near_even = PLUS(g[0], NEAR2, g[2]), far_even = PLUS(g[0], FAR2, g[2]);
-    to[0] = g[0];
-    to[1] = PLUS(near_even, NEAR, g[1]);
-    to[2] = PLUS(near_even, -NEAR, g[1]);
-    to[3] = PLUS(far_even, FAR, g[1]);
-    to[4] = PLUS(far_even, -FAR, g[1]);
-    to[5] = g[2];
-}
-
 #define ZERO_SHARE (1 / (NEAR2 * FAR2))
 #define NEAR_SHARE (1 / (2 * NEAR2 * (NEAR2 - FAR2)))
 #define FAR_SHARE (1 / (2 * FAR2 * (FAR2 - NEAR2)))
@@ -56,31 +46,86 @@ INLINE void F(points_to_pixels)(const V *m, V *to) {
         }                                                                                      \
     }
 
-/* The channels fill whole strips. */
-TARGET static void F(to_points)(Windows patches, intptr_t offset, intptr_t bytes, char *to,
-                                intptr_t patch_stride, intptr_t point_stride) {
-    for (; patches.count--; patches.pixels += POINTS, to += patch_stride)
-        for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES)
-            BOTH_WAYS(pixels_to_points, 6, 6, AT(patches.pixels[6 * i + j] + offset + done),
-                      AT(to + (6 * i + j) * point_stride + done))
+/* The pixels are those of a group of patches, and their channels fill whole strips. */
+TARGET static void F(to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes,
+                                Points *to) {
+    for (int patch = 0; patch < GROUP; patch++, pixels += POINTS)
+        for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
+            EACH(i, 6) EACH(j, 6) __builtin_prefetch((char *)to->at[i][patch][j] + done, 1);
+            BOTH_WAYS(pixels_to_points, 6, 6, AT(pixels[6 * i + j] + offset + done),
+                      AT((char *)to->at[i][patch][j] + done))
+        }
 }
 
-/* `from` has nine rows for each channel. Each point gets strips of one row for each. */
-TARGET static void F(filters_to_points)(Strips from, intptr_t channels, intptr_t bytes, bool flips,
-                                        char *to, intptr_t point_stride) {
-    const intptr_t step = flips ? -from.row_stride : from.row_stride;
-    for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
-        const char *taps = F(column)(from, done) + (flips ? 8 * from.row_stride : 0);
-        char *row = F(column)((Strips){to, STRIP, channels * STRIP}, done);
-        for (intptr_t channel = 0; channel < channels; channel++, taps += 9 * from.row_stride, row += STRIP)
-            BOTH_WAYS(taps_to_points, 3, 6, AT(taps + (3 * i + j) * step),
-                      AT(row + (6 * i + j) * point_stride))
+TARGET static void F(from_points)(const PointSums *sums, int patch, char *const *results,
+                                  intptr_t offset) {
+    for (intptr_t done = 0; done < STRIP; done += VECTOR_BYTES)
+        BOTH_WAYS(points_to_pixels, 6, 4, AT(sums->at[i][patch][j] + done),
+                  AT(results[4 * i + j] + offset + done))
+}
+
+/* One row of points, for as many patches as the registers hold. A filter is a polynomial in each
+ * direction, which is evaluated here, between the products. Stored, its values would be four
+ * times the size of the weights, and moving them would take longer than this. */
+INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step,
+                            intptr_t channels, const bool is_edge, T height, char *to, bool adds,
+                            const char *next_points, Prefetches ahead) {
+    enum { PATCHES = TILE_ROWS * TILE_VECTORS >= 20 ? GROUP : GROUP / 2 };
+    const V y = SPLAT(height);
+    for (int first = 0; first < GROUP; first += PATCHES, to += PATCHES * 6 * STRIP) {
+        V sums[PATCHES][6] = {{{0}}};
+        const T *x = points + first * 6 * CHANNELS;
+        const char *tap = taps;
+        for (intptr_t channel = 0; channel < channels; channel++, tap += 9 * STRIP, x++) {
+            __builtin_prefetch(next_points + channel * 96);
+            __builtin_prefetch(next_points + channel * 96 + 48);
+            __builtin_prefetch(to + channel * 48, 1);
+            __builtin_prefetch(ahead.base + ahead.offsets[channel], 0, 2);
+            V g[3];
+            EACH(j, 3) {
+                g[j] = AT(tap + (j + (is_edge ? 0 : 6)) * step);
+                if (is_edge) continue;
+                g[j] = F(fused)(g[j], y, AT(tap + (j + 3) * step));
+                g[j] = F(fused)(g[j], y, AT(tap + j * step));
+            }
+#define ADD_POINT(j, value)                                                                    \
+    {                                                                                          \
+        const V weight = value;                                                                \
+        EACH(i, PATCHES) sums[i][j] = F(fused)(weight, SPLAT(x[(6 * i + j) * CHANNELS]), sums[i][j]); \
+    }
+            ADD_POINT(0, g[0])
+            ADD_POINT(5, g[2])
+            const V near_even = PLUS(g[0], NEAR2, g[2]), far_even = PLUS(g[0], FAR2, g[2]);
+            const V near_odd = g[1] * (T)NEAR, far_odd = g[1] * (T)FAR;
+            ADD_POINT(1, near_even + near_odd)
+            ADD_POINT(2, near_even - near_odd)
+            ADD_POINT(3, far_even + far_odd)
+            ADD_POINT(4, far_even - far_odd)
+        }
+        if (adds) EACH(i, PATCHES) EACH(j, 6) sums[i][j] += AT(to + (6 * i + j) * STRIP);
+        EACH(i, PATCHES) EACH(j, 6) AT(to + (6 * i + j) * STRIP) = sums[i][j];
     }
 }
 
-TARGET static void F(from_points)(const char *from, intptr_t point_stride, intptr_t bytes,
-                                  char *const *to) {
-    for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES)
-        BOTH_WAYS(points_to_pixels, 6, 4, AT(from + (6 * i + j) * point_stride + done),
-                  AT(to[4 * i + j] + done))
+INLINE void F(multiply_rows)(const Points *points, const char *taps, const intptr_t step,
+                             intptr_t channels, PointSums *sums, bool adds, Prefetches ahead) {
+    static const T heights[] = {0, NEAR, -NEAR, FAR, -FAR, 0};
+    for (int i = 0; i < 6; i++, ahead.offsets += channels)
+        for (intptr_t done = 0; done < STRIP; done += VECTOR_BYTES) {
+            const T *row = points->at[i][0][0];
+            const char *next_row = (const char *)row + sizeof points->at[i];
+            char *to = sums->at[i][0][0] + done;
+            if (i == 0 || i == 5)
+                F(multiply_row)(row, taps + done + (i ? 6 * step : 0), step, channels, true, 0,
+                                to, adds, next_row, ahead);
+            else
+                F(multiply_row)(row, taps + done, step, channels, false, heights[i], to, adds,
+                                next_row, ahead);
+        }
+}
+
+TARGET static void F(multiply_points)(const Points *points, const char *taps, intptr_t channels,
+                                      bool flips, PointSums *sums, bool adds, Prefetches ahead) {
+    if (flips) F(multiply_rows)(points, taps + 8 * STRIP, -STRIP, channels, sums, adds, ahead);
+    else F(multiply_rows)(points, taps, STRIP, channels, sums, adds, ahead);
 }
