@@ -249,7 +249,7 @@ SotStatus sot_weight_gradient(const SotCall *call) {
     begin(&c, call, g, false);
     const Filter *f = &c.sweep.filter;
     Product *p = &c.product;
-    if (is_depthwise(&c) && g->strides[3] == g->itemsize) {
+    if (is_depthwise(&c)) {
         if (!prepare_zeros(&c, sot_depthwise_room(&c.sweep))) return SOT_OUT_OF_MEMORY;
         return end(sot_depthwise_weight_gradient(p, &c.sweep, c.room));
     }

@@ -18,7 +18,8 @@ SotStatus sot_transpose(const SotCall *call);
 /* These have the options of `Filter`. Weights are [out, in / groups, height, width]. */
 SotStatus sot_convolve(const SotCall *call);        /* of an image and weights, perhaps packed */
 SotStatus sot_input_gradient(const SotCall *call);  /* of the result's gradient and the weights */
-/* Of the image and the result's gradient. It gives [out, height * width * in / groups]. */
+/* Of the image and the result's gradient, whose channels are contiguous. It gives
+ * [out, height * width * in / groups]. */
 SotStatus sot_weight_gradient(const SotCall *call);
 
 #endif
