@@ -31,7 +31,13 @@ def _settings(
 
 
 def _result_shape(
-    graph: Graph, x: Shape, weight: Shape, stride: Shape, padding: Shape, dilation: Shape, groups: Int
+    graph: Graph,
+    x: Shape,
+    weight: Shape,
+    stride: Shape,
+    padding: Shape,
+    dilation: Shape,
+    groups: Int,
 ) -> Shape:
     """Also checks everything that the routines rely on."""
     assume = graph.assume
@@ -48,7 +54,9 @@ def _result_shape(
             raise WillRaise(f"the {name} needs {count} numbers, not {len(values)}")
         for value in values:
             if not (assume.at_least(value, least) and assume.at_least(_LARGEST_SETTING, value)):
-                raise WillRaise(f"the {name} must be {least} to {_LARGEST_SETTING}, not {hint(value)}")
+                raise WillRaise(
+                    f"the {name} must be {least} to {_LARGEST_SETTING}, not {hint(value)}"
+                )
     if not graph.unify(x[1], weight[1] * groups):
         raise WillRaise(
             f"the input needs {hint(weight[1] * groups)} channels, which is the weight's second "
@@ -96,10 +104,10 @@ def conv2d(
     x: Array,
     weight: Array,
     *,
-    stride: Shape = (1, 1),
-    padding: Shape = (0, 0, 0, 0),
-    dilation: Shape = (1, 1),
-    groups: Int = 1,
+    stride: Shape,
+    padding: Shape,
+    dilation: Shape,
+    groups: Int,
 ) -> Array:
     """Of [batch, in, height, width] and [out, in / groups, height, width]."""
     shape = _result_shape(graph, x.shape, weight.shape, stride, padding, dilation, groups)

@@ -15,7 +15,7 @@ from ..operands import broadcast, cast
 from ..products import multiply_stacks
 from .dense import Product, common_dtype
 from .layout import contiguous
-from .op import primitive
+from .op import Op
 from .promotion import FLOAT32, require_kinds
 from .views import reshape
 
@@ -43,11 +43,7 @@ def _multiply(graph: Graph, a: Array, b: Array) -> Array:
     return result
 
 
-@primitive(any_layout=True)
-def matmul(
-    graph: Graph, x: Array, y: Array, *, transpose_x: bool = False, transpose_y: bool = False
-) -> Array:
-    """As `numpy.matmul`. The transposes swap the last two axes, and leave a vector alone."""
+def _lower(graph: Graph, x: Array, y: Array, *, transpose_x: bool, transpose_y: bool) -> Array:
     require_kinds("matmul", "iufc", common_dtype("matmul", x, y), x, y)
     if not (x.ndim and y.ndim):
         raise WillRaise("each tensor needs at least one axis")
@@ -58,6 +54,11 @@ def matmul(
     if min(x.ndim, y.ndim) > 1:
         return result
     return views.index(graph, result, (..., *(slice(None) if z.ndim > 1 else 0 for z in (x, y))))
+
+
+def matmul(x: Any, y: Any, *, transpose_x: bool = False, transpose_y: bool = False) -> Any:
+    """As `numpy.matmul`. The transposes swap the last two axes, and leave a vector alone."""
+    return MATMUL(x, y, transpose_x=transpose_x, transpose_y=transpose_y)
 
 
 def _tall(tensor: Any, shape: Shape) -> Any:
@@ -82,7 +83,7 @@ def _of_x(
         y, transpose_y = reshape(y, shape=(*y_shape, 1)), False
     if transpose_x and len(x_shape) > 1:
         return matmul(y, g, transpose_x=transpose_y, transpose_y=True)
-    return matmul(g, y, transpose_x=False, transpose_y=not transpose_y)
+    return matmul(g, y, transpose_y=not transpose_y)
 
 
 def _of_y(
@@ -95,7 +96,7 @@ def _of_y(
         x, g = _tall(x, x_shape), _tall(g, g._dims)  # one product sums over the batch too
     if transpose_y or len(y_shape) == 1:
         return matmul(g, x, transpose_x=True, transpose_y=transpose_x)
-    return matmul(x, g, transpose_x=not transpose_x, transpose_y=False)
+    return matmul(x, g, transpose_x=not transpose_x)
 
 
-matmul.gradient(_of_x, _of_y)
+MATMUL = Op("matmul", _lower, any_layout=True).gradient(_of_x, _of_y)

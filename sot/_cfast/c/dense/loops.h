@@ -10,7 +10,6 @@
 
 /* A packed matrix is cut into strips of columns, and results are made a panel of columns at a
  * time. Neither width depends on the vector level, so nor does a packed weight. */
-extern __attribute__((visibility("default"))) int KNOB[16];
 #define STRIP 64
 #define PANEL 256
 #define MOST_TILE_ROWS 6

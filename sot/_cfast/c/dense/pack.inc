@@ -48,7 +48,7 @@ TARGET static void F(pack_across)(const Block *from, const intptr_t *columns, in
             for (int j = 0; j < count; j++) ITEM(to + j * sizeof(T)) = ITEM(starts[j] + offset);
             continue;
         }
-        if (!KNOB[6]) EACH(i, LANES) __builtin_prefetch(to + (run + i) * row_stride, 1);
+        EACH(i, LANES) __builtin_prefetch(to + (run + i) * row_stride, 1);
         EACH(j, LANES) square[j] = F(load)(starts[j] + offset, run * sizeof(T));
         F(transpose)(square);
         EACH(i, LANES) if (i < run) F(store)(to + i * row_stride, square[i], bytes);
@@ -64,7 +64,7 @@ TARGET static void F(pack)(const Block *from, Strips to, bool fills) {
     if (first_run == count) {
         for (intptr_t row = 0; row < rows; row++, to.data += to.row_stride) {
             const char *start = from->data + from->rows[row] + columns[0];
-            if (!KNOB[6]) for (intptr_t done = 0; done < bytes; done += STRIP)
+            for (intptr_t done = 0; done < bytes; done += STRIP)
                 __builtin_prefetch(F(column)(to, done) + 8 * to.row_stride, 1);
             for (intptr_t done = 0; done < whole; done += VECTOR_BYTES)
                 AT(F(column)(to, done)) = AT(start + done);

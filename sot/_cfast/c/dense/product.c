@@ -8,10 +8,10 @@
 
 #include "scratch.h"
 
-#define MOST_DEPTH 512
+#define MOST_DEPTH 256
 #define MOST_ROWS 288
 #define MOST_PANELS 4
-#define ROWS_IF_NOTHING_IS_PACKED 96
+#define ROWS_IF_NOTHING_IS_PACKED 200
 #define LEAST_ROWS 24
 #define BYTES_WORTH_PREFETCHING (128 << 10)
 
@@ -38,7 +38,6 @@ typedef struct {
     intptr_t batch, first_row, rows, first_column, end_column;
 } Part;
 
-int KNOB[16];
 void sot_read_epilogue(const SotCall *call, int first_option, Epilogue *epilogue) {
     epilogue->steps = (const Step *)(call->options + first_option);
     epilogue->step_count = (call->option_count - first_option) / 3;
@@ -149,7 +148,7 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
                 tile.a.row_count = rows = tile_height(loops, part.rows - i);
                 if (is_last && job->is_large)
                     prefetch_lanes(&epilogue, room->places + i, rows, offset, bytes);
-                if (has_parts && !KNOB[2])
+                if (has_parts)
                     for (intptr_t at = 0; at < rows * PANEL; at += 64) __builtin_prefetch(tile.sums + at, 1);
                 multiply_across(loops, &tile, bytes, &ahead);
                 if (is_last) loops->finish(&epilogue, tile.sums, room->places + i, rows, offset, bytes);
@@ -173,15 +172,15 @@ static void run_task(void *context, int task, int thread) {
 /* Each block of rows packs `b` anew, and each block of columns `a`, so those are kept large. */
 static void cut_for_threads(Job *job, intptr_t batches, int threads) {
     const bool packs_b = sot_needs_packing(job->product);
-    if (!packs_b) job->row_blocks = parts_of(job->rows, KNOB[1]?KNOB[1]:200);
-    const int wanted = threads * (packs_b && job->packs_a ? 1 : packs_b ? 2 : KNOB[4]?KNOB[4]:8);
+    if (!packs_b) job->row_blocks = parts_of(job->rows, ROWS_IF_NOTHING_IS_PACKED);
+    const int wanted = threads * (packs_b && job->packs_a ? 1 : packs_b ? 2 : 8);
     for (intptr_t blocks; (blocks = batches * job->row_blocks * job->column_blocks) < 16 * threads;) {
         if (blocks >= wanted && blocks % threads == 0) break;
         const intptr_t rows = job->rows / job->row_blocks, panels = job->panels / job->column_blocks;
         if (panels > 1 && (!job->packs_a || panels * job->panel_columns >= rows))
             do job->column_blocks++;
             while (job->panels % job->column_blocks && job->panels < 16);
-        else if (rows >= 2 * LEAST_ROWS) job->row_blocks++;
+        else if (rows >= (blocks < 2 * threads ? 2 : 4) * LEAST_ROWS) job->row_blocks++;
         else break;
     }
 }
@@ -194,15 +193,16 @@ SotStatus sot_multiply(const Product *product) {
     for (int axis = 0; axis < product->batch_rank; axis++) batches *= product->batch_shape[axis];
     if (!batches || !job.rows || !job.columns) return SOT_DONE;
 
-    int KC = KNOB[0] ? KNOB[0] : 256;
-    job.depth_each = job.depth <= KC ? KC : round_up(parts_of(job.depth, parts_of(job.depth, KC)), 16);
+    job.depth_each = MOST_DEPTH;
+    if (job.depth > MOST_DEPTH)
+        job.depth_each = round_up(parts_of(job.depth, parts_of(job.depth, MOST_DEPTH)), 16);
     job.panel_columns = PANEL / loops->itemsize;
     job.panels = parts_of(job.columns * loops->itemsize, PANEL);
     job.row_blocks = parts_of(job.rows, MOST_ROWS);
     job.packs_a = a->rows.strides[2] == loops->itemsize && a->columns.strides[2] > PANEL;
     job.column_blocks = job.packs_a ? parts_of(job.panels, MOST_PANELS) : job.panels;
     Lines lines;
-    if (job.rows > loops->tile_rows && !KNOB[3] &&
+    if (job.rows > loops->tile_rows &&
         batches * job.depth * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING) {
         sot_list_lines(product, find_stretch(&job, (Part){.end_column = job.columns}, 0, 0), &lines);
         job.lines = &lines;

@@ -6,8 +6,8 @@
 
 #define COLUMNS (PANEL / (intptr_t)sizeof(float))
 #define STRIPS (PANEL / STRIP)
-#define MOST_GROUPS 8
-#define MOST_PANELS 4
+#define MOST_GROUPS 4
+#define MOST_PANELS 2
 
 typedef struct {
     _Alignas(64) char weights[9 * CHANNELS * PANEL];
@@ -127,8 +127,8 @@ SotStatus sot_winograd(const Product *product, const Sweep *sweep) {
     const double terms = (double)POINTS * job.patches * shape[3] * sweep->from->shape[3];
     const int threads = sot_product_threads(product->call, product->loops, terms, job.panels * job.groups);
     /* Each block of panels transforms the patches anew, and each block of groups reads the weights. */
-    job.group_blocks = parts_of(job.groups, KNOB[7]?KNOB[7]:4);
-    job.panel_blocks = parts_of(job.panels, KNOB[8]?KNOB[8]:2);
+    job.group_blocks = parts_of(job.groups, MOST_GROUPS);
+    job.panel_blocks = parts_of(job.panels, MOST_PANELS);
     for (intptr_t tasks; (tasks = job.group_blocks * job.panel_blocks) % threads && tasks < 8 * threads;)
         if (job.panel_blocks < job.panels) job.panel_blocks++;
         else if (job.group_blocks < job.groups) job.group_blocks++;
