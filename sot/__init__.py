@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 __all__ = [
     "GraphBreakError",
     "RecompileWarning",
+    "explain",
     "get_flags",
     "get_num_threads",
     "reset",
@@ -24,14 +25,19 @@ __all__ = [
 
 if _typing.TYPE_CHECKING:
     from ._paddle import *  # noqa: F403
+    from .debug.recording import explain
 else:
 
     def __getattr__(name):
         """The tensor library is loaded on first use, so that NumPy programs do not wait for it."""
+        if name == "explain":
+            from .debug.recording import explain
+
+            return explain
         from ._lazy import find
 
         return find(name, globals())
 
     def __dir__():
         __getattr__("Tensor")
-        return list(globals())
+        return list({*globals(), *__all__})

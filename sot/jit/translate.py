@@ -8,7 +8,10 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
+import numpy as np
+
 from .._cfast import wrapper
+from ..guards.sources import show
 from ..opcode_executor import sites
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,10 +20,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 def _calling(target: Callable[..., Any]) -> types.FunctionType:
     """A Python function for a callable that has none. Its own code object gives it a cache."""
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return target(*args, **kwargs)
+    self = target  # reports name it as its own `__call__` would
 
-    call.__code__ = call.__code__.replace()
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return self(*args, **kwargs)
+
+    is_named = issubclass(type(target), type) or type(target) is np.ufunc
+    call.__code__ = call.__code__.replace(co_qualname=show(target if is_named else type(target)))
     return cast(types.FunctionType, call)
 
 
@@ -28,6 +34,7 @@ class Translated(wrapper.Wrapper):
     """Calls like the callable that it wraps, and has its attributes."""
 
     __wrapped__: Any
+    _any_was_made = False  # which tells `sot explain` that the program chooses what to translate
 
     def __init__(self, plain: Callable[..., Any], strict: bool) -> None:
         if type(plain) is types.FunctionType:
@@ -40,6 +47,8 @@ class Translated(wrapper.Wrapper):
         copied = ("__dict__",) if type(plain) is types.FunctionType else ()
         functools.update_wrapper(self, plain, updated=copied)
         self._strict = strict
+        if not Translated._any_was_made:
+            Translated._any_was_made = True
 
     def _find_site(self, code: types.CodeType) -> sites.CodeSite:
         return sites.root_site(code, self._strict)

@@ -1,0 +1,108 @@
+"""A recorded graph and its plan, in words."""
+
+from __future__ import annotations
+
+import collections
+import linecache
+
+from .._events import Where
+from ..graph.arrays import Array, Buffer
+from ..graph.symbolic import Int, SymInt, hint
+from ..guards.sources import Source
+from ..guards.wording import GuardList
+from ..opcode_executor import records
+from .report import Graph, Location, Operation, counted
+
+
+def locate(where: Where) -> Location:
+    return Location(*where, linecache.getline(*where[:2]).strip())
+
+
+def maybe_locate(where: Where | None) -> Location | None:
+    return None if where is None else locate(where)
+
+
+class _Names:
+    """Inputs are named as the function names them, and the arrays that it makes are numbered."""
+
+    def __init__(self, guards: GuardList) -> None:
+        self.guards = guards
+        self.made: dict[Buffer, str] = {}
+
+    def size(self, value: Int) -> str:
+        if not isinstance(value, SymInt):
+            return str(value)
+        terms = []
+        for symbols, factor in sorted(value.terms.items(), key=lambda term: not term[0]):
+            factors = [str(factor)] * (factor != 1 or not symbols)
+            terms.append("*".join(factors + [self.guards.name(s.origin) for s in symbols]))
+        return " + ".join(terms).replace("+ -", "- ")
+
+    def type(self, array: Array) -> str:
+        return f"{array.dtype}[{', '.join(map(self.size, array.shape))}]"
+
+    def buffer(self, buffer: Buffer) -> str:
+        if isinstance(buffer.origin, Source):
+            return self.guards.name(buffer.origin)
+        if isinstance(buffer.origin, int | SymInt):
+            return self.size(buffer.origin)
+        return self.made.setdefault(buffer, f"t{len(self.made)}")
+
+    def _slices(self, array: Array) -> list[str] | None:
+        """A view as slices of its buffer, if it is one."""
+        whole, offset = array.buffer, hint(array.offset)
+        steps = [hint(stride) for stride in whole.strides]
+        if array.strides != whole.strides or min(steps, default=0) <= 0:
+            return None
+        parts = [""] * array.ndim
+        for axis in sorted(range(array.ndim), key=lambda axis: -steps[axis]):
+            start, offset = divmod(offset, steps[axis])
+            stop = start + array.shape[axis]
+            short = stop - whole.shape[axis]
+            if isinstance(short, int) and -short < hint(stop):
+                stop = short
+            parts[axis] = f"{start or ''}:{self.size(stop) if stop != 0 else ''}"
+        return parts
+
+    def array(self, array: Array) -> str:
+        name, whole = self.buffer(array.buffer), array.buffer
+        if (array.shape, array.strides, array.offset) == (whole.shape, whole.strides, 0):
+            return name
+        if isinstance(array.offset, int) and (parts := self._slices(array)):
+            return f"{name}[{', '.join(parts)}]"
+        return f"view({name}, {self.type(array)})"
+
+
+def _plan(steps: list[records.Step]) -> tuple[list[str], dict[int, str]]:
+    """A line for each step, and the label of the step that does each operation."""
+    lines, labels = [], {}
+    numbers: collections.Counter[str] = collections.Counter()
+    for kind, groups in steps:
+        parts = []
+        for group in groups:
+            numbers[kind] += 1
+            label = f"{kind} {numbers[kind]}"
+            labels.update(dict.fromkeys(group, label))
+            parts.append(label + f" fuses {counted(len(group), 'operation')}" * (len(group) > 1))
+        lines.append(", ".join(parts) + ", together in bands of rows" * (len(groups) > 1))
+    return lines, labels
+
+
+def describe_graph(translation: records.Translation) -> Graph | None:
+    if not translation.operations:
+        return None
+    names, (plan, labels) = _Names(translation.guards), _plan(translation.steps)
+    operations = []
+    for position, (name, inputs, outputs, where) in enumerate(translation.operations):
+        arguments, results = (", ".join(map(names.array, each)) for each in (inputs, outputs))
+        operation = Operation(
+            name,
+            f"{results} = " * bool(results) + f"{name}({arguments})",
+            ", ".join(map(names.type, outputs)),
+            [names.buffer(array.buffer) for array in inputs],
+            [names.buffer(array.buffer) for array in outputs],
+            maybe_locate(where),
+            labels.get(position, ""),
+        )
+        operations.append(operation)
+    return Graph(operations, plan, "kernel set", None)

@@ -1,0 +1,97 @@
+"""What to try about a break or a recompile. The tests follow each hint and see the cause go."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+
+class Hint(NamedTuple):
+    topic: str
+    pattern: str
+    advice: str
+
+
+DOES_NOT_PAY = "does-not-pay"
+_MOVE_OUT = (
+    "Move this step out of the translated function: do it before the call and pass its result in,"
+    " or return what it needs and do it afterwards."
+)
+# The first whose pattern is found in the reason applies.
+BREAK_HINTS = (
+    Hint(
+        "array-branch",
+        r"branch depends on the contents",
+        "If both sides are cheap and safe to compute, np.where(condition, a, b) keeps this in one"
+        " graph. If it is a check, make it in the caller.",
+    ),
+    Hint(
+        "changing-constant",
+        r"must be a constant here, but keeps changing",
+        "Use this value in the caller, and pass in the number or the array that it selects.",
+    ),
+    Hint(
+        "array-kind",
+        r"class, dtype or alignment|arrays of dtype",
+        "Convert it before the call to a plain array of a native numeric dtype, as"
+        " np.array(x, dtype=float) does.",
+    ),
+    Hint(
+        "generator",
+        r"is a generator or a coroutine",
+        "Put the array work in an ordinary function that this one calls, and translate that.",
+    ),
+    Hint(
+        "recompile-cap",
+        r"already has \d+ translations",
+        "Remove the commonest cause among this function's recompiles.",
+    ),
+    Hint(
+        DOES_NOT_PAY,
+        r"costs more time than it saves",
+        "There is too little array work here for each call. Work on whole arrays, or translate a"
+        " caller that does more.",
+    ),
+    Hint("sot-fault", r"internal error", f"This is a bug in sot; please report it. {_MOVE_OUT}"),
+    Hint("not-captured", r"", _MOVE_OUT),
+)
+# These are matched against the guard that failed.
+RECOMPILE_HINTS = (
+    Hint("dtype", r"\.dtype == ", "Convert it to one dtype before the call, with astype."),
+    Hint("rank", r"\.ndim == ", "Reshape it to one number of axes before the call."),
+    Hint(
+        "layout",
+        r"\.strides == |\.flags\.",
+        "Pass np.ascontiguousarray(x), if the function does not write to it.",
+    ),
+    Hint(
+        "length",
+        r"^len\(",
+        "Each length of a list or tuple gets its own translation. Stack the items into one array.",
+    ),
+    Hint(
+        "size",
+        r"\.shape == | == -?\d+$",
+        "A size or an int is a constant until it changes, and then a variable. This needs no fix.",
+    ),
+    Hint(
+        "type",
+        r"^type\(",
+        "Pass one type: convert numbers with float(), and define a class once, not for each call.",
+    ),
+    Hint(
+        "value",
+        r"",
+        "Each value gets its own translation. If there are many, make the choice in the caller.",
+    ),
+)
+
+
+def for_break(reason: str) -> Hint:
+    return next(hint for hint in BREAK_HINTS if re.search(hint.pattern, reason))
+
+
+def for_recompile(guard: str, actual: str) -> Hint:
+    if re.search(r" == -?\d+$", guard) and not re.fullmatch(r"-?\d+", actual):
+        guard = "type("  # an int was expected, and this is something else
+    return next(hint for hint in RECOMPILE_HINTS if re.search(hint.pattern, guard))

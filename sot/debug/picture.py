@@ -1,0 +1,102 @@
+"""A graph as SVG: data flows down, and the operations of one kernel share a colour."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from html import escape
+
+from .report import Graph
+
+MOST_OPERATIONS = 200
+_COLOURS = 6  # the classes `step0` and so on of page.css
+_CHARACTER, _HEIGHT, _ROW, _GAP = 7.3, 34, 58, 14
+_LONGEST_LABEL = 26
+
+
+@dataclass(eq=False)
+class _Box:
+    label: str
+    detail: str
+    tooltip: str
+    style: str
+    parents: list[_Box] = field(default_factory=list)
+    row: int = 0
+    x: float = 0  # of its middle
+
+    @property
+    def width(self) -> float:
+        return 16 + _CHARACTER * min(max(len(self.label), len(self.detail)), _LONGEST_LABEL)
+
+    @property
+    def top(self) -> int:
+        return _GAP + self.row * _ROW
+
+
+def _boxes(graph: Graph) -> list[_Box]:
+    """An input is drawn anew above each of its readers, which spares the longest edges."""
+    boxes: list[_Box] = []
+    writers: dict[str, list[_Box]] = {}
+    colours: dict[str, int] = {}
+    for operation in graph.operations[:MOST_OPERATIONS]:
+        colour = colours.setdefault(operation.step, len(colours) % _COLOURS)
+        label = f"{', '.join(operation.writes)} = {operation.name}"
+        tooltip = f"{operation.text}\n{operation.type}\n{operation.location or ''}"
+        box = _Box(label, operation.step or "unused", tooltip, f"step{colour}")
+        names = dict.fromkeys(operation.reads)
+        box.parents = [writer for name in names for writer in writers.get(name, ())]
+        box.row = 1 + max((parent.row for parent in box.parents), default=0)
+        inputs = [_Box(x, "", x, "input", row=box.row - 1) for x in names if x not in writers]
+        box.parents += inputs
+        boxes += [*inputs, box]
+        for name in operation.writes:
+            writers.setdefault(name, []).append(box)
+    return boxes
+
+
+def _place(boxes: list[_Box]) -> None:
+    """Put each box below its parents, as far as its neighbours on the left allow."""
+    rows: dict[int, list[_Box]] = {}
+    for box in boxes:
+        rows.setdefault(box.row, []).append(box)
+    for _, row in sorted(rows.items()):
+        edge = 0.0
+        for box in row:
+            wanted = min((parent.x for parent in box.parents), default=0)
+            box.x = max(wanted, edge + _GAP + box.width / 2)
+            edge = box.x + box.width / 2
+
+
+def _edge(parent: _Box, box: _Box) -> str:
+    start, end = parent.top + _HEIGHT, box.top
+    # An edge that skips rows bows out, so that it is not hidden behind the boxes between.
+    bow = 0 if box.row == parent.row + 1 else -0.8 * max(parent.width, box.width)
+    bend = min((end - start) / 2, 20)
+    curve = f"{parent.x + bow:.0f} {start + bend} {box.x + bow:.0f} {end - bend} {box.x:.0f} {end}"
+    return f'<path d="M{parent.x:.0f} {start}C{curve}"/>'
+
+
+def _draw(box: _Box) -> str:
+    def text(words: str, drop: int, style: str) -> str:
+        words = words if len(words) <= _LONGEST_LABEL else f"…{words[1 - _LONGEST_LABEL :]}"
+        return f'<text class="{style}" x="{box.x:.0f}" y="{box.top + drop}">{escape(words)}</text>'
+
+    return (
+        f'<g class="{box.style}"><title>{escape(box.tooltip)}</title>'
+        f'<rect x="{box.x - box.width / 2:.0f}" y="{box.top}" width="{box.width:.0f}"'
+        f' height="{_HEIGHT}" rx="6"/>'
+        f"{text(box.label, 15 if box.detail else 21, 'label')}{text(box.detail, 28, 'detail')}</g>"
+    )
+
+
+def draw(graph: Graph) -> str:
+    boxes = _boxes(graph)
+    _place(boxes)
+    margin = 40  # for the edges that bow out
+    width = max(box.x + box.width / 2 for box in boxes) + _GAP + margin
+    height = max(box.top for box in boxes) + _HEIGHT + _GAP
+    edges = (_edge(parent, box) for box in boxes for parent in box.parents)
+    return (
+        f'<svg role="img" aria-label="The operations of the graph" width="{width:.0f}"'
+        f' height="{height}" viewBox="{-margin} 0 {width:.0f} {height}">'
+        f"{''.join(edges)}{''.join(map(_draw, boxes))}</svg>"
+    )

@@ -1,0 +1,190 @@
+"""Notes what the caches do while something runs, and makes the report."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from .._cfast import dispatch, entry
+from .._events import Event
+from ..jit.translate import Translated, symbolic_translate
+from ..opcode_executor import sites
+from ..opcode_executor.records import Translation
+from . import hints
+from .graphs import describe_graph, locate, maybe_locate
+from .report import Break, Difference, Entry, Function, Guard, Recompile, Report, Seconds
+
+_RUNS_PER_RECOMPILE = 1000  # a trace takes about as long as this many breaks
+Observer = Callable[[sites.CodeSite, list[Any]], None]
+
+
+def _translations(cache: sites.CodeCache) -> Iterator[tuple[sites.CodeSite, Translation]]:
+    for site in sorted(cache.sites(), key=lambda site: site.position):
+        for translation in site.translations:
+            yield site, translation
+
+
+class _Totals(NamedTuple):
+    """A cache's counters. They only grow, until it is cleared."""
+
+    runs: int = 0
+    tracing: float = 0
+    guards: float = 0
+    kernels: float = 0
+    python: float = 0
+
+    @classmethod
+    def of(cls, cache: sites.CodeCache) -> _Totals:
+        made = [translation for _, translation in _translations(cache)]
+        return cls(
+            sum(each.entry.hits for each in made)
+            + sum(site.refusals + site.rests + site.closed for site in cache.sites()),
+            sum(each.seconds for each in made),
+            sum(each.entry.guard_ns for each in made) / 1e9,
+            sum(each.entry.plan_ns for each in made) / 1e9,
+            cache.python_ns() / 1e9,
+        )
+
+
+def _ending(stop: Event | None) -> str:
+    if stop is None:
+        return "returns"
+    ending = {"graph_breaks": "breaks", "fallbacks": "falls back"}.get(stop.counter)
+    place = locate(stop[2:])
+    return f"{ending} at {place}" if ending else f"hands over at {place}, as {stop.reason}"
+
+
+def _entry(number: int, site: sites.CodeSite, translation: Translation) -> Entry:
+    claims, counts = translation.guards.claims, translation.entry
+    return Entry(
+        number,
+        locate(site.where()),
+        site.position > 0,
+        counts.hits,
+        counts.escapes,
+        _ending(translation.stop),
+        [Guard(str(claim), maybe_locate(claim.where), claim.routine) for claim in claims],
+        describe_graph(translation),
+    )
+
+
+def _recompile(number: int, site: sites.CodeSite, translation: Translation) -> Recompile | None:
+    if translation.miss is None:
+        return None
+    closest, failures = translation.miss.closest(translation.guards)
+    if not failures:  # two threads traced the same call
+        return None
+    differences = [
+        Difference(str(claim), claim.expected, actual, maybe_locate(claim.where))
+        for claim, actual, _ in failures
+    ]
+    first_of_site = number - site.translations.index(translation)
+    hint = hints.for_recompile(differences[0].guard, differences[0].actual).advice
+    caller = maybe_locate(translation.miss.caller)
+    return Recompile(number, first_of_site + closest, caller, differences, hint)
+
+
+def _breaks(cache: sites.CodeCache) -> list[Break]:
+    stops = [(each.stop, each.entry.hits - each.entry.escapes) for _, each in _translations(cache)]
+    for site in cache.sites():
+        stops.append((site.gave_up, max(site.refusals, 1)))
+        if site.rests:
+            stops.append((site.rest_event(), site.rests))
+    found: dict[Event, Break] = {}
+    for event, runs in stops:
+        if event is not None and event.counter in ("graph_breaks", "fallbacks"):
+            kind = "break" if event.counter == "graph_breaks" else "fallback"
+            topic, _, advice = hints.for_break(event.reason)
+            fresh = Break(kind, topic, locate(event[2:]), event.reason, advice, 0)
+            found.setdefault(event, fresh).runs += runs
+    return sorted(found.values(), key=lambda each: -each.runs)
+
+
+def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
+    numbered = [(number, *pair) for number, pair in enumerate(_translations(cache), 1)]
+    recompiles = [recompile for each in numbered if (recompile := _recompile(*each))]
+    entries = [_entry(*each) for each in numbered]
+    location = locate(cache.site(0).where())
+    if cache.is_library:  # such as the function that stands for a callable object
+        lines = (guard.location for each in entries for guard in each.guards if guard.location)
+        location = next(lines, location)
+    return Function(cache.name, location, _breaks(cache), recompiles, entries, seconds)
+
+
+def _drop_repeated_breaks(functions: list[Function]) -> None:
+    """A caller stops at a callee's break, and the callee may then stop there too."""
+    owners: dict[tuple[Any, ...], Break] = {}
+    for is_own in (True, False):
+        for function in functions:
+            for each in function.breaks[:]:
+                if (each.location.function == function.name) == is_own:
+                    first = owners.setdefault((each.location, each.reason), each)
+                    if first is not each:
+                        first.runs = max(first.runs, each.runs)
+                        function.breaks.remove(each)
+
+
+def _badness(function: Function) -> tuple[int, int]:
+    """By counts and not by times, so that the order is the same on every run."""
+    runs = sum(each.runs for each in function.breaks)
+    hits = sum(each.hits for each in function.entries)
+    return runs + _RUNS_PER_RECOMPILE * len(function.recompiles), hits
+
+
+class Recording:
+    """While one is open the dispatcher keeps time, and tells an `observer` of each call."""
+
+    _open: list[Recording] = []  # noqa: RUF012
+    _lock = threading.Lock()
+
+    def __init__(self, observer: Observer | None = None) -> None:
+        self.observer = observer
+
+    def _switch(self, on: bool) -> None:
+        with self._lock:
+            (self._open.append if on else self._open.remove)(self)
+            observer = next((each.observer for each in self._open if each.observer), None)
+            entry.set_clocked(bool(self._open))
+            dispatch.observe(bool(self._open), observer)
+
+    def __enter__(self) -> Recording:
+        self._before = {cache: _Totals.of(cache) for cache in sites.all_caches()}
+        self._switch(True)
+        self.elapsed = -time.perf_counter()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.elapsed += time.perf_counter()
+        self._switch(False)
+
+    def report(self) -> Report:
+        functions = []
+        for cache in sites.all_caches():
+            before, after = self._before.get(cache, _Totals()), _Totals.of(cache)
+            if after != before and after.runs:
+                spent = (max(new - old, 0) for new, old in zip(after[1:], before[1:], strict=True))
+                functions.append(_function(cache, Seconds(*spent)))
+        _drop_repeated_breaks(functions)
+        functions.sort(key=_badness, reverse=True)
+        parts = [each.seconds for each in functions]
+        total = Seconds(*(sum(getattr(x, name) for x in parts) for name in _Totals._fields[1:4]))
+        total.python = max(self.elapsed - total.tracing - total.guards - total.kernels, 0)
+        return Report(functions, total)
+
+
+def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
+    """Call `fn(*args, **kwargs)` translated, and report on every function that the call used.
+
+    The report has all their cache entries, those of earlier calls too, and this call's times.
+    """
+    if not callable(fn):
+        raise TypeError(f"explain needs a callable, not {type(fn).__name__}")
+    is_translated = isinstance(getattr(fn, "__func__", fn), Translated)
+    translated = fn if is_translated else symbolic_translate(fn)
+    with Recording() as recording:
+        result = translated(*args, **kwargs)
+    report = recording.report()
+    report.result = result
+    return report

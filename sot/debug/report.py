@@ -1,0 +1,227 @@
+"""What `sot.explain` finds, as plain data. The JSON output has the same names."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+JSON_VERSION = 1
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str
+    line: int
+    function: str
+    source: str
+
+    def __str__(self) -> str:
+        return f"{self.file.removeprefix(os.path.join(os.getcwd(), ''))}:{self.line}"
+
+
+@dataclass
+class Guard:
+    """A `routine` guard is about which functions and classes are used, or about memory layout."""
+
+    text: str
+    location: Location | None
+    routine: bool
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass
+class Operation:
+    name: str
+    text: str
+    type: str
+    reads: list[str]  # the names of the arrays, whatever part of them it takes
+    writes: list[str]
+    location: Location | None
+    step: str  # the kernel or call of the plan that does it; empty if nothing needs it
+
+
+@dataclass
+class Graph:
+    operations: list[Operation]
+    plan: list[str]
+    tier: str
+    c_source: str | None
+
+    def __str__(self) -> str:
+        return "\n".join(operation.text for operation in self.operations)
+
+
+@dataclass
+class Break:
+    """A place where Python runs one instruction (`kind` is "break") or the rest ("fallback")."""
+
+    kind: str
+    topic: str
+    location: Location
+    reason: str
+    hint: str
+    runs: int
+
+    @property
+    def title(self) -> str:
+        return "graph break" if self.kind == "break" else self.kind
+
+    def __str__(self) -> str:
+        return f"{self.title} at {self.location}: {self.reason}"
+
+
+@dataclass
+class Difference:
+    guard: str
+    expected: str
+    actual: str
+    location: Location | None
+
+    def __str__(self) -> str:
+        return f"{self.guard} failed" + f": it is {self.actual}" * bool(self.actual)
+
+
+@dataclass
+class Recompile:
+    """Why `entry` was made although `closest` existed."""
+
+    entry: int
+    closest: int
+    caller: Location | None
+    differences: list[Difference]
+    hint: str
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.differences))
+
+
+@dataclass
+class Entry:
+    number: int
+    start: Location
+    is_continuation: bool  # it starts after a break or within a loop, and not with the call
+    hits: int
+    side_exits: int  # hits that had to hand their work back to Python
+    ending: str
+    guards: list[Guard]
+    graph: Graph | None
+
+
+@dataclass
+class Seconds:
+    tracing: float = 0
+    guards: float = 0
+    kernels: float = 0
+    python: float = 0
+
+    def __str__(self) -> str:
+        parts = dataclasses.asdict(self).items()
+        return ", ".join(f"{name} {1000 * seconds:.2f} ms" for name, seconds in parts)
+
+
+class _Findings:
+    breaks: list[Break]
+    recompiles: list[Recompile]
+    entries: list[Entry]
+
+    @property
+    def graphs(self) -> list[Graph]:
+        return [entry.graph for entry in self.entries if entry.graph]
+
+    @property
+    def guards(self) -> list[Guard]:
+        return [guard for entry in self.entries for guard in entry.guards]
+
+    @property
+    def fallbacks(self) -> list[Break]:
+        return [each for each in self.breaks if each.kind == "fallback"]
+
+    @property
+    def summary(self) -> str:
+        counts = {
+            "graph": len(self.graphs),
+            "recompile": len(self.recompiles),
+            "graph break": len(self.breaks) - len(self.fallbacks),
+            "fallback": len(self.fallbacks),
+        }
+        return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+@dataclass
+class Function(_Findings):
+    name: str
+    location: Location
+    breaks: list[Break]
+    recompiles: list[Recompile]
+    entries: list[Entry]
+    seconds: Seconds
+
+
+@dataclass
+class Check:
+    """The outcome of `--check`. `skipped` counts, by reason, what could not be compared."""
+
+    calls: int = 0
+    compared: int = 0
+    skipped: dict[str, int] = field(default_factory=dict)
+    difference: str | None = None
+
+
+class Report(_Findings):
+    """The functions that a call or a program used, worst first. Print it to read it.
+
+    `graphs`, `guards`, `breaks` and `recompiles` gather those of all the functions. `breaks`
+    includes the `fallbacks`. `result` is what the explained call returned.
+    """
+
+    def __init__(self, functions: list[Function], seconds: Seconds) -> None:
+        self.functions, self.seconds = functions, seconds
+        self.entries = [entry for function in functions for entry in function.entries]
+        self.breaks = [each for function in functions for each in function.breaks]
+        self.recompiles = [each for function in functions for each in function.recompiles]
+        self.check: Check | None = None
+        self.result: Any = None
+
+    def to_text(self, verbose: bool = False) -> str:
+        """`verbose` adds the routine guards, every graph in full, and the generated C."""
+        from .terminal import render
+
+        return render(self, verbose).plain
+
+    def to_json(self) -> str:
+        import json
+
+        document = {
+            "version": JSON_VERSION,
+            "functions": self.functions,
+            "seconds": self.seconds,
+            "check": self.check,
+        }
+        return json.dumps(document, indent=2, default=dataclasses.asdict)
+
+    def to_html(self) -> str:
+        """One page that needs no other file."""
+        from .page import whole_page
+
+        return whole_page(self)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def __rich__(self) -> object:
+        from .terminal import render
+
+        return render(self, verbose=False)
+
+    def _repr_html_(self) -> str:
+        from .page import fragment
+
+        return fragment(self)

@@ -1,0 +1,133 @@
+"""The report as text, styled for `rich`."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from .report import Break, Check, Entry, Function, Graph, Recompile, Report, counted
+
+_WIDTH = 100
+_MOST_ROWS = 30
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+NOTHING_FOUND = "Nothing was translated."
+
+
+def printable(text: str) -> str:
+    """Users' text must not be able to command the terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def entry_title(entry: Entry) -> str:
+    start = f"continues at {entry.start}, " * entry.is_continuation
+    early = f" ({entry.side_exits:,} left early)" * bool(entry.side_exits)
+    return f"{counted(entry.hits, 'hit')}{early}, {start}{entry.ending}"
+
+
+def recompile_title(recompile: Recompile) -> str:
+    caller = recompile.caller
+    called = f", called at {caller} in {caller.function}" if caller else ""
+    return f"entry {recompile.entry} was made beside entry {recompile.closest}{called}"
+
+
+def check_lines(check: Check) -> list[str]:
+    verdict = check.difference or "no difference"
+    lines = [f"compared {check.compared:,} of {counted(check.calls, 'call')}: {verdict}"]
+    return lines + [f"not compared ({count:,}): {why}" for why, count in check.skipped.items()]
+
+
+class _Writer:
+    def __init__(self, verbose: bool) -> None:
+        self.verbose = verbose
+        self.lines: list[Text] = []
+
+    def line(self, depth: int, *parts: str | tuple[str, str]) -> None:
+        styled = (part if isinstance(part, tuple) else (part, "") for part in parts)
+        text = Text.assemble("  " * depth, *((printable(words), style) for words, style in styled))
+        text.rstrip()
+        self.lines.append(text)
+
+    def prose(self, depth: int, words: str, style: str = "") -> None:
+        width = _WIDTH - 2 * depth
+        for line in textwrap.wrap(words, width, break_long_words=False, break_on_hyphens=False):
+            self.line(depth, (line, style))
+
+    def table(self, depth: int, rows: Sequence[Sequence[object]]) -> None:
+        shown = rows if self.verbose else rows[:_MOST_ROWS]
+        cells = [[str(cell or "") for cell in row] for row in shown]
+        widths = [min(max(map(len, column)), 60) for column in zip(*cells, strict=True)]
+        for row in cells:
+            first, *rest = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+            self.line(depth, first, *((f"  {cell}", "dim") for cell in rest))
+        if len(rows) > len(shown):
+            self.line(depth, (f"and {len(rows) - len(shown):,} more", "dim"))
+
+    def function(self, function: Function) -> None:
+        self.line(0)
+        self.line(0, (function.name, "bold"), f" at {function.location}: {function.summary}")
+        self.line(1, (f"time: {function.seconds}", "dim"))
+        for each in function.breaks:
+            self.graph_break(each)
+        if function.recompiles:
+            self.line(0)
+        for recompile in function.recompiles:
+            self.line(1, ("recompile", "bold yellow"), f": {recompile_title(recompile)}")
+            self.table(2, [(each, each.location) for each in recompile.differences])
+        for hint in dict.fromkeys(recompile.hint for recompile in function.recompiles):
+            self.prose(1, f"hint: {hint}", "green")
+        shown: dict[tuple[object, ...], int] = {}
+        for entry in function.entries:
+            self.entry(entry, shown)
+
+    def graph_break(self, each: Break) -> None:
+        place = f"{each.location} in {each.location.function}"
+        details = f" [{each.topic}] at {place}, ran {counted(each.runs, 'time')}"
+        self.line(0)
+        self.line(1, (each.title, "bold red"), details)
+        if each.location.source:
+            self.line(3, (each.location.source, "cyan"))
+        self.prose(2, each.reason)
+        self.prose(2, f"hint: {each.hint}", "green")
+
+    def entry(self, entry: Entry, shown: dict[tuple[object, ...], int]) -> None:
+        self.line(0)
+        self.line(1, (f"entry {entry.number}", "bold"), f": {entry_title(entry)}")
+        guards = [guard for guard in entry.guards if self.verbose or not guard.routine]
+        self.line(2, "guards", (", other than routine ones", "dim") if not self.verbose else "")
+        self.table(3, [(guard, guard.location) for guard in guards] or [("none", "")])
+        if graph := entry.graph:
+            outline = tuple((each.name, each.location, each.step) for each in graph.operations)
+            like = shown.setdefault(outline, entry.number)
+            if like == entry.number or self.verbose:
+                self.graph(graph)
+            else:
+                self.line(2, f"graph and plan like entry {like}'s; tier: {graph.tier}")
+
+    def graph(self, graph: Graph) -> None:
+        self.line(2, "graph")
+        rows = [(x.text, x.type, x.step or "unused", x.location) for x in graph.operations]
+        self.table(3, rows)
+        self.line(2, f"plan; tier: {graph.tier}")
+        self.table(3, [(step,) for step in graph.plan])
+        if graph.c_source:
+            code = graph.c_source.expandtabs().splitlines()
+            self.line(2, f"generated C: {counted(len(code), 'line')}")
+            for line in code if self.verbose else ():
+                self.line(3, (line, "cyan"))
+
+
+def render(report: Report, verbose: bool) -> Text:
+    writer = _Writer(verbose)
+    functions = counted(len(report.functions), "function")
+    headline = f"{functions}: {report.summary}" if report.functions else NOTHING_FOUND
+    writer.line(0, (headline, "bold"))
+    writer.line(0, (f"time: {report.seconds}", "dim"))
+    if report.check:
+        for line in check_lines(report.check):
+            writer.prose(0, f"check: {line}", "bold red" if report.check.difference else "")
+    for function in report.functions:
+        writer.function(function)
+    return Text("\n").join(writer.lines)
