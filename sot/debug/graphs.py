@@ -5,13 +5,15 @@ from __future__ import annotations
 import collections
 import linecache
 
+import numpy as np
+
 from .._events import Where
 from ..graph.arrays import Array, Buffer
 from ..graph.symbolic import Int, SymInt, hint
 from ..guards.sources import Source
 from ..guards.wording import GuardList
 from ..opcode_executor import records
-from .report import Graph, Location, Operation, counted
+from .report import Graph, Location, Operation
 
 
 def locate(where: Where) -> Location:
@@ -43,6 +45,8 @@ class _Names:
 
     def buffer(self, buffer: Buffer) -> str:
         if isinstance(buffer.origin, Source):
+            if isinstance(buffer.origin.value, np.generic):
+                return str(buffer.origin.value)
             return self.guards.name(buffer.origin)
         if isinstance(buffer.origin, int | SymInt):
             return self.size(buffer.origin)
@@ -73,25 +77,26 @@ class _Names:
         return f"view({name}, {self.type(array)})"
 
 
-def _plan(steps: list[records.Step]) -> tuple[list[str], dict[int, str]]:
+def _plan(translation: records.Translation) -> tuple[list[str], dict[int, str]]:
     """A line for each step, and the label of the step that does each operation."""
     lines, labels = [], {}
     numbers: collections.Counter[str] = collections.Counter()
-    for kind, groups in steps:
+    for kind, groups in translation.steps:
         parts = []
         for group in groups:
             numbers[kind] += 1
             label = f"{kind} {numbers[kind]}"
             labels.update(dict.fromkeys(group, label))
-            parts.append(label + f" fuses {counted(len(group), 'operation')}" * (len(group) > 1))
-        lines.append(", ".join(parts) + ", together in bands of rows" * (len(groups) > 1))
+            names = [translation.operations[position].name for position in group]
+            parts.append(f"{label} ({names[0] if len(names) == 1 else f'{len(names)} fused'})")
+        lines.append(" with ".join(parts) + " in bands of rows" * (len(groups) > 1))
     return lines, labels
 
 
 def describe_graph(translation: records.Translation) -> Graph | None:
     if not translation.operations:
         return None
-    names, (plan, labels) = _Names(translation.guards), _plan(translation.steps)
+    names, (plan, labels) = _Names(translation.guards), _plan(translation)
     operations = []
     for position, (name, inputs, outputs, where) in enumerate(translation.operations):
         arguments, results = (", ".join(map(names.array, each)) for each in (inputs, outputs))

@@ -5,6 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from .._cfast.guards import GuardOp
+from ..guards.wording import Failure
+from ..opcode_executor.sites import RAISES
+
 
 class Hint(NamedTuple):
     topic: str
@@ -12,6 +16,7 @@ class Hint(NamedTuple):
     advice: str
 
 
+_INT_TESTS = (GuardOp.INT_EQUAL, GuardOp.INT_UNEQUAL, GuardOp.INT_AT_LEAST)
 DOES_NOT_PAY = "does-not-pay"
 _MOVE_OUT = (
     "Move this step out of the translated function: do it before the call and pass its result in,"
@@ -19,6 +24,11 @@ _MOVE_OUT = (
 )
 # The first whose pattern is found in the reason applies.
 BREAK_HINTS = (
+    Hint(
+        "raises",
+        f"^{RAISES}",
+        "Python is left to raise this. If it happens often, test for the case beforehand.",
+    ),
     Hint(
         "array-branch",
         r"branch depends on the contents",
@@ -82,7 +92,8 @@ RECOMPILE_HINTS = (
     Hint(
         "value",
         r"",
-        "Each value gets its own translation. If there are many, make the choice in the caller.",
+        "Each value, or each outcome of a test, gets its own translation. If there are many, make"
+        " the choice in the caller.",
     ),
 )
 
@@ -91,7 +102,10 @@ def for_break(reason: str) -> Hint:
     return next(hint for hint in BREAK_HINTS if re.search(hint.pattern, reason))
 
 
-def for_recompile(guard: str, actual: str) -> Hint:
-    if re.search(r" == -?\d+$", guard) and not re.fullmatch(r"-?\d+", actual):
-        guard = "type("  # an int was expected, and this is something else
+def for_recompile(failure: Failure) -> Hint:
+    claim, guard = failure.claim, str(failure.claim)
+    if claim.op in _INT_TESTS and not guard.startswith("len("):
+        guard = "a test of an int"
+    elif claim.expected.lstrip("-").isdecimal() and not failure.actual.lstrip("-").isdecimal():
+        guard = f"type({claim.subject})"
     return next(hint for hint in RECOMPILE_HINTS if re.search(hint.pattern, guard))

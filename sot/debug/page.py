@@ -113,7 +113,7 @@ def _recompile(each: Recompile) -> _Html:
 
 def _graph(graph: Graph) -> Iterator[_Html]:
     yield _tag("h4", f"Graph and plan; tier: {graph.tier}")
-    yield _tag("p", "; ".join(graph.plan), class_="quiet")
+    yield _tag("p", ", ".join(graph.plan), class_="quiet")
     yield _tag("div", _Html(picture.draw(graph)), class_="scrolls picture")
     if len(graph.operations) > picture.MOST_OPERATIONS:
         yield _tag("p", f"The picture has the first {picture.MOST_OPERATIONS}.", class_="quiet")

@@ -81,7 +81,7 @@ def _recompile(number: int, site: sites.CodeSite, translation: Translation) -> R
         for claim, actual, _ in failures
     ]
     first_of_site = number - site.translations.index(translation)
-    hint = hints.for_recompile(differences[0].guard, differences[0].actual).advice
+    hint = hints.for_recompile(failures[0]).advice
     caller = maybe_locate(translation.miss.caller)
     return Recompile(number, first_of_site + closest, caller, differences, hint)
 

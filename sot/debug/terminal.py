@@ -96,8 +96,9 @@ class _Writer:
         self.line(0)
         self.line(1, (f"entry {entry.number}", "bold"), f": {entry_title(entry)}")
         guards = [guard for guard in entry.guards if self.verbose or not guard.routine]
-        self.line(2, "guards", (", other than routine ones", "dim") if not self.verbose else "")
-        self.table(3, [(guard, guard.location) for guard in guards] or [("none", "")])
+        if guards:
+            self.line(2, "guards")
+            self.table(3, [(guard, guard.location) for guard in guards])
         if graph := entry.graph:
             outline = tuple((each.name, each.location, each.step) for each in graph.operations)
             like = shown.setdefault(outline, entry.number)
@@ -110,8 +111,9 @@ class _Writer:
         self.line(2, "graph")
         rows = [(x.text, x.type, x.step or "unused", x.location) for x in graph.operations]
         self.table(3, rows)
-        self.line(2, f"plan; tier: {graph.tier}")
-        self.table(3, [(step,) for step in graph.plan])
+        steps = graph.plan if self.verbose else graph.plan[:_MOST_ROWS]
+        self.prose(2, f"plan: {', '.join(steps)}" + ", ..." * (len(steps) < len(graph.plan)))
+        self.prose(2, f"tier: {graph.tier}")
         if graph.c_source:
             code = graph.c_source.expandtabs().splitlines()
             self.line(2, f"generated C: {counted(len(code), 'line')}")

@@ -93,7 +93,7 @@ class Source:
     def text(self, shorten: Callable[[str], str], nesting: int = _MAX_NESTING) -> str:
         """`shorten` is given each part of the path, and may spell it otherwise."""
         if self.op == ROOT:
-            return self.label
+            return shorten(self.label)
         if isinstance(self.op, str):
             return show(self.value)
         nesting -= self.op in _COMPUTATIONS

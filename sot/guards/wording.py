@@ -6,7 +6,7 @@ import functools
 import re
 import types
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ _RELATIONS = {
 }
 _DEFINITIONS = (type, types.ModuleType, types.CodeType, weakref.ref, type(MISSING))
 _MACHINERY = re.compile(r"lookup\(|\.__(mro|closure|defaults|kwdefaults|code|globals|builtins)__")
+_BOUNDS = re.compile(r"\.shape\[|\.strides\[|\d{10}")  # that slices fit, and that ints do
 
 
 class Claim(NamedTuple):
@@ -42,6 +43,7 @@ class Claim(NamedTuple):
     relation: str
     expected: str
     where: Where | None
+    op: GuardOp | str
     routine: bool = False
     fixed: bool = True  # whether `expected` is a constant
 
@@ -71,10 +73,10 @@ Reader = Callable[[Any], str]  # what a claim's subject is, given the value of t
 
 
 class GuardList:
-    """The rows of a finished guard program. `cells` names the function's free variables."""
+    """The rows of a finished guard program. `aliases` has the source's names for some paths."""
 
-    def __init__(self, guards: Guards, cells: Sequence[str]) -> None:
-        self.rows, self.lines, self.cells = guards.packed, guards.required, cells
+    def __init__(self, guards: Guards, aliases: Mapping[str, str]) -> None:
+        self.rows, self.lines, self.aliases = guards.packed, guards.required, aliases
         self.function = guards.roots[0].label
 
     def _shorten(self, path: str) -> str:
@@ -82,17 +84,17 @@ class GuardList:
         own = re.escape(self.function)
         if match := re.fullmatch(rf"{own}\.__(?:globals|builtins)__\['(\w+)'\]", path):
             return match[1]
-        if match := re.fullmatch(rf"{own}\.__closure__\[(\d+)\]\.cell_contents", path):
-            return self.cells[int(match[1])]
         if match := re.fullmatch(r"(.*)\.__class__", path):
             return f"type({match[1]})"
-        return path
+        if path.startswith("("):  # arithmetic
+            path = re.sub(r"([%/]) \((\w+)\)", r"\1 \2", path.replace("+ -", "- "))
+        return self.aliases.get(path, path)
 
     def name(self, source: Source) -> str:
         return source.text(self._shorten)
 
     def _claims_of(self, row: Source) -> Iterator[tuple[Claim, Reader]]:
-        claim = functools.partial(Claim, where=self.lines.get(row))
+        claim = functools.partial(Claim, where=self.lines.get(row), op=row.op)
         if row.op == GuardOp.ARRAY:
             yield from self._array_claims(row, claim)
         elif row.op in _RELATIONS:
@@ -102,6 +104,8 @@ class GuardList:
             routine = is_definition or (not fixed and row.op == GuardOp.IS_NOT)
             routine = routine or bool(_MACHINERY.search(name))
             relation = _RELATIONS[row.op]
+            if row.op == GuardOp.INT_AT_LEAST:
+                routine = bool(_BOUNDS.search(f"{name} {self.name(expected)}"))
             yield claim(name, relation, self.name(expected), routine=routine, fixed=fixed), show
         elif row.op in (GuardOp.HAS_TYPE, GuardOp.UNBOX):
             cls = int if row.op == GuardOp.UNBOX else row.args[1].value

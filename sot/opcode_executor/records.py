@@ -90,10 +90,10 @@ class Translation:
         compiled: Compiled,
         graph: Graph,
         guards: Guards,
-        cells: Sequence[str],
+        aliases: dict[str, str],
         stop: Event | None,
     ) -> None:
-        self.entry, self.guards = compiled.entry, GuardList(guards, cells)
+        self.entry, self.guards = compiled.entry, GuardList(guards, aliases)
         self.operations = [Operation(repr(n.op), n.inputs, n.outputs, n.line) for n in graph.nodes]
         self.steps = _steps(graph.nodes, compiled.schedule)
         self.stop = stop  # the break, fallback or handover that it ends in

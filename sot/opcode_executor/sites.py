@@ -19,6 +19,7 @@ from .._cfast.entry import Entry
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
 from ..compiler.lowering import compile_entry
 from ..guards.history import History, Retrace
+from ..guards.recorder import Guards
 from .code.assembler import assemble
 from .code.decoder import Decoded
 from .code.flow import Flow
@@ -29,6 +30,7 @@ from .tracer import Tracer
 
 MAX_ENTRIES = 16
 _WARM_UP_CALLS = 16
+RAISES = "an exception is raised: "
 _DOES_NOT_PAY = "translating this part costs more time than it saves"
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _ARITHMETIC = {"+", "-", "*", "/", "**", "@", "+=", "-=", "*=", "/="}
@@ -145,7 +147,8 @@ class CodeSite(dispatch.Site):
                 # An error that nothing catches ends the call, and is the user's to see.
                 ends_call = isinstance(reason, WillRaise) and not tracer.is_handled
                 counter = "fallbacks" if isinstance(reason, RunPlain) else "graph_breaks"
-                stop = self._record(counter, str(reason), reason.where, tolerated=ends_call)
+                text = f"{RAISES}{reason}" if isinstance(reason, WillRaise) else str(reason)
+                stop = self._record(counter, text, reason.where, tolerated=ends_call)
             elif reason is not None:
                 stop = _events.Event("handovers", str(reason), *(reason.where or self.where()))
             compiled = compile_entry(graph, guards, last_exit, tracer.bytecodes)
@@ -155,7 +158,21 @@ class CodeSite(dispatch.Site):
             kernels, calls = compiled.kernels, compiled.calls
             summary = f"{operations} operations in {kernels} kernels and {calls} NumPy calls"
             self._record("translations", summary, tolerated=True)
-        return Translation(compiled, graph, guards, self.cache.code.co_freevars, stop)
+        return Translation(compiled, graph, guards, self._aliases(guards), stop)
+
+    def _aliases(self, guards: Guards) -> dict[str, str]:
+        """What the source calls the contents of cells, and a value that is about to be stored."""
+        code, decoded = self.cache.code, self.cache.decoded
+        aliases = {f"{name}.cell_contents": name for name in code.co_cellvars + code.co_freevars}
+        for index, name in enumerate(code.co_freevars):
+            aliases[f"{self.cache.name}.__closure__[{index}].cell_contents"] = name
+        for operation, target in (
+            decoded.unit(self.position).operations[:1] if self.position else ()
+        ):
+            if operation in ("store", "store_cell", "store_global"):
+                name = target if operation == "store_global" else decoded.slot_names[target]
+                aliases[guards.roots[-1].label] = name
+        return aliases
 
     def _users_line(self, tracer: Tracer) -> _events.Where | None:
         for frame in reversed(tracer.frames):
