@@ -7,17 +7,22 @@ import os
 
 from ._cfast import kernels
 
+_was_chosen = False
+
 
 def set_num_threads(count: int) -> None:
     """Let each kernel use up to this many threads. Results do not depend on it."""
+    global _was_chosen
     count = operator.index(count)
     if not 1 <= count <= kernels.MAX_THREADS:
         raise ValueError(f"the number of threads must be 1 to {kernels.MAX_THREADS}, not {count}")
     kernels.set_thread_count(count)
+    _was_chosen = True
 
 
 def get_num_threads() -> int:
-    """At first `OMP_NUM_THREADS`, or else the number of CPUs that the process may run on."""
+    """Until it is set, `OMP_NUM_THREADS`, or else the number of CPUs that the process may run on."""
+    follow_environment()
     return kernels.thread_count()
 
 
@@ -25,7 +30,18 @@ def _default() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if asked.isdecimal() and int(asked):
         return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(os.getpid()))
+    return os.cpu_count() or 1
 
 
-set_num_threads(min(_default(), kernels.MAX_THREADS))
+def follow_environment() -> None:
+    """Called before each translation: a worker is often limited after it has imported sot."""
+    if (
+        not _was_chosen
+        and (count := min(_default(), kernels.MAX_THREADS)) != kernels.thread_count()
+    ):
+        kernels.set_thread_count(count)
+
+
+follow_environment()

@@ -11,6 +11,7 @@ MOST_OPERATIONS = 200
 _COLOURS = 6  # the classes `step0` and so on of page.css
 _CHARACTER, _HEIGHT, _ROW, _GAP = 7.3, 34, 58, 14
 _LONGEST_LABEL = 26
+_MOST_WRITERS = 4  # of an array that is written in parts, the latest are joined to a reader
 
 
 @dataclass(eq=False)
@@ -25,6 +26,8 @@ class _Box:
 
     @property
     def width(self) -> float:
+        if not self.label:
+            return 0
         return 16 + _CHARACTER * min(max(len(self.label), len(self.detail)), _LONGEST_LABEL)
 
     @property
@@ -43,7 +46,9 @@ def _boxes(graph: Graph) -> list[_Box]:
         tooltip = f"{operation.text}\n{operation.type}\n{operation.location or ''}"
         box = _Box(label, operation.step or "unused", tooltip, f"step{colour}")
         names = dict.fromkeys(operation.reads)
-        box.parents = [writer for name in names for writer in writers.get(name, ())]
+        box.parents = [
+            writer for name in names for writer in writers.get(name, [])[-_MOST_WRITERS:]
+        ]
         box.row = 1 + max((parent.row for parent in box.parents), default=0)
         inputs = [_Box(x, "", x, "input", row=box.row - 1) for x in names if x not in writers]
         box.parents += inputs
@@ -53,6 +58,17 @@ def _boxes(graph: Graph) -> list[_Box]:
     return boxes
 
 
+def _with_waypoints(boxes: list[_Box]) -> list[_Box]:
+    """An edge that skips rows gets an empty box in each, so that it passes behind no other."""
+    waypoints: dict[tuple[_Box, int], _Box] = {}
+    for box in boxes:
+        for index, parent in enumerate(box.parents):
+            for row in range(parent.row + 1, box.row):
+                waypoint = _Box("", "", "", "", [box.parents[index]], row)
+                box.parents[index] = waypoints.setdefault((parent, row), waypoint)
+    return [*boxes, *waypoints.values()]
+
+
 def _place(boxes: list[_Box]) -> None:
     """Put each box below its parents, as far as its neighbours on the left allow."""
     rows: dict[int, list[_Box]] = {}
@@ -60,19 +76,16 @@ def _place(boxes: list[_Box]) -> None:
         rows.setdefault(box.row, []).append(box)
     for _, row in sorted(rows.items()):
         edge = 0.0
-        for box in row:
-            wanted = min((parent.x for parent in box.parents), default=0)
-            box.x = max(wanted, edge + _GAP + box.width / 2)
+        wanted = {box: min((parent.x for parent in box.parents), default=0) for box in row}
+        for box in sorted(row, key=lambda box: (not box.parents, wanted[box])):
+            box.x = max(wanted[box] if box.label else 0, edge + _GAP + box.width / 2)
             edge = box.x + box.width / 2
 
 
 def _edge(parent: _Box, box: _Box) -> str:
-    start, end = parent.top + _HEIGHT, box.top
-    # An edge that skips rows bows out, so that it is not hidden behind the boxes between.
-    bow = 0 if box.row == parent.row + 1 else -0.8 * max(parent.width, box.width)
-    bend = min((end - start) / 2, 20)
-    curve = f"{parent.x + bow:.0f} {start + bend} {box.x + bow:.0f} {end - bend} {box.x:.0f} {end}"
-    return f'<path d="M{parent.x:.0f} {start}C{curve}"/>'
+    start, middle = parent.top + _HEIGHT, box.top - (_ROW - _HEIGHT) // 2
+    curve = f"{parent.x:.0f} {middle} {box.x:.0f} {middle} {box.x:.0f} {box.top}"
+    return f'<path d="M{parent.x:.0f} {start}C{curve}{f"v{_HEIGHT}" * (not box.label)}"/>'
 
 
 def _draw(box: _Box) -> str:
@@ -89,14 +102,13 @@ def _draw(box: _Box) -> str:
 
 
 def draw(graph: Graph) -> str:
-    boxes = _boxes(graph)
+    boxes = _with_waypoints(_boxes(graph))
     _place(boxes)
-    margin = 40  # for the edges that bow out
-    width = max(box.x + box.width / 2 for box in boxes) + _GAP + margin
+    width = max(box.x + box.width / 2 for box in boxes) + _GAP
     height = max(box.top for box in boxes) + _HEIGHT + _GAP
     edges = (_edge(parent, box) for box in boxes for parent in box.parents)
     return (
         f'<svg role="img" aria-label="The operations of the graph" width="{width:.0f}"'
-        f' height="{height}" viewBox="{-margin} 0 {width:.0f} {height}">'
-        f"{''.join(edges)}{''.join(map(_draw, boxes))}</svg>"
+        f' height="{height}" viewBox="0 0 {width:.0f} {height}">'
+        f"{''.join(edges)}{''.join(_draw(box) for box in boxes if box.label)}</svg>"
     )

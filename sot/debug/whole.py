@@ -33,7 +33,7 @@ class _Start:
 
 
 def _pass_on_to_spawned_processes(*arguments: bool) -> None:
-    """A forked child has it already. Any other first unpickles this data, then imports the script."""
+    """A forked child has it already. Any other unpickles this before it imports the script."""
     from multiprocessing import spawn
 
     prepare = spawn.get_preparation_data

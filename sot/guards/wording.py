@@ -106,7 +106,9 @@ class GuardList:
             relation = _RELATIONS[row.op]
             if row.op == GuardOp.INT_AT_LEAST:
                 routine = bool(_BOUNDS.search(f"{name} {self.name(expected)}"))
-            yield claim(name, relation, self.name(expected), routine=routine, fixed=fixed), show
+            # What an object is does not say why it is, or is not, the same as another.
+            read = show if fixed or row.op not in (GuardOp.IS, GuardOp.IS_NOT) else lambda x: ""
+            yield claim(name, relation, self.name(expected), routine=routine, fixed=fixed), read
         elif row.op in (GuardOp.HAS_TYPE, GuardOp.UNBOX):
             cls = int if row.op == GuardOp.UNBOX else row.args[1].value
             is_number = issubclass(cls, int | float | complex | np.generic)

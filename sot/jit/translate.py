@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
@@ -13,6 +12,7 @@ import numpy as np
 from .._cfast import wrapper
 from ..guards.sources import show
 from ..opcode_executor import sites
+from . import pickling
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -56,7 +56,7 @@ class Translated(wrapper.Wrapper):
     def __getattr__(self, name: str) -> Any:
         if name == "__wrapped__":
             raise AttributeError(name)
-        return getattr(self.__wrapped__, name)
+        return pickling.find_twin(self, name) or getattr(self.__wrapped__, name)
 
     def __repr__(self) -> str:
         return f"<translated {self.__wrapped__!r}>"
@@ -68,12 +68,7 @@ class Translated(wrapper.Wrapper):
         return self if plain is self.__wrapped__ else type(self)(plain, self._strict)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """By name where it has taken its function's, as a decorator does, and else by value."""
-        name = vars(self).get("__qualname__", "")
-        found: Any = sys.modules.get(self.__module__)
-        for part in name.split("."):
-            found = getattr(found, part, None)
-        return name if found is self else (type(self), (self.__wrapped__, self._strict))
+        return pickling.reduce(self, self._strict)
 
 
 class TranslatedFunction(Translated):

@@ -13,7 +13,7 @@ import weakref
 from types import CodeType
 from typing import Any
 
-from .. import _events
+from .. import _events, _threads
 from .._cfast import dispatch
 from .._cfast.entry import Entry
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
@@ -29,7 +29,7 @@ from .records import Miss, Translation
 from .tracer import Tracer
 
 MAX_ENTRIES = 16
-_WARM_UP_CALLS = 16
+_WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
 RAISES = "an exception is raised: "
 _DOES_NOT_PAY = "translating this part costs more time than it saves"
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -70,14 +70,11 @@ class CodeSite(dispatch.Site):
 
     def looks_numeric(self) -> bool:
         """Whether the hook should translate it at first sight, given a hint of arrays."""
-        code, units = self.cache.code, self.cache.decoded.all_units()
-        mentions_numpy = not {"np", "numpy", "xp"}.isdisjoint(code.co_names + code.co_varnames)
-        if is_installed(code) and not mentions_numpy:
-            return False
-        return any(
+        code = self.cache.code
+        return not _is_foreign(code) and any(
             (name == "binary" and argument in _ARITHMETIC)
             or (name == "next" and not is_installed(code))
-            for unit in units
+            for unit in self.cache.decoded.all_units()
             for name, argument in unit.operations
         )
 
@@ -127,6 +124,7 @@ class CodeSite(dispatch.Site):
         if state[0].__code__.co_flags & _SUSPENDS:
             raise Unsupported("it is a generator or a coroutine")
         self.history.traces += 1
+        _threads.follow_environment()
         translation = None
         while translation is None:
             with contextlib.suppress(Retrace):
@@ -292,9 +290,17 @@ def _forget(key: int, strict: bool, _: object, sites: Any = _root_sites) -> None
 def root_site(code: CodeType, strict: bool = False) -> CodeSite:
     if (site := _root_sites[strict].get(id(code))) is None:
         site = CodeCache(code, strict).site(0)
-        site.warm_up = -1 if site.cache.is_library else _WARM_UP_CALLS
+        site.warm_up = _LONG_WARM_UP if _is_foreign(code) else _WARM_UP_CALLS
+        if site.cache.is_library:
+            site.warm_up = -1
         site = _root_sites[strict].setdefault(id(code), site)
     return site
+
+
+def _is_foreign(code: CodeType) -> bool:
+    """Whether it is a third party's, and shows no sign of working on arrays."""
+    names = code.co_names + code.co_varnames
+    return is_installed(code) and {"np", "numpy", "xp"}.isdisjoint(names)
 
 
 def all_caches() -> list[CodeCache]:

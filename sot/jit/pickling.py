@@ -1,0 +1,124 @@
+"""Lets translated functions travel to other processes, and be traced only once in each."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import sys
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from ..guards.recorder import is_static_type
+from ..opcode_executor.code.origin import is_library
+
+_TWIN = "_pickled_twin"
+_MOST_VISITS = 2000
+_HOLDERS = (
+    list,
+    tuple,
+    dict,
+    CellType,
+    MethodType,
+    functools.partial,
+    staticmethod,
+    classmethod,
+    property,
+)
+
+
+def _named(module: str, qualified_name: str) -> Any:
+    found: Any = sys.modules.get(module)
+    for part in qualified_name.split("."):
+        found = getattr(found, part, None)
+    return found
+
+
+def _may_go_by_value(module: str) -> bool:
+    cloudpickle = sys.modules.get("cloudpickle")
+    registered = cloudpickle.list_registry_pickle_by_value() if cloudpickle else ()
+    return any(f"{module}.".startswith(f"{name}.") for name in ("__main__", *registered))
+
+
+def _twin(translated: Any, name: str) -> FunctionType:
+    """A copy of the plain function that has a name of its own, since the wrapper took that one.
+
+    `pickle` refers to it by that name, and `cloudpickle` takes it whole.
+    """
+    plain = translated.__wrapped__
+    if _TWIN not in vars(translated):
+        parts = plain.__code__, plain.__globals__, plain.__name__, plain.__defaults__
+        twin = functools.update_wrapper(FunctionType(*parts, plain.__closure__), plain)
+        del twin.__wrapped__
+        twin.__kwdefaults__, twin.__qualname__ = plain.__kwdefaults__, f"{name}.{_TWIN}"  # type: ignore[attr-defined]
+        vars(translated)[_TWIN] = twin
+    return vars(translated)[_TWIN]  # type: ignore[no-any-return]
+
+
+def find_twin(translated: Any, attribute: str) -> FunctionType | None:
+    """The process that unpickles a twin by its name has not made it yet."""
+    return _twin(translated, translated.__qualname__) if attribute == _TWIN else None
+
+
+def reduce(translated: Any, *options: Any) -> str | tuple[Any, ...]:
+    """By name where it has taken its function's, as a decorator does, and else by value."""
+    plain, name = translated.__wrapped__, vars(translated).get("__qualname__", "")
+    if _named(translated.__module__, name) is translated:
+        if not (type(plain) is FunctionType and _may_go_by_value(translated.__module__)):
+            return name  # type: ignore[no-any-return]
+        plain = _twin(translated, name)
+    return rebuild, (type(translated), plain, *options)
+
+
+def rebuild(cls: type, plain: Any, *options: Any) -> Any:
+    """Pickles name this function, so it must stay."""
+    if type(plain) is FunctionType and plain.__qualname__.endswith(f".{_TWIN}"):
+        name = plain.__qualname__.rpartition(".")[0]
+        original = _named(plain.__module__, name)
+        if getattr(original, "__dict__", {}).get(_TWIN) is plain:
+            return original
+        plain.__qualname__ = name
+    _share_code(plain)
+    return cls(plain, *options)
+
+
+@functools.lru_cache(maxsize=512)
+def _first_seen(code: CodeType, *what_equality_ignores: object) -> CodeType:
+    return code
+
+
+def _share_code(root: Any) -> None:
+    """A cache belongs to a code object, and each unpickling by value makes new ones.
+
+    So swap those, in the callable and in what it uses, for equal ones that came earlier.
+    """
+    pending, seen = [root], set()
+    while pending and len(seen) < _MOST_VISITS:
+        value = pending.pop()
+        cls = type(value)
+        if id(value) in seen or issubclass(cls, ModuleType):
+            continue
+        seen.add(id(value))
+        if cls is FunctionType:
+            pending += _share_function_code(value)
+        elif issubclass(cls, type):
+            if not is_static_type(value) and _may_be_new(value):
+                pending += [*vars(value).values(), *value.__bases__]
+        elif not is_static_type(cls) or cls in _HOLDERS:
+            parts = gc.get_referents(value)
+            pending += parts if len(parts) < _MOST_VISITS else ()
+
+
+def _may_be_new(cls: type) -> bool:
+    module = cls.__module__
+    return _may_go_by_value(module) or _named(module, cls.__qualname__) is not cls
+
+
+def _share_function_code(function: FunctionType) -> list[Any]:
+    """Returns what the function uses."""
+    code, scope = function.__code__, function.__globals__
+    uses = [*(function.__closure__ or ()), *(function.__defaults__ or ())]
+    module = sys.modules.get(scope.get("__name__", ""))
+    if getattr(module, "__dict__", None) is scope or is_library(code):
+        return uses  # it was imported, not unpickled
+    function.__code__ = _first_seen(code, code.co_filename, code.co_qualname, code.co_linetable)
+    return [*uses, *(value for name, value in scope.items() if not name.startswith("__"))]

@@ -1,0 +1,154 @@
+"""`sot run` beside `python`: the program must not be able to tell."""
+
+import signal
+import zipfile
+
+import pytest
+
+RUN = ("-m", "sot", "run")
+IDENTITY = '''
+    """The docstring."""
+    import pickle, sys, threading
+    class Mine: pass
+    print(sys.argv, sys.path[0], __name__, __doc__, __file__, __package__, sorted(globals()))
+    print(__spec__ and __spec__.name, type(__loader__).__name__, type(__builtins__).__name__)
+    print(sys.modules["__main__"].Mine, pickle.loads(pickle.dumps(Mine)), threading.active_count())
+    sys.exit(7)
+'''
+GRAPH_RUNS = "print('graph runs', sys.modules['sot'].stats()['graph_runs'])"
+
+
+def outcome(result):
+    return result.returncode, result.stdout, result.stderr
+
+
+def graph_runs(python, source):
+    result = python(*RUN, "script.py", source=f"{source}\nimport sys; {GRAPH_RUNS}")
+    assert (result.returncode, result.stderr) == (0, "")
+    return int(result.stdout.split()[-1])
+
+
+@pytest.mark.parametrize("target", ["script.py", "-m package", "package", "app.zip"])
+def test_a_program_sees_what_it_would_under_python(python, tmp_path, target):
+    (tmp_path / "package").mkdir()
+    python("-V", source=IDENTITY)
+    (tmp_path / "package/__main__.py").write_text((tmp_path / "script.py").read_text())
+    with zipfile.ZipFile(tmp_path / "app.zip", "w") as archive:
+        archive.write(tmp_path / "script.py", "__main__.py")
+    words = (*target.split(), "--json", "-m", "--", "a b", "-h")
+    assert outcome(python(*RUN, *words)) == outcome(python(*words))
+
+
+FAILURES = {
+    "in a loop at module level": """
+        import numpy as np
+        def pick(x, i):
+            return (x * 2)[i]
+        if __name__ == "__main__":
+            x = np.ones(300)
+            try:
+                for i in range(400):
+                    x += pick(x, i) * 0
+            except IndexError:
+                import traceback; traceback.print_exc()
+            for i in range(400):
+                x += pick(x, i) * 0
+    """,
+    "with a hook of its own": """
+        import atexit, sys, traceback
+        sys.excepthook = lambda kind, error, entry: print(traceback.format_tb(entry))
+        atexit.register(print, "at exit")
+        while True:
+            raise KeyError
+    """,
+    "syntax": "for x in y:\n    return 1 +",
+}
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_failure_looks_as_it_would_under_python(python, name):
+    expected = python("script.py", source=FAILURES[name])
+    assert expected.returncode == 1 and outcome(python(*RUN, "script.py")) == outcome(expected)
+
+
+def test_ctrl_c_ends_it_by_the_signal(python):
+    result = python(*RUN, "script.py", source="raise KeyboardInterrupt")
+    assert result.returncode == -signal.SIGINT and "sot" not in result.stderr.split("script.py")[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["missing.py"], 2, "can't open file"),
+        (["-m", "missing"], 1, "No module named missing"),
+        ([], 2, "give a script"),
+    ],
+)
+def test_a_missing_program_is_named(python, words, status, message):
+    result = python(*RUN, *words)
+    assert result.returncode == status and message in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+BUSY = """
+import numpy as np
+def fib(n):
+    return n if n < 2 else fib(n - 1) + fib(n - 2)
+class Plate:
+    def __init__(self):
+        self.u = np.ones((300, 300))
+    def step(self):
+        self.u[1:] += 0.1 * (self.u[:-1] - self.u[1:])
+def simulate():
+    u = np.ones(50_000)
+    for _ in range(100):
+        u = 0.5 * u + 0.25 * np.sqrt(u)
+"""
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "fib(25); simulate()",
+        "fib(25)\nu = np.ones(50_000)\nfor _ in range(100):\n    u = 0.5 * u + 1",
+        "plate = Plate()\nlist(map(Plate.step, [plate] * 100))",
+        "import threading\nt = threading.Thread(target=simulate); t.start(); t.join()",
+    ],
+)
+def test_hot_array_code_is_found(python, ending):
+    assert graph_runs(python, BUSY + ending) > 0
+
+
+def test_the_rest_is_left_alone_and_mostly_without_the_hook(python):
+    source = """
+from sot._cfast import hook
+def once(x):
+    return x * 2 + 1
+def count(n):
+    return hook.is_installed() if n == 0 else count(n - 1)
+once(np.ones(10))
+hooked = sum([count(20) for _ in range(50_000)])
+assert 0 < hooked < 25_000, hooked
+"""
+    assert graph_runs(python, BUSY + source) == 0
+
+
+def test_the_flag_switches_it_off(python):
+    source = f"{BUSY}simulate()\nimport sys; {GRAPH_RUNS}"
+    assert python(*RUN, "script.py", source=source, FLAGS_sot_disable="1").stdout.endswith(" 0\n")
+
+
+def test_multiprocessing_works_and_its_workers_are_translated(python):
+    source = f"""{BUSY}
+import multiprocessing, sys
+def work(n):
+    simulate()
+    return __name__, n, sys.modules["sot"].stats()["graph_runs"] > 0
+if __name__ == "__main__":
+    for method in "fork", "spawn":
+        fib(22)  # so that the sampler's thread is there
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(pool.map(work, [1]))
+"""
+    printed = "[('__main__', 1, True)]\n[('__mp_main__', 1, True)]\n"
+    assert outcome(python(*RUN, "script.py", source=source)) == (0, printed, "")

@@ -1,0 +1,1 @@
+from tests.debug.conftest import python  # noqa: F401
