@@ -21,7 +21,7 @@ def set_num_threads(count: int) -> None:
 
 
 def get_num_threads() -> int:
-    """Until it is set, `OMP_NUM_THREADS`, or else the number of CPUs that the process may run on."""
+    """Until it is set, `OMP_NUM_THREADS`, or else how many CPUs the process may run on."""
     follow_environment()
     return kernels.thread_count()
 

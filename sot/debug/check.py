@@ -23,6 +23,7 @@ from types import FunctionType
 from typing import Any, NoReturn
 
 import numpy as np
+import numpy.random  # or each copy would seed its own
 
 from .._cfast import dispatch
 from .._events import RecompileWarning

@@ -77,8 +77,12 @@ def rebuild(cls: type, plain: Any, *options: Any) -> Any:
         if getattr(original, "__dict__", {}).get(_TWIN) is plain:
             return original
         plain.__qualname__ = name
-    _share_code(plain)
-    return cls(plain, *options)
+    definitions = _share_code(plain)
+    translated = cls(plain, *options)
+    if caller := vars(translated).get("_caller"):
+        # The key also keeps unpickled classes alive, so that cloudpickle finds them again.
+        caller.__code__ = _first_seen(caller.__code__, *definitions)
+    return translated
 
 
 @functools.lru_cache(maxsize=512)
@@ -86,12 +90,14 @@ def _first_seen(code: CodeType, *what_equality_ignores: object) -> CodeType:
     return code
 
 
-def _share_code(root: Any) -> None:
+def _share_code(root: Any) -> list[object]:
     """A cache belongs to a code object, and each unpickling by value makes new ones.
 
     So swap those, in the callable and in what it uses, for equal ones that came earlier.
+    Returns the code and the classes that it met.
     """
     pending, seen = [root], set()
+    definitions: list[object] = []
     while pending and len(seen) < _MOST_VISITS:
         value = pending.pop()
         cls = type(value)
@@ -100,12 +106,15 @@ def _share_code(root: Any) -> None:
         seen.add(id(value))
         if cls is FunctionType:
             pending += _share_function_code(value)
+            definitions.append(value.__code__)
         elif issubclass(cls, type):
+            definitions.append(value)
             if not is_static_type(value) and _may_be_new(value):
                 pending += [*vars(value).values(), *value.__bases__]
         elif not is_static_type(cls) or cls in _HOLDERS:
             parts = gc.get_referents(value)
             pending += parts if len(parts) < _MOST_VISITS else ()
+    return definitions
 
 
 def _may_be_new(cls: type) -> bool:

@@ -42,7 +42,8 @@ class Translated(wrapper.Wrapper):
         elif type(plain) is types.MethodType and type(plain.__func__) is types.FunctionType:
             super().__init__(plain, plain.__func__, plain.__self__)
         else:
-            super().__init__(plain, _calling(plain), None)
+            self._caller = _calling(plain)
+            super().__init__(plain, self._caller, None)
         # A function's attributes are copied, as by any decorator. An object's may still change.
         copied = ("__dict__",) if type(plain) is types.FunctionType else ()
         functools.update_wrapper(self, plain, updated=copied)

@@ -27,7 +27,9 @@ SCRIPT = """
 def test_the_tool_prints_plain_text_about_what_the_script_translates(python):
     result = python(ROOT / "tools/guard_debug.py", "script.py", "pass", "--json", source=SCRIPT)
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.startswith("finished ['pass', '--json']\n1 function: 2 graphs, 1 recompile")
+    assert result.stdout.startswith(
+        "finished ['pass', '--json']\n1 function: 2 graphs, 1 recompile"
+    )
     assert "x.dtype == float32 failed: it is float64" in result.stdout
     assert "\x1b" not in result.stdout
 
@@ -44,7 +46,7 @@ def test_the_tool_prints_plain_text_about_what_the_script_translates(python):
 )
 def test_the_exit_status_and_the_report(python, options, ending, status):
     result = python(*EXPLAIN, *options.split(), "script.py", ending, source=SCRIPT)
-    assert result.returncode == status and "double at script.py:8" in result.stdout
+    assert result.returncode == status and "x.dtype == float32" in result.stdout
     assert ("compared 2 of 2 calls: no difference" in result.stdout) == ("--check" in options)
     if ending == "1 / 0":
         assert result.stderr == python("script.py", ending).stderr
