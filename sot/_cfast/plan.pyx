@@ -1,14 +1,16 @@
 """The plan runner: binds memory, runs kernels, calls NumPy, and builds the Python results."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t
 
 from .buffers cimport aligned_data, give_back, has_layout, new_array, new_scalar, new_view, take
 from .fperrors cimport errors_may_raise, sift, start_raising, stop_raising, watched_by
-from .kernels cimport Work
+from .guards cimport GuardProgram
+from .kernels cimport SotAlarm, Work
 from .raw cimport (
-    RawArray, decref, error_occurred, items_of, new_list, new_ref, new_tuple, no_memory,
+    RawArray, decref, error_occurred, items_of, new_list, new_ref, new_tuple, no_memory, size_of,
     sot_call_registers, type_of,
 )
 
@@ -19,17 +21,81 @@ cdef extern from "Python.h":
     PyObject *PyBytes_FromStringAndSize(char *data, Py_ssize_t size)
     void PyErr_Fetch(PyObject **kind, PyObject **value, PyObject **traceback)
     void PyErr_Restore(PyObject *kind, PyObject *value, PyObject *traceback)
+    void PyErr_SetString(object kind, const char *message)
+    bint PyErr_ExceptionMatches(PyObject *kinds)
+    bint PyTuple_Check(PyObject *value)
+
+cdef extern from "c/alarm.h":
+    ctypedef struct SotPlanAlarm:
+        SotAlarm base
+        int has_rung
+    void sot_set_alarm(SotPlanAlarm *alarm)
+    bint sot_a_handler_raises(SotPlanAlarm *alarm)
 
 cnp.import_array()
+
+cdef enum:
+    DOUBT_PER_MISS = 8
+    MOST_DOUBT = 24
+
+# Any other error from a call is a signal handler's, which running the call again would lose.
+cdef tuple NUMPYS_ERRORS = (
+    ArithmeticError, AttributeError, LookupError, MemoryError, RuntimeError, TypeError, ValueError,
+    Warning,
+)
+cdef Instruction NO_WAY_BACK = Instruction(0, 0, 0, 0, 0, RAISE)
+cdef int64_t failures = 0
+
+
+def side_exits():
+    """How many runs of plans have stopped before their ends."""
+    return failures
 
 
 cpdef enum PlanOp:
     # These give a buffer its memory,
     USE_ARRAY, USE_NUMBER, USE_INT, USE_ARENA, USE_BLOCK
     # these make an object,
-    NEW_ARRAY, NEW_BLOCK, VIEW, SCALAR, TUPLE, LIST, CALL, CALL_NUMPY
+    NEW_ARRAY, NEW_BLOCK, VIEW, SCALAR, TUPLE, LIST, CALL, CALL_NUMPY, ITEM
     # and these act.
-    KERNEL, CHECK_ARRAY, CHECK_TYPE, DROP, FREE_BLOCK, SET_ITEM, SET_FIELD, WARN
+    KERNEL, CHECK_ARRAY, CHECK_TYPE, RECHECK, DROP, FREE_BLOCK, SET_ITEM, SET_FIELD, WARN
+
+
+@cython.final
+cdef class Guess:
+    """The record of what is assumed, at one place in the code, of a result that data decides."""
+
+    cdef int doubt
+    cdef readonly bint holds  # until it has been wrong more than about one time in eight
+    cdef readonly list sizes  # those that the code has shown it expects, the latest last
+
+    def __cinit__(self):
+        self.holds, self.sizes = True, []
+
+    def still_holds(self):
+        """A guard, and so asked once in each run."""
+        self.doubt -= self.doubt > 0
+        return self.holds
+
+
+cdef inline bint judge(const Instruction *step, PyObject **objects, bint is_right) noexcept:
+    """`out` is the check's guess, or 0."""
+    if is_right:
+        return True
+    if step.out:
+        (<Guess>objects[step.out]).doubt += DOUBT_PER_MISS
+        if (<Guess>objects[step.out]).doubt > MOST_DOUBT:
+            (<Guess>objects[step.out]).holds = False
+    if step.exit == RAISE:
+        PyErr_SetString(SystemError, "sot was wrong about a result, and cannot go back")
+    return False
+
+
+cdef inline bint can_try_again(const Instruction *call) noexcept:
+    """Whether Python may repeat a call that raised. An effect may run out of memory half way."""
+    if (call + 1).exit == RAISE and PyErr_ExceptionMatches(<PyObject *>MemoryError):
+        return False
+    return PyErr_ExceptionMatches(<PyObject *>NUMPYS_ERRORS)
 
 
 cdef inline PyObject *fill(PyObject *sequence, const int32_t *items, PyObject **objects) noexcept:
@@ -92,9 +158,16 @@ cdef inline bint perform(
     elif op == KERNEL:
         return run_kernel(step, registers)
     elif op == CHECK_ARRAY:
-        return has_layout(objects[step.a], objects[step.b], lists + step.c, ints)
+        return judge(
+            step, objects, has_layout(objects[step.a], objects[step.b], lists + step.c, ints))
     elif op == CHECK_TYPE:
-        return type_of(objects[step.a]) == objects[step.b]
+        return judge(step, objects, type_of(objects[step.a]) == objects[step.b])
+    elif op == RECHECK:
+        return judge(step, objects, (<GuardProgram>objects[step.a]).passes(registers))
+    elif op == ITEM:
+        if not PyTuple_Check(objects[step.a]) or size_of(objects[step.a]) <= step.b:
+            return False
+        objects[step.out] = new_ref(items_of(objects[step.a])[step.b])
     elif op == DROP:
         value, objects[step.a] = objects[step.a], NULL
         decref(value)
@@ -136,14 +209,21 @@ cdef inline bint perform(
 cdef class Plan(Instructions):
     cdef const Instruction *run(self, Registers *registers) noexcept:
         """Returns the instruction that failed, or NULL."""
+        global failures
         cdef const Instruction *step = self.first
         cdef const Instruction *end = step + self.count
         cdef PyObject *token = NULL
         cdef PyObject *error[3]
-        registers.run.alarm = NULL
+        cdef const Instruction *failed = NULL
+        cdef SotPlanAlarm alarm
+        sot_set_alarm(&alarm)
+        registers.run.alarm = &alarm.base
         if self.policies is not None:
             registers.run.watched, registers.errors_may_raise = watched_by(self.policies), False
         while step < end:
+            if (step.op == KERNEL or step.op == CALL_NUMPY) and sot_a_handler_raises(&alarm):
+                failed = &NO_WAY_BACK
+                break
             # With no frame to blame, NumPy must not warn: let it raise, and Python try again.
             if step.op == CALL_NUMPY and token == NULL:
                 if registers.errors_may_raise < 0:
@@ -151,7 +231,9 @@ cdef class Plan(Instructions):
                 token = start_raising()
                 if token == NULL:
                     break
-            if not perform(step, registers, self.lists, self.missing):
+            if not perform(step, registers, self.lists, self.missing) or alarm.has_rung:
+                if alarm.has_rung or (step.op == CALL_NUMPY and not can_try_again(step)):
+                    failed = &NO_WAY_BACK
                 break
             if self.policies is not None and step.op == KERNEL and registers.run.notes[-1]:
                 if sift(registers.run.notes, self.policies) and step.exit != RAISE:
@@ -161,4 +243,5 @@ cdef class Plan(Instructions):
             PyErr_Fetch(&error[0], &error[1], &error[2])
             stop_raising(token)
             PyErr_Restore(error[0], error[1], error[2])
-        return step if step < end else NULL
+        failures += step != end
+        return failed if failed != NULL or step == end else step

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..graph.arrays import Array, Buffer, surely_disjoint
 from ..graph.graph import Graph, Node
 from ..graph.symbolic import Int, Shape, hint, product
-from ..ops.primitives import Call, Reduce, Routine
+from ..ops.primitives import Elementwise, Reduce
 
 _SMALL = 512  # elements; below this, one kernel for unrelated nodes saves more than it costs
 _LARGE_BYTES = 1 << 18
@@ -48,7 +48,7 @@ class Task:
         self.split: tuple[tuple[int, ...], int, int] | None = None  # a reduction's order and run
         self.reads: Sequence[Access | None] = [None] * len(node.inputs)
         self.writes: Sequence[Access | None] = [None] * len(node.outputs)
-        if isinstance(node.op, Call | Routine):
+        if not isinstance(node.op, Elementwise | Reduce):
             return
         full = (node.inputs if isinstance(node.op, Reduce) else node.outputs)[0].shape
         axes = [axis for axis, dim in enumerate(full) if dim != 1]
@@ -190,4 +190,7 @@ def fuse(graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any]) -> 
             groups += window.groups()
             window = _Window(regions)
             window.add(task)
+        if node.stage:  # what follows may have sizes that are unknown until here
+            groups += window.groups()
+            window = _Window(regions)
     return groups + window.groups()

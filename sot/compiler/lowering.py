@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._cfast import entry
-from .._cfast.guards import MAX_CALL_ARGS, GuardOp
+from .._cfast.guards import MAX_CALL_ARGS, GuardOp, GuardProgram
 from .._cfast.kernels import BandedKernels
 from .._cfast.plan import Escape, Plan, PlanOp
 from .._cfast.routines import RoutineCall
 from .._errors import RunPlain
 from ..graph.arrays import Buffer
-from ..graph.graph import Build, Exit, Graph, Node
+from ..graph.graph import Build, Exit, Graph, Node, Stage
 from ..guards.recorder import Guards
 from ..guards.registers import Registers
 from ..guards.sources import Source
-from ..ops.primitives import Call, Routine
+from ..ops.primitives import Call, Reveal, Routine
 from . import fpwarnings
 from .banding import Bands, find_bands
 from .dataflow import Dataflow
@@ -26,6 +26,7 @@ from .fusion import fuse
 from .kernel_builder import build_kernel
 from .memory import MemoryPlan
 from .objects import ObjectMaker, arrays_in
+from .updates import Update, fuse_updates
 
 # Rough times in nanoseconds, from which the dispatcher learns whether translation pays.
 _NUMPY_CALL, _NUMPY_SCALAR_OP, _BYTECODE = 400, 50, 8
@@ -78,6 +79,7 @@ class _Lowering:
         self.escape: int = Escape.RESTART if graph.can_restart else Escape.RAISE
         self.warning_table, self.warning_scopes = fpwarnings.tabulate(graph.notes)
         self.flows: list[Dataflow] = []
+        self.stages: dict[Stage, int] = {}  # where the guards of each are among the rows
         self.calls = 0
 
         seen = [array for way_out in self.exits for array in _exit_arrays(way_out)]
@@ -94,7 +96,7 @@ class _Lowering:
         starts = [0, *(way_out.nodes for way_out in self.exits)]
         for start, way_out in reversed(list(zip(starts, self.exits, strict=False))):
             items.append(way_out)
-            nodes = self.graph.nodes[start : way_out.nodes]
+            nodes = fuse_updates(self.graph, self.graph.nodes[start : way_out.nodes], regions, live)
             for group in reversed(fuse(self.graph, nodes, regions)):
                 if group[0].shape is None:
                     if _is_needed(node := group[0].node, live):
@@ -133,6 +135,10 @@ class _Lowering:
                 self.escape = len(exits) - 1
             elif isinstance(item, Node) and isinstance(item.op, Routine):
                 self._lower_routine(item)
+            elif isinstance(item, Node) and isinstance(item.op, Reveal):
+                self._lower_reveal(item)
+            elif isinstance(item, Node) and isinstance(item.op, Update):
+                self._emit_work(item.op.build(self.memory), item.shows)
             elif isinstance(item, Node):
                 self._lower_call(item)
             else:
@@ -160,7 +166,10 @@ class _Lowering:
         if len(kernels) > 1:
             row = of_int(bands.longest_row())
             work = BandedKernels(kernels, local, memory.count, row, bands.lag)
-        if any(flow.shows for flow in bands.flows):
+        self._emit_work(work, any(flow.shows for flow in bands.flows))
+
+    def _emit_work(self, work: object, shows: bool) -> None:
+        if shows:
             self.escape = Escape.RAISE
         self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(work))
 
@@ -177,22 +186,58 @@ class _Lowering:
             self.escape = Escape.RAISE
 
     def _lower_call(self, node: Node) -> None:
-        constant, maker = self.registers.of_constant, ObjectMaker(self.memory, self.emit)
-        args = [maker.register(arg) for arg in node.op.args]
-        keywords = constant(node.op.keywords) if node.op.keywords else 0
-        result, register = node.outputs[0], self.registers.new_object()
-        self.emit(PlanOp.CALL_NUMPY, register, constant(node.op.function), args, keywords)
-        if result.is_scalar:
-            self.emit(PlanOp.CHECK_TYPE, 0, register, constant(result.dtype.type))
-        else:
-            layout = self.memory.layout(result)
-            self.emit(PlanOp.CHECK_ARRAY, 0, register, constant(result.dtype), layout)
-        self.memory.adopt(result, register)
-        for temporary in maker.made.values():
-            self.emit(PlanOp.DROP, 0, temporary)
+        registers, maker, op = self.registers, ObjectMaker(self.memory, self.emit), node.op
+        constant, results = registers.of_constant, op.each_result()
+        args = [maker.register(arg) for arg in op.args]
+        keywords = constant(op.keywords) if op.keywords else 0
+        places = [registers.of(r.source) if r.source else registers.new_object() for r in results]
+        whole = registers.new_object() if isinstance(op.results, list) else places[0]
+        self.emit(PlanOp.CALL_NUMPY, whole, constant(op.function), args, keywords)
         if node.shows:
             self.escape = Escape.RAISE
+        temporaries = list(maker.made.values())
+        if isinstance(op.results, list):
+            temporaries.append(whole)
+            for index, place in enumerate(places):
+                self.emit(PlanOp.ITEM, place, whole, index)
+        for temporary in temporaries:
+            self.emit(PlanOp.DROP, 0, temporary)
+        guess = constant(op.guess) if op.guess else 0
+        for (array, source), place in zip(results, places, strict=True):
+            if array.is_scalar if array else source:
+                cls = array.dtype.type if array else type(source.value)
+                self.emit(PlanOp.CHECK_TYPE, guess, place, constant(cls))
+        self._recheck(node)
+        for (array, _), place in zip(results, places, strict=True):
+            if array and not array.is_scalar:
+                layout = self.memory.layout(array)
+                self.emit(PlanOp.CHECK_ARRAY, guess, place, constant(array.dtype), layout)
+            if array:
+                self.memory.adopt(array, place)
         self.calls += 1
+
+    def _lower_reveal(self, node: Node) -> None:
+        for scalar in node.inputs:
+            place, buffer = self.registers.of(node.op.source), self.memory.number(scalar.buffer)
+            dtype, offset = self.registers.of_constant(scalar.dtype), scalar.offset
+            self.emit(PlanOp.SCALAR, place, buffer, dtype, self.registers.of_int(offset))
+        self._recheck(node)
+
+    def _recheck(self, node: Node) -> None:
+        """Leave room for the guards of its stage, which are not all known until the end."""
+        if node.stage and node.stage.begins_at(node):
+            self.stages[node.stage] = len(self.rows)
+            guess = node.stage.guess
+            self.emit(PlanOp.RECHECK, self.registers.of_constant(guess) if guess else 0)
+
+    def pack_guards(self) -> tuple[GuardProgram, int]:
+        """The program for the start of the call, and how many rows there are in all."""
+        programs = self.registers.pack_guards(self.stages)
+        for stage, place in self.stages.items():
+            op, guess, _, *rest = self.rows[place]
+            program = self.registers.of_constant(GuardProgram(programs[stage]))
+            self.rows[place] = (op, guess, program, *rest)
+        return GuardProgram(programs[None]), sum(map(len, programs.values()))
 
     def _warn(self, start: int, stop: int) -> tuple[Any, ...]:
         if len(self.warning_scopes) + 2 > MAX_CALL_ARGS:
@@ -224,7 +269,7 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
     lowering = _Lowering(graph, guards, last_exit)
     exits = lowering.lower()
     registers, memory = lowering.registers, lowering.memory
-    program, guard_count = registers.pack_guards()
+    program, guard_count = lowering.pack_guards()
 
     kernels = len(lowering.flows)
     gain = -_ENTRY - _GUARD * guard_count - _KERNEL * kernels - _OUR_CALL * lowering.calls

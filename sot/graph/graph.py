@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from .arrays import Array, Buffer, DType, dense_strides
+from .arrays import DTYPES, Array, Buffer, DType, dense_strides
 from .symbolic import Int, Shape, SymInt, hint
 
 
@@ -18,6 +18,10 @@ class Assumptions(Protocol):
 
     def equal(self, a: Int, b: Int) -> bool: ...
     def at_least(self, a: Int, b: Int) -> bool: ...
+    def must_equal(self, a: Int, b: Int) -> bool: ...
+    def known_from(self, value: Int) -> int: ...
+    def late(self, stage: Stage, example: Any, label: str) -> Any: ...
+    def late_size(self, source: Any, axis: int | None, likely: int) -> SymInt: ...
     def floor_divide(self, a: Int, b: Int) -> Int: ...
     def can_write(self, origin: Any) -> bool: ...
     def may_overlap(self, a: Any, b: Any) -> bool: ...
@@ -82,6 +86,7 @@ class Node:
         "op",
         "outputs",
         "shows",
+        "stage",
     )
 
     def __init__(
@@ -90,12 +95,38 @@ class Node:
         self.op, self.inputs, self.outputs, self.note = op, inputs, outputs, note
         self.maker: Maker | None = None
         self.line: Any = None  # the user's, for reports
+        self.stage: Stage | None = None  # set if later nodes need what it finds out
         self.can_fail = False
         self.shows = False  # it writes memory that is older than its segment
         self.after_write = False  # it or an earlier node of its segment does
 
     def __repr__(self) -> str:
         return f"{list(self.outputs)} = {self.op}{list(self.inputs)}"
+
+
+class Stage:
+    """A point in the plan after which more is known, and where the guards on that are checked.
+
+    It begins with the next node. If that is an effect, which a failed check must not go back
+    over, it is `deferred`: it gets a node of its own when something is first computed from it.
+    """
+
+    def __init__(
+        self, graph: Graph, guess: Any, is_predictable: bool, deferred: Any = None
+    ) -> None:
+        self.graph, self.guess, self.is_predictable = graph, guess, is_predictable
+        self._op, self.position = deferred, len(graph.nodes)
+
+    def begins_at(self, node: Node) -> bool:
+        return self._op is None or node.op is self._op
+
+    def reach(self) -> int:
+        """The position of its node."""
+        nodes = self.graph.nodes
+        if self._op and (self.position >= len(nodes) or nodes[self.position].op is not self._op):
+            self.graph.add(self._op, [], [self.graph.no_array()], can_fail=True, stage=self)
+            self.position = len(nodes) - 1
+        return self.position
 
 
 class NeedsCheckpoint(Exception):
@@ -152,15 +183,20 @@ class Graph:
         outputs: Sequence[Array],
         note: Note | None = None,
         can_fail: bool = False,
+        *,
+        has_effects: bool = False,
+        stage: Stage | None = None,
     ) -> None:
+        """A node that `has_effects` changes something other than arrays, such as a generator."""
         node = Node(op, inputs, outputs, note)
+        node.stage = stage
         node.maker, node.line = self.maker, self.find_line()
         may_raise = self.errors_may_raise if self.policy is None else self.policy > 15
         node.can_fail = can_fail or (note is not None and may_raise)
         node.after_write = self.needs_checkpoint
         if node.can_fail and node.after_write:
             raise NeedsCheckpoint
-        if any(output.buffer.segment < len(self.checkpoints) for output in outputs):
+        if has_effects or any(output.buffer.segment < len(self.checkpoints) for output in outputs):
             node.shows = node.after_write = True
         self.nodes.append(node)
 
@@ -171,13 +207,17 @@ class Graph:
         strides = dense_strides(shape, dtype.itemsize, order or range(len(shape)))
         return Array(Buffer(dtype, shape, strides, len(self.checkpoints)), scalar and not shape)
 
+    def no_array(self) -> Array:
+        """The output of a node that makes none. It never gets memory."""
+        return self.new_array(DTYPES["?"], (), scalar=True)
+
     def unify(self, a: Int, b: Int) -> bool:
         """Whether two sizes are equal. If so, `canonical` spells them alike from now on."""
         if a == b:
             return True
-        if not self.assume.equal(a, b):
+        if not self.assume.must_equal(a, b):
             return False
-        a, b = self.canonical(a), self.canonical(b)
+        a, b = sorted(map(self.canonical, (a, b)), key=self.assume.known_from)
         if isinstance(b, SymInt) and a != b:
             self._same_size[b] = a
         elif isinstance(a, SymInt) and a != b:

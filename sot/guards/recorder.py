@@ -10,7 +10,10 @@ from typing import Any
 from .._cfast import guards as native
 from .._cfast.guards import GuardOp
 from .._cfast.instructions import MISSING
+from .._errors import Unsupported
+from ..graph.graph import Stage
 from ..graph.symbolic import Int, SymInt, divide_exactly, hint, never_negative, new_symbol
+from .late import Stages
 from .sources import CONSTANT, INT_CONSTANT, ROOT, Source
 
 _IMMUTABLE_TYPE = 1 << 8
@@ -48,15 +51,19 @@ class Guards:
         self.required: dict[Source, Any] = {}  # checks and reads that can fail, with their lines
         self.packed: list[Source] = []  # the rows that the finished program has
         self.find_line: Callable[[], Any] = lambda: None
+        self.stages = Stages()  # the rows that wait for something that only the plan finds out
         self._known: dict[tuple[Any, ...], Source] = {}
         self._ints: dict[Int, Source] = {}
         self._symbols: dict[Source, SymInt] = {}
 
     def _row(self, op: GuardOp, args: tuple[Any, ...], value: Any, label: str = "") -> Source:
         key = (op, *args)
+        stage = self.stages.of_row(op, args) if self.stages else None
         if (source := self._known.get(key)) is None:
             source = self._known[key] = Source(op, args, value, label)
             self.rows.append(source)
+        if stage is not None:
+            self.stages[source] = stage
         return source
 
     def check(self, op: GuardOp, *args: Any, value: Any = None) -> Source:
@@ -91,7 +98,7 @@ class Guards:
                 self.required.pop(check_of_name, None)
 
     def release(self) -> None:
-        for source in (*self.roots, *self.rows):
+        for source in (*self.roots, *self.rows, *self.stages):
             source.value = None
 
     # Reads
@@ -162,6 +169,24 @@ class Guards:
         if source.op == GuardOp.UNBOX:
             return source.args[0]  # type: ignore[no-any-return]
         return self._row(GuardOp.BOX, (source,), value.hint)
+
+    def late(self, stage: Stage, example: Any, label: str) -> Source:
+        """An object that the plan will make. The trace goes on as if it were the example."""
+        source = Source(ROOT, (), example, label)
+        self.stages[source] = stage
+        return source
+
+    def late_size(self, source: Source, axis: int | None, likely: int) -> SymInt:
+        """A dimension of such an array or, without an axis, the value of such a count."""
+        guess = self.stages[source].guess
+        likely = guess.sizes[-1] if guess and guess.sizes else likely
+        if axis is None:
+            number = self.check(
+                GuardOp.CALL, self.constant(operator.index), (source,), value=likely
+            )
+            return self.symbol(self.unboxed(number), is_size=True)
+        self.check_array(source, 0)
+        return self.symbol(self._row(GuardOp.DIM, (source, axis), likely), is_size=True)
 
     # Assumptions about objects
 
@@ -253,9 +278,21 @@ class Guards:
             result = self._row(op, (result, part), compute(result.value, part.value))
         return result
 
+    def known_from(self, value: Int) -> int:
+        """The position of the node that finds it out, or -1 if it is known as the call starts."""
+        return self.stages.position_of(value) if self.stages else -1
+
+    def must_equal(self, a: Int, b: Int) -> bool:
+        """`equal`, where the code would fail otherwise. That tells what a late size will be."""
+        if self.stages:
+            self.stages.expect_zero(a - b)
+        return self.equal(a, b)
+
     def equal(self, a: Int, b: Int) -> bool:
         holds = hint(a) == hint(b)
         if isinstance(a - b, SymInt):
+            if holds and self.stages and self.stages.is_zero_by_chance(a - b):
+                raise Unsupported("a number depends on the contents of an array")
             op = GuardOp.INT_EQUAL if holds else GuardOp.INT_UNEQUAL
             self.check(op, self.integer(a), self.integer(b))
         return holds

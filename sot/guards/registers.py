@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
-from .._cfast.guards import GuardOp, GuardProgram
+from .._cfast.guards import GuardOp
+from .._errors import RunPlain
+from ..graph.graph import Stage
 from ..graph.symbolic import Int
 from .recorder import Guards
 from .sources import CONSTANT, INT_CONSTANT, Source
@@ -53,13 +56,21 @@ class Registers:
             return [self._field(item) for item in arg]
         return self.of(arg) if isinstance(arg, Source) else arg
 
-    def pack_guards(self) -> tuple[GuardProgram, int]:
-        """The program and its length. Call it last: reads that nothing uses are left out."""
-        self.guards.drop_implied()
-        rows = {
-            source: (source.op, self.of(source), *map(self._field, source.args))
-            for source in reversed(self.guards.rows)
-            if source in self._numbers or source in self.guards.required
-        }
-        self.guards.packed = list(reversed(rows))
-        return GuardProgram(list(reversed(rows.values()))), len(rows)
+    def pack_guards(self, stages: Iterable[Stage] = ()) -> dict[Stage | None, list[Any]]:
+        """The rows for each stage, and under None those for the start of the call.
+
+        Call it last: reads that nothing uses are left out.
+        """
+        guards = self.guards
+        guards.drop_implied()
+        programs: dict[Stage | None, list[Any]] = {stage: [] for stage in (None, *stages)}
+        packed = []
+        for source in reversed(guards.rows):
+            stage, is_used = guards.stages.get(source), source in self._numbers
+            if stage in programs and (is_used or source in guards.required):
+                programs[stage].append((source.op, self.of(source), *map(self._field, source.args)))
+                packed += [source] * (stage is None)
+            elif is_used:
+                raise RunPlain("a number is used although the step that finds it was undone")
+        guards.packed = packed[::-1]
+        return {stage: rows[::-1] for stage, rows in programs.items()}

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._cfast import fperrors
+from .._cfast.guards import MAX_CALL_ARGS
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array, DType, is_ordinary
-from ..graph.graph import Build, Graph
+from ..graph.graph import Build, Graph, Stage
 from ..graph.symbolic import SymInt
-from .primitives import Call
+from .primitives import Call, Result, Reveal
 
 T = TypeVar("T")
 
@@ -56,9 +57,26 @@ def call(
 ) -> Array:
     """Add a call whose result must turn out like `result`, a new array.
 
-    An argument is an array, an input of the graph, a tuple of arguments, or a constant.
+    An argument is an array, an input of the graph, a tuple or list of arguments, or a constant.
     The function may change those in `writes`, but only once it can no longer fail.
     """
+    add_call(graph, function, args, kwargs, Result(result), writes)
+    return result
+
+
+def add_call(
+    graph: Graph,
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    results: Result | list[Result],
+    writes: Sequence[Array] = (),
+    guess: Any = None,
+    has_effects: bool = False,
+    stage: Stage | None = None,
+) -> None:
+    if len(args) + len(kwargs) > MAX_CALL_ARGS:
+        raise Unsupported(f"a function is given more than {MAX_CALL_ARGS} arguments")
     arrays: list[Array] = []
 
     def operand(arg: Any) -> Any:
@@ -67,14 +85,25 @@ def call(
             return arg
         if isinstance(arg, SymInt):
             return graph.assume.boxed(arg)
-        if type(arg) is tuple:
-            return Build("tuple", *map(operand, arg))
+        if type(arg) in (tuple, list):
+            return Build(type(arg).__name__, *map(operand, arg))
         return graph.assume.input(arg)
 
     operands = [operand(arg) for arg in (*args, *kwargs.values())]
+    op = Call(function, operands, tuple(kwargs), results, guess)
     if graph.maker:
-        function = _quietly(function)
+        op.function = _quietly(function)
     elif graph.policy is not None:
-        function = fperrors.Raising(function, graph.policy)
-    graph.add(Call(function, operands, tuple(kwargs)), arrays, [result, *writes], can_fail=True)
-    return result
+        op.function = fperrors.Raising(function, graph.policy)
+    made = [result.array for result in op.each_result() if result.array] or [graph.no_array()]
+    graph.add(op, arrays, [*made, *writes], can_fail=True, has_effects=has_effects, stage=stage)
+
+
+def reveal(
+    graph: Graph, scalar: Array, guess: Any, likely: float = 2, is_predictable: bool = False
+) -> Any:
+    """The source of a NumPy scalar with the value that an array of one element has now."""
+    stage = Stage(graph, guess, is_predictable)
+    source = graph.assume.late(stage, scalar.dtype.type(likely), f"<{scalar.dtype} value>")
+    graph.add(Reveal(source), [scalar], [graph.no_array()], can_fail=True, stage=stage)
+    return source

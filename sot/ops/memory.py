@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,10 +10,10 @@ import numpy as np
 
 from .._cfast.kernels import MAX_DIMS
 from .._errors import Unsupported, WillRaise
-from ..graph.arrays import DTYPES, Array, DType, sort_axes, surely_disjoint
+from ..graph.arrays import Array, DType, sort_axes, surely_disjoint
 from ..graph.graph import Graph
 from ..graph.symbolic import Int, Shape, hint, product
-from .calls import call, ordinary, rehearse
+from .calls import add_call, call, ordinary, rehearse
 from .operands import (
     Operand,
     Weak,
@@ -25,7 +26,7 @@ from .operands import (
     scalar_constant,
     telling_strides,
 )
-from .primitives import COPY
+from .primitives import COPY, Result
 from .views import is_contiguous
 
 _CALLOC_FROM = 1 << 15  # bytes; the system zeroes large blocks lazily, and so for less
@@ -143,15 +144,9 @@ def may_overlap(graph: Graph, a: Array, b: Array) -> bool:
     return graph.assume.may_overlap(*origins)
 
 
-def _put(array: Any, key: Any, value: Any) -> np.bool:
-    array[key] = value
-    return np.True_  # a call node needs a result
-
-
 def put(graph: Graph, target: Array, key: Any, value: Array) -> None:
     """Have NumPy do `target[key] = value`, for a value of the target's dtype."""
-    done = graph.new_array(DTYPES["?"], (), scalar=True)
-    call(graph, done, _put, target, key, value, writes=[target])
+    add_call(graph, operator.setitem, (target, key, value), {}, Result(), [target])
 
 
 def _transfer(graph: Graph, target: Array, value: Array) -> None:

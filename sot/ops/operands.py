@@ -74,6 +74,11 @@ def broadcast(graph: Graph, arrays: Sequence[Array]) -> tuple[Shape, list[Array]
     return tuple(dims), fitted
 
 
+def broadcast_shapes(graph: Graph, shapes: Sequence[Shape]) -> Shape:
+    stand_ins = [Array(Buffer(DTYPES["?"], shape, (0,) * len(shape), -1)) for shape in shapes]
+    return broadcast(graph, sorted(stand_ins, key=lambda x: -x.ndim))[0] if shapes else ()
+
+
 def telling_strides(graph: Graph, array: Array, ndim: int) -> Shape:
     """Its strides, for ordering axes by. Those beside a size of 0 or 1 tie, so it may not grow."""
     for dim in array.shape:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy._core import umath
@@ -112,16 +112,43 @@ class Reduce:
         return f"{self.loop}.reduce"
 
 
+class Result(NamedTuple):
+    """What a call returns: an array of the graph, an object that the guards go on with, or both."""
+
+    array: Array | None = None
+    source: Any = None
+
+
 class Call:
-    """Calls a function, and checks that it returns the expected array."""
+    """Calls a function, and checks its result or, if it returns a tuple, a list of them."""
 
     def __init__(
-        self, function: Callable[..., Any], args: Sequence[Array | Any], keywords: tuple[str, ...]
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Array | Any],
+        keywords: tuple[str, ...],
+        results: Result | list[Result],
+        guess: Any = None,
     ) -> None:
         self.function, self.args, self.keywords = function, args, keywords
+        self.results, self.guess = results, guess
+        self.name = getattr(function, "__name__", "call")
+
+    def each_result(self) -> list[Result]:
+        return self.results if isinstance(self.results, list) else [self.results]
 
     def __repr__(self) -> str:
-        return self.function.__name__
+        return self.name
+
+
+class Reveal:
+    """Hands its input, a scalar, to the guards as this source. Without one, they just run."""
+
+    def __init__(self, source: Any = None) -> None:
+        self.source = source
+
+    def __repr__(self) -> str:
+        return "reveal"
 
 
 class Routine:

@@ -11,12 +11,20 @@ import numpy as np
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph
-from ..graph.symbolic import Shape, hint, product
+from ..graph.symbolic import Int, Shape, hint, product
 from .calls import call, ordinary, rehearse
 from .loops import can_warn, find_loop
 from .memory import call_into, check_exact_target, store
-from .operands import Operand, as_argument, cast, common_order, example, refuse_complex_to_real
-from .primitives import Reduce, is_numpys
+from .operands import (
+    Operand,
+    as_argument,
+    cast,
+    common_order,
+    example,
+    refuse_complex_to_real,
+    scalar_constant,
+)
+from .primitives import COPY, Reduce, is_numpys
 
 _ANY_ORDER_ON_INTS = {
     *(np.add, np.multiply, np.maximum, np.minimum, np.logical_and, np.logical_or),
@@ -29,6 +37,11 @@ def _reduced_shape(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
     return tuple(dim for axis, dim in enumerate(dims) if keepdims or axis not in axes)
 
 
+def _starts_filled(graph: Graph, ufunc: np.ufunc, length: Int) -> bool:
+    """A selection may be empty in any call, and then the kernel leaves the result as it is."""
+    return ufunc.identity is not None and graph.assume.known_from(length) >= 0
+
+
 def _is_fusable(
     graph: Graph, ufunc: np.ufunc, array: Array, dtype: DType, order: list[int], axes: Sequence[int]
 ) -> bool:
@@ -36,7 +49,8 @@ def _is_fusable(
     places = [place for place, axis in enumerate(order) if axis in axes]
     if not places or places[-1] - places[0] >= len(places):
         return False
-    if not graph.assume.at_least(product(array.shape[axis] for axis in axes), 1):
+    length = product(array.shape[axis] for axis in axes)
+    if not _starts_filled(graph, ufunc, length) and not graph.assume.at_least(length, 1):
         return False
     if dtype.kind in "biu":
         return ufunc in _ANY_ORDER_ON_INTS and (array.dtype.kind in "biu" or dtype.kind == "b")
@@ -98,6 +112,9 @@ def reduce(
     if loop is None or not _is_fusable(graph, ufunc, array, result_dtype, long_axes, axes):
         call(graph, result, ufunc.reduce, *arguments, None, keepdims, **options)
     else:
+        if _starts_filled(graph, ufunc, product(array.shape[axis] for axis in axes)):
+            nothing = ufunc.reduce(np.empty(0, result_dtype), dtype=result_dtype)
+            graph.add(COPY, [scalar_constant(graph, nothing)], [result])
         note = graph.note("reduce") if can_warn(ufunc, [result_dtype]) else None
         graph.add(Reduce(loop, long_axes, axes), [cast(graph, array, result_dtype)], [result], note)
     if out is not None:

@@ -48,7 +48,7 @@ def test_reads_that_nothing_uses_cost_nothing():
     guards = Guards([tuple(range(100))], ["items"])
     items = [guards.sequence_item(guards.roots[0], index) for index in range(100)]
     guards.pin_equal(items[7])
-    assert Registers(guards).pack_guards()[1] == 2
+    assert len(Registers(guards).pack_guards()[None]) == 2
 
 
 def test_what_follows_from_being_a_size_is_not_checked():

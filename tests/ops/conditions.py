@@ -37,17 +37,17 @@ def compare_under(conditions, function, *calls):
             for aspect in expected:
                 assert actual[aspect] == expected[aspect], (
                     f"{aspect} differ in call {number} under {condition!r}\n"
-                    + _first_difference(expected[aspect], actual[aspect])
+                    + first_difference(expected[aspect], actual[aspect])
                 )
     counts = {name: count - before[name] for name, count in sot.stats().items()}
     assert not counts["internal_errors"], reasons("internal_errors")
     return counts
 
 
-def _first_difference(expected, actual, path=()):
+def first_difference(expected, actual, path=()):
     is_nested = type(expected) is type(actual) and isinstance(expected, tuple | list)
     if is_nested and len(expected) == len(actual) and not isinstance(expected[-1], bytes):
         for index, (a, b) in enumerate(zip(expected, actual, strict=True)):
             if a != b:
-                return _first_difference(a, b, (*path, index))
+                return first_difference(a, b, (*path, index))
     return f"at {path}\nplain:      {str(expected)[:400]}\ntranslated: {str(actual)[:400]}"

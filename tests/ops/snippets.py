@@ -5,11 +5,14 @@ v: a vector as long as a row    s: a square matrix as wide    n: an int    x: a 
 """
 
 import ast
+import math
 
 import numpy as np
 
-from tests.ops.conditions import compare_under
-from tests.support import captured, compare, reasons
+import sot
+from sot._cfast.plan import side_exits
+from tests.ops.conditions import compare_under, first_difference
+from tests.support import captured, compare, observe, reasons
 
 
 def arguments(rows, n, x, columns=4):
@@ -28,7 +31,7 @@ def function_of(snippet):
     if not isinstance(ast.parse(last).body[0], ast.Expr):
         statements, last = [*statements, last], "None"
     body = "".join(f"    {line}\n" for line in [*statements, f"return {last}, -f"])
-    scope = {"np": np}
+    scope = {"np": np, "math": math}
     exec(compile(f"def snippet(a, b, f, c, i, m, v, s, n, x):\n{body}", "<snippet>", "exec"), scope)
     return scope["snippet"]
 
@@ -46,3 +49,20 @@ def check_left_to_numpy(snippet):
 
 def check_under(conditions, snippet):
     return compare_under(conditions, function_of(snippet), *CHANGING[:2])
+
+
+def check_strictly(snippet, translations=2):
+    """It runs under `strict=True`, and never has Python do again what the plan began."""
+    function = function_of(snippet)
+    translated = sot.symbolic_translate(function, strict=True)
+    before = side_exits()
+    for args in CHANGING:
+        np.random.seed(len(args[0]))
+        expected = observe(function, args), np.random.random()
+        np.random.seed(len(args[0]))
+        actual = observe(translated, args), np.random.random()
+        assert actual == expected, first_difference(
+            list(expected[0].items()), list(actual[0].items())
+        )
+        assert side_exits() == before, "the plan took a side exit"
+    assert sot.stats()["translations"] <= translations, reasons("translations")

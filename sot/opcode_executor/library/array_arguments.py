@@ -9,13 +9,14 @@ import numpy as np
 
 from ..._errors import RunPlain, Unsupported
 from ...graph.arrays import DTYPES, Array, Buffer, DType
-from ...graph.symbolic import Shape, SymInt
+from ...graph.symbolic import Int, Shape, SymInt
 from ...ops import memory, views
 from ...ops.calls import ordinary, rehearse, rehearse_quietly
 from ...ops.operands import Operand, Weak, example, scalar_constant, scalar_input
 from ..inputs import MAX_ITEMS, SCALAR_TYPES
 from ..protocols import constants, containers, numbers, operators
 from ..values import Instance, ListValue, Number, Value, describe
+from . import array_numbers
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -121,12 +122,20 @@ def flag(t: Tracer, value: Value) -> bool:
     return operators.truth(t, value)
 
 
+def index(t: Tracer, value: Value) -> Int:
+    """A size or a position, which may be one that the graph computed."""
+    value = t.resolve(value)
+    if type(value) is Array and not value.ndim and value.dtype.kind in "iu":
+        value = array_numbers.known(t, value)
+    return numbers.to_index(t, value)
+
+
 def shape(t: Tracer, value: Value) -> Shape:
     value = t.resolve(value)
     dims = containers.items(t, value) if isinstance(value, tuple | ListValue) else (value,)
     if any(type(t.resolve(dim)) is bool for dim in dims):
         raise Unsupported("a bool is used as a size or an axis")
-    return tuple(numbers.to_index(t, dim) for dim in dims)
+    return tuple(index(t, dim) for dim in dims)
 
 
 def axes(t: Tracer, value: Value, ndim: int) -> list[int]:

@@ -18,7 +18,7 @@ from ..inputs import SCALAR_TYPES
 from ..protocols import constants, numbers
 from ..values import ListValue, Value, type_of
 from . import array_arguments as read
-from . import array_operators
+from . import array_numbers, array_operators
 from .registry import fold, handles, handles_each, pure
 
 if TYPE_CHECKING:
@@ -245,6 +245,7 @@ def _arange(t: Tracer, /, *args: Value, **kwargs: Value) -> Value:
     ):
         raise Unsupported("arange is called with these arguments")
     bounds = [t.resolve(x) for x in (given.get("start", 0), given["stop"], given.get("step", 1))]
+    bounds = [array_numbers.known(t, bound) for bound in bounds]
     kinds = {type_of(bound) for bound in bounds}
     if not (kinds <= _REAL_TYPES and all(map(numbers.is_known, bounds))):
         raise Unsupported("arange is given more than ints and floats that are known beforehand")
@@ -269,7 +270,7 @@ def _linspace(
     *,
     dtype: Value = None,
 ) -> Value:
-    ends, count = [t.resolve(start), t.resolve(stop)], numbers.to_index(t, num)
+    ends, count = [t.resolve(start), t.resolve(stop)], read.index(t, num)
     if not {type_of(end) for end in ends} <= _REAL_TYPES:
         raise Unsupported("linspace is given more than real numbers")
     wanted, endpoint = read.dtype(t, dtype, _FLOAT), read.flag(t, endpoint)

@@ -13,7 +13,7 @@ from ...graph.arrays import Array
 from ...graph.symbolic import Shape
 from ...ops import elementwise, memory, views
 from ...ops.calls import ordinary, rehearse
-from ..protocols import constants, containers, iteration
+from ..protocols import calls, constants, containers, iteration
 from ..values import ListValue, Value
 from . import array_arguments as read
 from .registry import handles, handles_each, pure
@@ -170,5 +170,9 @@ def _stack(t: Tracer, arrays: Value, axis: Value = 0, out: Value = None, **optio
 
 
 @handles(np.where)
-def _where(t: Tracer, condition: Value, yes: Value, no: Value, /) -> Value:
+def _where(t: Tracer, condition: Value, yes: Value = MISSING, no: Value = MISSING, /) -> Value:
+    if yes is MISSING:
+        return calls.call(t, np.ndarray.nonzero, [read.array(t, condition)])
+    if no is MISSING:
+        raise WillRaise("where is given one choice")
     return elementwise.where(t.graph, *(read.operand(t, value) for value in (condition, yes, no)))

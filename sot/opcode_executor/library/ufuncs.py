@@ -1,4 +1,4 @@
-"""Calls of ufuncs, and of their `reduce` and `outer`."""
+"""Calls of ufuncs, and of their `reduce`, `outer` and `at`."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ import numpy as np
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
 from ...graph.arrays import Array
-from ...ops import products, reductions, views
+from ...ops import indexing, products, reductions, views
 from ...ops.elementwise import apply_ufunc
+from ...ops.primitives import is_numpys
 from ..values import ListValue, Value
 from . import array_arguments as read
 from .registry import handles
@@ -72,6 +73,16 @@ def _outer(t: Tracer, ufunc: np.ufunc, a: Value, b: Value, /) -> Value:
     if not isinstance(ufunc, np.ufunc) or ufunc.nin != 2 or not first.ndim or ufunc.signature:
         raise Unsupported("this use of `outer` is not compiled")
     return call(t, ufunc, views.index(t.graph, first, [..., *[None] * second.ndim]), second)
+
+
+@handles(np.ufunc.at)
+def _at(t: Tracer, ufunc: np.ufunc, a: Value, indices: Value, b: Value = None, /) -> None:
+    target, key = read.out(t, a), t.resolve(indices)
+    if target is None or not isinstance(ufunc, np.ufunc) or not is_numpys(ufunc):
+        raise Unsupported("this use of `at` is not compiled")
+    parts = tuple(read.array(t, part) for part in (key if type(key) is tuple else [key]))
+    operands = [] if t.resolve(b) is None else [read.operand(t, b)]
+    indexing.apply_at(t.graph, ufunc, target, parts, operands)
 
 
 @handles(np.ufunc.reduce)

@@ -52,7 +52,6 @@ LEFT_TO_NUMPY = [
     "a.max(initial=1j)",
     "np.dot(a, s, out=f)",
     "np.dot(s, s, out=s.T)",
-    'np.cumsum(a), np.einsum("ij,j", a, v), np.linalg.inv(s), np.sort(v)',
 ]
 
 

@@ -40,7 +40,6 @@ LEFT_TO_NUMPY = [
     "np.concatenate([a, b], out=a)",
     "np.concatenate([a], out=i)",
     "np.stack([a, s[:2]])",
-    "np.where(m)",
 ]
 
 

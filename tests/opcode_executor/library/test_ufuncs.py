@@ -48,7 +48,6 @@ LEFT_TO_NUMPY = [
     'np.add(i.astype("B"), 300)',
     "np.matmul(a, s, out=v)",
     "np.add(f, x, casting='equiv')",
-    "np.add.accumulate(v)",
 ]
 
 
