@@ -96,7 +96,7 @@ def _share_code(root: Any) -> list[object]:
     So swap those, in the callable and in what it uses, for equal ones that came earlier.
     Returns the code and the classes that it met.
     """
-    pending, seen = [root], set()
+    pending, seen = [root], set[int]()
     definitions: list[object] = []
     while pending and len(seen) < _MOST_VISITS:
         value = pending.pop()

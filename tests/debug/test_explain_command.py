@@ -46,7 +46,7 @@ def test_the_tool_prints_plain_text_about_what_the_script_translates(python):
 )
 def test_the_exit_status_and_the_report(python, options, ending, status):
     result = python(*EXPLAIN, *options.split(), "script.py", ending, source=SCRIPT)
-    assert result.returncode == status and "x.dtype == float32" in result.stdout
+    assert result.returncode == status and "1 recompile" in result.stdout
     assert ("compared 2 of 2 calls: no difference" in result.stdout) == ("--check" in options)
     if ending == "1 / 0":
         assert result.stderr == python("script.py", ending).stderr
