@@ -33,6 +33,12 @@ def _native_mode(name: str, value: object) -> str:
     return _one_of("auto", "off")(name, value)
 
 
+def _count(name: str, value: object) -> int:
+    if isinstance(value, bool) or not str(value).strip().isdecimal():
+        raise ValueError(f"{name} must be a whole number, 0 or more, not {value!r}")
+    return int(str(value))
+
+
 class _Flag(NamedTuple):
     default: Any
     parse: Callable[[str, object], Any]
@@ -40,6 +46,7 @@ class _Flag(NamedTuple):
 
 
 _FLAGS = {
+    "FLAGS_max_inplace_grad_add": _Flag(0, _count),
     "FLAGS_sot_always_translate": _Flag(False, _boolean, dispatch.set_always_translate),
     "FLAGS_sot_disable": _Flag(False, _boolean, dispatch.set_disabled),
     "FLAGS_sot_native": _Flag("auto", _native_mode),

@@ -7,7 +7,7 @@ Each node gets a level that respects its gaps. Nodes of one level that share dat
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..graph.arrays import Array, Buffer, surely_disjoint
@@ -75,11 +75,12 @@ class Task:
 
 
 _Touch = tuple[Task, Array, Access | None]
+_MayFuse = Callable[[Node, Node], bool] | None
 
 
 class _Window:
-    def __init__(self, regions: Mapping[Buffer, Any]) -> None:
-        self.regions = regions
+    def __init__(self, regions: Mapping[Buffer, Any], may_fuse: _MayFuse) -> None:
+        self.regions, self.may_fuse = regions, may_fuse
         self.tasks: list[Task] = []
         self.reads: dict[Any, list[_Touch]] = {}
         self.writes: dict[Any, list[_Touch]] = {}
@@ -111,6 +112,8 @@ class _Window:
                 return False
             for touches in (self.reads, self.writes):
                 after += self._conflicts(touches.get(region, ()), array, access)
+        if self.may_fuse:
+            after = [(t, gap or int(not self.may_fuse(t.node, node))) for t, gap in after]
         level = max((earlier.level + gap for earlier, gap in after), default=0)
         self.large_temporaries.update(
             buffer
@@ -173,7 +176,8 @@ class _Window:
                 shared = [read for read in task.reads if read and 0 not in read.strides]
             partners += [firsts.setdefault((task.level, common), task) for common in shared]
             for partner in partners:
-                task.leader().group = partner.leader()
+                if not self.may_fuse or self.may_fuse(partner.node, task.node):
+                    task.leader().group = partner.leader()
         members: dict[Task, list[Task]] = {}
         for task in self.tasks:
             members.setdefault(task.leader(), []).append(task)
@@ -181,16 +185,18 @@ class _Window:
         return sorted(members.values(), key=lambda group: (group[0].level, group[0].shape != ()))
 
 
-def fuse(graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any]) -> list[list[Task]]:
+def fuse(
+    graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any], may_fuse: _MayFuse = None
+) -> list[list[Task]]:
     """Group the nodes of one segment. `regions` is equal for written buffers that may overlap."""
-    groups, window = [], _Window(regions)
+    groups, window = [], _Window(regions, may_fuse)
     for node in nodes:
         task = Task(graph, node)
         if not window.add(task):
             groups += window.groups()
-            window = _Window(regions)
+            window = _Window(regions, may_fuse)
             window.add(task)
         if node.stage:  # what follows may have sizes that are unknown until here
             groups += window.groups()
-            window = _Window(regions)
+            window = _Window(regions, may_fuse)
     return groups + window.groups()

@@ -22,10 +22,10 @@ from ..ops.primitives import Call, Reveal, Routine
 from . import fpwarnings
 from .banding import Bands, find_bands
 from .dataflow import Dataflow
-from .fusion import fuse
 from .kernel_builder import build_kernel
 from .memory import MemoryPlan
 from .objects import ObjectMaker, arrays_in
+from .passes.schedule import schedule
 from .updates import Update, fuse_updates
 
 # Rough times in nanoseconds, from which the dispatcher learns whether translation pays.
@@ -97,7 +97,7 @@ class _Lowering:
         for start, way_out in reversed(list(zip(starts, self.exits, strict=False))):
             items.append(way_out)
             nodes = fuse_updates(self.graph, self.graph.nodes[start : way_out.nodes], regions, live)
-            for group in reversed(fuse(self.graph, nodes, regions)):
+            for group in reversed(schedule(self.graph, nodes, regions, live)):
                 if group[0].shape is None:
                     if _is_needed(node := group[0].node, live):
                         items.append(node)

@@ -25,14 +25,19 @@ class Product(Routine):
     """A routine of `c/dense/routines.h`. Its epilogue works on each tile before it is stored.
 
     The node's inputs are the two operands and what the steps read, and its outputs what they store.
+    The last output may take the memory of an input whose position is in `overwritable`.
     """
 
     def __init__(
-        self, name: str, settings: Sequence[Int], steps: Sequence[Step] = (Step("store"),)
+        self,
+        name: str,
+        settings: Sequence[Int],
+        steps: Sequence[Step] = (Step("store"),),
+        overwritable: Sequence[int] = (),
     ) -> None:
         codes = [n for step in steps for n in (dense.STEPS[step.kind], step.lane, step.activation)]
         super().__init__(name, dense.ROUTINES[name], (*settings, *codes))
-        self.settings, self.steps = settings, steps
+        self.settings, self.steps, self.overwritable = settings, steps, overwritable
 
     def __repr__(self) -> str:
         return "+".join([self.name, *(step.label or step.kind for step in self.steps[:-1])])
