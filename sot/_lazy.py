@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import sys
 from typing import Any
 
 
 def find(name: str, namespace: dict[str, Any]) -> Any:
-    if not name.startswith("_"):
+    """`namespace` is that of a package whose `_paddle` module lists its lazy names."""
+    package = namespace["__name__"]
+    if name.isidentifier() and not name.startswith("_"):
+        if importlib.util.find_spec(f"{package}.{name}"):
+            return importlib.import_module(f"{package}.{name}")
         # All at once, so that no traced code has to import the rest.
-        paddle = importlib.import_module("sot._paddle")
-        namespace.update({each: getattr(paddle, each) for each in paddle.__all__})
+        for each in dict.fromkeys(("sot", package)):
+            names = importlib.import_module(f"{each}._paddle")
+            vars(sys.modules[each]).update({name: getattr(names, name) for name in names.__all__})
         if name in namespace:
             return namespace[name]
-        if importlib.util.find_spec(f"sot.{name}"):
-            return importlib.import_module(f"sot.{name}")
-    raise AttributeError(f"module 'sot' has no attribute {name!r}")
+    raise AttributeError(f"module {package!r} has no attribute {name!r}")

@@ -26,6 +26,7 @@ cdef extern from "Python.h":
         type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
         if (binds_like_a_function) type->tp_flags |= Py_TPFLAGS_METHOD_DESCRIPTOR;
     }
+    #define binds_first(cls) (((PyTypeObject *)(cls))->tp_flags |= Py_TPFLAGS_METHOD_DESCRIPTOR)
     #define parameter_names(code) ((code)->co_localsplusnames)
     """
     ctypedef struct RawCode "PyCodeObject":
@@ -35,6 +36,7 @@ cdef extern from "Python.h":
     enum:
         CO_VARARGS, CO_VARKEYWORDS
     void use_vectorcall(object cls, Py_ssize_t offset, bint binds_like_a_function)
+    void binds_first(object cls)
     PyObject *parameter_names(RawCode *code)
     Py_ssize_t PyVectorcall_NARGS(size_t count)
     PyObject *PyFunction_GET_CODE(PyObject *function)
@@ -140,6 +142,11 @@ def enable_fast_calls(cls, bint binds_like_a_function):
     cdef Wrapper sample = Wrapper.__new__(Wrapper)
     use_vectorcall(
         cls, <char *>&sample.entry_point - <char *><PyObject *>sample, binds_like_a_function)
+
+
+def bind_like_a_function(type cls not None):
+    """Let `owner.name(x)` call an instance of this class with `owner` first, and skip `__get__`."""
+    binds_first(cls)
 
 
 cdef object refresh_site(Wrapper wrapper):

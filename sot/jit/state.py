@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from .. import _events
 from .._cfast import buffers, entry
 from ..opcode_executor import sites
@@ -21,6 +23,8 @@ def stats() -> dict[str, int]:
 def reset() -> None:
     """Zero the counters, forget every translation and free the memory kept for temporaries."""
     sites.clear_all()
+    if plans := sys.modules.get("sot.tensor.tracing.plans"):
+        plans.forget_all()
     buffers.empty_pool()
     entry.clear_graph_runs()
     _events.clear()

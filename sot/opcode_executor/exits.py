@@ -46,6 +46,7 @@ class ExitWriter:
     def __init__(self, t: Tracer) -> None:
         self.t = t
         self.builds: list[Build] = []
+        self._tensors = t.tensors and t.tensors.ending()
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
         # Effects go first: an iterator must find its list or dict as the trace left it.
         self._effects_are_done = False
@@ -55,6 +56,8 @@ class ExitWriter:
 
     def finish(self, result: Any, returns: bool) -> Exit:
         graph = self.t.graph
+        if self._tensors is not None:
+            self.builds[:0] = self._tensors.finish()
         return Exit(self.builds, result, returns, len(graph.nodes), len(graph.notes))
 
     def state(self, frames: list[Frame], last: Resumption) -> Build:
@@ -75,7 +78,10 @@ class ExitWriter:
         """Whether nobody could tell that a dead local is gone: it keeps nothing else alive."""
         if type(value) is Source or depth > 4:
             return False
-        if isinstance(value, Array | Number | Iterator):
+        if (
+            isinstance(value, Array | Number | Iterator)
+            or getattr(value, "placeholder", None) is not None
+        ):
             return True
         if self.t.inputs.origin(value) is not None:
             return False
@@ -159,7 +165,12 @@ class ExitWriter:
         return self.t.guards.constant(value)
 
     def _make_instance(self, instance: Instance) -> Any:
-        if instance.items is None:
+        if self._tensors is not None and instance.placeholder is not None:
+            shell = self._tensors.operand(instance.placeholder)
+            self._made[id(instance)] = instance, shell
+            if not getattr(instance.table, "entries", None):
+                return shell
+        elif instance.items is None:
             shell = self._shell(instance, _allocator(instance.cls), instance.cls)
         else:
             shell = self._shell(instance, tuple.__new__, instance.cls, instance.items)

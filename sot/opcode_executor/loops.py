@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .tracer import Tracer
 
 MAX_TURNS = 64
-_MAX_NODES = 400
+_MAX_NODES, _MAX_TENSOR_NODES = 400, 8000
 _MAX_BYTECODES = 10_000
 _FEW_TURNS = 4
 _LARGE_BYTES = 1 << 17
@@ -37,6 +37,8 @@ class _Progress:
         if total > MAX_TURNS or not (self.turns and remaining):
             return total > MAX_TURNS
         nodes = t.graph.nodes[self.nodes :]
+        if any(node.maker for node in nodes):  # a model gains from one graph, backward too
+            return len(nodes) * total > _MAX_TENSOR_NODES * self.turns
         # Where each turn must pass over large arrays anyway, unrolling only takes time.
         makes_passes = total > _FEW_TURNS and any(
             (node.outputs[0].is_view or not isinstance(node.op, Elementwise))

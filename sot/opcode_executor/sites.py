@@ -23,7 +23,7 @@ from ..guards.recorder import Guards
 from .code.assembler import assemble
 from .code.decoder import Decoded
 from .code.flow import Flow
-from .code.origin import is_installed, is_library
+from .code.origin import is_installed, is_library, is_users
 from .loops import PythonLoop, own_site
 from .records import Miss, Translation
 from .tracer import Tracer
@@ -197,11 +197,11 @@ class CodeSite(dispatch.Site):
 
 
 class CodeCache:
-    def __init__(self, code: CodeType, strict: bool) -> None:
-        self.strict, self.is_library = strict, is_library(code)
+    def __init__(self, code: CodeType, family: Family) -> None:
+        self.family, self.strict, self.is_library = family, family.strict, is_library(code)
         self.name, self.filename = code.co_qualname, code.co_filename
         self.first_line = code.co_firstlineno
-        self._code = weakref.ref(code, functools.partial(_forget, id(code), strict))
+        self._code = weakref.ref(code, functools.partial(family.forget, id(code)))
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
         self._has_warned = False
@@ -221,7 +221,7 @@ class CodeCache:
         return Flow(self.decoded)
 
     def of_callee(self, code: CodeType) -> CodeCache:
-        return root_site(code, self.strict).cache
+        return self.family.root_site(code).cache
 
     def site(self, position: int) -> CodeSite:
         if position not in self._sites:
@@ -280,21 +280,32 @@ class CodeCache:
         return self._resumption(position, "plain", set())
 
 
-_root_sites: tuple[dict[int, CodeSite], dict[int, CodeSite]] = ({}, {})  # lenient, then strict
+class Family:
+    """The caches of the code that is translated with one set of options."""
+
+    def __init__(self, strict: bool = False, strategy: Any = None) -> None:
+        self.strict, self.strategy = strict, strategy
+        self.sites: dict[int, CodeSite] = {}  # by the id of the code
+        _families.add(self)
+
+    def root_site(self, code: CodeType) -> CodeSite:
+        if (site := self.sites.get(id(code))) is None:
+            site = CodeCache(code, self).site(0)
+            warm_up = _LONG_WARM_UP if _is_foreign(code) else _WARM_UP_CALLS
+            site.warm_up = warm_up if is_users(code) else -1
+            site = self.sites.setdefault(id(code), site)
+        return site
+
+    def forget(self, key: int, _: object) -> None:
+        self.sites.pop(key, None)
 
 
-def _forget(key: int, strict: bool, _: object, sites: Any = _root_sites) -> None:
-    sites[strict].pop(key, None)
+_families: weakref.WeakSet[Family] = weakref.WeakSet()
+_LENIENT, _STRICT = Family(), Family(strict=True)
 
 
 def root_site(code: CodeType, strict: bool = False) -> CodeSite:
-    if (site := _root_sites[strict].get(id(code))) is None:
-        site = CodeCache(code, strict).site(0)
-        site.warm_up = _LONG_WARM_UP if _is_foreign(code) else _WARM_UP_CALLS
-        if site.cache.is_library:
-            site.warm_up = -1
-        site = _root_sites[strict].setdefault(id(code), site)
-    return site
+    return (_STRICT if strict else _LENIENT).root_site(code)
 
 
 def _is_foreign(code: CodeType) -> bool:
@@ -304,7 +315,7 @@ def _is_foreign(code: CodeType) -> bool:
 
 
 def all_caches() -> list[CodeCache]:
-    return [site.cache for sites in _root_sites for site in list(sites.values())]
+    return [site.cache for family in list(_families) for site in list(family.sites.values())]
 
 
 def clear_all() -> None:
@@ -312,4 +323,4 @@ def clear_all() -> None:
         cache.clear()
 
 
-dispatch.configure(_root_sites[False], root_site)
+dispatch.configure(_LENIENT.sites, root_site)

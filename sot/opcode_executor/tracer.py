@@ -19,6 +19,7 @@ from .values import UNREAD, Value
 
 if TYPE_CHECKING:
     from .sites import CodeSite
+    from .tensors.bridge import Bridge
 
 MAX_BYTECODES = 200_000
 MAX_BYTECODES_PER_STEP = 10_000  # in calls that Python cannot take over, and so cannot cut short
@@ -35,6 +36,8 @@ class Tracer:
         self.site, self.history = site, site.history
         self.guards = Guards(state, site.root_names(len(state)))
         self.graph: Graph = Graph(self.guards, fperrors.may_raise(), self._locate)
+        self.graph.strategy = site.cache.family.strategy
+        self.tensors: Bridge | None = None
         self.journal: Journal = Journal(self.graph, self.guards)
         self.inputs = Inputs(self.guards, site.history)
         self.resolve = self.inputs.resolve

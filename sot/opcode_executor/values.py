@@ -136,6 +136,8 @@ class Partial(Simulated):
 class Instance(Simulated):
     """Any other object. What can be done with it is up to its class."""
 
+    placeholder: Any = None  # of a tensor that the trace made
+
     def __init__(self, cls: type, source: Source | None = None) -> None:
         self.cls, self.source = cls, source
         self.table: Table | None = UNREAD

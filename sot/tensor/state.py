@@ -1,4 +1,4 @@
-"""What a thread is doing with tensors: whether it records gradients, and who sees its operations."""
+"""What a thread is doing with tensors: whether it keeps a tape, and who sees its operations."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from types import CodeType
 
 import numpy as np
@@ -10,6 +11,21 @@ import numpy as np
 _SOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 _NUMPY = os.path.dirname(np.__file__) + os.sep
 _STANDARD = os.path.dirname(os.__file__) + os.sep
+_TENSOR_FUNCTIONS = tuple(
+    os.path.join(_SOT, *parts, "") for parts in (["tensor"], ["nn", "functional"])
+)
+_GRAD_MODES = os.path.join(_SOT, "tensor", "autograd", "modes.py")
+_MODELS = (_GRAD_MODES, os.path.join(_SOT, "nn", ""), os.path.join(_SOT, "vision", ""))
+
+EXCLUDED: weakref.WeakSet[CodeType] = weakref.WeakSet()  # by `not_to_static`
+
+
+def is_tensor_code(code: CodeType) -> bool:
+    return code.co_filename.startswith(_TENSOR_FUNCTIONS)
+
+
+def is_grad_mode(code: CodeType) -> bool:
+    return code.co_filename == _GRAD_MODES
 
 
 def is_installed(code: CodeType) -> bool:
@@ -17,7 +33,12 @@ def is_installed(code: CodeType) -> bool:
 
 
 def is_library(code: CodeType) -> bool:
-    """Code of Python, NumPy or sot, which is captured whole or else called as it is."""
+    """Code of Python, NumPy or sot, layers aside. It is captured whole, or called as it is."""
     filename = code.co_filename
     is_standard = filename.startswith((_STANDARD, "<frozen")) and not is_installed(code)
-    return is_standard or filename.startswith((_NUMPY, _SOT))
+    return is_standard or (filename.startswith((_NUMPY, _SOT)) and not filename.startswith(_MODELS))
+
+
+def is_users(code: CodeType) -> bool:
+    """Whether the hook may translate it when nobody asked for just this function."""
+    return not (is_library(code) or code.co_filename.startswith(_SOT) or code in EXCLUDED)

@@ -15,6 +15,7 @@ from ..._cfast.wrapper import Wrapper
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from .. import frames
+from ..code import origin
 from ..inputs import DESCRIPTORS, DISPATCHER
 from ..library import registry
 from ..values import Function, Instance, ListValue, Method, Partial, Table, Value, describe, type_of
@@ -70,6 +71,13 @@ def _inline(
     t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Value], direct: bool
 ) -> Value:
     code, caller = function.code, t.frames[-1]
+    if origin.is_tensor_code(code):
+        from ..tensors import bridge  # which also fills the registry
+
+        if not origin.is_grad_mode(code):
+            return bridge.call(t, function, args, kwargs)
+    if code in origin.EXCLUDED:
+        raise Unsupported(f"{describe(function)} is marked with not_to_static")
     if (handler := registry.find(code)) is not None:
         return registry.apply(t, handler, function, args, kwargs)
     is_generator = code.co_flags & inspect.CO_GENERATOR

@@ -14,6 +14,9 @@ from ..state import refuse_recording, state
 from . import history
 from .tape import ZEROS, Node, Port
 
+# An addition under a name of its own, by which `enable_addto` knows it.
+accumulate = elementwise.of_ufunc("accumulate_grad", np.add, "biufc", lambda g: g, lambda g: g)
+
 
 class Pass:
     """`gradients` has each node's sum so far. If `wanted` is set, only those nodes matter."""
@@ -39,7 +42,7 @@ class Pass:
 
     def add(self, node: Node, gradient: Any) -> None:
         so_far = self.gradients.get(node)
-        self.put(node, gradient if so_far is None else elementwise.add(so_far, gradient))
+        self.put(node, gradient if so_far is None else accumulate(so_far, gradient))
 
     def run(self, visit: Callable[[Node, Any], None] | None = None) -> None:
         """Afterwards `gradients` has those of the nodes without edges."""

@@ -53,7 +53,7 @@ def _wanted(op: Op, needs: tuple[bool, ...]) -> list[tuple[str, int, int | slice
 
 
 class Step(Node):
-    """`types` has the shape and dtype of each input that has an edge. `saved` is None once freed."""
+    """`types` has the shape and dtype of each input with an edge. `saved` is None once freed."""
 
     __slots__ = ("op", "saved", "types")
 

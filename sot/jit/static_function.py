@@ -1,0 +1,162 @@
+"""What `to_static` returns: a converted function, perhaps tied weakly to a layer."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import types
+import weakref
+from collections.abc import Callable
+from typing import Any, Self
+
+from .._cfast import wrapper
+from ..tensor.core import Tensor
+from ..tensor.state import state
+from .outlines import outline
+from .switches import switches
+
+_BOUND = "_static_functions"  # where an instance keeps the wrappers of its decorated methods
+
+
+class StaticFunction:
+    """A subclass gives `_run`, which takes the original's arguments, the instance included."""
+
+    __name__: str
+    __qualname__: str
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        input_spec: Any = None,
+        build_strategy: Any = None,
+        instance: Any = None,
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function, self._input_spec, self._strategy = function, input_spec, build_strategy
+        self._instance = None if instance is None else weakref.ref(instance)
+        self._is_method = False  # it stands in a class, and each instance gets its own
+        self._is_rolled_back = False
+        self._last_call: tuple[list[Any], dict[str, Any]] | None = None  # as outlines
+        self._kept: Any = None
+
+    def __init_subclass__(cls) -> None:
+        # So that `Model().forward(x)` passes the model along, which a wrapper would not keep.
+        wrapper.bind_like_a_function(cls)
+
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+    @property
+    def dygraph_function(self) -> Callable[..., Any]:
+        """The original, bound to the instance if there is one."""
+        if self._instance is None:
+            return self._function
+        return types.MethodType(self._function, self.class_instance)
+
+    @property
+    def class_instance(self) -> Any:
+        if self._instance is None:
+            return None
+        if (instance := self._instance()) is None:
+            raise RuntimeError(
+                "The instance of class has been deleted, please re-create the instance. "
+                f"The converted {self.__name__} does not keep its layer alive."
+            )
+        return instance
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._is_method and args and _can_hold_wrappers(args[0]):
+            return self.__get__(args[0])(*args[1:], **kwargs)
+        given = args if self._instance is None else (self.class_instance, *args)
+        if not switches.to_static or state.recorder is not None:
+            return self._function(*given, **kwargs)
+        if switches.static_mode:
+            raise RuntimeError(
+                f"the converted {self.__name__} is called in static mode; "
+                "call disable_static() first"
+            )
+        self._last_call = (
+            [outline(arg) for arg in args],
+            kwargs and {name: outline(arg) for name, arg in kwargs.items()},
+        )
+        return self._run(*given, **kwargs)
+
+    def _for(self, instance: Any) -> Self:
+        twin = type(self)(self._function, self._input_spec, self._strategy, instance)
+        twin._is_rolled_back = self._is_rolled_back
+        return twin
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._is_method = self._instance is None
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        if not (self._is_method and _can_hold_wrappers(instance)):
+            return types.MethodType(self, instance)
+        wrappers, key = vars(instance).get(_BOUND, {}), (self.__module__, self.__qualname__)
+        bound = wrappers.get(key)
+        # A shallow copy of an instance starts out with the original's wrappers.
+        if (
+            bound is None
+            or bound._instance() is not instance
+            or bound._function is not self._function
+        ):
+            bound = self._for(instance)
+            vars(instance)[_BOUND] = {**wrappers, key: bound}
+        return bound.dygraph_function if bound._is_rolled_back else bound
+
+    def rollback(self) -> Callable[..., Any]:
+        """Return the original. A layer's method is plain again from now on."""
+        if (instance := self.class_instance) is not None:
+            self._is_rolled_back = True
+            for name, value in list(vars(instance).items()):
+                if value is self:
+                    del vars(instance)[name]
+                    if isinstance(beneath := getattr(instance, name, None), StaticFunction):
+                        beneath._is_rolled_back = True
+        return self.dygraph_function
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        if (instance := self.class_instance) is None:
+            return self._function
+        is_alone = id(instance) not in memo
+        twin = self._for(copied := copy.deepcopy(instance, memo))
+        twin._kept = copied if is_alone else None  # nothing else holds that copy
+        return twin
+
+    def __reduce__(self) -> Any:
+        if self._instance is None and _find(self.__module__, self.__qualname__) is self:
+            return self.__qualname__
+        owner = _find(self.__module__, self.__qualname__)
+        is_shadowed = isinstance(owner, StaticFunction) and owner._function is self._function
+        details = self._input_spec, self._strategy, self.class_instance, self._is_rolled_back
+        return _unpickle, (type(self), owner if is_shadowed else self._function, *details)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.__qualname__}>"
+
+
+def _can_hold_wrappers(instance: Any) -> bool:
+    cls = type(instance)
+    return bool(cls.__dictoffset__ and cls.__weakrefoffset__) and not isinstance(
+        instance, type | Tensor
+    )
+
+
+def _find(module: str, name: str) -> Any:
+    import sys
+
+    return functools.reduce(
+        lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module)
+    )
+
+
+def _unpickle(
+    cls: Any, function: Any, spec: Any, strategy: Any, instance: Any, is_rolled_back: bool
+) -> Any:
+    if isinstance(function, StaticFunction):
+        function = function._function
+    made = cls(function, spec, strategy, instance)
+    made._is_rolled_back = is_rolled_back
+    return made

@@ -1,0 +1,19 @@
+"""The process-wide switches that converted functions obey."""
+
+from __future__ import annotations
+
+
+class _Switches:
+    to_static = True
+    static_mode = False
+
+
+switches = _Switches()
+
+
+def enable_to_static(enable_to_static_bool: bool) -> None:
+    """While this is off, converted functions run their original code."""
+    if not isinstance(enable_to_static_bool, bool):
+        kind = type(enable_to_static_bool).__name__
+        raise TypeError(f"enable_to_static needs a bool, not {kind}")
+    switches.to_static = enable_to_static_bool

@@ -1,0 +1,185 @@
+"""Runs the tensor library's own functions for real, on placeholders, instead of simulating them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._errors import Unsupported, WillRaise
+from ...graph.arrays import Array
+from ...graph.graph import NeedsCheckpoint
+from ...graph.symbolic import SymInt
+from ...guards.history import Retrace
+from ...ops.tensor.layout import own_copy
+from ...tensor.autograd import modes
+from ...tensor.core import Size, Tensor
+from ...tensor.dtypes import BY_NUMPY, Permanent
+from ...tensor.functions import conversion
+from ...tensor.state import state, switched_to
+from ...tensor.tracing.ending import Ending
+from ...tensor.tracing.plans import Reader
+from ...tensor.tracing.recording import Recording, Traced
+from ...tensor.tracing.symbols import Dim, Scalar
+from ..library.registry import handles
+from ..protocols import constants, containers, iteration, operators
+from ..values import Function, Instance, ListValue, Number, Value, describe, type_of
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+class Bridge:
+    """A tensor that the trace made is an `Instance` with a placeholder."""
+
+    def __init__(self, t: Tracer) -> None:
+        self.t = t
+        self.recording = Recording(Reader(t.graph, t.guards, t.history), self._before_change)
+        self.switched: bool | None = None  # what the traced code made of the grad mode
+        self._values: dict[int, tuple[Traced, Value]] = {}
+
+    def _before_change(self, owner: object, field: str) -> None:
+        self.t.journal.set(_Fields(owner), field, getattr(owner, field))
+
+    @property
+    def grad_enabled(self) -> bool:
+        if self.switched is None:
+            return bool(self.recording.setting(state, "grad_enabled"))
+        return self.switched
+
+    def ending(self) -> Ending:
+        return Ending(self.recording)
+
+    def real(self, value: Value, any_float: bool = False) -> Any:
+        """What a tensor function is given for a simulated value."""
+        t = self.t
+        value = t.resolve(value)
+        if isinstance(value, Instance):
+            return self._real_object(value)
+        if type(value) is SymInt:
+            return self.recording.number(value)
+        if any_float and type(value) is Number and value.cls in (float, complex):
+            return Scalar(value.source)
+        if type(value) is Number and value.cls is np.float64 and any_float:
+            return Scalar(t.guards.call(float, value.source))
+        if type(value) is tuple:
+            return tuple(map(self.real, value))
+        if type(value) is slice:
+            return slice(*self.real((value.start, value.stop, value.step)))
+        if isinstance(value, ListValue):
+            return value.cls(map(self.real, containers.items(t, value)))
+        if isinstance(value, Array):
+            raise Unsupported("a tensor function is given a NumPy array")
+        return constants.of(t, value)
+
+    def _real_object(self, value: Instance) -> Any:
+        if value.placeholder is not None:
+            return value.placeholder
+        if (source := value.source) is not None:
+            if issubclass(value.cls, Tensor):
+                tensor = self.recording.lift(source)
+                self._values[id(tensor)] = tensor, value
+                return tensor
+            if issubclass(value.cls, Permanent):
+                return self.t.guards.pin(source)
+            if value.cls is Size:
+                return Size(map(self.real, self.t.inputs.read_items(source)))
+        raise Unsupported(f"a tensor function is given {describe(value)}")
+
+    def simulated(self, real: Any) -> Value:
+        """The simulated value for what a tensor function returned."""
+        if isinstance(real, Traced):
+            if id(real) not in self._values:
+                value = Instance(Tensor)
+                value.placeholder = real
+                self._values[id(real)] = real, value
+            return self._values[id(real)][1]
+        if isinstance(real, Dim):
+            return real.value
+        if isinstance(real, Scalar):
+            return real.source
+        if isinstance(real, Permanent):
+            return self.t.guards.constant(real)
+        if type(real) is tuple:
+            return tuple(map(self.simulated, real))
+        if type(real) in (list, Size):
+            items = ListValue(tuple(map(self.simulated, real)))
+            items.cls = type(real)
+            return items
+        if isinstance(real, Iterator):
+            return iteration.iterate(self.t, self.simulated(tuple(real)))
+        return constants.wrap(real)
+
+    def run(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Value:
+        with switched_to(self.recording, self.grad_enabled):
+            try:
+                return self.simulated(function(*args, **kwargs))
+            except (Unsupported, NeedsCheckpoint, Retrace, RecursionError):
+                raise
+            except (ValueError, TypeError, IndexError) as error:
+                raise WillRaise(f"{type(error).__name__}: {error}") from None
+            except Exception as error:
+                raise Unsupported(f"{function.__name__} fails on placeholders: {error!r}") from None
+
+
+class _Fields:
+    """Lets the journal restore a placeholder's field, which must not count as a new change."""
+
+    def __init__(self, owner: object) -> None:
+        vars(self)["owner"] = owner
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.owner, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self.owner, name, value)
+
+
+def bridge_of(t: Tracer) -> Bridge:
+    if t.tensors is None:
+        t.tensors = Bridge(t)
+    return t.tensors
+
+
+def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    if function.source is None:
+        raise Unsupported(f"{describe(function)} is called")
+    bridge, real = bridge_of(t), t.guards.pin_weakly(function.source)
+    if real is conversion.to_tensor and args and isinstance(t.resolve(args[0]), Array):
+        args = [_from_numpy(bridge, t.resolve(args[0])), *args[1:]]
+    elif real is conversion.numpy and len(args) == 1 and not kwargs:
+        return _to_numpy(bridge, args[0])
+    any_float = getattr(real, "_takes_any_float", False)
+    return bridge.run(
+        real,
+        [bridge.real(arg, any_float) for arg in args],
+        {name: bridge.real(arg, any_float) for name, arg in kwargs.items()},
+    )
+
+
+def _from_numpy(bridge: Bridge, array: Array) -> Value:
+    """A stand-in for the array, which `to_tensor` copies."""
+    if array.dtype not in BY_NUMPY or array.dtype.char == "q":
+        raise Unsupported(f"an array of {array.dtype} becomes a tensor")
+    return bridge.simulated(bridge.recording.wrap(array.view(array.shape, array.strides)))
+
+
+def _to_numpy(bridge: Bridge, tensor: Value) -> Array:
+    if not issubclass(type_of(bridge.t.resolve(tensor)), Tensor):
+        raise Unsupported("`numpy` is called on something else")
+    return own_copy(bridge.t.graph, bridge.real(tensor)._array)
+
+
+@handles(modes.is_grad_enabled)
+def _is_grad_enabled(t: Tracer) -> bool:
+    return bridge_of(t).grad_enabled
+
+
+@handles(modes.switch)
+def _switch(t: Tracer, enabled: Value) -> bool:
+    bridge, enabled = bridge_of(t), operators.truth(t, enabled)
+    before = bridge.grad_enabled
+    t.journal.set(bridge, "switched", enabled)
+    t.journal.effects.append(("call", modes.switch, enabled))
+    return before
