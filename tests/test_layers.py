@@ -20,6 +20,7 @@ LAYERS = {
     "opcode_executor": 6,
     "ast_transformer": 6,
     "jit": 7,
+    "debug": 8,
 }
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .._cfast import tensors
+from .._cfast import tape, tensors
 from ..graph.arrays import DType
 from ..ops.tensor import writes
 from . import dtypes
-from .autograd import engine, history, tape
+from .autograd import engine, history
 from .state import refuse_recording, state
 
 
@@ -92,8 +92,7 @@ class Tensor(tensors.TensorBase):
     @property
     def grad(self) -> Tensor | None:
         refuse_recording("a tensor's `grad` is read")
-        keeper = tape.keeper_of(self._node)
-        if keeper is None:
+        if (keeper := tape.holder(self._node)) is None:
             return None
         if keeper.grad is tape.ZEROS:
             keeper.grad = writes.full(0, shape=self._dims, dtype=self._dtype)
@@ -110,7 +109,7 @@ class Tensor(tensors.TensorBase):
                 f"a tensor of {self.dtype} and shape {list(self.shape)}"
             )
         self._node = self._node or tape.Leaf()
-        self._node.resolve().keep().grad = grad
+        self._node.resolve().grad = grad
 
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient, by default ones, to the `grad` of the leaves behind it."""
@@ -118,19 +117,17 @@ class Tensor(tensors.TensorBase):
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
         refuse_recording("a tensor's gradient is cleared")
-        keeper = tape.keeper_of(self._node)
-        if keeper is not None and keeper.grad is not None:
-            keeper.grad = tape.ZEROS if set_to_zero else None
+        tape.clear_gradients((self,), set_to_zero)
 
     clear_grad = clear_gradient
 
     def retain_grads(self) -> None:
         """Keep `grad` although this is no leaf."""
-        self._watched("`retain_grads` is called").keep()
+        self._watched("`retain_grads` is called").keeps_grad = True
 
-    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> tape.HookHandle:
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> engine.HookHandle:
         """Call `hook(grad)` once the gradient is complete. A result replaces the gradient."""
-        return self._watched("a hook is registered").add_hook(hook)
+        return engine.HookHandle(self._watched("a hook is registered"), hook)
 
     def _watched(self, what: str) -> tape.Node:
         refuse_recording(what)

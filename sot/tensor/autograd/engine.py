@@ -1,27 +1,24 @@
-"""The backward pass: nodes run in reverse order of creation, which fixes the order of every sum."""
+"""`backward` and `grad`."""
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._cfast import tensors
+from ..._cfast.tape import Node, Port, Walk
 from ...ops.tensor import elementwise
 from ..state import refuse_recording, state
 from . import history
-from .tape import ZEROS, Node, Port
 
 # An addition under a name of its own, by which `enable_addto` knows it.
 accumulate = elementwise.of_ufunc("accumulate_grad", np.add, "biufc", lambda g: g, lambda g: g)
 
 
-class Pass:
-    """`gradients` has each node's sum so far. If `wanted` is set, only those nodes matter."""
-
-    __slots__ = ("_queue", "create_graph", "gradients", "lent", "retain_graph", "wanted", "wrap")
+class Pass(Walk):
+    __slots__ = ("found", "wrap")
 
     def __init__(
         self,
@@ -30,31 +27,18 @@ class Pass:
         wrap: Callable[[Any, Any], Any] = tensors.wrap,
     ) -> None:
         self.retain_graph, self.create_graph, self.wrap = retain_graph, create_graph, wrap
-        self.gradients: dict[Node, Any] = {}
-        self.wanted: set[Node] | None = None
-        self.lent: set[Any] = set()  # storages that somebody else may hold
-        self._queue: list[tuple[float, Node]] = []
+        self.found: dict[Node | None, Any] = {}  # the gradients that `grad` was asked for
 
-    def put(self, node: Node, gradient: Any) -> None:
-        if node.edges and node not in self.gradients:
-            heapq.heappush(self._queue, (-node.serial, node))
-        self.gradients[node] = gradient
+    def sum(self, so_far: Any, gradient: Any) -> Any:
+        return accumulate(so_far, gradient)
 
-    def add(self, node: Node, gradient: Any) -> None:
-        so_far = self.gradients.get(node)
-        self.put(node, gradient if so_far is None else accumulate(so_far, gradient))
+    def copy(self, gradient: Any) -> Any:
+        return elementwise.cast(gradient, dtype=gradient._array.dtype)
 
-    def run(self, visit: Callable[[Node, Any], None] | None = None) -> None:
-        """Afterwards `gradients` has those of the nodes without edges."""
-        while self._queue:
-            node = heapq.heappop(self._queue)[1]
-            gradient = self.gradients.pop(node)
-            if node.hooks:
-                gradient = self.through_hooks(node, gradient)
-            if visit is not None:
-                visit(node, gradient)
-            if self.wanted is None or _leads_on(node, self.wanted):
-                node.backward(gradient, self)
+    def visit(self, node: Node, gradient: Any) -> bool:
+        if node in self.found:
+            self.found[node] = self.copy(gradient)
+        return _leads_on(node, self.wanted or set())
 
     def through_hooks(self, node: Node, gradient: Any) -> Any:
         for hook in list((node.hooks or {}).values()):
@@ -75,24 +59,6 @@ class Pass:
         return (
             gradient if gradient._array.dtype == dtype else elementwise.cast(gradient, dtype=dtype)
         )
-
-    def owned(self, gradient: Any) -> Any:
-        """The gradient as a tensor that shares its memory with no other."""
-        if gradient._storage in self.lent or not gradient._array.flags.c_contiguous:
-            return elementwise.cast(gradient, dtype=gradient._array.dtype)
-        self.lent.add(gradient._storage)
-        gradient._view = None
-        return gradient
-
-    def keep(self, node: Node, gradient: Any) -> None:
-        if (keeper := node.keeper) is None:
-            return
-        if keeper.grad is not None and keeper.grad is not ZEROS:
-            keeper.grad = elementwise.add(keeper.grad, gradient)
-            return
-        if node.edges:  # it is yet to be passed on
-            self.lent.add(gradient._storage)
-        keeper.grad = self.owned(gradient)
 
     def seed(self, outputs: Sequence[Any], gradients: Sequence[Any]) -> None:
         if len(outputs) != len(gradients):
@@ -142,9 +108,8 @@ def backward(outputs: Sequence[Any], gradients: Sequence[Any], retain_graph: boo
     try:
         run = Pass(retain_graph)
         run.seed(outputs, gradients)
-        run.run(run.keep)
-        for leaf, gradient in run.gradients.items():
-            run.keep(leaf, run.through_hooks(leaf, gradient) if leaf.hooks else gradient)
+        run.run()
+        run.keep_on_leaves()
     finally:
         state.grad_enabled = was_enabled
 
@@ -184,20 +149,14 @@ def grad(
         [(node := history.edge(x)) and node.resolve() for x in _listed(tensors, what)]
         for tensors, what in ((inputs, "inputs"), (no_grad_vars or [], "no_grad_vars"))
     )
-    found: dict[Node | None, Any] = dict.fromkeys(goals)
-
-    def visit(node: Node, gradient: Any) -> None:
-        if node in found:
-            run.lent.add(gradient._storage)
-            found[node] = run.owned(gradient)
-
     was_enabled, state.grad_enabled = state.grad_enabled, bool(create_graph)
     try:
         run = Pass(create_graph if retain_graph is None else retain_graph, create_graph)
         run.seed(outputs, _listed(given, "grad_outputs", optional=True))
         run.wanted = _on_the_way(run.gradients, set(filter(None, goals)), create_graph)
         run.wanted.difference_update(blocked)
-        run.run(visit)
+        found = run.found = dict.fromkeys(goals)
+        run.run()
         for leaf, gradient in run.gradients.items():
             if leaf in found:
                 found[leaf] = run.owned(run.through_hooks(leaf, gradient))
@@ -211,3 +170,13 @@ def grad(
                 "pass allow_unused=True to get None for it"
             )
     return results
+
+
+class HookHandle:
+    def __init__(self, node: Node, hook: Callable[[Any], Any]) -> None:
+        self._hooks = node.hooks = {} if node.hooks is None else node.hooks
+        self._key = object()
+        self._hooks[self._key] = hook
+
+    def remove(self) -> bool:
+        return self._hooks.pop(self._key, None) is not None

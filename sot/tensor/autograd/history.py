@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._cfast.tape import Leaf, Node
 from ...ops.tensor import views, writes
 from ...ops.tensor.op import Op
 from ..state import state, switched_to
 from .steps import Step
-from .tape import Leaf, Node
 
 Path = tuple[tuple[Op, tuple[tuple[str, Any], ...]], ...]
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._cfast.tape import Joint, Node, Port
 from ..._cfast.tensors import TensorBase, wrap
 from ...ops.tensor import writes
 from ..state import refuse_recording, state, switched_to
 from . import history
 from .engine import Pass
+from .errors import already_freed, check_version
 from .steps import Saved
-from .tape import Joint, Node, Port, already_freed, check_version
 
 
 class PyLayerContext:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
+from ..._cfast.tape import Node
 from ..._cfast.tensors import TensorBase
 from ...ops.tensor import elementwise, reductions, views
 from ...ops.tensor.op import Op, Rule
-from .tape import Node, already_freed, check_version
+from .errors import already_freed, check_version
 
 if TYPE_CHECKING:
     from .engine import Pass

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from typing import Any
 
 from ..._cfast import tensors
+from ..._cfast.folded import Assembly, new_storage
 from ...graph.graph import Build
 from ..autograd import history
 from ..autograd.history import View
 from ..autograd.steps import Saved, Step
-from ..autograd.tape import Leaf, Port
 from ..state import switched_to
 from .recording import Boundary, Recording, Traced
 from .symbols import Dim, Scalar, replaced
-from .template import Blank, Folded, Kept, Recorded, Template
+from .template import Blank, Kept, Recorded, Template
 
 
 class _Numbering(dict[int, tuple[int, Any]]):
@@ -59,19 +60,19 @@ class Ending:
             for build, tensor in zip(self._operands, outputs, strict=True):
                 build.args = self.call(tensors.wrap, tensor._array).args
             return []
-        made = _Writer(recording, outputs, written).build()
+        made = _Writer(recording, self._outputs, written).build()
         for index, build in enumerate(self._operands):
             build.args = self.call(operator.getitem, made, recording.guards.constant(index)).args
         return [made]
 
 
 class _Writer:
-    """Separates what is the same in every call, an `_Assembly`, from that call's values."""
+    """Separates what is the same in every call, an `Assembly`, from that call's values."""
 
-    def __init__(self, recording: Recording, outputs: list[Any], written: list[Any]) -> None:
+    def __init__(self, recording: Recording, outputs: _Numbering, written: list[Any]) -> None:
         self.recording, self.outputs, self.written = recording, outputs, written
         self.inputs, self.values, self.storages, self.nodes = (_Numbering() for _ in range(4))
-        self.exposed = {id(x._storage) for x in outputs}
+        self.exposed = {id(x._storage) for x in outputs.all()}
 
     def _blank(self, item: Any) -> Any:
         if isinstance(item, Dim):
@@ -98,7 +99,7 @@ class _Writer:
             self.nodes.of(node)
         return [n for n in nodes if type(n) is not Step], [n for n in nodes if type(n) is Step]
 
-    def _view(self, tensor: Any) -> tuple[Any, ...] | None:
+    def _view(self, tensor: Any) -> Any:
         if (view := tensor._view) is None:
             return None
         steps, trail = [], view.trail
@@ -106,103 +107,49 @@ class _Writer:
             trail, *step = trail
             steps.append(tuple(step))
         is_input = view.base._source is not None
-        base = (
-            self.inputs.of(view.base)
-            if is_input
-            else [id(x) for x in self.outputs].index(id(view.base))
-        )
-        return is_input, base, replaced((trail, steps[::-1]), self._blank)
+        base = (self.inputs if is_input else self.outputs).of(view.base)
+        return functools.partial(_make_view, is_input, base, replaced((trail, steps), self._blank))
+
+    def _recorded(self, step: Step) -> Recorded:
+        edges = tuple(None if edge is None else self.nodes.of(edge) for edge in step.edges)
+        return Recorded(step.op, edges, *replaced((step.saved, step.types), self._blank))
 
     def build(self) -> Build:
-        recording, outputs = self.recording, self.outputs
+        recording, outputs = self.recording, self.outputs.all()
         rewritten = [x for x in self.written if type(x._node) is Step]
-        ends = [x._node for x in (*outputs, *rewritten) if x._node is not None]
-        outer, steps = self._trace_back(ends)
+        outer, steps = self._trace_back([x._node for x in (*outputs, *rewritten) if x._node])
         ports = _Numbering()
 
         def reference(node: Any) -> int | None:
-            if node is None or type(node) is not Step:
-                return node and self.nodes.of(node)
-            return len(outer) + ports.of(node)
+            if type(node) is Step:
+                return len(outer) + ports.of(node)
+            return None if node is None else self.nodes.of(node)
 
-        assembly = _Assembly()
-        assembly.edges = [self.inputs.of(n.tensor) if type(n) is Boundary else None for n in outer]
-        assembly.outputs = [
-            (
-                self.values.of(x._array),
-                self.storages.of(x._storage),
-                reference(x._node),
-                x._stop_gradient,
-                self._view(x),
-            )
+        edges = [self.inputs.of(n.tensor) if type(n) is Boundary else None for n in outer]
+        made = [
+            (self.values.of(x._array), self.storages.of(x._storage), reference(x._node))
+            + (x._stop_gradient, self._view(x))
             for x in outputs
         ]
-        assembly.rewritten = [(self.inputs.of(x), reference(x._node)) for x in rewritten]
-        assembly.written = [
-            (self.storages.of(x._storage), x._storage.version) for x in self.written
-        ]
+        histories = [(self.inputs.of(x), reference(x._node)) for x in rewritten]
+        writes = [(self.storages.of(x._storage), x._storage.version) for x in self.written]
+        template = None
         if steps:
-            recorded = [
-                Recorded(
-                    step.op,
-                    tuple(edge and self.nodes.of(edge) for edge in step.edges),
-                    replaced(step.saved, self._blank),
-                    replaced(step.types, self._blank),
-                )
-                for step in steps
-            ]
-            numbers = [self.nodes.of(node) for node in ports.all()]
-            assembly.template = Template(recorded, len(outer), numbers, recording.graph.strategy)
+            ends = [self.nodes.of(node) for node in ports.all()]
+            recorded = list(map(self._recorded, steps))
+            template = Template(recorded, len(outer), ends, recording.graph.strategy)
         call, constant = recording.reader.call, recording.guards.constant
-        storages = [
-            s.source or call(_new_storage, constant(s.version)) for s in self.storages.all()
-        ]
+        storages = [s.source or call(new_storage, constant(s.version)) for s in self.storages.all()]
         inputs = [tensor._source for tensor in self.inputs.all()]
-        return call(
-            assembly.run, *(Build("tuple", *x) for x in (inputs, self.values.all(), storages))
-        )
+        parts = (Build("tuple", *part) for part in (inputs, self.values.all(), storages))
+        return call(Assembly(edges, template, made, histories, writes).run, *parts)
 
 
-def _new_storage(version: int) -> tensors.Storage:
-    storage = tensors.Storage()
-    storage.version = version
-    return storage
-
-
-class _Assembly:
-    """Nodes are numbered: the outer edges, each an input's or a new leaf, and then the ports."""
-
-    edges: list[int | None]
-    outputs: list[tuple[Any, ...]]
-    rewritten: list[tuple[int, Any]]
-    written: list[tuple[int, int]]
-    template: Template | None = None
-
-    def run(self, inputs: Any, values: Any, storages: Any) -> list[Any]:
-        for index, writes in self.written:
-            storages[index].was_written()
-            storages[index].version += writes
-        nodes = [Leaf() if index is None else inputs[index]._node for index in self.edges]
-        if (template := self.template) is not None:
-            joint = Folded(template, tuple(nodes), values, storages)
-            nodes += [Port(joint, index) for index in range(len(template.outputs))]
-        for index, node in self.rewritten:
-            inputs[index]._node, inputs[index]._stop_gradient = nodes[node], False
-        made: list[Any] = []
-        for array, storage, node, stop_gradient, view in self.outputs:
-            tensor = tensors.wrap(values[array], storages[storage])
-            if node is not None:
-                tensor._node, tensor._stop_gradient = nodes[node], stop_gradient
-            if view is not None:
-                is_input, base, way = view
-                trail, steps = replaced(
-                    way, lambda x: values[x.position] if type(x) is Blank else x
-                )
-                base = (inputs if is_input else made)[base]
-                if is_input and base._view is not None:
-                    base, trail = base._view.base, base._view.trail
-                for step in steps:
-                    trail = (trail, *step)
-                tensor._view = View(base, trail, base._node)
-            made.append(tensor)
-        return made
+def _make_view(is_input: bool, number: int, way: Any, inputs: Any, made: Any, values: Any) -> View:
+    trail, steps = replaced(way, lambda x: values[x.position] if type(x) is Blank else x)
+    base = (inputs if is_input else made)[number]
+    if base._view is not None:
+        base, trail = base._view.base, base._view.trail
+    for step in reversed(steps):
+        trail = (trail, *step)
+    return View(base, trail, base._node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ..._cfast.tape import Node
 from ..._cfast.tensors import TensorBase
 from ..._errors import Unsupported
 from ...graph.arrays import Array
@@ -16,7 +17,6 @@ from ...ops.tensor.layout import contiguous, lies_in
 from ...ops.tensor.op import Op
 from .. import dispatch
 from ..autograd import history
-from ..autograd.tape import Node
 from ..core import Tensor
 from ..state import Recorder, state
 from .plans import Reader

@@ -1,4 +1,4 @@
-"""A recorded stretch of the tape, and the one node that stands for it in each call."""
+"""A recorded stretch of the tape, and its compiled backward."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from ... import _events
 from ..._cfast import tensors
+from ..._cfast.folded import Folded
+from ..._cfast.tape import Leaf
 from ...graph.arrays import Array
 from ...graph.graph import Build
 from ...guards.sources import Source
@@ -16,7 +18,6 @@ from ...ops.tensor.layout import is_fresh, lies_in, own_copy
 from ...ops.tensor.op import Op
 from ..autograd.engine import Pass
 from ..autograd.steps import Saved, Step
-from ..autograd.tape import Joint, Leaf, Node
 from ..state import switched_to
 from .plans import Plans, Reader
 from .recording import Recording, TracedStorage
@@ -73,6 +74,24 @@ class Template:
             own_edges = tuple(None if number is None else nodes[number] for number in numbers)
             nodes.append(Step(op, own_edges, replaced(saved, fill), replaced(types, fill)))
         return nodes
+
+    def unfold_call(self, call: Folded) -> list[Any]:
+        """The steps that eager code would have made, in their place in the order of creation."""
+
+        def storage(kept: Kept) -> tuple[Any, int]:
+            if kept.storage is None:
+                return tensors.Storage(), 0
+            return call.storages[kept.storage], call.versions[kept.storage] - kept.writes_since
+
+        nodes = self.unfold(call.edges, call.values.__getitem__, storage)
+        for number, node in enumerate(nodes[self.edges :], self.edges):
+            node.serial = call.serial + number / len(nodes)
+            if number in (call.freed or ()):
+                node.saved = None
+        return nodes
+
+    def add_backward(self, key: tuple[Any, ...]) -> _Backward:
+        return self.backwards.setdefault(key, _Backward(self, key))
 
 
 class _Backward(Plans):
@@ -132,61 +151,3 @@ class _Backward(Plans):
             results.append(reader.call(tensors.wrap, array))
         _events.record(_events.Event("translations", "a backward pass", "<tape>", 0, "backward"))
         return [], Build("tuple", *results)
-
-
-class Folded(Joint):
-    """One call of a compiled graph. It unfolds into eager's steps whenever that is needed."""
-
-    __slots__ = ("freed", "nodes", "storages", "template", "values", "versions")
-
-    def __init__(
-        self, template: Template, edges: tuple[Any, ...], values: tuple[Any, ...], storages: Any
-    ) -> None:
-        Node.__init__(self, edges)
-        self.template, self.values, self.storages = template, values, storages
-        self.versions = [storage.version for storage in storages]
-        self.freed: frozenset[int] = frozenset()
-        self.nodes: list[Any] | None = None
-
-    def inner(self, index: int, is_watched: bool) -> Node | None:
-        if self.nodes is None and is_watched:
-            self._unfold()
-        return None if self.nodes is None else self.nodes[self.template.outputs[index]]  # type: ignore[no-any-return]
-
-    def _unfold(self) -> None:
-        def storage(kept: Kept) -> tuple[Any, int]:
-            if kept.storage is None:
-                return tensors.Storage(), 0
-            return self.storages[kept.storage], self.versions[kept.storage] - kept.writes_since
-
-        template = self.template
-        self.nodes = template.unfold(self.edges, self.values.__getitem__, storage)
-        for number, node in enumerate(self.nodes[template.edges :], template.edges):
-            node.serial = self.serial + number / len(self.nodes)
-            if number in self.freed:
-                node.saved = None
-        self.values = ()
-
-    def backward(self, gradient: dict[int, Any], run: Pass) -> None:
-        template, edges, sums = self.template, self.edges, run.gradients
-        places: dict[Any, int] = {}
-        firsts = tuple([places.setdefault(edge, index) for index, edge in enumerate(edges)])
-        running = tuple([index for edge, index in places.items() if edge in sums])
-        key = tuple(gradient), firsts, running
-        if (plans := template.backwards.get(key)) is None:
-            plans = template.backwards[key] = _Backward(template, key)
-        is_intact = self.versions == [storage.version for storage in self.storages]
-        if self.nodes or not (
-            is_intact and template.is_sound and self.freed.isdisjoint(plans.visits)
-        ):
-            for index, each in gradient.items():  # eager's steps raise if there is cause to
-                run.add(self.inner(index, is_watched=True), each)  # type: ignore[arg-type]
-            return
-        roots = (*gradient.values(), *[sums[edges[i]] for i in running], self.values, self.storages)
-        for edge, result in zip(edges, plans.run(roots), strict=True):
-            if result is not None:
-                run.put(edge, result)  # type: ignore[arg-type]
-        if not run.retain_graph:
-            self.freed |= plans.visits
-            if len(self.freed) == len(template.steps):
-                self.values = (None,) * len(self.values)

@@ -1,0 +1,108 @@
+"""What each call of a compiled graph does for its tensors. `tensor/tracing/` prepares it."""
+
+from .tape cimport Joint, Leaf, Node, Walk, new_port
+from .tensors cimport Storage, TensorBase, wrap
+
+
+cdef class Folded(Joint):
+    """The one node for all the steps of a graph. It unfolds into them whenever that is needed.
+
+    `values` are the saved arrays and numbers, `versions` those of `storages` when it was made,
+    and `freed` the steps that an earlier backward has used up.
+    """
+
+    cdef readonly object template, freed
+    cdef readonly tuple values, storages
+    cdef readonly list versions
+    cdef list nodes
+
+    cpdef Node inner(self, int index, bint is_watched):
+        if self.nodes is None and is_watched:
+            self.nodes, self.values = self.template.unfold_call(self), ()
+        return None if self.nodes is None else self.nodes[self.template.outputs[index]]
+
+    cpdef backward(self, gradient, Walk run):
+        cdef dict given = gradient, places = {}
+        cdef list firsts = [], running = [], roots = list(given.values())
+        for index, edge in enumerate(self.edges):
+            first = places.setdefault(edge, index)
+            firsts.append(first)
+            if first == index and edge in run.gradients:
+                running.append(index)
+                roots.append(run.gradients[edge])
+        template, key = self.template, (tuple(given), tuple(firsts), tuple(running))
+        plans = template.backwards.get(key)
+        if plans is None:
+            plans = template.add_backward(key)
+        if (
+            self.nodes is not None
+            or not template.is_sound
+            or self.versions != versions_of(self.storages)
+            or (self.freed is not None and not self.freed.isdisjoint(plans.visits))
+        ):
+            for index, each in given.items():  # eager's steps raise if there is cause to
+                run.add(self.inner(index, True), each)
+            return
+        roots += [self.values, self.storages]
+        for edge, result in zip(self.edges, <tuple>plans.run(tuple(roots))):
+            if result is not None:
+                run.put(edge, result)
+        if not run.retain_graph:
+            self.freed = plans.visits if self.freed is None else self.freed | plans.visits
+            if len(self.freed) == len(template.steps):
+                self.values = (None,) * len(self.values)
+
+
+cdef list versions_of(tuple storages):
+    return [(<Storage?>storage).version for storage in storages]
+
+
+def new_storage(Py_ssize_t version):
+    cdef Storage storage = Storage.__new__(Storage)
+    storage.version = version
+    return storage
+
+
+cdef class Assembly:
+    """Makes a graph's outputs, and brings the inputs that it wrote up to date.
+
+    Nodes are numbered: the outer edges, each an input's or a new leaf, and then the ports.
+    """
+
+    cdef list edges, outputs, rewritten, written
+    cdef object template
+    cdef int ports
+
+    def __init__(self, list edges, template, list outputs, list rewritten, list written):
+        self.edges, self.template, self.outputs = edges, template, outputs
+        self.rewritten, self.written = rewritten, written
+        self.ports = 0 if template is None else len(template.outputs)
+
+    def run(self, tuple inputs, tuple values, tuple storages):
+        cdef Storage storage
+        cdef TensorBase tensor
+        cdef Folded folded
+        cdef list made = []
+        for index, writes in self.written:
+            storage = storages[index]
+            storage.writes += 1
+            storage.version += writes
+        nodes = [Leaf() if i is None else (<TensorBase?>inputs[i])._node for i in self.edges]
+        if self.ports:
+            folded = Folded.__new__(Folded)
+            folded.begin(tuple(nodes))
+            folded.template, folded.values, folded.storages = self.template, values, storages
+            folded.versions = versions_of(storages)
+            for port in range(self.ports):
+                nodes.append(new_port(folded, port))
+        for index, node in self.rewritten:
+            tensor = inputs[index]
+            tensor._node, tensor._stop_gradient = nodes[node], False
+        for array, index, node, stop_gradient, view in self.outputs:
+            tensor = wrap(values[array], storages[index])
+            if node is not None:
+                tensor._node, tensor._stop_gradient = nodes[node], stop_gradient
+            if view is not None:
+                tensor._view = view(inputs, made, values)
+            made.append(tensor)
+        return made
