@@ -2,3 +2,6 @@ ROUTINES: dict[str, int]
 STEPS: dict[str, int]
 STRIP_BYTES: int
 MAX_LANES: int
+
+def attach_onednn(library: int) -> bool: ...
+def use_onednn(is_wanted: bool) -> None: ...

@@ -9,6 +9,10 @@ cdef extern from "c/dense/routines.h":
     int sot_input_gradient(const void *call)
     int sot_weight_gradient(const void *call)
 
+cdef extern from "c/dense/onednn.h":
+    bint sot_attach_onednn(void *library)
+    void sot_use_onednn(bint is_wanted)
+
 cdef extern from "c/dense/loops.h":
     enum:
         STRIP, MOST_LANES
@@ -34,3 +38,11 @@ STEPS = {
 }
 STRIP_BYTES = STRIP
 MAX_LANES = MOST_LANES
+
+
+def attach_onednn(size_t library):
+    return sot_attach_onednn(<void *>library)
+
+
+def use_onednn(bint is_wanted):
+    sot_use_onednn(is_wanted)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ... import _onednn
 from ..._cfast import dense
 from ...graph.arrays import Array, DType
 from ...graph.symbolic import Int
@@ -36,7 +37,9 @@ class Product(Routine):
         overwritable: Sequence[int] = (),
     ) -> None:
         codes = [n for step in steps for n in (dense.STEPS[step.kind], step.lane, step.activation)]
-        super().__init__(name, dense.ROUTINES[name], (*settings, *codes))
+        super().__init__(
+            name, dense.ROUTINES[name], (*settings, *codes), (RuntimeError, _onednn.MISSING)
+        )
         self.settings, self.steps, self.overwritable = settings, steps, overwritable
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "onednn.h"
 #include "routines.h"
 #include "scratch.h"
 
@@ -116,9 +117,7 @@ static bool prepare_windows(Convolution *c, Matrix *windows) {
     const Filter *f = &c->sweep.filter;
     const intptr_t *shape = c->sweep.to->shape, *strides = c->image.strides;
     int64_t after[2];
-    for (int i = 0; i < 2; i++)
-        after[i] = most(0, (shape[1 + i] - 1) * f->stride[i] + (f->size[i] - 1) * f->dilation[i] + 1 -
-                               f->before[i] - c->image.shape[1 + i]);
+    for (int i = 0; i < 2; i++) after[i] = padding_after(f, i, c->image.shape[1 + i], shape[1 + i]);
     if (!prepare(c, f->before, after, 0)) return false;
     windows->data = c->image.data - f->before[0] * strides[1] - f->before[1] * strides[2];
     windows->rows = sot_axis(shape[0], strides[0], shape[1], f->stride[0] * strides[1], shape[2],
@@ -161,6 +160,8 @@ SotStatus sot_convolve(const SotCall *call) {
     if (is_empty(result)) return SOT_DONE;
     Convolution c;
     begin(&c, call, result, false);
+    SotStatus status;
+    if (sot_onednn_takes(&c.product, CONVOLUTION, &status)) return status;
     if (is_depthwise(&c)) return end(run_depthwise(&c));
     const Filter *f = &c.sweep.filter;
     Product *p = &c.product;
@@ -224,6 +225,8 @@ SotStatus sot_input_gradient(const SotCall *call) {
     if (is_empty(result)) return SOT_DONE;
     Convolution c;
     begin(&c, call, result, true);
+    SotStatus status;
+    if (sot_onednn_takes(&c.product, INPUT_GRADIENT, &status)) return status;
     if (is_depthwise(&c)) return end(run_depthwise(&c));
     const Filter *f = &c.sweep.filter;
     c.product.b = (Matrix){w->data, sot_axis(w->shape[0], w->strides[0], f->size[0], w->strides[2], f->size[1], w->strides[3]),
@@ -235,7 +238,7 @@ SotStatus sot_input_gradient(const SotCall *call) {
         before[i] = most(0, ((f->size[i] - 1) * f->dilation[i] - f->before[i]) / f->stride[i]);
         after[i] = most(0, (result->shape[1 + i] - 1 + f->before[i]) / f->stride[i] + 1 - c.image.shape[1 + i]);
     }
-    SotStatus status = prepare(&c, before, after, 0) ? SOT_DONE : SOT_OUT_OF_MEMORY;
+    status = prepare(&c, before, after, 0) ? SOT_DONE : SOT_OUT_OF_MEMORY;
     for (intptr_t row = 0; row < least(f->stride[0], result->shape[1]); row++)
         for (intptr_t column = 0; column < least(f->stride[1], result->shape[2]); column++)
             if (status == SOT_DONE) status = multiply_phase(&c, row, column);
@@ -247,6 +250,8 @@ SotStatus sot_weight_gradient(const SotCall *call) {
     if (!result->shape[0] || !result->shape[1]) return SOT_DONE;
     Convolution c;
     begin(&c, call, g, false);
+    SotStatus status;
+    if (sot_onednn_takes(&c.product, WEIGHT_GRADIENT, &status)) return status;
     const Filter *f = &c.sweep.filter;
     Product *p = &c.product;
     if (is_depthwise(&c)) {

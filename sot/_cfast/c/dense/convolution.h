@@ -10,6 +10,12 @@ typedef struct {
 
 #define FILTER_OPTIONS ((int)(sizeof(Filter) / sizeof(int64_t)))
 
+/* The zeros that the last window needs past an image of this size. */
+static inline intptr_t padding_after(const Filter *f, int axis, intptr_t size, intptr_t results) {
+    const intptr_t last = (results - 1) * f->stride[axis] + (f->size[axis] - 1) * f->dilation[axis];
+    return most(0, last + 1 - f->before[axis] - size);
+}
+
 /* Which pixels of `from` each pixel of `to` is made of. Backward, `from` is the gradient of the
  * convolution's result. `zeros` stands for those that are outside. */
 typedef struct {

@@ -131,16 +131,6 @@ SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *swe
     const intptr_t channels = sweep->to->shape[3], per_strip = STRIP / loops->itemsize;
     const Matrix sums = {room, {{1, channels, per_strip}, {0, job.strips.strip_stride, loops->itemsize}},
                          plain_axis(job.taps, STRIP)};
-    _Alignas(64) char rows[PIXELS * PANEL];
-    intptr_t places[PIXELS];
-    for (intptr_t channel = 0; channel < channels; channel += PIXELS)
-        for (intptr_t tap = 0; tap < job.taps; tap += PANEL / loops->itemsize) {
-            const Stretch stretch = {room, channel, least(PIXELS, channels - channel), tap,
-                                     least(PANEL / loops->itemsize, job.taps - tap)};
-            sot_pack_stretch(loops, &sums, stretch, (Strips){rows, PANEL, STRIP}, true);
-            for (int i = 0; i < PIXELS; i++) places[i] = channel + i;
-            loops->finish(&product->epilogue, rows, places, stretch.rows, tap * loops->itemsize,
-                          stretch.columns * loops->itemsize);
-        }
+    sot_finish(product, 0, sums, channels);
     return SOT_DONE;
 }

@@ -1,4 +1,4 @@
-#include "product.h"
+#include "onednn.h"
 #include "routines.h"
 
 static const intptr_t no_strides[SOT_MAX_DIMS];
@@ -45,7 +45,8 @@ SotStatus sot_matmul(const SotCall *call) {
     if (product.b_is_packed) product.batch_strides[1] = no_strides;
     while (join_last_batch_axis(&product)) continue;
     product.places = plain_axis(length(&product.a.rows), 1);
-    return sot_multiply(&product);
+    SotStatus status;
+    return sot_onednn_takes(&product, MATMUL, &status) ? status : sot_multiply(&product);
 }
 
 SotStatus sot_pack(const SotCall *call) {

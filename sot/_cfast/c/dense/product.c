@@ -89,6 +89,30 @@ static intptr_t batch_offset(const Product *product, intptr_t batch, int array) 
     return offset;
 }
 
+static Epilogue epilogue_of(const Product *product, intptr_t batch) {
+    Epilogue epilogue = product->epilogue;
+    for (int i = 0; batch && i < epilogue.lane_count; i++)
+        epilogue.lanes[i].at += batch_offset(product, batch, 2 + i);
+    return epilogue;
+}
+
+void sot_finish(const Product *product, intptr_t batch, Matrix sums, intptr_t rows) {
+    enum { ROWS = 2 * MOST_TILE_ROWS };
+    const Loops *loops = product->loops;
+    const Epilogue epilogue = epilogue_of(product, batch);
+    const intptr_t columns = length(&sums.columns), wide = PANEL / loops->itemsize;
+    _Alignas(64) char tile[ROWS * PANEL];
+    intptr_t places[ROWS];
+    for (intptr_t row = 0; row < rows; row += ROWS)
+        for (intptr_t column = 0; column < columns; column += wide) {
+            const Stretch stretch = {sums.data, row, least(ROWS, rows - row), column, least(wide, columns - column)};
+            sot_pack_stretch(loops, &sums, stretch, (Strips){tile, PANEL, STRIP}, true);
+            for (int i = 0; i < ROWS; i++) places[i] = row + i;
+            loops->finish(&epilogue, tile, places, stretch.rows, column * loops->itemsize,
+                          stretch.columns * loops->itemsize);
+        }
+}
+
 static Stretch find_stretch(const Job *job, Part part, intptr_t depth, intptr_t column) {
     return (Stretch){job->product->b.data + batch_offset(job->product, part.batch, 1), depth,
                      least(job->depth_each, job->depth - depth), column,
@@ -122,10 +146,7 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
     const Product *product = job->product;
     const Loops *loops = product->loops;
     const Part part = find_part(job, index);
-    Epilogue epilogue = product->epilogue;
-    for (int i = 0; part.batch && i < epilogue.lane_count; i++)
-        if (!epilogue.lanes[i].is_scalar)
-            epilogue.lanes[i].at += batch_offset(product, part.batch, 2 + i);
+    const Epilogue epilogue = epilogue_of(product, part.batch);
     sot_list_offsets(&product->a.rows, part.first_row, part.rows, room->rows);
     sot_list_offsets(&product->places, part.first_row, part.rows, room->places);
 

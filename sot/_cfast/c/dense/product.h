@@ -104,6 +104,8 @@ void sot_copy_matrices(const SotCall *call, intptr_t count, Matrix from, intptr_
                        Strips to, intptr_t to_stride, bool fills);
 /* The stretch in strips. If it must be packed, that is done in `room`. */
 Strips sot_strips(const Product *product, Stretch stretch, char *room);
+/* Runs the epilogue on the first rows of sums that were made elsewhere. */
+void sot_finish(const Product *product, intptr_t batch, Matrix sums, intptr_t rows);
 SotStatus sot_multiply(const Product *product);
 
 #endif
