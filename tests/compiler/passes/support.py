@@ -36,7 +36,9 @@ def _bits(function, arrays, trains):
     tensors = [sot.to_tensor(array, stop_gradient=not trains) for array in arrays]
     outputs = function(*tensors)
     if trains:
-        seeds = [np.random.default_rng(0).standard_normal(tuple(x.shape), x._dtype) for x in outputs]
+        seeds = [
+            np.random.default_rng(0).standard_normal(tuple(x.shape), x._dtype) for x in outputs
+        ]
         sot.tensor.autograd.engine.backward(outputs, list(map(sot.to_tensor, seeds)), False)
     seen = (*outputs, *tensors, *(x.grad for x in tensors if x.grad is not None))
     return [(x.shape, x.numpy().tobytes()) for x in seen]

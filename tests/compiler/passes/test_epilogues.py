@@ -37,12 +37,19 @@ def test_a_bias_and_an_activation_join_the_product_forward_and_backward(level, n
 
 @pytest.mark.parametrize(
     ("weight", "options"),
-    [((64, 64, 1, 1), {}), ((64, 64, 3, 3), {}), ((64, 1, 3, 3), {"groups": 64}), ((64, 16, 3, 3), {"groups": 4})],
+    [
+        ((64, 64, 1, 1), {}),
+        ((64, 64, 3, 3), {}),
+        ((64, 1, 3, 3), {"groups": 64}),
+        ((64, 16, 3, 3), {"groups": 4}),
+    ],
 )
 def test_batch_norm_and_a_residual_join_each_kind_of_convolution(weight, options):
     def block(x, weight, scale, shift):
         x = convolve(x, weight, **options)
-        y = batch_norm(convolve(x, weight, **options), scale, shift, 1e-5, shift, scale * scale, axis=1)
+        y = batch_norm(
+            convolve(x, weight, **options), scale, shift, 1e-5, shift, scale * scale, axis=1
+        )
         return [convolve(relu(y + x), weight, stride=2, **options)]
 
     shapes = (2, 64, 9, 7), weight, (64,), (64,)
@@ -117,7 +124,9 @@ def random_program(seed):
         moves = [
             lambda: matmul(pick(), w) * 0.2,
             lambda: matmul(tanh(pick()), pick(), transpose_y=bool(random.integers(2))),
-            lambda: convolve(pick(), reshape(index(w, key=((0, 2, 1), (0, 2, 1))), shape=(2, 2, 1, 1))),
+            lambda: convolve(
+                pick(), reshape(index(w, key=((0, 2, 1), (0, 2, 1))), shape=(2, 2, 1, 1))
+            ),
             lambda: arithmetic[random.integers(4)](pick(), operand()),
             lambda: arithmetic[random.integers(4)](operand(), pick()),
             lambda: [relu, gelu][random.integers(2)](pick()),
@@ -136,7 +145,9 @@ def random_program(seed):
 def test_random_programs_keep_their_bits(seed):
     random = np.random.default_rng(seed)
     sot.set_flags({"FLAGS_max_inplace_grad_add": 3})
-    strategy = None if seed % 3 else BuildStrategy(**{name: random.random() < 0.6 for name in FIELDS})
+    strategy = (
+        None if seed % 3 else BuildStrategy(**{name: random.random() < 0.6 for name in FIELDS})
+    )
     side = int(random.choice([2, 17, 70]))
     shapes = (2, 2, side, side), (side, side), (side,)
     assert plans_for(random_program(seed), *shapes, strategy=strategy, trains=bool(seed % 2))

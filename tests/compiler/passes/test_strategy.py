@@ -30,7 +30,9 @@ def perceptron(x, weight, bias):
 
 
 def scaled_between_softmaxes(x):
-    return [softmax(softmax(softmax(x, axis=1), axis=1) * 3, axis=1)]
+    for _ in range(3):
+        x = softmax(x * 3, axis=1, log=False)
+    return [x]
 
 
 def four_branches(x, weight):
