@@ -4,11 +4,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
+TRACER_TESTS := $(addprefix tests/,_cfast ast_transformer debug jit opcode_executor transparency)
 
-.PHONY: test demo bench peers lint clean
+.PHONY: test test-tracer demo bench peers lint clean
 
-test: $(VENV)/built $(VENV)/has-test
-	$(BIN)/python -m pytest $(ARGS)
+test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
+
+# The tests that depend on the version of Python.
+test-tracer: $(VENV)/built $(VENV)/has-test
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(TRACER_TESTS) $(ARGS)
 
 demo: $(VENV)/built $(VENV)/has-demo
 	$(BIN)/python examples/demo.py
@@ -39,5 +44,5 @@ $(VENV)/built: pyproject.toml setup.py $(NATIVE_SOURCES) | $(BIN)/python
 	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(PIP) --group $*
+	$(PIP) --only-binary scipy,scikit-image,scikit-learn --group $*
 	touch $@

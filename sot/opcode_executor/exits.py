@@ -46,7 +46,7 @@ class ExitWriter:
     def __init__(self, t: Tracer) -> None:
         self.t = t
         self.builds: list[Build] = []
-        self._tensors = t.tensors and t.tensors.ending()
+        self._tensors = None if t.tensors is None else t.tensors.ending()
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
         # Effects go first: an iterator must find its list or dict as the trace left it.
         self._effects_are_done = False

@@ -29,7 +29,7 @@ class Size(list[Any]):
         found = list.__getitem__(self, key)
         return Size(found) if type(key) is slice else found
 
-    def __add__(self, other: Any) -> Size:  # type: ignore[override]
+    def __add__(self, other: Any) -> Size:
         return Size([*self, *other]) if isinstance(other, list | tuple) else NotImplemented
 
     def __radd__(self, other: Any) -> Size:

@@ -17,7 +17,7 @@ X = np.linspace(0, 1, 500_000)
 
 
 def os_threads():
-    return len(os.listdir("/proc/self/task"))
+    return set(os.listdir("/proc/self/task"))
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads through /proc")
@@ -28,7 +28,7 @@ def test_the_thread_count_is_obeyed():
     alone = os_threads()
     sot.set_num_threads(4)
     assert np.array_equal(translated(X), work(X))
-    assert (sot.get_num_threads(), os_threads()) == (4, alone + 3)
+    assert (sot.get_num_threads(), len(os_threads() - alone)) == (4, 3)
 
 
 @pytest.mark.parametrize(

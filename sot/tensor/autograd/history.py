@@ -45,7 +45,7 @@ def edge(tensor: Any) -> Node | None:
     """Where a tensor's gradient goes, or None if it stops gradients."""
     if (view := tensor._view) is not None and view.base._node is not view.seen:
         _derive_again(tensor, view)
-    return None if tensor._stop_gradient else tensor._node  # type: ignore[no-any-return]
+    return None if tensor._stop_gradient else tensor._node
 
 
 def _derive_again(tensor: Any, view: View) -> None:

@@ -52,7 +52,8 @@ class Ending:
             for tensor in outputs:
                 history.edge(tensor)
                 recording.settle(tensor)
-        written = [x for x in recording.inputs.values() if x._storage.is_written]
+        inputs: list[Any] = list(recording.inputs.values())
+        written = [x for x in inputs if x._storage.is_written]
         storages = {
             id(x._storage) for x in outputs if not (x._storage.source or x._storage.version)
         }
@@ -127,8 +128,13 @@ class _Writer:
 
         edges = [self.inputs.of(n.tensor) if type(n) is Boundary else None for n in outer]
         made = [
-            (self.values.of(x._array), self.storages.of(x._storage), reference(x._node))
-            + (x._stop_gradient, self._view(x))
+            (
+                self.values.of(x._array),
+                self.storages.of(x._storage),
+                reference(x._node),
+                x._stop_gradient,
+                self._view(x),
+            )
             for x in outputs
         ]
         histories = [(self.inputs.of(x), reference(x._node)) for x in rewritten]

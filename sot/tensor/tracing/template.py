@@ -53,13 +53,17 @@ class Template:
         self, steps: list[Recorded], edges: int, outputs: list[int], strategy: Any
     ) -> None:
         self.steps, self.edges, self.outputs, self.strategy = steps, edges, outputs, strategy
-        self.kept: list[Kept] = []
-        replaced([step.saved for step in steps], lambda x: type(x) is Kept and self.kept.append(x))
+        saved: list[Any] = []
+        replaced([step.saved for step in steps], saved.append)
+        self.kept = [item for item in saved if type(item) is Kept]
         self.is_sound = not any(kept.writes_since for kept in self.kept)
         self.backwards: dict[Any, _Backward] = {}
 
     def unfold(
-        self, edges: Sequence[Any], value: Callable[[int], Any], storage: Callable[[Kept], Any]
+        self,
+        edges: Sequence[Any],
+        value: Callable[[int], Any],
+        storage: Callable[[Kept], tuple[Any, int]],
     ) -> list[Any]:
         """All the nodes, by their numbers. `storage` gives a saved tensor's, and its version."""
         nodes = list(edges)
@@ -139,7 +143,7 @@ class _Backward(Plans):
         with switched_to(recording, False):
             run.run()
         taken: list[Array] = []
-        results = []
+        results: list[Any] = []
         for leaf in leaves:
             if (gradient := run.gradients.get(leaf)) is None or gradient is before.get(leaf):
                 results.append(guards.constant(None))
