@@ -8,7 +8,6 @@ from sot.ops.tensor.elementwise import exp, tanh
 from sot.ops.tensor.matmul import matmul
 from sot.ops.tensor.neural.activations import relu
 from sot.ops.tensor.neural.norms import batch_norm_training
-from sot.ops.tensor.neural.softmax import softmax
 
 from .support import convolve, plans_for
 
@@ -29,12 +28,6 @@ def perceptron(x, weight, bias):
     return [matmul(relu(matmul(x, weight) + bias), weight)]
 
 
-def scaled_between_softmaxes(x):
-    for _ in range(3):
-        x = softmax(x * 3, axis=1, log=False)
-    return [x]
-
-
 def four_branches(x, weight):
     x = x * 2
     return [sum(matmul(x, weight * float(i)) for i in range(4))]
@@ -50,7 +43,7 @@ EXAMPLES = {
     "fuse_bn_add_act_ops": RESIDUAL,
     "fuse_gemm_epilogue": (perceptron, (8, 32), (32, 32), (32,)),
     "enable_auto_fusion": (lambda x: [tanh(exp(x) * x)], (64, 32)),
-    "enable_inplace": (scaled_between_softmaxes, (64, 32)),
+    "enable_inplace": (lambda x, w: [tanh(matmul(tanh(matmul(x, w)), w))], (64, 32), (32, 32)),
     "enable_addto": RESIDUAL,
 }
 
