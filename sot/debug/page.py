@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import picture
 from .report import Break, Entry, Function, Graph, Location, Recompile, Report, counted
-from .terminal import NOTHING_FOUND, check_lines, entry_title, printable, recompile_title
+from .terminal import NOTHING_FOUND, check_lines, entry_title, printable, recompiles_by_cause
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STATES = ("captured", "plain", "break")  # a later one wins a line
@@ -101,10 +101,10 @@ def _break(each: Break) -> _Html:
     )
 
 
-def _recompile(each: Recompile) -> _Html:
+def _recompile(heading: str, details: str, each: Recompile) -> _Html:
     return _tag(
         "div",
-        _tag("p", _tag("strong", "recompile"), f": {recompile_title(each)}"),
+        _tag("p", _tag("strong", heading), details),
         _table((difference, difference.location) for difference in each.differences),
         _tag("p", f"Hint: {each.hint}", class_="hint"),
         class_="finding recompile",
@@ -148,7 +148,7 @@ def _function(function: Function, sources: _Sources) -> _Html:
         _tag("p", f"Time: {function.seconds}", class_="quiet"),
         *sources.listings(function),
         *map(_break, function.breaks),
-        *map(_recompile, function.recompiles),
+        *(_recompile(*group) for group in recompiles_by_cause(function)),
         *(_entry(entry, entry is busiest) for entry in function.entries),
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
@@ -27,10 +27,17 @@ def entry_title(entry: Entry) -> str:
     return f"{counted(entry.hits, 'hit')}{early}, {start}{entry.ending}"
 
 
-def recompile_title(recompile: Recompile) -> str:
-    caller = recompile.caller
-    called = f", called at {caller} in {caller.function}" if caller else ""
-    return f"entry {recompile.entry} was made beside entry {recompile.closest}{called}"
+def recompiles_by_cause(function: Function) -> Iterator[tuple[str, str, Recompile]]:
+    """A heading, its details and the first recompile, for each group of like ones."""
+    groups: dict[object, list[Recompile]] = {}
+    for each in function.recompiles:
+        groups.setdefault((str(each), each.caller), []).append(each)
+    for first, *others in groups.values():
+        caller = first.caller
+        called = f", called at {caller} in {caller.function}" if caller else ""
+        more = f", and {len(others)} more likewise" * bool(others)
+        made = f": entry {first.entry} was made beside entry {first.closest}{more}{called}"
+        yield counted(len(others) + 1, "recompile"), made, first
 
 
 def check_lines(check: Check) -> list[str]:
@@ -73,8 +80,8 @@ class _Writer:
             self.graph_break(each)
         if function.recompiles:
             self.line(0)
-        for recompile in function.recompiles:
-            self.line(1, ("recompile", "bold yellow"), f": {recompile_title(recompile)}")
+        for heading, details, recompile in recompiles_by_cause(function):
+            self.line(1, (heading, "bold yellow"), details)
             self.table(2, [(each, each.location) for each in recompile.differences])
         for hint in dict.fromkeys(recompile.hint for recompile in function.recompiles):
             self.prose(1, f"hint: {hint}", "green")
@@ -93,8 +100,13 @@ class _Writer:
         self.prose(2, f"hint: {each.hint}", "green")
 
     def entry(self, entry: Entry, shown: dict[tuple[object, ...], int]) -> None:
+        title = (f"entry {entry.number}", "bold"), f": {entry_title(entry)}"
+        whole = tuple(map(str, (entry.start, *entry.guards, entry.graph)))
+        if (twin := shown.setdefault(whole, entry.number)) != entry.number and not self.verbose:
+            self.line(1, *title, f"; reads like entry {twin}")
+            return
         self.line(0)
-        self.line(1, (f"entry {entry.number}", "bold"), f": {entry_title(entry)}")
+        self.line(1, *title)
         guards = [guard for guard in entry.guards if self.verbose or not guard.routine]
         if guards:
             self.line(2, "guards")

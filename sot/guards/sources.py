@@ -95,7 +95,7 @@ class Source:
         if self.op == ROOT:
             return shorten(self.label)
         if isinstance(self.op, str):
-            return show(self.value)
+            return self.label or show(self.value)
         nesting -= self.op in _COMPUTATIONS
         if nesting < 0:
             return "..."

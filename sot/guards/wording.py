@@ -78,6 +78,9 @@ class GuardList:
     def __init__(self, guards: Guards, aliases: Mapping[str, str]) -> None:
         self.rows, self.lines, self.aliases = guards.packed, guards.required, aliases
         self.function = guards.roots[0].label
+        for row in self.rows:
+            if row.op == GuardOp.IS_REFERENT:  # name it while it is alive
+                row.args[1].label = show(row.args[1].value)
 
     def _shorten(self, path: str) -> str:
         """Spell a path as the function's source would."""
@@ -172,7 +175,7 @@ class GuardList:
             if (actual := "not defined" if value is MISSING else read(value)) != claim.expected:
                 return Failure(claim, actual, len(values))
         return Failure(
-            claims[0][0], "another of that name" * (len(claims) == 1 and bool(actual)), len(values)
+            claims[0][0], "another object of that name" * (len(claims) == 1 and bool(actual)), len(values)
         )
 
     def contradicted_by(self, others: list[Claim]) -> list[Failure]:
