@@ -27,5 +27,6 @@ cdef class Site:
 cdef bint call(
     Site site, Account *account, PyObject **roots, Py_ssize_t count, PyObject **result) noexcept
 cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept
-cdef object site_for_hook(ThreadContext *context, PyObject *function)
+cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites, find)
+cdef int64_t tracing_time() noexcept
 cdef int count_parameters(PyObject *function) noexcept

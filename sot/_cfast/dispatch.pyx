@@ -61,6 +61,7 @@ cdef enum:
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint always_translate = False
 cdef bint is_disabled = False, is_clocked = False
+cdef int64_t tracing_ns = 0
 cdef object before_call = None
 cdef dict root_sites = {}
 cdef object find_root_site = None
@@ -152,6 +153,8 @@ cdef class Site:
 
 
 cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
+    global tracing_ns
+    cdef int64_t began = now()
     hold_sampler(True)
     try:
         return site.translate([<object>roots[i] for i in range(count)])
@@ -159,6 +162,11 @@ cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
         return None
     finally:
         hold_sampler(False)
+        tracing_ns += now() - began
+
+
+cdef int64_t tracing_time() noexcept:
+    return tracing_ns
 
 
 cdef inline Outcome enter_site(
@@ -410,10 +418,10 @@ cdef object unwatched(ThreadContext *context, function, argument):
         watch(context, was_watching)
 
 
-cdef object site_for_hook(ThreadContext *context, PyObject *function):
+cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites, find):
     cdef PyObject *code = PyFunction_GET_CODE(function)
-    site = root_sites.get(<size_t>code)
-    return unwatched(context, find_root_site, <object>code) if site is None else site
+    site = sites.get(<size_t>code)
+    return unwatched(context, find, <object>code) if site is None else site
 
 
 cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept:
@@ -428,7 +436,7 @@ cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **
 
 cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame):
     """The site of a frame that starts at a break, if it is time to translate it, else None."""
-    cdef Site site = site_for_hook(context, function)
+    cdef Site site = site_for_hook(context, function, root_sites, find_root_site)
     cdef int i, count = count_parameters(function)
     cdef bint likely = context.hooked_depth == context.watched_depth + 1
     if site is None or site.warm_up < 0 or count >= MAX_ROOTS:

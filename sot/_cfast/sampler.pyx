@@ -12,7 +12,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
 from .clock cimport now
-from .dispatch cimport MAX_ROOTS, Site, call_frame, count_parameters, site_for_hook
+from .dispatch cimport MAX_ROOTS, Site, call_frame, count_parameters, site_for_hook, tracing_time
 from .hook cimport SotFrame, ThreadContext, frame_parameter, set_sampler
 from .raw cimport decref
 
@@ -31,13 +31,16 @@ cdef enum:
     SAVING_PRICE = 200
     FEWEST_FRAMES = 100  # each switch of the hook undoes some of the interpreter's tuning
     MOST_FRAMES = 50000
+    FREE_TRACING = 30000000  # nanoseconds
+    TRACING_SHARE = 25  # beyond that and what is saved, one part in this many of the time
 
 cpdef enum:
-    HOT = 100
+    HOT = 1000
 
-cdef object assess = None
+cdef object assess = None, find_site = None
+cdef dict sites = None
 cdef bint is_on = False, is_tireless = False
-cdef int64_t budget = 0, refilled = 0
+cdef int64_t budget = 0, refilled = 0, started = 0, saved = 0
 
 
 cdef bint refill() noexcept:
@@ -55,9 +58,13 @@ cdef void wake() noexcept:
         sot_alarm_set(wake)
 
 
+cdef bint can_afford_a_trace() noexcept:
+    return is_tireless or tracing_time() < FREE_TRACING + saved + (now() - started) // TRACING_SHARE
+
+
 cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame):
     """The function's site if it is hot, else None."""
-    cdef Site site = site_for_hook(context, function)
+    cdef Site site = site_for_hook(context, function, sites, find_site)
     cdef int count = count_parameters(function)
     if site is None or site.warm_up < 0 or count >= MAX_ROOTS:
         return None
@@ -73,13 +80,15 @@ cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame)
             finally:
                 context.is_busy = False
         site.heat += site.warmth
+        if site.heat >= HOT > site.warmth and not can_afford_a_trace():
+            site.heat = HOT // 2
     return site if site.heat >= HOT else None
 
 
 cdef bint sample(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result
 ) noexcept:
-    global budget
+    global budget, saved
     cdef int64_t credit = context.credit
     cdef PyObject *site
     cdef bint handled
@@ -96,17 +105,20 @@ cdef bint sample(
         return True
     handled = site != <PyObject *>None and call_frame(<Site>site, function, frame, result)
     decref(site)
-    budget = min(budget + max(context.credit - credit, 0) // SAVING_PRICE, MOST_FRAMES)
+    if context.credit > credit:
+        budget = min(budget + (context.credit - credit) // SAVING_PRICE, MOST_FRAMES)
+        saved += (context.credit - credit) * (not context.resumed_depth)
     return handled
 
 
-def start(assessor, bint tireless):
+def start(family, assessor, bint tireless):
     """`assessor(function, arguments)` gives the heat that a call adds, and at HOT it is translated.
 
     A `tireless` sampler has no budget, so what it finds does not depend on timing.
     """
-    global assess, is_tireless
-    assess, is_tireless = assessor, tireless
+    global sites, find_site, assess, is_tireless, started
+    sites, find_site = family.sites, family.root_site
+    assess, is_tireless, started = assessor, tireless, now()
     look_now()
 
 

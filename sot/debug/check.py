@@ -28,7 +28,7 @@ import numpy.random  # or each copy would seed its own
 from .._cfast import dispatch
 from .._events import RecompileWarning
 from .._flags import set_flags
-from ..jit.translate import symbolic_translate
+from ..jit.translate import Translated
 from ..opcode_executor.sites import CodeSite
 from .graphs import locate
 from .observations import Observations, differences, observe
@@ -131,7 +131,9 @@ def _in_a_copy(site: CodeSite, state: list[Any], translated: bool) -> Observatio
             dispatch.observe(False, None)
             set_flags({"FLAGS_sot_disable": not translated})
             _isolate(answer, writer, audits=not translated)
-            callee = symbolic_translate(state[0], strict=site.strict) if translated else state[0]
+            callee: Any = Translated(state[0], site.strict) if translated else state[0]
+            if translated:
+                callee._find_site = lambda code: site
             answer(_observe_call(state[0], state[1:], callee))
         except BaseException as error:
             answer(f"looking at its values raised {type(error).__name__}")

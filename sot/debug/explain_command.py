@@ -37,9 +37,9 @@ def _assess_until_it_translates_itself(function: FunctionType, arguments: list[A
 
 def _start_sampling(code: CodeType, whole_program: bool | None) -> None:
     if whole_program:
-        sampler.start(heat.assess_eagerly, tireless=True)
+        heat.start_sampling(heat.assess_eagerly)
     elif whole_program is None and not _translates_itself(code):
-        sampler.start(_assess_until_it_translates_itself, tireless=True)
+        heat.start_sampling(_assess_until_it_translates_itself)
 
 
 def _destination(path: str, program: Program) -> str:

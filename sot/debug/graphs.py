@@ -81,7 +81,7 @@ def _plan(translation: records.Translation) -> tuple[list[str], dict[int, str]]:
     """A line for each step, and the label of the step that does each operation."""
     lines, labels = [], {}
     numbers: collections.Counter[str] = collections.Counter()
-    for kind, groups in translation.steps:
+    for kind, groups, in_place in translation.steps:
         parts = []
         for group in groups:
             numbers[kind] += 1
@@ -89,7 +89,7 @@ def _plan(translation: records.Translation) -> tuple[list[str], dict[int, str]]:
             labels.update(dict.fromkeys(group, label))
             names = [translation.operations[position].name for position in group]
             parts.append(f"{label} ({names[0] if len(names) == 1 else f'{len(names)} fused'})")
-        lines.append(" with ".join(parts) + " in bands of rows" * (len(groups) > 1))
+        lines.append(" with ".join(parts) + " in bands of rows" * (len(groups) > 1) + " in place" * in_place)
     return lines, labels
 
 

@@ -5,19 +5,23 @@ from __future__ import annotations
 import gc
 import itertools
 import opcode
+import sys
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+from .._cfast import sampler
 from .._cfast.sampler import HOT
+from .._cfast.tensors import TensorBase
 from ..guards.recorder import is_static_type
 from ..opcode_executor import sites
 from ..opcode_executor.code.origin import is_installed
 from ..opcode_executor.inputs import DISPATCHER
 
 _LOOPS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name and "NO_" not in name}
+_FOUND = sites.Family(is_unasked=True)
 _DEPTH, _BREADTH = 3, 24
 _LARGE = 100_000  # elements, for which one call takes about as long as its trace
 
@@ -40,13 +44,14 @@ def _largest_array(values: list[Any]) -> int | None:
     sizes = []
     for _ in range(_DEPTH + 1):
         sizes += [value.size for value in values if type(value) is np.ndarray]
+        sizes += [value._array.size for value in values if issubclass(type(value), TensorBase)]
         inner = (item for value in values for item in _contents(value))
         values = list(itertools.islice(inner, _BREADTH**2))
     return max(sizes, default=None)
 
 
-def _is_numpy(value: Any) -> bool:
-    return value is np or type(value) is np.ufunc or type(value) is DISPATCHER
+def _is_array_library(value: Any) -> bool:
+    return value is np or value is sys.modules["sot"] or type(value) is np.ufunc or type(value) is DISPATCHER
 
 
 def assess(function: types.FunctionType, arguments: list[Any]) -> int:
@@ -56,15 +61,22 @@ def assess(function: types.FunctionType, arguments: list[Any]) -> int:
     size = _largest_array([*arguments, *named, *(function.__closure__ or ())])
     has_loop = not _LOOPS.isdisjoint(code.co_code[::2])
     if is_installed(code):
-        if size is None or not sites.root_site(code).looks_numeric():
+        if size is None or not _FOUND.root_site(code).looks_numeric():
             return 0
-        return HOT if has_loop and size >= _LARGE // 2 else min(1 + 10 * size // _LARGE, HOT // 10)
-    if size is None and not any(map(_is_numpy, named)):
+        if has_loop and size >= _LARGE // 2:
+            return HOT
+        return min(1 + HOT * size // (10 * _LARGE), HOT // 10)
+    if size is None and not any(map(_is_array_library, named)):
         return 0
-    return HOT if has_loop else 2 + HOT * (size or 0) // _LARGE
+    return HOT if has_loop else HOT // 50 + HOT * (size or 0) // _LARGE
 
 
 def assess_eagerly(function: types.FunctionType, arguments: list[Any]) -> int:
     """All the user's own array code is hot at once."""
     heat = assess(function, arguments)
     return HOT if heat and not is_installed(function.__code__) else heat
+
+
+def start_sampling(assessor: Callable[[types.FunctionType, list[Any]], int] = assess) -> None:
+    """With any other assessor the hook stays on, so that what is found is the same on each run."""
+    sampler.start(_FOUND, assessor, tireless=assessor is not assess)

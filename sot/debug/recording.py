@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -174,6 +175,16 @@ class Recording:
         return Report(functions, total)
 
 
+def _translates_itself(fn: Any) -> bool:
+    """Such a function, or converted layer, has options and caches that a new wrapper would lack."""
+    kinds: tuple[type, ...] = (Translated,)
+    if static := sys.modules.get("sot.jit.static_function"):
+        kinds += (static.StaticFunction,)
+    return isinstance(getattr(fn, "__func__", fn), kinds) or isinstance(
+        getattr(fn, "forward", None), kinds[1:]
+    )
+
+
 def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
     """Call `fn(*args, **kwargs)` translated, and report on every function that the call used.
 
@@ -181,8 +192,7 @@ def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
     """
     if not callable(fn):
         raise TypeError(f"explain needs a callable, not {type(fn).__name__}")
-    is_translated = isinstance(getattr(fn, "__func__", fn), Translated)
-    translated = fn if is_translated else symbolic_translate(fn)
+    translated = fn if _translates_itself(fn) else symbolic_translate(fn)
     with Recording() as recording:
         result = translated(*args, **kwargs)
     report = recording.report()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._cfast import sampler
 from .._flags import get_flags
 from . import heat
 
@@ -17,7 +16,7 @@ def start(as_paddle: bool, samples: bool = True) -> None:
     flags = get_flags()
     if samples and not flags["FLAGS_sot_disable"]:
         always = flags["FLAGS_sot_always_translate"]
-        sampler.start(heat.assess_eagerly if always else heat.assess, tireless=always)
+        heat.start_sampling(heat.assess_eagerly if always else heat.assess)
     if samples or as_paddle:
         _pass_on_to_spawned_processes(as_paddle, samples)
 

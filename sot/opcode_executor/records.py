@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 from .._events import Event, Where
 from ..compiler.banding import Bands
 from ..compiler.lowering import Compiled
+from ..compiler.passes.rewritten import Rewritten, parts_of
 from ..graph.arrays import Array
 from ..graph.graph import Graph, Node
 from ..guards.recorder import Guards
 from ..guards.wording import Claim, Failure, GuardList
-from .code.origin import is_library
+from .code.origin import is_users
 
 
 class Operation(NamedTuple):
@@ -32,6 +33,12 @@ class Step(NamedTuple):
 
     kind: str
     groups: list[list[int]]  # the positions of the operations in each
+    in_place: bool  # a pass has it write its result over an input
+
+
+def _was_moved(node: Node) -> bool:
+    first_meant = {array.buffer for part in parts_of(node) for array in part.outputs}
+    return isinstance(node, Rewritten) and any(x.buffer not in first_meant for x in node.outputs)
 
 
 def _steps(nodes: list[Node], schedule: list[Any]) -> list[Step]:
@@ -45,7 +52,9 @@ def _steps(nodes: list[Node], schedule: list[Any]) -> list[Step]:
             kind, groups = type(item.op).__name__.lower(), [[item]]
         else:
             continue
-        steps.append(Step(kind, [[positions[n] for n in g if n in positions] for g in groups]))
+        in_place = any(_was_moved(node) for group in groups for node in group)
+        parts = ([part for node in group for part in parts_of(node)] for group in groups)
+        steps.append(Step(kind, [[positions[n] for n in g if n in positions] for g in parts], in_place))
     return steps
 
 
@@ -58,7 +67,7 @@ class Miss:
         ]
         self.rivals = [each.guards for each in translations]
         frame: FrameType | None = sys._getframe()
-        while frame is not None and is_library(frame.f_code):
+        while frame is not None and not is_users(frame.f_code):
             frame = frame.f_back
         self.caller: Where | None = None
         if frame is not None:

@@ -174,9 +174,10 @@ class CodeSite(dispatch.Site):
 
     def _users_line(self, tracer: Tracer) -> _events.Where | None:
         for frame in reversed(tracer.frames):
-            if not frame.cache.is_library:
+            if not (frame.cache.is_library or frame.cache.is_ours):
                 return tracer.where(frame)
-        return None
+        is_third_party = tracer.frames and is_installed(tracer.frames[0].function.code)
+        return tracer.where(tracer.frames[0]) if is_third_party else None
 
     def where(self) -> _events.Where:
         line = self.cache.decoded.line(self.position) if self.position else self.cache.first_line
@@ -199,6 +200,8 @@ class CodeSite(dispatch.Site):
 class CodeCache:
     def __init__(self, code: CodeType, family: Family) -> None:
         self.family, self.strict, self.is_library = family, family.strict, is_library(code)
+        self.is_library |= family.is_unasked and is_installed(code)
+        self.is_ours = not (self.is_library or is_users(code))  # such as a layer of sot.nn
         self.name, self.filename = code.co_qualname, code.co_filename
         self.first_line = code.co_firstlineno
         self._code = weakref.ref(code, functools.partial(family.forget, id(code)))
@@ -243,7 +246,9 @@ class CodeCache:
     def warn_of_cap(self, miss: Miss) -> None:
         """Once, and only for a function that has something to lose."""
         translations = (each for site in self.sites() for each in site.translations)
-        if self._has_warned or not any(each.operations for each in translations):
+        if self._has_warned or self.family.is_unasked:
+            return
+        if not any(each.operations for each in translations):
             return
         self._has_warned = True
         cause = "".join(f" The last time, {failure}." for failure in miss.closest(None)[1])
@@ -257,7 +262,7 @@ class CodeCache:
     def _resumption(self, position: int, purpose: str, stops: set[int]) -> Resumption:
         if (position, purpose) not in self._resumptions:
             resumption = Resumption(self, position, stops - {position}, purpose == "await")
-            resumption.calls_out = purpose == "one"
+            resumption.calls_out = purpose == "one" and not self.family.is_unasked
             self._resumptions[position, purpose] = resumption
         return self._resumptions[position, purpose]
 
@@ -281,10 +286,14 @@ class CodeCache:
 
 
 class Family:
-    """The caches of the code that is translated with one set of options."""
+    """The caches of the code that is translated with one set of options.
 
-    def __init__(self, strict: bool = False, strategy: Any = None) -> None:
-        self.strict, self.strategy = strict, strategy
+    Code that `is_unasked` for was found by the sampler, which also finds its callees. It is not
+    followed through the breaks of third parties, whose traces would seldom be repaid.
+    """
+
+    def __init__(self, strict: bool = False, strategy: Any = None, is_unasked: bool = False) -> None:
+        self.strict, self.strategy, self.is_unasked = strict, strategy, is_unasked
         self.sites: dict[int, CodeSite] = {}  # by the id of the code
         _families.add(self)
 

@@ -73,7 +73,7 @@ def run(source, whole):
     code = compile_script(source, "s.py", scope) if whole else compile(source, "s.py", "exec")
     with contextlib.redirect_stdout(printed):
         if whole:
-            sampler.start(heat.assess_eagerly, tireless=True)
+            heat.start_sampling(heat.assess_eagerly)
         try:
             exec(code, scope)
         finally:
