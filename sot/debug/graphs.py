@@ -89,7 +89,9 @@ def _plan(translation: records.Translation) -> tuple[list[str], dict[int, str]]:
             labels.update(dict.fromkeys(group, label))
             names = [translation.operations[position].name for position in group]
             parts.append(f"{label} ({names[0] if len(names) == 1 else f'{len(names)} fused'})")
-        lines.append(" with ".join(parts) + " in bands of rows" * (len(groups) > 1) + " in place" * in_place)
+        lines.append(
+            " with ".join(parts) + " in bands of rows" * (len(groups) > 1) + " in place" * in_place
+        )
     return lines, labels
 
 

@@ -31,9 +31,11 @@ def _contents(value: Any) -> Iterable[Any]:
     cls = type(value)
     for base in (list, tuple):
         if issubclass(cls, base):
-            return itertools.islice(base.__iter__(value), 4)
+            return list(itertools.islice(base.__iter__(value), 4))
     if issubclass(cls, dict):
-        return itertools.islice(dict.values(value), _BREADTH)
+        return list(itertools.islice(dict.values(value), _BREADTH))
+    if issubclass(cls, TensorBase):
+        return (value._array,)
     is_instance = not (is_static_type(cls) or issubclass(cls, type | set | types.ModuleType))
     if is_instance or cls is types.CellType or cls is types.SimpleNamespace:
         return gc.get_referents(value)[:_BREADTH]
@@ -44,14 +46,18 @@ def _largest_array(values: list[Any]) -> int | None:
     sizes = []
     for _ in range(_DEPTH + 1):
         sizes += [value.size for value in values if type(value) is np.ndarray]
-        sizes += [value._array.size for value in values if issubclass(type(value), TensorBase)]
         inner = (item for value in values for item in _contents(value))
         values = list(itertools.islice(inner, _BREADTH**2))
     return max(sizes, default=None)
 
 
 def _is_array_library(value: Any) -> bool:
-    return value is np or value is sys.modules["sot"] or type(value) is np.ufunc or type(value) is DISPATCHER
+    return (
+        value is np
+        or value is sys.modules["sot"]
+        or type(value) is np.ufunc
+        or type(value) is DISPATCHER
+    )
 
 
 def assess(function: types.FunctionType, arguments: list[Any]) -> int:

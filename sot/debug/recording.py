@@ -90,7 +90,7 @@ def _recompile(number: int, site: sites.CodeSite, translation: Translation) -> R
 def _breaks(cache: sites.CodeCache) -> list[Break]:
     stops = [(each.stop, each.entry.hits - each.entry.escapes) for _, each in _translations(cache)]
     for site in cache.sites():
-        stops.append((site.gave_up, max(site.refusals, 1)))
+        stops.append((site.gave_up, site.refusals + site.closed))
         if site.rests:
             stops.append((site.rest_event(), site.rests))
     found: dict[Event, Break] = {}

@@ -94,7 +94,7 @@ class _Writer:
         details = f" [{each.topic}] at {place}, ran {counted(each.runs, 'time')}"
         self.line(0)
         self.line(1, (each.title, "bold red"), details)
-        if each.location.source:
+        if each.location.source and not each.location.source.startswith("@"):
             self.line(3, (each.location.source, "cyan"))
         self.prose(2, each.reason)
         self.prose(2, f"hint: {each.hint}", "green")

@@ -175,7 +175,9 @@ class GuardList:
             if (actual := "not defined" if value is MISSING else read(value)) != claim.expected:
                 return Failure(claim, actual, len(values))
         return Failure(
-            claims[0][0], "another object of that name" * (len(claims) == 1 and bool(actual)), len(values)
+            claims[0][0],
+            "another object of that name" * (len(claims) == 1 and bool(actual)),
+            len(values),
         )
 
     def contradicted_by(self, others: list[Claim]) -> list[Failure]:

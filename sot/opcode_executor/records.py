@@ -54,7 +54,9 @@ def _steps(nodes: list[Node], schedule: list[Any]) -> list[Step]:
             continue
         in_place = any(_was_moved(node) for group in groups for node in group)
         parts = ([part for node in group for part in parts_of(node)] for group in groups)
-        steps.append(Step(kind, [[positions[n] for n in g if n in positions] for g in parts], in_place))
+        steps.append(
+            Step(kind, [[positions[n] for n in g if n in positions] for g in parts], in_place)
+        )
     return steps
 
 

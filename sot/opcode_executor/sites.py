@@ -292,7 +292,9 @@ class Family:
     followed through the breaks of third parties, whose traces would seldom be repaid.
     """
 
-    def __init__(self, strict: bool = False, strategy: Any = None, is_unasked: bool = False) -> None:
+    def __init__(
+        self, strict: bool = False, strategy: Any = None, is_unasked: bool = False
+    ) -> None:
         self.strict, self.strategy, self.is_unasked = strict, strategy, is_unasked
         self.sites: dict[int, CodeSite] = {}  # by the id of the code
         _families.add(self)

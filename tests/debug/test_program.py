@@ -133,6 +133,26 @@ assert 0 < hooked < 25_000, hooked
     assert graph_runs(python, BUSY + source) == 0
 
 
+def test_a_third_partys_code_is_taken_only_where_it_is_hot(python, tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/vendor.py").write_text(
+        "import numpy as np\n"
+        "def fussy(x):\n    y = x * 2\n    return y if y.any() else x\n"
+        "def relax(u):\n    for _ in range(99):\n        u = 0.5 * u + np.sqrt(u)\n"
+    )
+    source = """
+        import sys; sys.path.append("site-packages")
+        import numpy as np, sot, vendor
+        for _ in range(3):
+            vendor.fussy(np.ones(3))
+        from sot._events import recent
+        assert not [event for event in recent if "vendor" in event.filename], recent
+        vendor.relax(np.ones(100_000))
+        assert "translated relax" in str(list(map(str, recent)))
+    """
+    assert outcome(python(*RUN, "script.py", source=source)) == (0, "", "")
+
+
 def test_the_flag_switches_it_off(python):
     source = f"{BUSY}simulate()\nimport sys; {GRAPH_RUNS}"
     assert python(*RUN, "script.py", source=source, FLAGS_sot_disable="1").stdout.endswith(" 0\n")
