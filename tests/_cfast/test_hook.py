@@ -33,7 +33,7 @@ def test_a_frame_called_at_a_break_is_translated():
 @pytest.mark.parametrize("always", [True, False])
 def test_a_callee_that_breaks_before_any_work_is_translated(always):
     def announce(x):
-        print("starting")
+        x.tobytes()
         return x * 2 + 1
 
     sot.set_flags({"FLAGS_sot_always_translate": always})
@@ -120,6 +120,7 @@ def test_generators_and_class_bodies_pass_through():
                 yield scale(x, 0.5)
 
         source = halves()
+        x.tobytes()
         return Box.size, next(source), source.throw(KeyError)
 
     assert compare(f, (X,), (X,))["graph_runs"] == 4

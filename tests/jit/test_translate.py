@@ -126,7 +126,7 @@ def test_something_that_cannot_be_called_is_refused():
 
 def noisy(x):
     x += 1
-    print(x)
+    x.tobytes()
 
 
 def test_strict_names_the_line_before_anything_has_run():
@@ -134,7 +134,7 @@ def test_strict_names_the_line_before_anything_has_run():
     compare(noisy, (x,))  # a lenient translation must not satisfy a strict call
     for _ in range(2):
         with pytest.raises(
-            sot.GraphBreakError, match=rf"test_translate.py:{line}: print is called"
+            sot.GraphBreakError, match=rf"test_translate.py:{line}: ndarray.tobytes is called"
         ):
             sot.symbolic_translate(noisy, strict=True)(x)
     assert np.array_equal(x, X)
@@ -144,11 +144,11 @@ def test_strict_errors_are_not_the_functions_to_catch():
     def swallow(x):
         try:
             for _ in range(1000):
-                print(x)
+                x.tobytes()
         except Exception:
             return None
 
-    with pytest.raises(sot.GraphBreakError, match="print"):
+    with pytest.raises(sot.GraphBreakError, match="tobytes"):
         sot.symbolic_translate(swallow, strict=True)(X)
 
 
