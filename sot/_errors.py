@@ -23,6 +23,7 @@ class WillRaise(Unsupported):
     def __init__(self, reason: str, kind: type[BaseException] | None = None) -> None:
         super().__init__(reason)
         self.kind = kind
+        self.arguments: object = None  # the error's `args`, where they are known
 
 
 class Handover(Unsupported):
@@ -31,3 +32,7 @@ class Handover(Unsupported):
 
 class RunPlain(Unsupported):
     """What follows is no more likely to be captured, so the rest of the frame runs plain."""
+
+
+class OverBudget(RunPlain):
+    """The trace has reached one of its limits."""

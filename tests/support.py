@@ -83,7 +83,11 @@ def observe(function, args):
         "arguments": describe(args, seen),
         "outcome": describe(outcome, seen),
         "printed": printed.getvalue(),
-        "warnings": [(w.filename, w.lineno, w.category, str(w.message)) for w in caught],
+        "warnings": [
+            (w.filename, w.lineno, w.category, str(w.message))
+            for w in caught
+            if w.category.__name__ != "RecompileWarning"
+        ],
     }
 
 

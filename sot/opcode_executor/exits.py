@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import collections
 import types
 from typing import TYPE_CHECKING, Any
 
@@ -12,27 +12,24 @@ from .._errors import Unsupported
 from ..graph.arrays import Array
 from ..graph.graph import Build, Exit
 from ..graph.symbolic import SymInt
-from ..guards.history import Retrace
 from ..guards.sources import Source
 from .frames import Frame
-from .protocols.iteration import ByCount, ByIndex, Generator
 from .values import (
+    TRACEBACK,
+    UNREAD,
+    AsItWas,
     Cell,
     Function,
     Instance,
     Iterator,
+    Later,
     ListValue,
-    Method,
     Number,
-    Partial,
-    Range,
-    SetValue,
-    Super,
+    Simulated,
     Table,
-    TableView,
     Value,
+    base_of,
     is_plain,
-    replay_set,
 )
 
 if TYPE_CHECKING:
@@ -50,6 +47,11 @@ class ExitWriter:
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
         # Effects go first: an iterator must find its list or dict as the trace left it.
         self._effects_are_done = False
+        for generator in t.generators:
+            if generator.needs_closing:
+                generator.recipe()
+        for token in t.tokens:
+            self.operand(token)
         for kind, *args in t.journal.effects:
             self._build(kind, *args)
         self._effects_are_done = True
@@ -78,10 +80,8 @@ class ExitWriter:
         """Whether nobody could tell that a dead local is gone: it keeps nothing else alive."""
         if type(value) is Source or depth > 4:
             return False
-        if (
-            isinstance(value, Array | Number | Iterator)
-            or getattr(value, "placeholder", None) is not None
-        ):
+        is_tensor = type(value) is Instance and value.placeholder is not None
+        if is_tensor or isinstance(value, Array | Number | Iterator | Later):
             return True
         if self.t.inputs.origin(value) is not None:
             return False
@@ -93,6 +93,8 @@ class ExitWriter:
             return source
         if isinstance(value, Array):
             return value
+        if isinstance(value, Simulated) and value.holder is not None:
+            return self.operand(value.holder)
         if isinstance(value, SymInt):
             return self.t.guards.boxed(value)
         if id(value) not in self._made:
@@ -104,7 +106,7 @@ class ExitWriter:
         if kind == "set field":
             operands = [self.operand(args[0]), args[1], self.operand(args[2])]
         else:
-            operands = [self.operand(arg) for arg in args]
+            operands = list(args if kind == "warn" else map(self.operand, args))
         self.builds.append(Build(kind, *operands))
         return self.builds[-1]
 
@@ -128,8 +130,7 @@ class ExitWriter:
                 return shell
             case Table():
                 shell = self._shell(value, dict)
-                for key, item in value.entries.items():
-                    self._build("set item", value, key, item)
+                self._fill(value)
                 return shell
             case Cell():
                 shell = self._shell(value, types.CellType)
@@ -139,51 +140,69 @@ class ExitWriter:
                 return self._make_instance(value)
             case Function():
                 return self._make_function(value)
-            case Method() if value.cls is types.MethodType:
-                return self._build("call", types.MethodType, value.function, value.receiver)
-            case Method(function=descriptor):
-                # Some descriptors crash CPython unless they are also given a class.
-                bind, cls = type(descriptor).__get__, descriptor.__objclass__
-                return self._build("call", bind, descriptor, value.receiver, cls)
-            case Partial():
-                return self._build("call", _partial, value.function, value.args, value.keywords)
-            case TableView():
-                return self._build("call", getattr(dict, value.method), value.table)
-            case SetValue():
-                return self._build("call", replay_set, value.history)
-            case Range():
-                return self._build("call", range, value.start, value.stop, value.step)
-            case Super():
-                return self._build("call", super, value.start, value.receiver)
-            case Generator():
-                self.t.history.real_generators.add(id(value.frame.function.code))
-                raise Retrace
-            case ByIndex() | ByCount() if not self._effects_are_done and value.reads_changed:
+            case AsItWas():
+                return value.copy if self._is_written(value.array, value.nodes) else value.array
+            case Iterator() if not self._effects_are_done and value.reads_changed:
                 raise Unsupported("an iterator is stored while its container is being changed")
-            case Iterator():
+            case Simulated():
                 return self._build("call", *value.recipe())
         return self.t.guards.constant(value)
 
+    def _is_written(self, array: Array, since: int) -> bool:
+        """Any input may turn out to overlap any other."""
+        written = {out.buffer for node in self.t.graph.nodes[since:] for out in node.outputs}
+        is_input = array.buffer.origin is not None
+        return array.buffer in written or (is_input and any(b.origin is not None for b in written))
+
+    def _fill(self, table: Table) -> None:
+        setter = ("set item",) if table.cls is dict else ("call", vars(table.cls)["__setitem__"])
+        for key, item in table.entries.items():
+            self._build(*setter, table, key, item)
+
+    def _allocate(self, instance: Instance) -> Any:
+        """The object, with what its built-in base holds."""
+        base, native = base_of(instance.cls), instance.native
+        if base is tuple:
+            return self._shell(instance, tuple.__new__, instance.cls, native)
+        if type(native) is tuple and base.__module__ == "operator":
+            return self._shell(instance, base, *native)
+        shell = self._shell(instance, base.__new__, instance.cls)
+        if type(native) is ListValue:
+            self._build("call", list.extend, instance, native.items)
+        elif type(native) is Table:
+            self._fill(native)
+        elif native is not UNREAD and base is collections.deque:
+            for method, *args in native:
+                self._build("call", method, instance, *args)
+        elif native is not UNREAD:
+            self._build("call", base.__init__, instance, *native)
+        return shell
+
     def _make_instance(self, instance: Instance) -> Any:
+        if TRACEBACK in instance.slots:
+            instance.slots[TRACEBACK].recipe()
         if self._tensors is not None and instance.placeholder is not None:
             shell = self._tensors.operand(instance.placeholder)
             self._made[id(instance)] = instance, shell
             if not getattr(instance.table, "entries", None):
                 return shell
-        elif instance.items is None:
-            shell = self._shell(instance, _allocator(instance.cls), instance.cls)
         else:
-            shell = self._shell(instance, tuple.__new__, instance.cls, instance.items)
-        for offset, item in instance.slots.items():
-            self._build("set field", instance, offset, item)
-        if isinstance(table := instance.table, Table):
-            if id(table) in self._made:
-                self._build("call", object.__setattr__, instance, "__dict__", table)
-            else:
-                self._shell(table, object.__getattribute__, instance, "__dict__")
-                for key, item in table.entries.items():
-                    self._build("set item", table, key, item)
+            shell = self._allocate(instance)
+        for field, item in instance.slots.items():
+            if type(field) is int:
+                self._build("set field", instance, field, item)
+            elif field.__name__ != "maxlen":
+                self._build("call", type(field).__set__, field, instance, item)
+        self._fill_attributes(instance)
         return shell
+
+    def _fill_attributes(self, owner: Instance | Function) -> None:
+        if isinstance(table := owner.table, Table):
+            if id(table) in self._made:
+                self._build("call", object.__setattr__, owner, "__dict__", table)
+            else:
+                self._shell(table, object.__getattribute__, owner, "__dict__")
+                self._fill(table)
 
     def _make_function(self, function: Function) -> Any:
         attributes = dict(function.attributes)
@@ -200,12 +219,5 @@ class ExitWriter:
             self._build("set field", cell, _CELL_OFFSET, cell.contents)
         for name, item in attributes.items():
             self._build("call", setattr, function, name, item)
+        self._fill_attributes(function)
         return shell
-
-
-def _partial(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    return functools.partial(function, *args, **keywords)
-
-
-def _allocator(cls: type) -> Any:
-    return types.SimpleNamespace.__new__ if cls is types.SimpleNamespace else object.__new__

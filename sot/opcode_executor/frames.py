@@ -11,6 +11,7 @@ from .protocols import containers
 from .values import UNREAD, Function, Table, Value
 
 if TYPE_CHECKING:
+    from .journal import Mark
     from .sites import CodeCache
     from .tracer import Tracer
 
@@ -24,7 +25,10 @@ class Frame:
         self.function, self.cache, self.code = function, cache, cache.decoded
         self.slots, self.resumable = slots, resumable
         self.stack: list[Value] = []
-        self.start = self.position = self.following = 0
+        self.start = self.position = self.following = self.yielded_at = 0
+        self.mark: Mark  # with `stack_at_mark`, how things were as its current step began
+        self.stack_at_mark: list[Value]
+        self.handling: Value = None  # the exception whose handler it is in
         self.first_node = 0
         self.result: Value = UNREAD  # set by returning or yielding
         self.finished = False
@@ -76,19 +80,19 @@ def bind(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Val
         elif bound[names.index(name)] is MISSING:
             bound[names.index(name)] = value
         else:
-            raise WillRaise(f"{code.co_name}() is given {name} twice")
+            raise WillRaise(f"{code.co_name}() is given {name} twice", TypeError)
     for index, name in enumerate(names):
         if bound[index] is MISSING:
             bound[index] = _default(t, function, index)
         if bound[index] is MISSING:
-            raise WillRaise(f"{code.co_name}() is not given {name}")
+            raise WillRaise(f"{code.co_name}() is not given {name}", TypeError)
 
     if code.co_flags & inspect.CO_VARARGS:
         bound.append(tuple(extra_args))
     elif extra_args:
-        raise WillRaise(f"{code.co_name}() is given too many arguments")
+        raise WillRaise(f"{code.co_name}() is given too many arguments", TypeError)
     if code.co_flags & inspect.CO_VARKEYWORDS:
         bound.append(Table(extra_kwargs))
     elif extra_kwargs:
-        raise WillRaise(f"{code.co_name}() is given a keyword that it does not take")
+        raise WillRaise(f"{code.co_name}() is given a keyword that it does not take", TypeError)
     return bound

@@ -23,6 +23,7 @@ from .values import (
     Cell,
     Function,
     Instance,
+    Later,
     ListValue,
     Method,
     Number,
@@ -34,6 +35,7 @@ from .values import (
 )
 
 MAX_ITEMS = 512  # of a container that is read whole
+_MAX_OBJECT_KEYS = 32  # each pair takes a guard
 DISPATCHER: type[Any] = type(np.concatenate)
 SCALAR_TYPES = frozenset(dtype.type for dtype in DTYPES.values())
 DESCRIPTORS = (
@@ -80,11 +82,15 @@ class Inputs:
         self.guards, self.history = guards, history
         self.counters: set[Source] = set()  # ints that are expected to change
         self.origins: dict[int, Source] = {}  # by the id of a value that is no Simulated
+        self.insides: list[Simulated] = []  # the contents of instances of subclasses of containers
+        self._keys: dict[Instance, Source] = {}
         self._values: dict[Source, Value] = {}
         self._mutables: dict[int, tuple[Source, Value]] = {}  # by the id of the real object
 
     def resolve(self, value: Value) -> Value:
         if type(value) is not Source:
+            if isinstance(value, Later):
+                raise Unsupported("a string that depends on the contents of an array is used")
             return value
         if value not in self._values:
             self._values[value] = self._read(value)
@@ -116,9 +122,19 @@ class Inputs:
             self.guards.equal(value, value.hint)
         return hint(value)
 
+    def tell_apart(self, key: Instance) -> None:
+        """Objects that were different keys must stay so."""
+        if key.source is not None and key not in self._keys:
+            if len(self._keys) >= _MAX_OBJECT_KEYS:
+                raise Unsupported(f"more than {_MAX_OBJECT_KEYS} objects are used as keys")
+            for other in self._keys.values():
+                self.guards.same(key.source, other)
+            self._keys[key] = key.source
+
     def guard_aliases(self) -> None:
         """What was written must stay distinct from all else that the write would show in."""
         values = [value for _, value in self._mutables.values() if isinstance(value, Simulated)]
+        values += self.insides
         for written, other in itertools.product([v for v in values if v.changed], values):
             if other is not written and _would_show(written, other):
                 assert written.source is not None and other.source is not None

@@ -25,6 +25,7 @@ class Journal:
         self.graph, self.guards = graph, guards
         self.effects: list[tuple[Value, ...]] = []  # a kind of Build and its arguments
         self._changes: list[tuple[object, str, Any]] = []
+        self._warned = 0
 
     def set(self, owner: object, field: str, value: Any) -> None:
         self._changes.append((owner, field, getattr(owner, field)))
@@ -34,7 +35,14 @@ class Journal:
         """Have a write repeated on the real object, if there is one, when the graph is left."""
         if target.source is not None:
             target.changed = True
-            self.effects.append((kind, *args))
+            self.record(kind, *args)
+
+    def record(self, kind: str, *args: Value) -> None:
+        """Have something done when the graph is left, after the warnings of the nodes so far."""
+        if (notes := len(self.graph.notes)) > self._warned:
+            self.set(self, "_warned", notes)
+            self.effects.append(("warn", notes))
+        self.effects.append((kind, *args))
 
     def mark(self) -> Mark:
         graph, checks = self.graph.mark(), len(self.guards.required)

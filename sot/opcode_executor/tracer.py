@@ -5,30 +5,30 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .._cfast import fperrors
-from .._errors import RunPlain, Unsupported, WillRaise
+from .._errors import Handover, OverBudget, RunPlain, Unsupported, WillRaise
 from ..graph.graph import Exit, Graph, NeedsCheckpoint, Place
 from ..guards.recorder import Guards
+from . import loops
 from .exits import ExitWriter
 from .frames import Frame, make_slots
 from .inputs import Inputs
 from .instructions import HANDLERS
-from .journal import Journal, Mark
-from .library import handlers  # noqa: F401
-from .loops import PythonLoop
+from .journal import Journal
+from .library import handlers, registry, stand_ins  # noqa: F401
+from .protocols import exceptions
+from .snapshots import Snapshot, Stop
 from .values import UNREAD, Value
 
 if TYPE_CHECKING:
+    from .library.python_contexts import Token
+    from .protocols.generators import Generator
     from .sites import CodeSite
     from .tensors.bridge import Bridge
 
-MAX_BYTECODES = 200_000
+MAX_BYTECODES = 100_000
 MAX_BYTECODES_PER_STEP = 10_000  # in calls that Python cannot take over, and so cannot cut short
 MAX_NODES = 20_000
-MAX_DEPTH = 24
-
-
-class _Stop(BaseException):
-    """Unwinds the tracer from a break to `trace`."""
+MAX_DEPTH = 40
 
 
 class Tracer:
@@ -47,10 +47,19 @@ class Tracer:
         self._step_began = 0
         self.decisions = 0  # comparisons of numbers that change between calls
         self.stopped_by: Unsupported | None = None
-        self.is_handled = False  # whether a handler covers the place where it stopped
-        self._exit: Exit | None = None
+        self.is_handled = True  # False if it stopped at an error that ends the call
+        self.pin: Snapshot | None = None  # where the exception that is being handled was raised
+        self.doubt: exceptions.Doubt | None = None
+        self.generators: tuple[Generator, ...] = ()  # those that have handlers
+        self.tokens: tuple[Token, ...] = ()  # of the context variables that it has set
+        registry.catch_up()
 
-    def _root_frame(self) -> Frame:
+    @property
+    def can_stop(self) -> bool:
+        """Whether Python could take over at the start of the current step."""
+        return self.pin is None and self.frames[-1].resumable
+
+    def root_frame(self) -> Frame:
         cache, position, (source, *values) = self.site.cache, self.site.position, self.guards.roots
         function = self.inputs.root_function(source)
         if not position:
@@ -68,51 +77,66 @@ class Tracer:
         return frame
 
     def trace(self) -> Exit:
-        frame = self._root_frame()
         try:
-            result = self.run(frame)
+            result = self.run(self.root_frame())
+            if self.doubt is not None:
+                raise Stop(*self.doubt)
             writer = ExitWriter(self)
-            self._exit = writer.finish(writer.operand(result), returns=True)
-        except _Stop:
-            pass
+            way_out = writer.finish(writer.operand(result), returns=True)
+        except exceptions.Raised as raised:
+            self.is_handled = False
+            way_out = self._stop(raised.origin, raised)
+        except Stop as stop:
+            way_out = self._stop(stop.snapshot, stop.reason)
         self.inputs.guard_aliases()
-        assert self._exit is not None
-        return self._exit
+        return way_out
 
-    def run(self, frame: Frame) -> Value:
+    def run(self, frame: Frame, thrown: exceptions.Raised | None = None) -> Value:
         """Run a frame until it returns or yields."""
         if len(self.frames) >= MAX_DEPTH:
-            raise Unsupported(f"calls are inlined at most {MAX_DEPTH} deep")
+            raise OverBudget(f"the budget of {MAX_DEPTH} nested calls is used up")
         frame.first_node, frame.result = len(self.graph.nodes), UNREAD
+        step = self._step_or_stop if frame.resumable else self._step
         self.frames.append(frame)
         try:
+            if thrown is not None:
+                self._unwind(frame, thrown)
             while frame.result is UNREAD:
-                if frame.resumable:
-                    self._step_or_stop(frame)
-                else:
-                    self._step(frame)
+                try:
+                    step(frame)
+                except WillRaise as failure:
+                    self._unwind(frame, failure)
         except Unsupported as reason:
-            if reason.where is None and not frame.cache.is_library:
-                reason.where = self.where(frame)
+            reason.where = reason.where or self.where()
             raise
         finally:
             self.frames.pop()
         return frame.result
 
-    def where(self, frame: Frame) -> tuple[str, int, str]:
+    def _unwind(self, frame: Frame, failure: WillRaise) -> None:
+        raised = exceptions.from_failure(self, failure)
+        if not exceptions.enter_handler(self, frame, raised):
+            raise raised
+
+    def where(self, frame: Frame | None = None) -> tuple[str, int, str]:
+        """By default, in the innermost frame that is the user's."""
+        if frame is None:
+            frame = next((f for f in self.frames[::-1] if not f.cache.is_library), self.frames[0])
         code = frame.function.code
         return code.co_filename, frame.code.line(frame.position), code.co_qualname
 
     def _locate(self) -> Place:
-        frame = self.frames[-1]
+        frame = next(f for f in reversed(self.frames) if f.cache.filename != stand_ins.FILENAME)
         scope = self.guards.field(frame.function.owner, "__globals__")
         return Place(*self.where(frame)[:2], scope)
 
     def _step(self, frame: Frame) -> None:
         unit = frame.code.unit(frame.position)
         self.bytecodes += 1
-        if self.bytecodes > MAX_BYTECODES or len(self.graph.nodes) > MAX_NODES:
-            raise RunPlain("the trace is too long")
+        if self.bytecodes > MAX_BYTECODES:
+            raise OverBudget(f"the budget of {MAX_BYTECODES} instructions is used up")
+        if len(self.graph.nodes) > MAX_NODES:
+            raise OverBudget(f"the budget of {MAX_NODES} operations is used up")
         if self.bytecodes - self._step_began > MAX_BYTECODES_PER_STEP:
             raise Unsupported("a call runs too long to inline")
         frame.following = unit.end
@@ -122,46 +146,59 @@ class Tracer:
 
     def _step_or_stop(self, frame: Frame) -> None:
         """Take one step in a frame that Python could take over. If it fails, Python will."""
-        mark, stack = self.journal.mark(), frame.stack[:]
-        self._step_began = self.bytecodes
+        if self.pin is not None or self.doubt is not None:
+            self._leave_handler(frame)
         try:
+            if self.pin is not None:
+                self._step(frame)
+                return
+            frame.mark, frame.stack_at_mark = self.journal.mark(), frame.stack[:]
+            self._step_began = self.bytecodes
+            loops.arrive(self, frame)
             try:
                 self._step(frame)
             except NeedsCheckpoint:
                 # Give the node that can fail a state to go back to: the start of this step.
-                self._undo(frame, mark, stack)
+                self.journal.undo(frame.mark)
+                frame.stack = frame.stack_at_mark[:]
                 if not self.graph.needs_checkpoint:
                     raise
                 self.graph.checkpoints.append(self._leave(frame.cache.run_plainly(frame.position)))
                 self._step(frame)
+            return
         except NeedsCheckpoint:
-            self._stop(frame, mark, stack, Unsupported("a step that can fail follows a write"))
-        except Unsupported as reason:
-            # A callee that has captured nothing is better called, and left to the hook.
-            is_fruitless = frame is not self.frames[0] and mark.nodes == frame.first_node
-            if is_fruitless and not isinstance(reason, PythonLoop):
-                raise
-            self._stop(frame, mark, stack, reason)
+            reason = Unsupported("a step that can fail follows a write")
+        except WillRaise:
+            raise
+        except Unsupported as refusal:
+            reason = refusal
+        reason.where = reason.where or self.where()
+        raise Stop(self.pin or Snapshot(self, keeps_callees=isinstance(reason, Handover)), reason)
 
-    def _undo(self, frame: Frame, mark: Mark, stack: list[Value]) -> None:
-        self.journal.undo(mark)
-        frame.stack = stack[:]
+    def _leave_handler(self, frame: Frame) -> None:
+        """Once the frame is back on its ordinary path, Python can take over again."""
+        if frame.position in frame.cache.flow.depths:
+            if self.doubt is not None:
+                raise Stop(*self.doubt)
+            self.journal.set(self, "pin", None)
 
     def _leave(self, resumption: Any) -> Exit:
         writer = ExitWriter(self)
         return writer.finish(writer.state(self.frames, resumption), returns=False)
 
-    def _stop(self, frame: Frame, mark: Mark, stack: list[Value], reason: Unsupported) -> None:
-        self._undo(frame, mark, stack)
+    def _stop(self, snapshot: Snapshot, reason: Unsupported, is_early: bool = False) -> Exit:
+        """`is_early` says that the snapshot is from before the step that the reason is about."""
+        self.frames = snapshot.restore(self)
         if not isinstance(reason, WillRaise):  # values that do not raise deserve their own trace
-            self.guards.relax(mark.checks)
-        reason.where = reason.where or self.where(frame)
+            self.guards.relax(snapshot.checks)
         self.stopped_by = reason.with_traceback(None)
-        self.is_handled = any(each.code.handler(each.position) for each in self.frames)
-        if not isinstance(reason, RunPlain):
-            self._exit = self._leave(frame.cache.run_one(frame.position))
-        elif self.graph.nodes or len(self.frames) > 1:
-            self._exit = self._leave(frame.cache.run_plainly(frame.position))
-        else:
-            self._exit = Exit([], None, False, 0, 0)
-        raise _Stop
+        cache, position = self.frames[-1].cache, self.frames[-1].position
+        try:
+            if not (isinstance(reason, RunPlain) or (is_early and not self.is_handled)):
+                return self._leave(loops.way_out(self, reason) or cache.run_one(position))
+            if self.graph.nodes or len(self.frames) > 1:
+                return self._leave(cache.run_plainly(position))
+        except Stop as earlier:  # the state holds something that only Python can make
+            is_final = isinstance(reason, RunPlain) or not self.is_handled
+            return self._stop(earlier.snapshot, reason if is_final else earlier.reason, True)
+        return Exit([], None, False, 0, 0)

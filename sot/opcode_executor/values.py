@@ -16,6 +16,7 @@ import numpy as np
 
 from ..graph.arrays import Array
 from ..graph.symbolic import Int, SymInt
+from ..guards.recorder import is_static_type
 from ..guards.sources import Source
 
 if TYPE_CHECKING:
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 
 Value: TypeAlias = Any
 UNREAD: Any = object()
+# The keys of an exception's `slots`.
+ARGS, CAUSE, CONTEXT, SUPPRESSES, TRACEBACK = (
+    vars(BaseException)[name]
+    for name in ("args", "__cause__", "__context__", "__suppress_context__", "__traceback__")
+)
 
 
 class Simulated:
@@ -31,6 +37,32 @@ class Simulated:
     cls: type
     source: Source | None = None
     changed = False  # whether the traced code wrote to it
+    holder: Instance | None = None  # the instance of a subclass whose contents it is
+
+    def recipe(self) -> tuple[Value, ...]:
+        """A real function, and the values with which it makes this as it now is."""
+        raise NotImplementedError
+
+
+class Later(Simulated):
+    """Text that depends on arrays, or a part of some. It is made when the graph is left.
+
+    It cannot be looked into. Its `shadow` is the same thing made from stand-ins for the arrays.
+    """
+
+    def __init__(self, shadow: Source, function: Any, args: tuple[Value, ...]) -> None:
+        self.cls, self.shadow, self.function, self.args = type(shadow.value), shadow, function, args
+
+    def recipe(self) -> tuple[Value, ...]:
+        return self.function, *self.args
+
+
+class AsItWas(Later):
+    """An array after a number of nodes. The copy is used only if a later node may write to it."""
+
+    def __init__(self, shadow: Source, array: Array, copy: Array, nodes: int) -> None:
+        super().__init__(shadow, None, ())
+        self.array, self.copy, self.nodes = array, copy, nodes
 
 
 class Number(Simulated):
@@ -59,7 +91,7 @@ class ListValue(Simulated):
 class Table(Simulated):
     """A dict with constant keys. Until it is `complete`, `entries` has only what was written."""
 
-    cls = dict
+    cls: type = dict
 
     def __init__(self, entries: dict[Any, Value], source: Source | None = None) -> None:
         self.entries, self.source, self.complete = entries, source, source is None
@@ -72,7 +104,10 @@ class Table(Simulated):
 class TableView(Simulated):
     def __init__(self, table: Table, method: str) -> None:
         self.table, self.method = table, method
-        self.cls = type(getattr({}, method)())
+        self.cls = type(getattr(table.cls(), method)())
+
+    def recipe(self) -> tuple[Value, ...]:
+        return getattr(self.table.cls, self.method), self.table
 
 
 class SetValue(Simulated):
@@ -81,13 +116,18 @@ class SetValue(Simulated):
     cls = set
 
     def __init__(self) -> None:
-        self.history: tuple[tuple[Any, Any], ...] = ()
+        # Each step is a method, its argument, and whether that is another set's history.
+        self.history: tuple[tuple[Any, Any, bool], ...] = ()
+
+    def recipe(self) -> tuple[Value, ...]:
+        return replay_set, self.history
 
 
-def replay_set(history: tuple[tuple[Any, Any], ...]) -> set[Any]:
+def replay_set(history: tuple[tuple[Any, Any, bool], ...]) -> set[Any]:
     result: set[Any] = set()
-    for method, argument in history:
-        method(result, argument)
+    for method, argument, is_set in history:
+        made = method(result, replay_set(argument) if is_set else argument)
+        result = result if made is None else made
     return result
 
 
@@ -96,6 +136,9 @@ class Range(Simulated):
 
     def __init__(self, start: Int, stop: Int, step: int) -> None:
         self.start, self.stop, self.step = start, stop, step
+
+    def recipe(self) -> tuple[Value, ...]:
+        return range, self.start, self.stop, self.step
 
 
 class Cell(Simulated):
@@ -123,6 +166,15 @@ class Method(Simulated):
     def __init__(self, function: Value, receiver: Value, cls: type = types.MethodType) -> None:
         self.function, self.receiver, self.cls = function, receiver, cls
 
+    def recipe(self) -> tuple[Value, ...]:
+        function, receiver = self.function, self.receiver
+        if self.cls is types.MethodType:
+            return types.MethodType, function, receiver
+        if type(function) is types.ClassMethodDescriptorType:
+            return type(function).__get__, function, None, receiver
+        # Some descriptors crash CPython unless they are also given a class.
+        return type(function).__get__, function, receiver, function.__objclass__
+
 
 class Partial(Simulated):
     """A `functools.partial` that the traced code made."""
@@ -131,6 +183,13 @@ class Partial(Simulated):
 
     def __init__(self, function: Value, args: tuple[Value, ...], keywords: Table) -> None:
         self.function, self.args, self.keywords = function, args, keywords
+
+    def recipe(self) -> tuple[Value, ...]:
+        return _partial, self.function, self.args, self.keywords
+
+
+def _partial(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    return functools.partial(function, *args, **keywords)
 
 
 class Instance(Simulated):
@@ -141,8 +200,8 @@ class Instance(Simulated):
     def __init__(self, cls: type, source: Source | None = None) -> None:
         self.cls, self.source = cls, source
         self.table: Table | None = UNREAD
-        self.slots: dict[int, Value] = {}  # by offset; those that the traced code wrote
-        self.items: tuple[Value, ...] | None = None  # of a new instance of a tuple subclass
+        self.slots: dict[Any, Value] = {}  # those that were written, by offset or by descriptor
+        self.native: Value = UNREAD  # what its built-in base holds; see `protocols/natives.py`
 
 
 class Super(Simulated):
@@ -151,8 +210,13 @@ class Super(Simulated):
     def __init__(self, start: type, receiver: Value) -> None:
         self.start, self.receiver = start, receiver
 
+    def recipe(self) -> tuple[Value, ...]:
+        return super, self.start, self.receiver
+
 
 class Iterator(Simulated):
+    reads_changed = False  # whether it is tied to a container from outside that was written to
+
     def next(self, t: Tracer) -> Value:
         """The next item, or MISSING."""
         raise NotImplementedError
@@ -160,9 +224,10 @@ class Iterator(Simulated):
     def remaining(self, t: Tracer) -> Int | None:
         return None
 
-    def recipe(self) -> tuple[Value, ...]:
-        """A real function, and the values with which it makes this iterator as it now is."""
-        raise NotImplementedError
+
+def base_of(cls: type) -> Any:
+    """The built-in type that a class is, or extends."""
+    return next(base for base in cls.__mro__ if is_static_type(base))
 
 
 def type_of(value: Value) -> type:

@@ -7,10 +7,11 @@ Between units the simulated stack is laid out exactly as CPython's, so Python ca
 from __future__ import annotations
 
 import dis
+import functools
 import opcode
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ Operation = tuple[str, Any]
 Expansion = Callable[["Decoded", int, "Unit"], list[Operation]]
 
 _VERSION = sys.version_info[:2]
-_CACHE = opcode.opmap["CACHE"]
+_CACHE, _BEGINS_HANDLER = opcode.opmap["CACHE"], opcode.opmap["PUSH_EXC_INFO"]
 _JUMPS = frozenset(opcode.hasjrel)
 _JOINED_TO_NEXT = {"KW_NAMES", "PRECALL"}
 _NEVER_FALLS_THROUGH = {
@@ -26,6 +27,7 @@ _NEVER_FALLS_THROUGH = {
     *("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"),
 }
 _FOR_SLOTS = 2 if _VERSION >= (3, 15) else 1
+_WITH_SLOTS = 2 if _VERSION >= (3, 14) else 1
 _IMPORT_SHIFT = 2 if _VERSION >= (3, 15) else 0
 _COMPARISON_SHIFT = {(3, 11): 0, (3, 12): 4}.get(_VERSION, 5)
 _FUNCTION_ATTRIBUTES = {
@@ -104,6 +106,37 @@ class Decoded:
         offset = 2 * self.unit(position).natives[-1].position
         return next((entry for entry in self.handlers if entry.start <= offset < entry.end), None)
 
+    @functools.cached_property
+    def catches(self) -> bool:
+        return _BEGINS_HANDLER in self.raw[::2]
+
+    def has_cleanup(self, position: int) -> bool:
+        """Whether an exception here would run an `except`, a `finally` or an `__exit__`."""
+        return any(unit.name == "PUSH_EXC_INFO" for unit in self._handlers_around(position))
+
+    def has_except(self, position: int) -> bool:
+        """Whether an exception here would meet an `except` clause."""
+        for unit in self._handlers_around(position):
+            if unit.name == "PUSH_EXC_INFO":
+                unit = self.unit(unit.end)
+                if unit.name == "POP_TOP":  # a bare one
+                    return True
+                while unit.name.startswith(("LOAD", "BUILD_TUPLE")):
+                    unit = self.unit(unit.end)
+                if unit.name == "CHECK_EXC_MATCH":
+                    return True
+        return False
+
+    def _handlers_around(self, position: int) -> Iterator[Unit]:
+        """The first instruction of each, innermost first."""
+        while (entry := self.handler(position)) is not None:
+            yield self.unit(position := entry.target // 2)
+
+    def delegates(self, position: int) -> bool:
+        """Whether a generator that is to go on from here is in a `yield from`."""
+        native = self.unit(position).natives[-1]
+        return native.name == "RESUME" and native.arg & 3 == 2
+
     def skip_loop_cleanup(self, position: int) -> int:
         """FOR_ITER leaves by jumping over these instructions, so nothing can stop among them."""
         if self.unit(position).name == "END_FOR":
@@ -171,6 +204,8 @@ def _intrinsic(arg: int) -> list[Operation]:
         "INTRINSIC_UNARY_POSITIVE": ("unary", operator.pos),
         "INTRINSIC_LIST_TO_TUPLE": ("list_to_tuple", None),
     }
+    if name == "INTRINSIC_STOPITERATION_ERROR":  # done on leaving the generator, as in 3.11
+        return []
     return [known.get(name, ("unsupported", name))]
 
 
@@ -242,6 +277,7 @@ _SPELLINGS: dict[str, Expansion] = {
         ("load_global", code.names[arg >> 1]), arg & 1
     ),
     "STORE_GLOBAL": _with_name("store_global"),
+    "DELETE_GLOBAL": lambda code, arg, unit: [_NULL, ("store_global", code.names[arg])],
     "LOAD_ATTR LOAD_METHOD": _load_attribute,
     "STORE_ATTR": _with_name("set_attribute"),
     "DELETE_ATTR": lambda code, arg, unit: [_NULL, ("swap", 2), ("set_attribute", code.names[arg])],
@@ -312,7 +348,17 @@ _SPELLINGS: dict[str, Expansion] = {
     "SEND": lambda code, arg, unit: [("send", (_FOR_SLOTS, unit.target, _VERSION == (3, 11)))],
     "END_SEND": lambda code, arg, unit: [("swap", 2), _POP] * _FOR_SLOTS,
     "IMPORT_NAME": lambda code, arg, unit: [("import", code.names[arg >> _IMPORT_SHIFT])],
-    "IMPORT_FROM": lambda code, arg, unit: [("copy", 1), ("get_attribute", code.names[arg])],
-    "RAISE_VARARGS": _fixed(("raise", None)),
+    "IMPORT_FROM": _with_name("import_from"),
+    "RAISE_VARARGS": _with_arg("raise"),
+    "RERAISE": _fixed(("raise_again", None)),
+    "PUSH_EXC_INFO": _fixed(("begin_handling", None)),
+    "POP_EXCEPT": _fixed(("end_handling", None)),
+    "CHECK_EXC_MATCH": _fixed(("match_exception", None)),
+    "WITH_EXCEPT_START": _fixed(("exit_with_exception", _WITH_SLOTS)),
+    "MATCH_SEQUENCE": _fixed(("match_kind", "sequence")),
+    "MATCH_MAPPING": _fixed(("match_kind", "mapping")),
+    "MATCH_KEYS": _fixed(("match_keys", None)),
+    "MATCH_CLASS": _with_arg("match_class"),
+    "GET_LEN": _fixed(("length", None)),
 }
 _EXPANSIONS = {name: expand for names, expand in _SPELLINGS.items() for name in names.split()}

@@ -8,7 +8,7 @@ from .decoder import Decoded, Unit
 
 _READS_SLOT = {"load", "take", "make_cell", "load_cell", "store_cell"}
 # With one of these in sight, any local may be read at any time.
-_SEES_ALL_LOCALS = {
+SEES_ALL_LOCALS = {
     *("locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace"),
     *("_getframe", "currentframe", "f_locals"),
 }
@@ -70,7 +70,7 @@ class Flow:
         return sorted((range(start, end) for start, end in ends.items()), key=len)
 
     def _always_live(self) -> int:
-        if _SEES_ALL_LOCALS.intersection(self.code.names):
+        if SEES_ALL_LOCALS.intersection(self.code.names):
             return -1
         # Expression strings, as for numexpr or pandas, name locals that are read from outside.
         texts = " ".join(item for item in self.code.constants if isinstance(item, str))

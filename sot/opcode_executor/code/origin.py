@@ -28,15 +28,23 @@ def is_grad_mode(code: CodeType) -> bool:
     return code.co_filename == _GRAD_MODES
 
 
+def is_installed_file(filename: str) -> bool:
+    return "site-packages" in filename or "dist-packages" in filename
+
+
+def is_standard_file(filename: str) -> bool:
+    return filename.startswith((_STANDARD, "<frozen")) and not is_installed_file(filename)
+
+
 def is_installed(code: CodeType) -> bool:
-    return "site-packages" in code.co_filename or "dist-packages" in code.co_filename
+    return is_installed_file(code.co_filename)
 
 
 def is_library(code: CodeType) -> bool:
     """Code of Python, NumPy or sot, layers aside. It is captured whole, or called as it is."""
     filename = code.co_filename
-    is_standard = filename.startswith((_STANDARD, "<frozen")) and not is_installed(code)
-    return is_standard or (filename.startswith((_NUMPY, _SOT)) and not filename.startswith(_MODELS))
+    is_ours = filename.startswith((_NUMPY, _SOT)) and not filename.startswith(_MODELS)
+    return is_ours or is_standard_file(filename)
 
 
 def is_users(code: CodeType) -> bool:

@@ -9,7 +9,7 @@ from ..._errors import Unsupported, WillRaise
 from .. import loops
 from ..frames import Frame
 from ..protocols import calls, constants, containers, iteration, operators
-from ..values import Iterator, Value, type_of
+from ..values import Iterator, Value
 from .table import is_null, operation
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 @operation("jump")
 def _jump(t: Tracer, frame: Frame, target: int) -> None:
-    loops.before_jump(t, frame, target)
+    if t.can_stop:
+        loops.before_jump(t, frame, target)
     frame.following = target
 
 
@@ -38,7 +39,7 @@ def _branch_or_pop(t: Tracer, frame: Frame, details: tuple[bool, int]) -> None:
 
 @operation("iterate")
 def _iterate(t: Tracer, frame: Frame, _: None) -> None:
-    frame.stack.append(iteration.iterate(t, frame.stack.pop()))
+    frame.stack.append(iteration.inner_iterator(t, frame.stack.pop()))
 
 
 @operation("next")
@@ -46,8 +47,9 @@ def _next(t: Tracer, frame: Frame, details: tuple[int, int, int]) -> None:
     depth, target, effect_at_end = details
     iterator = t.resolve(frame.stack[-depth])
     if isinstance(iterator, Iterator):
-        loops.before_next(t, frame, iterator)
-    elif type_of(iterator) in iteration.PLAIN_ITERATORS:
+        if t.can_stop:
+            loops.before_next(t, frame, iterator)
+    elif t.can_stop and iteration.can_be_turned(t, iterator):
         raise loops.PythonLoop("the loop began before this graph")
     item = iteration.advance(t, iterator)
     if item is not MISSING:
@@ -63,8 +65,8 @@ def _next(t: Tracer, frame: Frame, details: tuple[int, int, int]) -> None:
 @operation("send")
 def _send(t: Tracer, frame: Frame, details: tuple[int, int, bool]) -> None:
     depth, target, pops_iterator = details
-    frame.stack.pop()  # only `next` is simulated, so what is sent is None
-    value, is_done = iteration.delegate(t, frame.stack[-depth])
+    sent = frame.stack.pop()
+    value, is_done = iteration.delegate(t, t.resolve(frame.stack[-depth]), sent)
     if is_done:
         frame.following = target
         frame.pop(pops_iterator)
@@ -73,10 +75,6 @@ def _send(t: Tracer, frame: Frame, details: tuple[int, int, bool]) -> None:
 
 def _finish_call(t: Tracer, frame: Frame, args: list[Value], kwargs: dict[str, Value]) -> None:
     function, *receiver = (value for value in frame.pop(2) if not is_null(t, value))
-    function = t.resolve(function)
-    makes_error = isinstance(function, type) and issubclass(function, BaseException)
-    if makes_error and ("raise", None) in frame.code.unit(frame.following).operations:
-        _raise(t, frame, None)
     frame.stack.append(calls.call(t, function, [*receiver, *args], kwargs, direct=True))
 
 
@@ -92,7 +90,7 @@ def _call(t: Tracer, frame: Frame, details: tuple[int, tuple[str, ...] | None]) 
 def _call_unpacking(t: Tracer, frame: Frame, _: None) -> None:
     args, keywords = frame.pop(2)
     args = iteration.collect(t, args)
-    kwargs = {} if is_null(t, keywords) else containers.entries(t, keywords)
+    kwargs = {} if is_null(t, keywords) else containers.mapping(t, keywords)
     if not all(type(name) is str for name in kwargs):
         raise WillRaise("a keyword is not a string")
     _finish_call(t, frame, args, kwargs)
@@ -105,14 +103,9 @@ def _return(t: Tracer, frame: Frame, _: None) -> None:
 
 @operation("yield")
 def _yield(t: Tracer, frame: Frame, _: None) -> None:
-    frame.result = frame.stack.pop()
+    frame.result, frame.yielded_at = frame.stack.pop(), frame.position
 
 
 @operation("unsupported")
 def _unsupported(t: Tracer, frame: Frame, name: str) -> None:
     raise Unsupported(f"the instruction {name} is not simulated")
-
-
-@operation("raise")
-def _raise(t: Tracer, frame: Frame, _: None) -> None:
-    raise WillRaise("an exception is raised")

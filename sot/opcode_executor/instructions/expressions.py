@@ -9,7 +9,7 @@ from ..._errors import Unsupported, WillRaise
 from ...guards.sources import Source
 from ..frames import Frame
 from ..protocols import attributes, calls, constants, containers, iteration, operators, text
-from ..values import Function, ListValue, SetValue, Table
+from ..values import Function, ListValue, SetValue, Table, type_of
 from .table import operation
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def _list_to_tuple(t: Tracer, frame: Frame, _: None) -> None:
 @operation("build_set")
 def _build_set(t: Tracer, frame: Frame, count: int) -> None:
     result = SetValue()
-    result.history = tuple((set.add, constants.key(t, item)) for item in frame.pop(count))
+    result.history = tuple((set.add, constants.key(t, item), False) for item in frame.pop(count))
     frame.stack.append(result)
 
 
@@ -142,7 +142,7 @@ def _add_to(t: Tracer, frame: Frame, details: tuple[Any, int, int]) -> None:
 @operation("merge_dict")
 def _merge_dict(t: Tracer, frame: Frame, details: tuple[int, bool]) -> None:
     depth, may_replace = details
-    entries, table = containers.entries(t, frame.stack.pop()), t.resolve(frame.stack[-depth])
+    entries, table = containers.mapping(t, frame.stack.pop()), t.resolve(frame.stack[-depth])
     for key, value in entries.items():
         if not may_replace and containers.lookup(t, table, key) is not MISSING:
             raise WillRaise(f"the keyword argument {key} is given twice")
@@ -152,24 +152,27 @@ def _merge_dict(t: Tracer, frame: Frame, details: tuple[int, bool]) -> None:
 @operation("unpack")
 def _unpack(t: Tracer, frame: Frame, counts: tuple[int, int | None]) -> None:
     before, after = counts
-    items = iteration.collect(t, frame.stack.pop())
+    iterable = t.resolve(frame.stack.pop())
+    items = iteration.collect(t, iterable)
     if after is not None and len(items) >= before + after:
         end = len(items) - after
         items[before:end] = [ListValue(tuple(items[before:end]))]
     elif after is not None or len(items) != before:
-        raise WillRaise("the number of values to unpack is wrong")
+        # Python would not have run an iterator to its end.
+        kind = None if type_of(iterable) not in (tuple, list, str) else ValueError
+        raise WillRaise("the number of values to unpack is wrong", kind)
     frame.stack += reversed(items)
 
 
 @operation("convert")
 def _convert(t: Tracer, frame: Frame, function: Any) -> None:
     if function is not None:
-        frame.stack.append(text.render(t, function, frame.stack.pop()))
+        frame.stack.append(text.convert(t, function, frame.stack.pop()))
 
 
 @operation("format")
 def _format(t: Tracer, frame: Frame, _: None) -> None:
-    frame.stack.append(text.render(t, format, *frame.pop(2)))
+    frame.stack.append(text.convert(t, format, *frame.pop(2)))
 
 
 @operation("build_string")

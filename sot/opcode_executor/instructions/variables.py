@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..._cfast.instructions import MISSING
-from ..._errors import WillRaise
+from ..._errors import Unsupported, WillRaise
 from ..frames import Frame
-from ..protocols import containers, scopes
+from ..protocols import attributes, containers, scopes
 from ..values import Cell, Value
 from .table import is_null, operation
 
@@ -43,7 +43,7 @@ def _swap(t: Tracer, frame: Frame, depth: int) -> None:
 @operation("load")
 def _load(t: Tracer, frame: Frame, slot: int) -> None:
     if is_null(t, frame.slots[slot]):
-        raise WillRaise(f"{frame.code.slot_names[slot]} is unbound")
+        raise WillRaise(f"{frame.code.slot_names[slot]} is unbound", UnboundLocalError)
     frame.stack.append(frame.slots[slot])
 
 
@@ -81,6 +81,13 @@ def _load_global(t: Tracer, frame: Frame, name: str) -> None:
 @operation("store_global")
 def _store_global(t: Tracer, frame: Frame, name: str) -> None:
     scopes.store_global(t, frame.function, name, frame.stack.pop())
+
+
+@operation("import_from")
+def _import_from(t: Tracer, frame: Frame, name: str) -> None:
+    if (value := attributes.get(t, frame.stack[-1], name)) is MISSING:
+        raise Unsupported(f"{name} is imported")
+    frame.stack.append(value)
 
 
 @operation("import")

@@ -5,9 +5,13 @@ from . import (
     array_methods,
     array_shaping,
     python_builtins,
+    python_collections,
     python_containers,
+    python_contexts,
+    python_exceptions,
     python_iteration,
     python_objects,
+    python_output,
     ufuncs,
 )
 
@@ -16,8 +20,12 @@ __all__ = [
     "array_methods",
     "array_shaping",
     "python_builtins",
+    "python_collections",
     "python_containers",
+    "python_contexts",
+    "python_exceptions",
     "python_iteration",
     "python_objects",
+    "python_output",
     "ufuncs",
 ]

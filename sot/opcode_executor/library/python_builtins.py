@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.instructions import MISSING
-from ..._errors import Unsupported
+from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ..protocols import (
+    attributes,
+    calls,
     constants,
     containers,
     iteration,
@@ -21,7 +23,7 @@ from ..protocols import (
     operators,
     text,
 )
-from ..values import Value, describe, type_of
+from ..values import Instance, Table, Value, base_of, describe, type_of
 from . import array_operators
 from .registry import fold, handles, handles_each, pure
 
@@ -36,12 +38,38 @@ _MATH = [
     and function not in (math.prod, math.fsum, *_GIVE_OR_TAKE_SEQUENCES)
 ]
 
-pure(chr, ord, frozenset, *_GIVE_OR_TAKE_SEQUENCES)
+_MAX_GETTER_PARTS = 8
+_CONVERSIONS = {
+    **{int: "__int__", float: "__float__", complex: "__complex__", round: "__round__"},
+    **{math.floor: "__floor__", math.ceil: "__ceil__", math.trunc: "__trunc__"},
+}
+pure(chr, ord, bin, hex, oct, bytes, frozenset, *_GIVE_OR_TAKE_SEQUENCES)
 
 
-@handles_each(str, repr, format, str.format)
+@handles_each(str, repr, ascii, format)
 def _text(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Value:
-    return fold(t, function, [*args], kwargs) if kwargs else text.render(t, function, *args)
+    if kwargs or not 1 <= len(args) <= 1 + (function is format):
+        return fold(t, function, [*args], kwargs)
+    return text.convert(t, function, *args)
+
+
+def _format_by_name(template: str, args: tuple[Any, ...], names: dict[str, Any]) -> str:
+    return template.format(*args, **names)
+
+
+@handles(str.format)
+def _format(t: Tracer, template: Value, /, *args: Value, **names: Value) -> Value:
+    return text.render(t, _format_by_name, template, args, Table(names))
+
+
+handles(object.__str__)(lambda t, value, /: text.convert(t, repr, value))
+
+
+@handles(object.__format__)
+def _format_object(t: Tracer, value: Value, spec: Value, /) -> Value:
+    if t.resolve(spec) != "":
+        raise WillRaise(f"{describe(value)} is given a format")
+    return text.convert(t, str, value)
 
 
 @handles(str.join)
@@ -56,6 +84,8 @@ def _numeric(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Valu
         return operators.binary(t, "**", *values)
     if any(isinstance(value, Array) for value in values):
         raise Unsupported(f"{describe(function)} needs the contents of an array")
+    if values and type(values[0]) is Instance and function in _CONVERSIONS and not kwargs:
+        return _convert(t, function, *values)
     if not all(map(numbers.is_known, values)):
         return fold(t, function, values, kwargs)
     if any(issubclass(type_of(value), np.complexfloating) for value in values):
@@ -74,6 +104,20 @@ def _numeric(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Valu
     if function in (int, float) and len(values) == 1 and type_of(values[0]) is function:
         return values[0]
     return numbers.compute(t, function, *values)
+
+
+def _convert(t: Tracer, function: Any, value: Instance, *args: Value) -> Value:
+    """`float(value)` or the like, by the object's own method."""
+    method = attributes.special(t, value, _CONVERSIONS[function])
+    if (
+        method is not MISSING
+        and base_of(value.cls) in (object, int)
+        and (function is round or not args)
+    ):
+        result = calls.call(t, method, [*args])
+        if not isinstance(function, type) or attributes.class_of(t, result) is function:
+            return result
+    raise Unsupported(f"{describe(function)} is called on {describe(value)}")
 
 
 @handles_each(float.is_integer, int.bit_length)
@@ -96,6 +140,12 @@ def _divmod(t: Tracer, a: Value, b: Value, /) -> Value:
 handles(bool, operator.truth)(lambda t, value=False, /: operators.truth(t, value))
 handles(operator.not_)(lambda t, value, /: not operators.truth(t, value))
 handles(operator.is_)(lambda t, a, b, /: operators.is_same(t, a, b))
+handles(operator.is_not)(lambda t, a, b, /: not operators.is_same(t, a, b))
+handles(operator.contains)(lambda t, container, item, /: containers.contains(t, container, item))
+handles(operator.setitem)(lambda t, x, key, item, /: containers.set_item(t, x, key, item))
+handles(operator.delitem)(lambda t, x, key, /: containers.set_item(t, x, key, MISSING))
+handles(operator.inv)(lambda t, value, /: operators.unary(t, operator.invert, value))
+handles(operator.call)(lambda t, f, /, *args, **kwargs: calls.call(t, f, [*args], kwargs))
 handles(operator.index)(lambda t, value, /: numbers.to_index(t, value))
 handles(operator.getitem)(lambda t, container, key, /: containers.get_item(t, container, key))
 handles(len)(lambda t, value, /: containers.length(t, value))
@@ -104,6 +154,43 @@ handles_each(operator.neg, operator.pos, operator.invert)(operators.unary)
 handles_each(*operators.SYMBOLS)(
     lambda t, f, a, b, /: operators.binary(t, operators.SYMBOLS[f], a, b)
 )
+
+
+@handles_each(operator.itemgetter, operator.attrgetter, operator.methodcaller)
+def _new_getter(t: Tracer, cls: Any, first: Value, /, *others: Value) -> Value:
+    names = {operator.itemgetter: (), operator.attrgetter: (first, *others)}.get(cls, (first,))
+    if len(others) > _MAX_GETTER_PARTS or any(type(t.resolve(x)) is not str for x in names):
+        raise Unsupported(f"{describe(cls)} is given these arguments")
+    getter = Instance(cls)
+    getter.native = (first, *others)
+    return getter
+
+
+def _getter_parts(t: Tracer, getter: Instance) -> tuple[Value, ...]:
+    if getter.source is None:
+        return getter.native  # type: ignore[no-any-return]
+    maker, parts = t.resolve(t.guards.call(getter.cls.__reduce__, getter.source))
+    if t.resolve(maker) is not getter.cls:
+        raise Unsupported("a methodcaller has keywords")
+    return containers.items(t, t.resolve(parts))
+
+
+@handles(operator.itemgetter.__call__, operator.attrgetter.__call__)
+def _get(t: Tracer, getter: Value, target: Value, /) -> Value:
+    def get(part: Value) -> Value:
+        if getter.cls is operator.itemgetter:
+            return containers.get_item(t, target, part)
+        step = functools.partial(attributes.require, t)
+        return functools.reduce(step, t.resolve(part).split("."), target)
+
+    found = tuple(map(get, _getter_parts(t, getter)))
+    return found if len(found) > 1 else found[0]
+
+
+@handles(operator.methodcaller.__call__)
+def _call_method(t: Tracer, caller: Value, target: Value, /) -> Value:
+    name, *args = _getter_parts(t, caller)
+    return calls.call(t, attributes.require(t, target, t.resolve(name)), args)
 
 
 @handles(slice)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
@@ -12,13 +13,16 @@ from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ..inputs import MAX_ITEMS
 from ..protocols import (
+    attributes,
     calls,
     containers,
+    generators,
     iteration,
     numbers,
     operators,
 )
-from ..values import ListValue, Range, Value, describe, type_of
+from ..values import Instance, ListValue, Range, Table, TableView, Value, describe, type_of
+from . import stand_ins
 from .registry import handles, handles_each
 
 if TYPE_CHECKING:
@@ -64,14 +68,42 @@ def _filter(t: Tracer, function: Value, iterable: Value, /) -> Value:
 def _product(t: Tracer, *iterables: Value, repeat: Value = 1) -> Value:
     pools = tuple(tuple(iteration.collect(t, iterable)) for iterable in iterables)
     repeat = numbers.to_fixed_index(t, repeat)
-    if not 0 < repeat < 8 or math.prod(map(len, pools)) ** repeat > MAX_ITEMS:
+    if not 0 < repeat < 8:
         raise Unsupported("a product is too large to follow")
-    return iteration.Product(pools * repeat)
+    return iteration.Choices(itertools.product, *pools * repeat)
+
+
+@handles_each(
+    itertools.combinations, itertools.combinations_with_replacement, itertools.permutations
+)
+def _choices(t: Tracer, cls: Any, /, iterable: Value, r: Value = None) -> Value:
+    pool = tuple(iteration.collect(t, iterable))
+    is_whole = cls is itertools.permutations and t.resolve(r) is None
+    if not 0 <= (count := len(pool) if is_whole else numbers.to_fixed_index(t, r)) <= MAX_ITEMS:
+        raise Unsupported(f"{describe(cls)} is asked for {count} items at a time")
+    return iteration.Choices(cls, pool, count)
+
+
+@handles_each(*filter(None, stand_ins.ITERATORS))
+def _stand_in(t: Tracer, real: Any, /, *args: Value, **kwargs: Value) -> Value:
+    cls = real if isinstance(real, type) else real.__objclass__
+    return iteration.stand_in(t, stand_ins.ITERATORS[real], cls, [*args], kwargs)
+
+
+handles(stand_ins.begin)(iteration.inner_iterator)
 
 
 @handles(reversed)
 def _reversed(t: Tracer, sequence: Value, /) -> Value:
     sequence = t.resolve(sequence)
+    if isinstance(sequence, Instance | type):
+        if (method := attributes.special(t, sequence, "__reversed__")) is not MISSING:
+            return calls.call(t, method, [])
+        if type(sequence) is Instance and iteration.is_sequence(t, sequence):
+            return iteration.stand_in(t, stand_ins.backwards, reversed, [sequence])
+    if isinstance(sequence, Table | TableView):
+        view = sequence if type(sequence) is TableView else TableView(sequence, "keys")
+        return iteration.ByCount(t, view, backwards=True)
     if not isinstance(sequence, tuple | str | ListValue | Range | Array):
         raise Unsupported(f"{describe(sequence)} is reversed")
     last = containers.length(t, sequence) - 1
@@ -83,10 +115,15 @@ def _reversed(t: Tracer, sequence: Value, /) -> Value:
 
 @handles(next)
 def _next(t: Tracer, iterator: Value, default: Value = MISSING, /) -> Value:
-    item = iteration.advance(t, t.resolve(iterator))
-    if item is MISSING and default is MISSING:
-        raise WillRaise("the iterator is exhausted")
-    return default if item is MISSING else item
+    iterator = t.resolve(iterator)
+    if default is not MISSING:
+        return default if (item := iteration.advance(t, iterator)) is MISSING else item
+    if type(iterator) is Instance and iterator.cls not in iteration.PLAIN_ITERATORS:
+        return calls.call(t, attributes.require_special(t, iterator, "__next__"), [])
+    return generators.item_or_stop(iterator, iteration.advance(t, iterator))
+
+
+handles(list.__reversed__, dict.__reversed__, OrderedDict.__reversed__)(_reversed)
 
 
 @handles_each(any, all)
@@ -167,7 +204,7 @@ def _extreme(
         ):
             best, best_key = item, item_key
     if best is MISSING:
-        raise WillRaise(f"{function.__name__} is given nothing")
+        raise WillRaise(f"{function.__name__} is given nothing", ValueError)
     return best
 
 
@@ -198,7 +235,10 @@ def _sort(t: Tracer, target: Value, /, *, key: Value = None, reverse: Value = Fa
         raise Unsupported(f"{describe(target)} is sorted")
     items = containers.items(t, target)
     containers.change_list(t, target, list.clear)  # as Python has it while the keys are computed
-    result = _sorted(t, items, key=key, reverse=reverse)
+    try:
+        result = _sorted(t, items, key=key, reverse=reverse)
+    except WillRaise as failure:  # Python would leave the list partly sorted
+        raise WillRaise(str(failure)) from None
     if target.items:
         raise WillRaise("a list is changed while it is sorted")
     containers.change_list(t, target, list.extend, result.items)

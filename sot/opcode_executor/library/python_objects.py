@@ -5,7 +5,8 @@ from __future__ import annotations
 import abc
 import functools
 import types
-from typing import TYPE_CHECKING
+from collections import OrderedDict
+from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
@@ -15,8 +16,9 @@ from ..protocols import (
     calls,
     containers,
     operators,
+    scopes,
 )
-from ..values import Cell, Function, Instance, Super, Table, Value, describe, type_of
+from ..values import Cell, Function, Instance, Method, Super, Table, Value, describe, type_of
 from .registry import handles
 
 if TYPE_CHECKING:
@@ -27,6 +29,15 @@ if TYPE_CHECKING:
 def _type(t: Tracer, value: Value, /) -> Value:
     cls = attributes.class_of(t, value)
     return attributes.metaclass(t, t.resolve(value)) if issubclass(cls, type) else cls
+
+
+def _has_no_hooks(cls: type) -> bool:
+    """Whether asking an abstract class what belongs to it runs none of the user's code."""
+    if cls.__module__ in ("numbers", "collections.abc"):
+        return True
+    own_hooks = ("__subclasshook__" in vars(base) for base in cls.__mro__[:-1])
+    is_usual = type(cls) is abc.ABCMeta and not any(own_hooks)
+    return is_usual and all(map(_has_no_hooks, type.__subclasses__(cls)))
 
 
 def _is_subclass(t: Tracer, cls: type, candidates: Value, check: str) -> bool:
@@ -46,8 +57,7 @@ def _is_subclass(t: Tracer, cls: type, candidates: Value, check: str) -> bool:
         )
         if is_abstract and candidates in attributes.mro(t, cls):
             return True
-        # Other abstract classes may have hooks, which are the user's code.
-        if not (is_abstract and candidates.__module__ in ("numbers", "collections.abc")):
+        if not (is_abstract and _has_no_hooks(candidates)):
             raise Unsupported(f"the metaclass of {describe(candidates)} decides what belongs to it")
     source = t.guards.call(issubclass, t.inputs.source_of(cls), t.inputs.source_of(candidates))
     return bool(t.guards.pin(source))
@@ -118,21 +128,52 @@ def _super(t: Tracer, *args: Value) -> Value:
         args = containers.read_cell(t, cell), receiver
     if len(args) == 2:
         start, receiver = map(t.resolve, args)
-        bases = attributes.mro(t, receiver if isinstance(receiver, type) else type_of(receiver))
+        is_class = (
+            isinstance(receiver, type) and isinstance(start, type) and not issubclass(start, type)
+        )
+        bases = attributes.mro(t, receiver if is_class else type_of(receiver))
         if any(base is start for base in bases):
             return Super(start, receiver)
     raise Unsupported("this use of super() is not simulated")
 
 
 def _plain_instance(t: Tracer, value: Value) -> Instance:
-    if type(value) is not Instance or not all(
-        base in (object, tuple) for base in attributes.mro(t, value.cls) if is_static_type(base)
-    ):
+    is_generic = type(value) is Instance and all(
+        base in attributes.GENERIC_OWNERS or issubclass(base, BaseException | OrderedDict)
+        for base in attributes.mro(t, value.cls)
+        if is_static_type(base)
+    )
+    if not is_generic or issubclass(value.cls, types.ModuleType):
         raise Unsupported(f"a method of object is called on {describe(value)}")
-    return value
+    return value  # type: ignore[no-any-return]
 
 
-handles(object.__new__)(lambda t, cls, /: calls.new_instance(t, t.resolve(cls), object))
+def _each_generic(name: str) -> list[Any]:
+    return [getattr(owner, name) for owner in attributes.GENERIC_OWNERS]
+
+
+@handles(type.__call__)
+def _construct(t: Tracer, cls: Value, /, *args: Value, **kwargs: Value) -> Value:
+    return (calls.call if is_static_type(cls) else calls.construct)(t, cls, [*args], kwargs)
+
+
+@handles(types.MethodType)
+def _method(t: Tracer, function: Value, receiver: Value, /) -> Value:
+    if not _callable(t, function) or operators.is_same(t, receiver, None):
+        raise WillRaise("a method is made of the wrong things")
+    return Method(function, receiver)
+
+
+@handles(id)
+def _id(t: Tracer, value: Value, /) -> Value:
+    if (source := t.inputs.origin(value)) is None:
+        raise Unsupported("id is called on an object that the graph makes")
+    return t.guards.symbol(t.guards.unboxed(t.guards.call(id, source)))
+
+
+handles(globals)(lambda t, /: scopes.namespace(t, t.frames[-1].function, "__globals__"))
+handles(object)(lambda t, /: Instance(object))
+handles(object.__new__)(lambda t, cls, /: calls.new_instance(t, t.resolve(cls), object.__new__))
 handles(object.__init__)(lambda t, instance, /: None)
 _ORDERINGS = [vars(object)[name] for name in ("__lt__", "__le__", "__gt__", "__ge__")]
 handles(*_ORDERINGS)(lambda t, a, b, /: NotImplemented)
@@ -147,16 +188,21 @@ def _not_equal(t: Tracer, a: Value, b: Value, /) -> Value:
     )
 
 
-@handles(object.__setattr__)
+@handles(*_each_generic("__delattr__"))
+def _delete_generic(t: Tracer, instance: Value, name: Value, /) -> None:
+    _set_generic(t, instance, name, MISSING)
+
+
+@handles(*_each_generic("__setattr__"))
 def _set_generic(t: Tracer, instance: Value, name: Value, value: Value, /) -> None:
     attributes.assign_generic(t, _plain_instance(t, instance), _name(t, name), value)
 
 
-@handles(object.__getattribute__)
+@handles(*_each_generic("__getattribute__"))
 def _get_generic(t: Tracer, instance: Value, name: Value, /) -> Value:
     value = attributes.get_generic(t, _plain_instance(t, instance), _name(t, name))
     if value is MISSING:
-        raise WillRaise("the attribute is missing")
+        raise WillRaise("the attribute is missing", AttributeError)
     return value
 
 

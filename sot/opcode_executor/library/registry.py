@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,6 +18,7 @@ Handler = Callable[..., Value]
 H = TypeVar("H", bound=Handler)
 
 _handlers: dict[int, tuple[Any, Handler]] = {}  # holding the function keeps its id its own
+_waiting: dict[str, Callable[[Any], None]] = {}
 
 
 def handles(*functions: Any) -> Callable[[H], H]:
@@ -40,6 +42,19 @@ def handles_each(*functions: Any) -> Callable[[H], H]:
         return handler
 
     return register
+
+
+def once_imported(name: str) -> Callable[[Callable[[Any], None]], object]:
+    """For a function that adds the handlers of a module which is too slow to import for that."""
+    return lambda register: _waiting.setdefault(name, register)
+
+
+def catch_up() -> None:
+    for name, register in list(_waiting.items()):
+        module = sys.modules.get(name)
+        if module is not None and not getattr(module.__spec__, "_initializing", False):
+            register(module)
+            _waiting.pop(name, None)
 
 
 def _given(handler: Handler, function: Any) -> Handler:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import contextvars
 import functools
+import threading
 import types
 from typing import TYPE_CHECKING, Any
 
@@ -30,18 +32,19 @@ from ..values import (
     describe,
     type_of,
 )
-from . import calls, constants, containers, numbers
+from . import calls, constants, containers, exceptions, functions, natives, numbers
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
 _TUPLE_GETTER = type(vars(collections.namedtuple("Sample", "field"))["field"])
 # Built-in types that name the attribute hooks themselves, but with `object`'s behaviour.
-_GENERIC_OWNERS = (
-    *(object, tuple, list, dict, set, frozenset, int, float, str),
+GENERIC_OWNERS = (
+    *(object, tuple, list, dict, set, frozenset, int, float, str, BaseException),
     *(types.SimpleNamespace, types.ModuleType, functools.partial),
+    *(collections.defaultdict, collections.deque, contextvars.ContextVar),
 )
-_NAMES = ("__name__", "__qualname__")
+_CLASS_FIELDS = ("__name__", "__qualname__", "__module__", "__mro__", "__bases__")
 
 
 def mro(t: Tracer, cls: type) -> tuple[type, ...]:
@@ -78,8 +81,14 @@ def _is_generic(t: Tracer, cls: type, name: str) -> bool:
         raise Unsupported(f"the attributes of {cls.__name__} objects are computed in C")
     found = lookup(t, cls, name)
     return type(found.value) is types.WrapperDescriptorType and (
-        t.guards.pin(found).__objclass__ in _GENERIC_OWNERS
+        t.guards.pin(found).__objclass__ in GENERIC_OWNERS
+        or (found.value.__objclass__ is threading.local and _is_per_thread(t, cls))
     )
+
+
+def _is_per_thread(t: Tracer, cls: type) -> bool:
+    """Whether it is a `threading.local` that a new thread can use without running any code."""
+    return issubclass(cls, threading.local) and natives.is_inherited(t, cls, "__init__")
 
 
 def _is_data_descriptor(t: Tracer, attribute: Value) -> bool:
@@ -122,6 +131,8 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
         is_slot = kind is types.WrapperDescriptorType
         bound_type = types.MethodWrapperType if is_slot else types.BuiltinMethodType
         return Method(t.resolve(attribute), instance, bound_type)
+    elif kind is types.ClassMethodDescriptorType and type(t.resolve(attribute)) is kind:
+        return Method(t.resolve(attribute), cls, types.BuiltinMethodType)
     elif is_static_type(kind):
         return _bind_builtin(t, t.inputs.source_of(attribute), kind, instance)
     else:
@@ -138,35 +149,39 @@ def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> 
     if kind is _TUPLE_GETTER:
         _, (index, _) = t.guards.pin(attribute).__reduce__()  # it does not refer to its class
         return containers.get_item(t, containers.items(t, instance), index)
-    if kind is types.MemberDescriptorType:
+    if instance is not UNREAD and natives.is_field(attribute.value):
+        return natives.read_field(t, instance, t.guards.pin(attribute))
+    is_member = kind is types.MemberDescriptorType
+    if kind is types.GetSetDescriptorType or is_member:
+        is_table = instance is not UNREAD and attribute.value.__name__ == "__dict__"
+        if is_table and (table := table_of(t, instance)):
+            return table
+    if is_member:
         offset = _slot_offset(t, attribute, instance)
         if offset in instance.slots or instance.source is None:
             return instance.slots.get(offset, MISSING)
         value = t.guards.field(instance.source, attribute.value.__name__, offset)
         return MISSING if t.guards.is_missing(value) else value
-    if kind is types.GetSetDescriptorType and instance is not UNREAD:
-        if attribute.value is object.__dict__["__class__"]:
-            t.guards.pin(attribute)
-            return type_of(instance)
-        if attribute.value.__name__ == "__dict__" and (table := table_of(t, instance)):
-            return table
+    if attribute.value is object.__dict__["__class__"] and instance is not UNREAD:
+        t.guards.pin(attribute)
+        return type_of(instance)
     owner = "a class" if instance is UNREAD else describe(instance)
     raise Unsupported(f"an attribute of {owner} is computed in C")
 
 
-def _is_outside_function(value: Value) -> bool:
-    return type(value) is Function and value.source is not None
-
-
 def table_of(t: Tracer, instance: Value) -> Table | None:
     """The object's `__dict__`, if it has one that can be followed."""
-    if type(instance) is not Instance and not _is_outside_function(instance):
+    if type(instance) not in (Instance, Function):
         return None
     if instance.table is UNREAD:
         if instance.source is None:
             instance.table = Table({}) if instance.cls.__dictoffset__ else None
         else:
-            table = t.resolve(t.guards.instance_dict(instance.source))
+            if issubclass(instance.cls, threading.local):
+                name, read = t.guards.constant("__dict__"), threading.local.__getattribute__
+                table = t.resolve(t.guards.call(read, instance.source, name))
+            else:
+                table = t.resolve(t.guards.instance_dict(instance.source))
             if table is not None and type(table) is not Table:
                 raise Unsupported("an object's __dict__ is not a plain dict")
             instance.table = table
@@ -186,16 +201,26 @@ def require_special(t: Tracer, value: Value, name: str) -> Value:
 
 
 def require(t: Tracer, owner: Value, name: str) -> Value:
-    if (value := get(t, owner, name)) is MISSING:
-        raise WillRaise(f"{describe(t.resolve(owner))} has no attribute {name}")
+    if (value := _get(t, owner, name)) is MISSING:
+        raise WillRaise(f"{describe(t.resolve(owner))} has no attribute {name}", AttributeError)
     return value
 
 
 def get(t: Tracer, owner: Value, name: str) -> Value:
     """The attribute, or MISSING."""
+    try:
+        return _get(t, owner, name)
+    except WillRaise as failure:
+        if exceptions.is_caught(t, failure, AttributeError):
+            return MISSING
+        raise
+
+
+def _get(t: Tracer, owner: Value, name: str) -> Value:
+    """The same, but an AttributeError that Python code raises is let through."""
     owner = t.resolve(owner)
-    if _is_outside_function(owner):
-        return _part(t, owner, name) if name in _NAMES else get_generic(t, owner, name)
+    if isinstance(owner, Function | Method | Partial):
+        return functions.get(t, owner, name)
     if isinstance(owner, Instance):
         return _get_of_instance(t, owner, name)
     if isinstance(owner, type):
@@ -206,8 +231,6 @@ def get(t: Tracer, owner: Value, name: str) -> Value:
         return array_attributes.get(t, owner, name)
     if isinstance(owner, Range | slice) and name in ("start", "stop", "step"):
         return getattr(owner, name)
-    if isinstance(owner, Function | Method | Partial):
-        raise Unsupported(f"the attribute {name} of a function is read")
     found = native.class_attribute(type_of(owner), name, MISSING)
     if owner is None and type(found) in DESCRIPTORS:
         raise Unsupported("a method of None is read")  # `__get__` cannot bind one
@@ -247,19 +270,27 @@ def get_generic(t: Tracer, instance: Instance | Function, name: str) -> Value:
 def _get_of_instance(t: Tracer, instance: Instance, name: str) -> Value:
     if instance.cls is functools.partial and name in ("func", "args", "keywords"):
         return _part(t, instance, name)
-    if _is_generic(t, instance.cls, "__getattribute__"):
-        value = get_generic(t, instance, name)
-    elif is_static_type(instance.cls) or issubclass(instance.cls, np.ndarray):
-        raise Unsupported(f"the attribute {name} of {describe(instance)} is read")
-    else:
-        value = calls.call(t, special(t, instance, "__getattribute__"), [name])
-    if value is not MISSING:
-        return value
-    fallback = special(t, instance, "__getattr__")
-    if issubclass(instance.cls, types.ModuleType) and (table := table_of(t, instance)):
-        own = containers.lookup(t, table, "__getattr__")
-        fallback = fallback if own is MISSING else own
-    return MISSING if fallback is MISSING else calls.call(t, fallback, [name])
+    try:
+        if _is_generic(t, instance.cls, "__getattribute__"):
+            value = get_generic(t, instance, name)
+        elif is_static_type(instance.cls) or issubclass(instance.cls, np.ndarray):
+            raise Unsupported(f"the attribute {name} of {describe(instance)} is read")
+        else:
+            value = calls.call(t, special(t, instance, "__getattribute__"), [name])
+    except WillRaise as failure:
+        is_absent = exceptions.is_caught(t, failure, AttributeError)
+        if not is_absent or _fallback(t, instance) is MISSING:
+            raise
+        value = MISSING
+    if value is MISSING and (fallback := _fallback(t, instance)) is not MISSING:
+        return calls.call(t, fallback, [name])
+    return value
+
+
+def _fallback(t: Tracer, instance: Instance) -> Value:
+    table = table_of(t, instance) if issubclass(instance.cls, types.ModuleType) else None
+    own = MISSING if table is None else containers.lookup(t, table, "__getattr__")
+    return special(t, instance, "__getattr__") if own is MISSING else own
 
 
 def metaclass(t: Tracer, cls: type) -> type:
@@ -274,20 +305,22 @@ def _get_of_class(t: Tracer, cls: type, name: str) -> Value:
         raise Unsupported(f"the metaclass {meta.__name__} looks attributes up itself")
     on_meta = lookup(t, meta, name)
     if on_meta is not MISSING and _is_data_descriptor(t, on_meta):
-        if name in _NAMES and t.guards.pin(on_meta) is type.__dict__[name]:
+        if name in _CLASS_FIELDS and t.guards.pin(on_meta) is type.__dict__[name]:
             return _part(t, cls, name)
+        if on_meta.value is object.__dict__["__class__"]:
+            return meta
         return bind(t, on_meta, cls, meta)
     if (found := lookup(t, cls, name)) is not MISSING:
         return bind(t, found, UNREAD, cls)
     if on_meta is not MISSING:
         return bind(t, on_meta, cls, meta)
-    if lookup(t, meta, "__getattr__") is not MISSING:
-        raise Unsupported(f"the metaclass {meta.__name__} computes {name}")
+    if (fallback := lookup(t, meta, "__getattr__")) is not MISSING:
+        return calls.call(t, bind(t, fallback, cls, meta), [name])
     return MISSING
 
 
 def _get_of_super(t: Tracer, proxy: Super, name: str) -> Value:
-    is_class = isinstance(proxy.receiver, type)
+    is_class = isinstance(proxy.receiver, type) and not issubclass(proxy.start, type)
     cls = proxy.receiver if is_class else type_of(proxy.receiver)
     bases = mro(t, cls)
     is_written = any(name == written for _, written in t.class_writes)
@@ -317,9 +350,9 @@ def assign(t: Tracer, owner: Value, name: str, value: Value) -> None:
     hook, args = ("__delattr__", [name]) if value is MISSING else ("__setattr__", [name, value])
     if isinstance(owner, type) and value is not MISSING and _takes_plainly(t, owner, name):
         t.journal.set(t, "class_writes", {**t.class_writes, (owner, name): value})
-        t.journal.effects.append(("call", setattr, owner, name, value))
-    elif _is_outside_function(owner):
-        assign_generic(t, owner, name, value)
+        t.journal.record("call", setattr, owner, name, value)
+    elif type(owner) is Function:
+        functions.assign(t, owner, name, value)
     elif not isinstance(owner, Instance):
         raise Unsupported(f"an attribute of {describe(owner)} is changed")
     elif _is_generic(t, owner.cls, hook):
@@ -334,14 +367,22 @@ def assign_generic(t: Tracer, instance: Value, name: str, value: Value) -> None:
     args = [instance] if deletes else [instance, value]
     if found is MISSING or not _is_data_descriptor(t, found):
         if (table := table_of(t, instance)) is None:
-            raise WillRaise(f"{describe(instance)} has no room for the attribute {name}")
+            raise WillRaise(
+                f"{describe(instance)} has no room for the attribute {name}", AttributeError
+            )
+        if deletes and containers.lookup(t, table, name) is MISSING:
+            raise WillRaise(f"{name} is not set", AttributeError)
         containers.store(t, table, name, value)
     elif (kind := class_of(t, found)) is property:
-        calls.call(t, _part(t, found, "fdel" if deletes else "fset"), args)
+        if t.resolve(method := _part(t, found, "fdel" if deletes else "fset")) is None:
+            raise WillRaise(f"the property {name} cannot be changed", AttributeError)
+        calls.call(t, method, args)
+    elif type(found) is Source and natives.is_field(found.value):
+        natives.write_field(t, instance, t.guards.pin(found), value)
     elif kind is types.MemberDescriptorType:
         offset = _slot_offset(t, found, instance)
         if deletes and get_generic(t, instance, name) is MISSING:
-            raise WillRaise(f"{name} is not set")
+            raise WillRaise(f"{name} is not set", AttributeError)
         t.journal.set(instance, "slots", {**instance.slots, offset: value})
         t.journal.defer(instance, "set field", instance, offset, value)
     else:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import inspect
-import opcode
 import types
 from typing import TYPE_CHECKING, Any
 
@@ -12,20 +12,30 @@ import numpy as np
 
 from ..._cfast.instructions import MISSING
 from ..._cfast.wrapper import Wrapper
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Handover, OverBudget, Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from .. import frames
 from ..code import origin
 from ..inputs import DESCRIPTORS, DISPATCHER
 from ..library import registry
-from ..values import Function, Instance, ListValue, Method, Partial, Table, Value, describe, type_of
-from . import attributes, containers, iteration
+from ..values import (
+    Function,
+    Instance,
+    ListValue,
+    Method,
+    Partial,
+    Table,
+    Value,
+    base_of,
+    describe,
+    type_of,
+)
+from . import attributes, containers, generators, natives
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
-_HANDLES_EXCEPTIONS = opcode.opmap["PUSH_EXC_INFO"]
 _PARTIAL_PARTS = ("func", "args", "keywords")
 _PLACEHOLDER = getattr(functools, "Placeholder", None)
 _IMMUTABLE = (str, bytes, int, float, complex, frozenset, np.dtype)
@@ -51,20 +61,33 @@ def call(
     if isinstance(callee, DISPATCHER):
         _refuse_overrides(t, [*args, *kwargs.values()])
     if type(callee) in DESCRIPTORS:
-        if not args or not issubclass(type_of(t.resolve(args[0])), callee.__objclass__):
-            raise Unsupported(f"{describe(callee)} is called on something else")
-        args = [t.resolve(args[0]), *args[1:]]
+        return _call_method(t, callee, args, kwargs)
     if (handler := registry.find(callee)) is not None:
         return registry.apply(t, handler, callee, args, kwargs)
     if isinstance(callee, np.ufunc):
         return call(t, np.ufunc.__call__, [callee, *args], kwargs)
     if isinstance(callee, DISPATCHER):
         return call(t, t.guards.constant(callee._implementation), args, kwargs)
-    if type(callee) in DESCRIPTORS and issubclass(callee.__objclass__, _IMMUTABLE):
-        return registry.fold(t, callee, args, kwargs)
     if isinstance(callee, type) and not is_static_type(callee):
-        return _instantiate(t, callee, args, kwargs)
+        method = attributes.lookup(t, meta := attributes.metaclass(t, callee), "__call__")
+        return call(t, attributes.bind(t, method, callee, meta), args, kwargs)
     raise Unsupported(f"{describe(callee)} is called")
+
+
+def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    """A method of a built-in type."""
+    receiver = t.resolve(args[0]) if args else MISSING
+    cls = receiver if type(method) is types.ClassMethodDescriptorType else type_of(receiver)
+    if not (args and isinstance(cls, type) and issubclass(cls, method.__objclass__)):
+        raise Unsupported(f"{describe(method)} is called on something else")
+    args = natives.unwrap(t, method, [receiver, *args[1:]])
+    if (handler := registry.find(method)) is not None:
+        result = registry.apply(t, handler, method, args, kwargs)
+        return receiver if result is args[0] and method.__name__.startswith("__i") else result
+    is_exact = is_static_type(cls if cls is receiver else type_of(args[0]))
+    if is_exact and issubclass(method.__objclass__, _IMMUTABLE):
+        return registry.fold(t, method, args, kwargs)
+    raise Unsupported(f"{describe(method)} is called")
 
 
 def _inline(
@@ -80,25 +103,22 @@ def _inline(
         raise Unsupported(f"{describe(function)} is marked with not_to_static")
     if (handler := registry.find(code)) is not None:
         return registry.apply(t, handler, function, args, kwargs)
-    is_generator = code.co_flags & inspect.CO_GENERATOR
     if code.co_flags & _ASYNC or not code.co_flags & inspect.CO_OPTIMIZED:
         raise Unsupported(f"{describe(function)} is a coroutine or a class body")
-    # An unfinished generator runs its handlers when it dies, which only a real one can do.
-    if is_generator and (
-        id(code) in t.history.real_generators or _HANDLES_EXCEPTIONS in code.co_code[::2]
-    ):
-        raise Unsupported(f"the generator {describe(function)} must be a real one")
+    is_generator = code.co_flags & inspect.CO_GENERATOR
     cache = caller.cache.of_callee(code)
     slots = frames.make_slots(t, function, cache, frames.bind(t, function, args, kwargs))
-    resumable = direct and caller.resumable and not (is_generator or cache.is_library)
+    resumable = direct and t.can_stop and not (is_generator or cache.is_library)
     frame = frames.Frame(function, cache, slots, resumable)
     try:
         result = t.run(frame)
+    except (WillRaise, Handover, OverBudget):
+        raise
     except Unsupported as reason:
-        if cache.is_library and not caller.cache.is_library and not isinstance(reason, WillRaise):
+        if cache.is_library and not caller.cache.is_library:
             raise Unsupported(f"{describe(function)} is called, in which {reason}") from None
         raise
-    return iteration.Generator(frame) if is_generator else result
+    return generators.Generator(t, frame) if is_generator else result
 
 
 def new_partial(t: Tracer, function: Value, args: tuple[Value, ...], keywords: Table) -> Partial:
@@ -133,7 +153,8 @@ def _call_instance(
     if callee.cls is types.BuiltinMethodType and callee.source is not None:
         raise Unsupported(f"{callee.source.value.__qualname__} is called")
     method = t.resolve(attributes.require_special(t, callee, "__call__"))
-    if isinstance(method, Method) and method.cls is not types.MethodType:
+    is_builtin = isinstance(method, Method) and method.cls is not types.MethodType
+    if is_builtin and registry.find(method.function) is None:
         raise Unsupported(f"{describe(callee)} is called")
     return call(t, method, args, kwargs, direct)
 
@@ -148,10 +169,8 @@ def _refuse_overrides(t: Tracer, values: list[Value], depth: int = 0) -> None:
             _refuse_overrides(t, list(containers.items(t, value)), depth + 1)
 
 
-def _instantiate(t: Tracer, cls: type, args: list[Value], kwargs: dict[str, Value]) -> Value:
-    meta = attributes.metaclass(t, cls)
-    if t.resolve(attributes.lookup(t, meta, "__call__")) is not type.__dict__["__call__"]:
-        raise Unsupported(f"the metaclass of {cls.__name__} makes its instances")
+def construct(t: Tracer, cls: type, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    """`type.__call__`"""
     new = t.resolve(attributes.require(t, cls, "__new__"))
     is_plain = new is object.__new__
     instance = t.resolve(call(t, new, [cls]) if is_plain else call(t, new, [cls, *args], kwargs))
@@ -166,11 +185,17 @@ def _instantiate(t: Tracer, cls: type, args: list[Value], kwargs: dict[str, Valu
     return instance
 
 
-def new_instance(t: Tracer, cls: Any, base: type) -> Instance:
-    """`base.__new__(cls)`, for a class written in Python."""
-    if not isinstance(cls, type) or is_static_type(cls) or inspect.isabstract(cls):
+def new_instance(t: Tracer, cls: Any, new: Any) -> Instance:
+    """`new(cls)`, where that is the `__new__` of a built-in type."""
+    if not isinstance(cls, type) or inspect.isabstract(cls):
         raise Unsupported(f"an instance of {describe(cls)} is made")
-    builtin_bases = {each for each in attributes.mro(t, cls) if is_static_type(each)}
-    if builtin_bases != {base, object} or attributes.lookup(t, cls, "__del__") is not MISSING:
-        raise Unsupported(f"{cls.__name__} extends a built-in type or has a finaliser")
+    bases, base = attributes.mro(t, cls), base_of(cls)
+    is_known = base in (object, *natives.CONTAINERS, collections.deque) and all(
+        each in base.__mro__ for each in bases if is_static_type(each)
+    )
+    is_simple = is_known or issubclass(base, BaseException)
+    if not is_simple or base.__new__ is not new or cls in (list, tuple, dict):
+        raise Unsupported(f"{describe(cls)} extends a built-in type")
+    if attributes.lookup(t, cls, "__del__") is not MISSING:
+        raise Unsupported(f"{describe(cls)} has a finaliser")
     return Instance(cls)

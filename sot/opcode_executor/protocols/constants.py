@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import abc
+import enum
 import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._errors import Unsupported
+from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
-from ...ops.calls import ordinary, rehearse, rehearse_quietly
+from ...ops.calls import ordinary, rehearse_quietly
 from ..inputs import MAX_ITEMS, SCALAR_TYPES
 from ..values import (
+    Function,
+    Instance,
     ListValue,
     Number,
     Range,
@@ -27,7 +30,7 @@ from ..values import (
     is_plain,
     replay_set,
 )
-from . import containers
+from . import attributes, containers, exceptions
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -70,7 +73,8 @@ def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
         case ListValue():
             return list(of(t, containers.items(t, value), specialise))
         case SetValue():
-            return replay_set(value.history)
+            if not any(type(item) is Instance for item in replay_set(value.history)):
+                return replay_set(value.history)
         case Range():
             return range(*of(t, (value.start, value.stop, value.step), specialise))
         case SymInt() if specialise:
@@ -81,9 +85,20 @@ def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
     raise Unsupported(f"{describe(value)} is used where a constant is needed")
 
 
+def _is_compared_by_identity(t: Tracer, key: Instance) -> bool:
+    """Whether a dict finds it without running the user's code. Enum members hash their name."""
+    equals, hashes = (t.resolve(attributes.lookup(t, key.cls, x)) for x in ("__eq__", "__hash__"))
+    is_enum = type(hashes) is Function and hashes.code is enum.Enum.__hash__.__code__
+    return equals is object.__eq__ and (is_enum or hashes is object.__hash__)
+
+
 def key(t: Tracer, value: Value) -> Any:
+    """What stands for a value in a dict or a set: a constant, or an object that is its own key."""
+    if type(value := t.resolve(value)) is Instance and _is_compared_by_identity(t, value):
+        t.inputs.tell_apart(value)
+        return value
     result = of(t, value)
-    rehearse(hash, result)
+    exceptions.rehearse(hash, result)
     if result != result:
         raise Unsupported("a NaN is used as a key")
     return result
@@ -108,4 +123,7 @@ def wrap(real: Any) -> Value:
 
 
 def fold(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Value:
-    return wrap(rehearse_quietly(function, *args, **kwargs))
+    try:
+        return wrap(rehearse_quietly(function, *args, **kwargs))
+    except WillRaise as failure:
+        raise exceptions.confirmed(failure) from None

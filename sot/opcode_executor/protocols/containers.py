@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import operator
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +12,13 @@ from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
 from ...guards.sources import Source
 from ...ops import views
-from ...ops.calls import rehearse
 from ..inputs import MAX_ITEMS
 from ..library import array_indexing
 from ..values import (
     UNREAD,
     Cell,
-    Function,
     Instance,
+    Iterator,
     ListValue,
     Number,
     Range,
@@ -30,8 +28,10 @@ from ..values import (
     Value,
     describe,
     is_plain,
+    replay_set,
 )
-from . import attributes, calls, constants, iteration, numbers, operators
+from . import attributes, calls, constants, exceptions, iteration, natives, numbers, operators
+from .exceptions import rehearse
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -71,25 +71,22 @@ def lookup(t: Tracer, table: Table, key: Any) -> Value:
     table.keys_used.add(key)
     if table.complete or key in table.entries or table.source is None:
         return table.entries.get(key, MISSING)
+    if type(key) is Instance and key.source is None:
+        return MISSING
     return _real_entry(t, table.source, t.inputs.source_of(key))
 
 
-def _is_compared_by_identity(t: Tracer, key: Instance) -> bool:
-    """Whether a dict finds it without running the user's code. Enum members hash their name."""
-    equals, hashes = (t.resolve(attributes.lookup(t, key.cls, x)) for x in ("__eq__", "__hash__"))
-    is_enum = type(hashes) is Function and hashes.code is enum.Enum.__hash__.__code__
-    return equals is object.__eq__ and (is_enum or hashes is object.__hash__)
+def no_such_key(key: Value) -> WillRaise:
+    return exceptions.with_arguments(WillRaise("a key is not in the dict", KeyError), (key,))
 
 
 def find(t: Tracer, table: Table, key: Value) -> Value:
     """`lookup` for any key. The real dict is asked if the key cannot be one that was written."""
     key = t.resolve(key)
-    if table.source is not None and not table.removals:
-        if type(key) is Instance and key.source and _is_compared_by_identity(t, key):
-            return _real_entry(t, table.source, key.source)
-        if type(key) is SymInt and not (table.entries or table.has_unknown_keys):
-            table.any_key_matters = True
-            return _real_entry(t, table.source, t.guards.boxed(key))
+    is_untouched = not (table.removals or table.entries or table.has_unknown_keys)
+    if table.source is not None and is_untouched and type(key) is SymInt:
+        table.any_key_matters = True
+        return _real_entry(t, table.source, t.guards.boxed(key))
     return lookup(t, table, constants.key(t, key))
 
 
@@ -103,15 +100,30 @@ def entries(t: Tracer, value: Value) -> dict[Any, Value]:
         raise Unsupported(f"{describe(table)} is used as a dict")
     _require_known_keys(table)
     if not table.complete and (source := table.source) is not None:
-        keys = tuple(source.value) if len(source.value) <= MAX_ITEMS else None
+        keys = tuple(dict.keys(source.value)) if len(source.value) <= MAX_ITEMS else None
         if keys is None or not all(map(_is_simple_key, keys)):
             raise Unsupported("a dict is too large to read whole, or has objects as keys")
         t.history.specialise(f"{source}.keys()", keys)
         t.guards.check(GuardOp.HAS_KEYS, source, t.guards.constant(keys))
+        if table.cls is not dict:  # an OrderedDict has an order of its own
+            keys = t.guards.pin_equal(t.guards.call(tuple, source))
         found = {key: t.guards.dict_item(source, t.guards.constant(key)) for key in keys}
         t.journal.set(table, "entries", found | table.entries)
         t.journal.set(table, "complete", True)
     return table.entries
+
+
+def mapping(t: Tracer, value: Value) -> dict[Any, Value]:
+    """The items of any mapping, as `**` and `dict.update` read them."""
+    value = t.resolve(value)
+    if type(value) is not Instance:
+        return entries(t, value)
+    if issubclass(value.cls, dict) and natives.is_inherited(t, value.cls, "__iter__"):
+        return entries(t, natives.contents(t, value))
+    if (keys := attributes.get(t, value, "keys")) is MISSING:
+        raise Unsupported(f"{describe(value)} is used as a dict")
+    found = iteration.collect(t, calls.call(t, keys, []))
+    return {constants.key(t, key): get_item(t, value, key) for key in found}
 
 
 def store(t: Tracer, table: Table, key: Any, value: Value) -> None:
@@ -120,29 +132,37 @@ def store(t: Tracer, table: Table, key: Any, value: Value) -> None:
     if value is MISSING:
         updated = dict(entries(t, table))
         if updated.pop(key, MISSING) is MISSING:
-            raise WillRaise(f"there is no key {key!r}")
+            raise no_such_key(key)
         t.journal.set(table, "removals", table.removals + 1)
     else:
         updated = {**table.entries, key: value}
     t.journal.set(table, "entries", updated)
-    t.journal.defer(table, "set item", table, key, value)
+    _defer_store(t, table, key, value)
+
+
+def _defer_store(t: Tracer, table: Table, key: Value, value: Value) -> None:
+    if table.cls is dict:
+        t.journal.defer(table, "set item", table, key, value)
+    elif value is MISSING:
+        t.journal.defer(table, "call", vars(table.cls)["__delitem__"], table, key)
+    else:
+        t.journal.defer(table, "call", vars(table.cls)["__setitem__"], table, key, value)
 
 
 def items(t: Tracer, sequence: Value) -> tuple[Value, ...]:
     """All the items of a list, a tuple, or an instance of a subclass of tuple."""
+    if type(sequence) is Instance and issubclass(sequence.cls, tuple):
+        sequence = natives.contents(t, sequence)
     if type(sequence) is tuple:
         return sequence
-    is_tuple = type(sequence) is Instance and issubclass(sequence.cls, tuple)
-    if not (is_tuple or type(sequence) is ListValue):
+    if type(sequence) is not ListValue:
         raise Unsupported(f"{describe(sequence)} is used as a list or tuple")
     if sequence.items is None:
         if t.guards.length(sequence.source).value > MAX_ITEMS:
             raise Unsupported(f"a sequence of more than {MAX_ITEMS} items is read whole")
-        found: list[Value] = list(t.inputs.read_items(sequence.source))
-        if not is_tuple:
-            found += sequence.appended
-            for index, item in sequence.replaced:
-                found[t.inputs.specialise(index)] = item
+        found = [*t.inputs.read_items(sequence.source), *sequence.appended]
+        for index, item in sequence.replaced:
+            found[t.inputs.specialise(index)] = item
         t.journal.set(sequence, "items", tuple(found))
     return sequence.items  # type: ignore[no-any-return]
 
@@ -185,7 +205,9 @@ def length(t: Tracer, value: Value) -> Int:
             return length(t, value.table)
         case Range():
             return views.count_steps(t.graph, value.stop - value.start, value.step)
-        case Instance():
+        case SetValue():
+            return len(replay_set(value.history))
+        case Instance() | type():
             result = numbers.to_index(
                 t, calls.call(t, attributes.require_special(t, value, "__len__"), [])
             )
@@ -206,9 +228,18 @@ def _real_size(t: Tracer, sequence: Source) -> Int:
     return t.guards.symbol(t.guards.length(sequence), is_size=True)
 
 
+def _place(t: Tracer, index: Int, size: Int, cls: type = list, use: str = "") -> Int:
+    """An index counted from the start."""
+    try:
+        return views.normalize_index(t.graph, index, size)
+    except WillRaise:
+        message = f"{'list' if issubclass(cls, list) else 'tuple'} {use}index out of range"
+        raise exceptions.with_arguments(WillRaise(message, IndexError), (message,)) from None
+
+
 def _real_item(t: Tracer, sequence: Source, index: Int) -> Source:
     """One item of a real list or tuple, whatever the others are."""
-    views.normalize_index(t.graph, index, _real_size(t, sequence))
+    _place(t, index, _real_size(t, sequence), type(sequence.value))
     return t.guards.sequence_item(sequence, index)
 
 
@@ -217,7 +248,7 @@ def _unread_item(t: Tracer, sequence: ListValue, index: Int) -> Value:
     if not (sequence.appended or sequence.replaced):
         return _real_item(t, sequence.source, index)
     size = _real_size(t, sequence.source)
-    index = views.normalize_index(t.graph, index, size + len(sequence.appended))
+    index = _place(t, index, size + len(sequence.appended))
     for place, item in reversed(sequence.replaced):
         if t.guards.equal(place, index):
             return item
@@ -243,7 +274,7 @@ def _indices_at_an_end(t: Tracer, sequence: ListValue, key: slice) -> range | No
 def _replace_unread_item(t: Tracer, target: ListValue, index: Int, value: Value) -> None:
     assert target.source is not None
     size = _real_size(t, target.source) + len(target.appended)
-    place = views.normalize_index(t.graph, index, size)
+    place = _place(t, index, size, use="assignment ")
     t.journal.set(target, "replaced", (*target.replaced, (place, value)))
     t.journal.defer(target, "call", list.__setitem__, target, index, value)
 
@@ -264,16 +295,21 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
             is_list = type(key) is slice and type(container) is ListValue
             return ListValue(result) if is_list else result
         case Table():
-            if (value := find(t, container, key)) is MISSING:
-                raise WillRaise("a key is not in the dict")
-            return value
+            if (value := find(t, container, key)) is not MISSING:
+                return value
+            holder = container.holder
+            if holder and (method := attributes.special(t, holder, "__missing__")) is not MISSING:
+                return calls.call(t, method, [key])
+            raise no_such_key(key)
         case Range() if type(key) is not slice:
             index = views.normalize_index(t.graph, numbers.to_index(t, key), length(t, container))
             return container.start + index * container.step
         case Instance():
             return calls.call(t, attributes.require_special(t, container, "__getitem__"), [key])
         case type():
-            raise Unsupported("a class is subscripted")
+            if (method := attributes.special(t, container, "__getitem__")) is MISSING:
+                raise Unsupported("a class is subscripted")
+            return calls.call(t, method, [key])
     result = rehearse(operator.getitem, constants.of(t, container), constants.of(t, key))
     if type(result) is range:
         return Range(result.start, result.stop, result.step)
@@ -289,7 +325,7 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
         case Table(complete=False) if type(key) is SymInt and not deletes:
             container.any_key_matters = True
             t.journal.set(container, "has_unknown_keys", True)
-            t.journal.defer(container, "set item", container, key, value)
+            _defer_store(t, container, key, value)
         case Table():
             store(t, container, constants.key(t, key), value)
         case ListValue() if deletes:
@@ -310,20 +346,26 @@ def _real_contains(t: Tracer, members: Source, item: Source) -> bool:
     return bool(t.guards.pin(t.guards.call(operator.contains, members, item)))
 
 
+def _search(t: Tracer, iterable: Value, item: Value) -> bool:
+    return any(operators.equal(t, each, item) for each in iteration.each(t, iterable))
+
+
 def contains(t: Tracer, container: Value, item: Value) -> bool:
     container = t.resolve(container)
     match container:
         case (Table() as table) | TableView(method="keys", table=table):
             return find(t, table, item) is not MISSING
-        case tuple() | ListValue() | TableView():
-            return any(operators.equal(t, each, item) for each in iteration.each(t, container))
+        case tuple() | ListValue() | TableView() | Iterator():
+            return _search(t, container, item)
         case Instance(source=Source() as source) if container.cls in (set, frozenset):
             if numbers.is_known(item := t.resolve(item)):
                 return _real_contains(t, source, numbers.boxed(t, item))
-            return _real_contains(t, source, t.inputs.source_of(constants.key(t, item)))
-        case Instance():
+            if type(key := constants.key(t, item)) is Instance and key.source is None:
+                return False
+            return _real_contains(t, source, t.inputs.source_of(key))
+        case Instance() | type():
             if (method := attributes.special(t, container, "__contains__")) is MISSING:
-                raise Unsupported(f"`in` searches {describe(container)}")
+                return _search(t, container, item)
             return operators.truth(t, calls.call(t, method, [item]))
         case Range(step=1) if type(item := t.resolve(item)) in (int, SymInt):
             at_least = t.guards.at_least
@@ -331,4 +373,6 @@ def contains(t: Tracer, container: Value, item: Value) -> bool:
         case frozenset() | SetValue() if type(item := t.resolve(item)) in (SymInt, Number):
             members = t.guards.constant(constants.of(t, container))
             return _real_contains(t, members, numbers.boxed(t, item))
+        case SetValue() if type(item) is not SetValue:
+            return constants.key(t, item) in replay_set(container.history)
     return rehearse(operator.contains, constants.of(t, container), constants.of(t, item))

@@ -1,10 +1,9 @@
-"""Iterators, each of which can be turned into the real one in mid-loop. Generators cannot."""
+"""Iterators, each of which can be turned into the real one in mid-loop."""
 
 from __future__ import annotations
 
 import collections.abc
 import itertools
-import types
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,51 +13,60 @@ from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
 from ..inputs import MAX_ITEMS
+from ..library import stand_ins
 from ..values import (
+    Function,
     Instance,
     Iterator,
     ListValue,
+    Number,
     Range,
     SetValue,
     Table,
     TableView,
     Value,
+    base_of,
     describe,
     type_of,
 )
-from . import attributes, calls, constants, containers, operators
+from . import attributes, calls, constants, containers, exceptions, operators
+from .generators import Generator
 
 if TYPE_CHECKING:
-    from ..frames import Frame
     from ..tracer import Tracer
 
 _EMPTY: tuple[Any, ...] = ([], (), "", b"", range(0), np.empty(0))
 _EMPTY_SEQUENCES = {type(empty): empty for empty in _EMPTY}
+_BY_INDEX = type(iter(np.empty(0)))
 # The real iterators that ours turn into. Python turning a loop over one is no graph break.
 _ITERABLES: tuple[Any, ...] = (
     *((), [], "", "\N{EM DASH}", b"", range(1), range(2**64), {}, {}.values(), {}.items(), set()),
     *(
         reversed([]),
         reversed(()),
+        *map(reversed, ({}, {}.values(), {}.items())),
         enumerate(()),
         zip(),
         map(id, ()),
         filter(id, ()),
-        itertools.product(),
         np.empty(0),
+        collections.OrderedDict(),
+        collections.deque(),
     ),
 )
-PLAIN_ITERATORS = frozenset(type(iter(iterable)) for iterable in _ITERABLES)
+PLAIN_ITERATORS = frozenset(type(iter(iterable)) for iterable in _ITERABLES) | {
+    cls for cls in vars(itertools).values() if isinstance(cls, type) and hasattr(cls, "__next__")
+}
 
 
-def _skip(iterable: Any, count: int) -> Any:
-    iterator = iter(iterable)
+def _rest_of(start: Any, args: tuple[Any, ...], count: int) -> Any:
+    iterator = start(*args)
     next(itertools.islice(iterator, count, count), None)
     return iterator
 
 
-def _exhausted(collection: Any) -> Any:
-    return _skip(collection, len(collection) + 1)
+def _exhausted(start: Any, collection: Any) -> Any:
+    return _rest_of(start, (collection,), len(collection) + 1)
 
 
 def _at_index(start: Any, sequence: Any, index: int) -> Any:
@@ -71,8 +79,9 @@ def _rest_of_range(start: int, stop: int, step: int) -> Any:
     return iter(range(start, stop, step))
 
 
-def _rest_of_product(pools: tuple[Any, ...], count: int) -> Any:
-    return _skip(itertools.product(*pools), count)
+def _stepping(iterator: Any) -> Any:
+    """Takes an iterator's items without asking it for its iterator once more."""
+    return map(next, itertools.repeat(iterator))
 
 
 def _strict_zip(*iterators: Any) -> Any:
@@ -86,6 +95,8 @@ class ByIndex(Iterator):
         self.sequence, self.index, self.step = sequence, index, step
         self.finished = False
         self.start: Any = iter if step > 0 else reversed
+        if type(sequence) is ListValue:  # a subclass may have others
+            self.start = list.__iter__ if step > 0 else list.__reversed__
         self.empty = _EMPTY_SEQUENCES[type_of(sequence)]
         self.cls = type(self.start(self.empty))
 
@@ -117,23 +128,44 @@ class ByIndex(Iterator):
         return _at_index, self.start, sequence, self.index
 
 
-class Product(ByIndex):
-    def __init__(self, pools: tuple[tuple[Value, ...], ...]) -> None:
-        super().__init__(tuple(itertools.product(*pools)))
-        self.cls, self.pools = itertools.product, pools
+class Choices(ByIndex):
+    """`product`, `combinations` or the like, which do not look into the items."""
+
+    def __init__(self, cls: Any, *args: Value) -> None:
+        super().__init__(tuple(itertools.islice(cls(*args), MAX_ITEMS + 1)))
+        if len(self.sequence) > MAX_ITEMS:
+            raise Unsupported(f"{describe(cls)} gives more than {MAX_ITEMS} items")
+        self.cls, self.args = cls, args
 
     def recipe(self) -> tuple[Value, ...]:
-        return _rest_of_product, self.pools, self.index
+        return _rest_of, self.cls, self.args, self.index
+
+
+class Stepped(Iterator):
+    """Takes the items of an object whose `__next__` is written in Python."""
+
+    cls = map
+
+    def __init__(self, iterator: Instance) -> None:
+        self.iterator = iterator
+
+    def next(self, t: Tracer) -> Value:
+        return advance(t, self.iterator)
+
+    def recipe(self) -> tuple[Value, ...]:
+        return _stepping, self.iterator
 
 
 class ByCount(Iterator):
     """Goes through a dict or a set, which must then keep its keys as they are."""
 
-    def __init__(self, t: Tracer, collection: Value) -> None:
+    def __init__(self, t: Tracer, collection: Value, backwards: bool = False) -> None:
         self.collection, self.index = collection, 0
+        self.start: Any = reversed if backwards else iter
         self.table: Table | None = collection.table if type(collection) is TableView else None
-        self.cls = type(iter(getattr({}, collection.method)() if self.table else set()))
-        self.keys, self.state = self._read_keys(t), self._state()
+        empty = getattr(self.table.cls(), collection.method)() if self.table else set()
+        self.cls = type(self.start(empty))
+        self.keys, self.state = tuple(self.start(self._read_keys(t))), self._state()
 
     def _read_keys(self, t: Tracer) -> tuple[Value, ...]:
         if self.table:
@@ -173,9 +205,18 @@ class ByCount(Iterator):
 
     def recipe(self) -> tuple[Value, ...]:
         if self.index > len(self.keys):
-            return _exhausted, self.collection
+            return _exhausted, self.start, self.collection
         self._refuse_if_changed()
-        return _skip, self.collection, self.index
+        return _rest_of, self.start, (self.collection,), self.index
+
+
+def _apply(t: Tracer, function: Value, args: list[Value]) -> Value:
+    try:
+        return calls.call(t, function, args)
+    except WillRaise as failure:
+        if exceptions.is_caught(t, failure, StopIteration):
+            raise Unsupported("StopIteration ends a `map` or a `filter`") from None
+        raise
 
 
 def _remaining(t: Tracer, iterators: tuple[Value, ...]) -> Int | None:
@@ -224,7 +265,7 @@ class Zip(Iterator):
                 return MISSING
             items.append(item)
         if self.function is not MISSING:
-            return calls.call(t, self.function, items)
+            return _apply(t, self.function, items)
         return tuple(items) or MISSING
 
     def _any_is_longer(self, t: Tracer) -> bool:
@@ -244,33 +285,13 @@ class Filter(Iterator):
 
     def next(self, t: Tracer) -> Value:
         for item in each(t, self.inner):
-            test = item if self.function is None else calls.call(t, self.function, [item])
+            test = item if self.function is None else _apply(t, self.function, [item])
             if operators.truth(t, test):
                 return item
         return MISSING
 
     def recipe(self) -> tuple[Value, ...]:
         return filter, self.function, self.inner
-
-
-class Generator(Iterator):
-    cls = types.GeneratorType
-
-    def __init__(self, frame: Frame) -> None:
-        self.frame = frame
-
-    def next(self, t: Tracer) -> Value:
-        frame = self.frame
-        if frame in t.frames:
-            raise WillRaise("the generator is already running")
-        if frame.finished:
-            return MISSING
-        for field in ("position", "finished"):
-            t.journal.set(frame, field, getattr(frame, field))
-        t.journal.set(frame, "slots", frame.slots[:])
-        t.journal.set(frame, "stack", [*frame.stack, None])
-        item = t.run(frame)
-        return MISSING if frame.finished else item
 
 
 def iterate(t: Tracer, value: Value) -> Value:
@@ -290,34 +311,79 @@ def iterate(t: Tracer, value: Value) -> Value:
             return ByCount(t, value)
         case Instance() if value.cls in PLAIN_ITERATORS:
             return value
-        case Instance() if (method := attributes.special(t, value, "__iter__")) is not MISSING:
+        case Instance() | type() if (
+            method := attributes.special(t, value, "__iter__")
+        ) is not MISSING:
             iterator = t.resolve(calls.call(t, method, []))
             if attributes.lookup(t, type_of(iterator), "__next__") is not MISSING:
                 return iterator
+        case Instance() if is_sequence(t, value):
+            return stand_in(t, stand_ins.by_index, _BY_INDEX, [value])
+        case None | bool() | int() | float() | SymInt() | Number():
+            raise WillRaise(f"{describe(value)} is iterated over", TypeError)
     raise Unsupported(f"{describe(value)} is iterated over")
 
 
+def is_sequence(t: Tracer, value: Instance) -> bool:
+    method = t.resolve(attributes.lookup(t, value.cls, "__getitem__"))
+    return type(method) is Function and base_of(value.cls) is object
+
+
+def stand_in(
+    t: Tracer, function: Any, cls: type, args: list[Value], kwargs: dict[str, Value] | None = None
+) -> Value:
+    """Call one of `stand_ins`, for an iterator of this class."""
+    try:
+        generator = calls.call(t, t.guards.constant(function), args, kwargs)
+    except WillRaise:
+        raise Unsupported(f"{describe(cls)} is given these arguments") from None
+    generator.cls = cls
+    return generator
+
+
+def _has_own_next(t: Tracer, iterator: Value) -> bool:
+    is_object = type(iterator) is Instance
+    return is_object and type(t.resolve(attributes.lookup(t, iterator.cls, "__next__"))) is Function
+
+
 def inner_iterator(t: Tracer, iterable: Value) -> Value:
-    """For `zip` and its like. Making those real asks the iterator for its iterator once more."""
+    """`iterate`, for an iterator that the program does not get to see."""
     iterator = iterate(t, iterable)
+    if _has_own_next(t, iterator):
+        return Stepped(iterator)
     if type(iterator) is Instance and iterator.cls not in PLAIN_ITERATORS:
         raise Unsupported(f"the items come from {describe(iterator)}")
     return iterator
+
+
+def can_be_turned(t: Tracer, iterator: Value) -> bool:
+    """Whether Python can turn a loop over an iterator from outside, and no work is lost."""
+    return type_of(iterator) in PLAIN_ITERATORS or _has_own_next(t, iterator)
 
 
 def advance(t: Tracer, iterator: Value) -> Value:
     """The next item, or MISSING."""
     if isinstance(iterator, Iterator):
         return iterator.next(t)
-    raise Unsupported(f"the next item comes from {describe(iterator)}")
+    if not _has_own_next(t, iterator):
+        raise Unsupported(f"the next item comes from {describe(iterator)}")
+    try:
+        return calls.call(t, attributes.special(t, iterator, "__next__"), [])
+    except WillRaise as failure:
+        if exceptions.is_caught(t, failure, StopIteration):
+            return MISSING
+        raise
 
 
-def delegate(t: Tracer, iterator: Value) -> tuple[Value, bool]:
+def delegate(t: Tracer, iterator: Value, sent: Value) -> tuple[Value, bool]:
     """One step of `yield from`: an item and False, or else the result and True."""
-    has_result = type(iterator) is Generator and not iterator.frame.finished
-    if (item := advance(t, iterator)) is not MISSING:
-        return item, False
-    return iterator.frame.result if has_result else None, True
+    if type(iterator) is Generator and type_of(iterator) is Generator.cls:
+        item = iterator.resume(t, sent)
+        return (iterator.frame.result, True) if item is MISSING else (item, False)
+    if t.resolve(sent) is not None or type(iterator) is Stepped:
+        raise Unsupported(f"`yield from` talks to {describe(iterator)}")
+    item = advance(t, iterator)
+    return (None, True) if item is MISSING else (item, False)
 
 
 def each(t: Tracer, iterable: Value) -> collections.abc.Iterator[Value]:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.guards import MAX_CALL_ARGS
-from ..._errors import Unsupported
+from ..._errors import Unsupported, WillRaise
 from ...graph.symbolic import Int, SymInt, hint, product, term_hints
 from ...guards.sources import Source
 from ...ops.calls import rehearse_quietly
 from ..inputs import SCALAR_TYPES, fits_a_register
 from ..values import Instance, Number, Value, describe, type_of
-from . import attributes, calls
+from . import attributes, calls, exceptions
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -56,10 +56,14 @@ def compute(t: Tracer, function: Callable[..., Any], *numbers: Value) -> Value:
         function, sources = _call_with, [t.guards.constant(function), t.guards.pack(sources)]
     try:
         result = rehearse_quietly(function, *(source.value for source in sources))
-    except Unsupported:
-        if varies:  # the break must not be taken for values that are fine
-            t.guards.pin(t.guards.call(_fails, t.guards.constant(function), *sources))
-        raise
+    except Unsupported as failure:
+        reason = exceptions.confirmed(failure) if isinstance(failure, WillRaise) else failure
+        if varies:  # this way must not be taken for values that are fine
+            outcome = t.guards.call(_failure, t.guards.constant(function), *sources)
+            t.guards.pin(t.guards.call(operator.getitem, outcome, t.guards.constant(0)))
+            if isinstance(reason, WillRaise):
+                reason.arguments = t.guards.sequence_item(outcome, 1)
+        raise reason from None
     if not is_known(result):
         raise Unsupported(f"{describe(function)} does not give a number")
     if not varies:
@@ -78,12 +82,14 @@ def _call_with(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
     return function(*args)
 
 
-def _fails(function: Callable[..., Any], *args: Any) -> bool:
+def _failure(function: Callable[..., Any], *args: Any) -> tuple[type | None, tuple[Any, ...]]:
+    """The class and the `args` of the error."""
     try:
-        rehearse_quietly(function, *args)
-    except Unsupported:
-        return True
-    return False
+        with np.errstate(all="raise"):
+            function(*args)
+    except Exception as error:
+        return type(error), error.args
+    return None, ()
 
 
 def _fits(value: Int) -> bool:

@@ -17,6 +17,7 @@ from ..library import array_operators
 from ..values import (
     Function,
     Instance,
+    Later,
     ListValue,
     Number,
     Range,
@@ -25,10 +26,11 @@ from ..values import (
     Table,
     TableView,
     Value,
+    base_of,
     describe,
     type_of,
 )
-from . import attributes, calls, constants, containers, numbers, text
+from . import attributes, calls, constants, containers, natives, numbers, text
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -71,6 +73,11 @@ SYMBOLS = {
     getattr(operator, found.in_place or found.method): symbol
     for symbol, found in _OPERATORS.items()
 }
+_SET_METHODS = {
+    "__or__": (set.union, set.__ior__),
+    "__and__": (set.intersection, set.__iand__),
+    "__sub__": (set.difference, set.__isub__),
+}
 _SINGLETONS = (None, True, False, ..., NotImplemented)
 _SHARED_AT_WILL = (int, float, complex, str, bytes, tuple, frozenset, slice, np.generic)
 _SIZED = (tuple, ListValue, Table, TableView, SetValue, Range)
@@ -102,7 +109,7 @@ def truth(t: Tracer, value: Value) -> bool:
 
 
 def is_same(t: Tracer, a: Value, b: Value) -> bool:
-    if a is b or a is MISSING or b is MISSING:
+    if a is b or a is MISSING or b is MISSING or (isinstance(a, Later) and b is None):
         return a is b
     for one, other in ((a, b), (b, a)):
         if type(one) is Source and any(other is singleton for singleton in _SINGLETONS):
@@ -165,7 +172,7 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
         result = _on_containers(t, found, a, b)
     if result is not MISSING:
         return result
-    if isinstance(a, ListValue | SetValue) and found.in_place:
+    if isinstance(a, ListValue | SetValue | Table) and found.in_place:
         raise Unsupported(f"`{symbol}` changes {describe(a)}")
     return constants.fold(found.function, constants.of(t, a), constants.of(t, b))
 
@@ -178,7 +185,16 @@ def _are_equal(t: Tracer, a: Value, b: Value) -> Value:
             return False
         same = all(equal(t, x, y) for x, y in zip(left, right, strict=False))
         return same and len(left) == len(right)
+    if type(a) is type(b) is Table:
+        left, right = containers.entries(t, a), containers.entries(t, b)
+        if a.cls is b.cls is not dict and [*left] != [*right] and left.keys() == right.keys():
+            return False
+        if left.keys() == right.keys():
+            return all(equal(t, value, right[key]) for key, value in left.items())
+        return MISSING if len(left) == len(right) else False
     for one, other in ((a, b), (b, a)):
+        if isinstance(one, type) and isinstance(other, type):
+            return one is other
         if type(one) is Function and not isinstance(other, np.dtype):
             return is_same(t, one, other)
         is_word = one is None or type(one) is str
@@ -203,6 +219,8 @@ def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
         merged = a if found.in_place else calls.call(t, dict.copy, [a])
         calls.call(t, dict.update, [merged, b])
         return merged
+    if type(a) is type(b) is SetValue and found.method in _SET_METHODS:
+        return calls.call(t, _SET_METHODS[found.method][found.in_place is not None], [a, b])
     if found.function is operator.mul and numbers.is_index(a):
         a, b, found = b, a, _OPERATORS["*"]
     if not isinstance(a, tuple | ListValue):
@@ -254,11 +272,37 @@ def _declines(found: _Operator, builtin: Value, other: Instance) -> bool:
     return found.is_comparison and is_container and not issubclass(other.cls, type_of(builtin))
 
 
+def _takes_over(t: Tracer, found: _Operator, array: Value, other: Instance) -> bool:
+    """Whether NumPy's operator steps aside for this object on its right."""
+    if found.in_place or type_of(array) is not np.ndarray:
+        return False
+    if (hook := t.resolve(attributes.lookup(t, other.cls, "__array_ufunc__"))) is not MISSING:
+        return hook is None
+    priority = t.resolve(attributes.get(t, other, "__array_priority__"))
+    return type_of(priority) in (int, float) and truth(t, binary(t, ">", priority, 0))
+
+
+def _is_plain_number(t: Tracer, value: Value, method: str) -> bool:
+    """Whether it is like an IntEnum's member: a number whose class leaves the operator alone."""
+    return (
+        base_of(value.cls) in (int, float)
+        and hasattr(base_of(value.cls), method)
+        and natives.is_inherited(t, value.cls, method)
+    )
+
+
 def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
     """Python's rules for operands whose classes define the operator."""
     _refuse_odd_arrays(a, b)
     if array_operators.is_numpy(a):
-        raise Unsupported(f"an array is combined with {describe(b)}")
+        if not _takes_over(t, found, a, b):
+            raise Unsupported(f"an array is combined with {describe(b)}")
+        result = calls.call(t, attributes.require_special(t, b, found.reflected), [a])
+        if is_same(t, result, NotImplemented):
+            raise Unsupported(f"{describe(b)} declines an array")
+        return result
+    if numbers.is_known(a) and _is_plain_number(t, b, found.reflected):
+        return numbers.binary(t, found.function, a, natives.contents(t, b))
     for receiver, name, other in _attempts(t, found, a, b):
         if not isinstance(receiver, Instance):
             if _declines(found, receiver, other):
@@ -270,4 +314,4 @@ def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
                 return result
     if found.function in (operator.eq, operator.ne):
         return is_same(t, a, b) == (found.function is operator.eq)
-    raise WillRaise(f"{describe(a)} and {describe(b)} do not support the operator")
+    raise WillRaise(f"{describe(a)} and {describe(b)} do not support the operator", TypeError)

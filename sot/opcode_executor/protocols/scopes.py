@@ -8,7 +8,7 @@ import types
 from typing import TYPE_CHECKING
 
 from ..._cfast.instructions import MISSING
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Handover, Unsupported, WillRaise
 from ..values import Function, Table, Value, type_of
 from . import attributes, constants, containers, operators
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..tracer import Tracer
 
 
-def _namespace(t: Tracer, function: Function, name: str) -> Table:
+def namespace(t: Tracer, function: Function, name: str) -> Table:
     table = t.resolve(t.guards.field(function.owner, name))
     if type(table) is not Table:
         raise Unsupported(f"the function's {name} is not a plain dict")
@@ -24,15 +24,18 @@ def _namespace(t: Tracer, function: Function, name: str) -> Table:
 
 
 def load_global(t: Tracer, function: Function, name: str) -> Value:
-    for namespace in ("__globals__", "__builtins__"):
-        value = containers.lookup(t, _namespace(t, function, namespace), name)
+    for scope in ("__globals__", "__builtins__"):
+        value = containers.lookup(t, namespace(t, function, scope), name)
         if value is not MISSING:
             return value
-    raise WillRaise(f"{name} is not defined")
+    raise WillRaise(f"{name} is not defined", NameError)
 
 
 def store_global(t: Tracer, function: Function, name: str, value: Value) -> None:
-    containers.store(t, _namespace(t, function, "__globals__"), name, value)
+    scope = namespace(t, function, "__globals__")
+    if value is MISSING and containers.lookup(t, scope, name) is MISSING:
+        raise WillRaise(f"{name} is not defined", NameError)
+    containers.store(t, scope, name, value)
 
 
 def _loaded_module(t: Tracer, name: str) -> Value:
@@ -44,7 +47,11 @@ def _loaded_module(t: Tracer, name: str) -> Value:
         is_loading = attributes.get(t, spec, "_initializing")
         if is_loading is MISSING or not operators.truth(t, is_loading):
             return module
-    raise Unsupported(f"{name} is imported")
+    # Python loads a module once, after which the guard on its absence makes way for a new trace.
+    is_optional = any(frame.code.has_except(frame.position) for frame in t.frames)
+    raise (Handover if module is MISSING and not is_optional else Unsupported)(
+        f"{name} is imported"
+    )
 
 
 def _absolute_name(t: Tracer, function: Function, name: str, level: int) -> str:
@@ -58,14 +65,16 @@ def _absolute_name(t: Tracer, function: Function, name: str, level: int) -> str:
 def import_module(t: Tracer, function: Function, name: str, level: Value, names: Value) -> Value:
     """`__import__`, where it would only look things up."""
     level, names = constants.of(t, (level, names))
-    importer = t.resolve(
-        containers.lookup(t, _namespace(t, function, "__builtins__"), "__import__")
-    )
+    importer = t.resolve(containers.lookup(t, namespace(t, function, "__builtins__"), "__import__"))
     if type(importer) is not types.BuiltinFunctionType or importer is not builtins.__import__:
         raise Unsupported("__import__ has been replaced")
-    module = _loaded_module(t, _absolute_name(t, function, name, level) if level else name)
+    absolute = _absolute_name(t, function, name, level) if level else name
+    module = _loaded_module(t, absolute)
     if not names:
         return _loaded_module(t, name.partition(".")[0])
-    if any(attributes.get_generic(t, module, wanted) is MISSING for wanted in names):
-        raise Unsupported(f"a part of {name} is imported")
+    for wanted in names:
+        if attributes.get_generic(t, module, wanted) is MISSING:
+            if attributes.get_generic(t, module, "__path__") is not MISSING:
+                _loaded_module(t, f"{absolute}.{wanted}")
+            raise Unsupported(f"{wanted} is imported from {absolute}")
     return module
