@@ -50,6 +50,10 @@ def fits_a_register(value: int) -> bool:
     return -(2**62) < value < 2**62
 
 
+def is_cython_function(cls: type) -> bool:
+    return is_static_type(cls) and cls.__name__ == "cython_function_or_method"
+
+
 def _is_permanent(value: Any) -> bool:
     """Whether it is a callable that an entry can hold without holding anything of the user's."""
     cls = type(value)
@@ -59,6 +63,8 @@ def _is_permanent(value: Any) -> bool:
         return owner is None or type(owner) is types.ModuleType or is_builtin_class
     if cls is np.ufunc:  # `frompyfunc` makes ufuncs with only a loop for objects
         return not value.types or any("O" not in loop for loop in value.types)
+    if is_cython_function(cls):
+        return str(value.__module__).startswith("numpy.random")
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
 
 

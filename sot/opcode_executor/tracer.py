@@ -14,7 +14,7 @@ from .frames import Frame, make_slots
 from .inputs import Inputs
 from .instructions import HANDLERS
 from .journal import Journal
-from .library import handlers, registry, stand_ins  # noqa: F401
+from .library import handlers, stand_ins  # noqa: F401
 from .protocols import exceptions
 from .snapshots import Snapshot, Stop
 from .values import UNREAD, Value
@@ -52,7 +52,6 @@ class Tracer:
         self.doubt: exceptions.Doubt | None = None
         self.generators: tuple[Generator, ...] = ()  # those that have handlers
         self.tokens: tuple[Token, ...] = ()  # of the context variables that it has set
-        registry.catch_up()
 
     @property
     def can_stop(self) -> bool:

@@ -2,7 +2,10 @@
 
 from . import (
     array_creation,
+    array_draws,
     array_methods,
+    array_moving,
+    array_routines,
     array_shaping,
     python_builtins,
     python_collections,
@@ -17,7 +20,10 @@ from . import (
 
 __all__ = [
     "array_creation",
+    "array_draws",
     "array_methods",
+    "array_moving",
+    "array_routines",
     "array_shaping",
     "python_builtins",
     "python_collections",

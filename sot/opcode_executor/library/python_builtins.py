@@ -12,7 +12,6 @@ import numpy as np
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
-from ...graph.arrays import Array
 from ..protocols import (
     attributes,
     calls,
@@ -24,7 +23,7 @@ from ..protocols import (
     text,
 )
 from ..values import Instance, Table, Value, base_of, describe, type_of
-from . import array_operators
+from . import array_numbers, array_operators
 from .registry import fold, handles, handles_each, pure
 
 if TYPE_CHECKING:
@@ -82,10 +81,9 @@ def _numeric(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Valu
     values = [t.resolve(arg) for arg in args]
     if function is pow and len(values) == 2 and not kwargs:
         return operators.binary(t, "**", *values)
-    if any(isinstance(value, Array) for value in values):
-        raise Unsupported(f"{describe(function)} needs the contents of an array")
     if values and type(values[0]) is Instance and function in _CONVERSIONS and not kwargs:
         return _convert(t, function, *values)
+    values = [array_numbers.known(t, value) for value in values]
     if not all(map(numbers.is_known, values)):
         return fold(t, function, values, kwargs)
     if any(issubclass(type_of(value), np.complexfloating) for value in values):

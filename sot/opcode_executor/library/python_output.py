@@ -182,7 +182,8 @@ def _log(
 
 
 @once_imported("logging")
-def _register(logging: Any) -> None:
+def _register() -> None:
+    logging = sys.modules["logging"]
     is_enabled = logging.Logger.isEnabledFor  # it fills a cache, which nobody can tell
     handles(is_enabled)(lambda t, logger, level: _ask(t, is_enabled, logger, _level(t, level)))
     handles(logging.Logger._log)(_log)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 import types
 from collections.abc import Callable
@@ -18,7 +19,7 @@ Handler = Callable[..., Value]
 H = TypeVar("H", bound=Handler)
 
 _handlers: dict[int, tuple[Any, Handler]] = {}  # holding the function keeps its id its own
-_waiting: dict[str, Callable[[Any], None]] = {}
+_waiting: dict[str, Callable[[], object]] = {}
 
 
 def handles(*functions: Any) -> Callable[[H], H]:
@@ -44,24 +45,20 @@ def handles_each(*functions: Any) -> Callable[[H], H]:
     return register
 
 
-def once_imported(name: str) -> Callable[[Callable[[Any], None]], object]:
-    """For a function that adds the handlers of a module which is too slow to import for that."""
-    return lambda register: _waiting.setdefault(name, register)
-
-
-def catch_up() -> None:
-    for name, register in list(_waiting.items()):
-        module = sys.modules.get(name)
-        if module is not None and not getattr(module.__spec__, "_initializing", False):
-            register(module)
-            _waiting.pop(name, None)
-
-
 def _given(handler: Handler, function: Any) -> Handler:
     return lambda t, /, *args, **kwargs: apply(t, handler, function, [function, *args], kwargs)
 
 
+def once_imported(module: str) -> Callable[[Callable[[], None]], None]:
+    """For a function that registers handlers for a module that is slow to import."""
+    return lambda register: _waiting.update({module: register})
+
+
 def find(function: Any) -> Handler | None:
+    for module in [name for name in tuple(_waiting) if name in sys.modules]:
+        importlib.import_module(module)  # another thread may be half way through it
+        _waiting.get(module, bool)()
+        _waiting.pop(module, None)
     found = _handlers.get(id(function))
     return found[1] if found else None
 

@@ -17,7 +17,7 @@ from ..._cfast.wrapper import Wrapper
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
-from ..inputs import DESCRIPTORS
+from ..inputs import DESCRIPTORS, is_cython_function
 from ..library import array_attributes, array_operators
 from ..values import (
     UNREAD,
@@ -123,7 +123,7 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
     if kind is classmethod:
         if type(function := t.resolve(_part(t, attribute, "__func__"))) is Function:
             return Method(function, cls)
-    elif kind is types.FunctionType or issubclass(kind, Wrapper):
+    elif kind is types.FunctionType or issubclass(kind, Wrapper) or is_cython_function(kind):
         return attribute if instance is UNREAD else Method(attribute, instance)
     elif kind in DESCRIPTORS[:2] and type(t.resolve(attribute)) is kind:
         if instance is UNREAD:

@@ -102,6 +102,7 @@ def _fits(value: Int) -> bool:
 def _int_binary(t: Tracer, function: Any, a: Int, b: Int) -> Value:
     """The result as a polynomial or a truth value, or None if it has no such form."""
     if function in _INT_COMPARISONS:
+        t.guards.stages.refuse_to_guess(a - b)
         t.decisions += 1
         return _INT_COMPARISONS[function](t.guards, a, b)
     if function in (operator.add, operator.sub, operator.mul):
