@@ -91,9 +91,9 @@ def observe(function, args):
     }
 
 
-def compare(function, *calls):
+def compare(function, *calls, strict=False):
     """Make each call, a tuple of arguments, both ways. Returns the counts that this added."""
-    translated, before = sot.symbolic_translate(function), sot.stats()
+    translated, before = sot.symbolic_translate(function, strict=strict), sot.stats()
     for args in calls:
         expected, actual = observe(function, args), observe(translated, args)
         for aspect in expected:

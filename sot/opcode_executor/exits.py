@@ -121,11 +121,11 @@ class ExitWriter:
             case slice() if not is_plain(value):
                 return self._build("call", slice, value.start, value.stop, value.step)
             case ListValue(items=tuple(items)):
-                if all(
+                if value.cls is list and all(
                     isinstance(item, Array | Source | Number) or is_plain(item) for item in items
                 ):
                     return self._build("list", *items)
-                shell = self._shell(value, list)
+                shell = self._shell(value, value.cls)
                 self._build("call", list.extend, value, items)
                 return shell
             case Table():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -66,6 +67,10 @@ def _is_permanent(value: Any) -> bool:
     if is_cython_function(cls):
         return str(value.__module__).startswith("numpy.random")
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
+
+
+def _is_size(cls: type) -> bool:
+    return cls is getattr(sys.modules.get("sot.tensor.core"), "Size", None)
 
 
 def _refuse_meddling(metaclass: type) -> None:
@@ -248,8 +253,8 @@ class Inputs:
 
     def _read_object(self, source: Source) -> Value:
         cls = type(source.value)
-        if cls is list:
-            return ListValue(None, source)
+        if cls is list or _is_size(cls):
+            return ListValue(None, source, cls)
         if cls is dict:
             return Table({}, source)
         return Cell(UNREAD, source) if cls is types.CellType else Instance(cls, source)

@@ -77,13 +77,14 @@ class Number(Simulated):
 class ListValue(Simulated):
     """A list from outside has no `items` until all are needed.
 
-    Until then `appended` and `replaced` say how it differs from the real one.
+    Until then `appended` and `replaced` say how it differs from the real one. Its class is `list`
+    or else `sot.Size`, which equals and joins with tuples too, and whose slices are Sizes.
     """
 
-    cls = list
-
-    def __init__(self, items: tuple[Value, ...] | None, source: Source | None = None) -> None:
-        self.items, self.source = items, source
+    def __init__(
+        self, items: tuple[Value, ...] | None, source: Source | None = None, cls: type = list
+    ) -> None:
+        self.items, self.source, self.cls = items, source, cls
         self.appended: tuple[Value, ...] = ()
         self.replaced: tuple[tuple[Int, Value], ...] = ()  # indices and items, the latest last
 

@@ -293,6 +293,8 @@ class Affine:
 
 def apply(x, command):
     match command:
+        case np.ndarray(ndim=1) | float() as other:
+            return x - other
         case None | "identity":
             return x
         case Mode.FAST:
@@ -307,8 +309,6 @@ def apply(x, command):
             return x**power + len(others)
         case Affine(scale, shift=shift):
             return x * scale + shift
-        case np.ndarray(ndim=1) | float() as other:
-            return x - other
     return -x
 
 
@@ -325,5 +325,5 @@ def printing(x, n, f):
     y += 1
     print(f"{y.sum():8.3f} {y!r} {Mode.FAST}", "%d of %.1f" % (n, y[1]), end="")  # noqa: UP031
     sys.stdout.write("{} {last}\n".format(y.shape, last=y[-1]))
-    print(flush=True)
+    print(f"{float(y.min()):.2f}", y.argmax().item(), flush=True)
     return y * 2, "mean " + str(y.mean())

@@ -28,8 +28,22 @@ def ordered_dicts(x, n, f):
     del table["b"]
     for name, weight in REGISTRY.items():
         x = x * weight + len(name)
-    facts = table.popitem(last=False), table.pop("a"), "n" in table, table.get("z"), [*reversed(table)]
-    return x, table, facts, dict(table), {**REGISTRY}, table.copy().values().__class__, table == table
+    facts = (
+        table.popitem(last=False),
+        table.pop("a"),
+        "n" in table,
+        table.get("z"),
+        [*reversed(table)],
+    )
+    return (
+        x,
+        table,
+        facts,
+        dict(table),
+        {**REGISTRY},
+        table.copy().values().__class__,
+        table == table,
+    )
 
 
 @program
@@ -41,7 +55,16 @@ def default_dicts_and_deques(x, n, f):
         recent.append(x * k)
         counts[k // 3] += 1
     recent.rotate()
-    return groups, groups.get(5), counts, recent.popleft(), sum(recent), recent[-1], len(recent), recent
+    return (
+        groups,
+        groups.get(5),
+        counts,
+        recent.popleft(),
+        sum(recent),
+        recent[-1],
+        len(recent),
+        recent,
+    )
 
 
 class Stack(list):
@@ -73,7 +96,14 @@ def container_subclasses(x, n, f):
     stack += STACK
     for item in stack:
         x = x + item
-    facts = stack[1:], len(STACK), bool(stack), stack.pushes, STACK == [1, 2], isinstance(stack, list)
+    facts = (
+        stack[1:],
+        len(STACK),
+        bool(stack),
+        stack.pushes,
+        STACK == [1, 2],
+        isinstance(stack, list),
+    )
     return x * config.n, stack, config, facts, dict(**config), STACK + [0]  # noqa: RUF005
 
 
@@ -110,7 +140,7 @@ def enumerations(x, n, f):
     for mode in Mode:
         x = x * gains[mode] + mode.value
     facts = Mode(2), Mode["FAST"], len(Mode), Mode.FAST in {Mode.FAST}, str(Mode.EXACT)
-    return x[Level.LOW] * (2 * Level.HIGH), facts, Level.HIGH > Level.LOW, int(Level.LOW)
+    return x[int(Level.LOW)] * (2 * Level.HIGH), facts, Level.HIGH > Level.LOW, int(Level.LOW)
 
 
 class State(typing.NamedTuple):

@@ -7,10 +7,10 @@ import pytest
 
 import sot
 from sot._errors import RunPlain, Unsupported
-from sot.opcode_executor.tracer import Tracer
-from sot.opcode_executor.values import UNREAD
+from tests.forced_breaks import compare_with_each_break, forced_breaks
 from tests.support import captured, compare, reasons
 
+from . import programs_control, programs_library  # noqa: F401
 from .programs import PROGRAMS, calls
 
 each_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.__name__)
@@ -18,42 +18,26 @@ each_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: 
 
 @each_program
 def test_captured_whole(program):
-    captured(program, *calls())
-
-
-def force_breaks(monkeypatch, should_break, kind=Unsupported):
-    """Fail the chosen steps once they have run, so that what they did must be undone too."""
-    step = Tracer._step
-
-    def failing_step(tracer, frame):
-        position, slots = frame.position, frame.slots[:]
-        unit = frame.code.unit(position)
-        step(tracer, frame)
-        # Python cannot take over before a frame is set up, or inside the end of a `for`.
-        can_stop = not {"MAKE_CELL", "COPY_FREE_VARS", "RESUME", "END_FOR"} & {
-            unit.name,
-            frame.code.unit(max(position - 1, 0)).name if unit.name.startswith("POP") else "",
-        }
-        if can_stop and should_break():
-            frame.position, frame.slots, frame.result = position, slots, UNREAD
-            raise kind("the test says so")
-
-    monkeypatch.setattr(Tracer, "_step", failing_step)
+    counts = compare(program, *calls(), strict=True)
+    assert counts["graph_runs"] >= len(calls())
 
 
 @each_program
-def test_a_break_at_every_instruction(program, monkeypatch):
-    force_breaks(monkeypatch, lambda: True)
-    compare(program, calls()[0])
+def test_a_break_at_every_instruction(program):
+    with forced_breaks(lambda: True):
+        compare(program, calls()[0])
+
+
+@each_program
+def test_a_break_at_each_instruction_in_turn(program):
+    assert compare_with_each_break(program, calls()[0], at_most=4)
 
 
 @each_program
 @pytest.mark.parametrize("kind", [Unsupported, RunPlain])
-def test_breaks_at_random_instructions(program, kind, monkeypatch):
+def test_breaks_at_random_instructions(program, kind):
     chance = random.Random(program.__name__)
-    force_breaks(monkeypatch, lambda: chance.random() < 0.02, kind)
-    for _ in range(3):
-        sot.reset()
+    with forced_breaks(lambda: chance.random() < 0.02, kind):
         compare(program, *calls()[:2])
 
 

@@ -8,6 +8,8 @@ import types
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
@@ -171,6 +173,21 @@ def _id(t: Tracer, value: Value, /) -> Value:
     return t.guards.symbol(t.guards.unboxed(t.guards.call(id, source)))
 
 
+@handles(functools.cached_property.__get__)
+def _get_cached(t: Tracer, cached: Value, instance: Value, owner: Value = None) -> Value:
+    """Python 3.11 takes a lock here, which only another thread could tell."""
+    if (instance := t.resolve(instance)) is None:
+        return cached
+    table, name = attributes.table_of(t, instance), t.resolve(attributes.get(t, cached, "attrname"))
+    if table is None or type(name) is not str:
+        raise WillRaise("a cached property has nowhere to keep its value")
+    if (value := containers.lookup(t, table, name)) is MISSING:
+        value = calls.call(t, attributes.require(t, cached, "func"), [instance])
+        containers.store(t, table, name, value)
+    return value
+
+
+handles(np.ndarray.__copy__)(lambda t, array, /: calls.call(t, np.ndarray.copy, [array, "K"]))
 handles(globals)(lambda t, /: scopes.namespace(t, t.frames[-1].function, "__globals__"))
 handles(object)(lambda t, /: Instance(object))
 handles(object.__new__)(lambda t, cls, /: calls.new_instance(t, t.resolve(cls), object.__new__))

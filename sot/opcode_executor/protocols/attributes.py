@@ -234,7 +234,7 @@ def _get(t: Tracer, owner: Value, name: str) -> Value:
     found = native.class_attribute(type_of(owner), name, MISSING)
     if owner is None and type(found) in DESCRIPTORS:
         raise Unsupported("a method of None is read")  # `__get__` cannot bind one
-    if type(found) in DESCRIPTORS[:2] or name == "__class__":
+    if type(found) in (*DESCRIPTORS[:2], types.FunctionType) or name == "__class__":
         return special(t, owner, name)
     if numbers.is_known(owner) and name in ("real", "imag"):
         return numbers.compute(t, _real if name == "real" else _imaginary, owner)

@@ -71,7 +71,7 @@ def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
         case slice():
             return slice(*of(t, (value.start, value.stop, value.step), specialise))
         case ListValue():
-            return list(of(t, containers.items(t, value), specialise))
+            return value.cls(of(t, containers.items(t, value), specialise))
         case SetValue():
             if not any(type(item) is Instance for item in replay_set(value.history)):
                 return replay_set(value.history)

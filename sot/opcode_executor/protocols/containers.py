@@ -287,13 +287,16 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
         case ListValue(items=None) if type(key) is not slice:
             return _unread_item(t, container, numbers.to_index(t, key))
         case ListValue(items=None) if (ends := _indices_at_an_end(t, container, key)) is not None:
-            return ListValue(tuple(_unread_item(t, container, index) for index in ends))
+            return ListValue(
+                tuple(_unread_item(t, container, index) for index in ends), cls=container.cls
+            )
         case tuple() if type(key) is SymInt and (t.inputs.origin(container) or is_plain(container)):
             return _real_item(t, t.inputs.source_of(container), key)
         case tuple() | ListValue():
-            result: Value = rehearse(operator.getitem, items(t, container), _index_key(t, key))
-            is_list = type(key) is slice and type(container) is ListValue
-            return ListValue(result) if is_list else result
+            if type(container) is tuple:
+                return rehearse(operator.getitem, container, _index_key(t, key))
+            result: Value = rehearse(operator.getitem, [*items(t, container)], _index_key(t, key))
+            return ListValue(tuple(result), cls=container.cls) if type(key) is slice else result
         case Table():
             if (value := find(t, container, key)) is not MISSING:
                 return value

@@ -17,7 +17,19 @@ from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...ops import calls as rehearsals
 from ..snapshots import Snapshot, Stop
-from ..values import ARGS, CAUSE, CONTEXT, SUPPRESSES, TRACEBACK, UNREAD, Instance, Simulated, Value, describe, is_plain
+from ..values import (
+    ARGS,
+    CAUSE,
+    CONTEXT,
+    SUPPRESSES,
+    TRACEBACK,
+    UNREAD,
+    Instance,
+    Simulated,
+    Value,
+    describe,
+    is_plain,
+)
 from . import attributes, calls
 
 if TYPE_CHECKING:

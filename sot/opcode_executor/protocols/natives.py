@@ -10,7 +10,20 @@ from typing import TYPE_CHECKING, Any
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
 from ..inputs import MAX_ITEMS
-from ..values import ARGS, CAUSE, CONTEXT, SUPPRESSES, TRACEBACK, UNREAD, Instance, ListValue, Table, Value, base_of, describe
+from ..values import (
+    ARGS,
+    CAUSE,
+    CONTEXT,
+    SUPPRESSES,
+    TRACEBACK,
+    UNREAD,
+    Instance,
+    ListValue,
+    Table,
+    Value,
+    base_of,
+    describe,
+)
 from . import attributes, exceptions
 
 if TYPE_CHECKING:

@@ -177,11 +177,20 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     return constants.fold(found.function, constants.of(t, a), constants.of(t, b))
 
 
+def _common_sequence(a: Value, b: Value) -> type | None:
+    """The class of `a + b`, if they are sequences that can be joined and be equal."""
+    if not (isinstance(a, tuple | ListValue) and isinstance(b, tuple | ListValue)):
+        return None
+    classes = type_of(a), type_of(b)
+    size = next((cls for cls in classes if cls not in (list, tuple)), None)
+    return size or (classes[0] if classes[0] is classes[1] else None)
+
+
 def _are_equal(t: Tracer, a: Value, b: Value) -> Value:
     """The answer where it does not take the real values of both, or else MISSING."""
-    if isinstance(a, tuple | ListValue) and type(a) is type(b):
+    if (cls := _common_sequence(a, b)) is not None:
         left, right = containers.items(t, a), containers.items(t, b)
-        if len(left) != len(right) and isinstance(a, ListValue):
+        if len(left) != len(right) and cls is not tuple:
             return False
         same = all(equal(t, x, y) for x, y in zip(left, right, strict=False))
         return same and len(left) == len(right)
@@ -230,7 +239,8 @@ def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
             return MISSING
         calls.call(t, list.extend, [a, b])
         return a
-    if found.function is operator.add and type(a) is type(b):
+    cls: type | None = tuple if isinstance(a, tuple) else list
+    if found.function is operator.add and (cls := _common_sequence(a, b)):
         items = containers.items(t, a) + containers.items(t, b)
     elif found.function is operator.mul and numbers.is_index(b):
         if len(containers.items(t, a)) * (count := numbers.to_fixed_index(t, b)) > MAX_ITEMS:
@@ -238,7 +248,7 @@ def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
         items = containers.items(t, a) * count
     else:
         return MISSING
-    return items if isinstance(a, tuple) else ListValue(items)
+    return items if cls is tuple else ListValue(items, cls=cls or list)
 
 
 def _refuse_odd_arrays(*values: Value) -> None:

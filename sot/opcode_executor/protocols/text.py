@@ -6,6 +6,7 @@ on arrays are made when the graph is left, from the arrays as they were.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ _MAX_NESTING = 6
 _NO_CHARACTER = 0x110000
 
 
-def _hardest_like(array: Array) -> Any:
+def _hardest_like(array: Any) -> Any:
     """A value of this kind that fails in every format in which any other would."""
     dtype = array.dtype
     if array.ndim:
@@ -77,7 +78,10 @@ def freeze(t: Tracer, value: Value, nesting: int = 0) -> Source | Later:
         return value
     value = t.resolve(value)
     if type(value) in (Number, SymInt):
-        return numbers.boxed(t, value)
+        if (source := numbers.boxed(t, value)) not in t.guards.stages:
+            return source
+        hardest = type(source.value)(_hardest_like(np.array(source.value)))
+        return Later(t.guards.constant(hardest), operator.getitem, ((source,), 0))
     if isinstance(value, Array):
         copy = value if value.is_scalar else memory.copy(t.graph, value)  # dropped if not needed
         return AsItWas(t.guards.constant(_hardest_like(value)), value, copy, len(t.graph.nodes))
