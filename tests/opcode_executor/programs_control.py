@@ -1,4 +1,5 @@
 """More programs that are captured whole: exceptions, managers, generators and `match`."""
+# ruff: noqa: B023, UP031, UP032
 
 import contextlib
 import contextvars
@@ -323,7 +324,7 @@ def printing(x, n, f):
     y = x * f
     print("step", n, y, [y[0], {"f": f}], sep="|")
     y += 1
-    print(f"{y.sum():8.3f} {y!r} {Mode.FAST}", "%d of %.1f" % (n, y[1]), end="")  # noqa: UP031
+    print(f"{y.sum():8.3f} {y!r} {Mode.FAST}", "%d of %.1f" % (n, y[1]), end="")
     sys.stdout.write("{} {last}\n".format(y.shape, last=y[-1]))
     print(f"{float(y.min()):.2f}", y.argmax().item(), flush=True)
     return y * 2, "mean " + str(y.mean())
