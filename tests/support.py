@@ -3,12 +3,15 @@
 import contextlib
 import copy
 import io
+import time
 import warnings
 
 import numpy as np
 
 import sot
 from sot import _events
+
+break_graph = time.monotonic  # a call that is never captured
 
 
 def clone(value, memo):

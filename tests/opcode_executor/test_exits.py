@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import sot
-from tests.support import captured, compare
+from tests.support import break_graph, captured, compare
 
 X = np.arange(4.0)
 
@@ -16,7 +16,7 @@ def test_a_loop_over_a_dict_that_the_trace_added_to():
     def f(x, table):
         table["b"] = x + 1
         for key in table:
-            print(key)
+            break_graph()
         return x
 
     compare(f, (X, {"a": 1}))
@@ -27,7 +27,7 @@ def test_a_loop_over_a_list_that_the_trace_added_to():
         items += [x + 1, 2, 3]
         for index, _ in enumerate(items):
             if index == 2:
-                print(index)
+                break_graph()
         return index
 
     captured(f, (X, []), breaks=1)
@@ -37,7 +37,7 @@ def test_an_iterator_stored_while_its_container_changes():
     def f(x, table, out):
         out.append(iter(table.values()))
         table["a"] = x + 1
-        print()
+        break_graph()
         return next(out.pop())
 
     compare(f, (X, {"a": 1}, []))
@@ -97,7 +97,7 @@ def test_a_generator_that_outlives_the_graph():
     def f(x):
         squares = (x * k for k in range(3))
         first = next(squares)
-        print("between")
+        break_graph()
         return first, list(squares)
 
     compare(f, (X,), (X,))

@@ -18,7 +18,7 @@ def test_arguments_and_jumps_that_need_more_than_a_byte():
         *(f"    v{k} = {k}.5" for k in range(300)),
         "    for k in range(2):",
         "        try:",
-        "            print(k)",
+        "            x.tobytes()",
         *(f"            v{k} = v{299 - k}" for k in range(200)),
         "        finally:",
         "            x = x + v299",
@@ -32,7 +32,7 @@ def test_arguments_and_jumps_that_need_more_than_a_byte():
 def test_the_traceback_after_a_break_in_a_callee():
     def inner(x):
         y = x + 1
-        print(y)
+        y.tobytes()
         return y[7]
 
     def f(x):
