@@ -15,7 +15,7 @@ X = np.arange(4.0)
 def test_a_loop_over_a_dict_that_the_trace_added_to():
     def f(x, table):
         table["b"] = x + 1
-        for key in table:
+        for _ in table:
             break_graph()
         return x
 

@@ -14,6 +14,9 @@ SEES_ALL_LOCALS = {
 }
 
 
+_SEES_ALL_LOCALS = SEES_ALL_LOCALS
+
+
 class Flow:
     def __init__(self, code: Decoded) -> None:
         self.code = code
