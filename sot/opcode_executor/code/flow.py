@@ -14,7 +14,6 @@ SEES_ALL_LOCALS = {
 }
 
 
-_SEES_ALL_LOCALS = SEES_ALL_LOCALS
 
 
 class Flow:
