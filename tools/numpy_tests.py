@@ -14,6 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sot
@@ -57,6 +58,7 @@ def work(log_path, mode, *pytest_args):
     sot.set_flags({"FLAGS_sot_always_translate": True})
     with open(log_path, "w") as log:
         options = ["-q", "--tb=short", "-p", "no:cacheprovider", "-W", "error", *pytest_args]
+        options += ["--confcutdir", str(Path(np.__file__).parent)]
         return pytest.main(options, plugins=[Recorder(log, mode == "translated")])
 
 

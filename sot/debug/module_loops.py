@@ -14,7 +14,7 @@ from types import CodeType, FunctionType, TracebackType
 from typing import Any
 
 from .._cfast import sampler
-from ..opcode_executor.code.flow import _SEES_ALL_LOCALS
+from ..opcode_executor.code.flow import SEES_ALL_LOCALS
 
 _NAME = "<module>"
 _SCOPES = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -66,7 +66,7 @@ def _as_function(statement: ast.stmt, futures: list[ast.stmt], filename: str) ->
 
     try:
         code = compiled(statement)
-        if not _SEES_ALL_LOCALS.isdisjoint(code.co_names):
+        if not SEES_ALL_LOCALS.isdisjoint(code.co_names):
             return None
         if names := [x for x in (*code.co_varnames, *code.co_cellvars) if x.isidentifier()]:
             code = compiled(ast.Global(names), statement)

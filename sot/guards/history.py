@@ -17,7 +17,6 @@ class Retrace(Exception):
 class History:
     def __init__(self) -> None:
         self.traces = 0
-        self.real_generators: set[int] = set()  # ids of code whose generators outlive the graph
         self.guesses: dict[Any, Any] = {}  # about results that depend on data, by place in the code
         self._first: dict[str, int] = {}
         self._varying: set[str] = set()

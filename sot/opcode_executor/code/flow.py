@@ -14,8 +14,6 @@ SEES_ALL_LOCALS = {
 }
 
 
-
-
 class Flow:
     def __init__(self, code: Decoded) -> None:
         self.code = code

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import functools
+import sys
 import types
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.instructions import MISSING
-from ..._errors import Unsupported, WillRaise
+from ..._errors import RunPlain, Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ..protocols import (
     attributes,
@@ -185,6 +187,19 @@ def _get_cached(t: Tracer, cached: Value, instance: Value, owner: Value = None) 
         value = calls.call(t, attributes.require(t, cached, "func"), [instance])
         containers.store(t, table, name, value)
     return value
+
+
+if (_lookup_special := getattr(contextlib, "_lookup_special", None)) is not None:  # from 3.15
+
+    @handles(_lookup_special)
+    def _special(t: Tracer, value: Value, name: Value, default: Value, /) -> Value:
+        method = attributes.special(t, t.resolve(value), _name(t, name))
+        return default if method is MISSING else method
+
+
+@handles(sys.getrefcount)
+def _count_references(t: Tracer, value: Value, /) -> Value:
+    raise RunPlain("it counts references, which a translation would add to")
 
 
 handles(np.ndarray.__copy__)(lambda t, array, /: calls.call(t, np.ndarray.copy, [array, "K"]))

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from ..tracer import Tracer
 
 # From Python 3.14, reading `__annotations__` runs the user's code.
-_ANNOTATIONS = "__annotate__" if hasattr(types.FunctionType, "__annotate__") else "__annotations__"
+_ANNOTATIONS = "__annotate__" if "__annotate__" in vars(types.FunctionType) else "__annotations__"
 # What each takes, or None for anything.
 _METADATA: dict[str, tuple[type, ...] | None] = {
     **{"__name__": (str,), "__qualname__": (str,), "__module__": None, "__doc__": None},
     _ANNOTATIONS: (dict,)
     if _ANNOTATIONS == "__annotations__"
     else (types.FunctionType, type(None)),
-    **({"__type_params__": (tuple,)} if hasattr(types.FunctionType, "__type_params__") else {}),
+    **({"__type_params__": (tuple,)} if "__type_params__" in vars(types.FunctionType) else {}),
 }
 
 
@@ -37,6 +37,8 @@ def _initial(t: Tracer, function: Function, name: str) -> Value:
 
 def get(t: Tracer, owner: Function | Method | Partial, name: str) -> Value:
     if isinstance(owner, Function):
+        if name == "__code__":
+            return owner.code
         if name not in _METADATA:
             return attributes.get_generic(t, owner, name)
         if owner.source is not None:
