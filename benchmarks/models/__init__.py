@@ -1,0 +1,1 @@
+"""Models beside PyTorch, torch.compile, Paddle and ONNX Runtime: `python -m benchmarks.models`."""

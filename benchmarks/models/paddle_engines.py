@@ -1,0 +1,72 @@
+"""The models in Paddle's terms, which sot runs unchanged."""
+
+import importlib
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from . import cases
+
+
+def build(paddle: Any, name: str) -> Any:
+    nn = paddle.nn
+    if name == "mlp":
+        model = nn.Sequential(
+            nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64)
+        )
+    elif name == "transformer":
+        layer = nn.TransformerEncoderLayer(256, 4, 1024, dropout=0.0, activation="gelu")
+        model = nn.TransformerEncoder(layer, 4)
+    elif name == "resnet50":
+        model = paddle.vision.models.resnet50()
+    else:
+        model = paddle.vision.models.mobilenet_v2()
+    matrices = [p for p in model.parameters() if p.ndim > 1]
+    shapes = [tuple(p.shape[::-1] if p.ndim == 2 else p.shape) for p in matrices]
+    for parameter, values in zip(matrices, cases.weights(shapes), strict=True):
+        parameter.set_value(values.T.copy() if values.ndim == 2 else values)
+    return model
+
+
+def _predictor(paddle: Any, model: Any, x: Any) -> Callable[[], Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        spec = [paddle.static.InputSpec(x.shape)]
+        paddle.jit.save(paddle.jit.to_static(model, spec, full_graph=True), f"{folder}/model")
+        config = paddle.inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams")
+        config.disable_glog_info()
+        config.set_cpu_math_library_num_threads(cases.threads())
+        predictor = paddle.inference.create_predictor(config)
+    return lambda: predictor.run([x])[0]
+
+
+def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
+    """`engine` is "sot" or "paddle", then perhaps "eager", "ast" or "predictor"."""
+    library, _, mode = engine.partition(" ")
+    paddle = importlib.import_module(library)
+    if library == "paddle":
+        paddle.base.core.set_num_threads(cases.threads())
+    model = build(paddle, case.model)
+    x, labels = map(paddle.to_tensor, cases.data(case))
+    model.train() if case.trains else model.eval()
+    if mode == "predictor":
+        return _predictor(paddle, model, x)
+    if mode != "eager":
+        model = paddle.jit.to_static(model, full_graph=mode == "ast")
+    if not case.trains:
+        paddle.set_grad_enabled(False)
+        return lambda: model(x)
+    optimizer = paddle.optimizer.Momentum(
+        cases.LEARNING_RATE, cases.MOMENTUM, model.parameters(), weight_decay=cases.DECAY
+    )
+
+    def step() -> Any:
+        out = model(x)
+        loss = paddle.nn.functional.cross_entropy(
+            out.flatten(0, 1) if out.ndim > 2 else out, labels
+        )
+        loss.backward()
+        optimizer.step()
+        optimizer.clear_grad()
+        return loss
+
+    return step
