@@ -68,18 +68,20 @@ def _exit_arrays(way_out: Exit) -> list[Any]:
 
 
 def _is_needed(node: Node, live: set[Buffer]) -> bool:
-    return node.can_fail or any(a.buffer in live or a.buffer.origin for a in node.outputs)
+    is_heard = node.can_fail or node.note is not None
+    return is_heard or any(a.buffer in live or a.buffer.origin for a in node.outputs)
 
 
 class _Lowering:
     def __init__(self, graph: Graph, guards: Guards, last_exit: Exit) -> None:
         self.graph, self.registers = graph, Registers(guards)
         self.exits = [*graph.checkpoints, last_exit]
-        self.rows: list[tuple[Any, ...]] = []
+        self.rows: list[Any] = []
+        self.last_way_back: tuple[int, int] | None = None  # the row and escape before a write
         self.escape: int = Escape.RESTART if graph.can_restart else Escape.RAISE
         self.warning_table, self.warning_scopes = fpwarnings.tabulate(graph.notes)
         self.flows: list[Dataflow] = []
-        self.stages: dict[Stage, int] = {}  # where the guards of each are among the rows
+        self.stages: dict[Stage, list[Any]] = {}  # the row that checks the guards of each
         self.calls = 0
 
         seen = [array for way_out in self.exits for array in _exit_arrays(way_out)]
@@ -113,7 +115,12 @@ class _Lowering:
         ]
 
     def emit(self, op: PlanOp, out: int, a: Any = 0, b: Any = 0, c: Any = 0) -> None:
-        self.rows.append((op, out, a, b, c, self.escape))
+        if self.last_way_back and op in (PlanOp.NEW_ARRAY, PlanOp.NEW_BLOCK):
+            # Memory is found while running out of it can still be left to Python.
+            place, escape = self.last_way_back
+            self.rows.insert(place, [op, out, a, b, c, escape])
+        else:
+            self.rows.append([op, out, a, b, c, self.escape])
 
     def lower(self) -> list[entry.Exit | None]:
         needs = [self._buffers(item) for item in self.items]
@@ -130,9 +137,11 @@ class _Lowering:
 
         exits = []
         for place, item in enumerate(self.items):
+            start = len(self.rows), self.escape
             if isinstance(item, Exit):
                 exits.append(self._lower_exit(item))
-                self.escape = len(exits) - 1
+                self.memory.free_spare_blocks()
+                self.escape, self.last_way_back = len(exits) - 1, None
             elif isinstance(item, Node) and isinstance(item.op, Routine):
                 self._lower_routine(item)
             elif isinstance(item, Node) and isinstance(item.op, Reveal):
@@ -143,9 +152,13 @@ class _Lowering:
                 self._lower_call(item)
             else:
                 self._lower_kernels(item, dying[place])
+            if self.escape == Escape.RAISE != start[1]:
+                self.last_way_back = start
             if place + 1 < len(self.items):
-                allocates = isinstance(self.items[place + 1], Bands)
-                self.memory.release(dying[place], needs[place + 1] if allocates else ())
+                end = place + 1 + isinstance(self.items[place + 1], Bands)
+                if self.last_way_back:
+                    end = exit_places[len(exits)]
+                self.memory.release(dying[place], itertools.chain(*needs[place + 1 : end]))
         return exits
 
     def _buffers(self, item: Exit | Node | Bands) -> list[Buffer]:
@@ -226,17 +239,15 @@ class _Lowering:
     def _recheck(self, node: Node) -> None:
         """Leave room for the guards of its stage, which are not all known until the end."""
         if node.stage and node.stage.begins_at(node):
-            self.stages[node.stage] = len(self.rows)
             guess = node.stage.guess
             self.emit(PlanOp.RECHECK, self.registers.of_constant(guess) if guess else 0)
+            self.stages[node.stage] = self.rows[-1]
 
     def pack_guards(self) -> tuple[GuardProgram, int]:
         """The program for the start of the call, and how many rows there are in all."""
         programs = self.registers.pack_guards(self.stages)
-        for stage, place in self.stages.items():
-            op, guess, _, *rest = self.rows[place]
-            program = self.registers.of_constant(GuardProgram(programs[stage]))
-            self.rows[place] = (op, guess, program, *rest)
+        for stage, row in self.stages.items():
+            row[2] = self.registers.of_constant(GuardProgram(programs[stage]))
         return GuardProgram(programs[None]), sum(map(len, programs.values()))
 
     def _warn(self, start: int, stop: int) -> tuple[Any, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 
 import numpy as np
 
@@ -96,8 +96,14 @@ class MemoryPlan:
         self._blocks[buffer] = register
         return self._new_number(PlanOp.USE_BLOCK, register)
 
-    def release(self, buffers: Iterable[Buffer], next_needed: Iterable[Buffer]) -> None:
-        """Free these, keeping the blocks that suit what the next step will allocate."""
+    def free_spare_blocks(self) -> None:
+        for registers in self._spare_blocks.values():
+            while registers:
+                self.emit(PlanOp.FREE_BLOCK, 0, registers.pop())
+
+    def release(self, buffers: Sequence[Buffer], next_needed: Iterable[Buffer]) -> None:
+        """Free these, keeping the blocks that suit what the next steps will allocate."""
+        next_needed = set(next_needed) if any(map(self._blocks.__contains__, buffers)) else ()
         wanted = [buffer.nbytes for buffer in next_needed if self.is_private(buffer)]
         for buffer in buffers:
             if buffer in self._offsets:

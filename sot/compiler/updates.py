@@ -110,7 +110,8 @@ def fuse_updates(
             result.append(node)
             continue
         inputs = [array for part in parts for array in part.inputs if array.buffer not in selected]
-        fused = Node(Update(graph, parts), inputs, node.outputs, None)
+        note = next((part.note for part in parts if part.note), None)
+        fused = Node(Update(graph, parts), inputs, node.outputs, note)
         fused.line, fused.shows, fused.after_write = node.line, node.shows, node.after_write
         result = [*(other for other in result if other not in parts), fused]
     return result

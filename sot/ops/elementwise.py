@@ -104,6 +104,8 @@ def _leave_to_numpy(
     if target is not None:
         refuse_complex_to_real(result.dtype, target.dtype)
         converts_some = "where" in options and target.dtype != result.dtype
+        if converts_some:
+            refuse_complex_to_real(target.dtype, result.dtype)
         if converts_some and any(
             may_overlap(graph, target, x) for x in (*inputs, options["where"])
         ):

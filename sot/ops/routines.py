@@ -118,7 +118,8 @@ def _strides_like(model: Any, shape: Shape) -> Shape:
     """It may have gaps, as the columns that `nonzero` gives and the real part of an array do."""
     order = sorted(range(model.ndim), key=lambda axis: -model.strides[axis])
     steps = [model.strides[axis] for axis in order]
-    if not (model.size and order and steps[-1] > 0):
+    is_telling = model.ndim == 1 or min(model.shape, default=0) > 1
+    if not (is_telling and steps[-1] > 0):
         return dense_strides(shape, model.itemsize, order if model.size else range(model.ndim))
     padded = list(shape)
     for axis, (outer, inner) in zip(order[1:], itertools.pairwise(steps), strict=True):

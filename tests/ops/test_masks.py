@@ -54,6 +54,7 @@ def test_captured(snippet):
         "w = a.ravel(); k = w > 0; w[k] = w[: k.sum()]; w[1:][k[1:]] = w[:-1][k[1:]] * 2",
         "w = a[m]; m[0] = ~m[0]; w, b[m]",
         "w = a[a > 0]; a -= 1; w, a[a > 0]",
+        "w = a * 1; w[m] = 1 / (w[m] * 0)",
         "w = a[m] * 2; a += 1; b[m] = w",
         "v += 1; math.log(-abs(float(v[0]))); v += 1",
         "v += 1; int(v[0] * np.nan)",

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._errors import Unsupported
-from ...graph.symbolic import Shape, SymInt
+from ...graph.arrays import Array
+from ...graph.symbolic import Shape
 from ...guards.history import Retrace
+from ...ops import views
 from ...ops.calls import add_call
 from ...ops.primitives import Result
 from ..protocols import numbers
@@ -83,6 +85,10 @@ def _draw(t: Tracer, method: Any, generator: Value, /, *args: Value, **kwargs: V
     cls = type_of(generator)
     if cls not in (np.random.Generator, np.random.RandomState) or generator.source is None:
         raise Unsupported(f"{method.__name__} is called on {describe(generator)}")
+    if method.__name__ in ("choice", "permutation"):
+        pool = t.resolve(args[0] if args else kwargs.get("a"))
+        if type(pool) is Array and pool.ndim > 1 and not views.is_contiguous(t.graph, pool):
+            raise Unsupported("the layout of a draw must be certain, since it cannot be repeated")
     state = generator.source, _spare(cls)
     return array_calls.call(t, method, _entry(method), args, kwargs, state)
 
@@ -100,7 +106,6 @@ def _new_generator(t: Tracer, function: Any, seed: Value = None) -> Value:
 
 def _seed(t: Tracer, seed: Value = None) -> None:
     seed = None if t.resolve(seed) is None else numbers.to_index(t, seed)
-    assert seed is None or isinstance(seed, int | SymInt)
     add_call(t.graph, np.random.seed, [seed], {}, Result(), has_effects=True)
 
 

@@ -22,6 +22,7 @@ CAPTURED = [
     "np.random.seed(n); w = np.random.rand(3); np.random.seed(n); w - np.random.rand(3)",
     "g = np.random.default_rng(n); g.normal(size=(n, 2)) * g.random(), g.integers(n), g.choice(a, 2, axis=1)",
     "g = np.random.RandomState(0); g.rand(2), g.randint(5, size=n)",
+    "np.random.permutation(a[:, None]), np.random.permutation(a.T.copy()[None])",
     "np.random.rand(3); np.random.rand(); a[m] = np.random.normal(size=m.sum())",
 ]
 
