@@ -25,7 +25,8 @@ ctypedef struct ThreadContext:
 ctypedef bint (*FrameHandler)(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result) noexcept
 
-ctypedef void (*Notice)() noexcept
+# Is told how often the sampler paused while the frame ran.
+ctypedef void (*Notice)(int64_t pauses) noexcept
 
 cdef ThreadContext *thread_context() noexcept
 cdef void set_handler(FrameHandler handler) noexcept

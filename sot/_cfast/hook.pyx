@@ -35,6 +35,7 @@ cdef Evaluator previous = NULL
 cdef int watchers = 0
 cdef int too_deep = 0
 cdef int holds = 0
+cdef int64_t pauses = 0
 
 
 cdef ThreadContext *thread_context() noexcept:
@@ -48,7 +49,8 @@ cdef void set_handler(FrameHandler handler) noexcept:
 
 cdef void set_sampler(FrameHandler handler, Notice frame_ended) noexcept:
     """Either may be NULL. The handler gets all threads' frames, some without their function."""
-    global sample, on_frame_end
+    global sample, on_frame_end, pauses
+    pauses += handler == NULL
     sample, on_frame_end = handler, frame_ended
     update()
 
@@ -107,6 +109,7 @@ cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexce
     cdef PyObject *function = NULL
     cdef PyObject *result
     cdef bint handled
+    cdef int64_t earlier_pauses = pauses
     context.hooked_depth += 1
     if context.hooked_depth > MAX_DEPTH:
         too_deep += 1
@@ -128,7 +131,7 @@ cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexce
             result = plainly(thread, frame, throwing)
     context.hooked_depth -= 1
     if on_frame_end != NULL:
-        on_frame_end()
+        on_frame_end(pauses - earlier_pauses)
     return result
 
 

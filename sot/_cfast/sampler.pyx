@@ -31,6 +31,7 @@ cdef enum:
     SAVING_PRICE = 200
     FEWEST_FRAMES = 100  # each switch of the hook undoes some of the interpreter's tuning
     MOST_FRAMES = 50000
+    A_GLANCE = 16
     FREE_TRACING = 30000000  # nanoseconds
     TRACING_SHARE = 25  # beyond that and what is saved, one part in this many of the time
 
@@ -56,6 +57,14 @@ cdef void wake() noexcept:
         set_sampler(sample, NULL)
     elif is_on:
         sot_alarm_set(wake)
+
+
+cdef void frame_ended(int64_t pauses) noexcept:
+    """What follows a long call may be quite different, and may start only once."""
+    global budget
+    if pauses > 1:
+        budget = A_GLANCE
+    wake()
 
 
 cdef bint can_afford_a_trace() noexcept:
@@ -93,8 +102,7 @@ cdef bint sample(
     cdef PyObject *site
     cdef bint handled
     if budget <= 0 and not (is_tireless or refill()):
-        # What follows the end of a long call may be quite different, so look again then too.
-        set_sampler(NULL, wake)
+        set_sampler(NULL, frame_ended)
         sot_alarm_set(wake)
         return False
     budget -= 1
