@@ -17,6 +17,9 @@ ctypedef PyObject *(*RawRefresh)(Wrapper) noexcept
 cdef extern from "c/untraced.h":
     pass
 
+cdef extern from "c/stack.h":
+    bint sot_stack_is_full()
+
 cdef extern from "Python.h":
     """
     static void use_vectorcall(PyObject *cls, Py_ssize_t offset, int binds_like_a_function) {
@@ -185,6 +188,8 @@ cdef PyObject *invoke(
     cdef PyObject *result
     cdef Py_ssize_t given = PyVectorcall_NARGS(count)
     cdef Py_ssize_t total = given + (size_of(keywords) if keywords != NULL else 0)
+    if sot_stack_is_full():
+        return NULL
     if PyFunction_GET_CODE(function) != <PyObject *>(<Wrapper>self).code:
         result = (<RawRefresh>refresh_site)(<Wrapper>self)
         if result == NULL:

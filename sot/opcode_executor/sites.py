@@ -13,7 +13,7 @@ import weakref
 from types import CodeType
 from typing import Any
 
-from .. import _events, _threads
+from .. import _events, _forks, _threads
 from .._cfast import dispatch
 from .._cfast.entry import Entry
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
@@ -42,6 +42,7 @@ class Resumption(dispatch.Resume):
         self.awaits_callee = awaits
         self.loop: range | None = None  # the loop that it runs past, if that is its purpose
 
+    @_forks.postponed()
     def assemble(self, code: CodeType) -> None:
         flow, stops = self.cache.flow, self.stop_positions
         self.stops = tuple(map(self.cache.site, stops))
@@ -68,6 +69,7 @@ class CodeSite(dispatch.Site):
         slots = self.cache.decoded.slot_names
         return [self.cache.name, *slots, *(f"stack[{index}]" for index in range(count))]
 
+    @_forks.postponed()
     def looks_numeric(self) -> bool:
         """Whether the hook should translate it at first sight, given a hint of arrays."""
         code = self.cache.code
@@ -116,6 +118,7 @@ class CodeSite(dispatch.Site):
             self.cache.warn_of_cap(self.last_miss)
         return None
 
+    @_forks.postponed()
     def _trace_until_settled(self, state: list[Any]) -> Entry:
         began, miss = time.perf_counter(), Miss(self.translations, state) if self.entries else None
         if len(self.entries) >= MAX_ENTRIES:
@@ -204,6 +207,7 @@ class CodeCache:
         self.is_ours = not (self.is_library or is_users(code))  # such as a layer of sot.nn
         self.name, self.filename = code.co_qualname, code.co_filename
         self.first_line = code.co_firstlineno
+        self.starts_debugger = not {"breakpoint", "set_trace"}.isdisjoint(code.co_names)
         self._code = weakref.ref(code, functools.partial(family.forget, id(code)))
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
@@ -268,6 +272,8 @@ class CodeCache:
 
     def run_one(self, position: int) -> Resumption:
         """Python runs the instruction here, and translated code goes on after it."""
+        if self.starts_debugger:  # which would step out of the resumed frame, and into sot
+            return self.run_plainly(position)
         successors = self.flow.successors(self.decoded.unit(position))
         return self._resumption(
             position, "one", set(map(self.decoded.skip_loop_cleanup, successors))
