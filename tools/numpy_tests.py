@@ -57,8 +57,15 @@ class Recorder:
 def work(log_path, mode, *pytest_args):
     sot.set_flags({"FLAGS_sot_always_translate": True})
     with open(log_path, "w") as log:
-        options = ["-q", "--tb=short", "-p", "no:cacheprovider", "-W", "error", *pytest_args]
-        options += ["--confcutdir", str(Path(np.__file__).parent)]
+        options = ["-q", "--tb=short", "-p", "no:cacheprovider", *pytest_args]
+        options += [
+            "-W",
+            "error",
+            "-W",
+            "ignore::pytest.PytestWarning",
+            "--confcutdir",
+            str(Path(np.__file__).parent),
+        ]
         return pytest.main(options, plugins=[Recorder(log, mode == "translated")])
 
 

@@ -14,6 +14,7 @@ from ..graph.graph import Build, Exit
 from ..graph.symbolic import SymInt
 from ..guards.sources import Source
 from .frames import Frame
+from .protocols.generators import Generator
 from .values import (
     TRACEBACK,
     UNREAD,
@@ -47,9 +48,7 @@ class ExitWriter:
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
         # Effects go first: an iterator must find its list or dict as the trace left it.
         self._effects_are_done = False
-        for generator in t.generators:
-            if generator.needs_closing:
-                generator.recipe()
+        self._begun: set[Generator] = set()
         for token in t.tokens:
             self.operand(token)
         for kind, *args in t.journal.effects:
@@ -58,6 +57,9 @@ class ExitWriter:
 
     def finish(self, result: Any, returns: bool) -> Exit:
         graph = self.t.graph
+        for generator in self.t.generators:
+            if generator.needs_closing and generator not in self._begun:
+                generator.give_up()  # nobody can say when it died
         if self._tensors is not None:
             self.builds[:0] = self._tensors.finish()
         return Exit(self.builds, result, returns, len(graph.nodes), len(graph.notes))
@@ -79,6 +81,8 @@ class ExitWriter:
     def _is_disposable(self, value: Value, depth: int = 0) -> bool:
         """Whether nobody could tell that a dead local is gone: it keeps nothing else alive."""
         if type(value) is Source or depth > 4:
+            return False
+        if type(value) is Generator and value.needs_closing:
             return False
         is_tensor = type(value) is Instance and value.placeholder is not None
         if is_tensor or isinstance(value, Array | Number | Iterator | Later):
@@ -142,6 +146,12 @@ class ExitWriter:
                 return self._make_function(value)
             case AsItWas():
                 return value.copy if self._is_written(value.array, value.nodes) else value.array
+            case Generator():
+                # One that an effect stores may have been dropped since, and one may hold itself.
+                if value in self._begun or (value.needs_closing and not self._effects_are_done):
+                    value.give_up()
+                self._begun.add(value)
+                return self._build("call", *value.recipe())
             case Iterator() if not self._effects_are_done and value.reads_changed:
                 raise Unsupported("an iterator is stored while its container is being changed")
             case Simulated():

@@ -10,14 +10,15 @@ import inspect
 import itertools
 import opcode
 from collections.abc import Sequence
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
+from ..._cfast import revival
 from ..._cfast.dispatch import Restore, Suspend
 from .decoder import Unit, takes_argument
 from .flow import Flow
 
-_RESTORE = Restore()
+_RESTORE, _REFILL = Restore(), revival.Refill()
 
 
 class _Line:
@@ -77,6 +78,38 @@ class _Assembly:
         self.add("JUMP_FORWARD", 0, start)
         self.lines[-1].target = start.end if awaits_callee else start.position
 
+    def add_generator_prologue(self, start: Unit, depth: int) -> None:
+        units = self.flow.units
+        creation = next(unit for unit in units if unit.name == "RETURN_GENERATOR")
+        for unit in units[: units.index(creation)]:
+            if unit.name in ("COPY_FREE_VARS", "MAKE_CELL"):
+                self.copy(unit)
+        self.add("RETURN_GENERATOR", 0, creation)
+        self.add("POP_TOP", 0, creation)
+        self.add("RESUME", 0, start)
+        for _ in range(depth):
+            self.load(None, start)
+        self.load(_REFILL, start)
+        self.add("UNARY_NEGATIVE", 0, start)
+        self.add("POP_TOP", 0, start)
+        self.add("JUMP_FORWARD", 0, start)
+        self.lines[-1].target = start.position
+
+    def add_body(self, pending: list[int], stops: Sequence[int]) -> None:
+        """All that can be reached from these positions."""
+        reached: set[int] = set()
+        while pending:
+            if (current := pending.pop()) not in reached:
+                reached.add(current)
+                if current not in stops:
+                    pending += self.flow.with_handler(self.code.unit(current))
+        for current in sorted(reached):
+            self.labels[current] = len(self.lines)
+            if current in stops:
+                self.add_stop(self.code.unit(current), stops.index(current))
+            else:
+                self.copy(self.code.unit(current))
+
     def add_stop(self, unit: Unit, number: int) -> None:
         depth = self.flow.depths[unit.position]
         self.load(Suspend(number, len(self.code.slot_names), depth), unit)
@@ -130,23 +163,33 @@ def assemble(
     original: CodeType, flow: Flow, position: int, stops: Sequence[int], awaits_callee: bool
 ) -> CodeType:
     """With `awaits_callee`, the call at `position` is under way and is on top of the stack."""
-    start = flow.code.unit(position)
-    reached: set[int] = set()
-    pending = flow.with_handler(start) if awaits_callee else [position]
-    while pending:
-        if (current := pending.pop()) not in reached:
-            reached.add(current)
-            if current not in stops:
-                pending += flow.with_handler(flow.code.unit(current))
-
-    assembly = _Assembly(flow)
-    assembly.add_prologue(
-        start, flow.depths[start.end if awaits_callee else position], awaits_callee
-    )
-    for current in sorted(reached):
-        assembly.labels[current] = len(assembly.lines)
-        if current in stops:
-            assembly.add_stop(flow.code.unit(current), stops.index(current))
-        else:
-            assembly.copy(flow.code.unit(current))
+    start, assembly = flow.code.unit(position), _Assembly(flow)
+    depth = flow.depths[start.end if awaits_callee else position]
+    assembly.add_prologue(start, depth, awaits_callee)
+    assembly.add_body(flow.with_handler(start) if awaits_callee else [position], stops)
     return assembly.finish(original)
+
+
+class Revival:
+    """Makes real generators that are suspended at the `yield` at one position."""
+
+    def __init__(self, flow: Flow, position: int) -> None:
+        self.flow, self.position = flow, position
+        self.code: CodeType | None = None
+
+    def __call__(self, function: FunctionType, state: tuple[Any, ...]) -> Any:
+        if self.code is None:
+            assembly, code = _Assembly(self.flow), self.flow.code
+            depth = len(state) + 1 - len(code.slot_names)  # with the value that it yields first
+            assembly.add_generator_prologue(code.unit(self.position), depth)
+            assembly.add_body([self.position], ())
+            self.code = assembly.finish(function.__code__)
+        body = FunctionType(self.code, function.__globals__, None, None, function.__closure__)
+        generator = body(*[None] * self.code.co_argcount)
+        generator.__name__, generator.__qualname__ = function.__name__, function.__qualname__
+        revival.start(generator, [*state])
+        return generator
+
+
+def is_revived(generator: Any) -> bool:
+    return generator.gi_code.co_consts[-1:] == (_REFILL,)

@@ -132,6 +132,10 @@ class Decoded:
         while (entry := self.handler(position)) is not None:
             yield self.unit(position := entry.target // 2)
 
+    def starts_loop(self, position: int) -> bool:
+        unit = self.unit(position)
+        return unit.name == "GET_ITER" and self.unit(unit.end).name == "FOR_ITER"
+
     def delegates(self, position: int) -> bool:
         """Whether a generator that is to go on from here is in a `yield from`."""
         native = self.unit(position).natives[-1]

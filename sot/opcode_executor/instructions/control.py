@@ -9,7 +9,8 @@ from ..._errors import Unsupported, WillRaise
 from .. import loops
 from ..frames import Frame
 from ..protocols import calls, constants, containers, iteration, operators
-from ..values import Iterator, Value
+from ..protocols.generators import Generator
+from ..values import Iterator, Method, Value
 from .table import is_null, operation
 
 if TYPE_CHECKING:
@@ -75,7 +76,12 @@ def _send(t: Tracer, frame: Frame, details: tuple[int, int, bool]) -> None:
 
 def _finish_call(t: Tracer, frame: Frame, args: list[Value], kwargs: dict[str, Value]) -> None:
     function, *receiver = (value for value in frame.pop(2) if not is_null(t, value))
-    frame.stack.append(calls.call(t, function, [*receiver, *args], kwargs, direct=True))
+    result = calls.call(t, function, [*receiver, *args], kwargs, direct=True)
+    if type(result) is Generator and frame.code.starts_loop(frame.following):
+        callee = t.resolve(function)
+        callee = t.resolve(callee.function) if type(callee) is Method else callee
+        result.is_unnamed = callee is result.frame.function
+    frame.stack.append(result)
 
 
 @operation("call")

@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..._cfast.guards import class_attribute
 from ..._cfast.instructions import MISSING
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Handover, Unsupported, WillRaise
+from ...guards.sources import ROOT, Source
 from ..frames import Frame
 from ..protocols import attributes, containers, scopes
+from ..protocols.generators import Generator
 from ..values import Cell, Value
 from .table import is_null, operation
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
+
+
+def _let_go(t: Tracer, value: Value) -> None:
+    """What a resumed frame started with may die here, and Python must then run its finaliser."""
+    if type(value) is Source and value.op == ROOT and t.frames[0].start and t.can_stop:
+        has_finaliser = class_attribute(type(value.value), "__del__", None) is not None
+        if has_finaliser and t.frames[-1] is t.frames[0]:
+            raise Handover("an object that has a finaliser is dropped")
 
 
 @operation("constant")
@@ -27,7 +38,9 @@ def _null(t: Tracer, frame: Frame, _: None) -> None:
 
 @operation("pop")
 def _pop(t: Tracer, frame: Frame, _: None) -> None:
-    frame.stack.pop()
+    _let_go(t, value := frame.stack.pop())
+    if type(value) is Generator:
+        value.drop(t)
 
 
 @operation("copy")
@@ -55,6 +68,7 @@ def _take(t: Tracer, frame: Frame, slot: int) -> None:
 
 @operation("store")
 def _store(t: Tracer, frame: Frame, slot: int) -> None:
+    _let_go(t, frame.slots[slot])
     frame.slots[slot] = frame.stack.pop()
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
 from ..protocols import calls, exceptions, natives, text
-from ..protocols.generators import Generator, item_or_stop
+from ..protocols.generators import Generator, item_or_stop, refuse_real
 from ..values import ARGS, Instance, Value, describe
 from .registry import handles, handles_each
 
@@ -76,15 +76,15 @@ def _exc_info(t: Tracer, /) -> Value:
     return tuple(exceptions.details(t, error))
 
 
-def _generator(value: Value) -> Generator:
+def _generator(t: Tracer, value: Value) -> Generator:
     if type(value) is not Generator:
-        raise Unsupported("a generator that began outside the graph is resumed")
+        refuse_real(t, value)
     return value
 
 
 @handles(types.GeneratorType.__next__, types.GeneratorType.send)
 def _send(t: Tracer, generator: Value, value: Value = None, /) -> Value:
-    return item_or_stop(generator, _generator(generator).resume(t, value))
+    return item_or_stop(generator, _generator(t, generator).resume(t, value))
 
 
 @handles(types.GeneratorType.throw)
@@ -96,12 +96,12 @@ def _throw(
         if not is_parts or sys.version_info >= (3, 12) or type(trace) is not exceptions.Traceback:
             raise Unsupported("an exception is thrown in parts")
         error = value
-    return item_or_stop(generator, _generator(generator).resume(t, thrown=error))
+    return item_or_stop(generator, _generator(t, generator).resume(t, thrown=error))
 
 
 @handles(types.GeneratorType.close)
 def _close(t: Tracer, generator: Value, /) -> Value:
-    result = _generator(generator).close(t)
+    result = _generator(t, generator).close(t)
     return result if _CLOSE_GIVES_RESULT else None
 
 

@@ -118,7 +118,7 @@ def _inline(
         if cache.is_library and not caller.cache.is_library:
             raise Unsupported(f"{describe(function)} is called, in which {reason}") from None
         raise
-    return generators.Generator(t, frame) if is_generator else result
+    return generators.Generator(t, frame, args, kwargs) if is_generator else result
 
 
 def new_partial(t: Tracer, function: Value, args: tuple[Value, ...], keywords: Table) -> Partial:

@@ -1,14 +1,15 @@
-"""Generators. One cannot be made real, so if it is needed the trace ends before it was made."""
+"""Generators. Where one is needed that cannot be made real, the trace ends before it was made."""
 
 from __future__ import annotations
 
 import types
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Handover, Unsupported, WillRaise
+from ..code.assembler import Revival, is_revived
 from ..snapshots import Snapshot, Stop
-from ..values import Iterator, Value, describe
+from ..values import Instance, Iterator, Table, Value, describe
 from . import exceptions
 
 if TYPE_CHECKING:
@@ -21,8 +22,13 @@ class Generator(Iterator):
 
     cls: type = types.GeneratorType
 
-    def __init__(self, t: Tracer, frame: Frame) -> None:
+    def __init__(
+        self, t: Tracer, frame: Frame, args: list[Value], kwargs: dict[str, Value]
+    ) -> None:
         self.frame, self.has_begun = frame, False
+        # From Python 3.15 a generator expression has already begun its argument, on its stack.
+        self.args, self.kwargs = tuple(frame.stack[:1] or args), kwargs
+        self.is_unnamed = False  # whether only a `for` refers to it
         self.origin, self.where = t.pin or Snapshot(t), t.where()
         if frame.code.catches:
             t.journal.set(t, "generators", (*t.generators, self))
@@ -33,7 +39,28 @@ class Generator(Iterator):
         frame = self.frame
         return not frame.finished and frame.code.has_cleanup(frame.yielded_at)
 
-    def recipe(self) -> NoReturn:
+    def recipe(self) -> tuple[Value, ...]:
+        frame = self.frame
+        if self.cls is not types.GeneratorType or frame.handling is not None:
+            self.give_up()
+        if frame.finished:
+            return _finished, frame.function
+        if not self.has_begun:
+            return _begin, frame.function, self.args, Table(self.kwargs)
+        if frame.yielded_at not in frame.cache.flow.depths:
+            self.give_up()
+        revival = Revival(frame.cache.flow, frame.yielded_at)
+        return revival, frame.function, (*frame.slots, *frame.stack)
+
+    def drop(self, t: Tracer) -> None:
+        """A `for` has been left early."""
+        if self.is_unnamed and self.needs_closing:
+            try:
+                self.close(t)
+            except WillRaise:
+                raise Unsupported("a generator fails as it is dropped") from None
+
+    def give_up(self) -> NoReturn:
         reason = Unsupported(f"the generator {describe(self.frame.function)} outlives the graph")
         if self.cls is not types.GeneratorType:
             reason = Handover(f"{describe(self.cls)} outlives the graph")
@@ -93,6 +120,25 @@ class Generator(Iterator):
         if item is not MISSING:
             raise WillRaise("a generator ignores GeneratorExit")
         return frame.result
+
+
+def _begin(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return function(*args, **kwargs)
+
+
+def _finished(function: Any) -> Any:
+    generator: Any = (item for item in [None])
+    generator.__name__, generator.__qualname__ = function.__name__, function.__qualname__
+    generator.close()
+    return generator
+
+
+def refuse_real(t: Tracer, generator: Value) -> NoReturn:
+    """Only Python can run a real generator. If a graph handed it over, that is no new break."""
+    is_generator = type(generator) is Instance and generator.cls is types.GeneratorType
+    if is_generator and t.guards.pin(t.guards.call(is_revived, generator.source)):
+        raise Handover("the generator began before this graph")
+    raise Unsupported(f"the next item comes from {describe(generator)}")
 
 
 def item_or_stop(iterator: Value, item: Value) -> Value:

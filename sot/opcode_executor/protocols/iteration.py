@@ -30,7 +30,7 @@ from ..values import (
     type_of,
 )
 from . import attributes, calls, constants, containers, exceptions, operators
-from .generators import Generator
+from .generators import Generator, refuse_real
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -309,7 +309,7 @@ def iterate(t: Tracer, value: Value) -> Value:
             return ByCount(t, value)
         case Instance() if value.cls in (set, frozenset):
             return ByCount(t, value)
-        case Instance() if value.cls in PLAIN_ITERATORS:
+        case Instance() if value.cls in PLAIN_ITERATORS or value.cls is Generator.cls:
             return value
         case Instance() | type() if (
             method := attributes.special(t, value, "__iter__")
@@ -351,7 +351,7 @@ def inner_iterator(t: Tracer, iterable: Value) -> Value:
     iterator = iterate(t, iterable)
     if _has_own_next(t, iterator):
         return Stepped(iterator)
-    if type(iterator) is Instance and iterator.cls not in PLAIN_ITERATORS:
+    if type(iterator) is Instance and iterator.cls not in (*PLAIN_ITERATORS, Generator.cls):
         raise Unsupported(f"the items come from {describe(iterator)}")
     return iterator
 
@@ -366,7 +366,7 @@ def advance(t: Tracer, iterator: Value) -> Value:
     if isinstance(iterator, Iterator):
         return iterator.next(t)
     if not _has_own_next(t, iterator):
-        raise Unsupported(f"the next item comes from {describe(iterator)}")
+        refuse_real(t, iterator)
     try:
         return calls.call(t, attributes.special(t, iterator, "__next__"), [])
     except WillRaise as failure:

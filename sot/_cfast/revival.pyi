@@ -1,0 +1,6 @@
+from collections.abc import Generator
+from typing import Any
+
+class Refill: ...
+
+def start(generator: Generator[Any, Any, Any], state: list[Any]) -> None: ...
