@@ -12,7 +12,7 @@ import numpy as np
 
 from .._cfast.guards import class_attribute
 from .._cfast.instructions import MISSING
-from .._errors import Unsupported
+from .._errors import Handover, Unsupported
 from ..graph.arrays import DTYPES, is_ordinary
 from ..graph.symbolic import Int, SymInt, hint
 from ..guards.arrays import read_array
@@ -67,6 +67,12 @@ def _is_permanent(value: Any) -> bool:
     if is_cython_function(cls):
         return str(value.__module__).startswith("numpy.random")
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
+
+
+def let_go(real: object) -> None:
+    """A reference is dropped. If it may be the last, Python must run the finaliser just then."""
+    if class_attribute(type(real), "__del__", None) is not None:
+        raise Handover("an object that has a finaliser is dropped")
 
 
 def _is_size(cls: type) -> bool:

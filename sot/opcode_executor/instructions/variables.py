@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..._cfast.guards import class_attribute
 from ..._cfast.instructions import MISSING
-from ..._errors import Handover, Unsupported, WillRaise
+from ..._errors import Unsupported, WillRaise
 from ...guards.sources import ROOT, Source
 from ..frames import Frame
+from ..inputs import let_go
 from ..protocols import attributes, containers, scopes
 from ..protocols.generators import Generator
 from ..values import Cell, Value
@@ -19,11 +19,9 @@ if TYPE_CHECKING:
 
 
 def _let_go(t: Tracer, value: Value) -> None:
-    """What a resumed frame started with may die here, and Python must then run its finaliser."""
-    if type(value) is Source and value.op == ROOT and t.frames[0].start and t.can_stop:
-        has_finaliser = class_attribute(type(value.value), "__del__", None) is not None
-        if has_finaliser and t.frames[-1] is t.frames[0]:
-            raise Handover("an object that has a finaliser is dropped")
+    """A resumed frame may hold the last reference to what it started with."""
+    if type(value) is Source and value.op == ROOT and t.frames[-1].start and t.can_stop:
+        let_go(value.value)
 
 
 @operation("constant")

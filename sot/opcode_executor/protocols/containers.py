@@ -9,10 +9,10 @@ from ..._cfast.guards import FIELD_OFFSETS, GuardOp
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
-from ...graph.symbolic import Int, SymInt
+from ...graph.symbolic import Int, SymInt, hint
 from ...guards.sources import Source
 from ...ops import views
-from ..inputs import MAX_ITEMS
+from ..inputs import MAX_ITEMS, let_go
 from ..library import array_indexing
 from ..values import (
     UNREAD,
@@ -129,6 +129,8 @@ def mapping(t: Tracer, value: Value) -> dict[Any, Value]:
 def store(t: Tracer, table: Table, key: Any, value: Value) -> None:
     """Set a key, or delete it if the value is MISSING."""
     table.keys_used.add(key)
+    if table.source is not None and type(key) is str:
+        let_go(dict.get(table.source.value, key))
     if value is MISSING:
         updated = dict(entries(t, table))
         if updated.pop(key, MISSING) is MISSING:
@@ -275,6 +277,8 @@ def _replace_unread_item(t: Tracer, target: ListValue, index: Int, value: Value)
     assert target.source is not None
     size = _real_size(t, target.source) + len(target.appended)
     place = _place(t, index, size, use="assignment ")
+    if hint(place) < len(target.source.value):
+        let_go(list.__getitem__(target.source.value, hint(place)))
     t.journal.set(target, "replaced", (*target.replaced, (place, value)))
     t.journal.defer(target, "call", list.__setitem__, target, index, value)
 
