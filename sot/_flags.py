@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from . import _onednn
-from ._cfast import dispatch, kernels
+from ._cfast import dispatch, kernels, watcher
 
 _TRUTHS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
@@ -49,7 +49,7 @@ class _Flag(NamedTuple):
 _FLAGS = {
     "FLAGS_use_onednn": _Flag(False, _boolean, _onednn.use),
     "FLAGS_max_inplace_grad_add": _Flag(0, _count),
-    "FLAGS_sot_always_translate": _Flag(False, _boolean, dispatch.set_always_translate),
+    "FLAGS_sot_always_translate": _Flag(False, _boolean, watcher.set_always_translate),
     "FLAGS_sot_disable": _Flag(False, _boolean, dispatch.set_disabled),
     "FLAGS_sot_native": _Flag("auto", _native_mode),
     "FLAGS_sot_vector_level": _Flag(

@@ -3,10 +3,11 @@ from libc.stdint cimport int64_t
 
 from .accounts cimport Account, Ledger
 from .entry cimport Outcome
-from .hook cimport SotFrame, ThreadContext
 
 cdef enum:
     MAX_ROOTS = 64
+
+cdef bint always_translate
 
 
 cdef class Site:
@@ -26,7 +27,5 @@ cdef class Site:
 
 cdef bint call(
     Site site, Account *account, PyObject **roots, Py_ssize_t count, PyObject **result) noexcept
-cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept
-cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites, find)
 cdef int64_t tracing_time() noexcept
 cdef int count_parameters(PyObject *function) noexcept

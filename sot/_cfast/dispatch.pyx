@@ -4,18 +4,17 @@ A state is a list: the function, its locals and cells, then its stack.
 """
 
 cimport cython
-cimport numpy as cnp
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from .accounts cimport MAX_DEBT, MAX_SAVINGS, find_account, settle, takes_a_rest
+from .accounts cimport MAX_DEBT, MAX_SAVINGS, settle
 from .clock cimport now
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry
 from .hook cimport (
-    MAX_DEPTH, SotFrame, ThreadContext, drain_frame, fill_frame, frame_parameter, hold_sampler,
-    lines_are_watched, set_handler, thread_context, watch,
+    MAX_DEPTH, ThreadContext, drain_frame, fill_frame, hold_sampler,
+    lines_are_watched, thread_context, watch,
 )
-from .raw cimport decref, error_occurred, is_array, items_of, new_ref
+from .raw cimport decref, error_occurred, items_of, new_ref
 
 from .._errors import GraphBreakError
 from .instructions import MISSING
@@ -46,10 +45,7 @@ cdef extern from *:
 # Called through these, a function's exception comes back as a NULL, which passes `noexcept`.
 ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
 ctypedef PyObject *(*RawFinish)(list, size_t) noexcept
-ctypedef PyObject *(*RawLook)(ThreadContext *, PyObject *, SotFrame *) noexcept
 ctypedef PyObject *(*RawNotice)(Site) noexcept
-
-cnp.import_array()
 
 cdef enum:
     RESUME_COST = 300  # nanoseconds
@@ -59,25 +55,9 @@ cdef enum:
     PATIENCE = 2000
 
 cdef PyObject *EMPTY = <PyObject *>MISSING
-cdef bint always_translate = False
 cdef bint is_disabled = False, is_clocked = False
 cdef int64_t tracing_ns = 0
 cdef object before_call = None
-cdef dict root_sites = {}
-cdef object find_root_site = None
-
-
-def configure(dict sites not None, find):
-    """`sites` maps the id of a code object to its first site; `find(code)` adds one."""
-    global root_sites, find_root_site
-    root_sites, find_root_site = sites, find
-
-
-def set_always_translate(bint always):
-    global always_translate
-    always_translate = always
-    for site in list(root_sites.values()):
-        site.forgive()
 
 
 def set_disabled(bint disabled):
@@ -403,68 +383,3 @@ cdef int count_parameters(PyObject *function) noexcept:
         code.co_argcount + code.co_kwonlyargcount
         + (code.co_flags & CO_VARARGS != 0) + (code.co_flags & CO_VARKEYWORDS != 0)
     )
-
-
-cdef object unwatched(ThreadContext *context, function, argument):
-    """Call one of sot's own functions from the hook. Without the stack for it, give None."""
-    cdef bint was_watching = watch(context, False), was_busy = context.is_busy
-    context.is_busy = True
-    try:
-        return function(argument)
-    except RecursionError:
-        return None
-    finally:
-        context.is_busy = was_busy
-        watch(context, was_watching)
-
-
-cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites, find):
-    cdef PyObject *code = PyFunction_GET_CODE(function)
-    site = sites.get(<size_t>code)
-    return unwatched(context, find, <object>code) if site is None else site
-
-
-cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept:
-    cdef PyObject *roots[MAX_ROOTS]
-    cdef int i, count = count_parameters(function)
-    roots[0] = function
-    for i in range(count):
-        roots[i + 1] = frame_parameter(frame, i)
-    cdef Account *account = find_account(&site.ledger, roots + 1, count)
-    return not takes_a_rest(account) and call(site, account, roots, count + 1, result)
-
-
-cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame):
-    """The site of a frame that starts at a break, if it is time to translate it, else None."""
-    cdef Site site = site_for_hook(context, function, root_sites, find_root_site)
-    cdef int i, count = count_parameters(function)
-    cdef bint likely = context.hooked_depth == context.watched_depth + 1
-    if site is None or site.warm_up < 0 or count >= MAX_ROOTS:
-        return None
-    if not site.warm_up or always_translate:
-        return site
-    for i in range(count):
-        likely |= is_array(frame_parameter(frame, i))
-    if likely and not site.promising:
-        site.promising = 1 if unwatched(context, type(site).looks_numeric, site) else -1
-    if likely and site.promising > 0:
-        return site
-    site.warm_up -= 1
-    return None
-
-
-cdef bint handle_frame(
-    ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result
-) noexcept:
-    context.patience -= 1
-    if context.patience < 0 and not always_translate:
-        watch(context, False)
-        return False
-    result[0] = (<RawLook>look_at)(context, function, frame)
-    if result[0] == NULL:
-        return True
-    cdef Site site = take_result(result[0])
-    return site is not None and call_frame(site, function, frame, result)
-
-
-set_handler(handle_frame)

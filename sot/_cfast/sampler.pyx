@@ -12,9 +12,10 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
 from .clock cimport now
-from .dispatch cimport MAX_ROOTS, Site, call_frame, count_parameters, site_for_hook, tracing_time
+from .dispatch cimport MAX_ROOTS, Site, count_parameters, tracing_time
 from .hook cimport SotFrame, ThreadContext, frame_parameter, set_sampler
 from .raw cimport decref
+from .watcher cimport RawLook, call_frame, site_for_hook
 
 
 cdef extern from "c/untraced.h":
@@ -23,8 +24,6 @@ cdef extern from "c/untraced.h":
 cdef extern from "c/sampler/alarm.h":
     void sot_alarm_set(void (*ring)() noexcept)
     void sot_alarm_stop()
-
-ctypedef PyObject *(*RawLook)(ThreadContext *, PyObject *, SotFrame *) noexcept
 
 cdef enum:
     FRAME_PRICE = 5000  # nanoseconds; a hooked frame costs about 50

@@ -10,7 +10,7 @@ from .report import Graph
 MOST_OPERATIONS = 200
 _COLOURS = 6  # the classes `step0` and so on of page.css
 _CHARACTER, _HEIGHT, _ROW, _GAP = 7.3, 34, 58, 14
-_LONGEST_LABEL = 26
+_LONGEST_LABEL = 34
 _MOST_WRITERS = 4  # of an array that is written in parts, the latest are joined to a reader
 
 
@@ -36,25 +36,29 @@ class _Box:
 
 
 def _boxes(graph: Graph) -> list[_Box]:
-    """An input is drawn anew above each of its readers, which spares the longest edges."""
+    """Inputs and constants are only named by their readers, which spares the longest edges."""
     boxes: list[_Box] = []
     writers: dict[str, list[_Box]] = {}
     colours: dict[str, int] = {}
     for operation in graph.operations[:MOST_OPERATIONS]:
         colour = colours.setdefault(operation.step, len(colours) % _COLOURS)
-        label = f"{', '.join(operation.writes)} = {operation.name}"
+        label = f"{', '.join(operation.writes)} = {operation.name}({', '.join(operation.reads)})"
         tooltip = f"{operation.text}\n{operation.type}\n{operation.location or ''}"
         box = _Box(label, operation.step or "unused", tooltip, f"step{colour}")
         names = dict.fromkeys(operation.reads)
         box.parents = [
             writer for name in names for writer in writers.get(name, [])[-_MOST_WRITERS:]
         ]
-        box.row = 1 + max((parent.row for parent in box.parents), default=0)
-        inputs = [_Box(x, "", x, "input", row=box.row - 1) for x in names if x not in writers]
-        box.parents += inputs
-        boxes += [*inputs, box]
+        box.row = 1 + max((parent.row for parent in box.parents), default=-1)
+        boxes.append(box)
         for name in operation.writes:
             writers.setdefault(name, []).append(box)
+    # Draw each as late as its readers allow, and so near them.
+    latest: dict[_Box, int] = {}
+    for box in reversed(boxes):
+        box.row = latest.get(box, box.row)
+        for parent in box.parents:
+            latest[parent] = min(latest.get(parent, box.row), box.row - 1)
     return boxes
 
 
@@ -90,14 +94,14 @@ def _edge(parent: _Box, box: _Box) -> str:
 
 def _draw(box: _Box) -> str:
     def text(words: str, drop: int, style: str) -> str:
-        words = words if len(words) <= _LONGEST_LABEL else f"…{words[1 - _LONGEST_LABEL :]}"
+        words = words if len(words) <= _LONGEST_LABEL else f"{words[: _LONGEST_LABEL - 1]}…"
         return f'<text class="{style}" x="{box.x:.0f}" y="{box.top + drop}">{escape(words)}</text>'
 
     return (
         f'<g class="{box.style}"><title>{escape(box.tooltip)}</title>'
         f'<rect x="{box.x - box.width / 2:.0f}" y="{box.top}" width="{box.width:.0f}"'
         f' height="{_HEIGHT}" rx="6"/>'
-        f"{text(box.label, 15 if box.detail else 21, 'label')}{text(box.detail, 28, 'detail')}</g>"
+        f"{text(box.label, 15, 'label')}{text(box.detail, 28, 'detail')}</g>"
     )
 
 

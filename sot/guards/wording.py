@@ -28,7 +28,9 @@ _RELATIONS = {
     GuardOp.INT_AT_LEAST: ">=",
 }
 _DEFINITIONS = (type, types.ModuleType, types.CodeType, weakref.ref, type(MISSING))
-_MACHINERY = re.compile(r"lookup\(|\.__(mro|closure|defaults|kwdefaults|code|globals|builtins)__")
+_MACHINERY = re.compile(
+    r"lookup\(|\.__(mro|closure|defaults|kwdefaults|code|globals|builtins)__|an object of type"
+)
 _BOUNDS = re.compile(r"\.shape\[|\.strides\[|\d{10}")  # that slices fit, and that ints do
 
 
@@ -116,7 +118,15 @@ class GuardList:
             cls = int if row.op == GuardOp.UNBOX else row.args[1].value
             is_number = issubclass(cls, int | float | complex | np.generic)
             subject = f"type({self.name(row.args[0])})"
-            yield claim(subject, "is", show(cls), routine=not is_number), lambda x: show(type(x))
+            yield (
+                claim(
+                    subject,
+                    "is",
+                    show(cls),
+                    routine=not is_number or row.args[0].op == GuardOp.CALL,
+                ),
+                lambda x: show(type(x)),
+            )
         elif row.op in (GuardOp.HAS_SHAPE, GuardOp.HAS_STRIDES):
             field = "shape" if row.op == GuardOp.HAS_SHAPE else "strides"
             subject, sizes = f"{self.name(row.args[0])}.{field}", list(map(self.name, row.args[1]))

@@ -14,7 +14,7 @@ from types import CodeType
 from typing import Any
 
 from .. import _events, _forks, _threads
-from .._cfast import dispatch
+from .._cfast import dispatch, watcher
 from .._cfast.entry import Entry
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
 from ..compiler.lowering import compile_entry
@@ -340,4 +340,4 @@ def clear_all() -> None:
         cache.clear()
 
 
-dispatch.configure(_LENIENT.sites, root_site)
+watcher.configure(_LENIENT.sites, root_site)

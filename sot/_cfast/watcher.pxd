@@ -1,0 +1,10 @@
+from cpython.ref cimport PyObject
+
+from .dispatch cimport Site
+from .hook cimport SotFrame, ThreadContext
+
+# Called through this, a function's exception comes back as a NULL, which passes `noexcept`.
+ctypedef PyObject *(*RawLook)(ThreadContext *, PyObject *, SotFrame *) noexcept
+
+cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites, find)
+cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept
