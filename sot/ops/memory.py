@@ -208,7 +208,11 @@ def concatenate(
         if dtype is None:
             dtype = ordinary(rehearse(np.result_type, *(array.dtype for array in arrays)))
         strides = [telling_strides(graph, array, first.ndim) for array in arrays]
-        result = graph.new_array(dtype, shape, sort_axes(strides, from_inside=False))
+        order = sort_axes(strides, from_inside=False)
+        if order != sorted(order):  # an axis whose length shrinks to 1 loses its say
+            for dim in {dim for array in arrays for dim in array.shape}:
+                graph.assume.at_least(dim, 2)
+        result = graph.new_array(dtype, shape, order)
     else:
         check_exact_target(graph, result := out, shape)
     start: Int = 0

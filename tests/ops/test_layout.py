@@ -21,3 +21,8 @@ from tests.support import captured
 def test_a_size_that_was_0_or_1_when_traced_may_grow(function):
     rng = np.random.default_rng(0)
     captured(function, *((rng.normal(size=(5, rows)).T,) for rows in (3, 2, 40, 2, 1)))
+
+
+def test_joining_along_an_axis_that_has_shrunk_to_one():
+    calls = [(np.ones((2, length, 5), order="F"),) for length in (3, 4, 1)]
+    captured(lambda a: np.concatenate([a, a], axis=1), *calls)

@@ -14,8 +14,8 @@ from ...ops import memory, views
 from ...ops.calls import ordinary, rehearse, rehearse_quietly
 from ...ops.operands import Operand, Weak, example, scalar_constant, scalar_input
 from ..inputs import MAX_ITEMS, SCALAR_TYPES
-from ..protocols import constants, containers, numbers, operators
-from ..values import Instance, ListValue, Number, Value, describe
+from ..protocols import calls, constants, containers, numbers, operators
+from ..values import Instance, ListValue, Number, Range, Value, describe
 from . import array_numbers
 
 if TYPE_CHECKING:
@@ -46,11 +46,19 @@ def operand(t: Tracer, value: Value) -> Operand:
     raise Unsupported(f"{describe(value)} is used as an array")
 
 
+def _from_range(t: Tracer, value: Range) -> Array:
+    if not t.guards.at_least(containers.length(t, value), 1):
+        raise Unsupported("an array is made from an empty range")
+    return calls.call(t, np.arange, [value.start, value.stop, value.step])  # type: ignore[no-any-return]
+
+
 def array(t: Tracer, value: Value, dtype: DType | None = None) -> Array:
     """The array itself, whatever `dtype` is, or a new one of that dtype for anything else."""
     value = t.resolve(value)
     if type(value) is Array and not value.is_scalar:
         return value
+    if type(value) is Range and dtype is None:
+        return _from_range(t, value)
     return _from_nested(t, value, dtype)
 
 

@@ -148,6 +148,14 @@ def _value(result: Result) -> Value:
     return Number(result.source) if is_number else result.source
 
 
+def _stored(t: Tracer, result: Array, out: Array) -> Array:
+    if result.dtype.char != out.dtype.char:
+        raise Unsupported("`out` would change the dtype that a function computes in")
+    memory.check_exact_target(t.graph, out, result.shape)
+    memory.store(t.graph, out, result)
+    return out
+
+
 def call(
     t: Tracer,
     function: Any,
@@ -163,8 +171,10 @@ def call(
         _argument(t, entry, *pair) for pair in zip((*args, *kwargs.values()), names, strict=True)
     ]
     named = dict(zip(names, given, strict=True))
-    if named.get("out") is not None:
-        raise Unsupported(f"{function.__name__} is asked to write to an argument")
+    if (out := named.get("out")) is not None:
+        if state or type_of(out) is not np.ndarray:
+            raise Unsupported(f"{function.__name__} is asked to write to an argument")
+        given[names.index("out")] = None
     samples = [_sample(t, function, entry, *pair) for pair in zip(given, names, strict=True)]
 
     def split(values: list[Any], first: Any = ()) -> tuple[list[Any], dict[str, Any]]:
@@ -183,6 +193,8 @@ def call(
     token = traced_graph.set(t.graph)
     try:
         shape = entry.rule(*positional, **by_name)
+    except (TypeError, ValueError, LookupError):
+        raise Unsupported(f"{function.__name__} is given arguments of an unusual form") from None
     finally:
         traced_graph.reset(token)
     results = routines.call_routine(
@@ -197,7 +209,7 @@ def call(
     )
     values = tuple(arg or _value(result) for result, arg in zip(results, passed_on, strict=True))
     if not isinstance(outcome, tuple):
-        return values[0]
+        return values[0] if out is None else _stored(t, values[0], out)
     if type(outcome) is tuple:
         return values
     return calls.call(t, tuple.__new__, [t.guards.constant(type(outcome)), values])

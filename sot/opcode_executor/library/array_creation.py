@@ -260,25 +260,6 @@ def _arange(t: Tracer, /, *args: Value, **kwargs: Value) -> Value:
     return _generate(t, (length,), wanted, np.arange, *bounds, dtype=wanted)
 
 
-@handles(np.linspace)
-def _linspace(
-    t: Tracer,
-    start: Value,
-    stop: Value,
-    num: Value = 50,
-    endpoint: Value = True,
-    *,
-    dtype: Value = None,
-) -> Value:
-    ends, count = [t.resolve(start), t.resolve(stop)], read.index(t, num)
-    if not {type_of(end) for end in ends} <= _REAL_TYPES:
-        raise Unsupported("linspace is given more than real numbers")
-    wanted, endpoint = read.dtype(t, dtype, _FLOAT), read.flag(t, endpoint)
-    return _generate(
-        t, (count,), wanted, np.linspace, *ends, count, endpoint=endpoint, dtype=wanted
-    )
-
-
 @handles(np.eye)
 def _eye(
     t: Tracer, N: Value, M: Value = None, k: Value = 0, dtype: Value = float, *, like: Value = None

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..._cfast.kernels import MAX_DIMS
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, Shape
 from ...ops import memory, views
-from ...ops.operands import Weak
+from ...ops.operands import Weak, broadcast_shapes
 from ...ops.primitives import COPY
 from ..protocols import calls, constants, containers
 from ..values import ListValue, Value
@@ -195,3 +196,40 @@ def _diag(t: Tracer, v: Value, k: Value = 0) -> Value:
     diagonal = _diagonal(t, result, shift)
     memory.store(t.graph, diagonal.view(source.shape, diagonal.strides), source)
     return result
+
+
+@handles(np.rot90)
+def _rot90(t: Tracer, m: Value, k: Value = 1, axes: Value = (0, 1)) -> Value:
+    array, turns = read.array(t, m), t.inputs.specialise(read.index(t, k)) % 4
+    if len(plane := read.axes(t, axes, array.ndim)) != 2:
+        raise WillRaise("a rotation needs two axes")
+    order = list(range(array.ndim))
+    order[plane[0]], order[plane[1]] = plane[::-1]
+    array = views.index(t.graph, array, [...])
+    for _ in range(turns):
+        flip = [slice(None, None, -1 if axis == plane[1] else 1) for axis in range(array.ndim)]
+        array = views.transpose(views.index(t.graph, array, flip), order)
+    return array
+
+
+@handles(np.lib.stride_tricks.sliding_window_view)
+def _sliding_windows(t: Tracer, x: Value, window_shape: Value, axis: Value = None) -> Value:
+    array, window = read.array(t, x), read.shape(t, window_shape)
+    axes, shape = read.axes(t, axis, array.ndim), list(array.shape)
+    if len(axes) != len(window) or array.ndim + len(window) > MAX_DIMS:
+        raise Unsupported("the window does not match the axes, or they are too many")
+    for each, length in zip(axes, window, strict=True):
+        if not (t.guards.at_least(length, 1) and t.guards.at_least(shape[each], length)):
+            raise Unsupported("a window is empty or larger than the array")
+        shape[each] -= length - 1
+    view = array.view([*shape, *window], [*array.strides, *(array.strides[each] for each in axes)])
+    view.is_readonly = True
+    return view
+
+
+@handles(np.broadcast_shapes)
+def _broadcast_shapes(t: Tracer, *args: Value) -> Value:
+    shapes = [read.shape(t, arg) for arg in args]
+    if not all(t.guards.at_least(dim, 0) for shape in shapes for dim in shape):
+        raise WillRaise("negative dimensions are not allowed")
+    return broadcast_shapes(t.graph, shapes)

@@ -35,13 +35,13 @@ def known(t: Tracer, value: Value, likely: int = _LIKELY_INT) -> Value:
     """A resolved value, as a NumPy scalar that `numbers` can compute with if it is an array."""
     if type(value) is not Array:
         return value
-    if value.ndim or value.dtype.kind == "b":
+    if value.ndim:
         raise Unsupported("Python needs the contents of an array")
     stand_in = likely if value.dtype.kind in "iu" else _LIKELY_FLOAT
     return Number(reveal(t.graph, value, guess(t), stand_in))
 
 
-@handles(np.ndarray.item, np.generic.item)
+@handles(np.ndarray.item, np.generic.item, np.generic.tolist)
 def _item(t: Tracer, value: Value, /) -> Value:
     if type(value) is Array and all(t.guards.equal(dim, 1) for dim in value.shape):
         value = value.view((), ())

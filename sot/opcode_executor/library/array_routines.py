@@ -36,6 +36,7 @@ routine(np._core.multiarray.count_nonzero, shape=lambda a: ())  # type: ignore[a
 routine(Array.nonzero, shape=lambda a: (FOUND,))
 routine(np.argwhere, shape=lambda a: (FOUND, len(dims(a))))
 routine(np.unique, shape=shapes.unique)
+routine(np.histogram_bin_edges, shape=lambda a, bins=10, range=None: (FOUND,), warns=True)
 routine(np.union1d, np.intersect1d, np.setdiff1d, np.setxor1d, shape=lambda ar1, ar2: (FOUND,))
 routine(np.bincount, shape=lambda x, /, weights=None, minlength=0: (FOUND,))
 routine(Array.compress, shape=lambda a, condition, axis=None, out=None: along(a, axis, FOUND))
@@ -73,6 +74,11 @@ routine(np.gradient, shape=lambda f, *spacing, axis=None, edge_order=1: dims(f))
 routine(np.ediff1d, shape=lambda ary: (size(ary) - 1,))
 routine(np.unwrap, shape=lambda p, discont=None, axis=-1, *, period=None: dims(p))
 routine(np.nan_to_num, shape=lambda x, *, nan=0.0, posinf=None, neginf=None: dims(x))
+routine(np.allclose, shape=lambda a, b, rtol=None, atol=None, equal_nan=False: (), warns=True)
+routine(np.array_equal, shape=lambda a1, a2, equal_nan=False: ())
+routine(np.hanning, np.hamming, np.blackman, np.bartlett, shape=lambda M: (M,))
+routine(np.kaiser, shape=lambda M, beta: (M,))
+routine(np.i0, shape=lambda x: dims(x))
 routine(np.isclose, shape=lambda a, b, rtol=None, atol=None, equal_nan=False: broadcast(a, b),
         warns=True)
 
@@ -83,9 +89,15 @@ routine(Array.repeat, shape=shapes.repeat)
 routine(np.tile, shape=shapes.tile)
 routine(np.select, shape=lambda condlist, choicelist, default=0:
         broadcast(*condlist, *choicelist, default))
+routine(Array.choose, shape=lambda a, choices, out=None, mode="raise":
+        broadcast(a, *choices) if isinstance(choices, tuple | list) else dims(a))
+routine(np.ravel_multi_index, shape=lambda multi_index, dims: broadcast(*multi_index)
+        if isinstance(multi_index, tuple | list) else reduced(multi_index, 0))
 routine(np.unravel_index, shape=lambda indices, shape, order="C": dims(indices))
 routine(np.tri, shape=lambda N, M=None, k=0, dtype=None: (N, N if M is None else M))
 routine(np.vander, shape=lambda x, N=None, increasing=False: (size(x), size(x) if N is None else N))
+routine(np.linspace, shape=lambda start, stop, num=50, endpoint=True, retstep=False, dtype=None:
+        [(num, *broadcast(start, stop)), broadcast(start, stop)])
 routine(np.logspace, np.geomspace, shape=lambda start, stop, num=50, endpoint=True, *, dtype=None:
         (num, *broadcast(start, stop)))
 routine(np.fill_diagonal, shape=lambda a, val, wrap=False: (), writes="a")
@@ -96,7 +108,7 @@ routine(np.inner, shape=lambda a, b, /: dims(a)[:-1] + dims(b)[:-1] if dims(a) a
         else broadcast(a, b))
 routine(np.vdot, shape=lambda a, b, /: ())
 routine(np.kron, shape=lambda a, b: shapes.tile(a, dims(b)))
-routine(np.cross, shape=lambda a, b: broadcast(a, b), warns=True)
+routine(np.cross, shape=lambda a, b, *, axis=None: broadcast(a, b), warns=True)
 
 # Linear algebra
 routine(linalg.inv, linalg.cholesky, shape=lambda a, *, upper=False: dims(a))

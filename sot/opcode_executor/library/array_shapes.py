@@ -78,6 +78,7 @@ def unique(
     axis: int | None = None,
     *,
     equal_nan: bool = True,
+    sorted: bool = True,
 ) -> list[Shape]:
     inverse = dims(ar) if axis is None else (dims(ar)[axis],)
     extras = [((FOUND,), return_index), (inverse, return_inverse), ((FOUND,), return_counts)]

@@ -58,8 +58,9 @@ def _ravel(t: Tracer, method: Any, array: Value, /, order: Value = "C") -> Value
     read.expect(t, order=(order, "C", "F", "A", "K"))
     source, order = read.array(t, array), t.resolve(order)
     in_order = views.transpose(source, memory.order_like(t.graph, source, order))
-    if order == "K" and source.ndim > 1 and not views.is_contiguous(t.graph, in_order):
-        raise Unsupported("an array with gaps is flattened in memory order")
+    has_gaps = order == "K" and source.ndim > 1 and not views.is_contiguous(t.graph, in_order)
+    if has_gaps and not all(t.guards.at_least(stride, 1) for stride in source.strides):
+        raise Unsupported("an array that repeats or runs backwards is flattened in memory order")
     source = in_order
     if method is np.ndarray.ravel and views.is_contiguous(t.graph, source):
         return source.view([source.size], [source.dtype.itemsize])
@@ -132,7 +133,7 @@ def _arrays(t: Tracer, sequence: Value) -> list[Array]:
     return [read.array(t, item) for item in items]
 
 
-@handles(np.concatenate)
+@handles(np.concatenate, np.concatenate.__wrapped__)  # type: ignore[attr-defined, unused-ignore]
 def _concatenate(
     t: Tracer,
     arrays: Value,

@@ -36,6 +36,12 @@ CAPTURED = [
     "np.tri(n), np.triu(a), np.tril(s, -1), np.triu(a, 1) * 2",
     "np.logspace(0, x, n), np.geomspace(1, x, 5), np.linspace(0, x, n) * 2",
     "np.fill_diagonal(s, x); s + 1",
+    "np.cumsum(a, axis=0, out=a), np.take(v, i, out=b), np.linspace(v, x, n, retstep=True)",
+    "np.allclose(a, b), np.array_equal(a, a), np.i0(a), np.histogram_bin_edges(a, n)",
+    "np.hanning(n) * np.hamming(n), np.blackman(n), np.bartlett(n), np.kaiser(n, x)",
+    "np.choose(i % 2, [a, v]), np.ravel_multi_index((i, i[0]), (4, 4)), np.array(range(1, n))",
+    "np.rot90(a), np.rot90(a, -1), np.rot90(a, 2, (1, 0)), np.zeros(np.broadcast_shapes(a.shape, 4))",
+    "np.lib.stride_tricks.sliding_window_view(a, (2, 3)).max((2, 3)), np.linalg.norm(a[:, 1:])",
     "np.tensordot(a, s, 1) + b, np.tensordot(a, b), np.tensordot(a, b, axes=([0], [0]))",
     "np.inner(a, v), np.vdot(c, c), np.kron(s, a), np.cross(a[:, :3], v[:3])",
     "np.einsum('ij,j', a, v), np.einsum('ij,kj->ki', a, b) * 2, np.einsum('...j,j->...', a, v), np.einsum('ii', s)",
@@ -61,9 +67,10 @@ CAPTURED = [
     "w = np.zeros(4); np.add.at(w, i, a); np.maximum.at(v, i, b); np.add.at(i, (0, [1, 1]), 1); w",
 ]
 LEFT_TO_NUMPY = [
-    "np.cumsum(a, out=b.ravel())",
+    "np.cumsum(a, out=f.ravel())",
     "np.cumsum(c, dtype=float)",
     "np.sort(a, axis=5)",
+    "np.select(m, a)",
     "np.pad(v, 1, 'empty').shape",
     "np.median(a[:0])",
 ]
