@@ -38,6 +38,8 @@ def _lone_op(flow: Dataflow, lanes: Lanes) -> Program | None:
     (step,) = flow.steps
     if not isinstance(step.op, Loop) or step.op.dense_inputs:
         return None
+    if len(flow.group) > 1 and not step.op.links:  # NumPy had a copy, and strides can change bits
+        return None
     if all(role != "write late" and a.strides[inner] in (0, a.itemsize) for role, a in operands):
         return None
     operands[:] = [(f"{role.split()[0]} strided", access) for role, access in operands]

@@ -1,4 +1,7 @@
-"""Layer norm and batch norm. A weight or a bias that is absent is given as the number 1 or 0."""
+"""Layer norm, and what works by channel: batch norm and a convolution's bias.
+
+A weight or a bias that is absent is given as the number 1 or 0.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +14,12 @@ from ....graph.arrays import Array
 from ....graph.graph import Graph
 from ....graph.symbolic import Shape, hint, product
 from ...elementwise import apply_ufunc
-from ...operands import Operand, Weak
+from ...operands import Operand, Weak, cast
+from .. import elementwise
 from ..layout import contiguous, lies_in
 from ..op import primitive
-from ..promotion import as_dtype
+from ..promotion import FLOAT32, as_dtype
+from ..writes import full
 from .routines import (
     check_axis,
     filled,
@@ -201,6 +206,36 @@ def _through_batch_norm(training: bool) -> Callable[..., Any]:
 batch_norm.gradients(_through_batch_norm(training=False))
 batch_norm_training.gradients(_through_batch_norm(training=True))
 batch_norm_gradient.gradients(no_second_gradient("batch_norm"))
+
+
+@primitive(any_layout=True)
+def add_to_channels(graph: Graph, x: Array, bias: Array) -> Array:
+    """A plain sum. It is an operation so that its gradient can be added up channels-last."""
+    axis = check_axis("convolution", x, 1)
+    fits = has_shape(graph, bias, (x.shape[axis],))
+    require(fits, "convolution", "the bias must have a value for each channel", x, bias)
+    return elementwise.add.function(graph, x, _along(bias, x, axis))
+
+
+@primitive(any_layout=True)
+def channel_bias_gradient(graph: Graph, seed: Array) -> Array:
+    rows = rows_along(graph, seed, check_axis("convolution", seed, 1))
+    rows = cast(graph, rows, FLOAT32) if rows.dtype.char == "e" else rows
+    dtype, channels = float_dtype("convolution", rows), rows.shape[1:]
+    sums, unused = (graph.new_array(dtype, channels) for _ in range(2))
+    run(
+        graph,
+        "batch_norm_sums",
+        [rows, filled(graph, Weak(int, 0), dtype, channels), rows],
+        [sums, unused],
+    )
+    return sums
+
+
+add_to_channels.gradient(lambda g: g, lambda g: channel_bias_gradient(g))
+channel_bias_gradient.gradient(
+    lambda g, seed_shape: add_to_channels(full(0, shape=seed_shape, dtype=g._dtype), g)
+)
 
 
 @primitive()

@@ -88,7 +88,8 @@ def random_choices(
     refusal = (
         ValueError,
         (
-            f"multinomial: the weights must be finite and not negative, and in each row at least {enough} positive"
+            "multinomial: the weights must be finite and not negative, "
+            f"and in each row at least {enough} positive"
         ),
     )
     inputs = [state, cast(graph, weights, FLOAT64)]

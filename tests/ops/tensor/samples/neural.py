@@ -114,6 +114,8 @@ SAMPLES = [
     sample(
         norms.moving_average, floats(3), floats(3), 0.9, expected=lambda a, b, _: 0.9 * a + 0.1 * b
     ),
+    sample(norms.add_to_channels, IMAGES, floats(19), expected=lambda x, b: x + b[:, None, None]),
+    sample(norms.channel_bias_gradient, IMAGES, expected=lambda x: x.sum((0, 2, 3))),
     sample(pooling.max_pool, IMAGES, windows=SLIDING),
     sample(pooling.max_pool, IMAGES, windows=ADAPTIVE),
     sample(
