@@ -13,7 +13,7 @@ from rich.console import Console
 
 from .._cfast import sampler
 from ..jit.translate import Translated
-from . import heat, hints, terminal, whole
+from . import heat, hints, page, terminal, whole
 from .check import Checker
 from .program import CannotRun, Program
 from .recording import Recording
@@ -80,7 +80,7 @@ def _failures(report: Report, kinds: list[str]) -> list[str]:
 
 
 def explain_program(program: Program, options: argparse.Namespace) -> int:
-    page, output = (x and _destination(x, program) for x in (options.html, options.output))
+    html, output = (x and _destination(x, program) for x in (options.html, options.output))
     process, folder, encoding = os.getpid(), os.getcwd(), sys.stdout.encoding
     whole.start(options.as_paddle, samples=False)
     code, checker = program.load(), Checker() if options.check else None
@@ -106,9 +106,9 @@ def explain_program(program: Program, options: argparse.Namespace) -> int:
             report = recording.report()
             report.check = checker.outcome if checker else None
             failures = _failures(report, options.fail_on)
-            if page:
-                with _open(page) as out:
-                    out.write(report.to_html())
+            if html:
+                with _open(html) as out:
+                    out.write(page.whole_page(report))
             with _open(output) if output else _open(stdout, encoding) as out:
                 _write(report, out, options)
     if failures:

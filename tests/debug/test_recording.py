@@ -245,3 +245,21 @@ def test_the_flag_turns_all_translation_off():
     assert "Nothing was translated" in str(sot.explain(shrink, X))
     sot.set_flags({"FLAGS_sot_disable": False})
     assert len(sot.explain(shrink, X).graphs) == 2
+
+
+def test_a_function_that_does_not_pay_is_logged_once(caplog):
+    sot.set_flags({"FLAGS_sot_always_translate": False})
+    translated = sot.symbolic_translate(lambda n: n + 1)
+    with caplog.at_level(logging.INFO, "sot"):
+        assert sum(map(translated, [1.0] * 5000)) == 10_000
+    assert caplog.text.count("costs more time than it saves") == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_warning_at_the_cap_never_raises(capsys):
+    def fresh():
+        return type("Fresh", (), {"gain": 2.0})()
+
+    translated = sot.symbolic_translate(lambda settings: X * settings.gain)
+    assert all(translated(fresh())[1] == 2 for _ in range(sites.MAX_ENTRIES + 5))
+    assert capsys.readouterr().err.count("type(settings) is Fresh failed") == 1
