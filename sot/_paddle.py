@@ -1,22 +1,44 @@
 """The names that `sot` has in common with `paddle`."""
 
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING
+
+from .tensor import dtypes as _dtypes
 from .tensor import methods as _methods  # noqa: F401
 from .tensor.autograd.engine import grad
 from .tensor.autograd.modes import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from .tensor.core import Size, Tensor
-from .tensor.functions.conversion import to_tensor
+from .tensor.dtypes import dtype, finfo, get_default_dtype, iinfo, set_default_dtype
+from .tensor.functions.registry import FUNCTIONS as _FUNCTIONS
+from .tensor.places import CPUPlace
 from .tensor.random import get_rng_state, seed, set_rng_state
 
+newaxis = None
+
 __all__ = [
+    "CPUPlace",
     "Size",
     "Tensor",
+    "dtype",
+    "e",
     "enable_grad",
+    "finfo",
+    "get_default_dtype",
     "get_rng_state",
     "grad",
+    "iinfo",
+    "inf",
     "is_grad_enabled",
+    "nan",
+    "newaxis",
     "no_grad",
+    "pi",
     "seed",
+    "set_default_dtype",
     "set_grad_enabled",
     "set_rng_state",
-    "to_tensor",
 ]
+
+if not TYPE_CHECKING:
+    globals().update(_dtypes.BY_NAME, **_FUNCTIONS)
+    __all__ += [*_dtypes.BY_NAME, *_FUNCTIONS]

@@ -65,3 +65,16 @@ def set_default_dtype(d: Any) -> None:
     if (chosen := as_dtype(d)._numpy).kind != "f":
         raise TypeError(f"the default dtype must be float16, float32 or float64, not {chosen}")
     _defaults.dtype = chosen
+
+
+def finfo(dtype: Any) -> types.SimpleNamespace:
+    """The limits of a floating-point dtype, as Python numbers."""
+    info = np.finfo(numpy_dtype(dtype))
+    names = "min", "max", "eps", "tiny", "smallest_normal", "resolution"
+    limits = {name: float(getattr(info, name)) for name in names}
+    return types.SimpleNamespace(**limits, bits=info.bits, dtype=info.dtype.name)
+
+
+def iinfo(dtype: Any) -> types.SimpleNamespace:
+    info = np.iinfo(numpy_dtype(dtype))
+    return types.SimpleNamespace(min=info.min, max=info.max, bits=info.bits, dtype=info.dtype.name)

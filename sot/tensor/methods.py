@@ -2,10 +2,20 @@
 
 from . import dispatch  # noqa: F401
 from .core import Tensor
-from .functions import conversion
+from .functions import (  # noqa: F401
+    arithmetic,
+    conversion,
+    creation,
+    indexing,
+    inplace,
+    joining,
+    products,
+    protocols,
+    reductions,
+    shapes,
+)
+from .functions.registry import METHODS
 from .operators import OPERATORS
 
-for _name, _method in OPERATORS.items():
+for _name, _method in (OPERATORS | METHODS).items():
     setattr(Tensor, _name, _method)
-for _name in ("numpy", "cast", "astype", "clone", "detach"):
-    setattr(Tensor, _name, getattr(conversion, _name))

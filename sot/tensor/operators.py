@@ -5,42 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ..ops.tensor import elementwise as ops
+from ..ops.tensor.matmul import matmul
 from ..ops.tensor.op import Op
 from .core import Tensor
-from .functions.conversion import to_tensor
-from .tracing.symbols import Symbolic
-
-_READY = (Tensor, Symbolic)
-_NUMBERS = frozenset({bool, int, float, complex})
-
-
-def takes_any_float(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Mark a function that only hands its floats to `apply`, so that they may change freely."""
-    vars(function)["_takes_any_float"] = True
-    return function
-
-
-def operand(value: Any) -> Any:
-    """A tensor or a number, as operations take them, or else NotImplemented."""
-    if isinstance(value, _READY) or type(value) in _NUMBERS:
-        return value
-    if isinstance(value, np.generic):
-        return value.item() if value.dtype.kind in "biufc" else NotImplemented
-    if isinstance(value, int | float):
-        return float(value) if isinstance(value, float) else int(value)
-    return to_tensor(value) if isinstance(value, np.ndarray) else NotImplemented
+from .functions.arguments import operand_or_not_implemented
+from .functions.registry import takes_any_float
 
 
 def _binary(op: Op, reflected: bool = False) -> Callable[..., Any]:
     def method(self: Tensor, other: Any) -> Any:
-        if (other := operand(other)) is NotImplemented:
+        if (other := operand_or_not_implemented(other)) is NotImplemented:
             return other
         return Op.apply(op, (other, self) if reflected else (self, other), {})
 
     return takes_any_float(method)
+
+
+def _product(reflected: bool) -> Callable[..., Any]:
+    def method(self: Tensor, other: Any) -> Any:
+        if not isinstance(other := operand_or_not_implemented(other), Tensor):
+            return NotImplemented
+        return matmul(other, self) if reflected else matmul(self, other)
+
+    return method
 
 
 def _unary(op: Op) -> Callable[..., Any]:
@@ -60,6 +48,8 @@ _COMPARISONS = {
 OPERATORS = {
     **{f"__{name}__": _binary(op) for name, op in (_ARITHMETIC | _COMPARISONS).items()},
     **{f"__r{name}__": _binary(op, reflected=True) for name, op in _ARITHMETIC.items()},
+    "__matmul__": _product(reflected=False),
+    "__rmatmul__": _product(reflected=True),
     "__neg__": _unary(ops.negative),
     "__abs__": _unary(ops.absolute),
     "__invert__": _unary(ops.bitwise_not),

@@ -1,0 +1,79 @@
+"""Reading and writing at positions that tensors give.
+
+The indices are broadcast together, and stand for neighbouring axes from `axis` on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._errors import WillRaise
+from ...graph.arrays import Array
+from ...graph.graph import Graph
+from ...graph.symbolic import Shape
+from .. import memory
+from ..calls import call
+from ..operands import broadcast_shapes
+from .dense import common_dtype
+from .op import primitive
+from .promotion import require_kinds
+from .writes import full
+
+
+def _selected_shape(graph: Graph, x: Array, indices: Sequence[Array], axis: int) -> Shape:
+    for index in indices:
+        require_kinds("an index", "iu", index.dtype, x, *indices)
+    if not (indices and 0 <= axis <= x.ndim - len(indices)):
+        raise WillRaise("there are too many indices")
+    shared = broadcast_shapes(graph, [index.shape for index in indices])
+    return (*x.shape[:axis], *shared, *x.shape[axis + len(indices) :])
+
+
+def _gather(x: Any, indices: tuple[Any, ...], axis: int) -> Any:
+    if len(indices) == 1 and x.flags.c_contiguous:
+        return np.asarray(x.take(indices[0], axis))
+    result = np.asarray(x[(slice(None),) * axis + indices], order="C")
+    return result if result.base is None else result.copy()
+
+
+def _scatter(x: Any, value: Any, indices: tuple[Any, ...], axis: int, adds: bool) -> Any:
+    result, key = x.copy(), (slice(None),) * axis + indices
+    if adds:
+        np.add.at(result, key, value)
+    else:
+        result[key] = value
+    return result
+
+
+@primitive(any_layout=True)
+def gather(graph: Graph, x: Array, *indices: Array, axis: int) -> Array:
+    result = graph.new_array(x.dtype, _selected_shape(graph, x, indices, axis))
+    return call(graph, result, _gather, x, indices, axis)
+
+
+@primitive(any_layout=True)
+def scatter(graph: Graph, x: Array, value: Array, *indices: Array, axis: int, mode: str) -> Array:
+    """A changed copy of `x`. `mode` is "add", or "assign", in which the last write wins."""
+    dtype, shape = common_dtype("scatter", x, value), _selected_shape(graph, x, indices, axis)
+    while value.ndim > len(shape) and graph.is_one(value.shape[0]):
+        value = value.view(value.shape[1:], value.strides[1:])
+    memory.check_target(graph, graph.new_array(dtype, shape), value.shape)
+    result = graph.new_array(dtype, x.shape)
+    return call(graph, result, _scatter, x, value, indices, axis, mode == "add")
+
+
+@gather.gradients
+def _added_up(g: Any, x_shape: Shape, indices: list[Any], axis: int) -> list[Any]:
+    zeros = full(0, shape=x_shape, dtype=g._dtype)
+    return [scatter(zeros, g, *indices, axis=axis, mode="add"), *[None] * len(indices)]
+
+
+@scatter.gradients
+def _parted(g: Any, indices: list[Any], axis: int, mode: str, needs: tuple[bool, ...]) -> list[Any]:
+    of_x = g if needs[0] else None
+    if needs[0] and mode == "assign":
+        of_x = scatter(g, full(0, shape=(), dtype=g._dtype), *indices, axis=axis, mode=mode)
+    return [of_x, gather(g, *indices, axis=axis) if needs[1] else None, *[None] * len(indices)]

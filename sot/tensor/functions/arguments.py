@@ -1,0 +1,92 @@
+"""Reads the many ways in which callers spell sizes, axes and operands."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from ...ops.tensor.op import describe
+from ..core import Tensor
+from ..tracing.symbols import Dim, Symbolic
+from .conversion import to_tensor
+
+_READY = (Tensor, Symbolic)
+_NUMBERS = frozenset({bool, int, float, complex})
+
+
+def operand_or_not_implemented(value: Any) -> Any:
+    if isinstance(value, _READY) or type(value) in _NUMBERS:
+        return value
+    if isinstance(value, np.generic):
+        return value.item() if value.dtype.kind in "biufc" else NotImplemented
+    if isinstance(value, int | float):
+        return float(value) if isinstance(value, float) else int(value)
+    return to_tensor(value) if isinstance(value, np.ndarray) else NotImplemented
+
+
+def operand(value: Any) -> Any:
+    """A tensor or a number, as operations take them."""
+    if (result := operand_or_not_implemented(value)) is NotImplemented:
+        raise TypeError(f"a Tensor or a number is needed, not {type(value).__name__}")
+    return result
+
+
+def as_tensor(value: Any, dtype: Any = None) -> Tensor:
+    """The value itself if it is a tensor, whatever its dtype."""
+    return value if isinstance(value, Tensor) else to_tensor(value, dtype)
+
+
+def integer(value: Any) -> Any:
+    """An int, or the stand-in for one."""
+    if type(value) is int or (isinstance(value, Symbolic) and type(value.hint) is int):
+        return value
+    return operator.index(value)
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def shape_of(sizes: Any) -> tuple[Any, ...]:
+    """Ints, from one or from a sequence, in which tensors may stand for them."""
+    if not isinstance(sizes, list | tuple) and not is_sequence(sizes):
+        return (integer(sizes),)
+    return tuple([size if type(size) in (int, Dim) else integer(size) for size in sizes])
+
+
+def spread_shape(sizes: tuple[Any, ...], keyword: Any) -> tuple[Any, ...]:
+    """Of a call such as `f([2, 3])`, `f(2, 3)` or `f(shape=[2, 3])`."""
+    return shape_of(keyword if keyword is not None else sizes[0] if len(sizes) == 1 else sizes)
+
+
+def shape_and_dtype(arguments: tuple[Any, ...], shape: Any, dtype: Any) -> tuple[Any, Any]:
+    """The same, where a dtype may follow a shape that is one argument."""
+    if arguments and is_sequence(arguments[0]):
+        return shape_of(arguments[0]), arguments[1] if len(arguments) > 1 else dtype
+    return spread_shape(arguments, shape), dtype
+
+
+def axis_of(name: str, x: Tensor, axis: Any, added: int = 0) -> int:
+    """Counted from the front, among the axes of `x` and `added` more."""
+    axis, count = operator.index(axis), len(x._array.shape) + added or 1
+    if not -count <= axis < count:
+        raise ValueError(f"{name}: there is no axis {axis}; {describe(x)}")
+    return axis % count
+
+
+def axes_of(name: str, x: Tensor, axes: Any) -> tuple[int, ...]:
+    """Sorted and counted from the front. None, or none at all, means every axis."""
+    ndim = len(x._array.shape)
+    if axes is None:
+        return tuple(range(ndim))
+    found = sorted([axis_of(name, x, axis) for axis in shape_of(axes)])
+    if len(set(found)) < len(found):
+        raise ValueError(f"{name}: an axis is repeated in {list(axes)}; {describe(x)}")
+    return tuple(found if found and ndim else range(ndim))
+
+
+def require(holds: Any, name: str, rule: str, *tensors: Any) -> None:
+    if not holds:
+        raise ValueError(f"{name}: {rule}; {describe(*tensors)}")

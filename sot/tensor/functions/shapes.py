@@ -1,0 +1,224 @@
+"""The same elements in another shape. Most results share their input's memory."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ...ops.tensor import elementwise, views, writes
+from ...ops.tensor.promotion import INT64
+from ..core import Tensor
+from .arguments import axes_of, axis_of, integer, require, shape_of, spread_shape
+from .conversion import clone, to_tensor
+from .registry import alias, function, method, public
+
+WHOLE = (None, None, None)
+
+
+@public
+def reshape(x: Tensor, *sizes: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    """A size of 0 copies that axis of `x`, and one size may be -1."""
+    shape = spread_shape(sizes, shape)
+    if 0 in shape and 0 not in x._dims:
+        require(0 not in shape[x.ndim :], "reshape", "a size of 0 has no axis to copy", x)
+        shape = tuple(x._dims[axis] if n == 0 else n for axis, n in enumerate(shape))
+    return views.reshape(x, shape=shape)
+
+
+@public
+def view(x: Tensor, *sizes: Any, shape_or_dtype: Any = None, name: str | None = None) -> Tensor:
+    return reshape(x, *sizes, shape=shape_or_dtype)
+
+
+@public
+def view_as(x: Tensor, other: Tensor, name: str | None = None) -> Tensor:
+    return views.reshape(x, shape=other._dims)
+
+
+@public
+def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
+    start, stop = axis_of("flatten", x, start_axis), axis_of("flatten", x, stop_axis) + 1
+    require(start < stop, "flatten", "start_axis lies after stop_axis", x)
+    dims = x._dims
+    return views.reshape(x, shape=(*dims[:start], math.prod(dims[start:stop]), *dims[stop:]))
+
+
+@public
+def unflatten(x: Tensor, axis: int, shape: Any, name: str | None = None) -> Tensor:
+    axis, dims = axis_of("unflatten", x, axis), x._dims
+    return views.reshape(x, shape=(*dims[:axis], *shape_of(shape), *dims[axis + 1 :]))
+
+
+@public
+def squeeze(x: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
+    """An axis longer than 1 stays."""
+    axes = axes_of("squeeze", x, axis)
+    return views.reshape(x, shape=tuple(n for i, n in enumerate(x._dims) if i not in axes or n != 1))
+
+
+@public
+def unsqueeze(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
+    """Several axes are inserted one after another."""
+    dims = list(x._dims)
+    for added, each in enumerate(shape_of(axis), 1):
+        dims.insert(axis_of("unsqueeze", x, each, added), 1)
+    return views.reshape(x, shape=tuple(dims))
+
+
+@public
+def permute(x: Tensor, *axes: Any, dims: Any = None) -> Tensor:
+    order = tuple([axis_of("transpose", x, axis) for axis in spread_shape(axes, dims)])
+    return views.transpose(x, axes=order)
+
+
+@public
+def swapaxes(x: Tensor, axis0: int, axis1: int, name: str | None = None) -> Tensor:
+    order, a, b = list(range(x.ndim)), axis_of("swapaxes", x, axis0), axis_of("swapaxes", x, axis1)
+    if order:
+        order[a], order[b] = b, a
+    return views.transpose(x, axes=tuple(order))
+
+
+@public
+def transpose(x: Tensor, *axes: Any, perm: Any = None, name: str | None = None) -> Tensor:
+    """Takes a whole permutation as a list, or two axes to swap."""
+    return swapaxes(x, *axes) if len(axes) == 2 else permute(x, *axes, dims=perm)
+
+
+@public
+def t(input: Tensor, name: str | None = None) -> Tensor:
+    require(input.ndim <= 2, "t", "it takes two axes at most", input)
+    return swapaxes(input, 0, -1)
+
+
+@public
+def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
+    return swapaxes(x, -2, -1)
+
+
+@public
+def moveaxis(x: Tensor, source: Any, destination: Any, name: str | None = None) -> Tensor:
+    starts, ends = ([axis_of("moveaxis", x, i) for i in shape_of(s)] for s in (source, destination))
+    fits = len(set(starts)) == len(set(ends)) == len(starts) == len(ends)
+    require(fits, "moveaxis", "each axis needs one source and one destination", x)
+    order = [axis for axis in range(x.ndim) if axis not in starts]
+    for end, start in sorted(zip(ends, starts, strict=True)):
+        order.insert(end, start)
+    return views.transpose(x, axes=tuple(order))
+
+
+@public
+def expand(x: Tensor, *sizes: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    """A copy. A size of -1 keeps that axis as it is."""
+    shape = spread_shape(sizes, shape)
+    added = len(shape) - x.ndim
+    pairs = list(zip(shape[added:], x._dims, strict=False))
+    fits = added >= 0 and all(size in (-1, own) or own == 1 for size, own in pairs)
+    require(fits, "expand", f"it cannot take the shape {list(shape)}", x)
+    kept = (own if size == -1 else size for size, own in pairs)
+    return elementwise.expand(x, shape=(*shape[:added], *kept))
+
+
+@public
+def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    return expand(x, y._dims)
+
+
+@function
+def broadcast_shape(x_shape: Any, y_shape: Any) -> list[Any]:
+    a, b = shape_of(x_shape), shape_of(y_shape)
+    pairs = list(zip((1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b, strict=True))
+    if not all(m == n or 1 in (m, n) for m, n in pairs):
+        raise ValueError(f"the shapes {list(a)} and {list(b)} cannot be broadcast together")
+    return [n if m == 1 else m for m, n in pairs]
+
+
+@function
+def broadcast_tensors(input: list[Tensor], name: str | None = None) -> list[Tensor]:
+    common: list[Any] = []
+    for x in input:
+        common = broadcast_shape(common, x._dims)
+    return [expand(x, common) for x in input]
+
+
+@public
+def tile(x: Tensor, *times: Any, repeat_times: Any = None, name: str | None = None) -> Tensor:
+    counts = spread_shape(times, repeat_times)
+    counts, dims = (1,) * (x.ndim - len(counts)) + counts, (1,) * (len(counts) - x.ndim) + x._dims
+    pairs = list(zip(counts, dims, strict=True))
+    spaced = views.reshape(x, shape=tuple(n for dim in dims for n in (1, dim)))
+    copies = elementwise.expand(spaced, shape=tuple(n for pair in pairs for n in pair))
+    return views.reshape(copies, shape=tuple(count * dim for count, dim in pairs))
+
+
+def along(x: Tensor, axis: int, part: Any) -> Tensor:
+    """The view at an int, or at (start, stop, step), of one axis."""
+    return views.index(x, key=(*[WHOLE] * axis, part))
+
+
+@public
+def strided_slice(
+    x: Tensor, axes: Any, starts: Any, ends: Any, strides: Any, name: str | None = None
+) -> Tensor:
+    key: list[Any] = [WHOLE] * x.ndim
+    for axis, start, end, step in zip(*map(shape_of, (axes, starts, ends, strides)), strict=True):
+        key[axis_of("slice", x, axis)] = start, end, int(step)
+    return views.index(x, key=tuple(key))
+
+
+@public
+def slice(input: Tensor, axes: Any, starts: Any, ends: Any) -> Tensor:
+    return strided_slice(input, axes, starts, ends, [1] * len(axes))
+
+
+@public
+def narrow(input: Tensor, dim: int, start: Any, length: Any) -> Tensor:
+    axis, start, length = axis_of("narrow", input, dim), integer(start), integer(length)
+    start = start + input._dims[axis] if start < 0 else start
+    require(0 <= start <= start + length <= input._dims[axis], "narrow", "out of range", input)
+    return along(input, axis, (start, start + length, None))
+
+
+@public
+def flip(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
+    axes = [axis_of("flip", x, each) for each in shape_of(axis)]
+    key = tuple((None, None, -1) if i in axes else WHOLE for i in range(x.ndim))
+    return clone(views.index(x, key=key))
+
+
+@public
+def rot90(x: Tensor, k: int = 1, axes: Any = (0, 1), name: str | None = None) -> Tensor:
+    for _ in range(k % 4):
+        x = swapaxes(flip(x, axes[1]), *axes)
+    return clone(x)
+
+
+@method
+def is_contiguous(x: Tensor) -> bool:
+    return x._read("is_contiguous", lambda array: array.flags.c_contiguous)
+
+
+@method
+def contiguous(x: Tensor) -> Tensor:
+    """`x` itself if it owns its memory, and a copy of a view."""
+    steps = x._view.path() if x._view else ()
+    return clone(x) if any(op is not views.reshape for op, _ in steps) else x
+
+
+@function
+def shape(input: Tensor) -> Tensor:
+    return to_tensor(list(input._dims), INT64)
+
+
+@public
+def numel(x: Tensor, name: str | None = None) -> Tensor:
+    return writes.full(math.prod(x._dims), shape=(), dtype=INT64)
+
+
+@public
+def rank(input: Tensor) -> Tensor:
+    return to_tensor(input.ndim, "int32")
+
+
+alias(expand, "broadcast_to")
+alias(flip, "reverse")

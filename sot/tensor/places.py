@@ -1,0 +1,32 @@
+"""Where tensors live, which is always the CPU."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .dtypes import Permanent
+
+
+class CPUPlace(Permanent):
+    __module__ = "sot"
+    __slots__ = ()
+
+    def __new__(cls) -> CPUPlace:
+        return CPU
+
+    def __repr__(self) -> str:
+        return "Place(cpu)"
+
+    def is_cpu_place(self) -> bool:
+        return True
+
+    def is_gpu_place(self) -> bool:
+        return False
+
+
+CPU = object.__new__(CPUPlace)
+
+
+def check_place(place: Any) -> None:
+    if place is not CPU and not (isinstance(place, str) and place.lower() in ("cpu", "cpu:0")):
+        raise ValueError(f"sot runs on the CPU alone, so {place!r} is no place for a tensor")

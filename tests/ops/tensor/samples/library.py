@@ -1,0 +1,45 @@
+import numpy as np
+
+from sot.ops.tensor import gathering, joining, sequences
+
+from . import floats, ints, sample
+
+ROWS, COLUMNS = np.array([2, 0, -1]), np.array([[1], [3]])
+
+
+def changed(change):
+    def expected(x, value, *indices):
+        change(x := x.copy(), indices, value)
+        return x
+
+    return expected
+
+
+SAMPLES = [
+    sample(joining.concat, floats(2, 3), floats(2, 1), axis=1, expected=lambda *x: np.hstack(x)),
+    sample(gathering.gather, floats(2, 3), ROWS, axis=1, expected=lambda x, i: x[:, i]),
+    sample(gathering.gather, floats(3), np.array(1), axis=0, expected=lambda x, i: x[i]),
+    sample(
+        gathering.gather, floats(2, 3, 4), ROWS, COLUMNS, axis=1, expected=lambda x, *i: x[:, *i]
+    ),
+    *(
+        sample(gathering.scatter, floats(3, 4), *inputs, axis=0, mode=mode, expected=changed(f))
+        for mode, f, inputs in (
+            ("add", np.add.at, (floats(3), ROWS, COLUMNS)),
+            ("assign", np.ndarray.__setitem__, (floats(2, 1), ROWS[:2])),
+        )
+    ),
+    sample(sequences.count_up, count=4, expected=lambda: np.arange(4)),
+    sample(sequences.cumsum, floats(2, 3), axis=1, expected=lambda x: x.cumsum(1)),
+    sample(sequences.cumprod, floats(3, 2), axis=0, expected=lambda x: x.cumprod(0)),
+    sample(sequences.cumprod, np.array([[2.0, 0, 3, 0, 2], [0, 2, 3, 1, 2]]), axis=1),
+    sample(sequences.find_extreme, ints(3, 4), axis=1, largest=True, expected=lambda x: x.argmax(1)),
+    sample(
+        sequences.argsort,
+        ints(3, 9),
+        axis=1,
+        descending=True,
+        expected=lambda x: (-x).argsort(stable=True),
+    ),
+    sample(sequences.searchsorted, np.arange(4), ints(2, 3), right=False, expected=np.searchsorted),
+]
