@@ -53,13 +53,15 @@ def _assembled(data: Any, dtype: Any) -> Tensor:
 
 
 def _chosen_dtype(data: Any, found: Any) -> Any:
-    """`found` is what NumPy would choose."""
+    """`found` is what NumPy would choose. Among floats the first element decides."""
     if found.kind not in "fc":
         return found
     while isinstance(data, list | tuple) and data and not isinstance(data[0], int):
         data = data[0]
-    is_pythons = isinstance(data, list | tuple) or kind_of(data) in (float, complex)
-    return _natural_dtype(1j if found.kind == "c" else 1.0) if is_pythons else found
+    first = None if isinstance(data, list | tuple) else _natural_dtype(data)
+    if first is not None and first.kind == found.kind:
+        return first
+    return _natural_dtype(1j if found.kind == "c" else 1.0)
 
 
 @function

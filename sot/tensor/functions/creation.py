@@ -96,9 +96,7 @@ def arange(
 
 
 @function
-def linspace(
-    start: Any, stop: Any, num: Any, dtype: Any = None, name: str | None = None
-) -> Tensor:
+def linspace(start: Any, stop: Any, num: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     start, stop, num = _number(start), _number(stop), integer(num)
     if num < 0:
         raise ValueError(f"linspace: num must not be negative, and is {num}")

@@ -53,7 +53,9 @@ def unflatten(x: Tensor, axis: int, shape: Any, name: str | None = None) -> Tens
 def squeeze(x: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
     """An axis longer than 1 stays."""
     axes = axes_of("squeeze", x, axis)
-    return views.reshape(x, shape=tuple(n for i, n in enumerate(x._dims) if i not in axes or n != 1))
+    return views.reshape(
+        x, shape=tuple(n for i, n in enumerate(x._dims) if i not in axes or n != 1)
+    )
 
 
 @public

@@ -33,7 +33,9 @@ SAMPLES = [
     sample(sequences.cumsum, floats(2, 3), axis=1, expected=lambda x: x.cumsum(1)),
     sample(sequences.cumprod, floats(3, 2), axis=0, expected=lambda x: x.cumprod(0)),
     sample(sequences.cumprod, np.array([[2.0, 0, 3, 0, 2], [0, 2, 3, 1, 2]]), axis=1),
-    sample(sequences.find_extreme, ints(3, 4), axis=1, largest=True, expected=lambda x: x.argmax(1)),
+    sample(
+        sequences.find_extreme, ints(3, 4), axis=1, largest=True, expected=lambda x: x.argmax(1)
+    ),
     sample(
         sequences.argsort,
         ints(3, 9),
