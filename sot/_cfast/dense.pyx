@@ -1,7 +1,21 @@
 """The addresses of the routines in `c/dense/routines.h`, and the codes that they take."""
 
+cimport numpy as cnp
+from libc.stdint cimport intptr_t
 
-cdef extern from "c/dense/routines.h":
+from .kernels cimport SotPool, level_index, thread_pool
+
+
+cdef extern from "c/dense/routines.h" nogil:
+    ctypedef struct SotArray:
+        char *data
+        int ndim, itemsize
+        intptr_t *shape
+        intptr_t *strides
+    ctypedef struct SotCall:
+        const SotArray *arrays
+        int level
+        const SotPool *pool
     int sot_matmul(const void *call)
     int sot_pack(const void *call)
     int sot_transpose(const void *call)
@@ -19,9 +33,10 @@ cdef extern from "c/dense/loops.h":
         STEP_STORE, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE
         STEP_ACTIVATE, STEP_GRADIENT
 
+cnp.import_array()
+
 ROUTINES = {
     "matmul": <size_t>&sot_matmul,
-    "pack": <size_t>&sot_pack,
     "transpose": <size_t>&sot_transpose,
     "conv2d": <size_t>&sot_convolve,
     "conv2d_input_gradient": <size_t>&sot_input_gradient,
@@ -38,6 +53,23 @@ STEPS = {
 }
 STRIP_BYTES = STRIP
 MAX_LANES = MOST_LANES
+
+
+cdef void describe(SotArray *array, cnp.ndarray real) noexcept:
+    array.data, array.ndim, array.itemsize = real.data, real.ndim, cnp.PyArray_ITEMSIZE(real)
+    for axis in range(real.ndim):
+        array.shape[axis], array.strides[axis] = real.shape[axis], real.strides[axis]
+
+
+def pack(cnp.ndarray matrices not None, cnp.ndarray strips not None):
+    """Calls `sot_pack`, outside any plan."""
+    cdef SotArray arrays[2]
+    cdef SotCall call
+    describe(&arrays[0], matrices)
+    describe(&arrays[1], strips)
+    call.arrays, call.level, call.pool = arrays, level_index(), thread_pool()
+    with nogil:
+        sot_pack(&call)
 
 
 def attach_onednn(size_t library):

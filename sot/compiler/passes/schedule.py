@@ -12,6 +12,7 @@ from ...ops.tensor.dense import Product
 from ..fusion import Task, fuse
 from .epilogues import absorb_epilogues
 from .inplace import reuse_operands
+from .packing import pack_weights
 from .permissions import permissions
 
 _LARGE_BYTES = 1 << 16
@@ -34,6 +35,6 @@ def schedule(
     if not any(node.maker for node in nodes):
         return fuse(graph, nodes, regions)
     allowed = permissions(graph.strategy, nodes)
-    nodes = absorb_epilogues(nodes, live, allowed)
+    nodes = pack_weights(graph, absorb_epilogues(nodes, live, allowed), live)
     groups = [g for part in _stretches(nodes) for g in fuse(graph, part, regions, allowed.may_fuse)]
     return reuse_operands(graph, groups, live, allowed)

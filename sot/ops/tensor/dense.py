@@ -26,6 +26,7 @@ class Product(Routine):
     """A routine of `c/dense/routines.h`. Its epilogue works on each tile before it is stored.
 
     The node's inputs are the two operands and what the steps read, and its outputs what they store.
+    The last setting says whether the second operand is packed.
     The last output may take the memory of an input whose position is in `overwritable`.
     """
 

@@ -205,7 +205,9 @@ bool sot_onednn_takes(const Product *product, ProductKind kind, SotStatus *statu
     const Filter *filter = (const Filter *)call->options;
     SotArray arrays[] = {call->arrays[0], call->arrays[1], call->arrays[call->array_count - 1]};
     const intptr_t size = size_of(&arrays[2]), columns = arrays[2].shape[arrays[2].ndim - 1];
-    if (arrays[0].itemsize != sizeof(float) || !size || !size_of(&arrays[0]) || !size_of(&arrays[1]))
+    /* A weight is packed only if another thread has just set the flag. */
+    const bool is_packed = kind == MATMUL ? product->b_is_packed : filter->is_packed;
+    if (is_packed || arrays[0].itemsize != sizeof(float) || !size || !size_of(&arrays[0]) || !size_of(&arrays[1]))
         return false;
     if (kind == WEIGHT_GRADIENT) {
         const intptr_t channels = arrays[0].shape[3] / filter->groups;

@@ -168,7 +168,7 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
                 tile.a.rows = a.rows + i;
                 tile.a.row_count = rows = tile_height(loops, part.rows - i);
                 if (is_last && job->is_large)
-                    prefetch_lanes(&epilogue, room->places + i, rows, offset, bytes);
+                    prefetch_lanes(&epilogue, room->places + i, rows, offset);
                 if (has_parts)
                     for (intptr_t at = 0; at < rows * PANEL; at += 64) __builtin_prefetch(tile.sums + at, 1);
                 multiply_across(loops, &tile, bytes, &ahead);

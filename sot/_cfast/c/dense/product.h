@@ -54,11 +54,15 @@ Matrix sot_packed_matrix(const char *data, intptr_t rows, intptr_t columns, int 
 void sot_read_epilogue(const SotCall *call, int first_option, Epilogue *epilogue);
 /* A store that misses the cache holds up those behind it, so results are prefetched too. */
 static inline void prefetch_lanes(const Epilogue *epilogue, const intptr_t *places, intptr_t rows,
-                                  intptr_t offset, intptr_t bytes) {
-    for (const Lane *lane = epilogue->lanes; lane < epilogue->lanes + epilogue->lane_count; lane++)
-        for (intptr_t i = 0; i < rows && lane->row_stride; i++)
-            for (intptr_t done = 0; done < bytes; done += 64)
-                __builtin_prefetch(lane->at + places[i] * lane->row_stride + offset + done);
+                                  intptr_t offset) {
+    const Lane *const result = &epilogue->lanes[epilogue->lane_count - 1];
+    for (const Lane *lane = epilogue->lanes; lane <= result; lane++) {
+        if (!lane->row_stride || (lane < result && lane->at == result->at)) continue;
+        for (intptr_t i = 0; i < rows; i++) {
+            const char *row = lane->at + places[i] * lane->row_stride + offset;
+            for (int done = 0; done < PANEL; done += 64) __builtin_prefetch(row + done);
+        }
+    }
 }
 
 /* How many threads repay their waking, for this many multiplications of elements. */
