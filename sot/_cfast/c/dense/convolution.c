@@ -10,6 +10,7 @@
 
 #define LEAST_WINOGRAD_CHANNELS 64
 #define LEAST_WINOGRAD_SIDE 6
+#define MOST_PLANES 4
 
 /* What a routine works with. `image` is the first operand, or a copy that suits it better. */
 typedef struct {
@@ -63,6 +64,11 @@ static void pad_rows(void *context, int task, int thread) {
         if (!is_inside) continue;
         memset(start + width * pixel, 0, p->after[1] * pixel);
         const char *data = from->data + i / padded * from->strides[0] + y * from->strides[1];
+        if (from->strides[2] == pixel && (channels == 1 || from->strides[3] == from->itemsize) &&
+            pixel == channels * from->itemsize) {
+            memcpy(start, data, width * pixel);
+            continue;
+        }
         for (intptr_t x = 0; x < width; x += MOST_PACKED_ROWS)
             for (intptr_t c = 0; c < channels; c += wide) {
                 const Stretch stretch = {data, x, least(MOST_PACKED_ROWS, width - x), c,
@@ -76,29 +82,41 @@ static void pad_rows(void *context, int task, int thread) {
 /* Sets aside `room` bytes, and gives the image contiguous channels and these margins of zeros. */
 static bool prepare(Convolution *c, const int64_t *before, const int64_t *after, size_t room) {
     const SotCall *call = c->product.call;
-    const SotArray *from = &call->arrays[0];
     SotArray *image = &c->image;
+    const SotArray from = *image;
     const bool has_margins = before[0] || before[1] || after[0] || after[1];
-    const bool copies = has_margins || (from->strides[3] != from->itemsize && from->shape[3] > 1);
-    intptr_t bytes = 0;
+    const bool copies = has_margins || (from.strides[3] != from.itemsize && from.shape[3] > 1);
+    intptr_t bytes = 0, *strides = image->strides;
     if (copies) {
-        const intptr_t pixel = from->shape[3] * from->itemsize;
-        image->strides[3] = from->itemsize;
-        image->strides[2] = pixel % 512 ? pixel : pixel + 64; /* or neighbours share cache sets */
-        if (__builtin_mul_overflow(image->strides[2], before[1] + from->shape[2] + after[1], &image->strides[1]) ||
-            __builtin_mul_overflow(image->strides[1], before[0] + from->shape[1] + after[0], &image->strides[0]) ||
-            __builtin_mul_overflow(image->strides[0], from->shape[0], &bytes))
+        const intptr_t pixel = from.shape[3] * from.itemsize;
+        strides[3] = from.itemsize;
+        strides[2] = pixel % 512 ? pixel : pixel + 64; /* or neighbours share cache sets */
+        if (__builtin_mul_overflow(strides[2], before[1] + from.shape[2] + after[1], &strides[1]) ||
+            __builtin_mul_overflow(strides[1], before[0] + from.shape[1] + after[0], &strides[0]) ||
+            __builtin_mul_overflow(strides[0], from.shape[0], &bytes) || bytes > INTPTR_MAX / 2)
             return false;
     }
     room = round_up(room, 64);
     if (!(c->room = sot_scratch(FOR_ROUTINE, room + bytes))) return false;
     if (copies) {
-        image->data = c->room + room + before[0] * image->strides[1] + before[1] * image->strides[2];
+        image->data = c->room + room + before[0] * strides[1] + before[1] * strides[2];
         const int threads = call->pool->threads_for(bytes, INT32_MAX);
-        Padding padding = {c->product.loops, from, image, before, after, 4 * threads};
+        Padding padding = {c->product.loops, &from, image, before, after, 4 * threads};
         call->pool->parallel(pad_rows, &padding, padding.tasks, threads);
     }
-    c->group_strides[0] = from->shape[3] / c->groups * image->strides[3];
+    c->group_strides[0] = from.shape[3] / c->groups * strides[3];
+    return true;
+}
+
+/* The same for a picture's few channels, which may stay in planes of their own. */
+static bool prepare_planes(Convolution *c, const int64_t *before, const int64_t *after) {
+    SotArray *image = &c->image;
+    const intptr_t images = image->shape[0], channels = image->shape[3];
+    image->shape[0] *= channels, image->shape[3] = 1, image->strides[0] = image->strides[3];
+    if (!prepare(c, before, after, 0)) return false;
+    image->shape[0] = images, image->shape[3] = channels;
+    image->strides[3] = image->strides[0], image->strides[0] *= channels;
+    c->group_strides[0] = channels / c->groups * image->strides[3];
     return true;
 }
 
@@ -113,12 +131,14 @@ static bool prepare_zeros(Convolution *c, size_t room) {
 }
 
 /* Pads the image for a forward sweep, and gives its pixels as the rows of a matrix. */
-static bool prepare_windows(Convolution *c, Matrix *windows) {
+static bool prepare_windows(Convolution *c, Matrix *windows, bool takes_planes) {
     const Filter *f = &c->sweep.filter;
     const intptr_t *shape = c->sweep.to->shape, *strides = c->image.strides;
     int64_t after[2];
     for (int i = 0; i < 2; i++) after[i] = padding_after(f, i, c->image.shape[1 + i], shape[1 + i]);
-    if (!prepare(c, f->before, after, 0)) return false;
+    const bool is_planar = c->image.shape[3] <= MOST_PLANES && strides[0] == c->image.shape[3] * strides[3];
+    if (takes_planes && is_planar ? !prepare_planes(c, f->before, after) : !prepare(c, f->before, after, 0))
+        return false;
     windows->data = c->image.data - f->before[0] * strides[1] - f->before[1] * strides[2];
     windows->rows = sot_axis(shape[0], strides[0], shape[1], f->stride[0] * strides[1], shape[2],
                              f->stride[1] * strides[2]);
@@ -146,8 +166,7 @@ static SotStatus run_depthwise(Convolution *c) {
     const SotArray *w = &c->product.call->arrays[1];
     c->product.b = (Matrix){w->data, sot_axis(1, 0, w->shape[2], w->strides[2], w->shape[3], w->strides[3]),
                             plain_axis(w->shape[0], w->strides[0])};
-    if (!prepare_zeros(c, sot_depthwise_room(&c->sweep))) return SOT_OUT_OF_MEMORY;
-    return sot_depthwise(&c->product, &c->sweep, c->room);
+    return prepare_zeros(c, 0) ? sot_depthwise(&c->product, &c->sweep) : SOT_OUT_OF_MEMORY;
 }
 
 static SotStatus run_winograd(Convolution *c) {
@@ -175,7 +194,7 @@ SotStatus sot_convolve(const SotCall *call) {
         c.group_strides[1] = out * w->strides[0];
     }
     if (suits_winograd(&c)) return end(run_winograd(&c));
-    if (!prepare_windows(&c, &p->a)) return SOT_OUT_OF_MEMORY;
+    if (!prepare_windows(&c, &p->a, true)) return SOT_OUT_OF_MEMORY;
     const intptr_t *strides = c.image.strides;
     p->a.columns = sot_axis(in, strides[3], f->size[0], f->dilation[0] * strides[1], f->size[1],
                             f->dilation[1] * strides[2]);
@@ -258,7 +277,7 @@ SotStatus sot_weight_gradient(const SotCall *call) {
         if (!prepare_zeros(&c, sot_depthwise_room(&c.sweep))) return SOT_OUT_OF_MEMORY;
         return end(sot_depthwise_weight_gradient(p, &c.sweep, c.room));
     }
-    if (!prepare_windows(&c, &p->b)) return SOT_OUT_OF_MEMORY;
+    if (!prepare_windows(&c, &p->b, false)) return SOT_OUT_OF_MEMORY;
     const intptr_t out = g->shape[3] / c.groups, *strides = c.image.strides;
     p->b.columns = sot_axis(f->size[0], f->dilation[0] * strides[1], f->size[1],
                             f->dilation[1] * strides[2], c.image.shape[3] / c.groups, strides[3]);

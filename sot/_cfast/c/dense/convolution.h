@@ -30,9 +30,9 @@ void sot_list_windows(const Sweep *sweep, intptr_t first, intptr_t count, const 
 
 /* Each needs `from` to have contiguous channels, and the product to lack only its `a`. */
 SotStatus sot_winograd(const Product *product, const Sweep *sweep);
-SotStatus sot_depthwise(const Product *product, const Sweep *sweep, char *room);
+SotStatus sot_depthwise(const Product *product, const Sweep *sweep);
 SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *sweep, char *room);
-/* The bytes of room that those two need. */
+/* The bytes of room that the last needs. */
 size_t sot_depthwise_room(const Sweep *sweep);
 
 #define MOST_DEPTHWISE_TAPS MOST_PACKED_ROWS

@@ -6,21 +6,23 @@
 #include "scratch.h"
 
 #define PIXELS (4 * MOST_TILE_ROWS)
+#define MOST_PIXELS (9 * PIXELS)
 /* The weights' gradient is summed in this many parts, however many threads there are. */
 #define PARTS 16
 
 typedef struct {
-    _Alignas(64) char sums[PIXELS * PANEL];
-    intptr_t places[PIXELS];
-    const char *gradients[PIXELS], *pixels[PIXELS * MOST_DEPTHWISE_TAPS];
+    _Alignas(64) char weights[MOST_DEPTHWISE_TAPS * PANEL];
+    char sums[PIXELS * PANEL];
+    intptr_t places[MOST_PIXELS];
+    const char *gradients[PIXELS], *pixels[MOST_PIXELS * MOST_DEPTHWISE_TAPS];
 } Room;
 
 typedef struct {
     const Product *product;
     const Sweep *sweep;
-    Strips strips; /* the weights, or the first part of their gradient */
-    intptr_t pixels, taps, bytes, strips_bytes;
-    int tasks, threads;
+    intptr_t pixels, taps, bytes, panels, pixel_blocks, panel_blocks;
+    Strips parts; /* the first part of the weights' gradient */
+    int tasks;
     atomic_bool lacks_memory;
 } Job;
 
@@ -59,50 +61,74 @@ void sot_list_windows(const Sweep *sweep, intptr_t first, intptr_t count, const 
     }
 }
 
-static Job describe(const Product *product, const Sweep *sweep, char *room) {
-    const intptr_t *shape = sweep->to->shape, taps = sweep->filter.size[0] * sweep->filter.size[1];
-    const intptr_t pixels = shape[0] * shape[1] * shape[2], bytes = shape[3] * sweep->to->itemsize;
-    Job job = {product, sweep, {room, STRIP, taps * STRIP}, pixels, taps, bytes, taps * round_up(bytes, STRIP)};
-    if (product)
-        job.threads = sot_product_threads(product->call, product->loops, 4.0 * pixels * shape[3] * taps,
-                                          parts_of(pixels, PIXELS));
-    return job;
+static Job describe(const Product *product, const Sweep *sweep) {
+    const intptr_t *shape = sweep->to->shape, bytes = shape[3] * sweep->to->itemsize;
+    return (Job){product, sweep, shape[0] * shape[1] * shape[2],
+                 sweep->filter.size[0] * sweep->filter.size[1], bytes, parts_of(bytes, PANEL)};
 }
 
-size_t sot_depthwise_room(const Sweep *sweep) { return PARTS * describe(NULL, sweep, NULL).strips_bytes; }
+static int threads_for(const Job *job) {
+    const double terms = 4.0 * job->pixels * job->sweep->to->shape[3] * job->taps;
+    return sot_product_threads(job->product->call, job->product->loops, terms,
+                               job->panels * parts_of(job->pixels, PIXELS));
+}
 
-static void filter_share(void *context, int task, int thread) {
-    Job *job = context;
+static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *room) {
     const Loops *loops = job->product->loops;
-    Room *room = sot_scratch(FOR_TASK, sizeof *room);
-    if (!room) job->lacks_memory = true;
-    const intptr_t end = job->pixels * (task + 1) / job->tasks;
-    for (intptr_t first = job->pixels * task / job->tasks; room && first < end; first += PIXELS) {
-        const Windows windows = {room->pixels, least(PIXELS, end - first), job->taps};
-        sot_list_windows(job->sweep, first, round_up(windows.count, MOST_TILE_ROWS), room->pixels);
-        for (int i = 0; i < PIXELS; i++) room->places[i] = first + i;
-        for (intptr_t offset = 0; offset < job->bytes; offset += PANEL) {
-            const intptr_t bytes = least(PANEL, job->bytes - offset);
-            loops->filter(windows, offset, bytes, job->strips, room->sums);
-            loops->finish(&job->product->epilogue, room->sums, room->places, windows.count, offset, bytes);
+    const Epilogue *epilogue = &job->product->epilogue;
+    const intptr_t first = block * job->pixels / job->pixel_blocks;
+    const intptr_t count = (block + 1) * job->pixels / job->pixel_blocks - first;
+    sot_list_windows(job->sweep, first, round_up(count, MOST_TILE_ROWS), room->pixels);
+    for (intptr_t i = 0; i < count; i++) room->places[i] = first + i;
+    const Strips weights = {room->weights, STRIP, job->taps * STRIP};
+    const intptr_t end = (across + 1) * job->panels / job->panel_blocks;
+    for (intptr_t panel = across * job->panels / job->panel_blocks; panel < end; panel++) {
+        const intptr_t offset = panel * PANEL, bytes = least(PANEL, job->bytes - offset);
+        const Stretch stretch = {job->product->b.data, 0, job->taps, offset / loops->itemsize,
+                                 bytes / loops->itemsize};
+        sot_pack_stretch(loops, &job->product->b, stretch, weights, true);
+        for (intptr_t i = 0; i < count; i += PIXELS) {
+            const Windows windows = {room->pixels + i * job->taps, least(PIXELS, count - i), job->taps};
+            loops->filter(windows, offset, bytes, weights, room->sums);
+            loops->finish(epilogue, room->sums, room->places + i, windows.count, offset, bytes);
         }
     }
 }
 
-SotStatus sot_depthwise(const Product *product, const Sweep *sweep, char *room) {
-    Job job = describe(product, sweep, room);
-    sot_copy_matrices(product->call, 1, product->b, 0, job.strips, 0, true);
-    job.tasks = job.threads > 1 ? least(4 * job.threads, parts_of(job.pixels, PIXELS)) : 1;
-    product->call->pool->parallel(filter_share, &job, job.tasks, job.threads);
+static void filter_share(void *context, int task, int thread) {
+    Job *job = context;
+    Room *room = sot_scratch(FOR_TASK, sizeof *room);
+    const intptr_t all = job->pixel_blocks * job->panel_blocks;
+    if (!room) job->lacks_memory = true;
+    for (intptr_t i = all * task / job->tasks; room && i < all * (task + 1) / job->tasks; i++)
+        filter_block(job, i % job->pixel_blocks, i / job->pixel_blocks, room);
+}
+
+/* A small image is shared out by channels, as the product before it was. */
+SotStatus sot_depthwise(const Product *product, const Sweep *sweep) {
+    Job job = describe(product, sweep);
+    const int threads = threads_for(&job);
+    job.pixel_blocks = parts_of(job.pixels, MOST_PIXELS);
+    job.panel_blocks = job.pixel_blocks < 2 * threads ? least(job.panels, threads) : 1;
+    if (job.panel_blocks < threads) job.pixel_blocks = round_up(job.pixel_blocks, threads);
+    job.tasks = least(job.pixel_blocks * job.panel_blocks, 8 * threads);
+    product->call->pool->parallel(filter_share, &job, job.tasks, threads);
     return job.lacks_memory ? SOT_OUT_OF_MEMORY : SOT_DONE;
+}
+
+static intptr_t part_bytes(const Job *job) { return job->taps * round_up(job->bytes, STRIP); }
+
+size_t sot_depthwise_room(const Sweep *sweep) {
+    const Job job = describe(NULL, sweep);
+    return PARTS * part_bytes(&job);
 }
 
 static void correlate_part(void *context, int part, int thread) {
     Job *job = context;
     const SotArray *g = job->sweep->to;
     const Sweep itself = {g, g, {{1, 1}, {1, 1}}};
-    Strips sums = job->strips;
-    sums.data = memset(sums.data + part * job->strips_bytes, 0, job->strips_bytes);
+    Strips sums = job->parts;
+    sums.data = memset(sums.data + part * part_bytes(job), 0, part_bytes(job));
     Room *room = sot_scratch(FOR_TASK, sizeof *room);
     if (!room) job->lacks_memory = true;
     const intptr_t end = job->pixels * (part + 1) / job->tasks;
@@ -117,19 +143,20 @@ static void correlate_part(void *context, int part, int thread) {
 
 SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *sweep, char *room) {
     const Loops *loops = product->loops;
-    Job job = describe(product, sweep, room);
+    Job job = describe(product, sweep);
+    job.parts = (Strips){room, STRIP, job.taps * STRIP};
     job.tasks = most(1, least(PARTS, job.pixels / PIXELS));
-    product->call->pool->parallel(correlate_part, &job, job.tasks, job.threads);
+    product->call->pool->parallel(correlate_part, &job, job.tasks, threads_for(&job));
     if (job.lacks_memory) return SOT_OUT_OF_MEMORY;
     for (intptr_t part = 1; part < job.tasks; part++)
-        for (intptr_t at = 0; at < job.strips_bytes; at += loops->itemsize) {
-            const char *term = room + part * job.strips_bytes + at;
+        for (intptr_t at = 0; at < part_bytes(&job); at += loops->itemsize) {
+            const char *term = room + part * part_bytes(&job) + at;
             if (loops->itemsize == sizeof(float)) *(float *)(room + at) += *(const float *)term;
             else *(double *)(room + at) += *(const double *)term;
         }
     /* The result has a row of taps for each channel. */
     const intptr_t channels = sweep->to->shape[3], per_strip = STRIP / loops->itemsize;
-    const Matrix sums = {room, {{1, channels, per_strip}, {0, job.strips.strip_stride, loops->itemsize}},
+    const Matrix sums = {room, {{1, channels, per_strip}, {0, job.parts.strip_stride, loops->itemsize}},
                          plain_axis(job.taps, STRIP)};
     sot_finish(product, 0, sums, channels);
     return SOT_DONE;

@@ -17,11 +17,11 @@ TARGET static void F(filter)(Windows windows, intptr_t offset, intptr_t bytes, S
     for (; windows.count > 0; windows.count -= MOST_TILE_ROWS) {
         intptr_t done = 0;
         for (; done + VECTOR_BYTES <= bytes; done += VECTOR_BYTES)
-            F(filter_vector)(windows, offset + done, VECTOR_BYTES, F(column)(weights, offset + done),
+            F(filter_vector)(windows, offset + done, VECTOR_BYTES, F(column)(weights, done),
                              sums + done);
         if (done < bytes)
             F(filter_vector)(windows, offset + done, bytes % VECTOR_BYTES,
-                             F(column)(weights, offset + done), sums + done);
+                             F(column)(weights, done), sums + done);
         windows.pixels += MOST_TILE_ROWS * windows.taps;
         sums += MOST_TILE_ROWS * PANEL;
     }

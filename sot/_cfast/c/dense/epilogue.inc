@@ -13,19 +13,18 @@ TARGET __attribute__((noinline)) static void F(activate_all)(const Step *step, V
     switch (step->activation) { SOT_EACH_ACTIVATION(ACTIVATE_ALL) }
 }
 
-/* A short tile repeats its last row, so that no step need ask which rows there are. */
-INLINE void F(finish_tile)(const Epilogue *epilogue, const char *sums, const intptr_t *places,
-                           intptr_t rows, intptr_t offset, const int vectors, intptr_t bytes) {
+INLINE void F(finish_tile)(const Epilogue *epilogue, const char *sums, const intptr_t *place,
+                           intptr_t offset, const int vectors, intptr_t bytes) {
     V x[TILE_ROWS][TILE_VECTORS], spilled[2][TILE_ROWS * TILE_VECTORS];
-    intptr_t place[TILE_ROWS];
-    EACH(i, TILE_ROWS) {
-        const intptr_t row = i < rows ? i : rows - 1;
-        place[i] = places[row];
-        EACH(j, vectors) x[i][j] = AT(sums + row * PANEL + j * VECTOR_BYTES);
-    }
+    EACH(i, TILE_ROWS) EACH(j, vectors) x[i][j] = AT(sums + i * PANEL + j * VECTOR_BYTES);
 #define ALL EACH(i, TILE_ROWS) EACH(j, vectors)
 #define ADDRESS (at + place[i] * row_stride + j * VECTOR_BYTES)
 #define OPERAND (vectors > 1 ? (V)AT(ADDRESS) : F(load)(ADDRESS, bytes))
+#define BY_COLUMN(operator)                                                                    \
+    EACH(j, vectors) {                                                                         \
+        const V operand = F(load)(at + j * VECTOR_BYTES, bytes);                               \
+        EACH(i, TILE_ROWS) x[i][j] operator operand;                                           \
+    }
     for (const Step *step = epilogue->steps, *end = step + epilogue->step_count; step < end; step++) {
         const Lane *lane = &epilogue->lanes[step->lane];
         const intptr_t row_stride = lane->row_stride;
@@ -36,6 +35,8 @@ INLINE void F(finish_tile)(const Epilogue *epilogue, const char *sums, const int
         }
         if (step->code == STEP_STORE && vectors > 1) ALL AT(ADDRESS) = x[i][j];
         else if (step->code == STEP_STORE) ALL F(store)(ADDRESS, x[i][j], bytes);
+        else if (step->code == STEP_ADD && !row_stride) BY_COLUMN(+=)
+        else if (step->code == STEP_MULTIPLY && !row_stride) BY_COLUMN(*=)
         else if (step->code == STEP_ADD) ALL x[i][j] += OPERAND;
         else if (step->code == STEP_MULTIPLY) ALL x[i][j] *= OPERAND;
         else if (step->code == STEP_SUBTRACT) ALL x[i][j] -= OPERAND;
@@ -54,14 +55,39 @@ INLINE void F(finish_tile)(const Epilogue *epilogue, const char *sums, const int
     }
 }
 
+/* Apart, so that a short epilogue does not pay for setting up all three. */
+#define DEFINE_FINISH(name, vectors, bytes)                                                    \
+    TARGET __attribute__((noinline)) static void F(name)(const Epilogue *epilogue, const char *sums, \
+                                                         const intptr_t *places, intptr_t offset, \
+                                                         intptr_t left) {                      \
+        F(finish_tile)(epilogue, sums, places, offset, vectors, bytes);                        \
+    }
+DEFINE_FINISH(finish_wide, TILE_VECTORS, VECTOR_BYTES)
+DEFINE_FINISH(finish_pair, 2, VECTOR_BYTES)
+DEFINE_FINISH(finish_narrow, 1, left)
+
+/* A short tile repeats its last row, so that no step need ask which rows there are. */
 TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const intptr_t *places,
                              intptr_t rows, intptr_t offset, intptr_t bytes) {
-    enum { WIDE = TILE_VECTORS * VECTOR_BYTES };
+    enum { WIDE = TILE_VECTORS * VECTOR_BYTES, PAIR = 2 * VECTOR_BYTES };
+    _Alignas(64) char last_sums[TILE_ROWS * PANEL];
+    intptr_t last_places[TILE_ROWS];
     for (; rows > 0; rows -= TILE_ROWS, places += TILE_ROWS, sums += TILE_ROWS * PANEL) {
+        if (rows < TILE_ROWS) {
+            EACH(i, TILE_ROWS) {
+                const intptr_t row = i < rows ? i : rows - 1;
+                last_places[i] = places[row];
+                EACH(j, PANEL / VECTOR_BYTES)
+                    AT(last_sums + i * PANEL + j * VECTOR_BYTES) = AT(sums + row * PANEL + j * VECTOR_BYTES);
+            }
+            sums = last_sums, places = last_places;
+        }
         intptr_t done = 0;
         for (; done + WIDE <= bytes; done += WIDE)
-            F(finish_tile)(epilogue, sums + done, places, rows, offset + done, TILE_VECTORS, WIDE);
+            F(finish_wide)(epilogue, sums + done, places, offset + done, WIDE);
+        for (; TILE_VECTORS > 2 && done + PAIR <= bytes; done += PAIR)
+            F(finish_pair)(epilogue, sums + done, places, offset + done, PAIR);
         for (; done < bytes; done += VECTOR_BYTES)
-            F(finish_tile)(epilogue, sums + done, places, rows, offset + done, 1, bytes - done);
+            F(finish_narrow)(epilogue, sums + done, places, offset + done, bytes - done);
     }
 }

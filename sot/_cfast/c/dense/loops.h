@@ -98,6 +98,7 @@ typedef struct {
                    intptr_t rows, intptr_t offset, intptr_t bytes);
     /* `fills` is whether zeros complete the last vector of each row. */
     void (*pack)(const Block *from, Strips to, bool fills);
+    /* `weights` and `sums` begin at the channel that is `offset` bytes into each pixel. */
     void (*filter)(Windows windows, intptr_t offset, intptr_t bytes, Strips weights, char *sums);
     void (*correlate)(Windows windows, Windows gradients, intptr_t bytes, Strips sums);
     /* These three are for float32 only. */

@@ -2,7 +2,7 @@
  * round several times less than the usual ±1 and ±2. Each point's divisor is left to the last
  * transform, which runs least often. */
 #define NEAR 0.625
-#define FAR 1.5
+#define FAR (1 / NEAR)
 #define NEAR2 (NEAR * NEAR)
 #define FAR2 (FAR * FAR)
 #define PLUS(x, factor, y) F(fused)(SPLAT((T)(factor)), y, x)
@@ -20,7 +20,7 @@ INLINE void F(pixels_to_points)(const V *d, V *to) {
 
 #define ZERO_SHARE (1 / (NEAR2 * FAR2))
 #define NEAR_SHARE (1 / (2 * NEAR2 * (NEAR2 - FAR2)))
-#define FAR_SHARE (1 / (2 * FAR2 * (FAR2 - NEAR2)))
+#define FAR_SHARE (1 / (2 * (FAR2 - NEAR2))) /* a filter's values there lack a factor of FAR2 */
 
 INLINE void F(points_to_pixels)(const V *m, V *to) {
     const V near_even = m[1] + m[2], near_odd = m[1] - m[2];
@@ -67,7 +67,7 @@ TARGET static void F(from_points)(const PointSums *sums, int patch, char *const 
 /* One row of points, for as many patches as the registers hold. A filter is a polynomial in each
  * direction, which is evaluated here, between the products. Stored, its values would be four
  * times the size of the weights, and moving them would take longer than this. */
-INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step,
+INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step, intptr_t down,
                             intptr_t channels, const bool is_edge, T height, char *to, bool adds,
                             const char *next_points, Prefetches ahead) {
     enum { PATCHES = TILE_ROWS * TILE_VECTORS >= 20 ? GROUP : GROUP / 2 };
@@ -83,9 +83,9 @@ INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step,
             __builtin_prefetch(ahead.base + ahead.offsets[channel], 0, 2);
             V g[3];
             EACH(j, 3) {
-                g[j] = AT(tap + (j + (is_edge ? 0 : 6)) * step);
+                g[j] = AT(tap + j * step + 2 * down);
                 if (is_edge) continue;
-                g[j] = F(fused)(g[j], y, AT(tap + (j + 3) * step));
+                g[j] = F(fused)(g[j], y, AT(tap + j * step + down));
                 g[j] = F(fused)(g[j], y, AT(tap + j * step));
             }
 #define ADD_POINT(j, value)                                                                    \
@@ -95,12 +95,12 @@ INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step,
     }
             ADD_POINT(0, g[0])
             ADD_POINT(5, g[2])
-            const V near_even = PLUS(g[0], NEAR2, g[2]), far_even = PLUS(g[0], FAR2, g[2]);
-            const V near_odd = g[1] * (T)NEAR, far_odd = g[1] * (T)FAR;
-            ADD_POINT(1, near_even + near_odd)
-            ADD_POINT(2, near_even - near_odd)
-            ADD_POINT(3, far_even + far_odd)
-            ADD_POINT(4, far_even - far_odd)
+            const V near_even = PLUS(g[0], NEAR2, g[2]), far_even = PLUS(g[2], NEAR2, g[0]);
+            const V odd = g[1] * (T)NEAR;
+            ADD_POINT(1, near_even + odd)
+            ADD_POINT(2, near_even - odd)
+            ADD_POINT(3, far_even + odd)
+            ADD_POINT(4, far_even - odd)
         }
         if (adds) EACH(i, PATCHES) EACH(j, 6) sums[i][j] += AT(to + (6 * i + j) * STRIP);
         EACH(i, PATCHES) EACH(j, 6) AT(to + (6 * i + j) * STRIP) = sums[i][j];
@@ -109,17 +109,18 @@ INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step,
 
 INLINE void F(multiply_rows)(const Points *points, const char *taps, const intptr_t step,
                              intptr_t channels, PointSums *sums, bool adds, Prefetches ahead) {
-    static const T heights[] = {0, NEAR, -NEAR, FAR, -FAR, 0};
+    static const T heights[] = {0, NEAR, -NEAR, NEAR, -NEAR, 0};
     for (int i = 0; i < 6; i++, ahead.offsets += channels)
         for (intptr_t done = 0; done < STRIP; done += VECTOR_BYTES) {
             const T *row = points->at[i][0][0];
+            const intptr_t turn = i < 3 ? 0 : 6 * step; /* a far row is a near one, upside down */
             const char *next_row = (const char *)row + sizeof points->at[i];
             char *to = sums->at[i][0][0] + done;
             if (i == 0 || i == 5)
-                F(multiply_row)(row, taps + done + (i ? 6 * step : 0), step, channels, true, 0,
+                F(multiply_row)(row, taps + done + turn, step, 0, channels, true, 0,
                                 to, adds, next_row, ahead);
             else
-                F(multiply_row)(row, taps + done, step, channels, false, heights[i], to, adds,
+                F(multiply_row)(row, taps + done + turn, step, 3 * step - turn, channels, false, heights[i], to, adds,
                                 next_row, ahead);
         }
 }
