@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
 TRACER_TESTS := $(addprefix tests/,_cfast ast_transformer debug jit opcode_executor transparency)
 
-.PHONY: test test-tracer demo bench peers lint clean
+.PHONY: test test-tracer fuzz stress sanitize demo bench peers lint clean
 
 test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
@@ -14,6 +14,16 @@ test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
 # The tests that depend on the version of Python.
 test-tracer: $(VENV)/built $(VENV)/has-test
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(TRACER_TESTS) $(ARGS)
+
+fuzz: $(VENV)/built $(VENV)/has-test
+	$(BIN)/python tools/fuzz.py $(ARGS)
+
+# Needs 6 GiB of memory.
+stress: $(VENV)/built $(VENV)/has-test
+	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/stress $(ARGS)
+
+sanitize: $(VENV)/built $(VENV)/has-test $(VENV)/has-sanitize
+	$(BIN)/python tools/sanitize.py $(ARGS)
 
 demo: $(VENV)/built $(VENV)/has-demo
 	$(BIN)/python examples/demo.py

@@ -50,6 +50,25 @@ class Tensor(tensors.TensorBase):
 
         def __getattr__(self, name: str) -> Any: ...
 
+        def _operator(self, other: Any, /) -> Tensor: ...
+
+        __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _operator
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = _operator
+        __rpow__ = __matmul__ = __rmatmul__ = __lshift__ = __rshift__ = __getitem__ = _operator
+        __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = _operator
+        __lt__ = __le__ = __gt__ = __ge__ = _operator
+        __eq__: Any
+        __ne__: Any
+        __neg__: Any
+        __abs__: Any
+        __invert__: Any
+        __setitem__: Any
+        __len__: Any
+        __iter__: Any
+        __int__: Any
+        __float__: Any
+        __index__: Any
+
     @property
     def _dims(self) -> tuple[Any, ...]:
         return self._array.shape  # type: ignore[no-any-return]
