@@ -1,0 +1,171 @@
+"""Activation functions."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from ...ops.tensor import elementwise
+from ...ops.tensor.elementwise import exp, expm1, log1p, where
+from ...ops.tensor.neural import activations
+from ...ops.tensor.neural.softmax import softmax as softmax_op
+from ...ops.tensor.writes import assign
+from ...tensor.core import Tensor
+from ...tensor.functions.arguments import require
+from ._arguments import has_channels_last, per_channel, require_choice
+
+_HARDSIGMOID = 0.1666667, 0.5
+
+
+def _overwritten(x: Tensor, result: Tensor) -> Tensor:
+    assign(x, result)
+    return x
+
+
+def relu(x: Tensor, name: str | None = None) -> Tensor:
+    return activations.relu(x)
+
+
+def relu_(x: Tensor, name: str | None = None) -> Tensor:
+    return _overwritten(x, relu(x))
+
+
+def relu6(x: Tensor, name: str | None = None) -> Tensor:
+    return activations.relu6(x)
+
+
+def leaky_relu(x: Tensor, negative_slope: float = 0.01, name: str | None = None) -> Tensor:
+    return where(x > 0, x, x * negative_slope)
+
+
+def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None = None) -> Tensor:
+    """`weight` holds one slope, or one for each channel."""
+    is_last = has_channels_last("prelu", data_format)
+    if weight.ndim <= 1 and weight.size == 1:
+        return where(x > 0, x, x * weight.reshape([]))
+    fits = x.ndim > 1 and weight.shape == [x.shape[-1 if is_last else 1]]
+    require(fits, "prelu", "the weight must hold one slope, or one for each channel", x, weight)
+    return where(x > 0, x, x * per_channel(weight, x.ndim, is_last))
+
+
+def thresholded_relu(
+    x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None
+) -> Tensor:
+    return where(x > threshold, x, value)
+
+
+def _exponential_below_zero(x: Tensor, height: float, width: float = 1) -> Tensor:
+    is_positive = x > 0  # positive values must not reach `expm1`, whose gradient would overflow
+    negative = where(is_positive, 0, x)
+    return where(is_positive, x, expm1(negative if width == 1 else negative / width) * height)
+
+
+def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    return _exponential_below_zero(x, alpha)
+
+
+def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    if alpha == 0:
+        raise ZeroDivisionError("celu: alpha cannot be 0")
+    return _exponential_below_zero(x, alpha, alpha)
+
+
+def selu(
+    x: Tensor,
+    scale: float = 1.0507009873554805,
+    alpha: float = 1.6732632423543772,
+    name: str | None = None,
+) -> Tensor:
+    return _exponential_below_zero(x, alpha) * scale
+
+
+def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) -> Tensor:
+    if isinstance(approximate, str):
+        require_choice("gelu", "approximate", approximate, "none", "tanh")
+        approximate = approximate == "tanh"
+    return activations.gelu_tanh(x) if approximate else activations.gelu(x)
+
+
+def sigmoid(x: Tensor, name: str | None = None) -> Tensor:
+    return activations.sigmoid(x)
+
+
+def silu(x: Tensor, inplace: bool = False, name: str | None = None) -> Tensor:
+    return _overwritten(x, activations.silu(x.clone())) if inplace else activations.silu(x)
+
+
+def swish(x: Tensor, name: str | None = None) -> Tensor:
+    return activations.silu(x)
+
+
+def tanh(x: Tensor, name: str | None = None) -> Tensor:
+    return elementwise.tanh(x)
+
+
+def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
+    return where(x <= min, min, where(x >= max, max, x))
+
+
+def hardsigmoid(
+    x: Tensor, slope: float = 0.1666667, offset: float = 0.5, name: str | None = None
+) -> Tensor:
+    if (slope, offset) == _HARDSIGMOID:
+        return activations.hardsigmoid(x)
+    return hardtanh(x * slope + offset, 0.0, 1.0)
+
+
+def hardswish(x: Tensor, name: str | None = None) -> Tensor:
+    return activations.hardswish(x)
+
+
+def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    return where(abs(x) < threshold, 0, x)
+
+
+def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    require(threshold >= 0, "softshrink", "the threshold cannot be negative", x)
+    return x - hardtanh(x, -threshold, threshold)
+
+
+def tanhshrink(x: Tensor, name: str | None = None) -> Tensor:
+    return x - tanh(x)
+
+
+def softsign(x: Tensor, name: str | None = None) -> Tensor:
+    return x / (abs(x) + 1)
+
+
+def log_sigmoid(x: Tensor, name: str | None = None) -> Tensor:
+    is_negative = x < 0  # one test for both terms, so that the gradient is right at 0
+    return where(is_negative, x, 0) - log1p(exp(where(is_negative, x, -x)))
+
+
+def softplus(x: Tensor, beta: float = 1, threshold: float = 20, name: str | None = None) -> Tensor:
+    scaled = x * beta
+    return where(scaled > threshold, x, log_sigmoid(-scaled) / -beta)
+
+
+def mish(x: Tensor, name: str | None = None) -> Tensor:
+    return x * tanh(softplus(x))
+
+
+def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
+    fits = -x.ndim <= axis < x.ndim and x.shape[axis] % 2 == 0
+    require(fits, "glu", f"axis {axis} must exist and have an even length", x)
+    value, gate = x.split(2, axis)
+    return value * sigmoid(gate)
+
+
+def _softmax(x: Tensor, axis: int, dtype: Any, log: bool) -> Tensor:
+    x, axis = x if dtype is None else x.astype(dtype), operator.index(axis)
+    if x.ndim == 0:
+        return softmax_op(x.reshape([1]), axis=axis, log=log).reshape([])
+    return softmax_op(x, axis=axis, log=log)
+
+
+def softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:
+    return _softmax(x, axis, dtype, log=False)
+
+
+def log_softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:
+    return _softmax(x, axis, dtype, log=True)

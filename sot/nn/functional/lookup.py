@@ -1,0 +1,67 @@
+"""Turning ids into vectors."""
+
+from __future__ import annotations
+
+from ...ops.tensor.elementwise import maximum, where
+from ...ops.tensor.neural import embedding as tables
+from ...ops.tensor.neural import softmax
+from ...ops.tensor.promotion import FLOAT32
+from ...ops.tensor.views import detach
+from ...ops.tensor.writes import full, overwrite
+from ...tensor.core import Tensor
+from ...tensor.functions.arguments import require
+from ...tensor.functions.products import vector_norm
+
+
+def embedding(
+    x: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    sparse: bool = False,
+    scale_grad_by_freq: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The rows of `weight` with these ids. `padding_idx` gives zeros, and gets no gradient.
+
+    With `max_norm`, longer rows are shortened in `weight` itself as they are used. The gradient is
+    dense whatever `sparse` says.
+    """
+    require(weight.ndim == 2, "embedding", "the weight must have 2 axes", x, weight)
+    if padding_idx is not None:
+        entries = weight.shape[0]
+        require(
+            -entries <= padding_idx < entries, "embedding", f"there is no row {padding_idx}", weight
+        )
+        padding_idx %= entries
+    if max_norm is not None:
+        table = detach(weight)
+        norms = vector_norm(table, norm_type, 1, True)
+        is_long = (_uses(x, weight) > 0) & (norms > max_norm)
+        overwrite(table, where(is_long, table * (max_norm / (norms + 1e-7)), table))
+    if scale_grad_by_freq:
+        table = detach(weight)
+        weight = table + (weight - table) / maximum(_uses(x, weight), 1)
+    return tables.embedding(weight, x, blank=padding_idx)
+
+
+def _uses(ids: Tensor, weight: Tensor) -> Tensor:
+    """How often each row is looked up, as a column."""
+    ones = full(1, shape=(*ids.shape, 1), dtype=weight._dtype)
+    return tables.embedding_gradient(ones, ids, entries=weight.shape[0], blank=None)
+
+
+def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
+    """float32, with one more axis. By default there are just enough classes."""
+    classes = int(x.max()) + 1 if num_classes == -1 else num_classes
+    return softmax.one_hot(x, classes=classes, dtype=FLOAT32)
+
+
+def label_smooth(
+    label: Tensor, prior_dist: Tensor | None = None, epsilon: float = 0.1, name: str | None = None
+) -> Tensor:
+    require(0 <= epsilon <= 1, "label_smooth", "epsilon must be from 0 to 1", label)
+    return label * (1 - epsilon) + (
+        epsilon / label.shape[-1] if prior_dist is None else prior_dist * epsilon
+    )

@@ -1,0 +1,173 @@
+"""Normalisation."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ...ops.tensor.elementwise import maximum
+from ...ops.tensor.neural import norms
+from ...ops.tensor.writes import overwrite
+from ...tensor.core import Tensor
+from ...tensor.functions.arguments import require
+from ...tensor.functions.products import vector_norm
+from ._arguments import Ints, channels_back, channels_first, has_channels_last, per_channel
+
+
+def _affine(weight: Tensor | None, bias: Tensor | None) -> tuple[Any, Any]:
+    return 1 if weight is None else weight, 0 if bias is None else bias
+
+
+def batch_norm(
+    x: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.9,
+    epsilon: float = 1e-5,
+    data_format: str = "NCHW",
+    use_global_stats: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """In training it uses the batch's mean and biased variance, and moves the running ones:
+    `running = momentum * running + (1 - momentum) * batch`.
+
+    If given, `use_global_stats` decides instead of `training`.
+    """
+    require(x.ndim >= 2, "batch_norm", "the input must have a batch and channels", x)
+    axis = -1 if has_channels_last("batch_norm", data_format) else 1
+    inputs = x, *_affine(weight, bias), epsilon
+    if not training if use_global_stats is None else use_global_stats:
+        return norms.batch_norm(*inputs, running_mean, running_var, axis=axis)
+    result, mean, variance = norms.batch_norm_training(*inputs, axis=axis)
+    new_mean = norms.moving_average(running_mean, mean, momentum)
+    overwrite(running_var, norms.moving_average(running_var, variance, momentum))
+    overwrite(running_mean, new_mean)
+    return result
+
+
+def _over_last_axes(
+    x: Tensor,
+    sizes: Ints,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    epsilon: float,
+    centred: bool,
+) -> Tensor:
+    shape = tuple(sizes) if isinstance(sizes, list | tuple) else (sizes,)
+    require(shape, "layer_norm", "normalized_shape is empty", x)
+    if len(shape) > 1:
+        flat = (math.prod(shape),)
+        weight, bias = (
+            each.reshape(shape) if each is not None and each._dims == flat else each
+            for each in (weight, bias)
+        )
+    return norms.layer_norm(x, *_affine(weight, bias), epsilon, shape=shape, centred=centred)
+
+
+def layer_norm(
+    x: Tensor,
+    normalized_shape: Ints,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    epsilon: float = 1e-5,
+    name: str | None = None,
+) -> Tensor:
+    """Over the last axes, which have that shape. `weight` and `bias` have it too, or are flat."""
+    return _over_last_axes(x, normalized_shape, weight, bias, epsilon, centred=True)
+
+
+def rms_norm(
+    input: Tensor,
+    normalized_shape: Ints,
+    weight: Tensor | None = None,
+    eps: float = 1e-5,
+    name: str | None = None,
+) -> Tensor:
+    return _over_last_axes(input, normalized_shape, weight, None, eps, centred=False)
+
+
+def group_norm(
+    x: Tensor,
+    num_groups: int,
+    epsilon: float = 1e-5,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    return _norm_in_groups("group_norm", x, num_groups, epsilon, weight, bias, data_format)
+
+
+def instance_norm(
+    x: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.9,
+    eps: float = 1e-5,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """As in Paddle, it always uses the input's statistics, and keeps no running ones."""
+    return _norm_in_groups("instance_norm", x, None, eps, weight, bias, data_format)
+
+
+def _norm_in_groups(
+    name: str,
+    x: Tensor,
+    groups: int | None,
+    epsilon: float,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    data_format: str,
+) -> Tensor:
+    require(x.ndim >= 2, name, "the input must have a batch and channels", x)
+    is_last = has_channels_last(name, data_format)
+    first = channels_first(x, is_last)
+    batch, channels, *space = first.shape
+    groups = channels if groups is None else groups
+    require(
+        groups > 0 and channels % groups == 0, name, f"the channels do not form {groups} groups", x
+    )
+    given = [each for each in (weight, bias) if each is not None]
+    fits = all(each.shape == [channels] for each in given)
+    require(fits, name, "the weight and the bias must have a value for each channel", x, *given)
+    group = (channels // groups, *space)
+    result = layer_norm(first.reshape([batch, groups, *group]), group, epsilon=epsilon).reshape(
+        first.shape
+    )
+    if weight is not None:
+        result = result * per_channel(weight, x.ndim, False)
+    if bias is not None:
+        result = result + per_channel(bias, x.ndim, False)
+    return channels_back(result, is_last)
+
+
+def normalize(
+    x: Tensor, p: float = 2, axis: int = 1, epsilon: float = 1e-12, name: str | None = None
+) -> Tensor:
+    """Divide by the p-norm along an axis, or by `epsilon` if that is larger."""
+    require(-x.ndim <= axis < x.ndim, "normalize", f"there is no axis {axis}", x)
+    return x / maximum(vector_norm(x, p, axis, True), epsilon)
+
+
+def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
+    product = x1 * x2
+    first, second = (vector_norm(x.expand(product.shape), 2, axis, False) for x in (x1, x2))
+    return product.sum(axis) / maximum(first * second, eps)
+
+
+def pairwise_distance(
+    x: Tensor,
+    y: Tensor,
+    p: float = 2.0,
+    epsilon: float = 1e-6,
+    keepdim: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    return vector_norm(x - y + epsilon, p, -1, keepdim)

@@ -1,0 +1,200 @@
+"""Functions that multiply by weights: linear maps, convolutions and attention."""
+
+from __future__ import annotations
+
+import math
+import operator
+
+from ...ops.tensor import convolution
+from ...ops.tensor.elementwise import add, where
+from ...ops.tensor.matmul import matmul
+from ...ops.tensor.neural.norms import add_to_channels
+from ...ops.tensor.views import transpose
+from ...tensor.core import Tensor
+from ...tensor.functions.arguments import require
+from ...tensor.functions.creation import arange
+from ._arguments import (
+    Ints,
+    Padding,
+    as_image,
+    from_image,
+    has_channels_last,
+    ints,
+    padding_pairs,
+    require_rank,
+)
+from .activations import softmax
+from .noise import dropout
+
+
+def linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """`x @ weight + bias`, so `weight` is [in, out]."""
+    try:
+        product = matmul(x, weight)
+        return product if bias is None else add(product, bias)
+    except (ValueError, TypeError) as error:
+        raise type(error)(f"linear: {error}") from None
+
+
+def _spans(weight: Tensor, dilations: tuple[int, ...]) -> list[int]:
+    return [(size - 1) * gap + 1 for size, gap in zip(weight._dims[2:], dilations, strict=True)]
+
+
+def _biased(name: str, image: Tensor, bias: Tensor | None) -> Tensor:
+    if bias is None:
+        return image
+    fits = bias._dims == image._dims[1:2]
+    require(fits, name, f"the bias must have the shape [{image._dims[1]}]", bias)
+    return add_to_channels(image, bias)
+
+
+def _convolve(
+    rank: int,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Ints,
+    padding: Padding,
+    dilation: Ints,
+    groups: int,
+    data_format: str,
+) -> Tensor:
+    name = f"conv{rank}d"
+    is_last = has_channels_last(name, data_format)
+    require_rank(name, rank + 2, x, weight)
+    strides, dilations = ints(name, "stride", stride, rank), ints(name, "dilation", dilation, rank)
+    pairs = padding_pairs(name, padding, x, _spans(weight, dilations), strides, is_last)
+    result = convolution.conv2d(
+        as_image(x, rank, is_last),
+        as_image(weight, rank),
+        stride=(1, *strides)[-2:],
+        padding=(0, 0, *(amount for pair in pairs for amount in pair))[-4:],
+        dilation=(1, *dilations)[-2:],
+        groups=operator.index(groups),
+    )
+    return from_image(_biased(name, result, bias), rank, is_last)
+
+
+def conv1d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Padding = 0,
+    dilation: Ints = 1,
+    groups: int = 1,
+    data_format: str = "NCL",
+    name: str | None = None,
+) -> Tensor:
+    """`weight` is [out, in / groups, size]."""
+    return _convolve(1, x, weight, bias, stride, padding, dilation, groups, data_format)
+
+
+def conv2d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Padding = 0,
+    dilation: Ints = 1,
+    groups: int = 1,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """`weight` is [out, in / groups, height, width].
+
+    `padding` is an int, [height, width], [top, bottom, left, right], a pair for each of the four
+    axes, "SAME" or "VALID".
+    """
+    return _convolve(2, x, weight, bias, stride, padding, dilation, groups, data_format)
+
+
+def conv2d_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Padding = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+    output_size: Ints | None = None,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """The gradient of `conv2d` by its input, so `weight` is [in, out / groups, height, width].
+
+    With a stride, several sizes could have been that input's: `output_size` picks one, or
+    `output_padding` adds to the smallest.
+    """
+    name = "conv2d_transpose"
+    is_last = has_channels_last(name, data_format)
+    require_rank(name, 4, x, weight)
+    strides, dilations = ints(name, "stride", stride, 2), ints(name, "dilation", dilation, 2)
+    spans = _spans(weight, dilations)
+    pairs = padding_pairs(name, padding, x, spans, strides, is_last)
+    image, extras = as_image(x, 2, is_last), ints(name, "output_padding", output_padding, 2)
+    sizes = [
+        (image._dims[2 + i] - 1) * strides[i] + spans[i] - sum(pairs[i]) + extras[i] for i in (0, 1)
+    ]
+    if output_size is not None:
+        require(extras == (0, 0), name, "give either output_size or output_padding", x)
+        sizes = list(ints(name, "output_size", output_size, 2))
+    result = convolution.conv2d_input_gradient(
+        image,
+        weight,
+        shape=(image._dims[0], weight._dims[1] * groups, *sizes),
+        stride=strides,
+        padding=(*pairs[0], *pairs[1]),
+        dilation=dilations,
+        groups=operator.index(groups),
+    )
+    return from_image(_biased(name, result, bias), 2, is_last)
+
+
+def _by_head(x: Tensor) -> Tensor:
+    return transpose(x, axes=(*range(x.ndim - 3), x.ndim - 2, x.ndim - 3, x.ndim - 1))
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    training: bool = True,
+    backend: str | None = None,
+    scale: float | None = None,
+    enable_gqa: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """Inputs are [batch, length, heads, width]; the batch may be left out.
+
+    A bool mask is true where a query may look, and a float mask is added to the scores. With
+    `enable_gqa`, groups of query heads may share a key head. `backend` matters only on a GPU.
+    """
+    name, inputs = "scaled_dot_product_attention", (query, key, value)
+    require_rank(name, 3 if query.ndim == 3 else 4, *inputs)
+    heads, key_heads = query.shape[-2], key.shape[-2]
+    fits = query.shape[-1] == key.shape[-1] and key.shape[:-1] == value.shape[:-1]
+    fits = fits and (heads == key_heads or (enable_gqa and key_heads and heads % key_heads == 0))
+    require(fits, name, "the shapes must agree, as [batch, length, heads, width]", *inputs)
+    if heads != key_heads:
+        key, value = (x.repeat_interleave(heads // key_heads, -2) for x in (key, value))
+    query = query * (1 / math.sqrt(query.shape[-1]) if scale is None else scale)
+    scores = matmul(_by_head(query), _by_head(key), transpose_y=True)
+    if is_causal:
+        queries, keys = arange(scores.shape[-2]), arange(scores.shape[-1])
+        scores = where(queries.unsqueeze(1) >= keys, scores, -math.inf)
+    if attn_mask is not None:
+        is_bool = attn_mask._dtype.kind == "b"
+        scores = (
+            where(attn_mask, scores, -math.inf)
+            if is_bool
+            else scores + attn_mask.astype(scores.dtype)
+        )
+    weights = dropout(softmax(scores), dropout_p, training=training)
+    return _by_head(matmul(weights, _by_head(value)))
