@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import types
 import weakref
 from collections.abc import Callable
@@ -45,6 +46,14 @@ _TEMPLATES = {
 }
 # These share their operands, so spelling out a loop's worth of them would take exponential time.
 _COMPUTATIONS = {GuardOp.CALL, GuardOp.ADD, GuardOp.MULTIPLY, GuardOp.FLOOR_DIVIDE, GuardOp.MODULO}
+_SYMBOLS = {
+    id(getattr(operator, name)): symbol
+    for name, symbol in zip(
+        ("add", "sub", "mul", "truediv", "floordiv", "mod", "lt", "le", "eq", "ne", "gt", "ge"),
+        ("+", "-", "*", "/", "//", "%", "<", "<=", "==", "!=", ">", ">="),
+        strict=True,
+    )
+}
 _MAX_NESTING = 5
 ROOT, CONSTANT, INT_CONSTANT = "root", "constant", "int constant"
 _LITERALS = (type(None), type(...), type(MISSING), bool, float, complex, bytes, range)
@@ -111,6 +120,8 @@ class Source:
             key = self.args[1].value if self.args[1].op == CONSTANT else None
             if type(key) is str and key.isidentifier():
                 return f"{text(self.args[0].args[0])}.{key}"
+        if self.op == GuardOp.CALL and (symbol := _SYMBOLS.get(id(self.args[0].value))):
+            return f"({f' {symbol} '.join(map(text, self.args[1]))})"
         if self.op == GuardOp.CALL and self.args[0].value is getattr:
             owner, name = self.args[1][:2]
             if name.op == CONSTANT:

@@ -71,6 +71,12 @@ def _tuple(items: Sequence[object]) -> str:
     return f"({', '.join(map(str, items))}{',' * (len(items) == 1)})"
 
 
+def _operands(row: Source) -> tuple[Any, ...]:
+    """With the one that varies first."""
+    is_reversed = row.op in _RELATIONS and row.args[0].op == INT_CONSTANT
+    return row.args[::-1] if is_reversed else row.args
+
+
 Reader = Callable[[Any], str]  # what a claim's subject is, given the value of the check's first
 
 
@@ -103,30 +109,13 @@ class GuardList:
         if row.op == GuardOp.ARRAY:
             yield from self._array_claims(row, claim)
         elif row.op in _RELATIONS:
-            subject, expected = row.args
-            name, fixed = self.name(subject), expected.op in (CONSTANT, INT_CONSTANT)
-            is_definition = isinstance(expected.value, _DEFINITIONS) or callable(expected.value)
-            routine = is_definition or (not fixed and row.op == GuardOp.IS_NOT)
-            routine = routine or bool(_MACHINERY.search(name))
-            relation = _RELATIONS[row.op]
-            if row.op == GuardOp.INT_AT_LEAST:
-                routine = bool(_BOUNDS.search(f"{name} {self.name(expected)}"))
-            # What an object is does not say why it is, or is not, the same as another.
-            read = show if fixed or row.op not in (GuardOp.IS, GuardOp.IS_NOT) else lambda x: ""
-            yield claim(name, relation, self.name(expected), routine=routine, fixed=fixed), read
+            yield self._relation(row, claim)
         elif row.op in (GuardOp.HAS_TYPE, GuardOp.UNBOX):
             cls = int if row.op == GuardOp.UNBOX else row.args[1].value
-            is_number = issubclass(cls, int | float | complex | np.generic)
             subject = f"type({self.name(row.args[0])})"
-            yield (
-                claim(
-                    subject,
-                    "is",
-                    show(cls),
-                    routine=not is_number or row.args[0].op == GuardOp.CALL,
-                ),
-                lambda x: show(type(x)),
-            )
+            routine = row.args[0].op == GuardOp.CALL or bool(_MACHINERY.search(subject))
+            routine = routine or not issubclass(cls, int | float | complex | np.generic)
+            yield claim(subject, "is", show(cls), routine=routine), lambda x: show(type(x))
         elif row.op in (GuardOp.HAS_SHAPE, GuardOp.HAS_STRIDES):
             field = "shape" if row.op == GuardOp.HAS_SHAPE else "strides"
             subject, sizes = f"{self.name(row.args[0])}.{field}", list(map(self.name, row.args[1]))
@@ -144,6 +133,25 @@ class GuardList:
             text = self.name(row) + " succeeds" * (not is_check)
             routine = row.op not in (GuardOp.DISJOINT, GuardOp.ALL_DISJOINT)
             yield claim(text, "", "", routine=routine, fixed=False), lambda x: ""
+
+    def _relation(self, row: Source, claim: Callable[..., Claim]) -> tuple[Claim, Reader]:
+        subject, expected = _operands(row)
+        left, right = self.name(subject), self.name(expected)
+        relation = _RELATIONS[row.op]  # type: ignore[index]
+        fixed, is_identity = expected.op in (CONSTANT, INT_CONSTANT), relation.startswith("is")
+        if row.op == GuardOp.INT_AT_LEAST:
+            relation = relation if subject is row.args[0] else "<="
+            routine = bool(_BOUNDS.search(f"{left} {right}"))
+        elif isinstance(expected.value, _DEFINITIONS) or callable(expected.value):
+            routine = True
+        elif row.op == GuardOp.EQUALS and subject.op == GuardOp.CLASS_ATTRIBUTE:
+            routine = False
+        else:
+            is_unaliased = relation == "is not" and not fixed
+            routine = is_unaliased or bool(_MACHINERY.search(f"{left} {right}"))
+        # What an object is does not say why it is, or is not, the same as another.
+        read = (lambda x: "") if is_identity and not fixed else show
+        return claim(left, relation, right, routine=routine, fixed=fixed), read
 
     def _array_claims(
         self, row: Source, claim: Callable[..., Claim]
@@ -171,7 +179,7 @@ class GuardList:
         if len(values) == len(self.rows):
             return None
         row, value = self.rows[len(values)], None
-        if isinstance(subject := row.args[0], Source):
+        if isinstance(subject := _operands(row)[0], Source):
             if subject.op == ROOT:
                 value = state[subject.args[0]]
             else:

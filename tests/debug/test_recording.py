@@ -263,3 +263,14 @@ def test_the_warning_at_the_cap_never_raises(capsys):
     translated = sot.symbolic_translate(lambda settings: X * settings.gain)
     assert all(translated(fresh())[1] == 2 for _ in range(sites.MAX_ENTRIES + 5))
     assert capsys.readouterr().err.count("type(settings) is Fresh failed") == 1
+
+
+def test_tests_of_numbers_read_as_they_were_written():
+    def f(x, n, rate):
+        return x * n if n < 9 and rate + 1 > 0.5 else x
+
+    translated = sot.symbolic_translate(f)
+    translated(X, 1, 1.0), translated(X, 2, 1.0)
+    report = sot.explain(f, X, 9, 1.0)
+    assert "((rate + 1) > 0.5) is True" in map(str, report.guards)
+    assert str(report.recompiles[-1]) == "(n + 1) <= 9 failed: it is 10"
