@@ -13,16 +13,18 @@ TARGET __attribute__((noinline)) static void F(activate_all)(const Step *step, V
     switch (step->activation) { SOT_EACH_ACTIVATION(ACTIVATE_ALL) }
 }
 
-INLINE void F(finish_tile)(const Epilogue *epilogue, const char *sums, const intptr_t *place,
-                           intptr_t offset, const int vectors, intptr_t bytes) {
-    V x[TILE_ROWS][TILE_VECTORS], spilled[2][TILE_ROWS * TILE_VECTORS];
-    EACH(i, TILE_ROWS) EACH(j, vectors) x[i][j] = AT(sums + i * PANEL + j * VECTOR_BYTES);
+/* Only `last_bytes` of the last vector of each row count. */
+INLINE void F(run_steps)(const Epilogue *epilogue, V x[TILE_ROWS][TILE_VECTORS], const intptr_t *place,
+                         intptr_t offset, const int vectors, intptr_t last_bytes) {
+    V spilled[2][TILE_ROWS * TILE_VECTORS];
+#define IS_WHOLE (j < vectors - 1 || vectors == TILE_VECTORS)
+#define READ(address) (IS_WHOLE ? (V)AT(address) : F(load)(address, last_bytes))
 #define ALL EACH(i, TILE_ROWS) EACH(j, vectors)
 #define ADDRESS (at + place[i] * row_stride + j * VECTOR_BYTES)
-#define OPERAND (vectors > 1 ? (V)AT(ADDRESS) : F(load)(ADDRESS, bytes))
+#define OPERAND READ(ADDRESS)
 #define BY_COLUMN(operator)                                                                    \
     EACH(j, vectors) {                                                                         \
-        const V operand = F(load)(at + j * VECTOR_BYTES, bytes);                               \
+        const V operand = READ(at + j * VECTOR_BYTES);                                          \
         EACH(i, TILE_ROWS) x[i][j] operator operand;                                           \
     }
     for (const Step *step = epilogue->steps, *end = step + epilogue->step_count; step < end; step++) {
@@ -33,8 +35,10 @@ INLINE void F(finish_tile)(const Epilogue *epilogue, const char *sums, const int
             EACH(j, vectors) spilled[0][j] = SPLAT(ITEM(lane->at));
             at = (char *)spilled[0];
         }
-        if (step->code == STEP_STORE && vectors > 1) ALL AT(ADDRESS) = x[i][j];
-        else if (step->code == STEP_STORE) ALL F(store)(ADDRESS, x[i][j], bytes);
+        if (step->code == STEP_STORE) ALL {
+            if (IS_WHOLE) AT(ADDRESS) = x[i][j];
+            else F(store)(ADDRESS, x[i][j], last_bytes);
+        }
         else if (step->code == STEP_ADD && !row_stride) BY_COLUMN(+=)
         else if (step->code == STEP_MULTIPLY && !row_stride) BY_COLUMN(*=)
         else if (step->code == STEP_ADD) ALL x[i][j] += OPERAND;
@@ -52,42 +56,5 @@ INLINE void F(finish_tile)(const Epilogue *epilogue, const char *sums, const int
             F(activate_all)(step, spilled[0], spilled[1], TILE_ROWS * vectors);
             ALL x[i][j] = spilled[0][i * vectors + j];
         }
-    }
-}
-
-/* Apart, so that a short epilogue does not pay for setting up all three. */
-#define DEFINE_FINISH(name, vectors, bytes)                                                    \
-    TARGET __attribute__((noinline)) static void F(name)(const Epilogue *epilogue, const char *sums, \
-                                                         const intptr_t *places, intptr_t offset, \
-                                                         intptr_t left) {                      \
-        F(finish_tile)(epilogue, sums, places, offset, vectors, bytes);                        \
-    }
-DEFINE_FINISH(finish_wide, TILE_VECTORS, VECTOR_BYTES)
-DEFINE_FINISH(finish_pair, 2, VECTOR_BYTES)
-DEFINE_FINISH(finish_narrow, 1, left)
-
-/* A short tile repeats its last row, so that no step need ask which rows there are. */
-TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const intptr_t *places,
-                             intptr_t rows, intptr_t offset, intptr_t bytes) {
-    enum { WIDE = TILE_VECTORS * VECTOR_BYTES, PAIR = 2 * VECTOR_BYTES };
-    _Alignas(64) char last_sums[TILE_ROWS * PANEL];
-    intptr_t last_places[TILE_ROWS];
-    for (; rows > 0; rows -= TILE_ROWS, places += TILE_ROWS, sums += TILE_ROWS * PANEL) {
-        if (rows < TILE_ROWS) {
-            EACH(i, TILE_ROWS) {
-                const intptr_t row = i < rows ? i : rows - 1;
-                last_places[i] = places[row];
-                EACH(j, PANEL / VECTOR_BYTES)
-                    AT(last_sums + i * PANEL + j * VECTOR_BYTES) = AT(sums + row * PANEL + j * VECTOR_BYTES);
-            }
-            sums = last_sums, places = last_places;
-        }
-        intptr_t done = 0;
-        for (; done + WIDE <= bytes; done += WIDE)
-            F(finish_wide)(epilogue, sums + done, places, offset + done, WIDE);
-        for (; TILE_VECTORS > 2 && done + PAIR <= bytes; done += PAIR)
-            F(finish_pair)(epilogue, sums + done, places, offset + done, PAIR);
-        for (; done < bytes; done += VECTOR_BYTES)
-            F(finish_narrow)(epilogue, sums + done, places, offset + done, bytes - done);
     }
 }

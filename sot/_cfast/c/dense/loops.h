@@ -7,15 +7,20 @@
 #include <stdint.h>
 
 #include "../routine.h"
+#include "prefetch.h"
 
 /* A packed matrix is cut into strips of columns, and results are made a panel of columns at a
  * time. Neither width depends on the vector level, so nor does a packed weight. */
 #define STRIP 64
 #define PANEL 256
 #define MOST_TILE_ROWS 6
-#define MOST_TILE_VECTORS 4
 #define MOST_LANES 8
 #define MOST_PACKED_ROWS 512
+
+static inline intptr_t least(intptr_t a, intptr_t b) { return a < b ? a : b; }
+static inline intptr_t most(intptr_t a, intptr_t b) { return a > b ? a : b; }
+static inline intptr_t parts_of(intptr_t size, intptr_t part) { return (size + part - 1) / part; }
+static inline intptr_t round_up(intptr_t size, intptr_t unit) { return parts_of(size, unit) * unit; }
 
 /* An epilogue step is a code, a lane, and for some the code of an activation. */
 typedef enum {
@@ -39,6 +44,19 @@ typedef struct {
     Lane lanes[MOST_LANES];
 } Epilogue;
 
+/* A store that misses the cache holds up those behind it, so results are prefetched too. */
+static inline void prefetch_lanes(const Epilogue *epilogue, const intptr_t *places, intptr_t rows,
+                                  intptr_t offset, intptr_t bytes) {
+    const Lane *const result = &epilogue->lanes[epilogue->lane_count - 1];
+    for (const Lane *lane = epilogue->lanes; lane <= result; lane++) {
+        if (!lane->row_stride || (lane < result && lane->at == result->at)) continue;
+        for (intptr_t i = 0; i < rows; i++) {
+            const char *row = lane->at + places[i] * lane->row_stride + offset;
+            for (int done = 0; done < bytes; done += LINE) __builtin_prefetch(row + done);
+        }
+    }
+}
+
 /* A block of a matrix whose elements are at `data + rows[i] + columns[j]`. */
 typedef struct {
     const char *data;
@@ -52,21 +70,19 @@ typedef struct {
     intptr_t row_stride, strip_stride;
 } Strips;
 
-/* Addresses to prefetch, one at a time. */
-typedef struct {
-    const char *base;
-    const int32_t *offsets;
-} Prefetches;
-
-/* `sums`, whose rows are a panel apart, is set to `a` times `b`, or gains that. Meanwhile one
- * address is prefetched for every second column of `a`. */
+/* `a` times `bytes` of the columns of `b`, plus `sums` if it `adds`. The result goes through the
+ * epilogue as in `finish`, or if there is none into `sums`, whose rows are a panel apart. */
 typedef struct {
     Block a;
     Strips b;
+    intptr_t bytes;
     char *sums;
-    bool adds;
-    Prefetches ahead;
-} Tile;
+    bool adds, prefetches_lanes;
+    const Epilogue *epilogue;
+    const intptr_t *places;
+    intptr_t offset;
+    Ahead *ahead;
+} Panel;
 
 /* For each of `count` pixels, the address of the channels under each tap of a filter. */
 typedef struct {
@@ -91,8 +107,8 @@ typedef struct {
 } PointSums;
 
 typedef struct {
-    int itemsize, vector_bytes, tile_rows, tile_vectors;
-    void (*multiply[MOST_TILE_ROWS][MOST_TILE_VECTORS])(const Tile *tile);
+    int itemsize, vector_bytes;
+    void (*multiply)(const Panel *panel);
     /* Row i of `sums`, at most a panel wide, is row `places[i]` of the lanes from `offset` on. */
     void (*finish)(const Epilogue *epilogue, const char *sums, const intptr_t *places,
                    intptr_t rows, intptr_t offset, intptr_t bytes);

@@ -1,7 +1,6 @@
 /* Finding, prefetching and packing the parts of a matrix. */
 #include "product.h"
 
-#define LINE 64
 #define FEW_ROWS 12
 
 Axis sot_axis(intptr_t outer, intptr_t outer_stride, intptr_t middle, intptr_t middle_stride,

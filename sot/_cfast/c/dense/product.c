@@ -55,19 +55,6 @@ int sot_product_threads(const SotCall *call, const Loops *loops, double terms, i
     return call->pool->threads_for(work < 1e15 ? work : 1e15, parts);
 }
 
-/* As many tiles, side by side, as cover `bytes` of a panel. */
-static inline void multiply_across(const Loops *loops, Tile *tile, intptr_t bytes, Ahead *ahead) {
-    const int shift = __builtin_ctz(loops->vector_bytes), wide = loops->tile_vectors << shift;
-    char *const sums = tile->sums, *const b = tile->b.data;
-    for (; bytes > 0; bytes -= wide) {
-        tile->ahead = take_prefetches(ahead, tile->a.column_count / 2);
-        loops->multiply[tile->a.row_count - 1][(least(bytes, wide) - 1) >> shift](tile);
-        tile->b.data += wide / STRIP * tile->b.strip_stride;
-        tile->sums += wide;
-    }
-    tile->sums = sums, tile->b.data = b;
-}
-
 static Part find_part(const Job *job, intptr_t index) {
     if (job->blocks == 1) return (Part){0, 0, job->rows, 0, job->columns};
     const intptr_t across = job->column_blocks, down = job->row_blocks;
@@ -150,7 +137,6 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
     sot_list_offsets(&product->a.rows, part.first_row, part.rows, room->rows);
     sot_list_offsets(&product->places, part.first_row, part.rows, room->places);
 
-    const bool has_parts = job->depth > job->depth_each;
     intptr_t depth = 0;
     do {
         Block a = {product->a.data + batch_offset(product, part.batch, 0), room->rows, room->depths,
@@ -158,23 +144,14 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
         sot_list_offsets(&product->a.columns, depth, a.column_count, room->depths);
         if (job->packs_a) a = pack_a(loops, a, room);
         const bool is_last = depth + a.column_count == job->depth;
-        Tile tile = {.a = a, .sums = room->sums, .adds = depth > 0};
+        char *sums = room->sums;
         for (intptr_t j = part.first_column; j < part.end_column; j += job->panel_columns) {
             const Stretch stretch = find_stretch(job, part, depth, j);
-            const intptr_t offset = j * loops->itemsize, bytes = stretch.columns * loops->itemsize;
-            tile.b = sot_strips(product, stretch, room->b);
             Ahead ahead = {job->lines, job->lines ? next_stretch(job, index, part, stretch) : NULL};
-            for (intptr_t i = 0, rows; i < part.rows; i += rows) {
-                tile.a.rows = a.rows + i;
-                tile.a.row_count = rows = tile_height(loops, part.rows - i);
-                if (is_last && job->is_large)
-                    prefetch_lanes(&epilogue, room->places + i, rows, offset);
-                if (has_parts)
-                    for (intptr_t at = 0; at < rows * PANEL; at += 64) __builtin_prefetch(tile.sums + at, 1);
-                multiply_across(loops, &tile, bytes, &ahead);
-                if (is_last) loops->finish(&epilogue, tile.sums, room->places + i, rows, offset, bytes);
-                if (has_parts) tile.sums += rows * PANEL;
-            }
+            loops->multiply(&(Panel){a, sot_strips(product, stretch, room->b),
+                                     stretch.columns * loops->itemsize, sums, depth > 0, job->is_large,
+                                     is_last ? &epilogue : NULL, room->places, j * loops->itemsize, &ahead});
+            sums += part.rows * PANEL;
         }
     } while ((depth += job->depth_each) < job->depth);
 }
@@ -223,7 +200,7 @@ SotStatus sot_multiply(const Product *product) {
     job.packs_a = a->rows.strides[2] == loops->itemsize && a->columns.strides[2] > PANEL;
     job.column_blocks = job.packs_a ? parts_of(job.panels, MOST_PANELS) : job.panels;
     Lines lines;
-    if (job.rows > loops->tile_rows &&
+    if (job.rows > MOST_TILE_ROWS &&
         batches * job.depth * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING) {
         sot_list_lines(product, find_stretch(&job, (Part){.end_column = job.columns}, 0, 0), &lines);
         job.lines = &lines;

@@ -1,46 +1,132 @@
 /* The register tile. Every sum starts from zero and takes its terms in order, whatever the size. */
-INLINE void F(multiply)(const Tile *tile, const int rows, const int vectors) {
-    V sums[TILE_ROWS][TILE_VECTORS];
-    const char *a[TILE_ROWS], *b = tile->b.data;
-    const intptr_t *column = tile->a.columns, *const end = column + tile->a.column_count;
-    const intptr_t row_stride = tile->b.row_stride, strip_stride = tile->b.strip_stride;
-    Prefetches ahead = tile->ahead;
-    char *const to = tile->sums;
-    EACH(i, rows) a[i] = tile->a.data + tile->a.rows[i];
-    EACH(i, rows) EACH(j, vectors) sums[i][j] = (V){0};
+#define WIDE (TILE_VECTORS * VECTOR_BYTES)
+#define EACH_SUM EACH(i, rows) EACH(j, vectors)
+#define KEPT_SUM AT(kept + i * PANEL + j * VECTOR_BYTES)
+
+/* The tile that begins at this row of the panel, `done` bytes along. */
+INLINE void F(sum_tile)(const Panel *panel, intptr_t row, intptr_t done, const int rows,
+                        const int vectors, V sums[TILE_ROWS][TILE_VECTORS]) {
+    const char *const kept = panel->sums + row * PANEL + done;
+    const intptr_t depth = panel->a.column_count;
+    if (!depth && panel->adds) {
+        EACH_SUM sums[i][j] = KEPT_SUM;
+        return;
+    }
+    const char *a[TILE_ROWS], *b = F(column)(panel->b, done);
+    const intptr_t *column = panel->a.columns, *const end = column + depth;
+    const intptr_t row_stride = panel->b.row_stride, strip_stride = panel->b.strip_stride;
+    Prefetches ahead = take_prefetches(panel->ahead, depth / 2);
+    if (panel->adds || !panel->epilogue)
+        EACH(i, rows) EACH(j, parts_of(vectors * VECTOR_BYTES, LINE))
+            __builtin_prefetch(kept + i * PANEL + j * LINE, 1);
+    EACH(i, rows) a[i] = panel->a.data + panel->a.rows[row + i];
+    EACH_SUM sums[i][j] = (V){0};
 
 #define ADD_ONE_TERM                                                                           \
     {                                                                                          \
-        V row[TILE_VECTORS];                                                                   \
+        V terms[TILE_VECTORS];                                                                 \
         const intptr_t offset = *column++;                                                     \
         EACH(j, vectors)                                                                       \
-            row[j] = AT(b + j * VECTOR_BYTES / STRIP * strip_stride + j * VECTOR_BYTES % STRIP); \
+            terms[j] = AT(b + j * VECTOR_BYTES / STRIP * strip_stride + j * VECTOR_BYTES % STRIP); \
         b += row_stride;                                                                       \
         EACH(i, rows) {                                                                        \
             const V factor = SPLAT(ITEM(a[i] + offset));                                       \
-            EACH(j, vectors) sums[i][j] = F(fused)(factor, row[j], sums[i][j]);                \
+            EACH(j, vectors) sums[i][j] = F(fused)(factor, terms[j], sums[i][j]);              \
         }                                                                                      \
     }
-    if (tile->a.column_count % 2) ADD_ONE_TERM
+    if (depth % 2) ADD_ONE_TERM
     while (column != end) {
         __builtin_prefetch(ahead.base + *ahead.offsets++, 0, 2);
         ADD_ONE_TERM
         ADD_ONE_TERM
     }
-
-    if (tile->adds) EACH(i, rows) EACH(j, vectors) sums[i][j] += AT(to + i * PANEL + j * VECTOR_BYTES);
-    EACH(i, rows) EACH(j, vectors) AT(to + i * PANEL + j * VECTOR_BYTES) = sums[i][j];
+    if (panel->adds) EACH_SUM sums[i][j] += KEPT_SUM;
 }
 
-#define TILE_NAME(rows, vectors) F(multiply_##rows##_by_##vectors)
-#define DEFINE_TILE(rows, vectors)                                                             \
-    TARGET static void TILE_NAME(rows, vectors)(const Tile *tile) {                            \
-        if (rows <= TILE_ROWS && vectors <= TILE_VECTORS) F(multiply)(tile, rows, vectors);    \
+/* Tiles of full height, each of which goes through the epilogue while it is in registers. */
+INLINE void F(whole_tiles)(const Panel *panel, intptr_t end, intptr_t done, const int vectors) {
+    const int rows = TILE_ROWS;
+    const intptr_t last_bytes = panel->bytes - done - (vectors - 1) * VECTOR_BYTES;
+    for (intptr_t row = 0; row < end; row += rows) {
+        V sums[TILE_ROWS][TILE_VECTORS];
+        const intptr_t *places = panel->places + row, offset = panel->offset + done;
+        char *const kept = panel->sums + row * PANEL + done;
+        if (panel->epilogue && panel->prefetches_lanes)
+            prefetch_lanes(panel->epilogue, places, rows, offset, vectors * VECTOR_BYTES);
+        F(sum_tile)(panel, row, done, rows, vectors, sums);
+        if (panel->epilogue) F(run_steps)(panel->epilogue, sums, places, offset, vectors, last_bytes);
+        else EACH_SUM KEPT_SUM = sums[i][j];
     }
-#define DEFINE_TILES(rows) \
-    DEFINE_TILE(rows, 1) DEFINE_TILE(rows, 2) DEFINE_TILE(rows, 3) DEFINE_TILE(rows, 4)
-#define LIST_TILES(rows) \
-    {TILE_NAME(rows, 1), TILE_NAME(rows, 2), TILE_NAME(rows, 3), TILE_NAME(rows, 4)},
-#define EACH_HEIGHT(X) X(1) X(2) X(3) X(4) X(5) X(6)
-#define TILE_TABLE {EACH_HEIGHT(LIST_TILES)}
-EACH_HEIGHT(DEFINE_TILES)
+}
+
+#define DEFINE_WHOLE_TILES(name, vectors)                                                      \
+    TARGET __attribute__((noinline)) static void F(name)(const Panel *panel, intptr_t end, intptr_t done) { \
+        F(whole_tiles)(panel, end, done, vectors);                                             \
+    }
+DEFINE_WHOLE_TILES(wide_tiles, TILE_VECTORS)
+DEFINE_WHOLE_TILES(narrow_tiles, 1)
+#if TILE_VECTORS > 2
+DEFINE_WHOLE_TILES(double_tiles, 2)
+#endif
+
+/* Does the rows before `end` for the next few columns, and returns how many bytes those are. */
+INLINE intptr_t F(some_whole_tiles)(const Panel *panel, intptr_t end, intptr_t done) {
+    const intptr_t left = panel->bytes - done;
+    if (left >= WIDE) return F(wide_tiles)(panel, end, done), WIDE;
+#if TILE_VECTORS > 2
+    if (left > VECTOR_BYTES) return F(double_tiles)(panel, end, done), 2 * VECTOR_BYTES;
+#endif
+    return F(narrow_tiles)(panel, end, done), VECTOR_BYTES;
+}
+
+/* A short tile repeats its last row, so that no step need ask which rows there are. */
+TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const intptr_t *places,
+                             intptr_t rows, intptr_t offset, intptr_t bytes) {
+    Panel panel = {.bytes = bytes, (char *)sums, true, false, epilogue, places, offset};
+    const intptr_t whole = rows - rows % TILE_ROWS;
+    for (intptr_t done = 0; whole && done < bytes;) done += F(some_whole_tiles)(&panel, whole, done);
+    if (whole == rows) return;
+    _Alignas(64) char last_sums[TILE_ROWS * PANEL];
+    intptr_t last_places[TILE_ROWS];
+    EACH(i, TILE_ROWS) {
+        const intptr_t row = least(whole + i, rows - 1);
+        last_places[i] = places[row];
+        EACH(j, PANEL / VECTOR_BYTES)
+            AT(last_sums + i * PANEL + j * VECTOR_BYTES) = AT(sums + row * PANEL + j * VECTOR_BYTES);
+    }
+    panel.sums = last_sums, panel.places = last_places;
+    for (intptr_t done = 0; done < bytes;) done += F(some_whole_tiles)(&panel, TILE_ROWS, done);
+}
+
+/* Shorter tiles leave their sums for `finish`. */
+#define EDGE_TILE(height, width) F(tile_##height##_by_##width)
+#define DEFINE_EDGE_TILE(height, width)                                                        \
+    TARGET static void EDGE_TILE(height, width)(const Panel *panel, intptr_t row, intptr_t done) { \
+        enum { rows = height, vectors = width };                                               \
+        V sums[TILE_ROWS][TILE_VECTORS];                                                       \
+        char *const kept = panel->sums + row * PANEL + done;                                   \
+        if (rows >= TILE_ROWS || vectors > TILE_VECTORS) return;                               \
+        F(sum_tile)(panel, row, done, rows, vectors, sums);                                    \
+        EACH_SUM KEPT_SUM = sums[i][j];                                                        \
+    }
+#define EACH_WIDTH(X, height) X(height, 1) X(height, 2) X(height, 3) X(height, 4)
+#define EACH_SIZE(X) EACH_WIDTH(X, 1) EACH_WIDTH(X, 2) EACH_WIDTH(X, 3) EACH_WIDTH(X, 4) EACH_WIDTH(X, 5)
+#define LIST_EDGE_TILE(height, width) [height - 1][width - 1] = EDGE_TILE(height, width),
+EACH_SIZE(DEFINE_EDGE_TILE)
+
+TARGET static void F(multiply)(const Panel *panel) {
+    static void (*const edge_tiles[5][4])(const Panel *, intptr_t, intptr_t) = {EACH_SIZE(LIST_EDGE_TILE)};
+    const intptr_t rows = panel->a.row_count, bytes = panel->bytes, spare = rows % TILE_ROWS;
+    /* A tile of a row or two has too few sums to keep the multipliers busy, so it borrows some. */
+    const bool borrows = rows > TILE_ROWS && spare && 2 * spare < TILE_ROWS;
+    const intptr_t whole = rows - spare - borrows * TILE_ROWS, middle = borrows ? (whole + rows) / 2 : rows;
+    for (intptr_t done = 0; whole && done < bytes;) done += F(some_whole_tiles)(panel, whole, done);
+    for (intptr_t row = whole, end = middle; row < rows; row = end, end = rows) {
+        if (panel->epilogue && panel->prefetches_lanes)
+            prefetch_lanes(panel->epilogue, panel->places + row, end - row, panel->offset, bytes);
+        for (intptr_t done = 0; done < bytes; done += WIDE)
+            edge_tiles[end - row - 1][(least(bytes - done, WIDE) - 1) / VECTOR_BYTES](panel, row, done);
+        if (panel->epilogue)
+            F(finish)(panel->epilogue, panel->sums + row * PANEL, panel->places + row, end - row, panel->offset, bytes);
+    }
+}

@@ -55,8 +55,7 @@ INLINE char *F(column)(Strips strips, size_t offset) {
 #endif
 
 static const Loops F(loops) = {
-    sizeof(T), VECTOR_BYTES, TILE_ROWS, TILE_VECTORS, TILE_TABLE,
-    F(finish), F(pack), F(filter), F(correlate),
+    sizeof(T), VECTOR_BYTES, F(multiply), F(finish), F(pack), F(filter), F(correlate),
 #if BY_TYPE(1, 0)
     F(to_points), F(multiply_points), F(from_points),
 #endif

@@ -72,7 +72,7 @@ static void finish_group(const Job *job, intptr_t group, intptr_t panel, const P
                 *result++ = room->results[is_inside ? rows : PATCH_RESULTS];
                 if (is_inside) places[rows++] = (image * shape[1] + y) * shape[2] + x;
             }
-        prefetch_lanes(&job->product->epilogue, places, rows, panel * PANEL);
+        prefetch_lanes(&job->product->epilogue, places, rows, panel * PANEL, PANEL);
         for (intptr_t strip = 0; strip * STRIP < bytes; strip++)
             loops->from_points(sums + strip * stride, i, results, strip * STRIP);
         loops->finish(&job->product->epilogue, room->results[0], places, rows, panel * PANEL, bytes);

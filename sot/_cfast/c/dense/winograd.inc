@@ -32,17 +32,17 @@ INLINE void F(points_to_pixels)(const V *m, V *to) {
 }
 
 /* Applies a transform of `in` values to `out` down the columns of a square, then along its rows. */
-#define BOTH_WAYS(transform, in, out, READ, WRITE)                                             \
+#define BOTH_WAYS(transform, in, out, INPUT, OUTPUT)                                             \
     {                                                                                          \
         V line[6], result[6], half[out][in];                                                   \
         EACH(j, in) {                                                                          \
-            EACH(i, in) line[i] = READ;                                                        \
+            EACH(i, in) line[i] = INPUT;                                                        \
             F(transform)(line, result);                                                        \
             EACH(i, out) half[i][j] = result[i];                                               \
         }                                                                                      \
         EACH(i, out) {                                                                         \
             F(transform)(half[i], result);                                                     \
-            EACH(j, out) WRITE = result[j];                                                    \
+            EACH(j, out) OUTPUT = result[j];                                                    \
         }                                                                                      \
     }
 
