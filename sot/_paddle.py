@@ -3,6 +3,8 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
+from . import nn
+from .nn.parameter import ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
 from .tensor import methods as _methods  # noqa: F401
 from .tensor.autograd.engine import grad
@@ -17,8 +19,10 @@ newaxis = None
 
 __all__ = [
     "CPUPlace",
+    "ParamAttr",
     "Size",
     "Tensor",
+    "create_parameter",
     "dtype",
     "e",
     "enable_grad",
@@ -31,6 +35,7 @@ __all__ = [
     "is_grad_enabled",
     "nan",
     "newaxis",
+    "nn",
     "no_grad",
     "pi",
     "seed",

@@ -6,13 +6,17 @@ from .functions import (  # noqa: F401
     arithmetic,
     conversion,
     creation,
+    einsum,
     indexing,
     inplace,
     joining,
     products,
     protocols,
     reductions,
+    sampling,
+    selection,
     shapes,
+    sorting,
 )
 from .functions.registry import METHODS
 from .operators import OPERATORS

@@ -8,9 +8,10 @@ from typing import Any
 from ...ops.tensor import writes
 from ..core import Tensor
 from ..state import refuse_recording, state
+from . import arithmetic, products, reductions, selection  # noqa: F401
 from .arguments import as_tensor, operand, require
 from .conversion import astype, clone, to_tensor
-from .registry import FUNCTIONS, METHODS, method, named, public, takes_any_float
+from .registry import FUNCTIONS, method, named, public, takes_any_float
 
 _COMPUTED = """
     abs acos add addmm asin atan bitwise_and bitwise_not bitwise_or bitwise_xor ceil clamp clip cos
@@ -39,12 +40,9 @@ def _reshaped(original: Callable[..., Any]) -> Callable[..., Any]:
     return lambda x, *args, **kwargs: writes.become(x, original(x, *args, **kwargs))
 
 
-def add_forms_in_place() -> None:
-    """`add_` and its kin, once the functions that they are made from exist."""
-    for words, make in (_COMPUTED, _computed), (_RESHAPED, _reshaped):
-        for word in words.split():
-            globals()[f"{word}_"] = public(named(f"{word}_", make(FUNCTIONS[word])))
-    METHODS["repeat"] = METHODS["tile"]
+for _words, _make in (_COMPUTED, _computed), (_RESHAPED, _reshaped):
+    for _word in _words.split():
+        public(named(f"{_word}_", _make(FUNCTIONS[_word])))
 
 
 @method

@@ -10,7 +10,7 @@ from ...ops.tensor.promotion import INT64
 from ..core import Tensor
 from .arguments import axes_of, axis_of, integer, require, shape_of, spread_shape
 from .conversion import clone, to_tensor
-from .registry import alias, function, method, public
+from .registry import METHODS, alias, function, method, public
 
 WHOLE = (None, None, None)
 
@@ -224,3 +224,4 @@ def rank(input: Tensor) -> Tensor:
 
 alias(expand, "broadcast_to")
 alias(flip, "reverse")
+METHODS["repeat"] = tile

@@ -1,0 +1,85 @@
+"""Losses and distances, as layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...tensor.core import Tensor
+from .. import functional as F
+from ..layer import Layer
+from .configured import Configured
+
+
+class CrossEntropyLoss(Configured, function=F.cross_entropy, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.cross_entropy(input, label, self.weight, self.ignore_index, self.reduction, self.soft_label, self.axis, self.use_softmax, self.label_smoothing)
+
+
+class NLLLoss(Configured, function=F.nll_loss, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.nll_loss(input, label, self.weight, self.ignore_index, self.reduction)
+
+
+class MSELoss(Configured, function=F.mse_loss, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.mse_loss(input, label, self.reduction)
+
+
+class L1Loss(Configured, function=F.l1_loss, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.l1_loss(input, label, self.reduction)
+
+
+class SmoothL1Loss(Configured, function=F.smooth_l1_loss, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.smooth_l1_loss(input, label, self.reduction, self.delta, self.is_huber)
+
+
+class BCELoss(Configured, function=F.binary_cross_entropy, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.binary_cross_entropy(input, label, self.weight, self.reduction)
+
+
+class BCEWithLogitsLoss(Configured, function=F.binary_cross_entropy_with_logits, inputs=2):
+    def forward(self, logit: Tensor, label: Tensor) -> Tensor:
+        return F.binary_cross_entropy_with_logits(logit, label, self.weight, self.reduction, self.pos_weight)
+
+
+class KLDivLoss(Configured, function=F.kl_div, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.kl_div(input, label, self.reduction, self.log_target)
+
+
+class MarginRankingLoss(Configured, function=F.margin_ranking_loss, inputs=3):
+    def forward(self, input: Tensor, other: Tensor, label: Tensor) -> Tensor:
+        return F.margin_ranking_loss(input, other, label, self.margin, self.reduction)
+
+
+class SoftMarginLoss(Configured, function=F.soft_margin_loss, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.soft_margin_loss(input, label, self.reduction)
+
+
+class HingeEmbeddingLoss(Configured, function=F.hinge_embedding_loss, inputs=2):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.hinge_embedding_loss(input, label, self.margin, self.reduction)
+
+
+class CosineEmbeddingLoss(Configured, function=F.cosine_embedding_loss, inputs=3):
+    def forward(self, input1: Tensor, input2: Tensor, label: Tensor) -> Tensor:
+        return F.cosine_embedding_loss(input1, input2, label, self.margin, self.reduction)
+
+
+class TripletMarginLoss(Configured, function=F.triplet_margin_loss, inputs=3):
+    def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+        return F.triplet_margin_loss(input, positive, negative, self.margin, self.p, self.epsilon, self.swap, self.reduction)
+
+
+class CosineSimilarity(Configured, function=F.cosine_similarity, inputs=2):
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.cosine_similarity(x1, x2, self.axis, self.eps)
+
+
+class PairwiseDistance(Configured, function=F.pairwise_distance, inputs=2):
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        return F.pairwise_distance(x, y, self.p, self.epsilon, self.keepdim)

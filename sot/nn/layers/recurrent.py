@@ -1,0 +1,185 @@
+"""Recurrent cells, and the layers that run them along a sequence."""
+
+from __future__ import annotations
+
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+from ...tensor.core import Tensor
+from ...tensor.functions.creation import arange
+from ...tensor.functions.joining import concat, stack
+from ...tensor.functions.selection import where
+from .. import functional as F
+from ..containers import LayerList
+from ..initializer import Uniform
+from ..layer import Layer
+
+
+class RNNCellBase(Layer):
+    """A cell maps `(inputs, states)` to `(outputs, states)`, and has a `state_shape`."""
+
+    state_shape: Any
+
+    def get_initial_states(self, batch_ref: Tensor, shape: Any = None, dtype: Any = None, init_value: float = 0.0, batch_dim_idx: int = 0) -> Any:
+        shape = self.state_shape if shape is None else shape
+        if isinstance(shape[0], int):
+            return batch_ref.new_full([batch_ref.shape[batch_dim_idx], *shape], init_value, dtype)
+        return tuple([self.get_initial_states(batch_ref, each, dtype, init_value, batch_dim_idx) for each in shape])
+
+
+class _Cell(RNNCellBase):
+    """Its weights are [gates * hidden, in]."""
+
+    _gates = 1
+
+    def __init__(self, input_size: int, hidden_size: int, weight_ih_attr: Any = None, weight_hh_attr: Any = None, bias_ih_attr: Any = None, bias_hh_attr: Any = None, name: str | None = None) -> None:
+        super().__init__()
+        if hidden_size < 1:
+            raise ValueError(f"hidden_size must be at least 1, not {hidden_size}")
+        self.input_size, self.hidden_size = input_size, hidden_size
+        self.state_shape = ((hidden_size,),) * 2 if isinstance(self, LSTMCell) else (hidden_size,)
+        rows, spread = self._gates * hidden_size, Uniform(-(hidden_size**-0.5), hidden_size**-0.5)
+        self.weight_ih = self.create_parameter([rows, input_size], weight_ih_attr, None, False, spread)
+        self.weight_hh = self.create_parameter([rows, hidden_size], weight_hh_attr, None, False, spread)
+        self.bias_ih = self.create_parameter([rows], bias_ih_attr, None, True, spread)
+        self.bias_hh = self.create_parameter([rows], bias_hh_attr, None, True, spread)
+
+    def _projected(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        x = inputs.matmul(self.weight_ih, transpose_y=True)
+        h = hidden.matmul(self.weight_hh, transpose_y=True)
+        x = x if self.bias_ih is None else x + self.bias_ih
+        return x, h if self.bias_hh is None else h + self.bias_hh
+
+    def extra_repr(self) -> str:
+        return f"{self.input_size}, {self.hidden_size}"
+
+
+class SimpleRNNCell(_Cell):
+    def __init__(self, input_size: int, hidden_size: int, activation: str = "tanh", *attrs: Any, **named: Any) -> None:
+        super().__init__(input_size, hidden_size, *attrs, **named)
+        if activation not in ("tanh", "relu"):
+            raise ValueError(f"the activation must be 'tanh' or 'relu', not {activation!r}")
+        self.activation = activation
+
+    def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Tensor]:
+        x, h = self._projected(inputs, self.get_initial_states(inputs) if states is None else states)
+        hidden = F.tanh(x + h) if self.activation == "tanh" else F.relu(x + h)
+        return hidden, hidden
+
+
+class LSTMCell(_Cell):
+    _gates = 4
+
+    def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Any]:
+        hidden, cell = self.get_initial_states(inputs) if states is None else states
+        x, h = self._projected(inputs, hidden)
+        admit, forget, candidate, emit = (x + h).split(4, -1)
+        cell = F.sigmoid(forget) * cell + F.sigmoid(admit) * F.tanh(candidate)
+        hidden = F.sigmoid(emit) * F.tanh(cell)
+        return hidden, (hidden, cell)
+
+
+class GRUCell(_Cell):
+    _gates = 3
+
+    def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Tensor]:
+        hidden = self.get_initial_states(inputs) if states is None else states
+        x, h = self._projected(inputs, hidden)
+        (x_reset, x_update, x_new), (h_reset, h_update, h_new) = x.split(3, -1), h.split(3, -1)
+        candidate = F.tanh(x_new + F.sigmoid(x_reset + h_reset) * h_new)
+        hidden = (hidden - candidate) * F.sigmoid(x_update + h_update) + candidate
+        return hidden, hidden
+
+
+def _each(function: Any, *states: Any) -> Any:
+    """Apply a function to tensors, or to the matching ones of several tuples."""
+    if isinstance(states[0], Tensor):
+        return function(*states)
+    return tuple([_each(function, *parts) for parts in zip(*states, strict=True)])
+
+
+class RNN(Layer):
+    """Past a row's `sequence_length` its states stay as they are."""
+
+    def __init__(self, cell: Any, is_reverse: bool = False, time_major: bool = False) -> None:
+        super().__init__()
+        self.cell, self.is_reverse, self.time_major = cell, is_reverse, time_major
+
+    def forward(self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None, **kwargs: Any) -> tuple[Tensor, Any]:
+        axis, order = 0 if self.time_major else 1, -1 if self.is_reverse else 1
+        steps, states, outputs = inputs.unbind(axis), initial_states, []
+        if states is None:
+            states = self.cell.get_initial_states(steps[0])
+        for time in range(len(steps))[::order]:
+            output, after = self.cell(steps[time], states, **kwargs)
+            if sequence_length is not None:
+                is_live = (sequence_length > time).unsqueeze(1)
+                after = _each(partial(where, is_live), after, states)
+            states = after
+            outputs.append(output)
+        return stack(outputs[::order], axis), states
+
+
+class BiRNN(Layer):
+    def __init__(self, cell_fw: Any, cell_bw: Any, time_major: bool = False) -> None:
+        super().__init__()
+        self.cell_fw, self.cell_bw, self.time_major = cell_fw, cell_bw, time_major
+        self._runs = RNN(cell_fw, False, time_major), RNN(cell_bw, True, time_major)
+
+    def forward(self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None, **kwargs: Any) -> tuple[Tensor, Any]:
+        first, second = initial_states or (None, None)
+        ahead, first = self._runs[0](inputs, first, sequence_length, **kwargs)
+        back, second = self._runs[1](inputs, second, sequence_length, **kwargs)
+        return concat([ahead, back], -1), (first, second)
+
+
+class _Stacked(LayerList):
+    """States are [layers * directions, batch, hidden]. Past a row's length its outputs are 0."""
+
+    _cell: type
+
+    def __init__(self, input_size: int, hidden_size: int, num_layers: int = 1, direction: str = "forward", time_major: bool = False, dropout: float = 0.0, *cell_args: Any, **cell_kwargs: Any) -> None:
+        super().__init__()
+        if direction not in ("forward", "bidirect", "bidirectional"):
+            raise ValueError(f"direction must be 'forward' or 'bidirect', not {direction!r}")
+        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.num_directions = 1 if direction == "forward" else 2
+        self.time_major, self.dropout = time_major, dropout
+        for number in range(num_layers):
+            width, cells = hidden_size * self.num_directions if number else input_size, []
+            for suffix in ("", "_reverse")[: self.num_directions]:
+                cells.append(self._cell(width, hidden_size, *cell_args, **cell_kwargs))
+                for name, parameter in cells[-1].named_parameters():
+                    self.add_parameter(f"{name}_l{number}{suffix}", parameter)
+            self.append((RNN if len(cells) == 1 else BiRNN)(*cells, time_major=time_major))
+
+    def forward(self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None) -> tuple[Tensor, Any]:
+        count, finals = self.num_directions, []
+        for number, layer in enumerate(self._items):
+            states = None
+            if initial_states is not None:
+                rows = range(number * count, (number + 1) * count)
+                states = [_each(itemgetter(row), initial_states) for row in rows]
+                states = states[0] if count == 1 else states
+            if number and self.dropout:
+                inputs = F.dropout(inputs, self.dropout, training=self.training)
+            inputs, states = layer(inputs, states, sequence_length)
+            finals += [states] if count == 1 else states
+        if sequence_length is not None:
+            is_live = arange(inputs.shape[0 if self.time_major else 1]).unsqueeze(1)
+            is_live = is_live < sequence_length.astype("int64")
+            inputs = where((is_live if self.time_major else is_live.t()).unsqueeze(2), inputs, 0)
+        return inputs, _each(lambda *rows: stack(rows), *finals)
+
+
+class SimpleRNN(_Stacked):
+    _cell = SimpleRNNCell
+
+
+class LSTM(_Stacked):
+    _cell = LSTMCell
+
+
+class GRU(_Stacked):
+    _cell = GRUCell

@@ -1,0 +1,88 @@
+"""Pooling, padding and other layers that change the size of an image."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...tensor.core import Tensor
+from .. import functional as F
+from ..layer import Layer
+from .configured import Configured
+
+
+class MaxPool1D(Configured, function=F.max_pool1d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.max_pool1d(x, self.kernel_size, self.stride, self.padding, self.return_mask, self.ceil_mode)
+
+
+class MaxPool2D(Configured, function=F.max_pool2d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.max_pool2d(x, self.kernel_size, self.stride, self.padding, self.return_mask, self.ceil_mode, self.data_format)
+
+
+class AvgPool1D(Configured, function=F.avg_pool1d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.avg_pool1d(x, self.kernel_size, self.stride, self.padding, self.exclusive, self.ceil_mode)
+
+
+class AvgPool2D(Configured, function=F.avg_pool2d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.avg_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.exclusive, self.divisor_override, self.data_format)
+
+
+class AdaptiveAvgPool1D(Configured, function=F.adaptive_avg_pool1d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.adaptive_avg_pool1d(x, self.output_size)
+
+
+class AdaptiveAvgPool2D(Configured, function=F.adaptive_avg_pool2d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.adaptive_avg_pool2d(x, self.output_size, self.data_format)
+
+
+class AdaptiveMaxPool1D(Configured, function=F.adaptive_max_pool1d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.adaptive_max_pool1d(x, self.output_size, self.return_mask)
+
+
+class AdaptiveMaxPool2D(Configured, function=F.adaptive_max_pool2d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.adaptive_max_pool2d(x, self.output_size, self.return_mask)
+
+
+class Upsample(Configured, function=F.interpolate):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.interpolate(x, self.size, self.scale_factor, self.mode, self.align_corners, self.align_mode, self.data_format)
+
+
+class PixelShuffle(Configured, function=F.pixel_shuffle):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.pixel_shuffle(x, self.upscale_factor, self.data_format)
+
+
+class ChannelShuffle(Configured, function=F.channel_shuffle):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.channel_shuffle(x, self.groups, self.data_format)
+
+
+class Pad2D(Layer):
+    """`padding` is one number, or left, right, top and bottom."""
+
+    _rank = 2
+
+    def __init__(self, padding: Any, mode: str = "constant", value: float = 0.0, data_format: str | None = None, name: str | None = None) -> None:
+        super().__init__()
+        self.padding = (padding,) * 2 * self._rank if isinstance(padding, int) else padding
+        self.mode, self.value, self.data_format = mode, value, data_format
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.pad(x, self.padding, self.mode, self.value, self.data_format)
+
+
+class Pad1D(Pad2D):
+    _rank = 1
+
+
+class ZeroPad2D(Pad2D):
+    def __init__(self, padding: Any, data_format: str = "NCHW", name: str | None = None) -> None:
+        super().__init__(padding, data_format=data_format)

@@ -1,0 +1,92 @@
+"""Trainable tensors, and the description of how to make one."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..tensor.core import Tensor
+from ..tensor.functions.creation import zeros
+from .initializer import Constant, XavierUniform, global_initializers
+
+_counters: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
+
+
+def unique_name(prefix: str) -> str:
+    return f"{prefix}_{next(_counters[prefix])}"
+
+
+@dataclass
+class ParamAttr:
+    """`learning_rate` multiplies the optimiser's, and `regularizer` replaces its weight decay."""
+
+    name: str | None = None
+    initializer: Any = None
+    learning_rate: float = 1.0
+    regularizer: Any = None
+    trainable: bool = True
+    do_model_average: bool = True
+    need_clip: bool = True
+
+
+class Parameter(Tensor):
+    """A tensor that its layer lists and saves. It starts as a copy of `data`."""
+
+    __module__ = "sot.nn"
+    persistable = True
+    regularizer: Any = None
+    need_clip = True
+
+    def __init__(self, data: Any = (), requires_grad: bool = True, name: str | None = None) -> None:
+        super().__init__(data, stop_gradient=not requires_grad)  # type: ignore[call-arg]
+        self.name = name or unique_name("param")
+        self.optimize_attr = {"learning_rate": 1.0}
+
+    @property
+    def trainable(self) -> bool:
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        self.stop_gradient = not trainable
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
+        twin: Parameter = super().__deepcopy__(memo)  # type: ignore[misc]
+        twin.name = unique_name(f"{self.name}_deepcopy")
+        return twin
+
+
+def as_attr(attr: Any) -> ParamAttr:
+    """Takes a ParamAttr, a name, an initialiser or None."""
+    if isinstance(attr, ParamAttr):
+        return attr
+    if attr is None or attr is True or isinstance(attr, str):
+        return ParamAttr(attr if isinstance(attr, str) else None)
+    if callable(attr):
+        return ParamAttr(initializer=attr)
+    raise TypeError(f"a ParamAttr, a name or an initialiser is needed, not {type(attr).__name__}")
+
+
+def create_parameter(
+    shape: Any,
+    dtype: Any,
+    name: str | None = None,
+    attr: Any = None,
+    is_bias: bool = False,
+    default_initializer: Any = None,
+) -> Parameter:
+    """Unless something says otherwise, a bias starts at 0 and a weight is `XavierUniform`."""
+    attr = as_attr(attr)
+    parameter = Parameter(zeros(shape, dtype=dtype), attr.trainable, attr.name or name)
+    parameter.optimize_attr["learning_rate"] = attr.learning_rate
+    parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
+    initializer = attr.initializer or global_initializers[is_bias] or default_initializer
+    is_zero = is_bias or not parameter.is_floating_point()
+    (initializer or (Constant() if is_zero else XavierUniform()))(parameter)
+    return parameter

@@ -1,0 +1,21 @@
+"""Helpers that work on many parameters at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..tensor.core import Tensor
+from ..tensor.functions.joining import concat
+from .clipping import clip_grad_norm_, clip_grad_value_
+
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "parameters_to_vector", "vector_to_parameters"]
+
+
+def parameters_to_vector(parameters: Iterable[Tensor], name: str | None = None) -> Tensor:
+    return concat([each.flatten() for each in parameters])
+
+
+def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor], name: str | None = None) -> None:
+    targets = list(parameters)
+    for each, piece in zip(targets, vec.detach().split([x.size for x in targets]), strict=True):
+        each.set_value(piece.view_as(each))
