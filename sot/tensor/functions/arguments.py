@@ -42,7 +42,8 @@ def integer(value: Any) -> Any:
     """An int, or the stand-in for one."""
     if type(value) is int or (isinstance(value, Symbolic) and type(value.hint) is int):
         return value
-    return operator.index(value)
+    # A recorder may answer for a tensor with a stand-in, which `operator.index` would refuse.
+    return value.__index__() if isinstance(value, Tensor) else operator.index(value)
 
 
 def is_sequence(value: Any) -> bool:

@@ -6,24 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._cfast.tensors import wrap
 from ...ops.tensor import elementwise, gathering, views, writes
 from ...ops.tensor.op import describe
 from ..autograd import history
 from ..core import Tensor
-from ..state import refuse_recording
 from .arguments import as_tensor, integer, is_sequence, operand
-from .conversion import astype, from_array, to_tensor
+from .conversion import astype, clone, to_tensor
 from .creation import full
 from .registry import method, public, takes_any_float
-from .shapes import WHOLE, broadcast_shape
+from .shapes import WHOLE, along, broadcast_shape
 
 
 @public
 def nonzero(x: Tensor, as_tuple: bool = False) -> Any:
     """A row of indices for each element that is not 0, or a tensor for each axis."""
-    refuse_recording("the size of a result depends on the data, as with `nonzero` or a mask")
-    found = x._read("nonzero", np.argwhere)
-    return tuple(from_array(row.copy()) for row in found.T) if as_tuple else to_tensor(found)
+    found = x._read("nonzero", lambda array: wrap(np.argwhere(array).copy()))
+    return tuple(clone(along(found, 1, axis)) for axis in range(x.ndim)) if as_tuple else found
 
 
 def _bound(value: Any) -> Any:

@@ -1,0 +1,66 @@
+"""Updates several parameters in one compiled call."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ..ops.tensor.writes import overwrite
+from ..tensor.autograd.modes import no_grad
+from ..tensor.core import Tensor
+from ..tensor.tracing.compiled import Compiled
+
+BATCH_SIZE = 8  # tracing costs the square of it, since any two tensors might share memory
+
+
+class Recipe(NamedTuple):
+    """What is constant in an update.
+
+    `rule(settings, p, g, *states, *numbers)` gives the new `p` and the new states.
+    """
+
+    rule: Callable[..., Sequence[Tensor]]
+    settings: tuple[tuple[str, Any], ...]
+    regularizer: Any
+    states: int
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(recipe: Recipe, shapes: tuple[Any, ...]) -> Compiled:
+    """One for each set of shapes, so that their sizes stay constants."""
+    count, width, settings = len(shapes), 1 + recipe.states, dict(recipe.settings)
+
+    @no_grad()
+    def update(*args: Any) -> tuple[()]:
+        gradients, numbers = args[count * width :][:count], args[count * (width + 1) :]
+        for position, g in enumerate(gradients):
+            p, *states = targets = args[position * width :][:width]
+            if p._dtype.char == "e":
+                p, g = p.astype("float32"), g.astype("float32")
+            if "rescale_grad" in settings and settings["rescale_grad"] != 1:
+                g = g * settings["rescale_grad"]
+            if recipe.regularizer is not None:
+                g = recipe.regularizer(p, g)
+            results = recipe.rule(settings, p, g, *states, *numbers)
+            for target, result in zip(targets, results, strict=True):
+                overwrite(target, result)
+        return ()
+
+    compiled = Compiled(update)
+    compiled.is_counted = False
+    return compiled
+
+
+class Batch:
+    """Parameters that are updated alike, and have been updated equally often."""
+
+    def __init__(
+        self, recipe: Recipe, rows: list[list[Tensor]], start: int, factor: float, steps: int
+    ) -> None:
+        """Each row is a parameter and its states. Their gradients are found from `start` on."""
+        self.compiled = _compiled(recipe, tuple(row[0]._dims for row in rows))
+        self.parameters = [row[0] for row in rows]
+        self.tensors = tuple(tensor for row in rows for tensor in row)
+        self.place = slice(start, start + len(rows))
+        self.settings, self.factor, self.steps = dict(recipe.settings), factor, steps

@@ -1,0 +1,5 @@
+"""Models for images."""
+
+from . import models
+
+__all__ = ["models"]

@@ -1,0 +1,97 @@
+"""Residual networks (He and others, 2015)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ... import nn
+from ...tensor.core import Tensor
+from ._weights import refuse_pretrained
+
+_BLOCKS_BY_DEPTH = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
+
+
+def _conv(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> nn.Conv2D:
+    return nn.Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False)
+
+
+class BasicBlock(nn.Layer):
+    expansion = 1
+
+    def __init__(self, inplanes: int, planes: int, stride: int = 1, downsample: nn.Layer | None = None, groups: int = 1, base_width: int = 64) -> None:
+        super().__init__()
+        if (groups, base_width) != (1, 64):
+            raise ValueError("only a BottleneckBlock can have groups or another width")
+        self.conv1, self.bn1 = _conv(inplanes, planes, 3, stride), nn.BatchNorm2D(planes)
+        self.relu = nn.ReLU()
+        self.conv2, self.bn2 = _conv(planes, planes, 3), nn.BatchNorm2D(planes)
+        self.downsample = downsample
+
+    def forward(self, x: Tensor) -> Tensor:
+        out = self.bn2(self.conv2(self.relu(self.bn1(self.conv1(x)))))
+        return self.relu(out + (x if self.downsample is None else self.downsample(x)))
+
+
+class BottleneckBlock(nn.Layer):
+    expansion = 4
+
+    def __init__(self, inplanes: int, planes: int, stride: int = 1, downsample: nn.Layer | None = None, groups: int = 1, base_width: int = 64) -> None:
+        super().__init__()
+        width, outputs = planes * base_width // 64 * groups, planes * self.expansion
+        self.conv1, self.bn1 = _conv(inplanes, width, 1), nn.BatchNorm2D(width)
+        self.conv2, self.bn2 = _conv(width, width, 3, stride, groups), nn.BatchNorm2D(width)
+        self.conv3, self.bn3 = _conv(width, outputs, 1), nn.BatchNorm2D(outputs)
+        self.relu = nn.ReLU()
+        self.downsample = downsample
+
+    def forward(self, x: Tensor) -> Tensor:
+        out = self.relu(self.bn1(self.conv1(x)))
+        out = self.bn3(self.conv3(self.relu(self.bn2(self.conv2(out)))))
+        return self.relu(out + (x if self.downsample is None else self.downsample(x)))
+
+
+class ResNet(nn.Layer):
+    """With `num_classes=0` it returns the features."""
+
+    def __init__(self, block: Any, depth: int = 50, width: int = 64, num_classes: int = 1000, with_pool: bool = True, groups: int = 1) -> None:
+        super().__init__()
+        if depth not in _BLOCKS_BY_DEPTH:
+            raise ValueError(f"the depth must be one of {list(_BLOCKS_BY_DEPTH)}, not {depth}")
+        self.num_classes, self.with_pool = num_classes, with_pool
+        self.conv1, self.bn1, self.relu = _conv(3, 64, 7, 2), nn.BatchNorm2D(64), nn.ReLU()
+        self.maxpool = nn.MaxPool2D(3, 2, 1)
+        channels, stages = 64, []
+        for number, count in enumerate(_BLOCKS_BY_DEPTH[depth]):
+            planes, stride, shortcut = 64 << number, 2 if number else 1, None
+            inputs, channels = channels, planes * block.expansion
+            if inputs != channels:
+                shortcut = nn.Sequential(_conv(inputs, channels, 1, stride), nn.BatchNorm2D(channels))
+            first = block(inputs, planes, stride, shortcut, groups, width)
+            others = (block(channels, planes, 1, None, groups, width) for _ in range(count - 1))
+            stages.append(nn.Sequential(first, *others))
+        self.layer1, self.layer2, self.layer3, self.layer4 = stages
+        if with_pool:
+            self.avgpool = nn.AdaptiveAvgPool2D((1, 1))
+        if num_classes > 0:
+            self.fc = nn.Linear(channels, num_classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
+        x = self.layer4(self.layer3(self.layer2(self.layer1(x))))
+        x = self.avgpool(x) if self.with_pool else x
+        return self.fc(x.flatten(1)) if self.num_classes > 0 else x
+
+
+def _builder(block: Any, depth: int, **fixed: int) -> Callable[..., ResNet]:
+    def build(pretrained: bool = False, **options: Any) -> ResNet:
+        refuse_pretrained(pretrained)
+        return ResNet(block, depth, **fixed | options)
+
+    return build
+
+
+resnet18, resnet34 = (_builder(BasicBlock, depth) for depth in (18, 34))
+resnet50, resnet101, resnet152 = (_builder(BottleneckBlock, depth) for depth in (50, 101, 152))
+resnext50_32x4d = _builder(BottleneckBlock, 50, groups=32, width=4)
+wide_resnet50_2 = _builder(BottleneckBlock, 50, width=128)
