@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from . import nn
+from . import nn, optimizer, regularizer
 from .nn.parameter import ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
 from .tensor import methods as _methods  # noqa: F401
@@ -37,7 +37,9 @@ __all__ = [
     "newaxis",
     "nn",
     "no_grad",
+    "optimizer",
     "pi",
+    "regularizer",
     "seed",
     "set_default_dtype",
     "set_grad_enabled",

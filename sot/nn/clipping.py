@@ -26,13 +26,17 @@ class ClipGradByValue:
         self.max, self.min = float(max), float(-max if min is None else min)
 
     def __call__(self, params_grads: Pairs) -> Pairs:
-        return [(p, g.clip(self.min, self.max) if _is_clipped(p, g) else g) for p, g in params_grads]
+        return [
+            (p, g.clip(self.min, self.max) if _is_clipped(p, g) else g) for p, g in params_grads
+        ]
 
 
 class ClipGradByGlobalNorm:
     """Scales all the gradients alike, so that the norm of them together is at most `clip_norm`."""
 
-    def __init__(self, clip_norm: float, group_name: str = "default_group", auto_skip_clip: bool = False) -> None:
+    def __init__(
+        self, clip_norm: float, group_name: str = "default_group", auto_skip_clip: bool = False
+    ) -> None:
         self.clip_norm = float(clip_norm)
 
     def __call__(self, params_grads: Pairs) -> Pairs:
@@ -40,7 +44,9 @@ class ClipGradByGlobalNorm:
         if not squares:
             return params_grads
         factor = self.clip_norm / maximum(add_n(squares).sqrt(), self.clip_norm)
-        return [(p, g * factor.astype(g.dtype) if _is_clipped(p, g) else g) for p, g in params_grads]
+        return [
+            (p, g * factor.astype(g.dtype) if _is_clipped(p, g) else g) for p, g in params_grads
+        ]
 
 
 class ClipGradByNorm(ClipGradByGlobalNorm):
@@ -55,7 +61,12 @@ def _with_gradients(parameters: Tensor | Iterable[Tensor]) -> list[Any]:
     return [each for each in listed if each.grad is not None]
 
 
-def clip_grad_norm_(parameters: Tensor | Iterable[Tensor], max_norm: float, norm_type: float = 2.0, error_if_nonfinite: bool = False) -> Tensor:
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float = 2.0,
+    error_if_nonfinite: bool = False,
+) -> Tensor:
     """Returns the norm that the gradients had together."""
     if not (found := _with_gradients(parameters)):
         return to_tensor(0.0)

@@ -15,7 +15,9 @@ def parameters_to_vector(parameters: Iterable[Tensor], name: str | None = None) 
     return concat([each.flatten() for each in parameters])
 
 
-def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor], name: str | None = None) -> None:
+def vector_to_parameters(
+    vec: Tensor, parameters: Iterable[Tensor], name: str | None = None
+) -> None:
     targets = list(parameters)
     for each, piece in zip(targets, vec.detach().split([x.size for x in targets]), strict=True):
         each.set_value(piece.view_as(each))

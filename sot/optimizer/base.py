@@ -29,7 +29,15 @@ class Optimizer:
     _rule: ClassVar[Callable[..., Sequence[Tensor]]]
     _powers: ClassVar[tuple[str, ...]] = ()  # settings whose powers say how many steps were taken
 
-    def __init__(self, learning_rate: Any, parameters: Any = None, weight_decay: Any = None, grad_clip: Any = None, name: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self,
+        learning_rate: Any,
+        parameters: Any = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        **settings: Any,
+    ) -> None:
         if parameters is None:
             raise AttributeError("an optimiser needs `parameters`, such as model.parameters()")
         if isinstance(parameters, Tensor | dict):
@@ -50,7 +58,13 @@ class Optimizer:
             self._add_param_group(group)
 
     def _add_param_group(self, group: Settings) -> None:
-        if unknown := group.keys() - {"params", "learning_rate", "grad_clip", "name", *self._defaults}:
+        if unknown := group.keys() - {
+            "params",
+            "learning_rate",
+            "grad_clip",
+            "name",
+            *self._defaults,
+        }:
             raise ValueError(f"{type(self).__name__} has no setting {min(unknown)!r}")
         listed = [group["params"]] if isinstance(group["params"], Tensor) else list(group["params"])
         for each in listed:
@@ -128,7 +142,10 @@ class Optimizer:
         return [(p, group) for group in self._param_groups for p in group["params"]]
 
     def _states_of(self, position: int, p: Tensor, group: Settings) -> dict[str, Tensor]:
-        dtype, states = "float32" if p.element_size() < 4 else p.dtype, self._states.setdefault(position, {})
+        dtype, states = (
+            "float32" if p.element_size() < 4 else p.dtype,
+            self._states.setdefault(position, {}),
+        )
         for name, value in self._first_states(group).items():
             if name not in states:
                 states[name] = full_like(p, value, dtype)
@@ -150,17 +167,26 @@ class Optimizer:
             if issubclass(kinds[position], Tensor):
                 settings, regularizer, factor = self._settings_for(p, group)
                 rows[position] = [p, *self._states_of(position, p, group).values()]
-                recipe = Recipe(type(self)._rule, (*settings.items(),), regularizer, len(rows[position]) - 1)
-                alike.setdefault((recipe, factor, self._steps.get(position, 0)), []).append(position)
+                recipe = Recipe(
+                    type(self)._rule, (*settings.items(),), regularizer, len(rows[position]) - 1
+                )
+                alike.setdefault((recipe, factor, self._steps.get(position, 0)), []).append(
+                    position
+                )
         for (recipe, factor, steps), positions in alike.items():
             positions.sort(key=lambda position: -self._parameter_list[position].size)
             for start in range(0, len(positions), BATCH_SIZE):
                 chosen = sorted(positions[start : start + BATCH_SIZE])
-                self._batches.append(Batch(recipe, [rows[i] for i in chosen], len(order), factor, steps))
+                self._batches.append(
+                    Batch(recipe, [rows[i] for i in chosen], len(order), factor, steps)
+                )
                 order += chosen
         self._order = None if order == list(range(len(order))) else order
         self._clips = any(group.get("grad_clip") for group in self._param_groups)
-        self._watched = [*self._param_groups, *(getattr(p, "optimize_attr", {}) for p in self._parameter_list)]
+        self._watched = [
+            *self._param_groups,
+            *(getattr(p, "optimize_attr", {}) for p in self._parameter_list),
+        ]
         self._as_planned, self._kinds = list(map(dict, self._watched)), kinds
 
     @no_grad()
@@ -169,7 +195,11 @@ class Optimizer:
         for group in self._param_groups:
             place = slice(start, start := start + len(group["params"]))
             if (clip := group.get("grad_clip", self._grad_clip)) is not None:
-                pairs = [(p, g) for p, g in zip(group["params"], grads[place], strict=True) if g is not None]
+                pairs = [
+                    (p, g)
+                    for p, g in zip(group["params"], grads[place], strict=True)
+                    if g is not None
+                ]
                 clipped = {id(p): g for p, g in clip(pairs)}
                 grads[place] = [clipped.get(id(p)) for p in group["params"]]
 
@@ -198,13 +228,19 @@ class Optimizer:
             for position, (_, group) in enumerate(members)
             for name in (*self._first_states(group), *(f"{x}_pow_acc" for x in self._powers))
         }
-        entries = {k: x for k, x in state_dict.items() if k not in (_SCHEDULE_KEY, "StructuredToParameterName@@")}
+        entries = {
+            k: x
+            for k, x in state_dict.items()
+            if k not in (_SCHEDULE_KEY, "StructuredToParameterName@@")
+        }
         for key, value in entries.items():
             if key not in places:
                 raise ValueError(f"the state {key!r} belongs to no parameter of this optimiser")
             shape = [1] if key.endswith("_pow_acc_0") else members[places[key][0]][0].shape
             if list(value.shape) != shape:
-                raise ValueError(f"the state {key!r} has the shape {list(value.shape)}, not {list(shape)}")
+                raise ValueError(
+                    f"the state {key!r} has the shape {list(value.shape)}, not {list(shape)}"
+                )
         self._forget_batches()
         for key, value in entries.items():
             position, name = places[key]

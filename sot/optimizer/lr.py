@@ -10,14 +10,32 @@ from dataclasses import dataclass
 from typing import Any
 
 __all__ = [
-    "CosineAnnealingDecay", "CosineAnnealingWarmRestarts", "ExponentialDecay", "InverseTimeDecay", "LRScheduler", "LambdaDecay", "LinearLR", "LinearWarmup", "MultiStepDecay", "MultiplicativeDecay", "NaturalExpDecay", "NoamDecay", "OneCycleLR", "PiecewiseDecay", "PolynomialDecay", "ReduceOnPlateau", "StepDecay",
+    "CosineAnnealingDecay",
+    "CosineAnnealingWarmRestarts",
+    "ExponentialDecay",
+    "InverseTimeDecay",
+    "LRScheduler",
+    "LambdaDecay",
+    "LinearLR",
+    "LinearWarmup",
+    "MultiStepDecay",
+    "MultiplicativeDecay",
+    "NaturalExpDecay",
+    "NoamDecay",
+    "OneCycleLR",
+    "PiecewiseDecay",
+    "PolynomialDecay",
+    "ReduceOnPlateau",
+    "StepDecay",
 ]
 
 
 class LRScheduler:
     """Subclasses define `get_lr`, from `base_lr` and `last_epoch`."""
 
-    def __init__(self, learning_rate: float = 0.1, last_epoch: int = -1, verbose: bool = False) -> None:
+    def __init__(
+        self, learning_rate: float = 0.1, last_epoch: int = -1, verbose: bool = False
+    ) -> None:
         if not learning_rate >= 0:
             raise ValueError(f"the learning rate must not be negative, and is {learning_rate}")
         self.base_lr = self.last_lr = float(learning_rate)
@@ -71,7 +89,9 @@ class _Formula(LRScheduler):
     """A dataclass, whose fields are its arguments."""
 
     def __post_init__(self) -> None:
-        counts = {k: x for k, x in vars(self).items() if k.endswith(("_steps", "_size", "T_max", "T_0"))}
+        counts = {
+            k: x for k, x in vars(self).items() if k.endswith(("_steps", "_size", "T_max", "T_0"))
+        }
         _require_positive(**counts)
         super().__init__(self._base(), self.last_epoch, self.verbose)
 
@@ -127,7 +147,13 @@ class MultiStepDecay(_Formula):
 
 
 class PiecewiseDecay(LRScheduler):
-    def __init__(self, boundaries: Sequence[int], values: Sequence[float], last_epoch: int = -1, verbose: bool = False) -> None:
+    def __init__(
+        self,
+        boundaries: Sequence[int],
+        values: Sequence[float],
+        last_epoch: int = -1,
+        verbose: bool = False,
+    ) -> None:
         if len(values) <= len(boundaries):
             raise ValueError(f"{len(boundaries)} boundaries need {len(boundaries) + 1} values")
         self.boundaries, self.values = boundaries, values
@@ -261,7 +287,9 @@ class OneCycleLR(_Formula):
 
     def _base(self) -> float:
         if self.anneal_strategy not in ("cos", "linear"):
-            raise ValueError(f"anneal_strategy must be 'cos' or 'linear', not {self.anneal_strategy!r}")
+            raise ValueError(
+                f"anneal_strategy must be 'cos' or 'linear', not {self.anneal_strategy!r}"
+            )
         return self.max_learning_rate / self.divide_factor
 
     def get_lr(self) -> float:
@@ -279,9 +307,23 @@ class OneCycleLR(_Formula):
 class ReduceOnPlateau(LRScheduler):
     """Call `step(metric)`. The rate falls once that has not improved for `patience` epochs."""
 
-    def __init__(self, learning_rate: float, mode: str = "min", factor: float = 0.1, patience: int = 10, threshold: float = 0.0001, threshold_mode: str = "rel", cooldown: int = 0, min_lr: float = 0, epsilon: float = 1e-08, verbose: bool = False) -> None:
+    def __init__(
+        self,
+        learning_rate: float,
+        mode: str = "min",
+        factor: float = 0.1,
+        patience: int = 10,
+        threshold: float = 0.0001,
+        threshold_mode: str = "rel",
+        cooldown: int = 0,
+        min_lr: float = 0,
+        epsilon: float = 1e-08,
+        verbose: bool = False,
+    ) -> None:
         if mode not in ("min", "max") or threshold_mode not in ("rel", "abs") or not factor < 1:
-            raise ValueError("mode is 'min' or 'max', threshold_mode 'rel' or 'abs', and factor < 1")
+            raise ValueError(
+                "mode is 'min' or 'max', threshold_mode 'rel' or 'abs', and factor < 1"
+            )
         self.base_lr = self.last_lr = float(learning_rate)
         self.mode, self.factor, self.patience, self.verbose = mode, factor, patience, verbose
         self.threshold, self.threshold_mode = threshold, threshold_mode

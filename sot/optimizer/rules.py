@@ -28,7 +28,15 @@ def _average(old: Tensor, new: Tensor, keep: float) -> Tensor:
 
 
 class SGD(Optimizer):
-    def __init__(self, learning_rate: Any = 0.001, parameters: Any = None, weight_decay: Any = None, grad_clip: Any = None, multi_precision: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        parameters: Any = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        multi_precision: bool = False,
+        name: str | None = None,
+    ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
 
     @staticmethod
@@ -37,9 +45,29 @@ class SGD(Optimizer):
 
 
 class Momentum(Optimizer):
-    def __init__(self, learning_rate: Any = 0.001, momentum: float = 0.9, parameters: Any = None, use_nesterov: bool = False, weight_decay: Any = None, grad_clip: Any = None, multi_precision: bool = False, rescale_grad: float = 1.0, use_multi_tensor: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        momentum: float = 0.9,
+        parameters: Any = None,
+        use_nesterov: bool = False,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        multi_precision: bool = False,
+        rescale_grad: float = 1.0,
+        use_multi_tensor: bool = False,
+        name: str | None = None,
+    ) -> None:
         settings = {"use_nesterov": use_nesterov, "rescale_grad": rescale_grad}
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, momentum=float(momentum), **settings)
+        super().__init__(
+            learning_rate,
+            parameters,
+            weight_decay,
+            grad_clip,
+            name,
+            momentum=float(momentum),
+            **settings,
+        )
 
     def _first_states(self, settings: Settings) -> dict[str, float]:
         return {"velocity": 0}
@@ -54,7 +82,21 @@ class Momentum(Optimizer):
 class Adam(Optimizer):
     _powers = ("beta1", "beta2")
 
-    def __init__(self, learning_rate: Any = 0.001, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-08, parameters: Any = None, weight_decay: Any = None, grad_clip: Any = None, lazy_mode: bool = False, multi_precision: bool = False, use_multi_tensor: bool = False, amsgrad: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-08,
+        parameters: Any = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        lazy_mode: bool = False,
+        multi_precision: bool = False,
+        use_multi_tensor: bool = False,
+        amsgrad: bool = False,
+        name: str | None = None,
+    ) -> None:
         settings = _fractions(beta1=beta1, beta2=beta2, epsilon=epsilon) | {"amsgrad": amsgrad}
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 
@@ -79,7 +121,22 @@ class Adam(Optimizer):
 class AdamW(Adam):
     """Its weight decay shrinks the parameters, and leaves the gradients alone."""
 
-    def __init__(self, learning_rate: Any = 0.001, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-08, parameters: Any = None, weight_decay: float = 0.01, lr_ratio: Callable[[Tensor], float] | None = None, apply_decay_param_fun: Callable[[str], bool] | None = None, grad_clip: Any = None, lazy_mode: bool = False, multi_precision: bool = False, amsgrad: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-08,
+        parameters: Any = None,
+        weight_decay: float = 0.01,
+        lr_ratio: Callable[[Tensor], float] | None = None,
+        apply_decay_param_fun: Callable[[str], bool] | None = None,
+        grad_clip: Any = None,
+        lazy_mode: bool = False,
+        multi_precision: bool = False,
+        amsgrad: bool = False,
+        name: str | None = None,
+    ) -> None:
         settings = beta1, beta2, epsilon, parameters, float(weight_decay), grad_clip
         super().__init__(learning_rate, *settings, amsgrad=amsgrad)
         self._lr_ratio, self._apply_decay_param_fun = lr_ratio, apply_decay_param_fun
@@ -92,7 +149,16 @@ class AdamW(Adam):
 
 
 class Adagrad(Optimizer):
-    def __init__(self, learning_rate: Any, epsilon: float = 1e-06, parameters: Any = None, weight_decay: Any = None, grad_clip: Any = None, name: str | None = None, initial_accumulator_value: float = 0.0) -> None:
+    def __init__(
+        self,
+        learning_rate: Any,
+        epsilon: float = 1e-06,
+        parameters: Any = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        initial_accumulator_value: float = 0.0,
+    ) -> None:
         settings = {"epsilon": epsilon, "initial_accumulator_value": initial_accumulator_value}
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 
@@ -106,7 +172,18 @@ class Adagrad(Optimizer):
 
 
 class RMSProp(Optimizer):
-    def __init__(self, learning_rate: Any, rho: float = 0.95, epsilon: float = 1e-06, momentum: float = 0.0, centered: bool = False, parameters: Any = None, weight_decay: Any = None, grad_clip: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        learning_rate: Any,
+        rho: float = 0.95,
+        epsilon: float = 1e-06,
+        momentum: float = 0.0,
+        centered: bool = False,
+        parameters: Any = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
         settings = _fractions(rho=rho, epsilon=epsilon, momentum=momentum) | {"centered": centered}
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 
@@ -120,12 +197,23 @@ class RMSProp(Optimizer):
         if settings["centered"]:
             mean = _average(mean, g, settings["rho"])
             spread = square - mean * mean
-        velocity = velocity * settings["momentum"] + g * rate / (spread + settings["epsilon"]).sqrt()
+        velocity = (
+            velocity * settings["momentum"] + g * rate / (spread + settings["epsilon"]).sqrt()
+        )
         return p - velocity, velocity, square, mean
 
 
 class Adadelta(Optimizer):
-    def __init__(self, learning_rate: Any = 0.001, epsilon: float = 1e-06, rho: float = 0.95, parameters: Any = None, weight_decay: Any = None, grad_clip: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        epsilon: float = 1e-06,
+        rho: float = 0.95,
+        parameters: Any = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
         settings = _fractions(rho=rho, epsilon=epsilon)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 

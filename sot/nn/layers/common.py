@@ -15,7 +15,14 @@ from .configured import Configured
 class Linear(Layer):
     """`x @ weight + bias`, so the weight is [in, out]."""
 
-    def __init__(self, in_features: int, out_features: int, weight_attr: Any = None, bias_attr: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self.weight = self.create_parameter([in_features, out_features], weight_attr)
         self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
@@ -29,10 +36,23 @@ class Linear(Layer):
 
 
 class Embedding(Layer):
-    def __init__(self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None, max_norm: float | None = None, norm_type: float = 2.0, sparse: bool = False, scale_grad_by_freq: bool = False, weight_attr: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        sparse: bool = False,
+        scale_grad_by_freq: bool = False,
+        weight_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
-            raise ValueError(f"Embedding: padding_idx={padding_idx} is not among {num_embeddings} rows")
+            raise ValueError(
+                f"Embedding: padding_idx={padding_idx} is not among {num_embeddings} rows"
+            )
         self._num_embeddings, self._embedding_dim = num_embeddings, embedding_dim
         self._settings = padding_idx, max_norm, norm_type, sparse, scale_grad_by_freq
         self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr)
@@ -48,7 +68,15 @@ class Embedding(Layer):
 
 
 class Dropout(Layer):
-    def __init__(self, p: float = 0.5, axis: Any = None, mode: str = "upscale_in_train", name: str | None = None, *, inplace: bool = False) -> None:
+    def __init__(
+        self,
+        p: float = 0.5,
+        axis: Any = None,
+        mode: str = "upscale_in_train",
+        name: str | None = None,
+        *,
+        inplace: bool = False,
+    ) -> None:
         super().__init__()
         if isinstance(axis, bool):  # newer Paddles have `inplace` in second place
             axis, inplace = None, axis

@@ -21,11 +21,28 @@ class _Convolution(Layer):
     _rank = 2
     _is_transposed = False
 
-    def __init__(self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1, padding: Any = 0, dilation: Any = 1, groups: int = 1, padding_mode: str = "zeros", weight_attr: Any = None, bias_attr: Any = None, data_format: str | None = None, *, bias: bool = True) -> None:
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+        padding_mode: str = "zeros",
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
         super().__init__()
         name, rank = type(self).__name__, self._rank
         if groups < 1 or in_channels % groups or out_channels % groups:
-            raise ValueError(f"{name}: groups={groups} must divide the {in_channels} channels in and the {out_channels} out")
+            raise ValueError(
+                f"{name}: groups={groups} must divide {in_channels} and {out_channels} channels"
+            )
         if padding_mode not in ("zeros", "reflect", "replicate", "circular"):
             raise ValueError(f"{name}: there is no padding_mode {padding_mode!r}")
         self._in_channels, self._out_channels, self._groups = in_channels, out_channels, groups
@@ -38,7 +55,11 @@ class _Convolution(Layer):
             self._border, self._padding = (sides, padding_mode, 0.0, self._data_format), 0
         outer, inner = (out_channels, in_channels)[:: -1 if self._is_transposed else 1]
         spread = Normal(0.0, math.sqrt(2 / (in_channels * math.prod(self._kernel_size) or 1)))
-        self.weight = self.create_parameter([outer, inner // groups, *self._kernel_size], weight_attr, default_initializer=None if self._is_transposed else spread)
+        self.weight = self.create_parameter(
+            [outer, inner // groups, *self._kernel_size],
+            weight_attr,
+            default_initializer=None if self._is_transposed else spread,
+        )
         self.bias = self.create_parameter([out_channels], bias and bias_attr, is_bias=True)
 
     def extra_repr(self) -> str:
@@ -67,12 +88,29 @@ class Conv2D(_Convolution):
 class Conv2DTranspose(_Convolution):
     _is_transposed = True
 
-    def __init__(self, in_channels: int, out_channels: int, kernel_size: Any, stride: Any = 1, padding: Any = 0, output_padding: Any = 0, dilation: Any = 1, groups: int = 1, weight_attr: Any = None, bias_attr: Any = None, data_format: str = "NCHW") -> None:
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: Any = 0,
+        output_padding: Any = 0,
+        dilation: Any = 1,
+        groups: int = 1,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str = "NCHW",
+    ) -> None:
         geometry = kernel_size, stride, padding, dilation, groups
-        super().__init__(in_channels, out_channels, *geometry, "zeros", weight_attr, bias_attr, data_format)
+        super().__init__(
+            in_channels, out_channels, *geometry, "zeros", weight_attr, bias_attr, data_format
+        )
         self.output_padding = _frozen(output_padding)
 
     def forward(self, x: Tensor, output_size: Any = None) -> Tensor:
         extra = self.output_padding if output_size is None else 0
         settings = self._stride, self._padding, extra, self._groups, self._dilation
-        return F.conv2d_transpose(x, self.weight, self.bias, *settings, output_size, self._data_format)
+        return F.conv2d_transpose(
+            x, self.weight, self.bias, *settings, output_size, self._data_format
+        )

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...tensor.core import Tensor
 from .. import functional as F
-from ..layer import Layer
 from .configured import Configured
 
 
 class CrossEntropyLoss(Configured, function=F.cross_entropy, inputs=2):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
-        return F.cross_entropy(input, label, self.weight, self.ignore_index, self.reduction, self.soft_label, self.axis, self.use_softmax, self.label_smoothing)
+        return F.cross_entropy(
+            input,
+            label,
+            self.weight,
+            self.ignore_index,
+            self.reduction,
+            self.soft_label,
+            self.axis,
+            self.use_softmax,
+            self.label_smoothing,
+        )
 
 
 class NLLLoss(Configured, function=F.nll_loss, inputs=2):
@@ -42,7 +49,9 @@ class BCELoss(Configured, function=F.binary_cross_entropy, inputs=2):
 
 class BCEWithLogitsLoss(Configured, function=F.binary_cross_entropy_with_logits, inputs=2):
     def forward(self, logit: Tensor, label: Tensor) -> Tensor:
-        return F.binary_cross_entropy_with_logits(logit, label, self.weight, self.reduction, self.pos_weight)
+        return F.binary_cross_entropy_with_logits(
+            logit, label, self.weight, self.reduction, self.pos_weight
+        )
 
 
 class KLDivLoss(Configured, function=F.kl_div, inputs=2):
@@ -72,7 +81,9 @@ class CosineEmbeddingLoss(Configured, function=F.cosine_embedding_loss, inputs=3
 
 class TripletMarginLoss(Configured, function=F.triplet_margin_loss, inputs=3):
     def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
-        return F.triplet_margin_loss(input, positive, negative, self.margin, self.p, self.epsilon, self.swap, self.reduction)
+        return F.triplet_margin_loss(
+            input, positive, negative, self.margin, self.p, self.epsilon, self.swap, self.reduction
+        )
 
 
 class CosineSimilarity(Configured, function=F.cosine_similarity, inputs=2):

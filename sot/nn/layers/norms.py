@@ -24,7 +24,17 @@ class _BatchNorm(Layer):
     _ranks: tuple[int, ...]
     _format: str
 
-    def __init__(self, num_features: int, momentum: float = 0.9, epsilon: float = 1e-05, weight_attr: Any = None, bias_attr: Any = None, data_format: str | None = None, use_global_stats: bool | None = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-05,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str | None = None,
+        use_global_stats: bool | None = None,
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self.weight, self.bias = _scale_and_shift(self, [num_features], weight_attr, bias_attr)
         self._mean, self._variance = (
@@ -39,10 +49,14 @@ class _BatchNorm(Layer):
             ranks = " or ".join(map(str, self._ranks))
             require(False, type(self).__name__, f"the input needs {ranks} axes", input)
         settings = self._momentum, self._epsilon, self._data_format, self._use_global_stats
-        return F.batch_norm(input, self._mean, self._variance, self.weight, self.bias, self.training, *settings)
+        return F.batch_norm(
+            input, self._mean, self._variance, self.weight, self.bias, self.training, *settings
+        )
 
     def extra_repr(self) -> str:
-        return f"num_features={self._num_features}, momentum={self._momentum}, epsilon={self._epsilon}"
+        return (
+            f"num_features={self._num_features}, momentum={self._momentum}, epsilon={self._epsilon}"
+        )
 
 
 class BatchNorm1D(_BatchNorm):
@@ -62,7 +76,24 @@ class BatchNorm(_BatchNorm):
 
     _ranks = (2, 3, 4, 5)
 
-    def __init__(self, num_channels: int, act: str | None = None, is_test: bool = False, momentum: float = 0.9, epsilon: float = 1e-05, param_attr: Any = None, bias_attr: Any = None, dtype: Any = "float32", data_layout: str = "NCHW", in_place: bool = False, moving_mean_name: str | None = None, moving_variance_name: str | None = None, do_model_average_for_mean_and_var: bool = True, use_global_stats: bool = False, trainable_statistics: bool = False) -> None:
+    def __init__(
+        self,
+        num_channels: int,
+        act: str | None = None,
+        is_test: bool = False,
+        momentum: float = 0.9,
+        epsilon: float = 1e-05,
+        param_attr: Any = None,
+        bias_attr: Any = None,
+        dtype: Any = "float32",
+        data_layout: str = "NCHW",
+        in_place: bool = False,
+        moving_mean_name: str | None = None,
+        moving_variance_name: str | None = None,
+        do_model_average_for_mean_and_var: bool = True,
+        use_global_stats: bool = False,
+        trainable_statistics: bool = False,
+    ) -> None:
         mode = True if use_global_stats else False if trainable_statistics else None
         super().__init__(num_channels, momentum, epsilon, param_attr, bias_attr, data_layout, mode)
         if act is not None and act not in F.__all__:
@@ -78,7 +109,18 @@ class BatchNorm(_BatchNorm):
 
 
 class LayerNorm(Layer):
-    def __init__(self, normalized_shape: Any, epsilon: float = 1e-05, weight_attr: Any = None, bias_attr: Any = None, name: str | None = None, *, elementwise_affine: bool = True, bias: bool = True, eps: float | None = None) -> None:
+    def __init__(
+        self,
+        normalized_shape: Any,
+        epsilon: float = 1e-05,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+        *,
+        elementwise_affine: bool = True,
+        bias: bool = True,
+        eps: float | None = None,
+    ) -> None:
         super().__init__()
         self._normalized_shape = shape_of(normalized_shape)
         self._epsilon = epsilon if eps is None else eps
@@ -93,24 +135,52 @@ class LayerNorm(Layer):
 
 
 class GroupNorm(Layer):
-    def __init__(self, num_groups: int, num_channels: int, epsilon: float = 1e-05, weight_attr: Any = None, bias_attr: Any = None, data_format: str = "NCHW", name: str | None = None, *, affine: bool = True) -> None:
+    def __init__(
+        self,
+        num_groups: int,
+        num_channels: int,
+        epsilon: float = 1e-05,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+        *,
+        affine: bool = True,
+    ) -> None:
         super().__init__()
         self._num_groups, self._epsilon, self._data_format = num_groups, epsilon, data_format
         attrs = affine and weight_attr, affine and bias_attr
         self.weight, self.bias = _scale_and_shift(self, [num_channels], *attrs)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.group_norm(input, self._num_groups, self._epsilon, self.weight, self.bias, self._data_format)
+        return F.group_norm(
+            input, self._num_groups, self._epsilon, self.weight, self.bias, self._data_format
+        )
 
 
 class _InstanceNorm(Layer):
-    def __init__(self, num_features: int, epsilon: float = 1e-05, momentum: float = 0.9, weight_attr: Any = None, bias_attr: Any = None, data_format: str = "NCHW", name: str | None = None) -> None:
+    def __init__(
+        self,
+        num_features: int,
+        epsilon: float = 1e-05,
+        momentum: float = 0.9,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self._epsilon, self._data_format = epsilon, data_format
         self.scale, self.bias = _scale_and_shift(self, [num_features], weight_attr, bias_attr)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.instance_norm(input, weight=self.scale, bias=self.bias, eps=self._epsilon, data_format=self._data_format)
+        return F.instance_norm(
+            input,
+            weight=self.scale,
+            bias=self.bias,
+            eps=self._epsilon,
+            data_format=self._data_format,
+        )
 
 
 class InstanceNorm1D(_InstanceNorm):

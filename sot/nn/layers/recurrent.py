@@ -21,11 +21,23 @@ class RNNCellBase(Layer):
 
     state_shape: Any
 
-    def get_initial_states(self, batch_ref: Tensor, shape: Any = None, dtype: Any = None, init_value: float = 0.0, batch_dim_idx: int = 0) -> Any:
+    def get_initial_states(
+        self,
+        batch_ref: Tensor,
+        shape: Any = None,
+        dtype: Any = None,
+        init_value: float = 0.0,
+        batch_dim_idx: int = 0,
+    ) -> Any:
         shape = self.state_shape if shape is None else shape
         if isinstance(shape[0], int):
             return batch_ref.new_full([batch_ref.shape[batch_dim_idx], *shape], init_value, dtype)
-        return tuple([self.get_initial_states(batch_ref, each, dtype, init_value, batch_dim_idx) for each in shape])
+        return tuple(
+            [
+                self.get_initial_states(batch_ref, each, dtype, init_value, batch_dim_idx)
+                for each in shape
+            ]
+        )
 
 
 class _Cell(RNNCellBase):
@@ -33,15 +45,28 @@ class _Cell(RNNCellBase):
 
     _gates = 1
 
-    def __init__(self, input_size: int, hidden_size: int, weight_ih_attr: Any = None, weight_hh_attr: Any = None, bias_ih_attr: Any = None, bias_hh_attr: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         if hidden_size < 1:
             raise ValueError(f"hidden_size must be at least 1, not {hidden_size}")
         self.input_size, self.hidden_size = input_size, hidden_size
         self.state_shape = ((hidden_size,),) * 2 if isinstance(self, LSTMCell) else (hidden_size,)
         rows, spread = self._gates * hidden_size, Uniform(-(hidden_size**-0.5), hidden_size**-0.5)
-        self.weight_ih = self.create_parameter([rows, input_size], weight_ih_attr, None, False, spread)
-        self.weight_hh = self.create_parameter([rows, hidden_size], weight_hh_attr, None, False, spread)
+        self.weight_ih = self.create_parameter(
+            [rows, input_size], weight_ih_attr, None, False, spread
+        )
+        self.weight_hh = self.create_parameter(
+            [rows, hidden_size], weight_hh_attr, None, False, spread
+        )
         self.bias_ih = self.create_parameter([rows], bias_ih_attr, None, True, spread)
         self.bias_hh = self.create_parameter([rows], bias_hh_attr, None, True, spread)
 
@@ -56,14 +81,18 @@ class _Cell(RNNCellBase):
 
 
 class SimpleRNNCell(_Cell):
-    def __init__(self, input_size: int, hidden_size: int, activation: str = "tanh", *attrs: Any, **named: Any) -> None:
+    def __init__(
+        self, input_size: int, hidden_size: int, activation: str = "tanh", *attrs: Any, **named: Any
+    ) -> None:
         super().__init__(input_size, hidden_size, *attrs, **named)
         if activation not in ("tanh", "relu"):
             raise ValueError(f"the activation must be 'tanh' or 'relu', not {activation!r}")
         self.activation = activation
 
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Tensor]:
-        x, h = self._projected(inputs, self.get_initial_states(inputs) if states is None else states)
+        x, h = self._projected(
+            inputs, self.get_initial_states(inputs) if states is None else states
+        )
         hidden = F.tanh(x + h) if self.activation == "tanh" else F.relu(x + h)
         return hidden, hidden
 
@@ -106,7 +135,9 @@ class RNN(Layer):
         super().__init__()
         self.cell, self.is_reverse, self.time_major = cell, is_reverse, time_major
 
-    def forward(self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None, **kwargs: Any) -> tuple[Tensor, Any]:
+    def forward(
+        self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None, **kwargs: Any
+    ) -> tuple[Tensor, Any]:
         axis, order = 0 if self.time_major else 1, -1 if self.is_reverse else 1
         steps, states, outputs = inputs.unbind(axis), initial_states, []
         if states is None:
@@ -127,7 +158,9 @@ class BiRNN(Layer):
         self.cell_fw, self.cell_bw, self.time_major = cell_fw, cell_bw, time_major
         self._runs = RNN(cell_fw, False, time_major), RNN(cell_bw, True, time_major)
 
-    def forward(self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None, **kwargs: Any) -> tuple[Tensor, Any]:
+    def forward(
+        self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None, **kwargs: Any
+    ) -> tuple[Tensor, Any]:
         first, second = initial_states or (None, None)
         ahead, first = self._runs[0](inputs, first, sequence_length, **kwargs)
         back, second = self._runs[1](inputs, second, sequence_length, **kwargs)
@@ -139,7 +172,17 @@ class _Stacked(LayerList):
 
     _cell: type
 
-    def __init__(self, input_size: int, hidden_size: int, num_layers: int = 1, direction: str = "forward", time_major: bool = False, dropout: float = 0.0, *cell_args: Any, **cell_kwargs: Any) -> None:
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        direction: str = "forward",
+        time_major: bool = False,
+        dropout: float = 0.0,
+        *cell_args: Any,
+        **cell_kwargs: Any,
+    ) -> None:
         super().__init__()
         if direction not in ("forward", "bidirect", "bidirectional"):
             raise ValueError(f"direction must be 'forward' or 'bidirect', not {direction!r}")
@@ -154,7 +197,9 @@ class _Stacked(LayerList):
                     self.add_parameter(f"{name}_l{number}{suffix}", parameter)
             self.append((RNN if len(cells) == 1 else BiRNN)(*cells, time_major=time_major))
 
-    def forward(self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None) -> tuple[Tensor, Any]:
+    def forward(
+        self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None
+    ) -> tuple[Tensor, Any]:
         count, finals = self.num_directions, []
         for number, layer in enumerate(self._items):
             states = None

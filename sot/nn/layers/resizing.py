@@ -12,22 +12,43 @@ from .configured import Configured
 
 class MaxPool1D(Configured, function=F.max_pool1d):
     def forward(self, x: Tensor) -> Tensor:
-        return F.max_pool1d(x, self.kernel_size, self.stride, self.padding, self.return_mask, self.ceil_mode)
+        return F.max_pool1d(
+            x, self.kernel_size, self.stride, self.padding, self.return_mask, self.ceil_mode
+        )
 
 
 class MaxPool2D(Configured, function=F.max_pool2d):
     def forward(self, x: Tensor) -> Tensor:
-        return F.max_pool2d(x, self.kernel_size, self.stride, self.padding, self.return_mask, self.ceil_mode, self.data_format)
+        return F.max_pool2d(
+            x,
+            self.kernel_size,
+            self.stride,
+            self.padding,
+            self.return_mask,
+            self.ceil_mode,
+            self.data_format,
+        )
 
 
 class AvgPool1D(Configured, function=F.avg_pool1d):
     def forward(self, x: Tensor) -> Tensor:
-        return F.avg_pool1d(x, self.kernel_size, self.stride, self.padding, self.exclusive, self.ceil_mode)
+        return F.avg_pool1d(
+            x, self.kernel_size, self.stride, self.padding, self.exclusive, self.ceil_mode
+        )
 
 
 class AvgPool2D(Configured, function=F.avg_pool2d):
     def forward(self, x: Tensor) -> Tensor:
-        return F.avg_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.exclusive, self.divisor_override, self.data_format)
+        return F.avg_pool2d(
+            x,
+            self.kernel_size,
+            self.stride,
+            self.padding,
+            self.ceil_mode,
+            self.exclusive,
+            self.divisor_override,
+            self.data_format,
+        )
 
 
 class AdaptiveAvgPool1D(Configured, function=F.adaptive_avg_pool1d):
@@ -52,7 +73,15 @@ class AdaptiveMaxPool2D(Configured, function=F.adaptive_max_pool2d):
 
 class Upsample(Configured, function=F.interpolate):
     def forward(self, x: Tensor) -> Tensor:
-        return F.interpolate(x, self.size, self.scale_factor, self.mode, self.align_corners, self.align_mode, self.data_format)
+        return F.interpolate(
+            x,
+            self.size,
+            self.scale_factor,
+            self.mode,
+            self.align_corners,
+            self.align_mode,
+            self.data_format,
+        )
 
 
 class PixelShuffle(Configured, function=F.pixel_shuffle):
@@ -70,7 +99,14 @@ class Pad2D(Layer):
 
     _rank = 2
 
-    def __init__(self, padding: Any, mode: str = "constant", value: float = 0.0, data_format: str | None = None, name: str | None = None) -> None:
+    def __init__(
+        self,
+        padding: Any,
+        mode: str = "constant",
+        value: float = 0.0,
+        data_format: str | None = None,
+        name: str | None = None,
+    ) -> None:
         super().__init__()
         self.padding = (padding,) * 2 * self._rank if isinstance(padding, int) else padding
         self.mode, self.value, self.data_format = mode, value, data_format

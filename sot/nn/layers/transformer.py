@@ -30,10 +30,22 @@ class MultiHeadAttention(Layer):
         k: Tensor
         v: Tensor
 
-    def __init__(self, embed_dim: int, num_heads: int, dropout: float = 0.0, kdim: int | None = None, vdim: int | None = None, need_weights: bool = False, weight_attr: Any = None, bias_attr: Any = None) -> None:
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        kdim: int | None = None,
+        vdim: int | None = None,
+        need_weights: bool = False,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+    ) -> None:
         super().__init__()
         if num_heads < 1 or embed_dim < 1 or embed_dim % num_heads:
-            raise ValueError(f"MultiHeadAttention: {num_heads} heads cannot share a width of {embed_dim}")
+            raise ValueError(
+                f"MultiHeadAttention: {num_heads} heads cannot share a width of {embed_dim}"
+            )
         self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
         self.kdim, self.vdim = kdim or embed_dim, vdim or embed_dim
         self.dropout, self.need_weights = dropout, need_weights
@@ -55,7 +67,14 @@ class MultiHeadAttention(Layer):
             key = value = key.new_zeros([key.shape[0], self.num_heads, 0, self.head_dim])
         return self.Cache(key, value)
 
-    def forward(self, query: Tensor, key: Any = None, value: Any = None, attn_mask: Tensor | None = None, cache: Any = None) -> Any:
+    def forward(
+        self,
+        query: Tensor,
+        key: Any = None,
+        value: Any = None,
+        attn_mask: Tensor | None = None,
+        cache: Any = None,
+    ) -> Any:
         q = self._heads(self.q_proj(query))
         if isinstance(cache, self.StaticCache):
             k, v = cache
@@ -81,14 +100,29 @@ class _Block(Layer):
 
     _attentions: tuple[str, ...]
 
-    def __init__(self, d_model: int, nhead: int, dim_feedforward: int, dropout: float = 0.1, activation: str = "relu", attn_dropout: float | None = None, act_dropout: float | None = None, normalize_before: bool = False, weight_attr: Any = None, bias_attr: Any = None, layer_norm_eps: float = 1e-05) -> None:
+    def __init__(
+        self,
+        d_model: int,
+        nhead: int,
+        dim_feedforward: int,
+        dropout: float = 0.1,
+        activation: str = "relu",
+        attn_dropout: float | None = None,
+        act_dropout: float | None = None,
+        normalize_before: bool = False,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        layer_norm_eps: float = 1e-05,
+    ) -> None:
         super().__init__()
         self._arguments = (
             *(d_model, nhead, dim_feedforward, dropout, activation, attn_dropout, act_dropout),
             *(normalize_before, weight_attr, bias_attr, layer_norm_eps),
         )
         branches = len(self._attentions) + 1
-        weights, biases = (x if isinstance(x, list | tuple) else [x] * branches for x in (weight_attr, bias_attr))
+        weights, biases = (
+            x if isinstance(x, list | tuple) else [x] * branches for x in (weight_attr, bias_attr)
+        )
         attn_dropout = dropout if attn_dropout is None else attn_dropout
         for name, weight, bias in zip(self._attentions, weights, biases, strict=False):
             attrs = {"weight_attr": weight, "bias_attr": bias}
@@ -106,7 +140,16 @@ class _Block(Layer):
 
         def __getattr__(self, name: str) -> Any: ...
 
-    def _attend(self, x: Tensor, attention: Layer, norm: Layer, dropout: Layer, memory: Any, mask: Any, cache: Any) -> tuple[Tensor, Any]:
+    def _attend(
+        self,
+        x: Tensor,
+        attention: Layer,
+        norm: Layer,
+        dropout: Layer,
+        memory: Any,
+        mask: Any,
+        cache: Any,
+    ) -> tuple[Tensor, Any]:
         branch = attention(norm(x) if self.normalize_before else x, memory, memory, mask, cache)
         if cache is not None:
             branch, cache = branch
@@ -123,7 +166,9 @@ class TransformerEncoderLayer(_Block):
     _attentions = ("self_attn",)
 
     def forward(self, src: Tensor, src_mask: Any = None, cache: Any = None) -> Any:
-        x, cache = self._attend(src, self.self_attn, self.norm1, self.dropout1, None, src_mask, cache)
+        x, cache = self._attend(
+            src, self.self_attn, self.norm1, self.dropout1, None, src_mask, cache
+        )
         x = self._feed_forward(x, self.norm2, self.dropout2)
         return x if cache is None else (x, cache)
 
@@ -134,10 +179,19 @@ class TransformerEncoderLayer(_Block):
 class TransformerDecoderLayer(_Block):
     _attentions = ("self_attn", "cross_attn")
 
-    def forward(self, tgt: Tensor, memory: Tensor, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None) -> Any:
+    def forward(
+        self,
+        tgt: Tensor,
+        memory: Tensor,
+        tgt_mask: Any = None,
+        memory_mask: Any = None,
+        cache: Any = None,
+    ) -> Any:
         own, other = cache or (None, None)
         x, own = self._attend(tgt, self.self_attn, self.norm1, self.dropout1, None, tgt_mask, own)
-        x, other = self._attend(x, self.cross_attn, self.norm2, self.dropout2, memory, memory_mask, other)
+        x, other = self._attend(
+            x, self.cross_attn, self.norm2, self.dropout2, memory, memory_mask, other
+        )
         x = self._feed_forward(x, self.norm3, self.dropout3)
         return x if cache is None else (x, (own, other))
 
@@ -182,20 +236,54 @@ class TransformerDecoder(_Stack):
     def __init__(self, decoder_layer: Layer, num_layers: int, norm: Layer | None = None) -> None:
         super().__init__(decoder_layer, num_layers, norm)
 
-    def forward(self, tgt: Tensor, memory: Tensor, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None) -> Any:
+    def forward(
+        self,
+        tgt: Tensor,
+        memory: Tensor,
+        tgt_mask: Any = None,
+        memory_mask: Any = None,
+        cache: Any = None,
+    ) -> Any:
         return self._through(tgt, (memory, tgt_mask, memory_mask), cache)
 
 
 class Transformer(Layer):
-    def __init__(self, d_model: int = 512, nhead: int = 8, num_encoder_layers: int = 6, num_decoder_layers: int = 6, dim_feedforward: int = 2048, dropout: float = 0.1, activation: str = "relu", attn_dropout: float | None = None, act_dropout: float | None = None, normalize_before: bool = False, weight_attr: Any = None, bias_attr: Any = None, custom_encoder: Layer | None = None, custom_decoder: Layer | None = None) -> None:
+    def __init__(
+        self,
+        d_model: int = 512,
+        nhead: int = 8,
+        num_encoder_layers: int = 6,
+        num_decoder_layers: int = 6,
+        dim_feedforward: int = 2048,
+        dropout: float = 0.1,
+        activation: str = "relu",
+        attn_dropout: float | None = None,
+        act_dropout: float | None = None,
+        normalize_before: bool = False,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        custom_encoder: Layer | None = None,
+        custom_decoder: Layer | None = None,
+    ) -> None:
         super().__init__()
         sizes, dropouts = (d_model, nhead, dim_feedforward), (attn_dropout, act_dropout)
         settings = *sizes, dropout, activation, *dropouts, normalize_before, weight_attr, bias_attr
         self.d_model, self.nhead = d_model, nhead
-        self.encoder = custom_encoder or TransformerEncoder(TransformerEncoderLayer(*settings), num_encoder_layers, LayerNorm(d_model))
-        self.decoder = custom_decoder or TransformerDecoder(TransformerDecoderLayer(*settings), num_decoder_layers, LayerNorm(d_model))
+        self.encoder = custom_encoder or TransformerEncoder(
+            TransformerEncoderLayer(*settings), num_encoder_layers, LayerNorm(d_model)
+        )
+        self.decoder = custom_decoder or TransformerDecoder(
+            TransformerDecoderLayer(*settings), num_decoder_layers, LayerNorm(d_model)
+        )
 
-    def forward(self, src: Tensor, tgt: Tensor, src_mask: Any = None, tgt_mask: Any = None, memory_mask: Any = None) -> Tensor:
+    def forward(
+        self,
+        src: Tensor,
+        tgt: Tensor,
+        src_mask: Any = None,
+        tgt_mask: Any = None,
+        memory_mask: Any = None,
+    ) -> Tensor:
         return self.decoder(tgt, self.encoder(src, src_mask), tgt_mask, memory_mask)
 
     def generate_square_subsequent_mask(self, length: int) -> Tensor:

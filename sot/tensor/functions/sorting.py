@@ -55,7 +55,9 @@ def _ranks(name: str, x: Tensor, k: Any, axis: Any, largest: bool, only_last: bo
     if k == 1:
         indices = x.argmax(axis, True) if largest else x.argmin(axis, True)
     else:
-        indices = clone(along(argsort(x, axis, largest), axis, (k - 1 if only_last else 0, k, None)))
+        indices = clone(
+            along(argsort(x, axis, largest), axis, (k - 1 if only_last else 0, k, None))
+        )
     return Ranked(take_along_axis(x, indices, axis), indices)
 
 

@@ -9,7 +9,15 @@ from ...tensor.core import Tensor
 from ._weights import refuse_pretrained
 
 # For each stage: how much a block widens, its channels, its blocks, and the first one's stride.
-_STAGES = ((1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1))
+_STAGES = (
+    (1, 16, 1, 1),
+    (6, 24, 2, 2),
+    (6, 32, 3, 2),
+    (6, 64, 4, 2),
+    (6, 96, 3, 1),
+    (6, 160, 3, 2),
+    (6, 320, 1, 1),
+)
 
 
 def _rounded(channels: float) -> int:
@@ -48,12 +56,16 @@ class MobileNetV2(nn.Layer):
         for ratio, width, count, stride in _STAGES:
             for number in range(count):
                 inputs, channels = channels, _rounded(width * scale)
-                self.features.append(InvertedResidual(inputs, channels, 1 if number else stride, ratio))
+                self.features.append(
+                    InvertedResidual(inputs, channels, 1 if number else stride, ratio)
+                )
         self.features.append(_unit(channels, self.last_channel, 1))
         if with_pool:
             self.pool2d_avg = nn.AdaptiveAvgPool2D(1)
         if num_classes > 0:
-            self.classifier = nn.Sequential(nn.Dropout(0.2), nn.Linear(self.last_channel, num_classes))
+            self.classifier = nn.Sequential(
+                nn.Dropout(0.2), nn.Linear(self.last_channel, num_classes)
+            )
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.features(x)

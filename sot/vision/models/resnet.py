@@ -9,7 +9,13 @@ from ... import nn
 from ...tensor.core import Tensor
 from ._weights import refuse_pretrained
 
-_BLOCKS_BY_DEPTH = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
+_BLOCKS_BY_DEPTH = {
+    18: (2, 2, 2, 2),
+    34: (3, 4, 6, 3),
+    50: (3, 4, 6, 3),
+    101: (3, 4, 23, 3),
+    152: (3, 8, 36, 3),
+}
 
 
 def _conv(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> nn.Conv2D:
@@ -19,7 +25,15 @@ def _conv(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1
 class BasicBlock(nn.Layer):
     expansion = 1
 
-    def __init__(self, inplanes: int, planes: int, stride: int = 1, downsample: nn.Layer | None = None, groups: int = 1, base_width: int = 64) -> None:
+    def __init__(
+        self,
+        inplanes: int,
+        planes: int,
+        stride: int = 1,
+        downsample: nn.Layer | None = None,
+        groups: int = 1,
+        base_width: int = 64,
+    ) -> None:
         super().__init__()
         if (groups, base_width) != (1, 64):
             raise ValueError("only a BottleneckBlock can have groups or another width")
@@ -36,7 +50,15 @@ class BasicBlock(nn.Layer):
 class BottleneckBlock(nn.Layer):
     expansion = 4
 
-    def __init__(self, inplanes: int, planes: int, stride: int = 1, downsample: nn.Layer | None = None, groups: int = 1, base_width: int = 64) -> None:
+    def __init__(
+        self,
+        inplanes: int,
+        planes: int,
+        stride: int = 1,
+        downsample: nn.Layer | None = None,
+        groups: int = 1,
+        base_width: int = 64,
+    ) -> None:
         super().__init__()
         width, outputs = planes * base_width // 64 * groups, planes * self.expansion
         self.conv1, self.bn1 = _conv(inplanes, width, 1), nn.BatchNorm2D(width)
@@ -54,7 +76,15 @@ class BottleneckBlock(nn.Layer):
 class ResNet(nn.Layer):
     """With `num_classes=0` it returns the features."""
 
-    def __init__(self, block: Any, depth: int = 50, width: int = 64, num_classes: int = 1000, with_pool: bool = True, groups: int = 1) -> None:
+    def __init__(
+        self,
+        block: Any,
+        depth: int = 50,
+        width: int = 64,
+        num_classes: int = 1000,
+        with_pool: bool = True,
+        groups: int = 1,
+    ) -> None:
         super().__init__()
         if depth not in _BLOCKS_BY_DEPTH:
             raise ValueError(f"the depth must be one of {list(_BLOCKS_BY_DEPTH)}, not {depth}")
@@ -66,7 +96,9 @@ class ResNet(nn.Layer):
             planes, stride, shortcut = 64 << number, 2 if number else 1, None
             inputs, channels = channels, planes * block.expansion
             if inputs != channels:
-                shortcut = nn.Sequential(_conv(inputs, channels, 1, stride), nn.BatchNorm2D(channels))
+                shortcut = nn.Sequential(
+                    _conv(inputs, channels, 1, stride), nn.BatchNorm2D(channels)
+                )
             first = block(inputs, planes, stride, shortcut, groups, width)
             others = (block(channels, planes, 1, None, groups, width) for _ in range(count - 1))
             stages.append(nn.Sequential(first, *others))
