@@ -30,9 +30,8 @@ def _activation(name: str, curvature: Callable[[Any], Any] | None, kinds: str = 
     through = Op(
         f"{name}_gradient", lambda graph, x, y: apply(graph, gradient_ufunc, x, y), any_layout=True
     )
-    through.gradient(
-        lambda g, y: through(g, y), curvature and (lambda g, x, y: g * x * curvature(y))
-    )
+    bend = None if curvature is None else lambda g, x, y: g * x * curvature(y)
+    through.gradient(lambda g, y: through(g, y), bend)
     rules = {"input": lambda g, x: through(g, x), "output": lambda g, out: through(g, out)}
     op = Op(name, lambda graph, x: apply(graph, UFUNCS[name], x), any_layout=True)
     return op.gradient(rules[saved])

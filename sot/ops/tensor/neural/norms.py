@@ -214,7 +214,8 @@ def add_to_channels(graph: Graph, x: Array, bias: Array) -> Array:
     axis = check_axis("convolution", x, 1)
     fits = has_shape(graph, bias, (x.shape[axis],))
     require(fits, "convolution", "the bias must have a value for each channel", x, bias)
-    return elementwise.add.function(graph, x, _along(bias, x, axis))
+    total: Array = elementwise.add.function(graph, x, _along(bias, x, axis))
+    return total
 
 
 @primitive(any_layout=True)
