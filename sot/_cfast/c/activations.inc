@@ -23,9 +23,12 @@ ACT_INLINE ACT_V F(choose)(F(truths) truths, ACT_V yes, ACT_V no) {
 ACT_INLINE F(truths) F(sign_bit)(ACT_V x) { return ACT_BITS(x) & ACT_BITS(F(repeated)(-0.0)); }
 ACT_INLINE ACT_V F(magnitude)(ACT_V x) { return (ACT_V)(ACT_BITS(x) ^ F(sign_bit)(x)); }
 
+/* Two terms at a time, which halves the chain of operations that wait for each other. */
 ACT_INLINE ACT_V F(horner)(ACT_V x, const T *coefficients, int count) {
-    ACT_V sum = F(repeated)(coefficients[0]);
-    _Pragma("GCC unroll 32") for (int i = 1; i < count; i++) sum = sum * x + coefficients[i];
+    const ACT_V square = x * x;
+    ACT_V sum = count % 2 ? F(repeated)(coefficients[0]) : coefficients[0] * x + coefficients[1];
+    _Pragma("GCC unroll 16") for (int i = 2 - count % 2; i < count; i += 2)
+        sum = sum * square + (coefficients[i] * x + coefficients[i + 1]);
     return sum;
 }
 
