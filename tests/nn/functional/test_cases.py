@@ -8,7 +8,7 @@ import sot
 import sot.nn.functional
 from sot.tensor.tracing.compiled import Compiled
 
-from .cases import CASES, RESULTS, evaluate, make_inputs, summarise, with_gradients
+from .cases import CASES, RESULTS, evaluate, make_inputs, summarise, weights_like, with_gradients
 
 PADDLE = json.loads(RESULTS.read_text())
 
@@ -32,6 +32,43 @@ def test_compiled_code_has_eagers_bits(case):
         tensors = with_gradients(sot, run(tuple(inputs.values())), inputs)
         seen.append([(x.dtype, x.shape, x.numpy().tobytes()) for x in tensors])
     assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "F.layer_norm(x, 5, y[0], y[1])",
+        "F.rms_norm(x, 5, y[0])",
+        "F.batch_norm(image, mean, variance, channel, offset)",
+        "F.batch_norm(last, mean, variance, channel, offset, True, data_format='NHWC')",
+        "F.batch_norm(image, mean, variance, training=True)",
+        "F.cross_entropy(x, labels, ignore_index=2)",
+        "F.nll_loss(F.log_softmax(x), labels, reduction='none')",
+        "F.max_pool2d(F.conv2d(image, filters, channel), 3, 2, 1)",
+    ],
+)
+def test_gradients_have_gradients(case):
+    def penalty(step, create_graph):
+        """A function of the gradients, with the inputs moved along one direction."""
+        inputs = {
+            name: x.astype("float64") if x.is_floating_point() else x
+            for name, x in make_inputs(sot).items()
+        }
+        moved = {n: x + step * weights_like(x) for n, x in inputs.items() if not x.stop_gradient}
+        (result,) = evaluate(sot, case, inputs | moved)
+        loss = (result * result * weights_like(result)).sum()
+        found = sot.grad(loss, list(moved.values()), create_graph=create_graph, allow_unused=True)
+        return sum((each * each).sum() for each in found if each is not None)
+
+    step = sot.to_tensor(0.0, "float64", stop_gradient=False)
+    (slope,) = sot.grad(penalty(step, True), step)
+    ahead, behind = (penalty(step + change, False).item() for change in (1e-6, -1e-6))
+    assert slope.item() == pytest.approx((ahead - behind) / 2e-6, rel=1e-5)
+
+
+def test_rms_norm_divides_by_the_root_mean_square():
+    result = sot.nn.functional.rms_norm(sot.to_tensor([[1.0, 7.0]]), 2, eps=0.0)
+    assert result.tolist() == [pytest.approx([0.2, 1.4])]
 
 
 def test_every_function_has_a_case():

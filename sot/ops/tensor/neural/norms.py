@@ -19,6 +19,8 @@ from .. import elementwise
 from ..layout import contiguous, lies_in
 from ..op import primitive
 from ..promotion import FLOAT32, as_dtype
+from ..reductions import reduce_mean, reduce_sum
+from ..views import reshape
 from ..writes import full
 from .routines import (
     check_axis,
@@ -28,7 +30,6 @@ from .routines import (
     has_shape,
     innermost,
     matrix,
-    no_second_gradient,
     number,
     require,
     require_alike,
@@ -99,14 +100,35 @@ def layer_norm_gradient(
     return of_x, of_weight, of_bias
 
 
+def _has_history(*values: Any) -> bool:
+    """In a gradient rule they do only if the gradient is to have a gradient too."""
+    return not all(getattr(value, "stop_gradient", True) for value in values)
+
+
+def _differentiable_gradients(
+    g: Any, x: Any, weight: Any, epsilon: Any, axes: tuple[int, ...], centred: bool = True
+) -> tuple[Any, Any]:
+    """Those of `x` and, not yet summed, of the weight, from simple operations."""
+
+    def mean(values: Any) -> Any:
+        return reduce_mean(values, axes=axes, keepdim=True)
+
+    scaled = g * weight
+    if centred:
+        x, scaled = x - mean(x), scaled - mean(scaled)
+    deviation = elementwise.sqrt(mean(x * x) + epsilon)
+    unit = x / deviation
+    return (scaled - unit * mean(scaled * unit)) / deviation, g * unit
+
+
 @layer_norm.gradients
 def _through_layer_norm(
     g: Any, x: Any, weight: Any, epsilon: Any, shape: Shape, centred: bool
 ) -> Any:
+    if _has_history(g, x, weight):
+        axes = tuple(range(x.ndim - len(shape), x.ndim))
+        return *_differentiable_gradients(g, x, weight, epsilon, axes, centred), g, None
     return *layer_norm_gradient(g, x, weight, epsilon, shape=shape, centred=centred), None
-
-
-layer_norm_gradient.gradients(no_second_gradient("layer_norm"))
 
 
 def _arithmetic(graph: Graph) -> list[Callable[..., Array]]:
@@ -195,17 +217,26 @@ def batch_norm_gradient(
 
 def _through_batch_norm(training: bool) -> Callable[..., Any]:
     def rule(g: Any, x: Any, weight: Any, epsilon: Any, mean: Any, variance: Any, axis: int) -> Any:
-        found = batch_norm_gradient(
-            g, x, weight, epsilon, mean, variance, axis=axis, training=training
-        )
-        return *found, *(None,) * (1 if training else 3)
+        others = (None,) * (1 if training else 3)
+        if not _has_history(g, x, weight):
+            inputs = g, x, weight, epsilon, mean, variance
+            return *batch_norm_gradient(*inputs, axis=axis, training=training), *others
+        *axes, axis = innermost(x.ndim, axis % x.ndim)
+        shape = (-1, *(1,) * (x.ndim - axis - 1))
+        weight = reshape(weight, shape=shape) if hasattr(weight, "shape") else weight
+        if training:
+            of_x, of_weight = _differentiable_gradients(g, x, weight, epsilon, tuple(axes))
+        else:
+            scaled = g / elementwise.sqrt(reshape(variance, shape=shape) + epsilon)
+            of_x, of_weight = scaled * weight, scaled * (x - reshape(mean, shape=shape))
+        sums = (reduce_sum(each, axes=tuple(axes), keepdim=False) for each in (of_weight, g))
+        return of_x, *sums, *others
 
     return rule
 
 
 batch_norm.gradients(_through_batch_norm(training=False))
 batch_norm_training.gradients(_through_batch_norm(training=True))
-batch_norm_gradient.gradients(no_second_gradient("batch_norm"))
 
 
 @primitive(any_layout=True)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ...._cfast.neural import ROUTINES
 from ....graph.arrays import Array, DType
@@ -102,10 +101,3 @@ def number(graph: Graph, name: str, value: Operand, dtype: DType) -> Array:
     array = as_dtype(graph, value, dtype)
     require(all(map(graph.is_one, array.shape)), name, "a single number is needed", value)
     return array.view((), ()) if array.ndim else array
-
-
-def no_second_gradient(name: str) -> Callable[..., Any]:
-    def refuse(g: Any) -> Any:
-        raise NotImplementedError(f"the gradient of {name} has no gradient of its own")
-
-    return refuse

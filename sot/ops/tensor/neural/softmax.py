@@ -19,7 +19,6 @@ from .routines import (
     has_shape,
     indices,
     new_along,
-    no_second_gradient,
     require,
     require_alike,
     rows_along,
@@ -141,7 +140,19 @@ class_loss.gradient(
     ),
     None,
 )
-class_loss_gradient.gradients(no_second_gradient("cross_entropy"))
+
+
+@class_loss_gradient.gradients
+def _through_loss_gradient(
+    g: Any, seed: Any, x: Any, labels: Any, axis: int, ignored: int, logits: bool, reduction: str
+) -> Any:
+    picking = {"axis": axis, "ignored": ignored, "logits": False, "reduction": reduction}
+    if not logits:
+        return class_loss(g, labels, **picking), None, None
+    chances = softmax(x, axis=axis, log=False)
+    factors = -_total(class_loss_gradient(seed, x, labels, **picking), axis)
+    of_seed = class_loss(g - _total(g * chances, axis), labels, **picking)
+    return of_seed, softmax_gradient(g * factors, chances, axis=axis, log=False), None
 
 
 @primitive()
