@@ -137,7 +137,9 @@ def avg_pool2d(
     if divisor_override is None:
         return result
     require(divisor_override > 0, "avg_pool2d", "divisor_override must be positive", x)
-    return result * (math.prod(ints("avg_pool2d", "kernel_size", kernel_size, 2)) / divisor_override)
+    return result * (
+        math.prod(ints("avg_pool2d", "kernel_size", kernel_size, 2)) / divisor_override
+    )
 
 
 def adaptive_avg_pool1d(x: Tensor, output_size: int, name: str | None = None) -> Tensor:
