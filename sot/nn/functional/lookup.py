@@ -35,15 +35,21 @@ def embedding(
             -entries <= padding_idx < entries, "embedding", f"there is no row {padding_idx}", weight
         )
         padding_idx %= entries
-    if max_norm is not None:
-        table = detach(weight)
-        norms = vector_norm(table, norm_type, 1, True)
-        is_long = (_uses(x, weight) > 0) & (norms > max_norm)
-        overwrite(table, where(is_long, table * (max_norm / (norms + 1e-7)), table))
+    if max_norm is None and not scale_grad_by_freq:
+        return tables.embedding(weight, x, blank=padding_idx)
+    values, uses = detach(weight), _uses(x, weight)
+    zeros = weight - values  # which carry the gradient
     if scale_grad_by_freq:
-        table = detach(weight)
-        weight = table + (weight - table) / maximum(_uses(x, weight), 1)
-    return tables.embedding(weight, x, blank=padding_idx)
+        zeros = zeros / maximum(uses, 1)
+    if max_norm is not None:
+        norms = vector_norm(values, norm_type, 1, True)
+        values = where(
+            (uses > 0) & (norms > max_norm), values * (max_norm / (norms + 1e-7)), values
+        )
+    rows = tables.embedding(values + zeros, x, blank=padding_idx)
+    if max_norm is not None:
+        overwrite(weight, values)
+    return rows
 
 
 def _uses(ids: Tensor, weight: Tensor) -> Tensor:
