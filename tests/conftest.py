@@ -3,6 +3,8 @@ import pytest
 import sot
 from sot import _events
 
+pytest_plugins = ["pytester", "sot.testing.plugin"]
+
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):

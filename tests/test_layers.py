@@ -13,6 +13,7 @@ LAYERS = {
     "guards": 2,
     "compiler": 3,
     "tensor": 4,
+    "program": 4.5,
     "nn": 5,
     "optimizer": 5.5,
     "io": 5.5,
@@ -20,6 +21,8 @@ LAYERS = {
     "opcode_executor": 6,
     "ast_transformer": 6,
     "jit": 7,
+    "static": 8,
+    "testing": 8,
     "debug": 8,
 }
 

@@ -11,6 +11,7 @@ from ..compiler.passes.strategy import BuildStrategy
 from ..nn import Layer
 from ..opcode_executor.code import origin
 from .static_function import StaticFunction
+from .switches import switches
 from .symbolic_function import SymbolicStaticFunction
 from .translate import Translated
 
@@ -39,7 +40,7 @@ def to_static(
     build_strategy: BuildStrategy | None = None,
     backend: str | None = "CINN",
     *,
-    full_graph: bool = False,
+    full_graph: bool | None = None,
     **kwargs: Any,
 ) -> F: ...
 @overload
@@ -49,7 +50,7 @@ def to_static(
     build_strategy: BuildStrategy | None = None,
     backend: str | None = "CINN",
     *,
-    full_graph: bool = False,
+    full_graph: bool | None = None,
     **kwargs: Any,
 ) -> Callable[[F], F]: ...
 def to_static(
@@ -58,7 +59,7 @@ def to_static(
     build_strategy: BuildStrategy | None = None,
     backend: str | None = "CINN",
     *,
-    full_graph: bool = False,
+    full_graph: bool | None = None,
     **kwargs: Any,
 ) -> Any:
     """Convert a function, a method or a layer. It is also a decorator, with or without arguments.
@@ -89,7 +90,7 @@ def to_static(
     if not callable(function):
         raise TypeError(f"to_static needs a function or a Layer, not {type(function).__name__}")
     cls: type[StaticFunction] = SymbolicStaticFunction
-    if full_graph:
+    if switches.full_graph if full_graph is None else full_graph:
         from .ast_function import ASTStaticFunction as cls
     plain, layer = _parts(function)
     return cls(plain, input_spec, build_strategy.copy() if build_strategy else None, layer)

@@ -6,6 +6,7 @@ from __future__ import annotations
 class _Switches:
     to_static = True
     static_mode = False
+    full_graph = False  # for a `to_static` that names no mode; only tests change it
 
 
 switches = _Switches()

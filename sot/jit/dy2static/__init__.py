@@ -1,5 +1,5 @@
 """The paths under which Paddle programs import the classes of `to_static`."""
 
-from . import program_translator
+from . import program_translator, utils
 
-__all__ = ["program_translator"]
+__all__ = ["program_translator", "utils"]

@@ -1,6 +1,7 @@
 """The classes of converted functions."""
 
+from ..ast_function import ASTStaticFunction
 from ..static_function import StaticFunction
 from ..symbolic_function import SymbolicStaticFunction
 
-__all__ = ["StaticFunction", "SymbolicStaticFunction"]
+__all__ = ["ASTStaticFunction", "StaticFunction", "SymbolicStaticFunction"]

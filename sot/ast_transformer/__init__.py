@@ -1,0 +1,1 @@
+"""AST mode: rewrites source, so that control flow on tensors becomes regions of one program."""

@@ -1,0 +1,209 @@
+"""Traces one call of a function into a program, and the guards under which it may be run again."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import re
+import types
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._cfast.entry import Entry
+from .._cfast.instructions import MISSING
+from ..graph.symbolic import SymInt
+from ..nn import Layer
+from ..program.errors import Dygraph2StaticException, is_ours, refusal, show
+from ..program.schedule import pruned
+from ..program.shapes import unknown_size
+from ..program.steps import Input, Place, Program, Region, TensorType
+from ..tensor import dtypes
+from ..tensor.core import Tensor
+from ..tensor.state import state, switched_to
+from . import runtime
+from .convert import convert, is_rewritten
+from .lists import has_items, pack
+from .state import Holder, changed_keys
+from .trace import Trace, Wrappers
+from .watching import Watch
+
+FreeSizes = dict[int, tuple[int | None, ...]]
+
+
+class TracedCall(NamedTuple):
+    program: Program
+    entry: Entry | None  # gives the inputs for a later call; None if this one changed its premises
+    inputs: tuple[Any, ...]  # for this call
+    arguments: int  # how many of the inputs, from the first, are tensors among the arguments
+    outputs: list[TensorType]  # of the tensors in the result
+
+
+def trace_call(roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers) -> TracedCall:
+    """`roots` are a callable, its arguments and its keyword arguments.
+
+    `free_sizes` has, by the id of an argument, its shape with None for each size that may vary.
+    """
+    function, args, kwargs = roots
+    trace = Trace(runtime, wrappers)
+    if type(function) is types.FunctionType and not is_rewritten(function):
+        convert(function, runtime)  # here the lack of source is an error
+    with switched_to(trace, state.grad_enabled):
+        lifted = _Arguments(trace, free_sizes)
+        args, kwargs = lifted.lift(args), lifted.lift(kwargs)
+        arguments = len(trace.captured)
+        trace.outside.extend([function, *args, *kwargs.values()])
+        try:
+            result = runtime.callee(function)(*args, **kwargs)
+            trace.check_innermost(trace.regions[0])
+            if reason := vars(trace).get("refusal"):
+                raise Dygraph2StaticException(reason)
+            body = _finish(trace, result)
+        except Exception as error:
+            raise _for_the_user(error, trace) from error.__cause__
+        finally:
+            _take_back_stand_ins(trace)
+        outputs = [trace.type_of(x) for x in trace.leaves(result, None) if isinstance(x, Tensor)]
+
+    watch = Watch(trace, roots, ("self", "args", "kwargs"))
+    watch.walk(parameter_names(function))
+    objects = tuple(real for real, _ in trace.captured.values())
+    inputs = tuple(
+        Input(value, watch.name_of(real) or f"constant{value.number}", lifted.type_of(real))
+        for real, value in trace.captured.values()
+    )
+    entry = None if _has_flipped_a_switch(trace) else watch.entry(objects, free_sizes)
+    watch.guards.release()
+    trace.forget()
+    return TracedCall(Program(inputs, body), entry, objects, arguments, outputs)
+
+
+def parameter_names(function: Any) -> Sequence[str]:
+    """Of the positional parameters that the caller gives."""
+    try:
+        target = function.forward if isinstance(function, Layer) else function
+        parameters = inspect.signature(
+            getattr(target, "dygraph_function", target)
+        ).parameters.values()
+    except (TypeError, ValueError):
+        return ()
+    return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+
+
+class _Arguments:
+    """Puts placeholders in the place of tensors and arrays, in copies of their containers."""
+
+    def __init__(self, trace: Trace, free_sizes: FreeSizes) -> None:
+        self.trace, self.free_sizes = trace, free_sizes
+        self.done: dict[int, Any] = {}
+
+    def lift(self, value: Any) -> Any:
+        if id(value) not in self.done:
+            self.done[id(value)] = value  # for a container that holds itself
+            self.done[id(value)] = self._lift(value)
+        return self.done[id(value)]
+
+    def _lift(self, value: Any) -> Any:
+        trace = self.trace
+        if isinstance(value, Tensor):
+            return trace.twin(value, self._shape(value))
+        if type(value) is np.ndarray and value.dtype in dtypes.BY_NUMPY:
+            tensor = trace.placeholder(dtypes.numpy_dtype(value.dtype), self._shape(value), True)
+            return trace.define_by_library(tensor, "sot.to_tensor", trace.capture(value))
+        if not isinstance(value, tuple | list | dict):
+            return value
+        old = dict(enumerate(value)) if isinstance(value, tuple) else Holder(value).read()
+        new = {key: self.lift(item) for key, item in old.items()}
+        if not changed_keys(old, new):
+            return value
+        if isinstance(value, tuple):
+            return tuple.__new__(type(value), new.values())
+        Holder(twin := copy.copy(value)).write(new)
+        trace.originals[id(twin)] = value
+        return twin
+
+    def _shape(self, value: Any) -> tuple[int | SymInt, ...]:
+        free = self.free_sizes.get(id(value), value.shape)
+        return tuple(
+            unknown_size(size) if wanted is None else size
+            for size, wanted in zip(value.shape, free, strict=True)
+        )
+
+    def type_of(self, real: Any) -> TensorType | None:
+        if not isinstance(real, Tensor):
+            return None
+        return TensorType(real._dtype.name, self.free_sizes.get(id(real), real._dims))
+
+
+def _traced_changes(trace: Trace) -> list[tuple[Holder, Any, Any, list[Any]]]:
+    """The holders from outside that now hold traced values: their contents, and where those are."""
+    found = []
+    for holder, old in trace.outside.holders.values():
+        new = holder.read()
+        if keys := [key for key in changed_keys(old, new) if trace.is_traced(new.get(key))]:
+            found.append((holder, old, new, keys))
+    return found
+
+
+def _finish(trace: Trace, result: Any) -> Region:
+    """What the call stored outside itself, the program will store on every run."""
+    returned = trace.built(result)
+    for holder, old, new, keys in _traced_changes(trace):
+        target = trace.capture(trace.originals.get(id(holder.target), holder.target))
+        if not isinstance(holder.target, list):
+            for key in keys:
+                trace.compute("store", target, key, trace.built(new[key]))
+            continue
+        items = list(new.values())
+        is_extended = min(changed_keys(old, new)) >= len(old)
+        if is_extended:
+            trace.extended.add(id(holder.target))
+            items = items[len(old) :]
+        built = pack(trace, items) if has_items(items) else trace.built(items)
+        trace.compute("store", target, slice(2**62 if is_extended else 0, None), built)
+    return pruned(Region(tuple(trace.steps), (returned,)))
+
+
+def _take_back_stand_ins(trace: Trace) -> None:
+    for holder, old, new, keys in _traced_changes(trace):
+        kept = {key: value for key, value in new.items() if key not in keys}
+        is_list = isinstance(holder.target, list)
+        holder.write(old if is_list else kept | {key: old[key] for key in keys if key in old})
+
+
+def _has_flipped_a_switch(trace: Trace) -> bool:
+    """As `if self.first: self.first = False` does. The next call will take another path."""
+    for holder, old in trace.outside.holders.values():
+        if not isinstance(holder.target, list):
+            before = (old.get(key, MISSING) for key in changed_keys(old, holder.read()))
+            if any(value is None or type(value) is bool for value in before):
+                return True
+    return False
+
+
+def _for_the_user(error: Exception, trace: Trace) -> Exception:
+    """The error to show, with a traceback that has none of the rewriting's frames."""
+    entries, entry = [], error.__traceback__
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    code, line = entries[-1].tb_frame.f_code, entries[-1].tb_lineno
+    named = re.search(r"variable '(.+?)'", str(error)) if isinstance(error, NameError) else None
+    if lost := [each for each in trace.lost.values() if named and each.holder.name == named[1]]:
+        _, reason, advice, place = lost[-1]
+        read = Place(code.co_filename, line, code.co_name)
+        error = refusal(f"{reason}{show(place)}\nand is then read:", advice, read)
+        error.__suppress_context__ = True
+    elif len(trace.regions) > 1 and not isinstance(error, Dygraph2StaticException):
+        error.add_note("This was raised while tracing, which follows both ways of a tensor's test.")
+    kept = None
+    for entry in reversed(entries):
+        if not _is_machinery(entry.tb_frame.f_code.co_filename):
+            kept = types.TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return error.with_traceback(kept)
+
+
+def _is_machinery(filename: str) -> bool:
+    return is_ours(filename) and Path(filename).parent.name in ("ast_transformer", "program")

@@ -1,0 +1,109 @@
+"""All that rewritten code refers to. Outside a trace each of these acts as plain Python."""
+
+from __future__ import annotations
+
+import functools
+import types
+from builtins import AssertionError
+from collections.abc import Callable
+from typing import Any
+
+from .._cfast.guards import class_attribute
+from ..program.library import as_library
+from ..program.numbers import Number
+from ..tensor.core import Tensor
+from .flow import Flow, choose, truth
+from .loops import Loop
+from .sequences import check_list_method, indexable
+from .substitutes import SUBSTITUTES
+from .text import shown
+from .trace import current_trace
+
+__all__ = ["AssertionError", "Flow", "Loop", "choose", "indexable", "shown", "truth"]
+
+Later = Callable[[], Any]
+
+
+def callee(function: Any) -> Any:
+    """What to call instead. The user's own frame makes the call, as `super` and `eval` need."""
+    if (trace := current_trace()) is None:
+        return function
+    if substitute := SUBSTITUTES.get(id(function)):
+        return substitute
+    cls = type(function)
+    if cls is types.FunctionType:
+        return as_library(trace.converted(function))
+    if cls is types.MethodType:
+        return types.MethodType(callee(function.__func__), function.__self__)
+    if cls is functools.partial:
+        return functools.partial(callee(function.func), *function.args, **function.keywords)
+    if cls is types.BuiltinMethodType and type(function.__self__) is list:
+        check_list_method(function)
+    if cls is types.BuiltinMethodType and function.__name__ == "format":
+        return functools.partial(_formatting, function)
+    if (plain := trace.wrappers.unwrap(function)) is not function:
+        trace.add_root(getattr(plain, "__self__", plain))  # no path leads through a wrapper
+        return callee(plain)
+    call = class_attribute(cls, "__call__", None)
+    if type(call) is types.FunctionType and not isinstance(function, type):
+        return types.MethodType(trace.converted(call), function)
+    return function
+
+
+def _formatting(method: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return method(*map(shown, args), **{name: shown(value) for name, value in kwargs.items()})
+
+
+def and_(value: Any, *rest: Later) -> Any:
+    if not rest:
+        return value
+    return choose(value, lambda: and_(rest[0](), *rest[1:]), lambda: value)
+
+
+def or_(value: Any, *rest: Later) -> Any:
+    if not rest:
+        return value
+    return choose(value, lambda: value, lambda: or_(rest[0](), *rest[1:]))
+
+
+def not_(value: Any) -> bool | Number:
+    holds = truth(value)
+    return holds ^ True if isinstance(holds, Number) else not holds
+
+
+def chain(left: Any, compare: Callable[[Any, Any], Any], operand: Later, *rest: Any) -> Any:
+    """`left < operand < ...`, given as a comparison and an operand for each link."""
+    right = operand()
+    result = compare(left, right)
+    return and_(result, lambda: chain(right, *rest)) if rest else result
+
+
+def is_in(value: Any, container: Any) -> bool | Number:
+    is_plain = type(container) in (tuple, list, set, frozenset, range)
+    if not (isinstance(value, Number | Tensor) and is_plain and current_trace()):
+        return value in container
+    found: bool | Number = False
+    for item in container:
+        found |= item is value or truth(item == value)
+    return found
+
+
+def is_none(value: Any) -> bool | Number:
+    trace = current_trace()
+    if trace and trace.may_be_none(value):
+        return trace.number("is_none", value, kind=bool)
+    return value is None
+
+
+class catching:
+    """Surrounds the body of a `try`, whose handlers are not there when the program runs."""
+
+    def __init__(self, kinds: Later) -> None:
+        trace = current_trace()
+        self.kinds, self.handlers = kinds, trace.handlers if trace else []
+
+    def __enter__(self) -> None:
+        self.handlers.append(self.kinds)
+
+    def __exit__(self, *_: object) -> None:
+        self.handlers.remove(self.kinds)

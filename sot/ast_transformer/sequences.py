@@ -1,0 +1,178 @@
+"""What a loop can go over, and an index can select from, when only the running program knows."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ..nn import Layer
+from ..program.builder import current_builder, needed_builder
+from ..program.errors import refusal
+from ..program.numbers import Number, widest_kind
+from ..tensor.core import Tensor
+from .flow import choose
+from .joining import ADVICE, Join, Mismatch
+from .lists import Items, element_of, has_items, length_of, pack, refuse_list_use
+from .state import Snapshot
+from .trace import needed_trace
+
+# Unrolling puts no limit on what a body does with Python objects, but makes a longer program.
+_MAX_UNROLLED_ROWS = 128
+_MAX_UNROLLED_AFTER_A_BREAK = 16
+
+
+class Sequence:
+    """A range, a tensor's rows or the like, with a length or an index that is traced."""
+
+    def __init__(self, length: int | Number | None, item: Callable[[Any], Any]) -> None:
+        self.length, self.item = length, item  # None is endless
+
+    def __iter__(self) -> NoReturn:
+        reason = "the number of these items depends on a tensor, so only `for` can go over them:"
+        raise refusal(reason, "Write a `for` statement that appends to a list")
+
+
+def as_int(value: Any) -> Any:
+    """As `operator.index`."""
+    if not isinstance(value, Tensor | Number):
+        return value.__index__() if hasattr(value, "__index__") else range(value)
+    builder = needed_builder()
+    if isinstance(value, Number) and widest_kind(value) is int:
+        return value
+    if isinstance(value, Number):
+        range(value.hint)  # type: ignore[arg-type]  # raises for a float
+    return builder.number("index", value, kind=int)
+
+
+def traced_range(*bounds: Any) -> range | Sequence:
+    if not 0 < len(bounds) < 4 or not any(isinstance(b, Tensor | Number) for b in bounds):
+        return range(*bounds)
+    ints = [as_int(bound) for bound in bounds]
+    start, _, step = (0, *ints, 1) if len(ints) == 1 else (*ints, 1)[:3]
+    length = needed_builder().number("range_length", *ints, kind=int)
+    return Sequence(length, _stepping(start, step))
+
+
+def _stepping(start: Any, step: Any) -> Callable[[Any], Any]:
+    def item(turn: Any) -> Any:
+        offset = turn if type(step) is int and step == 1 else turn * step
+        return offset if type(start) is int and start == 0 else start + offset
+
+    return item
+
+
+def as_sequence(iterable: Any, to_loop: bool = False) -> Sequence | None:
+    """None if Python can go over it while tracing."""
+    if isinstance(iterable, Sequence):
+        return iterable
+    if has_items(iterable):
+        return Sequence(length_of(iterable), lambda index: select(iterable, index))
+    if isinstance(iterable, Tensor) and current_builder() and iterable.ndim:
+        rows = iterable.shape[0]
+        if isinstance(rows, Number) or (to_loop and rows > _MAX_UNROLLED_ROWS):
+            return Sequence(rows, iterable.__getitem__)
+    return None
+
+
+def forced_sequence(iterable: Any) -> Sequence:
+    """For what is zipped with a sequence."""
+    if (sequence := as_sequence(iterable)) is not None:
+        return sequence
+    if isinstance(iterable, Tensor):
+        return Sequence(len(iterable), iterable.__getitem__)
+    if isinstance(iterable, range):
+        return Sequence(len(iterable), _stepping(iterable.start, iterable.step))
+    if isinstance(iterable, itertools.count):
+        start = next(iterable)
+        return Sequence(None, _stepping(start, next(iterable) - start))
+    if not hasattr(iterable, "__len__"):
+        reason = "an iterator cannot be read in a loop whose length depends on a tensor:"
+        raise refusal(reason, "Make it a list first")
+    items = list(iterable)
+    return Sequence(len(items), lambda index: select(items, index))
+
+
+def rest_as_sequence(iterable: Any, done: int) -> Sequence | None:
+    """The turns that remain of a Python loop that a tensor may have ended, if they are many."""
+    if isinstance(iterable, range) and iterable[done + _MAX_UNROLLED_AFTER_A_BREAK :]:
+        return forced_sequence(iterable[done:])
+    return forced_sequence(iterable) if isinstance(iterable, itertools.count) else None
+
+
+def all_of(items: list[Any]) -> Items:
+    """One `Items` for a whole list of tensors or of numbers."""
+    join = Join(needed_trace(), Snapshot(()), {}, None, is_loop=False)
+    join.paths = "among the items"
+    try:
+        return join.items([element_of(item) for item in items])
+    except Mismatch as mismatch:
+        raise refusal(f"the item {mismatch} a list that the program reads:", ADVICE) from None
+
+
+def select(items: Any, index: Any) -> Any:
+    """`items[index]`, where the index or the length is traced."""
+    if isinstance(index, slice):
+        return _select_many(list(items), index)
+    builder, index, items = needed_builder(), as_int(index), list(items)
+    if not isinstance(index, Number):
+        passed = items[index:] if index < 0 else items[: index + 1]
+        if not has_items(passed):
+            return items[index]
+    if not items:
+        raise IndexError("list index out of range")
+    if all(type(item) is tuple and len(item) == len(items[0]) for item in items):
+        return tuple(select(column, index) for column in zip(*items, strict=True))
+    if all(not isinstance(item, Items) and callable(item) for item in items):
+        return _Choice(items, builder.number("getitem", tuple(range(len(items))), index, kind=int))
+    element = all_of(items).element
+    builder.define(builder.operand(element), pack(builder, items), index, function="getitem")
+    return element
+
+
+def _select_many(items: list[Any], part: slice) -> list[Any]:
+    builder, selected = needed_builder(), all_of(items)
+    builder.define(selected.value, pack(builder, items), part, function="getitem")
+    return [selected]
+
+
+class _Choice:
+    """One of several layers or functions. Calling it is a chain of branches."""
+
+    def __init__(self, options: list[Any], position: Number) -> None:
+        self._options, self._position = options, position
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        convert = needed_trace().runtime.callee
+
+        def among(low: int, high: int) -> Any:
+            if high - low == 1:
+                return convert(self._options[low])(*args, **kwargs)
+            middle = (low + high) // 2
+            earlier = self._position < middle
+            return choose(earlier, lambda: among(low, middle), lambda: among(middle, high))
+
+        return among(0, len(self._options))
+
+
+class _Indexable:
+    def __init__(self, items: Any) -> None:
+        self.items = items
+
+    def __getitem__(self, index: Any) -> Any:
+        bounds = (index.start, index.stop, index.step) if type(index) is slice else (index,)
+        if has_items(self.items) or any(isinstance(bound, Tensor | Number) for bound in bounds):
+            return select(self.items, index)
+        return self.items[index]
+
+
+def indexable(value: Any) -> Any:
+    is_sequence = isinstance(value, list | tuple) or (
+        isinstance(value, Layer) and hasattr(type(value), "__len__")
+    )
+    return _Indexable(value) if is_sequence and current_builder() else value
+
+
+def check_list_method(method: Any) -> None:
+    if method.__name__ not in ("append", "extend", "clear", "copy") and has_items(method.__self__):
+        refuse_list_use()

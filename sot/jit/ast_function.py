@@ -1,0 +1,134 @@
+"""`to_static` in AST mode."""
+
+from __future__ import annotations
+
+import inspect
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .. import _events
+from .._cfast.regions import Dispatcher
+from ..ast_transformer.calls import TracedCall, parameter_names, trace_call
+from ..ast_transformer.convert import rewritten_source
+from ..ast_transformer.trace import Wrappers
+from ..opcode_executor.code import origin
+from ..program.runner import Runner
+from ..program.steps import Program, TensorType
+from ..tensor.core import Tensor
+from .input_spec import InputSpec, described, example_of
+from .static_function import StaticFunction
+from .translate import Translated
+
+_MAX_PROGRAMS = 64
+
+
+class ConcreteProgram(NamedTuple):
+    """`parameters` are the other tensors that the program reads: parameters, buffers, globals."""
+
+    inputs: list[InputSpec]
+    outputs: list[InputSpec]
+    parameters: list[Tensor]
+    main_program: Program
+
+
+def _unwrap(function: Any) -> Any:
+    if isinstance(function, StaticFunction):
+        return function.dygraph_function
+    return function.__wrapped__ if isinstance(function, Translated) else function
+
+
+_WRAPPERS = Wrappers(_unwrap, origin.EXCLUDED)
+
+
+def _trace(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], specs: Sequence[Any]
+) -> TracedCall:
+    """`specs` line up with the function's parameters."""
+    by_name = dict(zip(parameter_names(function), specs, strict=False))
+    shapes, names = {}, {}
+    for spec, value in described([specs, by_name], [args, kwargs]):
+        sizes = zip(spec.shape, value.shape, strict=True)
+        shapes[id(value)] = tuple(None if wanted < 0 else size for wanted, size in sizes)
+        names[id(value)] = spec.name
+    call = trace_call((function, args, kwargs), shapes, _WRAPPERS)
+    inputs = tuple(
+        each._replace(name=names.get(id(value)) or each.name)
+        for each, value in zip(call.program.inputs, call.inputs, strict=True)
+    )
+    return call._replace(program=call.program._replace(inputs=inputs))
+
+
+def trace_for_specs(function: Callable[..., Any], specs: Sequence[Any]) -> TracedCall:
+    """The program of a function, a method or a layer, for arguments like these.
+
+    Nothing runs. The specs may be nested in lists and dicts, and mixed with Python constants.
+    """
+    return _trace(_unwrap(function), tuple(example_of(list(specs))), {}, specs)
+
+
+def _spec_of(kind: TensorType, name: str | None = None) -> InputSpec:
+    return InputSpec(kind.shape, kind.dtype, name)
+
+
+class _Programs(Dispatcher):
+    """Calls like the function. It knows nothing of its wrapper, so that they make no cycle."""
+
+    def __init__(self, function: Any, specs: Sequence[Any], strategy: Any) -> None:
+        super().__init__(function)
+        self.specs, self.strategy, self.traces = specs, strategy, 0
+
+    def add(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """Trace a call, and return the program's inputs for it."""
+        call = _trace(self.function, args, kwargs, self.specs)
+        others = call.inputs[call.arguments :]
+        tensors = [weakref.ref(value) for value in others if isinstance(value, Tensor)]
+        runner = Runner(call.program, self.strategy)
+        self.latest = call.entry, runner, call._replace(inputs=tuple(tensors))
+        if call.entry is not None:
+            self.programs = (self.latest, *self.programs[: _MAX_PROGRAMS - 1])
+        self.traces += 1
+        code = getattr(self.function, "__code__", self.add.__code__)
+        place = code.co_filename, code.co_firstlineno, code.co_name
+        _events.record(_events.Event("translations", "a program in AST mode", *place))
+        return runner, call.inputs
+
+    def miss(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        runner, inputs = self.add(args, kwargs)
+        return runner.run(inputs)
+
+
+class ASTStaticFunction(StaticFunction):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        specs = [None] * (self._instance is not None) + list(self._input_spec or ())
+        vars(self)["_run"] = self._programs = _Programs(self._function, specs, self._strategy)
+
+    @property
+    def code(self) -> str:
+        """The function's source as it is rewritten."""
+        return rewritten_source(inspect.unwrap(self._function))
+
+    def get_traced_count(self) -> int:
+        return self._programs.traces
+
+    @property
+    def concrete_program(self) -> ConcreteProgram:
+        """The program of the latest call, or before any call that of the `input_spec`."""
+        programs = self._programs
+        if programs.latest is None:
+            if self._input_spec is None:
+                raise ValueError(
+                    f"{self.__name__} has no program yet. Call it, or give to_static an input_spec."
+                )
+            own = () if self._instance is None else (self.class_instance,)
+            programs.add((*own, *example_of(list(self._input_spec))), {})
+        call: TracedCall = programs.latest[2]
+        arguments = call.program.inputs[: call.arguments]
+        tensors = (reference() for reference in call.inputs)
+        return ConcreteProgram(
+            [_spec_of(each.type, each.name) for each in arguments if each.type],
+            [_spec_of(kind) for kind in call.outputs],
+            [x for x in tensors if x is not None and not vars(x).get("_is_permanent")],
+            call.program,
+        )

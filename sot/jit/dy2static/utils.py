@@ -1,0 +1,5 @@
+"""The error of AST mode."""
+
+from ...program.errors import Dygraph2StaticException
+
+__all__ = ["Dygraph2StaticException"]

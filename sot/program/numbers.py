@@ -1,0 +1,136 @@
+"""Python numbers whose values are only known when the program runs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from ..graph.symbolic import Int, SymInt, never_negative
+from ..tensor.state import state
+from ..tensor.tracing.symbols import Symbolic, kind_of
+from .errors import is_ours, refusal
+from .functions import BINARY, BITWISE, COMPARISONS, UNARY
+from .steps import Value
+
+if TYPE_CHECKING:
+    from .builder import Builder
+
+_KINDS = (bool, int, float, complex)
+
+
+class Number(Symbolic):
+    """At run time it is a real bool, int or float, so tensors treat it just as eager code does.
+
+    `hint` is only an example. An int also has a `size`, its spelling for the rules of shapes.
+    """
+
+    __slots__ = ("_hint", "builder", "origin", "shape", "size", "value")
+    __array_ufunc__ = None
+
+    def __init__(
+        self,
+        builder: Builder,
+        value: Value,
+        hint: Any,
+        size: Int | None,
+        origin: tuple[Any, ...] = (),
+    ) -> None:
+        self.origin = origin  # the function that computes it, and the operands
+        self.shape: Any = None  # of the tensor, if this is its `size`
+        self.builder, self.value, self._hint, self.size = builder, value, hint, size
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __add__(self, other: Any) -> Number: ...
+        def __radd__(self, other: Any) -> Number: ...
+        def __sub__(self, other: Any) -> Number: ...
+        def __xor__(self, other: Any) -> Number: ...
+        def __lt__(self, other: Any) -> Number: ...
+
+    @property
+    def hint(self) -> Any:
+        return self._hint
+
+    def __bool__(self) -> bool:
+        """Tensor functions test their arguments. They go by a guess, which the program verifies."""
+        builder = self.builder
+        if not _is_asked_by_sot():
+            builder.refuse_truth("a number that depends on a tensor")
+        function, *operands = self.origin or ("ne", self, 0)
+        sizes = [x.size if type(x) is Number else x for x in operands]
+        guess = bool(self._hint)
+        if function in ("eq", "ne") and all(type(size) in (int, SymInt) for size in sizes):
+            gap = sizes[0] - sizes[1]
+            # Their cases for 0 are short cuts: without one, the operations do the same or fail.
+            if (
+                type(gap) is int
+                or 0 in sizes
+                or never_negative(gap - 1)
+                or never_negative(-gap - 1)
+            ):
+                return (gap == 0) == (function == "eq")  # type: ignore[no-any-return]
+            if builder.has_goodwill and -1 not in sizes:
+                guess = function == "eq"
+        builder.compute("expect", builder.truth(self), guess)
+        return guess
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise refusal(
+            "this needs a number that is only known when the program runs:",
+            "Use it only in arithmetic, in tensor operations and as an index",
+        )
+
+    __index__ = __int__ = __float__ = __complex__ = __hash__ = __array__ = _refuse
+
+    def __round__(self, digits: Any = None) -> Number:
+        return self.builder.number("round", self, digits)
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self.__floordiv__(other), self.__mod__(other)
+
+    def __copy__(self) -> Number:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Number:
+        return self
+
+    def __repr__(self) -> str:
+        is_traced = state.recorder is self.builder and not _is_asked_by_sot()
+        return self.builder.show(self, "repr") if is_traced else "?"
+
+    def __call__(self, axis: int | None = None) -> Any:
+        if self.shape is None:
+            raise TypeError(f"{type(self._hint).__name__!r} object is not callable")
+        return self.shape if axis is None else self.shape[axis]
+
+
+def _is_asked_by_sot() -> bool:
+    return is_ours(sys._getframe(2).f_code.co_filename)
+
+
+def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Number, *others: Any) -> Any:
+        others = tuple(x.item() if isinstance(x, np.generic) else x for x in others)
+        if not all(map(is_number, others)):
+            return NotImplemented
+        return self.builder.number(name, *((*others, self) if is_reflected else (self, *others)))
+
+    return method
+
+
+for _name in (*BINARY, *BITWISE, *COMPARISONS, *UNARY):
+    setattr(Number, f"__{_name.rstrip('_')}__", _operator(_name))
+for _name in (*BINARY, *BITWISE):
+    setattr(Number, f"__r{_name.rstrip('_')}__", _operator(_name, is_reflected=True))
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is Number or type(value) in _KINDS
+
+
+def widest_kind(*numbers: Any) -> type:
+    return max(map(kind_of, numbers), key=_KINDS.index)

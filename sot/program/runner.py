@@ -1,0 +1,220 @@
+"""Makes a program runnable: its blocks are compiled, and the driver goes from one to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .._cfast.regions import Action, Driver, Instruction
+from ..ops.tensor.op import OPS, Op
+from ..tensor.state import state, switched_to
+from ..tensor.tracing.compiled import Compiled
+from ..tensor.tracing.symbols import Dim, Scalar
+from .errors import add_frame
+from .functions import COMPARISONS, FUNCTIONS, UNBOUND
+from .schedule import Block, schedule
+from .steps import Compute, If, Operation, Place, Program, Region, Value, While, substitute
+
+_MAX_REFUSALS = 4
+# What a symbolic int can do without becoming a constant.
+_OF_DIMS = frozenset({"same", "add", "sub", "mul", "floordiv", "mod", "neg", "abs", *COMPARISONS})
+
+
+def _constant(value: Any) -> Any:
+    """Compile the block for just this value of a number."""
+    if isinstance(value, Scalar):
+        return state.recorder.guards.pin_equal(value.source)  # type: ignore[union-attr]
+    return int(value) if isinstance(value, Dim) else value
+
+
+class _Replay:
+    """Performs a block's steps, on placeholders if it is being compiled."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.refusals = 0  # by the compiler
+
+    def __call__(self, *inputs: Any) -> tuple[Any, ...]:
+        known = dict(zip(self.block.inputs, inputs, strict=True))
+
+        def look_up(leaf: Any) -> Any:
+            return known[leaf] if type(leaf) is Value else leaf
+
+        def int_or_constant(leaf: Any) -> Any:
+            return leaf if isinstance(leaf := look_up(leaf), Dim) else _constant(leaf)
+
+        for step in self.block.steps:
+            try:
+                if isinstance(step, Compute):
+                    args = substitute(step.inputs, int_or_constant)
+                    args = args if step.function in _OF_DIMS else substitute(args, _constant)
+                    known[step.output] = FUNCTIONS[step.function](*args)
+                    continue
+                attrs = dict(substitute(step.attrs, int_or_constant))
+                with switched_to(
+                    state.recorder, state.grad_enabled if step.grad is None else step.grad
+                ):
+                    results = Op.apply(OPS[step.op], substitute(step.inputs, look_up), attrs)
+            except Exception as error:
+                vars(error).setdefault("_sot_place", step.place)
+                raise
+            results = results if type(results) is tuple else (results,)
+            known.update(zip(step.outputs, results, strict=False))
+        return tuple(known[value] for value in self.block.outputs)
+
+    def blame(self, inputs: tuple[Any, ...]) -> Place | None:
+        """A plan does not know which step failed. Without writes it is safe to try them singly."""
+        steps = [step for step in self.block.steps if isinstance(step, Operation)]
+        if not any(OPS[step.op].is_effect for step in steps):
+            try:
+                self(*inputs)
+            except Exception as error:
+                return vars(error).get("_sot_place")
+        return steps[0].place
+
+
+class Runner(Driver):
+    """Call `run(inputs)`, with a tuple that has an object for each of the program's inputs."""
+
+    def __init__(self, program: Program, strategy: Any = None) -> None:
+        code = _Assembly(strategy)
+        inputs = [code.slot(each.value) for each in program.inputs]
+        body = schedule(program.body)
+        code.region(body)
+        result = code.slot(body.results[0])
+        code.add_drops(keep=result)
+        super().__init__(code.instructions, code.slots, inputs, result)
+        self.origins = code.origins
+
+    def run_eagerly(self, position: int, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        """For a block that cannot be compiled, as when it writes to one of two views."""
+        replay = self.origins[position]
+        assert isinstance(replay, _Replay)
+        replay.refusals += 1
+        if replay.refusals == _MAX_REFUSALS:
+            self.instructions[position].function = lambda inputs: replay(*inputs)
+        return replay(*values)
+
+    def explain(self, error: Exception, position: int, values: Any) -> Exception:
+        """The error to raise, with the user's line in its traceback."""
+        origin, place = self.origins[position], vars(error).pop("_sot_place", None)
+        if isinstance(origin, _Replay):
+            if any(value is None for value in values):
+                error = UnboundLocalError(UNBOUND)
+            origin = place or origin.blame(values)
+        if self.instructions[position].function is FUNCTIONS["raise"]:
+            error.__traceback__ = None  # the user's statement is where it began
+        if origin is not None:
+            add_frame(error, origin)
+        return error
+
+
+class _Assembly:
+    def __init__(self, strategy: Any) -> None:
+        self.strategy = strategy
+        self.instructions: list[Instruction] = []
+        self.origins: list[Place | _Replay | None] = []
+        self.slots: list[Any] = []
+        self.numbers: dict[Value, int] = {}
+        self.loops: list[tuple[int, int]] = []  # their first and last positions, inner ones first
+
+    def new_slot(self, content: Any = None) -> int:
+        self.slots.append(content)
+        return len(self.slots) - 1
+
+    def slot(self, operand: Any) -> int:
+        """Containers are built anew each time, unless they are tuples of constants."""
+        if type(operand) is Value:
+            if operand not in self.numbers:
+                self.numbers[operand] = self.new_slot()
+            return self.numbers[operand]
+        if type(operand) not in (tuple, list, dict, slice):
+            return self.new_slot(operand)
+        if type(operand) is tuple and not any(type(x) in _BUILT for x in operand):
+            return self.new_slot(operand)
+        output = self.new_slot()
+        if type(operand) is tuple:
+            self.emit(Action.TUPLE, None, operand, (output,))
+        elif type(operand) is list:
+            self.emit(Action.CALL, list, (tuple(operand),), (output,))
+        elif type(operand) is dict:
+            self.emit(Action.CALL, _as_dict, (_Keys(operand), *operand.values()), (output,))
+        else:
+            self.emit(Action.CALL, slice, (operand.start, operand.stop, operand.step), (output,))
+        return output
+
+    def emit(
+        self,
+        action: Action,
+        function: Callable[..., Any] | None = None,
+        inputs: tuple[Any, ...] = (),
+        outputs: tuple[Value | int, ...] = (),
+        origin: Place | _Replay | None = None,
+    ) -> Instruction:
+        reads = tuple(map(self.slot, inputs))
+        writes = tuple(x if isinstance(x, int) else self.slot(x) for x in outputs)
+        self.instructions.append(Instruction(action, function, reads, writes))
+        self.origins.append(origin)
+        return self.instructions[-1]
+
+    def region(self, region: Region, outputs: tuple[Value, ...] = ()) -> None:
+        step: Any
+        for step in region.steps:
+            if isinstance(step, Block):
+                replay = _Replay(step)
+                compiled = Compiled(replay, self.strategy)
+                self.emit(Action.BLOCK, compiled.run, step.inputs, step.outputs, replay)
+            elif isinstance(step, If):
+                self.branch(step)
+            elif isinstance(step, While):
+                self.loop(step)
+            else:
+                function = FUNCTIONS[step.function]
+                self.emit(Action.CALL, function, step.inputs, (step.output,), step.place)
+        if outputs:
+            self.emit(Action.MOVE, None, region.results, outputs)
+
+    def branch(self, step: If) -> None:
+        test = self.emit(Action.JUMP_UNLESS, None, (step.condition,))
+        self.region(step.then, step.outputs)
+        skip = self.emit(Action.JUMP)
+        test.target = len(self.instructions)
+        self.region(step.otherwise, step.outputs)
+        skip.target = len(self.instructions)
+
+    def loop(self, step: While) -> None:
+        self.emit(Action.MOVE, None, step.initial, step.variables)
+        start = len(self.instructions)
+        test = self.emit(Action.JUMP_UNLESS, None, step.variables[:1])
+        self.region(step.body, step.variables)
+        self.emit(Action.JUMP).target = start
+        test.target = len(self.instructions)
+        self.emit(Action.MOVE)  # only for its drops
+        self.loops.append((start, test.target))
+
+    def add_drops(self, keep: int) -> None:
+        """Let go of each value after its last use, so that eager's memory is never exceeded."""
+        born: dict[int, int] = {}
+        last: dict[int, int] = {}
+        for position, instruction in enumerate(self.instructions):
+            for number in instruction.outputs:
+                born.setdefault(number, position)
+            last.update(dict.fromkeys((*instruction.inputs, *instruction.outputs), position))
+        for number, birth in born.items():
+            position = last[number]
+            for start, end in self.loops:
+                if birth < start <= position < end:
+                    position = end
+            if number != keep:
+                self.instructions[position].drops += (number,)
+
+
+_BUILT = (Value, tuple, list, dict, slice)
+
+
+class _Keys(tuple[Any, ...]):
+    """A dict's keys, which are constants whatever they look like."""
+
+
+def _as_dict(keys: _Keys, *values: Any) -> dict[Any, Any]:
+    return dict(zip(keys, values, strict=True))

@@ -1,0 +1,104 @@
+"""The types of an operation's results, from its own rule, where some sizes are unknown.
+
+An unknown size has a spelling and an example. They only decide which sizes of a result are
+constants: the program reads every other size from the tensor, and the real check comes when a
+block is compiled for real sizes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..graph.arrays import Array, Buffer, DType, dense_strides
+from ..graph.graph import Graph
+from ..graph.symbolic import Int, Shape, SymInt, divide_exactly, hint, new_symbol
+from ..guards.recorder import Guards
+from ..guards.sources import ROOT, Source
+from ..ops.operands import Weak
+from ..ops.tensor import views
+from ..ops.tensor.op import Op
+from ..tensor.tracing.symbols import replaced
+
+
+def unknown(example: int, is_size: bool = False) -> SymInt:
+    return new_symbol(Source(ROOT, (), example, "?"), example, is_size)
+
+
+def unknown_size(example: int) -> SymInt:
+    """Rules treat sizes of 0 and 1 specially, so those make poor examples."""
+    return unknown(max(example, 2), is_size=True)
+
+
+def dense_array(dtype: DType, shape: Shape) -> Array:
+    return Array(Buffer(dtype, shape, dense_strides(shape, dtype.itemsize, range(len(shape))), 0))
+
+
+class _Guesses(Guards):
+    """With `goodwill` 1 an unknown size equals any other but 0 and 1. With 2, those too."""
+
+    def __init__(self, goodwill: int) -> None:
+        super().__init__((), ())
+        self.goodwill = goodwill
+
+    def equal(self, a: Int, b: Int) -> bool:
+        if not isinstance(a - b, SymInt):
+            return a == b
+        if a in (0, 1) or b in (0, 1):
+            return self.goodwill > 1
+        return self.goodwill > 0 or hint(a) == hint(b)
+
+    def at_least(self, a: Int, b: Int) -> bool:
+        return hint(a) >= hint(b)
+
+    def floor_divide(self, a: Int, b: Int) -> Int:
+        if isinstance(a, int) and isinstance(b, int):
+            return a // b
+        quotient = divide_exactly(a, b)
+        return unknown(hint(a) // (hint(b) or 1)) if quotient is None else quotient
+
+    def modulo(self, a: Int, b: Int) -> Int:
+        if isinstance(a, int) and isinstance(b, int):
+            return a % b
+        return unknown(hint(a) % (hint(b) or 1))
+
+
+def infer(op: Op, inputs: Sequence[Array | Weak], attrs: dict[str, Any]) -> list[Array]:
+    """Raises what the rule raises, unless other values of the unknowns might satisfy it."""
+    if op is views.index and isinstance(inputs[0], Array):
+        return [_index(inputs[0], attrs["key"])]
+    first = None
+    for goodwill in range(3):
+        try:
+            results = op.lower(Graph(_Guesses(goodwill)), inputs, attrs)
+        except (ValueError, IndexError) as error:
+            first = first or error
+        else:
+            return [dense_array(result.dtype, result.shape) for result in results]
+    assert first is not None
+    raise first
+
+
+def _index(x: Array, key: tuple[Any, ...]) -> Array:
+    """Whether an unknown index is in range, or an unknown slice is cut short, cannot be told."""
+    taken = sum(part is not None and part is not ... for part in key)
+    sizes, parts = list(x.shape), []
+    free: dict[int, int] = {}  # examples of the result's unknown sizes, by axis
+    axis = result_axis = 0
+    for part in key:
+        width = max(x.ndim - taken, 0) if part is ... else int(part is not None)
+        if part is not None and part is not ... and axis < x.ndim:
+            size = sizes[axis]
+            bounds = part if type(part) is tuple else (part,)
+            if part != (None, None, None) and any(type(n) is SymInt for n in (size, *bounds)):
+                if type(part) is tuple:
+                    start, stop, step = replaced(part, lambda n: n and hint(n))
+                    free[result_axis] = len(range(hint(size))[start : stop : step or None])
+                sizes[axis], part = 1, (None, None, None) if type(part) is tuple else 0
+        parts.append(part)
+        axis += width
+        result_axis += width if part is ... else part is None or type(part) is tuple
+    source = dense_array(x.dtype, tuple(sizes))
+    (result,) = views.index.lower(Graph(_Guesses(0)), [source], {"key": tuple(parts)})
+    shape = (unknown_size(free[i]) if i in free else size for i, size in enumerate(result.shape))
+    return dense_array(x.dtype, tuple(shape))

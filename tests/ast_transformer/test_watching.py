@@ -1,0 +1,148 @@
+"""A program is traced again when what it read has changed, and keeps nothing alive."""
+
+import dataclasses
+import enum
+import gc
+import types
+import weakref
+
+import numpy as np
+import pytest
+
+import sot
+from sot import nn
+
+from .support import full_graph, vector
+
+SETTINGS = types.SimpleNamespace(scale=2.0)
+model = None
+
+
+class Mode(enum.Enum):
+    UP, DOWN = 1, -1
+
+
+@dataclasses.dataclass
+class Batch:
+    x: object
+    scale: float
+
+
+class Model(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.dropout = nn.Linear(2, 2), nn.Dropout(0.5)
+        self.scale, self.note, self._shift = 1.0, 0, 0.0
+
+    @property
+    def shift(self):
+        return self._shift
+
+    def forward(self, x):
+        return self.dropout(self.linear(x)) * self.scale * SETTINGS.scale + self.shift
+
+
+def agrees(layer, x):
+    sot.seed(1)
+    expected = type(layer).forward(layer, x)
+    sot.seed(1)
+    return layer(x).tolist() == expected.tolist()
+
+
+CHANGES = {
+    "eval": (lambda layer, patch: layer.dropout.eval(), 2),
+    "attribute": (lambda layer, patch: setattr(layer, "scale", 3.0), 2),
+    "behind a property": (lambda layer, patch: setattr(layer, "_shift", 3.0), 2),
+    "global": (lambda layer, patch: patch.setattr(SETTINGS, "scale", 5.0), 2),
+    "sublayer": (lambda layer, patch: setattr(layer, "linear", nn.Linear(2, 2)), 2),
+    "hook": (lambda layer, patch: layer.linear.register_forward_pre_hook(lambda _, a: -a[0]), 2),
+    "unread attribute": (lambda layer, patch: setattr(layer, "note", 1), 1),
+    "values": (lambda layer, patch: layer.linear.weight.set_value(sot.ones([2, 2])), 1),
+    "parameter": (lambda layer, _: setattr(layer.linear, "weight", nn.Linear(2, 2).weight), 1),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_is_followed(name, monkeypatch):
+    change, traces = CHANGES[name]
+    layer, x = full_graph(Model()), sot.rand([8, 2])
+    assert agrees(layer, x)
+    change(layer, monkeypatch)
+    assert agrees(layer, x) and agrees(layer, x)
+    assert layer.forward.get_traced_count() == traces
+
+
+def test_each_kind_of_argument_has_a_program():
+    converted = full_graph(lambda x, *rest, **named: x * 2)
+    x = vector(1, 2)
+    kinds = [(x,), (vector(1),), (x.detach(),), (x.astype("float64"),), (x, 1), (x, 1.0), (x, True)]
+    kinds += [(x, [x]), (x, (x,)), (x, {Mode.UP: x}), (x, Mode.UP), (x, Mode.DOWN), (x, np.nan)]
+    for args in kinds * 2:
+        converted(*args)
+    converted(x, flag=1)
+    assert converted.get_traced_count() == len(kinds) + 1
+
+
+def test_new_records_and_closures_share_a_program():
+    converted = full_graph(lambda batch, activate: activate(batch.x) * batch.scale)
+
+    def adding(y):
+        return lambda x: x + y
+
+    for value in (1, 2, 3):
+        assert converted(Batch(vector(value), 2.0), adding(vector(value))).item() == value * 4
+    assert converted.get_traced_count() == 1
+
+
+def test_the_same_tensor_twice_and_then_two():
+    converted, x = full_graph(lambda a, b: a - b), vector(5)
+    assert [converted(x, x).item(), converted(x, vector(1)).item()] == [0, 4]
+
+
+def test_arrays_become_tensors():
+    converted = full_graph(lambda x: x * 2 if x.sum() > 0 else x)
+    for value, expected in ((1.0, 2.0), (-3.0, -3.0)):
+        result = converted(np.array([value]))
+        assert (type(result), result.item()) == (sot.Tensor, expected)
+    assert converted.get_traced_count() == 1
+
+
+def test_tensors_that_are_stored_outside_are_stored_on_every_call():
+    class Stateful(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.total, self.seen, self.is_new = None, [], True
+
+        def forward(self, x):
+            if self.is_new:
+                self.is_new, x = False, x * 100
+            self.total = x if self.total is None else self.total + x
+            self.seen.append(x * 2)
+            return self.total, self
+
+    layer = full_graph(Stateful())
+    totals = [layer(sot.to_tensor(value))[0].item() for value in (1.0, 2.0, 3.0, 4.0)]
+    assert totals == [100, 102, 105, 109] and layer.total.item() == 109
+    assert [each.item() for each in layer.seen] == [200, 4, 6, 8]
+    assert layer(sot.to_tensor(0.0))[1] is layer
+    assert layer.forward.get_traced_count() == 2
+
+
+@pytest.mark.parametrize("route", ["argument", "global", "closure", "wrapper"])
+def test_a_program_keeps_no_layer_alive(route):
+    global model
+    model = local = Model()
+    references = weakref.ref(model), weakref.ref(model.linear.weight)
+    converted = {
+        "argument": full_graph(lambda x, layer: layer(x)),
+        "global": full_graph(lambda x, _: model(x)),
+        "closure": full_graph(lambda x, _: local(x) if x.sum() > 0 else x),
+        "wrapper": full_graph(local.forward),
+    }[route]
+    gc.disable()
+    try:
+        converted(vector(1, 2), *[model] * (route != "wrapper"))
+        model = local = None
+        assert [reference() for reference in references] == [None, None]
+    finally:
+        gc.enable()

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+import sot
+from sot import nn
+from sot.jit.ast_function import trace_for_specs
+from sot.program.runner import Runner
+from sot.static import InputSpec
+from sot.testing import assert_same_as_plain
+
+from ..ast_transformer.support import full_graph, regions, vector
+
+
+def batch(*shape):
+    x = sot.randn(list(shape))
+    x.stop_gradient = False
+    return x
+
+
+class Gate(nn.Layer):
+    def __init__(self, inner=None):
+        super().__init__()
+        self.linear, self.inner = nn.Linear(3, 3), inner or nn.Tanh()
+
+    def forward(self, x):
+        y = self.inner(self.linear(x))
+        return y * 2 if y.sum() > 0 else y
+
+
+def test_input_spec():
+    spec = InputSpec([None, 3], "float64", "x")
+    assert (spec.shape, spec.dtype, spec.name) == ((-1, 3), sot.float64, "x")
+    assert spec == InputSpec((-1, 3), sot.float64, "x") != InputSpec([1, 3], "float64", "x")
+    assert len({spec, InputSpec([-1, 3], np.float64, "x")}) == 1
+    assert InputSpec.from_tensor(sot.ones([2], "int64")) == InputSpec([2], "int64")
+    assert InputSpec.from_numpy(np.ones(2)).batch(None).shape == (-1, 2)
+    assert spec.unbatch().shape == (3,)
+    for shape, error in ((3, TypeError), ([-2], ValueError), ([1.5], ValueError)):
+        with pytest.raises(error, match="InputSpec"):
+            InputSpec(shape)
+
+
+FREE_SIZES = {
+    "reshape": lambda x: x.reshape([x.shape[0] * 3]).reshape([-1, 3]) / x.shape[0],
+    "creation": lambda x: sot.ones([len(x), 2]).sum() * x + sot.arange(x.shape[0]).sum(),
+    "branch": lambda x: x * 2 if x.shape[0] > 2 else x[0:1],
+    "cut short": lambda x: (x[:4].shape[0], x[1:].shape, x[:4].mean(axis=0)),
+    "inner size": lambda x: (y := sot.concat([x, x])).reshape([y.shape[0] // 2, 6]) * y.size**0.5,
+    "product": lambda x: nn.functional.softmax(x @ x.T).flatten(),
+}
+
+
+@pytest.mark.parametrize("name", FREE_SIZES)
+def test_one_program_serves_every_size(name):
+    converted = full_graph(FREE_SIZES[name], input_spec=[InputSpec([None, 3])])
+    for rows in (1, 5, 2, 7):
+        assert_same_as_plain(converted, batch(rows, 3))
+    assert converted.get_traced_count() == 1
+
+
+def test_specs_follow_lists_dicts_and_keywords():
+    def function(pair, scale, extra):
+        total = sot.zeros([3])
+        for row in pair[0]:
+            total = total + row * scale
+        return total + pair[1].sum() + extra["bias"].sum()
+
+    specs = [[InputSpec([None, 3]), InputSpec([None])], 2, {"bias": InputSpec([None])}]
+    converted = full_graph(function, input_spec=specs)
+    for n in (1, 4, 2):
+        assert_same_as_plain(converted, [batch(n, 3), batch(5 - n)], 2, extra={"bias": batch(n)})
+    assert (converted.get_traced_count(), regions(converted)) == (1, {"while"})
+
+
+def test_an_input_unlike_its_spec_gets_another_program():
+    converted = full_graph(lambda x: x.sum(axis=-1), input_spec=[InputSpec([None, 3])])
+    for shape in ((2, 3), (2, 4), (5, 4), (3,)):
+        assert_same_as_plain(converted, batch(*shape))
+    assert converted.get_traced_count() == 3
+
+
+def test_code_and_concrete_program():
+    layer = full_graph(Gate(), input_spec=[InputSpec([None, 3], name="features")])
+    assert "def forward(self, x)" in layer.forward.code and "_sot.choose" in layer.forward.code
+    program = layer.forward.concrete_program
+    assert program.inputs == [InputSpec([None, 3], name="features")]
+    assert program.outputs == [InputSpec([None, 3])]
+    assert list(map(id, program.parameters)) == list(map(id, layer.parameters()))
+    assert "input self.linear.weight: float32[3, 3]" in str(program.main_program)
+    assert "else:" in str(program.main_program)
+    layer(sot.ones([2, 3]))
+    assert layer.forward.get_traced_count() == 1
+
+    with pytest.raises(ValueError, match="no program yet"):
+        full_graph(Gate()).forward.concrete_program  # noqa: B018
+
+
+def test_the_program_for_specs_runs_by_itself():
+    layer, x = Gate(), batch(4, 3)
+    call = trace_for_specs(layer, [InputSpec([None, 3])])
+    assert [each.name for each in call.program.inputs[: call.arguments]] == ["x"]
+    result = Runner(call.program).run((x, *call.inputs[call.arguments :]))
+    assert result.tolist() == layer(x).tolist()
+
+
+@pytest.mark.parametrize("outer", [True, False], ids=["ast", "sot"])
+@pytest.mark.parametrize("inner", [True, False], ids=["around ast", "around sot"])
+def test_either_mode_nests_in_either(outer, inner):
+    layer = sot.jit.to_static(Gate(sot.jit.to_static(Gate(), full_graph=inner)), full_graph=outer)
+    for _ in range(4):
+        assert_same_as_plain(layer, batch(2, 3))
+        layer(batch(2, 3))
+    if inner:
+        assert layer.inner.forward.get_traced_count() == (0 if outer else 1)
+
+
+def test_the_flag_that_disables_sot():
+    converted = full_graph(lambda x: x.numpy())
+    sot.set_flags({"FLAGS_sot_disable": True})
+    assert converted(vector(1)).tolist() == [1]
