@@ -4,6 +4,7 @@ A failing program is shrunk and printed with the options that make it again.
 """
 
 import argparse
+import gc
 import sys
 import time
 from pathlib import Path
@@ -41,9 +42,10 @@ def main():
     parser.add_argument("--native", choices=("off", "always"), default="off")
     parser.add_argument("--failures", type=int, default=1, help="stop after this many")
     options = parser.parse_args()
-    flags = {"FLAGS_sot_always_translate": True, "FLAGS_sot_native": options.native}
-    sot.set_flags({name: flags[name] for name in flags.keys() & sot.get_flags()})
+    sot.set_flags({"FLAGS_sot_always_translate": True, "FLAGS_sot_native": options.native})
     sot.set_num_threads(3)
+    gc.freeze()  # or a quarter of the time goes on walking the modules
+    gc.set_threshold(50_000)
 
     statements = in_plans = rounded = failures = in_a_row = 0
     for done, seed in enumerate(range(options.first, options.first + options.count), 1):

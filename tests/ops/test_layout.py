@@ -26,3 +26,7 @@ def test_a_size_that_was_0_or_1_when_traced_may_grow(function):
 def test_joining_along_an_axis_that_has_shrunk_to_one():
     calls = [(np.ones((2, length, 5), order="F"),) for length in (3, 4, 1)]
     captured(lambda a: np.concatenate([a, a], axis=1), *calls)
+
+
+def test_a_copy_that_is_fused_away_still_hides_the_strides_from_a_loop():
+    captured(lambda a: np.exp(a[::-1].copy()), (np.random.default_rng(0).normal(size=99),))
