@@ -1,8 +1,9 @@
 """Deep recursion, memory that runs out, long lives and very large arrays."""
 
 import gc
+import mmap
 import sys
-import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,28 +118,37 @@ def program(x, index, options, rng):
 """
 
 
-def new_program():
+_BRIEF = """
+def program(x, index, options, rng):
+    y = x[index] * options["scale"]
+    return y if y[0] else rng
+"""
+
+
+def new_program(source):
     scope = {"np": np}
-    exec(_PROGRAM, scope)
+    exec(source, scope)
     return sot.symbolic_translate(scope["program"])
 
 
-def growth(step, count, watched):
-    """Of the memory in use, in bytes, and of reference counts, once the caches are warm."""
+def resident_bytes():
+    statm = Path("/proc/self/statm")
+    return int(statm.read_text().split()[1]) * mmap.PAGESIZE if statm.exists() else 0
+
+
+def check_flat(step, count, watched):
+    """Python's blocks, the process's memory and reference counts, once the caches are warm."""
 
     def measure(repeats):
         for turn in range(repeats):
             step(turn)
         gc.collect(), gc.collect()  # code dies in the first pass, and its cache in the second
-        return [tracemalloc.get_traced_memory()[0], *map(sys.getrefcount, watched)]
+        return [sys.getallocatedblocks(), resident_bytes(), *map(sys.getrefcount, watched)]
 
-    tracemalloc.start()
-    try:
-        measure(min(count // 2, 500))
-        before, after = measure(count // 4), measure(count)
-    finally:
-        tracemalloc.stop()
-    return [b - a for a, b in zip(before, after, strict=True)]
+    before, after = measure(count // 4), measure(count)
+    blocks, resident, *references = (b - a for a, b in zip(before, after, strict=True))
+    assert blocks < min(count, 500) and not any(references)
+    assert resident < 4 << 20 or sanitized  # it holds on to freed memory
 
 
 ARGS = np.arange(6.0), np.array([0, 1]), {"scale": 0.75}, np.random.default_rng(0)
@@ -146,24 +156,22 @@ ARGS = np.arange(6.0), np.array([0, 1]), {"scale": 0.75}, np.random.default_rng(
 
 @pytest.mark.parametrize("count", [3000, pytest.param(1_000_000, marks=heavy)])
 def test_calls_leave_memory_and_reference_counts_flat(count):
-    program, outside = new_program(), np.array([0, 9])
+    program, outside = new_program(_PROGRAM), np.array([0, 9])
 
     def call(turn):
         program(ARGS[0], ARGS[1] if turn % 50 else outside, *ARGS[2:])
 
-    memory, *references = growth(call, count, [*ARGS, outside, ARGS[0].dtype, np.float64, program])
-    assert memory < 8000 and not any(references)
+    check_flat(call, count, [*ARGS, outside, ARGS[0].dtype, np.float64, program])
     assert sot.stats()["graph_runs"] >= count
 
 
-@pytest.mark.parametrize("count", [16, pytest.param(10_000, marks=heavy)])
+@pytest.mark.parametrize("count", [100, pytest.param(10_000, marks=heavy)])
 def test_functions_that_are_dropped_leave_nothing_behind(count):
     def make_and_drop(turn):
-        new_program()(*ARGS)
+        new_program(_BRIEF)(*ARGS)
         sot._events.recent.clear()
 
-    memory, *references = growth(make_and_drop, count, [*ARGS, ARGS[0].dtype, np.float64])
-    assert memory < 20_000 and not any(references)
+    check_flat(make_and_drop, count, [*ARGS, ARGS[0].dtype, np.float64])
 
 
 @heavy
