@@ -7,7 +7,7 @@ from .raw cimport RawArray
 cdef PyObject *take(int64_t size) noexcept
 cdef void give_back(PyObject *block) noexcept
 cdef PyObject *new_array(
-    PyObject *dtype, const int32_t *layout, const int64_t *ints, bint zeroed) noexcept
+    PyObject *dtype, const int32_t *layout, const int64_t *ints, int kind) noexcept
 cdef PyObject *new_view(
     PyObject *base, PyObject *dtype, const int32_t *layout, const int64_t *ints) noexcept
 cdef PyObject *new_scalar(PyObject *dtype, char *data) noexcept

@@ -7,6 +7,7 @@ cimport numpy as cnp
 from libc.stdint cimport intptr_t
 
 from .raw cimport RawDescr, decref, incref, is_array, same_dtype
+from .recycling cimport new_recycled_array
 
 
 cdef extern from "numpy/arrayobject.h":
@@ -29,6 +30,15 @@ cdef extern from "numpy/arrayobject.h":
     void update_flags(PyObject *array)
 
 cnp.import_array()
+
+from . import recycling
+
+# The kinds of new array.
+cpdef enum ArrayKind:
+    EMPTY, ZEROED, RECYCLED
+
+# Called as this, a function leaves its exception set for the plan to deal with.
+ctypedef PyObject *(*NewArray)(PyObject *, int, intptr_t *, intptr_t *) noexcept
 
 cdef enum:
     MAX_RANK = 64
@@ -78,6 +88,7 @@ cdef void give_back(PyObject *block) noexcept:
 
 
 def empty_pool():
+    recycling.release()
     while pooled:
         decref(unpool(0))
 
@@ -93,7 +104,7 @@ cdef inline int read_layout(
 
 
 cdef PyObject *new_array(
-    PyObject *dtype, const int32_t *layout, const int64_t *ints, bint zeroed
+    PyObject *dtype, const int32_t *layout, const int64_t *ints, int kind
 ) noexcept:
     cdef intptr_t shape[MAX_RANK]
     cdef intptr_t strides[MAX_RANK]
@@ -102,7 +113,9 @@ cdef PyObject *new_array(
     for axis in range(rank):
         if shape[axis] == 0:  # NumPy has strides of its own for empty arrays
             return from_descr(dtype, rank, shape, NULL, NULL, 0)
-    if not zeroed:
+    if kind == RECYCLED:
+        return (<NewArray>new_recycled_array)(dtype, rank, shape, strides)
+    if kind == EMPTY:
         return from_descr(dtype, rank, shape, strides, NULL, 0)
     array = zeros(dtype, rank, shape)
     if array != NULL:

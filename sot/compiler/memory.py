@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 
 import numpy as np
 
+from .._cfast.buffers import ArrayKind
 from .._cfast.plan import PlanOp
 from ..graph.arrays import Array, Buffer
 from ..graph.symbolic import Int, SymInt
@@ -21,6 +22,7 @@ class MemoryPlan:
 
     def __init__(self, registers: Registers, emit: Emit, objects: Container[Buffer]) -> None:
         self.registers, self.emit, self.objects = registers, emit, objects
+        self.of_tensors: Container[Buffer] = ()  # those that the user never sees as arrays
         self.numbers: dict[Buffer, int] = {}
         self.arena_bytes = 0
         self.owners: dict[Buffer, int] = {}  # the register of the object that has its memory
@@ -78,7 +80,9 @@ class MemoryPlan:
         if buffer in self.objects or buffer.zeroed:
             register = self.owners[buffer] = self.registers.new_object()
             dtype = self.registers.of_constant(buffer.dtype)
-            self.emit(PlanOp.NEW_ARRAY, register, buffer.zeroed, dtype, self.layout(Array(buffer)))
+            kind = ArrayKind.RECYCLED if buffer in self.of_tensors else ArrayKind.EMPTY
+            kind = ArrayKind.ZEROED if buffer.zeroed else kind
+            self.emit(PlanOp.NEW_ARRAY, register, int(kind), dtype, self.layout(Array(buffer)))
             return self._new_number(PlanOp.USE_ARRAY, register)
         if isinstance(size, int) and size <= _ARENA_LIMIT:
             # NumPy's loops change algorithm for operands that touch, so leave a gap.

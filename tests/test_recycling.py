@@ -1,0 +1,41 @@
+import tracemalloc
+
+import numpy as np
+
+import sot
+
+
+def address(tensor):
+    return tensor._array.ctypes.data
+
+
+def doubled(size):
+    return sot.to_tensor(np.ones(size, "f")) * 2
+
+
+def test_a_large_result_is_aligned_and_takes_the_memory_of_a_dead_one():
+    first = address(doubled(50_001))
+    blocker = np.empty(50_001 + 16, "f")  # would take the block if it had gone back to the system
+    assert address(doubled(50_001)) == first != blocker.ctypes.data
+    assert first % 64 == 0
+
+
+def test_a_view_keeps_the_memory_from_being_used_again():
+    view = doubled(50_002)[1:]
+    others = [doubled(50_002) * 3 for _ in range(3)]
+    assert (view.numpy() == 2).all()
+    assert (others[0].numpy() == 6).all()
+
+
+def test_what_is_kept_does_not_raise_the_peak_and_reset_frees_it():
+    tracemalloc.start()
+    try:
+        for extra in range(20):
+            doubled(1_000_000 + extra)
+        peak = tracemalloc.get_traced_memory()[1]
+        sot.reset()
+        left = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert peak < 20_000_000
+    assert left < 2_000_000
