@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...graph.arrays import Buffer
 from ...graph.graph import Graph, Node
 from ...graph.symbolic import hint
+from ...ops.primitives import Elementwise
 from ...ops.tensor.dense import Product
 from ..fusion import Task, fuse
 from .epilogues import absorb_epilogues
@@ -16,6 +19,27 @@ from .packing import pack_weights
 from .permissions import permissions
 
 _LARGE_BYTES = 1 << 16
+
+
+def _numbers_first(
+    nodes: Sequence[Node], regions: Container[Buffer]
+) -> tuple[list[Node], list[Node]]:
+    """The arithmetic on numbers that the call was given, and the rest.
+
+    Left in place, a cast of a learning rate would part its users from the nodes before them.
+    """
+    numbers: list[Node] = []
+    known: set[Buffer] = set()
+    writes = Counter(array.buffer for node in nodes for array in node.outputs)
+    for node in itertools.takewhile(lambda node: not node.stage, nodes):
+        if not isinstance(node.op, Elementwise) or node.note or node.can_fail or node.shows:
+            continue
+        is_ready = all(x.buffer in known or x.buffer not in regions for x in node.inputs)
+        if is_ready and all(not x.buffer.shape and writes[x.buffer] == 1 for x in node.outputs):
+            numbers.append(node)
+            known.update(array.buffer for array in node.outputs)
+    moved = set(numbers)
+    return numbers, [node for node in nodes if node not in moved]
 
 
 def _stretches(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
@@ -35,6 +59,8 @@ def schedule(
     if not any(node.maker for node in nodes):
         return fuse(graph, nodes, regions)
     allowed = permissions(graph.strategy, nodes)
+    numbers, nodes = _numbers_first(nodes, regions)
     nodes = pack_weights(graph, absorb_epilogues(nodes, live, allowed), live)
-    groups = [g for part in _stretches(nodes) for g in fuse(graph, part, regions, allowed.may_fuse)]
+    parts = [numbers, *_stretches(nodes)]
+    groups = [g for part in parts for g in fuse(graph, part, regions, allowed.may_fuse)]
     return reuse_operands(graph, groups, live, allowed)
