@@ -3,7 +3,9 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from . import nn, optimizer, regularizer
+from . import autograd, base, device, io, linalg, metric, nn, optimizer, regularizer
+from ._alias import install_as_paddle
+from .device import get_device, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu, set_device
 from .nn.parameter import ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
 from .tensor import methods as _methods  # noqa: F401
@@ -35,7 +37,7 @@ __all__ = [
     "is_grad_enabled",
     "nan",
     "newaxis",
-    "nn",
+    "nn", "autograd", "base", "device", "io", "linalg", "metric", "install_as_paddle", "get_device", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu", "set_device",
     "no_grad",
     "optimizer",
     "pi",

@@ -16,8 +16,9 @@ from ..tensor.dtypes import get_default_dtype
 from ..tensor.functions.conversion import dtype_among
 from ..tensor.functions.creation import zeros
 from ..tensor.functions.inplace import change_dtype
+from . import names
 from .hooks import HookHandle, Hooks
-from .parameter import Parameter, create_parameter, unique_name
+from .parameter import Parameter, create_parameter
 
 
 def _joined(prefix: str, name: str) -> str:
@@ -31,7 +32,7 @@ class Layer:
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(self).__name__)
         self.training = True
         self._hooks: Hooks | None = None
-        self._full_name = unique_name(name_scope or words.lower())
+        self._full_name = names.generate(name_scope or words.lower())
         self._dtype = dtype or get_default_dtype()
         self._saved_buffers: set[str] = set()
 
@@ -71,7 +72,7 @@ class Layer:
         """A new parameter, or None if `attr` is False."""
         if attr is False:
             return None
-        name = unique_name(f"{self._full_name}.{'b' if is_bias else 'w'}")
+        name = names.generate(f"{self._full_name}.{'b' if is_bias else 'w'}")
         dtype = dtype or self._dtype
         return create_parameter(shape, dtype, name, attr, is_bias, default_initializer)
 

@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-import collections
-import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..tensor.core import Tensor
 from ..tensor.functions.creation import zeros
+from . import names
 from .initializer import Constant, XavierUniform, global_initializers
-
-_counters: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
-
-
-def unique_name(prefix: str) -> str:
-    return f"{prefix}_{next(_counters[prefix])}"
 
 
 @dataclass
@@ -42,7 +34,7 @@ class Parameter(Tensor):
 
     def __init__(self, data: Any = (), requires_grad: bool = True, name: str | None = None) -> None:
         super().__init__(data, stop_gradient=not requires_grad)  # type: ignore[call-arg]
-        self.name = name or unique_name("param")
+        self.name = name or names.generate("param")
         self.optimize_attr = {"learning_rate": 1.0}
 
     @property
@@ -58,7 +50,7 @@ class Parameter(Tensor):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
         twin: Parameter = super().__deepcopy__(memo)  # type: ignore[misc]
-        twin.name = unique_name(f"{self.name}_deepcopy")
+        twin.name = names.generate(f"{self.name}_deepcopy")
         return twin
 
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from .._cfast.tape import clear_gradients
 from ..regularizer import L2Decay
+from ..tensor import methods as _methods  # noqa: F401
 from ..tensor.autograd.modes import no_grad
 from ..tensor.core import Tensor
 from ..tensor.functions.conversion import to_tensor

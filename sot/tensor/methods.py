@@ -10,6 +10,7 @@ from .functions import (  # noqa: F401
     indexing,
     inplace,
     joining,
+    matrices,
     products,
     protocols,
     reductions,

@@ -1,0 +1,71 @@
+"""Measures of how good predictions are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .tensor import methods as _methods  # noqa: F401
+from .tensor.core import Tensor
+from .tensor.functions.arguments import require
+from .tensor.functions.creation import assign
+
+__all__ = ["Accuracy", "Metric", "accuracy"]
+
+
+def _hits(scores: Tensor, label: Tensor, k: int) -> Tensor:
+    """For each of the `k` best guesses, whether it is right."""
+    rows = scores.shape[:-1]
+    fits = scores.ndim >= 2 and label.shape in (rows, [*rows, 1])
+    require(fits, "accuracy", "each row of scores needs one label", scores, label)
+    return scores.topk(k).indices == label.astype("int64").reshape([*rows, 1])
+
+
+def accuracy(input: Tensor, label: Tensor, k: int = 1, correct: Tensor | None = None, total: Tensor | None = None, name: str | None = None) -> Tensor:
+    """The share of rows whose label is among their `k` highest scores."""
+    is_right = _hits(input, label, k).any(-1)
+    if correct is not None:
+        assign(is_right.sum(), correct)
+    if total is not None:
+        assign(is_right.numel(), total)
+    return is_right.astype("float32").mean()
+
+
+class Metric:
+    """Subclasses define `reset`, `update`, `accumulate` and `name`."""
+
+    def compute(self, *args: Any) -> Any:
+        """Turn predictions and labels into the arguments of `update`."""
+        return args
+
+
+class Accuracy(Metric):
+    def __init__(self, topk: Sequence[int] = (1,), name: str | None = None) -> None:
+        self.topk, self._name = topk, name or "acc"
+        self.reset()
+
+    def reset(self) -> None:
+        self._right, self._seen = np.zeros(len(self.topk)), 0
+
+    def compute(self, pred: Tensor, label: Tensor, *others: Any) -> Tensor:
+        is_one_hot = label.shape == pred.shape and pred.shape[-1] > 1
+        return _hits(pred, label.argmax(-1) if is_one_hot else label, max(self.topk)).astype("float32")
+
+    def _shares(self, right: Any, seen: int) -> Any:
+        shares = (right / max(seen, 1)).tolist()
+        return shares[0] if len(shares) == 1 else shares
+
+    def update(self, correct: Any, *others: Any) -> Any:
+        """Returns the accuracy of this batch."""
+        rows = np.asarray(correct).reshape(-1, correct.shape[-1])
+        right = np.array([rows[:, :k].sum(dtype=float) for k in self.topk])
+        self._right, self._seen = self._right + right, self._seen + len(rows)
+        return self._shares(right, len(rows))
+
+    def accumulate(self) -> Any:
+        return self._shares(self._right, self._seen)
+
+    def name(self) -> list[str]:
+        return [self._name] if max(self.topk) == 1 else [f"{self._name}_top{k}" for k in self.topk]

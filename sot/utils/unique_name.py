@@ -1,0 +1,5 @@
+"""The counters behind the names of layers and parameters."""
+
+from ..nn.names import generate, guard
+
+__all__ = ["generate", "guard"]
