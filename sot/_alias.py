@@ -10,7 +10,15 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_EXPLAINED: tuple[str, ...] = ("", ".io", ".linalg", ".metric", ".nn", ".nn.functional", ".nn.initializer")
+_EXPLAINED: tuple[str, ...] = (
+    "",
+    ".io",
+    ".linalg",
+    ".metric",
+    ".nn",
+    ".nn.functional",
+    ".nn.initializer",
+)
 _EXPLAINED += (".autograd", ".optimizer", ".optimizer.lr", ".vision", ".vision.models")
 
 

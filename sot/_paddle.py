@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING
 
 from . import autograd, base, device, io, linalg, metric, nn, optimizer, regularizer
 from ._alias import install_as_paddle
-from .device import get_device, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu, set_device
+from .device import (
+    get_device,
+    is_compiled_with_cuda,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+    set_device,
+)
 from .nn.parameter import ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
 from .tensor import methods as _methods  # noqa: F401
@@ -24,26 +30,38 @@ __all__ = [
     "ParamAttr",
     "Size",
     "Tensor",
+    "autograd",
+    "base",
     "create_parameter",
+    "device",
     "dtype",
     "e",
     "enable_grad",
     "finfo",
     "get_default_dtype",
+    "get_device",
     "get_rng_state",
     "grad",
     "iinfo",
     "inf",
+    "install_as_paddle",
+    "io",
+    "is_compiled_with_cuda",
+    "is_compiled_with_rocm",
+    "is_compiled_with_xpu",
     "is_grad_enabled",
+    "linalg",
+    "metric",
     "nan",
     "newaxis",
-    "nn", "autograd", "base", "device", "io", "linalg", "metric", "install_as_paddle", "get_device", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu", "set_device",
+    "nn",
     "no_grad",
     "optimizer",
     "pi",
     "regularizer",
     "seed",
     "set_default_dtype",
+    "set_device",
     "set_grad_enabled",
     "set_rng_state",
 ]

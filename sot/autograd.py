@@ -6,4 +6,13 @@ from .tensor.autograd.engine import grad
 from .tensor.autograd.modes import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from .tensor.autograd.pylayer import PyLayer, PyLayerContext
 
-__all__ = ["PyLayer", "PyLayerContext", "backward", "enable_grad", "grad", "is_grad_enabled", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "PyLayer",
+    "PyLayerContext",
+    "backward",
+    "enable_grad",
+    "grad",
+    "is_grad_enabled",
+    "no_grad",
+    "set_grad_enabled",
+]

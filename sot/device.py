@@ -6,7 +6,14 @@ from typing import Any
 
 from .tensor.places import CPU, CPUPlace, check_place
 
-__all__ = ["get_device", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu", "set_device", "synchronize"]
+__all__ = [
+    "get_device",
+    "is_compiled_with_cuda",
+    "is_compiled_with_rocm",
+    "is_compiled_with_xpu",
+    "set_device",
+    "synchronize",
+]
 
 
 def get_device() -> str:

@@ -23,7 +23,14 @@ def _hits(scores: Tensor, label: Tensor, k: int) -> Tensor:
     return scores.topk(k).indices == label.astype("int64").reshape([*rows, 1])
 
 
-def accuracy(input: Tensor, label: Tensor, k: int = 1, correct: Tensor | None = None, total: Tensor | None = None, name: str | None = None) -> Tensor:
+def accuracy(
+    input: Tensor,
+    label: Tensor,
+    k: int = 1,
+    correct: Tensor | None = None,
+    total: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The share of rows whose label is among their `k` highest scores."""
     is_right = _hits(input, label, k).any(-1)
     if correct is not None:
@@ -51,7 +58,9 @@ class Accuracy(Metric):
 
     def compute(self, pred: Tensor, label: Tensor, *others: Any) -> Tensor:
         is_one_hot = label.shape == pred.shape and pred.shape[-1] > 1
-        return _hits(pred, label.argmax(-1) if is_one_hot else label, max(self.topk)).astype("float32")
+        return _hits(pred, label.argmax(-1) if is_one_hot else label, max(self.topk)).astype(
+            "float32"
+        )
 
     def _shares(self, right: Any, seen: int) -> Any:
         shares = (right / max(seen, 1)).tolist()

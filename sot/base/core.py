@@ -6,4 +6,9 @@ from ..tensor.places import CPUPlace
 
 is_compiled_with_mkldnn = is_compiled_with_onednn
 
-__all__ = ["CPUPlace", "is_compiled_with_cuda", "is_compiled_with_mkldnn", "is_compiled_with_onednn"]
+__all__ = [
+    "CPUPlace",
+    "is_compiled_with_cuda",
+    "is_compiled_with_mkldnn",
+    "is_compiled_with_onednn",
+]

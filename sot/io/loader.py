@@ -50,7 +50,25 @@ class DataLoader:
     memory are taken for Paddle's sake, and change nothing here.
     """
 
-    def __init__(self, dataset: Any, feed_list: None = None, places: Any = None, return_list: bool = True, batch_sampler: Any = None, batch_size: int | None = 1, shuffle: bool = False, drop_last: bool = False, collate_fn: Callable[[Any], Any] | None = None, num_workers: int = 0, use_buffer_reader: bool = True, prefetch_factor: int = 2, use_shared_memory: bool = True, timeout: float = 0, worker_init_fn: Callable[[int], Any] | None = None, persistent_workers: bool = False) -> None:
+    def __init__(
+        self,
+        dataset: Any,
+        feed_list: None = None,
+        places: Any = None,
+        return_list: bool = True,
+        batch_sampler: Any = None,
+        batch_size: int | None = 1,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        collate_fn: Callable[[Any], Any] | None = None,
+        num_workers: int = 0,
+        use_buffer_reader: bool = True,
+        prefetch_factor: int = 2,
+        use_shared_memory: bool = True,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], Any] | None = None,
+        persistent_workers: bool = False,
+    ) -> None:
         is_stream = isinstance(dataset, IterableDataset)
         if is_stream and (shuffle or batch_sampler is not None):
             raise ValueError("an IterableDataset takes neither shuffle nor a batch_sampler")
@@ -70,7 +88,9 @@ class DataLoader:
 
     def __iter__(self) -> Iterator[Any]:
         if self.batch_sampler is None:
-            return map(self._collate, in_batches(self.dataset, self.batch_size or 1, self.drop_last))
+            return map(
+                self._collate, in_batches(self.dataset, self.batch_size or 1, self.drop_last)
+            )
         return self._from_workers() if self.num_workers else map(self._load, self.batch_sampler)
 
     __call__ = __iter__

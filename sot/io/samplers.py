@@ -37,7 +37,9 @@ class SequenceSampler(Sampler):
 
 
 class RandomSampler(Sampler):
-    def __init__(self, data_source: Any, replacement: bool = False, num_samples: int | None = None) -> None:
+    def __init__(
+        self, data_source: Any, replacement: bool = False, num_samples: int | None = None
+    ) -> None:
         super().__init__(data_source)
         self.replacement, self.num_samples = replacement, num_samples
         self._shares: Any = None
@@ -68,7 +70,14 @@ class SubsetRandomSampler(RandomSampler):
 class BatchSampler(Sampler):
     """Gives lists of indices."""
 
-    def __init__(self, dataset: Any = None, sampler: Any = None, shuffle: bool = False, batch_size: int = 1, drop_last: bool = False) -> None:
+    def __init__(
+        self,
+        dataset: Any = None,
+        sampler: Any = None,
+        shuffle: bool = False,
+        batch_size: int = 1,
+        drop_last: bool = False,
+    ) -> None:
         if (dataset is None) == (sampler is None) or (shuffle and dataset is None):
             raise ValueError("a BatchSampler takes either a data set, or a sampler and no shuffle")
         check_batch_size(batch_size)
@@ -80,4 +89,6 @@ class BatchSampler(Sampler):
         return in_batches(self.sampler, self.batch_size, self.drop_last)
 
     def __len__(self) -> int:
-        return (len(self.sampler) + (0 if self.drop_last else self.batch_size - 1)) // self.batch_size
+        return (
+            len(self.sampler) + (0 if self.drop_last else self.batch_size - 1)
+        ) // self.batch_size

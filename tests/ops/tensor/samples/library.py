@@ -1,10 +1,11 @@
 import numpy as np
 
-from sot.ops.tensor import gathering, joining, sequences
+from sot.ops.tensor import gathering, joining, matrices, sequences
 
 from . import floats, ints, sample
 
 ROWS, COLUMNS = np.array([2, 0, -1]), np.array([[1], [3]])
+SQUARES = floats(2, 3, 3) + 4 * np.eye(3)
 
 
 def changed(change):
@@ -44,4 +45,9 @@ SAMPLES = [
         expected=lambda x: (-x).argsort(stable=True),
     ),
     sample(sequences.searchsorted, np.arange(4), ints(2, 3), right=False, expected=np.searchsorted),
+]
+SAMPLES += [
+    sample(matrices.solve, SQUARES, floats(2, 3, 2), expected=np.linalg.solve),
+    sample(matrices.slogdet, -SQUARES, expected=lambda x: np.stack(np.linalg.slogdet(x))),
+    sample(matrices.cholesky, SQUARES + SQUARES.mT, expected=np.linalg.cholesky),
 ]
