@@ -1,5 +1,6 @@
 """The functions behind the layers, with Paddle's names, arguments and results."""
 
+from ._calls import published as _published
 from .activations import (
     celu,
     elu,
@@ -151,3 +152,5 @@ __all__ = [
     "upsample",
     "zeropad2d",
 ]
+
+globals().update({name: _published(globals()[name], name) for name in __all__})

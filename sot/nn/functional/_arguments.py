@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from ...ops.tensor.views import index, transpose
 from ...tensor.core import Tensor
-from ...tensor.functions.arguments import integer, require
+from ...tensor.functions.arguments import require, shape_of
 
 Ints: TypeAlias = "int | Sequence[int]"
 Padding: TypeAlias = "int | str | Sequence[int] | Sequence[Sequence[int]]"
@@ -57,10 +57,10 @@ def per_channel(vector: Tensor, ndim: int, is_last: bool) -> Tensor:
 
 def ints(name: str, argument: str, value: Ints, count: int) -> tuple[int, ...]:
     """One for each of `count` axes."""
-    values = value if isinstance(value, list | tuple) else [value] * count
     try:
-        if len(values) == count:
-            return tuple(map(integer, values))
+        values = shape_of(value)
+        if len(values) in (1, count):
+            return values * (count // len(values))
     except TypeError:
         pass
     raise ValueError(f"{name}: {argument} must be an int or {count} of them, not {value!r}")

@@ -11,7 +11,7 @@ from ...ops.tensor.neural import activations
 from ...ops.tensor.neural.softmax import softmax as softmax_op
 from ...ops.tensor.writes import assign
 from ...tensor.core import Tensor
-from ...tensor.functions.arguments import require
+from ...tensor.functions.arguments import operand, require
 from ._arguments import has_channels_last, per_channel, require_choice
 
 _HARDSIGMOID = 0.1666667, 0.5
@@ -51,7 +51,7 @@ def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None
 def thresholded_relu(
     x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None
 ) -> Tensor:
-    return where(x > threshold, x, value)
+    return where(x > threshold, x, operand(value))
 
 
 def _exponential_below_zero(x: Tensor, height: float, width: float = 1) -> Tensor:
@@ -103,7 +103,7 @@ def tanh(x: Tensor, name: str | None = None) -> Tensor:
 
 
 def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
-    return where(x <= min, min, where(x >= max, max, x))
+    return where(x <= min, operand(min), where(x >= max, operand(max), x))
 
 
 def hardsigmoid(

@@ -9,7 +9,7 @@ from ...ops.tensor.promotion import FLOAT32
 from ...ops.tensor.views import detach
 from ...ops.tensor.writes import full, overwrite
 from ...tensor.core import Tensor
-from ...tensor.functions.arguments import require
+from ...tensor.functions.arguments import integer, require
 from ...tensor.functions.products import vector_norm
 
 
@@ -34,7 +34,7 @@ def embedding(
         require(
             -entries <= padding_idx < entries, "embedding", f"there is no row {padding_idx}", weight
         )
-        padding_idx %= entries
+        padding_idx = integer(padding_idx) % entries
     if max_norm is None and not scale_grad_by_freq:
         return tables.embedding(weight, x, blank=padding_idx)
     values, uses = detach(weight), _uses(x, weight)
@@ -60,7 +60,7 @@ def _uses(ids: Tensor, weight: Tensor) -> Tensor:
 
 def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
     """float32, with one more axis. By default there are just enough classes."""
-    classes = int(x.max()) + 1 if num_classes == -1 else num_classes
+    classes = int(x.max()) + 1 if num_classes == -1 else integer(num_classes)
     return softmax.one_hot(x, classes=classes, dtype=FLOAT32)
 
 

@@ -35,13 +35,6 @@ def _require_equal_shapes(name: str, input: Tensor, label: Tensor) -> None:
     require(input.shape == label.shape, name, "input and label must have one shape", input, label)
 
 
-def _difference(name: str, input: Tensor, label: Tensor) -> Tensor:
-    try:
-        return input - label
-    except (ValueError, TypeError) as error:
-        raise type(error)(f"{name}: {error}") from None
-
-
 def _check_class_weights(name: str, input: Tensor, weight: Tensor | None, axis: int) -> None:
     require(-input.ndim <= axis < input.ndim, name, f"there is no axis {axis}", input)
     fits = weight is None or weight.shape == [input.shape[axis]]
@@ -111,7 +104,7 @@ def cross_entropy(
     if reduction == "mean" and weight is None and ignore_index < 0:
         reduction = "mean of all"
     scores = input if use_softmax else _finite_log(input)
-    options = {"axis": index(axis), "ignored": ignore_index, "logits": bool(use_softmax)}
+    options = {"axis": index(axis), "ignored": index(ignore_index), "logits": bool(use_softmax)}
     return _loss_of_labels(name, scores, label, weight, reduction, **options)
 
 
@@ -123,7 +116,7 @@ def _as_probabilities(input: Tensor, label: Tensor, ignored: int, axis: int) -> 
         detach(input),
         label,
         axis=index(axis),
-        ignored=ignored,
+        ignored=index(ignored),
         logits=False,
         reduction="sum",
     )
@@ -163,24 +156,31 @@ def nll_loss(
     if label.ndim == input.ndim > 1:
         label = label.squeeze(1)
     return _loss_of_labels(
-        "nll_loss", input, label, weight, reduction, axis=1, ignored=ignore_index, logits=False
+        "nll_loss",
+        input,
+        label,
+        weight,
+        reduction,
+        axis=1,
+        ignored=index(ignore_index),
+        logits=False,
     )
 
 
 def square_error_cost(input: Tensor, label: Tensor) -> Tensor:
-    return square(_difference("square_error_cost", input, label))
+    return square(input - label)
 
 
 def mse_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    return _reduced("mse_loss", square(_difference("mse_loss", input, label)), reduction)
+    return _reduced("mse_loss", square(input - label), reduction)
 
 
 def l1_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    return _reduced("l1_loss", abs(_difference("l1_loss", input, label)), reduction)
+    return _reduced("l1_loss", abs(input - label), reduction)
 
 
 def smooth_l1_loss(
@@ -192,7 +192,7 @@ def smooth_l1_loss(
     name: str | None = None,
 ) -> Tensor:
     """Half the squared error up to `delta`, then a line. Unless `is_huber`, over `delta`."""
-    error = abs(_difference("smooth_l1_loss", input, label))
+    error = abs(input - label)
     losses = where(error <= delta, square(error) * 0.5, (error - 0.5 * delta) * delta)
     if not is_huber:
         losses = losses / delta if delta else error
@@ -283,7 +283,7 @@ def margin_ranking_loss(
     name: str | None = None,
 ) -> Tensor:
     """`label` is 1 where `input` should be the larger, and -1 where `other` should."""
-    gap = _difference("margin_ranking_loss", other, input)
+    gap = other - input
     return _reduced("margin_ranking_loss", relu(gap * label + margin), reduction)
 
 

@@ -6,7 +6,7 @@ from ...ops.tensor.elementwise import where
 from ...ops.tensor.neural.random import random_mask
 from ...ops.tensor.writes import assign
 from ...tensor.core import Tensor
-from ...tensor.functions.arguments import require
+from ...tensor.functions.arguments import operand, require
 from ...tensor.random import draw
 from ._arguments import Ints, has_channels_last, require_choice, require_rank
 
@@ -32,7 +32,7 @@ def dropout(
     if p == 0 or (upscales and not training):
         return x
     if training:
-        keeps = draw(random_mask, 1 - p, shape=_mask_shape(x, axis))
+        keeps = draw(random_mask, operand(1 - p), shape=_mask_shape(x, axis))
         result = where(keeps, x * (1 / (1 - p)) if upscales and p < 1 else x, 0)
     else:
         result = x * (1 - p)

@@ -9,7 +9,7 @@ from ...ops.tensor.elementwise import maximum
 from ...ops.tensor.neural import norms
 from ...ops.tensor.writes import overwrite
 from ...tensor.core import Tensor
-from ...tensor.functions.arguments import require
+from ...tensor.functions.arguments import operand, require, shape_of
 from ...tensor.functions.products import vector_norm
 from ._arguments import Ints, channels_back, channels_first, has_channels_last, per_channel
 
@@ -38,10 +38,11 @@ def batch_norm(
     """
     require(x.ndim >= 2, "batch_norm", "the input must have a batch and channels", x)
     axis = -1 if has_channels_last("batch_norm", data_format) else 1
-    inputs = x, *_affine(weight, bias), epsilon
+    inputs = x, *_affine(weight, bias), operand(epsilon)
     if not training if use_global_stats is None else use_global_stats:
         return norms.batch_norm(*inputs, running_mean, running_var, axis=axis)
     result, mean, variance = norms.batch_norm_training(*inputs, axis=axis)
+    momentum = operand(momentum)
     new_mean = norms.moving_average(running_mean, mean, momentum)
     overwrite(running_var, norms.moving_average(running_var, variance, momentum))
     overwrite(running_mean, new_mean)
@@ -56,7 +57,7 @@ def _over_last_axes(
     epsilon: float,
     centred: bool,
 ) -> Tensor:
-    shape = tuple(sizes) if isinstance(sizes, list | tuple) else (sizes,)
+    shape = shape_of(sizes)
     require(shape, "layer_norm", "normalized_shape is empty", x)
     if len(shape) > 1:
         flat = (math.prod(shape),)
@@ -64,7 +65,9 @@ def _over_last_axes(
             each.reshape(shape) if each is not None and each._dims == flat else each
             for each in (weight, bias)
         )
-    return norms.layer_norm(x, *_affine(weight, bias), epsilon, shape=shape, centred=centred)
+    return norms.layer_norm(
+        x, *_affine(weight, bias), operand(epsilon), shape=shape, centred=centred
+    )
 
 
 def layer_norm(
@@ -153,13 +156,13 @@ def normalize(
 ) -> Tensor:
     """Divide by the p-norm along an axis, or by `epsilon` if that is larger."""
     require(-x.ndim <= axis < x.ndim, "normalize", f"there is no axis {axis}", x)
-    return x / maximum(vector_norm(x, p, axis, True), epsilon)
+    return x / maximum(vector_norm(x, p, axis, True), operand(epsilon))
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
     product = x1 * x2
     first, second = (vector_norm(x.expand(product.shape), 2, axis, False) for x in (x1, x2))
-    return product.sum(axis) / maximum(first * second, eps)
+    return product.sum(axis) / maximum(first * second, operand(eps))
 
 
 def pairwise_distance(

@@ -31,11 +31,8 @@ def linear(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
 ) -> Tensor:
     """`x @ weight + bias`, so `weight` is [in, out]."""
-    try:
-        product = matmul(x, weight)
-        return product if bias is None else add(product, bias)
-    except (ValueError, TypeError) as error:
-        raise type(error)(f"linear: {error}") from None
+    product = matmul(x, weight)
+    return product if bias is None else add(product, bias)
 
 
 def _spans(weight: Tensor, dilations: tuple[int, ...]) -> list[int]:

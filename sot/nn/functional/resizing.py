@@ -8,7 +8,7 @@ from typing import Any
 from ...ops.tensor.views import index
 from ...ops.tensor.writes import assign, full
 from ...tensor.core import Tensor
-from ...tensor.functions.arguments import require
+from ...tensor.functions.arguments import operand, require, shape_of
 from ...tensor.functions.creation import arange
 from ._arguments import (
     Ints,
@@ -37,7 +37,7 @@ def _with_constant(x: Tensor, pairs: dict[int, tuple[int, int]], value: float) -
         before + size + after for size, (before, after) in zip(x.shape, amounts, strict=True)
     )
     require(all(size >= 0 for size in shape), "pad", "more is cut off than there is", x)
-    result = full(value, shape=shape, dtype=x._dtype)
+    result = full(operand(value), shape=shape, dtype=x._dtype)
     inside = tuple(
         (max(before, 0), -after if after > 0 else None, None) for before, after in amounts
     )
@@ -73,7 +73,7 @@ def pad(
     they start at the last (spatial) axis and go back: [left, right, top, bottom].
     """
     require_choice("pad", "mode", mode, "constant", "reflect", "replicate", "circular")
-    amounts = ints("pad", "pad", pad.tolist() if isinstance(pad, Tensor) else pad, len(pad))
+    amounts = shape_of(pad)
     count = len(amounts) // 2
     require(
         len(amounts) % 2 == 0 and count <= x.ndim,
@@ -139,7 +139,7 @@ def interpolate(
     require(mode == linear or not align_corners, name, f"align_corners needs the mode {linear}", x)
     require((size is None) != (scale_factor is None), name, "give either size or scale_factor", x)
     lengths = [x.shape[axis] for axis in axes]
-    wanted: Any = size if scale_factor is None else scale_factor
+    wanted: Any = ints(name, "size", size, len(axes)) if size is not None else scale_factor
     wanted = list(wanted) if isinstance(wanted, list | tuple) else [wanted] * len(axes)
     require(len(wanted) == len(axes), name, "give a size or a factor for each spatial axis", x)
     counts = (

@@ -1,6 +1,7 @@
 """The functions give the results and gradients that Paddle 3.3 gave, and compile bit for bit."""
 
 import json
+import pickle
 
 import pytest
 
@@ -69,6 +70,11 @@ def test_gradients_have_gradients(case):
 def test_rms_norm_divides_by_the_root_mean_square():
     result = sot.nn.functional.rms_norm(sot.to_tensor([[1.0, 7.0]]), 2, eps=0.0)
     assert result.tolist() == [pytest.approx([0.2, 1.4])]
+
+
+def test_pytorchs_words_are_taken_and_functions_pickle():
+    x, softmax = make_inputs(sot)["x"], pickle.loads(pickle.dumps(sot.nn.functional.softmax))
+    assert softmax(input=x, dim=0).tolist() == softmax(x, 0).tolist()
 
 
 def test_every_function_has_a_case():

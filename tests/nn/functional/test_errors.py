@@ -11,6 +11,9 @@ from .cases import evaluate, make_inputs
 
 MISTAKES = [
     ("F.relu(labels)", TypeError, "relu|int64"),
+    ("F.linear(x.numpy(), y)", ValueError, "linear|x must be a Tensor|ndarray"),
+    ("F.cross_entropy(x, label=[1])", ValueError, "cross_entropy|label must be a Tensor|list"),
+    ("F.adaptive_avg_pool2d(image, 2**31)", ValueError, "adaptive_avg_pool2d|too big"),
     ("F.softmax(labels)", TypeError, "softmax|int64"),
     ("F.softmax(x, 2)", ValueError, "softmax|axis 2|[6, 5]"),
     ("F.prelu(image, bias)", ValueError, "prelu|[2, 4, 7, 8]|[6]"),

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from ....graph.arrays import Array, DType
 from ....graph.graph import Graph
 from ....graph.symbolic import Int, Shape
+from ...memory import empty
 from ...views import transpose
 from ..layout import CHANNELS_LAST, contiguous
 from ..op import primitive
@@ -54,7 +55,7 @@ def _pool(
     windows: Windows,
     exclusive: bool = False,
 ) -> Array:
-    result = graph.new_array(dtype, shape, CHANNELS_LAST)
+    result = empty(graph, shape, dtype, CHANNELS_LAST)
     *arrays, out = (
         transpose(contiguous(graph, x, CHANNELS_LAST), CHANNELS_LAST) for x in (*inputs, result)
     )
