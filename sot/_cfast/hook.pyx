@@ -63,6 +63,10 @@ cdef void hold_sampler(bint held) noexcept:
 
 
 cdef bint lines_are_watched() noexcept:
+    """By a debugger, or by another hook, such as a compiler's: each must see the real frames."""
+    cdef Evaluator installed = get_evaluator()
+    if (previous if installed == evaluate else installed) != default_evaluator:
+        return True
     return sot_lines_are_watched(PyThreadState_Get())
 
 
@@ -119,7 +123,7 @@ cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexce
         update()
     else:
         if context.watching or sample != NULL and not context.is_busy:
-            if not throwing and not sot_lines_are_watched(thread):
+            if not throwing and not lines_are_watched():
                 function = sot_frame_function(frame)
         if context.watching:
             handled = function != NULL and handle(context, function, frame, &result)

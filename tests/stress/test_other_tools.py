@@ -138,9 +138,10 @@ def meets_another_hook(library):
         return inner(action(x + 1) or x + 1)
 
     def check(action=lambda y: None):
-        runs = sot.stats()["graph_runs"]
+        """Under another hook, functions run plain."""
+        runs, is_plain = sot.stats()["graph_runs"], bool(other.is_on())
         assert translated(np.ones(2), action).tolist() == [6, 6]
-        assert sot.stats()["graph_runs"] > runs and not hook.is_installed()
+        assert (sot.stats()["graph_runs"] == runs) == is_plain and not hook.is_installed()
 
     def borrow(y):
         other.on()
@@ -165,6 +166,7 @@ def meets_another_hook(library):
     check()
     other.on()
     check(lambda y: other.off())  # it leaves in the middle of a call
+    check()
     assert not other.is_on() and frames.value > seen
 
 
