@@ -14,8 +14,7 @@ def identical(actual: Any, expected: Any) -> bool:
     actual, expected = np.asarray(actual), np.asarray(expected)
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return False
-    bits = f"u{expected.itemsize}"
-    return np.array_equal(actual.view(bits), expected.view(bits))
+    return actual.tobytes() == expected.tobytes()
 
 
 def close(actual: Any, expected: Any) -> bool:

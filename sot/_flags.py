@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -28,10 +29,9 @@ def _one_of(*choices: str) -> Callable[[str, object], str]:
     return parse
 
 
-def _native_mode(name: str, value: object) -> str:
-    if value == "always":
-        raise ValueError(f"{name}=always needs the native tier, which this version of sot lacks")
-    return _one_of("auto", "off")(name, value)
+def _apply_native_mode(mode: str) -> None:
+    if machine := sys.modules.get("sot._cfast.machine"):  # it asks for itself when first needed
+        machine.allow_native(mode != "off")
 
 
 def _count(name: str, value: object) -> int:
@@ -51,7 +51,7 @@ _FLAGS = {
     "FLAGS_max_inplace_grad_add": _Flag(0, _count),
     "FLAGS_sot_always_translate": _Flag(False, _boolean, watcher.set_always_translate),
     "FLAGS_sot_disable": _Flag(False, _boolean, dispatch.set_disabled),
-    "FLAGS_sot_native": _Flag("auto", _native_mode),
+    "FLAGS_sot_native": _Flag("auto", _one_of("auto", "off", "always"), _apply_native_mode),
     "FLAGS_sot_vector_level": _Flag(
         kernels.levels()[-1], _one_of(*kernels.levels()), kernels.use_level
     ),

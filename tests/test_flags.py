@@ -25,7 +25,7 @@ def test_flags_are_read_back():
     [
         ({"FLAGS_nonsense": 1}, "no flag 'FLAGS_nonsense'"),
         ({"FLAGS_sot_vector_level": "mmx"}, "must be one of"),
-        ({"FLAGS_sot_native": "always"}, "native tier"),
+        ({"FLAGS_sot_native": "sometimes"}, "must be one of"),
     ],
 )
 def test_a_bad_flag_sets_nothing(flags, message):

@@ -18,6 +18,7 @@ class Workload:
     name: str
     function: Callable[..., Any]
     make_arguments: Callable[[np.random.Generator], tuple[Any, ...]]
+    is_loop_bound: bool = False
 
     def fresh_arguments(self) -> tuple[Any, ...]:
         """New objects with the same values every time."""

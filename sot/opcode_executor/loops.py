@@ -1,11 +1,14 @@
-"""When to stop unrolling a loop, and let Python turn it around a compiled body."""
+"""When to stop unrolling a loop, and go to the site that captures it whole."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import opcode
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
-from .._errors import Handover, Unsupported
+from .._errors import Handover, Unsupported, WillRaise
 from ..graph.symbolic import SymInt, hint
+from ..guards.history import History, Retrace
 from ..ops.primitives import Elementwise
 from .frames import Frame
 from .values import Iterator
@@ -22,7 +25,17 @@ _LARGE_BYTES = 1 << 17
 
 
 class PythonLoop(Handover):
-    """Not a failure to capture: the loop's body is translated on its own."""
+    """Not a failure to capture: the loop, or else its body, is translated on its own."""
+
+
+class _AtLoop(PythonLoop):
+    """The trace is at the start of a loop, which has a site of its own."""
+
+
+_BACKWARDS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name}
+_starts: WeakKeyDictionary[CodeCache, dict[int, range]] = WeakKeyDictionary()
+# The loops that the traces of each site do not unroll.
+_too_long: WeakKeyDictionary[History, set[tuple[int, range]]] = WeakKeyDictionary()
 
 
 class _Progress:
@@ -66,10 +79,8 @@ def before_next(t: Tracer, frame: Frame, iterator: Iterator) -> None:
 
 def before_jump(t: Tracer, frame: Frame, target: int) -> None:
     """Follows `while` loops, which show only as jumps backwards."""
-    if target > frame.position or not frame.resumable or frame.code.unit(target).name == "FOR_ITER":
+    if target > frame.position or frame.start >= target or _is_for(frame.cache, target):
         return
-    if frame.start >= target:
-        raise PythonLoop("the loop began before this graph")
     if t.decisions:
         raise PythonLoop("the number of turns may change between calls")
     if target not in frame.loops:
@@ -81,15 +92,70 @@ def before_jump(t: Tracer, frame: Frame, target: int) -> None:
         raise PythonLoop("the loop is too long to unroll")
 
 
+def _is_for(cache: CodeCache, position: int) -> bool:
+    return cache.decoded.unit(position).name == "FOR_ITER"
+
+
+def _first_test(cache: CodeCache, loop: range) -> int:
+    """Python writes the test of a `while` twice: before the loop, and at its end."""
+    code, flow, start = cache.decoded, cache.flow, loop.start
+    places = {code.locations[unit.position] for unit in flow.units if unit.position in loop}
+    for unit in reversed([unit for unit in flow.units if unit.position < loop.start]):
+        if _is_for(cache, loop.start) or code.locations[unit.position] not in places:
+            break
+        if unit.position and flow.depths.get(unit.position) == flow.depths[loop.start]:
+            start = unit.position
+    return start
+
+
+def loop_starts(cache: CodeCache) -> dict[int, range]:
+    """The positions at which a loop can be captured, each with its loop."""
+    if (starts := _starts.get(cache)) is None:
+        loops = [] if _BACKWARDS.isdisjoint(cache.decoded.raw[::2]) else cache.flow.loops
+        starts = {_first_test(cache, loop): loop for loop in loops}
+        starts = _starts[cache] = starts | {loop.start: loop for loop in loops}
+    return starts
+
+
 def arrive(t: Tracer, frame: Frame) -> None:
     """Called before each step that Python could take over."""
+    if (loop := loop_starts(frame.cache).get(frame.position)) is None or not t.bytecodes:
+        return
+    if frame.start in loop or (id(frame.cache), loop) in _too_long.get(t.history, ()):
+        raise _AtLoop("the loop is captured whole, or else turned by Python")
 
 
 def way_out(t: Tracer, reason: Unsupported) -> Resumption | None:
-    """Where a trace that stops for this reason goes, if not to Python. It may raise Retrace."""
-    return None
+    """Where a trace that stops for this reason goes, if not to Python.
+
+    If it has unrolled part of a loop, it starts again, to stop before the outermost such loop.
+    """
+    stopped = _too_long.setdefault(t.history, set())
+    is_by_design = isinstance(reason, WillRaise | Handover) and not isinstance(reason, PythonLoop)
+    for frame in () if is_by_design else t.frames:
+        for start, loop in sorted(loop_starts(frame.cache).items()):
+            is_inside = frame.start < start <= frame.position < loop.stop
+            if is_inside and (id(frame.cache), loop) not in stopped and frame.start not in loop:
+                stopped.add((id(frame.cache), loop))
+                raise Retrace
+    if not isinstance(reason, _AtLoop):
+        return None
+    from .regions.site import Shortcut
+
+    frame = t.frames[-1]
+    site: Any = frame.cache.site(frame.position)
+    is_in_vain = (
+        site.refusal
+        and site.iterator_depth
+        and frame.start in loop_starts(frame.cache)[site.position]
+    )
+    return None if is_in_vain else Shortcut(site)
 
 
 def own_site(cache: CodeCache, position: int) -> CodeSite | None:
     """The site for a position where a loop starts."""
-    return None
+    if not position or position not in loop_starts(cache):
+        return None
+    from .regions.site import LoopSite  # most programs never need it, and it is slow to import
+
+    return LoopSite(cache, position)

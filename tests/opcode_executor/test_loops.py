@@ -3,6 +3,7 @@ import pytest
 
 import sot
 from sot.opcode_executor.loops import MAX_TURNS
+from tests.opcode_executor.regions.support import refusals, whole
 from tests.support import captured
 
 X = np.arange(5.0)
@@ -33,16 +34,20 @@ def test_a_short_loop_is_unrolled():
 
 
 @pytest.mark.parametrize("loop", [counted, conditioned, over_rows])
-def test_a_long_loop_turns_in_python_around_a_compiled_body(loop):
-    counts = captured(loop, (X, 500))
-    assert counts["graph_runs"] >= 500 - MAX_TURNS - 2
-    assert counts["translations"] <= 4
+def test_a_long_loop_is_one_region(loop):
+    assert whole(loop, (X, 500))["translations"] <= 2
 
 
-# A `while` body that ends with its own test has one entry for each outcome.
-@pytest.mark.parametrize(("loop", "most"), [(counted, 3), (conditioned, 4)])
-def test_a_changing_number_of_turns_is_not_traced_each_time(loop, most):
-    assert captured(loop, *((X, n) for n in range(3, 43)))["translations"] <= most
+@pytest.mark.parametrize("loop", [counted, conditioned])
+def test_a_loop_that_cannot_be_captured_turns_around_its_compiled_body(loop):
+    counts = captured(loop, (X.astype(np.float16), 500))
+    assert counts["graph_runs"] >= 500 and counts["translations"] <= 4
+    assert "an array of float16" in refusals()[0]
+
+
+@pytest.mark.parametrize("loop", [counted, conditioned])
+def test_a_changing_number_of_turns_is_not_traced_each_time(loop):
+    assert captured(loop, *((X, n) for n in range(3, 43)))["translations"] <= 2
 
 
 def test_a_long_loop_is_allowed_under_strict():
@@ -60,4 +65,4 @@ def test_a_loop_that_breaks_on_every_turn_runs_in_constant_stack():
 
 
 def test_a_long_loop_in_a_callee():
-    assert captured(lambda x: counted(x + 1, 300) * 2, (X,))["graph_runs"] == 302
+    assert captured(lambda x: counted(x + 1, 300) * 2, (X,))["graph_runs"] == 3

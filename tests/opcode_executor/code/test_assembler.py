@@ -72,7 +72,7 @@ def test_cells_are_shared_across_a_break():
 def test_a_loop_that_breaks_on_each_turn_runs_in_constant_stack():
     def f(x):
         for _ in range(3000):
-            x = x + 1 if x[0] < 1500 else x - 0.5
+            x = x + 1 if x.tobytes() < b"5" else x - 0.5
         return x
 
     assert compare(f, (X,))["graph_runs"] >= 3000

@@ -1,0 +1,83 @@
+/* What the register machine and generated code have in common. This file is compiled, and is also
+ * turned into the text that generated code starts with, so it can use no header and no macro. */
+SHARED(
+typedef __INT64_TYPE__ i64;
+typedef __UINT64_TYPE__ u64;
+typedef union { i64 i; double d; float f; } Slot;
+typedef void (*InnerLoop)(char **args, const i64 *count, const i64 *steps, void *data);
+typedef void (*DotLoop)(i64 a, i64 a_step, i64 b, i64 b_step, void *out, i64 count, void *unused);
+
+/* Memory for one temporary array. A set of blocks is a word with a bit for each. */
+typedef struct { char *data; i64 capacity; i64 used; } Block;
+
+typedef struct Run Run;
+struct Run {
+    Slot *slots;
+    i64 fuel; /* turns until the next poll */
+    i64 watched; /* the floating-point errors that are not ignored, as NumPy numbers them */
+    i64 (*poll)(Run *run, i64 fuel); /* these three give a negative number to leave the loop */
+    i64 (*serve)(Run *run, i64 service);
+    i64 (*grow)(Run *run, i64 block, i64 bytes);
+    i64 (*raised)(Run *run); /* whether the flag of a watched error is up */
+    Block blocks[64];
+};
+
+static inline i64 clamp(i64 value, i64 low, i64 high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+static inline i64 floor_modulo(i64 a, i64 b) {
+    if (b > 0 && !(b & (b - 1))) return a & (b - 1);
+    i64 rest = b == -1 ? 0 : a % b;
+    return rest && (rest ^ b) < 0 ? rest + b : rest;
+}
+
+static inline i64 floor_divide(i64 a, i64 b) {
+    if (b > 0 && !(b & (b - 1))) return a >> __builtin_ctzll(b);
+    return a / b - (a % b && (a ^ b) < 0);
+}
+
+static inline i64 product_modulo(i64 a, i64 b, i64 c, i64 modulus) {
+    i64 small;
+    if (!__builtin_mul_overflow(a, b, &small) && !__builtin_add_overflow(small, c, &small))
+        return floor_modulo(small, modulus);
+    i64 rest = ((__int128)a * b + c) % modulus;
+    return rest && (rest ^ modulus) < 0 ? rest + modulus : rest;
+}
+
+static inline i64 range_length(i64 start, i64 stop, i64 step) {
+    if (step > 0) return start < stop ? ((u64)stop - start - 1) / step + 1 : 0;
+    return start > stop ? ((u64)start - stop - 1) / -(u64)step + 1 : 0;
+}
+
+static inline int integer_power(i64 base, i64 exponent, i64 *result) {
+    for (*result = 1; exponent; exponent >>= 1) {
+        if (exponent & 1 && __builtin_mul_overflow(*result, base, result)) return 0;
+        if (exponent > 1 && __builtin_mul_overflow(base, base, &base)) return 0;
+    }
+    return 1;
+}
+
+/* Python and NumPy agree on these two. */
+static inline double real_modulo(double a, double b) {
+    double rest = __builtin_fmod(a, b);
+    if (rest == 0) return __builtin_copysign(0, b);
+    return __builtin_isless(b, 0) != __builtin_isless(rest, 0) ? rest + b : rest;
+}
+
+static inline double real_floor_divide(double a, double b) {
+    double rest = __builtin_fmod(a, b), quotient = (a - rest) / b;
+    if (rest != 0 && __builtin_isless(b, 0) != __builtin_isless(rest, 0)) quotient -= 1;
+    if (quotient == 0) return __builtin_copysign(0, a / b);
+    double whole = __builtin_floor(quotient);
+    return __builtin_isgreater(quotient - whole, 0.5) ? whole + 1 : whole;
+}
+
+/* Whether `x * x` lies so far from halfway between two doubles that a `pow` which errs by less
+ * than 0.515 units in the last place must round it the same way. */
+static inline int squares_plainly(double x) {
+    double square = x * x;
+    if (!(__builtin_isless(square, 0x1p64) && __builtin_isgreater(square, 0x1p-64))) return x == 0;
+    return square + __builtin_fma(x, x, -square) * 1.032 == square;
+}
+)

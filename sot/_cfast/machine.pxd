@@ -1,0 +1,48 @@
+from libc.stdint cimport int32_t, int64_t, uint16_t
+
+from .kernels cimport SotKernel, SotPool, SotRunKernel
+from .recipes cimport Run
+
+
+cdef extern from "c/machine/passes.h" nogil:
+    ctypedef struct SotStep:
+        uint16_t operation, out
+        uint16_t operands "in"[6]
+        int32_t label
+    ctypedef struct SotOperation:
+        const char *name
+        const char *kind
+        const char *body
+    ctypedef struct SotFunction:
+        const char *name
+        void *address
+    ctypedef void *SotNative
+    ctypedef void *SotRowsFunction
+    ctypedef void *InnerLoop
+    ctypedef struct SotPass:
+        const SotKernel *kernel
+        SotRowsFunction rows
+        int32_t kind, can_warn
+        int32_t target[13]
+    ctypedef struct SotProduct:
+        InnerLoop loop
+        void *data
+        int32_t addresses[3]
+        int32_t sizes[3]
+        int32_t strides[6]
+    ctypedef struct SotPassTools:
+        SotRunKernel run_kernel
+        const SotPool *pool
+        int errors_may_raise, may_run_native
+    enum:
+        SOT_FILLS, SOT_UPDATES, SOT_COPIES, SOT_REDUCES, SOT_SUMS
+
+    const char *sot_shared_text
+    const SotOperation *sot_operations
+    const SotFunction *sot_math_functions
+    int64_t sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative *native)
+    int64_t sot_errors_raised(Run *run) noexcept
+    void sot_clear_errors()
+    double sot_seconds()
+    int64_t sot_run_pass(const SotPass *work, Run *run, const SotPassTools *tools)
+    int64_t sot_run_product(const SotProduct *product, Run *run)

@@ -1,0 +1,50 @@
+from collections.abc import Sequence
+
+from .entry import Entry
+from .kernels import Kernel
+from .recipes import Recipe
+
+SHARED_TEXT: str
+
+def operations() -> list[tuple[str, str, str]]: ...
+def math_function(name: str) -> int | None: ...
+def allow_native(allowed: bool) -> None: ...
+
+class Service:
+    @staticmethod
+    def for_pass(kernel: Kernel, kind: str, can_warn: bool, target: Sequence[int]) -> Service: ...
+    @staticmethod
+    def for_product(
+        loop: int, data: int, addresses: list[int], sizes: list[int], strides: list[int]
+    ) -> Service: ...
+    @staticmethod
+    def for_call(call: Recipe, result: Recipe | None) -> Service: ...
+    def use_rows(self, address: int) -> None: ...
+
+class Machine:
+    work: int
+    next_look: int
+    def __init__(
+        self,
+        steps: list[tuple[int, int, int, list[int]]],
+        slots: bytes,
+        services: Sequence[Service],
+        handover: int,
+    ) -> None: ...
+    def use_native(self, address: int) -> None: ...
+    @property
+    def tier(self) -> int: ...
+
+class LoopEntry(Entry):
+    inner: Entry
+    loop: Machine | None
+    def __init__(
+        self,
+        inner: Entry,
+        count: int,
+        iterator: int,
+        loop: Machine | None,
+        readers: Sequence[tuple[int, Recipe]] = (),
+        copies: Sequence[int] = (),
+        exits: Sequence[tuple[Recipe, int] | None] = (),
+    ) -> None: ...

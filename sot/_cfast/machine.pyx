@@ -1,0 +1,388 @@
+"""Runs a captured loop: its machine, the services that it asks for, and its polls."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.pystate cimport PyThreadState
+from cpython.ref cimport PyObject
+from libc.string cimport memcpy, memset
+
+from .buffers cimport aligned_data, give_back, take
+from .clock cimport lap
+from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry, Outcome, start_clock
+from .fperrors cimport errors_may_raise, start_raising, stop_raising, watched_errors
+from .kernels cimport Kernel, kernel_runner, thread_pool
+from .plan cimport Plan
+from .raw cimport clear_error, decref, is_array, items_of, new_ref
+from .recipes cimport BLOCKS, IS_A_RESULT, Pantry, Recipe, Slot
+
+from .recipes import describe_iterator
+
+
+cdef extern from "Python.h":
+    PyThreadState *PyEval_SaveThread()
+    void PyEval_RestoreThread(PyThreadState *state)
+
+cdef enum:
+    FUEL = 1 << 15          # turns between polls
+    SERVICE_FUEL = 8        # and one more for every four elements
+    LARGE_PASS = 1 << 16    # elements; from here on a graph does better, by fusing statements
+    SMALLEST_BLOCK = 4096
+    TURN_GAIN = 60          # nanoseconds
+    ENTRY_COST = 600
+    COPY_COST = 2           # of an item
+
+cdef double PATIENCE = 0.01  # seconds between looks at signals and at what the loop read
+cdef SotNative NO_NATIVE = NULL
+cdef bint may_run_native = True
+
+SHARED_TEXT = sot_shared_text.decode()
+PASS_KINDS = {
+    "fills": SOT_FILLS, "updates": SOT_UPDATES, "copies": SOT_COPIES, "reduces": SOT_REDUCES,
+    "sums": SOT_SUMS,
+}
+
+
+def operations():
+    """The name, kind and C of each, in the order of their codes."""
+    cdef const SotOperation *each = sot_operations
+    found = []
+    while each.name != NULL:
+        found.append((each.name.decode(), each.kind.decode(), each.body.decode()))
+        each += 1
+    return found
+
+
+def math_function(str name):
+    """The address of one of the C library's functions, or None."""
+    cdef const SotFunction *each = sot_math_functions
+    while each.name != NULL and each.name.decode() != name:
+        each += 1
+    return <size_t>each.address or None
+
+
+def allow_native(bint allowed):
+    global may_run_native
+    may_run_native = allowed
+
+
+cdef class Service:
+    cdef SotPass work
+    cdef SotProduct product
+    cdef Recipe call, result
+    cdef object owner
+
+    @staticmethod
+    def for_pass(Kernel kernel not None, str kind, bint can_warn, target):
+        cdef Service service = Service()
+        service.owner, service.work.kernel = kernel, &kernel.c
+        service.work.kind, service.work.can_warn = PASS_KINDS[kind], can_warn
+        for i, slot in enumerate(target[:13]):
+            service.work.target[i] = slot
+        return service
+
+    @staticmethod
+    def for_product(size_t loop, size_t data, addresses, sizes, strides):
+        cdef Service service = Service()
+        service.product.loop, service.product.data = <InnerLoop>loop, <void *>data
+        service.product.addresses, service.product.sizes = addresses, sizes
+        service.product.strides = strides
+        return service
+
+    @staticmethod
+    def for_call(Recipe call not None, Recipe result):
+        """An array that the call gives becomes the block in its recipe's `blocks` slot."""
+        cdef Service service = Service()
+        service.call, service.result = call, result
+        return service
+
+    def use_rows(self, size_t address):
+        self.work.rows = <SotRowsFunction>address
+
+
+cdef class Machine:
+    """A step is its operation, result, label and operands. Subclasses give `warm()`, which is
+    called each time `work`, the turns run in tier 1, reaches `next_look`."""
+
+    cdef bytes program, slots
+    cdef tuple services
+    cdef int handover
+    cdef SotNative native
+    cdef public int64_t work, next_look
+
+    def __init__(self, list steps, bytes slots, services, int handover):
+        cdef SotStep *step
+        self.program = bytes(bytearray(len(steps) * sizeof(SotStep)))
+        self.slots, self.services, self.handover = slots, tuple(services), handover
+        step = <SotStep *><char *>self.program
+        for step.operation, step.out, step.label, operands in steps:
+            for i, slot in enumerate(operands[:6]):
+                step.operands[i] = slot
+            step += 1
+
+    def use_native(self, size_t address):
+        self.native = <SotNative>address
+
+    @property
+    def tier(self):
+        return 2 if self.native != NULL and may_run_native else 1
+
+
+# Called through this, a function's exception passes `noexcept`.
+ctypedef int (*RawEnter)(LoopEntry, PyObject **, PyObject **, int64_t *) noexcept
+
+ctypedef struct Context:
+    Pantry pantry
+    SotPassTools tools
+    PyThreadState *released  # set while the GIL is not held
+    PyObject *entry
+    PyObject **services
+    PyObject **described     # the roots, as the guards take them
+    PyObject *error          # that a signal handler raised
+    int64_t turns, reported, passes, elements
+    double last_look
+    bint is_too_large
+
+
+cdef inline void hold_gil(Context *context) noexcept:
+    if context.released != NULL:
+        PyEval_RestoreThread(context.released)
+        context.released = NULL
+
+
+cdef void free_block(Pantry *pantry, int index) noexcept:
+    if pantry.run.blocks[index].capacity == IS_A_RESULT:
+        decref(pantry.owners[index])
+    elif pantry.owners[index] != NULL:
+        give_back(pantry.owners[index])
+    pantry.owners[index], pantry.run.blocks[index].capacity = NULL, -2
+
+
+cdef int64_t grow(Run *run, int64_t index, int64_t size) noexcept:
+    cdef Pantry *pantry = <Pantry *>run
+    if size >> 46:
+        return -1
+    hold_gil(<Context *>run)
+    size = max(size + size // 4, SMALLEST_BLOCK)
+    free_block(pantry, index)
+    pantry.owners[index] = take(size)
+    if pantry.owners[index] == NULL:
+        clear_error()
+        return -1
+    run.blocks[index].data, run.blocks[index].capacity = aligned_data(pantry.owners[index]), size
+    return 0
+
+
+cdef int64_t call_out(Context *context, Service service) noexcept:
+    """With no frame to blame NumPy must not warn: let it raise, and Python try again."""
+    cdef Pantry *pantry = &context.pantry
+    cdef PyObject *token = start_raising() if service.result is not None else NULL
+    cdef int index = 0
+    try:
+        result = service.call.make(pantry, None)
+    except Exception:
+        return -1
+    except BaseException as error:
+        context.error = new_ref(<PyObject *>error)
+        return -1
+    finally:
+        if token != NULL:
+            stop_raising(token)
+    if service.result is None:
+        return 0
+    sot_clear_errors()
+    if not service.result.read(<PyObject *>result, pantry.run.slots):
+        return -1
+    if not is_array(<PyObject *>result):
+        return 0
+    while not pantry.run.slots[service.result.blocks].i >> index & 1:
+        index += 1
+    free_block(pantry, index)
+    pantry.owners[index] = new_ref(<PyObject *>result)
+    pantry.run.blocks[index].capacity = IS_A_RESULT
+    return cnp.PyArray_SIZE(result)
+
+
+cdef int64_t serve(Run *run, int64_t number) noexcept:
+    cdef Context *context = <Context *>run
+    cdef PyObject *service = context.services[number]
+    cdef int64_t elements
+    if (<Service>service).work.kernel != NULL:
+        elements = sot_run_pass(&(<Service>service).work, run, &context.tools)
+        context.passes += 1
+        context.elements += elements
+    elif (<Service>service).product.loop != NULL:
+        elements = sot_run_product(&(<Service>service).product, run)
+    else:
+        hold_gil(context)
+        elements = call_out(context, <Service>service)
+    return -1 if elements < 0 else SERVICE_FUEL + elements // 4
+
+
+cdef int64_t poll(Run *run, int64_t fuel) noexcept:
+    cdef Context *context = <Context *>run
+    cdef double now = sot_seconds()
+    context.turns += FUEL - fuel
+    if context.elements > LARGE_PASS * context.passes and context.elements > 3 * context.turns:
+        context.is_too_large = True
+        return -1
+    if not context.last_look:
+        context.last_look = now - 0.9 * PATIENCE
+    if now - context.last_look > PATIENCE:
+        hold_gil(context)
+        if not may_go_on(context):
+            return -1
+        sot_clear_errors()
+        context.released, context.last_look = PyEval_SaveThread(), sot_seconds()
+    return FUEL
+
+
+cdef bint may_go_on(Context *context) noexcept:
+    """A signal handler or another thread may have changed what the loop took for constant."""
+    try:
+        PyErr_CheckSignals()
+        (<LoopEntry>context.entry).add_work(context)
+        return (<LoopEntry>context.entry).still_holds(context)
+    except BaseException as error:
+        context.error = new_ref(<PyObject *>error)
+        return False
+
+
+@cython.final
+cdef class LoopEntry(Entry):
+    """`inner` checks the guards and gives the inputs, of which `readers` put some into slots.
+
+    `copies` are the inputs that the guards make of sequences.
+    An exit is a recipe for writes and then a state, and what leaving by it costs. Exit 0 is a
+    miss, and exit 1 declines.
+    `iterator` is the index of the root that the loop goes through, or 0. Without a `loop` the
+    entry only recognises what cannot be captured.
+    """
+
+    cdef readonly Entry inner
+    cdef readonly Machine loop
+    cdef tuple readers, copies, ways_out
+    cdef Py_ssize_t count, iterator
+    cdef int64_t too_large_from  # the inputs' size
+
+    def __init__(
+        self, Entry inner not None, count, iterator, Machine loop, readers=(), copies=(), exits=()
+    ):
+        self.inner, self.loop, self.readers = inner, loop, tuple(readers)
+        self.copies = tuple(copies)
+        self.ways_out, self.count, self.iterator = tuple(exits), count, iterator
+        self.too_large_from = 1 << 62
+        if loop is not None:
+            inner.plan = Plan([])  # so that it counts as a graph that ran
+
+    cdef int add_work(self, Context *context) except -1:
+        cdef Machine loop = self.loop
+        if loop.native == NULL and may_run_native:
+            loop.work += context.turns - context.reported
+            context.reported = context.turns
+            if loop.work >= loop.next_look:
+                loop.warm()
+        return 0
+
+    cdef bint still_holds(self, Context *context) except -1:
+        cdef PyObject *fresh = NULL
+        cdef int64_t unused = 0
+        cdef bint holds
+        self.inner.is_counted = False
+        holds = self.inner.run(context.described, &fresh, &unused) == RETURNED
+        self.inner.is_counted = True
+        for index, _ in self.readers if holds else ():
+            now, before = (<tuple>fresh)[index], (<tuple>context.pantry.inputs)[index]
+            if index in self.copies:
+                holds &= len(now) == len(before)
+            else:
+                holds &= now is before or not is_array(<PyObject *>now) and now == before
+        decref(fresh)
+        return holds
+
+    cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
+        cdef int outcome = (<RawEnter>enter)(self, roots, result, gain)
+        return RAISED if outcome < 0 else <Outcome>outcome
+
+
+cdef int enter(LoopEntry entry, PyObject **roots, PyObject **result, int64_t *gain) except -1:
+    cdef Context context
+    cdef Py_ssize_t i
+    cdef PyObject *inputs = NULL
+    cdef Outcome outcome
+    cdef list described = [<object>roots[i] for i in range(entry.count)]
+    if entry.iterator:
+        described[entry.iterator] = describe_iterator(described, entry.iterator)
+    outcome = entry.inner.run(items_of(<PyObject *>described), &inputs, gain)
+    if outcome != RETURNED:
+        return -1 if outcome == RAISED else outcome
+    memset(&context, 0, sizeof(Context))
+    context.entry, context.described = <PyObject *>entry, items_of(<PyObject *>described)
+    context.pantry.roots, context.pantry.inputs = roots, inputs
+    context.pantry.run.slots = <Slot *>PyMem_Malloc(len(entry.loop.slots))
+    for i in range(BLOCKS):
+        context.pantry.run.blocks[i].capacity = -2
+    try:
+        return DECLINED if context.pantry.run.slots == NULL else turn(entry, &context, result, gain)
+    finally:
+        for i in range(BLOCKS):
+            if context.pantry.owners[i] != NULL:
+                free_block(&context.pantry, i)
+        PyMem_Free(context.pantry.run.slots)
+        decref(context.error)
+        decref(inputs)
+
+
+cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gain) except -1:
+    cdef Machine loop = entry.loop
+    cdef Run *run = &context.pantry.run
+    cdef PyObject *value
+    cdef Py_ssize_t index
+    cdef int64_t size = 0, number, cost, began
+    cdef Recipe recipe
+    cdef dict arrays = {}
+    memcpy(run.slots, <char *>loop.slots, len(loop.slots))
+    for index, recipe in entry.readers:
+        value = items_of(context.pantry.inputs)[index]
+        if not recipe.read(value, run.slots):
+            return MISSED
+        if is_array(value):
+            size += cnp.PyArray_SIZE(<object>value)
+    for index in entry.copies:
+        gain[0] -= COPY_COST * len((<tuple>context.pantry.inputs)[index])
+    if size >= entry.too_large_from:
+        return DECLINED
+    run.fuel, run.watched = FUEL, watched_errors()
+    run.poll, run.serve, run.grow, run.raised = poll, serve, grow, sot_errors_raised
+    context.services = items_of(<PyObject *>loop.services)
+    context.tools.run_kernel, context.tools.pool = kernel_runner(), thread_pool()
+    context.tools.errors_may_raise = len(loop.services) and errors_may_raise()
+    context.tools.may_run_native = may_run_native and not run.watched & 4  # it misses underflow
+    sot_clear_errors()
+    began = start_clock()
+    number = sot_interpret(
+        <SotStep *><char *>loop.program, run, loop.handover,
+        &loop.native if context.tools.may_run_native else &NO_NATIVE,
+    )
+    hold_gil(context)
+    if began:
+        entry.inner.plan_ns += lap(&began)
+    if number < 2:
+        return DECLINED if number else MISSED
+    if context.is_too_large:
+        entry.too_large_from = size // 2
+    context.turns += FUEL - run.fuel
+    recipe, cost = entry.ways_out[number]
+    gain[0] += TURN_GAIN * (context.turns - context.elements // 4) - ENTRY_COST - cost
+    recipe.make_owners(&context.pantry, arrays)
+    state = (<list>recipe.make(&context.pantry, arrays)).pop()
+    try:
+        entry.add_work(context)
+    except BaseException as error:  # Ctrl-C, which must find the loop's work done
+        state.append(error)
+    else:
+        if context.error != NULL:
+            state.append(<object>context.error)
+    result[0] = new_ref(<PyObject *>state)
+    return CONTINUES

@@ -1,0 +1,61 @@
+"""Spells a region's instructions in C. Only numbers and our own names are ever written."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable
+
+from ..._cfast.machine import SHARED_TEXT
+from ..regions.language import OPERATIONS, Instruction, Register
+
+TYPES = {"i": "i64", "d": "double", "f": "float"}
+PRELUDE = re.sub(r"([;}]) (?=typedef|static|struct Run)", "\\1\n", SHARED_TEXT) + """
+#ifdef __FP_FAST_FMA
+enum { has_fma = 1 };
+#else
+enum { has_fma = 0 };
+#endif
+enum { watches_underflow = 0 }; /* then tier 1 runs */
+/* The top bit says whether the number is infinite or a NaN. */
+static inline u64 flaw_d(double x) {
+    return ((union { double x; u64 bits; }){x}.bits & 0x7ffULL << 52) + (1ULL << 52);
+}
+static inline unsigned flaw_f(float x) {
+    return ((union { float x; unsigned bits; }){x}.bits & 0xffU << 23) + (1U << 23);
+}
+"""  # fmt: skip
+FLAWS = "u64 flaws_d = 0; unsigned flaws_f = 0;"
+ANY_FLAW = "(flaws_d >> 63 | flaws_f >> 31)"
+
+
+def literal(value: float, kind: str) -> str:
+    if kind == "i":
+        return f"(i64){int(value) % 2**64:#x}ULL" if abs(value) >= 2**31 else f"({int(value)}LL)"
+    if math.isfinite(value):
+        return f"(({TYPES[kind]}){float(value).hex()})"
+    sign = "-" if math.copysign(1, value) < 0 else ""
+    return f"(({TYPES[kind]}){sign}" + (
+        "__builtin_inf())" if math.isinf(value) else '__builtin_nan(""))'
+    )
+
+
+def name(register: Register) -> str:
+    return repr(register) if register.value is None else literal(register.value, register.kind)
+
+
+def slot(register: Register) -> str:
+    return f"slots[{register.number}].{register.kind}"
+
+
+@functools.cache
+def _template(operation: str) -> str:
+    body = OPERATIONS[operation].body.replace("{", "{{").replace("}", "}}")
+    body = re.sub(r"\b([A-F])\.[idf]\b", lambda found: f"{{{ord(found[1]) - ord('A')}}}", body)
+    return re.sub(r"OUT\.\w", "{out}", body).replace("JUMP", "goto {label}")
+
+
+def spell(line: Instruction, label: str = "", names: Callable[[Register], str] = name) -> str:
+    out = names(line.out) if line.out else ""
+    return _template(line.name).format(*map(names, line.args), out=out, label=label)

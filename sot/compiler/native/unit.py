@@ -1,0 +1,127 @@
+"""One piece of generated C on its way into the process: from the cache, or through the compiler."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import time
+from collections.abc import Callable
+
+from ... import _flags
+from ..._cfast.linking import Library
+from . import cache, toolchain
+
+_MAX_JOBS = 2
+_lock = threading.RLock()
+_unfinished: list[Unit] = []  # the first few have jobs, and the others wait their turn
+
+
+def mode() -> str:
+    return str(_flags.get_flags("FLAGS_sot_native")["FLAGS_sot_native"])
+
+
+class Unit:
+    """`write` gives the source, and `use` is given the library."""
+
+    def __init__(self, write: Callable[[], str], use: Callable[[Library], None]) -> None:
+        self.write, self.use = write, use
+        self.library: Library | None = None
+        self._job: toolchain.Job | None = None
+        self._compiler: list[str] = []
+        self._key = ""
+        self._outcome = ""  # empty until it is settled
+
+    @property
+    def status(self) -> str:
+        if mode() == "off":
+            return "FLAGS_sot_native is off"
+        return self._outcome or ("it is being compiled" if self in _unfinished else "it is not hot")
+
+    def find(self) -> None:
+        """Use what the cache has. With FLAGS_sot_native=always, compile it now if need be."""
+        if self._key or self._outcome or mode() == "off":
+            return
+        self._compiler = toolchain.find_compiler() or []
+        try:
+            if not self._compiler:
+                raise FileNotFoundError
+            self._key = cache.key_of(self.write(), toolchain.identity(self._compiler))
+        except OSError:
+            self._outcome = "no C compiler was found"
+            return
+        if (library := cache.read(self._key)) is not None:
+            self._load(library, "its native code came from the cache")
+            self._outcome *= self.library is not None  # or else it is compiled afresh
+        if mode() == "always":
+            self.advance()
+
+    def advance(self) -> bool:
+        """It is hot: have it compiled. Gives whether to ask again."""
+        self.find()
+        if self._outcome or mode() == "off" or not _lock.acquire(blocking=False):
+            return not self._outcome
+        try:
+            if self not in _unfinished:
+                _unfinished.append(self)
+            _tend()
+        finally:
+            _lock.release()
+        if mode() == "always":
+            wait()
+        return not self._outcome
+
+    def _load(self, library: bytes, outcome: str) -> bool:
+        try:
+            loaded = cache.load(library)
+            self.use(loaded)
+            self.library, self._outcome = loaded, outcome
+        except OSError as error:
+            self._outcome = f"its native code could not be loaded: {error}"
+        return self.library is not None
+
+    def _tend(self) -> None:
+        try:
+            self._job = self._job or toolchain.Job(self._compiler, self.write())
+            library = self._job.result()
+        except (OSError, toolchain.CompilerError) as error:
+            self._outcome = f"the C compiler failed: {error}"
+            return
+        if library is not None and self._load(library, "it was compiled to native code"):
+            cache.write(self._key, library)
+
+
+def _tend() -> None:
+    for unit in _unfinished[:_MAX_JOBS]:
+        unit._tend()
+    _unfinished[:] = [unit for unit in _unfinished if not unit._outcome]
+
+
+def wait() -> None:
+    """Until nothing is being compiled."""
+    while _unfinished:
+        with _lock:
+            _tend()
+        time.sleep(0.002 if _unfinished else 0)
+
+
+@atexit.register
+def _stop() -> None:
+    """What has finished is kept for the next process, and the rest is given up."""
+    for unit in _unfinished:
+        if job := unit._job:
+            unit._tend()
+            job.stop()
+    _unfinished.clear()
+
+
+def _forget_jobs() -> None:
+    """They are the parent's. The child starts its own, when it finds the code hot."""
+    global _lock
+    _lock = threading.RLock()
+    for unit in _unfinished:
+        unit._job = None
+    _unfinished.clear()
+
+
+os.register_at_fork(after_in_child=_forget_jobs)

@@ -1,0 +1,284 @@
+"""The language of a loop region: registers, labels, and the operations of `operations.inc`.
+
+A register is assigned in one place, except those that `move` sets where paths meet.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ..._cfast import machine
+from ..._errors import Unsupported
+
+MAX_REGISTERS = 20_000
+
+
+class Operation(NamedTuple):
+    code: int
+    kind: str  # pure, read or effect
+    body: str
+    result: str | None  # the kind of register that it sets
+    jumps: bool
+
+
+def _operation(code: int, kind: str, body: str) -> Operation:
+    result = re.search(r"OUT\.(\w)", body)
+    return Operation(code, kind, body, result and result[1], "JUMP" in body)
+
+
+OPERATIONS = {
+    name: _operation(code, kind, body)
+    for code, (name, kind, body) in enumerate(machine.operations())
+}
+ENDS_A_PATH = ("jump", "leave")
+
+
+class Register:
+    """Of kind i, d or f. A constant has a `value`. `start` is what its slot holds at first."""
+
+    __slots__ = ("kind", "number", "start", "value")
+
+    def __init__(self, kind: str, number: int, value: Any = None) -> None:
+        self.kind, self.number, self.value, self.start = kind, number, value, value
+
+    def __repr__(self) -> str:
+        return f"r{self.number}" if self.value is None else repr(self.value)
+
+
+class Label:
+    """A place in the code. It has the fields of an instruction that does nothing."""
+
+    __slots__ = ()
+    name, out, args, label = "", None, (), None
+
+
+class Request(NamedTuple):
+    """What `serve` asks for. The work finds its operands, and leaves its results, in slots."""
+
+    work: Any
+    reads: Sequence[Register]
+    writes: Sequence[Register] = ()
+
+
+class Instruction(NamedTuple):
+    name: str
+    out: Register | None
+    args: tuple[Register, ...]
+    label: Label | None = None
+    request: Request | None = None  # a `leave` has one too, for what its exit reads
+
+    @property
+    def reads(self) -> Sequence[Register]:
+        return (*self.args, *self.request.reads) if self.request else self.args
+
+    @property
+    def writes(self) -> Sequence[Register]:
+        return (self.out,) if self.out else self.request.writes if self.request else ()
+
+
+Code = list[Instruction | Label]
+
+_ALWAYS = object()
+_FOLDS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("plus", "checked_add"), lambda a, b, *_: a + b),
+    **dict.fromkeys(("minus", "checked_subtract"), lambda a, b, *_: a - b),
+    **dict.fromkeys(("times", "checked_multiply"), lambda a, b, *_: a * b),
+    **{"and": operator.and_, "or": operator.or_, "xor": operator.xor},
+    **{"equal_i": operator.eq, "not_equal_i": operator.ne},
+    **{"less_i": operator.lt, "less_equal_i": operator.le},
+    "floor_divide": lambda a, b: a // b if b else None,
+    "modulo": lambda a, b: a % b if b else None,
+    "power": lambda a, b: a**b if 0 <= b < 64 else None,
+    "shift_right": lambda a, b: a >> b if b >= 0 else None,
+    "index": lambda a, b: a % b if -b <= a < b else None,
+    "slice_bound": lambda a, b, low: max(low, min(a + b if a < 0 else a, b + low)),
+    "range_length": lambda a, b, c: len(range(a, b, c)) if c and abs(a - b) < 2**62 else None,
+    "require": lambda a: _ALWAYS if a else None,
+    "require_equal": lambda a, b: _ALWAYS if a == b else None,
+    "require_between": lambda a, b, c: _ALWAYS if b <= a <= c else None,
+    **{
+        f"wrap_{sign}{size}": (
+            lambda a, half=(sign == "i") << 8 * size - 1, size=size: (a + half) % 256**size - half
+        )
+        for sign in "iu"
+        for size in (1, 2, 4)
+    },
+}
+_NEUTRAL = {"plus": 0, "checked_add": 0, "or": 0, "times": 1, "checked_multiply": 1}
+
+
+class Builder:
+    """`failure` gives the label that a checked operation jumps to."""
+
+    def __init__(self, failure: Callable[[], Label]) -> None:
+        self.failure = failure
+        self.code: Code = []
+        self.registers: list[Register] = []
+        self.known: dict[tuple[Any, ...], Register] = {}  # what every path to here has computed
+        self.unchecked: dict[Register, None] = {}  # floats that would show an error of NumPy's
+        self._constants: dict[tuple[str, Any], Register] = {}
+        self.zero, self.one = self.constant(0), self.constant(1)
+
+    def register(self, kind: str = "i", value: Any = None) -> Register:
+        if len(self.registers) >= MAX_REGISTERS:
+            raise Unsupported("the loop is too long")
+        self.registers.append(Register(kind, len(self.registers), value))
+        return self.registers[-1]
+
+    def constant(self, value: Any, kind: str = "i") -> Register:
+        value = (int(value) + 2**63) % 2**64 - 2**63 if kind == "i" else float(value)
+        key = kind, value if kind == "i" else struct.pack("d", value)
+        if key not in self._constants:
+            self._constants[key] = self.register(kind, value)
+        return self._constants[key]
+
+    def address(self, value: int) -> Register:
+        """It differs between processes, so generated code must not spell it."""
+        if ("address", value) not in self._constants:
+            self._constants["address", value] = self.register()
+            self.registers[-1].start = value
+        return self._constants["address", value]
+
+    def _simplified(self, name: str, args: tuple[Register, ...]) -> Register | None:
+        values = [arg.value for arg in args]
+        if name in _FOLDS and None not in values:
+            result = _FOLDS[name](*values)
+            if result is _ALWAYS:
+                return self.zero
+            return self.constant(result) if result is not None and abs(result) < 2**63 else None
+        if name in _NEUTRAL and _NEUTRAL[name] in values[:2]:
+            return args[1] if values[0] == _NEUTRAL[name] else args[0]
+        if name in ("minus", "checked_subtract") and values[1] == 0:
+            return args[0]
+        if name == "times" and 0 in values:
+            return self.zero
+        if name.startswith("select") and (values[0] is not None or args[1] is args[2]):
+            return args[1 if values[0] else 2]
+        return self.zero if name.startswith("require_equal") and args[0] is args[1] else None
+
+    def emit(self, name: str, *operands: Register | int) -> Register:
+        """Gives the result, or some constant if there is none."""
+        args = tuple(x if isinstance(x, Register) else self.constant(x) for x in operands)
+        operation = OPERATIONS[name]
+        is_pure = operation.kind == "pure"
+        if is_pure and (found := self.known.get((name, *args)) or self._simplified(name, args)):
+            return found
+        out = self.register(operation.result) if operation.result else None
+        self.code.append(Instruction(name, out, args, self.failure() if operation.jumps else None))
+        if is_pure:
+            self.known[name, *args] = out or self.zero
+        return out or self.zero
+
+    def jump(self, name: str, label: Label, *args: Register) -> None:
+        self.code.append(Instruction(name, None, args, label))
+
+    def serve(self, request: Request) -> None:
+        self.check_floats()
+        self.code.append(Instruction("serve", None, (), self.failure(), request))
+
+    def move_all(self, moves: Sequence[tuple[Register, Register]]) -> None:
+        """Each pair is a destination and a source. All the sources are read first."""
+        pending = {to: source for to, source in moves if to is not source}
+        while pending:
+            sources = set(pending.values())
+            to = next((to for to in pending if to not in sources), None)
+            if to is None:  # a cycle
+                source = next(iter(sources))
+                to = self.register(source.kind)
+                pending = {a: to if b is source else b for a, b in pending.items()}
+            else:
+                source = pending.pop(to)
+            self.code.append(Instruction(f"move_{to.kind}", to, (source,)))
+
+    def watch(self, result: Register, *carried: Register) -> Register:
+        """Have a result checked for NumPy's errors. It shows those of the `carried` too."""
+        for operand in carried:
+            self.unchecked.pop(operand, None)
+        self.unchecked[result] = None
+        return result
+
+    def check_floats(self) -> None:
+        for register in self.unchecked:
+            self.emit(f"check_{register.kind}", register)
+        self.unchecked.clear()
+
+
+def tidy(code: Code) -> Code:
+    """Without jumps to jumps, unreachable code, jumps to the next line and unused results."""
+    following: dict[Label, Instruction] = {}
+    last = Instruction("leave", None, ())
+    for line in reversed(code):
+        if isinstance(line, Label):
+            following[line] = last
+        else:
+            last = line
+
+    def destination(label: Label) -> Label:
+        while (line := following[label]).name == "jump":  # every loop starts with a turn
+            assert line.label is not None
+            label = line.label
+        return label
+
+    code = [
+        line._replace(label=destination(line.label))
+        if isinstance(line, Instruction) and line.label
+        else line
+        for line in code
+    ]
+    while len(shorter := _without_unused(_without_needless_jumps(code))) < len(code):
+        code = shorter
+    return code
+
+
+def _without_needless_jumps(code: Code) -> Code:
+    targets = {line.label for line in code if isinstance(line, Instruction)}
+    kept: Code = []
+    is_reached = True
+    for line in code:
+        if isinstance(line, Label):
+            if line in targets:
+                if isinstance(last := kept[-1], Instruction) and last[::3] == ("jump", line):
+                    kept.pop()
+                kept.append(line)
+                is_reached = True
+        elif is_reached:
+            kept.append(line)
+            is_reached = line.name not in ENDS_A_PATH
+    return kept
+
+
+def _without_unused(code: Code) -> Code:
+    makers: dict[Register, list[Instruction]] = {}
+    pending: list[Register] = []
+    for line in code:
+        if isinstance(line, Instruction):
+            if line.out and _is_optional(line):
+                makers.setdefault(line.out, []).append(line)
+            else:
+                pending += line.reads
+    while pending:
+        for line in makers.pop(pending.pop(), ()):
+            pending += line.reads
+    return [line for line in code if isinstance(line, Label) or line.out not in makers]
+
+
+def _is_optional(line: Instruction) -> bool:
+    return not line.label and (OPERATIONS[line.name].kind != "effect" or "move" in line.name)
+
+
+def listing(code: Code) -> str:
+    names = {line: f"L{i}" for i, line in enumerate(x for x in code if isinstance(x, Label))}
+    lines = []
+    for line in code:
+        if isinstance(line, Label):
+            lines.append(f"{names[line]}:")
+            continue
+        work = [line.request.work] if line.name == "serve" and line.request else []
+        operands = ", ".join(map(str, (*line.args, *work)))
+        jump = f" -> {names[line.label]}" if line.label else ""
+        lines.append(f"    {f'{line.out} = ' if line.out else ''}{line.name} {operands}{jump}")
+    return "\n".join(lines)

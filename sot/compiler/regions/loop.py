@@ -1,0 +1,83 @@
+"""A finished region, packed for the machine, and its way to the native tier."""
+
+from __future__ import annotations
+
+import functools
+import struct
+from typing import Any
+
+from ..._cfast.linking import Library
+from ..._cfast.machine import Machine, allow_native
+from ..native import loops
+from ..native.unit import Unit, mode
+from .language import OPERATIONS, Builder, Instruction, Label, Register, listing, tidy
+from .services import Pass
+
+_FORMATS = {"i": "q", "d": "d", "f": "f4x"}
+_HOT = 200_000  # turns, or their worth in array elements: a few milliseconds
+_BETWEEN_LOOKS = 50_000
+
+allow_native(mode() != "off")
+
+
+def _slot(register: Register) -> bytes:
+    return struct.pack(_FORMATS[register.kind], register.start or 0)
+
+
+class Loop(Machine):
+    def __init__(self, builder: Builder) -> None:
+        self.code = tidy(builder.code)
+        self.requests: list[tuple[Any, Any]] = []  # what is asked for, and the service that does it
+        places: dict[Label | None, int] = {None: 0}
+        for index, line in enumerate(self.code):
+            if isinstance(line, Label):
+                places[line] = index - (len(places) - 1)
+            elif line.name == "serve" and line.request:
+                self.code[index] = line._replace(args=(builder.constant(len(self.requests)),))
+                self.requests.append((line.request.work, line.request.work.service()))
+        lines = [line for line in self.code if isinstance(line, Instruction)]
+        steps = [
+            (
+                OPERATIONS[line.name].code,
+                line.out.number if line.out else 0,
+                places[line.label],
+                [arg.number for arg in line.args],
+            )
+            for line in lines
+        ]
+        super().__init__(
+            steps,
+            b"".join(map(_slot, builder.registers)),
+            [service for _, service in self.requests],
+            [line.name for line in lines].index("turn"),
+        )
+        self.next_look = _HOT
+        self.unit = Unit(self._write_source, self._use)
+        self.unit.find()
+
+    def _write_source(self) -> str:
+        return self.source
+
+    @functools.cached_property
+    def _native(self) -> tuple[str, list[int]]:
+        passes = {i: work for i, (work, _) in enumerate(self.requests) if isinstance(work, Pass)}
+        return loops.write(self.code, passes)
+
+    @property
+    def source(self) -> str:
+        return self._native[0]
+
+    @property
+    def status(self) -> str:
+        return self.unit.status
+
+    def warm(self) -> None:
+        self.next_look = self.work + _BETWEEN_LOOKS if self.unit.advance() else 2**62
+
+    def _use(self, library: Library) -> None:
+        for number in self._native[1]:
+            self.requests[number][1].use_rows(library.find(f"pass{number}"))
+        self.use_native(library.find("loop"))
+
+    def __str__(self) -> str:
+        return listing(self.code)

@@ -1,0 +1,1 @@
+"""Translates a whole loop, on the types of its variables, into a region."""

@@ -1,0 +1,168 @@
+"""Calls from a region to functions that have no effects and whose results are new.
+
+The function is tried on examples, and each call must give what that gave: a number of that class,
+or an array of that dtype, rank and order. If it does not, or raises, Python calls it again.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._cfast.recipes import Kind, Recipe
+from ..._errors import Unsupported
+from ...compiler.regions.language import Request
+from ...compiler.regions.services import CallOut
+from ...guards.recorder import is_static_type
+from ...ops.calls import rehearse
+from ..values import Instance, is_plain
+from . import merging, recipes, scalars, windows
+from .values import (
+    NUMBERS,
+    Display,
+    Either,
+    Scalar,
+    Slice,
+    Value,
+    Window,
+    Word,
+    registers,
+    walk,
+)
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+_SIZE = 5  # of an example's axes; its ints are smaller, so that they can be indices
+_GENERATORS = {("numpy.random._generator", "Generator"), ("numpy.random.mtrand", "RandomState")}
+_DRAWS = {
+    *("random", "rand", "randn", "random_sample", "uniform", "normal", "standard_normal"),
+    *("exponential", "integers", "randint", "poisson"),
+}
+
+
+def _example_array(window: Window, size: int) -> Any:
+    """A matrix is symmetric and positive definite, so that linear algebra accepts it."""
+    shape = [size if dim.value is None else dim.value for dim in window.shape]
+    if np.prod(shape, dtype=float) > 1e5:
+        raise Unsupported("an array is too large to try a function on")
+    order = windows.order_of(window.ranks)
+    array = np.ones([shape[axis] for axis in order], window.dtype).transpose(np.argsort(order))
+    if array.ndim > 1 and window.dtype.kind in "fc":
+        array += np.eye(*shape[-2:], dtype=window.dtype)
+    return array
+
+
+def _example(value: Value, size: int) -> Any:
+    match value:
+        case Scalar() if value.constant is not None:
+            return value.constant
+        case Scalar():
+            return 2 if value.cls is Word else value.cls(0.5 if value.dtype.kind == "f" else 2)
+        case Window():
+            return _example_array(value, size)
+        case Slice():
+            return slice(*(None if type(x) is Scalar else x for x in value))
+        case Display():
+            return [_example(item, size) for item in value.items]
+        case tuple() if type(value) is tuple:
+            return tuple(_example(item, size) for item in value)
+    if is_plain(value) or isinstance(value, np.dtype) or value in NUMBERS:
+        return value
+    raise Unsupported("a function is given something other than numbers and arrays")
+
+
+def _call_with_keywords(function: Any, names: tuple[str, ...], *args: Any) -> Any:
+    count = len(args) - len(names)
+    return function(*args[:count], **dict(zip(names, args[count:], strict=True)))
+
+
+def _try(function: Any, args: Sequence[Value]) -> Any:
+    sizes = [dim.value for x in walk(tuple(args)) if type(x) is Window for dim in x.shape]
+    size = next((size for size in sizes if size and size > 2), _SIZE)
+    with np.errstate(all="ignore"):
+        return rehearse(function, *(_example(arg, size) for arg in args))
+
+
+def _request(r: Translator, function: Any, args: Sequence[Value], result: Value) -> Request:
+    call = Recipe(Kind.CALL, function, [recipes.of(r, arg) for arg in args])
+    name = getattr(function, "__name__", None) or function.args[0].__name__
+    work = CallOut(name, call, None if result is None else recipes.of(r, result))
+    blocks = [result.blocks] if type(result) is Window else []
+    written = [x for x in registers(result) if x.value is None and x not in blocks]
+    return Request(work, [*registers(tuple(args)), *blocks], written)
+
+
+def _result_like(r: Translator, sample: Any) -> Value:
+    if type(sample) in NUMBERS:
+        return r.new_scalar(type(sample))
+    if type(sample) is not np.ndarray or not sample.ndim or sample.dtype.type not in NUMBERS:
+        raise Unsupported("a function gives something other than a number or an array")
+    return windows.like(r, sample, windows.take_block(r, r.b.zero))
+
+
+def call(
+    r: Translator,
+    function: Any,
+    args: Sequence[Value],
+    keywords: dict[str, Value] | None = None,
+    may_be_empty: bool = False,
+) -> Value:
+    """Unless arrays `may_be_empty` they are checked not to be, since many functions then warn."""
+    if keywords:
+        function = functools.partial(_call_with_keywords, function, tuple(keywords))
+    args = [r.settle(r.use(arg)) for arg in (*args, *(keywords or {}).values())]
+    if any(type(arg) is Either for arg in args):
+        return merging.dispatch(r, lambda *x: call(r, function, x, None, may_be_empty), *args)
+    sample = _try(function, args)
+    for window in () if may_be_empty else walk(tuple(args)):
+        if type(window) is Window:
+            r.b.emit("require", windows.product(r, window.shape))
+    result = _result_like(r, sample)
+    r.b.serve(_request(r, function, args, result))
+    if type(result) is Window:
+        result = windows.assume_layout(r, result, sample, [dim == 1 for dim in sample.shape])
+    return result
+
+
+def perform(
+    r: Translator,
+    function: Any,
+    args: Sequence[Value],
+    gives: type | None = None,
+    written: Window | None = None,
+) -> Value:
+    """A call with an effect, which it has only once it can no longer fail."""
+    result = r.new_scalar(gives) if gives else None
+    request = _request(r, function, [r.settle(arg) for arg in args], result)
+    with r.writing(written):
+        r.b.serve(request)
+    return result
+
+
+def _is_generator_class(cls: type) -> bool:
+    return is_static_type(cls) and (cls.__module__, cls.__name__) in _GENERATORS
+
+
+def is_random(owner: Value, name: str) -> bool:
+    """Whether this is a method that draws one number when it is given only numbers."""
+    return type(owner) is Instance and name in _DRAWS and _is_generator_class(owner.cls)
+
+
+def _call_method(owner: object, name: str, *args: Any) -> Any:
+    return getattr(owner, name)(*args)
+
+
+def draw(r: Translator, generator: Instance, name: str, args: Sequence[Value]) -> Value:
+    args = [r.use(arg) for arg in args]
+    if not all(type(arg) is Scalar for arg in args):
+        raise Unsupported("random numbers are drawn for something other than numbers")
+    is_legacy = generator.cls.__name__ == "RandomState"
+    other = np.random.RandomState(0) if is_legacy else np.random.default_rng(0)
+    examples = (scalars.example(x.cls) * (1 + i) for i, x in enumerate(args))
+    if (cls := type(rehearse(getattr(other, name), *examples))) not in NUMBERS:
+        raise Unsupported("an array of random numbers is drawn")
+    return perform(r, _call_method, [generator, name, *args], cls)

@@ -1,0 +1,216 @@
+"""The functions that a region can call without inlining them: built-ins and `math`."""
+
+from __future__ import annotations
+
+import cmath
+import functools
+import inspect
+import math
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...graph.arrays import DTYPES
+from ..protocols import containers
+from . import callouts, floats, integers, iterators, merging, operators, scalars
+from .arrays import NotFusable
+from .outside import invariant
+from .values import (
+    NUMBERS,
+    Display,
+    Either,
+    Enumerating,
+    Scalar,
+    Slice,
+    Span,
+    Value,
+    Window,
+    Word,
+    dtype_of,
+    is_number,
+    is_python,
+    members,
+)
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+Handler = Callable[..., Value]
+_handlers: dict[int, tuple[Any, Handler | None]] = {}  # holding the function keeps its id its own
+_DOUBLE = DTYPES["d"]
+
+
+def handles(*functions: Any) -> Callable[[Any], Any]:
+    """A handler takes the translator, the function and its arguments. Where it has none, or raises
+    NotFusable, the function itself is called: so it must be pure, and its result new."""
+
+    def register(handler: Handler | None) -> Handler | None:
+        for function in functions:
+            key = (
+                getattr(function, "__code__", function)
+                if inspect.isfunction(function)
+                else function
+            )
+            _handlers[id(key)] = function, handler
+        return handler
+
+    return register
+
+
+def is_handled(key: Any) -> bool:
+    return id(key) in _handlers
+
+
+_signature = functools.cache(inspect.signature)
+
+
+def call(r: Translator, key: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
+    function, handler = _handlers[id(key)]
+    try:
+        if handler is not None:
+            try:
+                _signature(handler).bind(r, function, *args, **keywords)
+            except TypeError:
+                raise NotFusable("a function is called with unusual arguments") from None
+            with r.attempt():
+                return handler(r, function, *args, **keywords)
+    except NotFusable:
+        pass
+    return callouts.call(r, function, args, keywords)
+
+
+def _number(r: Translator, value: Value) -> Value:
+    if not is_number(value := r.use(value)):
+        raise NotFusable("a function is given something other than a number")
+    return value
+
+
+def _double(r: Translator, value: Value) -> Any:
+    return scalars.convert(r, _number(r, value), _DOUBLE).real
+
+
+@handles(range)
+def _range(r: Translator, _: Any, first: Value, second: Value = None, step: Value = 1, /) -> Value:
+    ends = (0, first) if second is None else (first, second)
+    span = Span(*(scalars.to_index(r, end) for end in (*ends, step)))
+    r.b.emit("require", span.step)
+    return span
+
+
+@handles(enumerate)
+def _enumerate(r: Translator, _: Any, iterable: Value, start: Value = 0) -> Value:
+    return Enumerating(iterators.iterate(r, iterable), scalars.to_index(r, start))
+
+
+@handles(zip)
+def _zip(r: Translator, _: Any, first: Value, /, *others: Value, strict: Value = False) -> Value:
+    inners = [iterators.iterate(r, iterable) for iterable in (first, *others)]
+    return iterators.zipped(r, inners, bool(invariant(r.adopt(strict))))
+
+
+handles(reversed)(lambda r, _, sequence, /: iterators.iterate(r, sequence, backwards=True))
+handles(slice)(lambda r, _, a, b=..., c=None, /: Slice(None, a) if b is ... else Slice(a, b, c))
+handles(abs)(lambda r, _, value, /: operators.unary(r, abs, value))
+handles(bool)(lambda r, _, value, /: Scalar(bool, operators.truth(r, value)))
+handles(float)(lambda r, _, value, /: Scalar(float, _double(r, value)))
+
+
+@handles(len)
+def _len(r: Translator, _: Any, value: Value, /) -> Value:
+    value = r.use(value)
+    if type(value) in (Window, Span, tuple):
+        return Scalar(int, iterators.length(r, value))
+    return r.adopt(r.ask(containers.length, invariant(value)))
+
+
+@handles(min, max)
+def _extreme(r: Translator, function: Any, first: Value, /, *others: Value) -> Value:
+    values: Any = [first, *others]
+    if not others:
+        listed = r.use(first)
+        values = listed.items if type(listed) is Display else listed
+        if type(values) is not tuple or not values:
+            raise NotFusable("min or max goes through an array")
+    return scalars.extreme(r, "<" if function is min else ">", list(values))
+
+
+_ROUNDINGS = {
+    int: "trunc",
+    math.trunc: "trunc",
+    math.floor: "floor",
+    math.ceil: "ceil",
+    round: "rint",
+}
+
+
+@handles(*_ROUNDINGS)
+def _to_int(r: Translator, function: Any, value: Value, /) -> Value:
+    if integers.is_integer(value := r.adopt(value)) and getattr(value, "cls", int) is not bool:
+        return value
+    value = _number(r, value)
+    kinds = {member.dtype.kind for member in members(value)}
+    if type(value) is Either and not (function is int and scalars.is_index(value)):
+        return merging.dispatch(r, lambda x: _to_int(r, function, x), value)
+    if function is not int and not (is_python(value.cls) or value.cls is np.float64):
+        raise NotFusable("NumPy's scalars round in ways of their own")
+    if "f" in kinds:
+        whole = _double(r, value)
+        if _ROUNDINGS[function] != "trunc":
+            whole = r.b.emit(f"{_ROUNDINGS[function]}_d", whole)
+        return Scalar(int, r.b.emit("truncate", whole))
+    if type(value) is Scalar and value.dtype == np.uint64:
+        return Scalar(Word, value.real)
+    return scalars.convert(r, value, dtype_of(int))._replace(cls=int)
+
+
+@handles(complex)
+def _complex(r: Translator, _: Any, real: Value, imag: Value = None, /) -> Value:
+    if imag is None:
+        return scalars.convert(r, _number(r, real), dtype_of(complex))._replace(cls=complex)
+    return Scalar(complex, _double(r, real), _double(r, imag))
+
+
+@handles(*(cls for cls in NUMBERS if not is_python(cls)))
+def _numpy_scalar(r: Translator, cls: type, value: Value, /) -> Value:
+    return scalars.convert(r, _number(r, value), dtype_of(cls), wraps=True)
+
+
+@handles(divmod)
+def _divmod(r: Translator, _: Any, a: Value, b: Value, /) -> Value:
+    return tuple(scalars.binary(r, symbol, _number(r, a), _number(r, b)) for symbol in ("//", "%"))
+
+
+handles(pow)(lambda r, _, a, b, /: operators.binary(r, "**", a, b))
+handles(operator.index)(lambda r, _, value, /: Scalar(int, scalars.to_index(r, value)))
+
+_OF_ONE = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp expm1 log log2 log10"
+_OF_ONE += " log1p erf erfc sqrt"
+
+
+@handles(*(getattr(math, name) for name in _OF_ONE.split()))
+def _math_of_one(r: Translator, function: Any, x: Value, /) -> Value:
+    return floats.math_call(r, function.__name__, _double(r, x))
+
+
+@handles(math.atan2, math.pow, math.fmod, math.copysign)
+def _math_of_two(r: Translator, function: Any, x: Value, y: Value, /) -> Value:
+    return floats.math_call(r, function.__name__, _double(r, x), _double(r, y))
+
+
+@handles(math.isnan, math.isinf, math.isfinite)
+def _classify(r: Translator, function: Any, x: Value, /) -> Value:
+    return Scalar(bool, floats.classify(r, function.__name__, _double(r, x)))
+
+
+handles(math.fabs)(lambda r, _, x, /: Scalar(float, r.b.emit("absolute_d", _double(r, x))))
+handles(
+    sum,
+    *(
+        function
+        for module in (math, cmath)
+        for function in vars(module).values()
+        if inspect.isbuiltin(function) and not is_handled(function)
+    ),
+)(None)

@@ -1,0 +1,132 @@
+"""Iterators over ranges, arrays and short sequences, alone or in `enumerate` and `zip`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..._errors import Unsupported
+from ...compiler.regions.language import Register
+from ...guards.sources import Source
+from ..protocols import containers
+from ..values import ListValue
+from . import merging, scalars, windows
+from .values import (
+    ITERATORS,
+    Enumerating,
+    Scalar,
+    Span,
+    Stepping,
+    Value,
+    Window,
+    Zipping,
+)
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+_MAX_CHOICES = 32
+
+
+def indexable(r: Translator, value: Value) -> Span | Window | tuple[Value, ...]:
+    """Something that can be indexed by a register."""
+    value = r.use(value)
+    if type(value) in (Span, Window):
+        return value  # type: ignore[no-any-return]
+    if (window := r.inputs.as_window(value)) is not None:
+        return window
+    if type(value) is ListValue:
+        value = r.ask(lambda t, items: containers.items(t, t.resolve(items)), value)
+    if type(value) is not tuple or not 0 < len(value) <= _MAX_CHOICES:
+        raise Unsupported("the items come from something other than an array or a range")
+    return tuple(map(r.settle, value))
+
+
+def length(r: Translator, sequence: Span | Window | tuple[Value, ...]) -> Register:
+    if isinstance(sequence, Span):
+        return r.b.emit("range_length", *sequence)
+    return sequence.shape[0] if isinstance(sequence, Window) else r.b.constant(len(sequence))
+
+
+def item(r: Translator, sequence: Span | Window | tuple[Value, ...], index: Register) -> Value:
+    """For an index that is known to be in range."""
+    if isinstance(sequence, Span):
+        return Scalar(
+            int, r.b.emit("plus", sequence.start, r.b.emit("times", index, sequence.step))
+        )
+    if isinstance(sequence, Window):
+        return windows.item(r, sequence, index)
+    found = sequence[0]
+    for place, other in enumerate(sequence[1:], 1):
+        found = merging.select(r, r.b.emit("equal_i", index, place), other, found)
+    return found
+
+
+def iterate(r: Translator, value: Value, backwards: bool = False) -> Value:
+    if type(value) in ITERATORS and not backwards:
+        return value
+    sequence = indexable(r, value)
+    if isinstance(sequence, Span):  # so that no step of the way can overflow
+        r.b.emit("checked_subtract", sequence.stop, sequence.start, 1)
+    return Stepping(sequence, r.b.zero, length(r, sequence), backwards)
+
+
+def zipped(r: Translator, inners: list[Value], is_strict: bool) -> Zipping:
+    """A strict one is checked now, and is an ordinary one from then on."""
+    if not inners or (is_strict and any(type(inner) is not Stepping for inner in inners)):
+        raise Unsupported("a zip is empty, or is strict and not of sequences")
+    if is_strict:
+        first, *others = (r.b.emit("minus", inner.length, inner.taken) for inner in inners)
+        for other in others:
+            r.b.emit("require_equal", other, first)
+    return Zipping(tuple(inners))
+
+
+def advance(r: Translator, iterator: Value, stop_unless_less: Callable[..., None]) -> Value:
+    """The next item, and the iterator after it."""
+    match iterator:
+        case Stepping(over, taken, count, backwards):
+            stop_unless_less(taken, count)
+            index = r.b.emit("minus", r.b.emit("minus", count, 1), taken) if backwards else taken
+            return item(r, over, index), iterator._replace(taken=r.b.emit("plus", taken, 1))
+        case Enumerating(inner, number):
+            found, inner = advance(r, inner, stop_unless_less)
+            following = r.b.emit("checked_add", number, 1, 1)
+            return (Scalar(int, number), found), Enumerating(inner, following)
+        case Zipping(inners):
+            pairs = [advance(r, inner, stop_unless_less) for inner in inners]
+            return tuple(found for found, _ in pairs), Zipping(tuple(rest for _, rest in pairs))
+    raise Unsupported("the items come from an iterator that is not followed")
+
+
+def in_motion(iterator: Value) -> Value:
+    """Its form, once it has been advanced any number of times."""
+    hole = merging.HOLES["i"]
+    match iterator:
+        case Stepping():
+            return iterator._replace(taken=hole)
+        case Enumerating():
+            return Enumerating(in_motion(iterator.inner), hole)
+        case Zipping():
+            return Zipping(tuple(map(in_motion, iterator.inners)))
+    return iterator
+
+
+def from_description(r: Translator, description: Source) -> Value:
+    """The iterator that `describe_iterator` has described."""
+    if r.t.guards.pin_type(description) is not tuple:
+        raise Unsupported("the items come from something other than an array or a range")
+    first, *parts = r.t.inputs.read_items(description)
+    kind = r.t.guards.pin_equal(first)
+    if kind == "range":
+        step = r.inputs.adopt(parts[2], is_setting=True)
+        return iterate(r, Span(*(scalars.to_index(r, end) for end in (*parts[:2], step))))
+    if kind == "enumerate":
+        return Enumerating(from_description(r, parts[0]), scalars.to_index(r, parts[1]))
+    if kind.endswith("zip"):
+        return zipped(r, [from_description(r, part) for part in parts], kind != "zip")
+    iterator, index = iterate(r, parts[0], kind == "reversed"), scalars.to_index(r, parts[1])
+    if kind == "reversed":
+        index = r.b.emit("minus", r.b.emit("minus", iterator.length, 1), index)
+    r.b.emit("require_between", index, 0, iterator.length)
+    return iterator._replace(taken=index)

@@ -1,0 +1,350 @@
+"""NumPy's functions and the methods of arrays, in a region."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._cfast import linking
+from ..._cfast.kernels import MAX_DIMS
+from ..._errors import Unsupported
+from ...compiler.regions.language import Register
+from ...graph.arrays import DTYPES, DType
+from ...ops.calls import ordinary, rehearse
+from ...ops.primitives import is_numpys
+from ..values import ListValue
+from . import (
+    arrays,
+    callouts,
+    floats,
+    functions,
+    integers,
+    merging,
+    operators,
+    products,
+    scalars,
+    windows,
+)
+from .arrays import NotFusable, is_array
+from .functions import handles
+from .outside import invariant
+from .values import NUMBERS, BoundMethod, Display, Scalar, Value, Window, is_number, walk
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+_EXACT = {"sqrt", "absolute", "floor", "ceil", "trunc", "rint", "negative"}
+# An error in one of these leaves an infinity or a NaN behind.
+_SHOW_ERRORS = {
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
+    *("arccosh", "arctanh", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt"),
+    *("arctan2", "hypot", "power", "square", "sign", "fabs", "deg2rad", "rad2deg", "copysign"),
+    *("maximum", "minimum", "fmax", "fmin", "add", "subtract", "multiply", "divide"),
+}
+_REDUCTIONS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "max": np.maximum,
+    "min": np.minimum,
+    "amax": np.maximum,
+}
+_REDUCTIONS |= {"amin": np.minimum, "any": np.logical_or, "all": np.logical_and}
+
+
+def _both(*names: str) -> list[Any]:
+    """The functions of these names, and the methods."""
+    return [
+        getattr(owner, name) for name in names for owner in (np, np.ndarray) if hasattr(owner, name)
+    ]
+
+
+def _ufunc_of_numbers(r: Translator, ufunc: np.ufunc, operands: list[Value]) -> Value:
+    if (found := arrays.find_loop(ufunc, operands)) is None:
+        return merging.dispatch(r, lambda *x: _ufunc_of_numbers(r, ufunc, list(x)), *operands)
+    (loop, dtypes), name = found, ufunc.__name__
+    dtype, kind = dtypes[0], dtypes[0].char
+    inputs = [scalars.convert(r, *pair) for pair in zip(operands, dtypes, strict=False)]
+    x, y = inputs[0].real, inputs[-1].real
+    if dtype.kind in "iu" and name in ("maximum", "minimum"):
+        return scalars.extreme(r, ">" if name == "maximum" else "<", inputs)
+    if dtype.kind == "i" and name == "absolute":
+        return scalars.unary(r, abs, inputs[0])
+    if dtype.kind == "c" and name == "conjugate":
+        return _conjugate(r, inputs[0])
+    if kind in "fd" and name in ("isnan", "isinf", "isfinite"):
+        return Scalar(np.bool, floats.classify(r, name, x))
+    if kind in "fd" and name in _EXACT:
+        result = r.b.emit(f"{name}_{kind}", x)
+        return Scalar(dtype.type, r.b.watch(result) if name == "sqrt" else result)
+    if kind not in "fd" or name not in _SHOW_ERRORS:
+        raise NotFusable(f"{name} is left to NumPy for numbers of this type")
+    r.b.check_floats()  # some loops clear the flags
+    addresses = map(r.b.address, linking.inner_loop(ufunc, loop.index))
+    result = r.b.watch(r.b.emit(f"borrow_{kind}", *addresses, x, y, 3 - ufunc.nin))
+    r.b.check_floats()
+    return Scalar(dtype.type, result)
+
+
+def _conjugate(r: Translator, value: Scalar) -> Scalar:
+    assert value.imag is not None
+    return value._replace(imag=r.b.emit(f"negative_{value.imag.kind}", value.imag))
+
+
+def call_ufunc(
+    r: Translator, ufunc: np.ufunc, args: list[Value], keywords: dict[str, Value]
+) -> Any:
+    if not is_numpys(ufunc) or set(keywords) - {"out"}:
+        raise Unsupported(f"{ufunc.__name__} is not NumPy's own, or is given keywords")
+    operands, outs = arrays.prepare(r, args[: ufunc.nin]), [*args[ufunc.nin :], *keywords.values()]
+    try:
+        with r.attempt():
+            if ufunc is np.matmul and len(operands) == 2:
+                result = products.matmul(r, *operands)
+            elif any(map(is_array, operands)):
+                result = arrays.apply(r, ufunc, operands)
+            else:
+                result = _ufunc_of_numbers(r, ufunc, operands)
+    except NotFusable:
+        result = callouts.call(r, ufunc, operands)
+    if not outs:
+        return result
+    if len(outs) > 1 or type(out := r.use(outs[0])) is not Window:
+        raise Unsupported("`out` is not one array")
+    return arrays.assign_result(r, out, result)
+
+
+def call_method(r: Translator, method: BoundMethod, args: list[Value], keywords: Any) -> Value:
+    name, receiver = method
+    if type(receiver) is Window:
+        if not functions.is_handled(function := getattr(np.ndarray, name)):
+            raise Unsupported(f"the method {name} of an array is called")
+        return functions.call(r, function, [receiver, *args], keywords)
+    if is_number(receiver):
+        if (
+            name in ("conjugate", "conj")
+            and type(receiver) is Scalar
+            and receiver.imag
+            and not args
+        ):
+            return _conjugate(r, receiver)
+        if args or keywords or name not in _NUMBER_METHODS:
+            raise Unsupported(f"the method {name} of a number is called")
+        return callouts.call(r, operator.methodcaller(name), [receiver])
+    if keywords:
+        raise Unsupported(f"{name} is given keywords")
+    if type(receiver) is ListValue:
+        return _append(r, receiver, args)
+    return callouts.draw(r, receiver, name, args)
+
+
+_NUMBER_METHODS = {"item", "conjugate", "conj", "bit_length", "bit_count", "is_integer"}
+
+
+def _append(r: Translator, target: ListValue, args: list[Value]) -> None:
+    args = [r.settle(arg) for arg in args]
+    if len(args) != 1 or any(type(part) in (Window, Display) for part in walk(args[0])):
+        raise Unsupported("something other than numbers is appended to a list")
+    target.changed = True
+    r.surroundings.grown_lists.add(target)
+    callouts.perform(r, list.append, [target, *args])
+
+
+def _array(r: Translator, value: Value) -> Any:
+    if not is_array(value := arrays.prepare(r, [value])[0]):
+        raise NotFusable("a function is given something other than an array")
+    return value
+
+
+def _window(r: Translator, value: Value) -> Window:
+    """For the functions that give views, which cannot be called instead."""
+    if type(value := r.use(value)) is not Window:
+        raise Unsupported("a view is taken of something other than an array")
+    return value
+
+
+def _dtype(r: Translator, value: Value, default: DType | None) -> Any:
+    if (value := invariant(r.adopt(value))) is None:
+        return default
+    if not (isinstance(value, np.dtype | str) or value in NUMBERS):
+        raise Unsupported("a dtype is not a plain one")
+    if (dtype := ordinary(rehearse(np.dtype, value))).type not in NUMBERS:
+        raise Unsupported(f"an array of {dtype} is made")
+    return dtype
+
+
+def _shape(r: Translator, value: Value) -> list[Register]:
+    value = r.use(value)
+    sizes = value.items if type(value) is Display else value if type(value) is tuple else [value]
+    if not 0 < len(sizes) <= MAX_DIMS:
+        raise Unsupported("an array has no axes, or too many")
+    return [scalars.to_index(r, size) for size in sizes]
+
+
+def _fill(r: Translator, function: Any, window: Window, value: Value = None) -> Window:
+    kind = function.__name__.removesuffix("_like")
+    if kind == "empty":
+        return window
+    if kind == "full" and not is_number(value := r.use(value)):
+        raise NotFusable("an array is filled with something other than a number")
+    return arrays.filled(r, window, value if kind == "full" else r.number(kind == "ones"))
+
+
+def _new(r: Translator, shape: Value, dtype: DType) -> Window:
+    sizes = [integers.require_not_negative(r, size) for size in _shape(r, shape)]
+    return windows.allocate(r, dtype, sizes)
+
+
+@handles(np.empty, np.zeros, np.ones)
+def _create(r: Translator, function: Any, shape: Value, dtype: Value = None) -> Value:
+    return _fill(r, function, _new(r, shape, _dtype(r, dtype, DTYPES["d"])))
+
+
+@handles(np.full)
+def _full(
+    r: Translator, function: Any, shape: Value, fill_value: Value, dtype: Value = None
+) -> Any:
+    if type(fill_value := r.use(fill_value)) is not Scalar:
+        raise NotFusable("an array is filled with something other than a number")
+    return _fill(r, function, _new(r, shape, _dtype(r, dtype, fill_value.dtype)), fill_value)
+
+
+@handles(np.empty_like, np.zeros_like, np.ones_like)
+def _create_like(r: Translator, function: Any, model: Value, /, dtype: Value = None) -> Value:
+    model = r.use(_array(r, model))
+    order = windows.order_of(model.ranks)
+    return _fill(
+        r, function, windows.allocate(r, _dtype(r, dtype, model.dtype), model.shape, order)
+    )
+
+
+@handles(np.array, np.asarray)
+def _as_array(r: Translator, function: Any, value: Value, /, dtype: Value = None) -> Value:
+    value, dtype = r.adopt(value), _dtype(r, dtype, None)
+    if not is_array(value):
+        return operators.from_items(r, _listed(r.use(value)), dtype)
+    if function is np.asarray and dtype in (None, value.dtype):
+        return value
+    return _astype(r, function, value, dtype)
+
+
+def _listed(value: Value) -> Value:
+    if type(value) not in (Display, tuple):
+        raise NotFusable("an array is made of something that is not written out")
+    return value
+
+
+@handles(np.ndarray.astype)
+def _astype(r: Translator, _: Any, array: Value, /, dtype: Value) -> Value:
+    converted = arrays.cast(r, array, _dtype(r, dtype, array.dtype))
+    return arrays.copy(converted, windows.order_of(array.ranks))
+
+
+@handles(*_both("copy"))
+def _copy(r: Translator, function: Any, array: Value, /) -> Value:
+    array = _array(r, array)
+    axes = range(len(array.shape))
+    return arrays.copy(array, windows.order_of(array.ranks) if function is np.copy else axes)
+
+
+@handles(np.ndarray.fill)
+def _fill_in_place(
+    r: Translator, _: Any, array: Window, /, *args: Value, **keywords: Value
+) -> None:
+    if keywords or len(args) != 1 or not is_number(r.use(args[0])):
+        raise Unsupported("fill is given something other than a number")
+    arrays.assign(r, array, args[0])
+
+
+@handles(*_both("reshape", "ravel", "transpose", "flip"), np.real, np.imag)
+def _rearrange(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
+    name = function.__name__
+    if name in ("real", "imag") and not (args or keywords):
+        return operators.get_attribute(r, array, name)
+    window = _window(r, array)
+    is_method = function is getattr(np.ndarray, name, None)
+    if keywords or (len(args) > 1 and not is_method) or (args and name in ("ravel", "flip")):
+        raise Unsupported(f"{name} is given unusual arguments")
+    if name == "flip":
+        return operators.get_item(r, window, (slice(None, None, -1),) * len(window.shape))
+    if name == "ravel":
+        flat = windows.reshape(r, window, [r.b.constant(-1)])
+        r.b.emit("require_equal", flat.strides[0], window.dtype.itemsize)  # or NumPy would copy
+        return flat
+    sizes = _shape(r, args[0] if len(args) == 1 else args) if args or name == "reshape" else []
+    if name == "reshape":
+        return windows.reshape(r, window, sizes)
+    order = [size.value for size in sizes] or list(range(len(window.shape)))[::-1]
+    if set(order) != set(range(len(window.shape))) or len(order) != len(window.shape):
+        raise Unsupported("the axes of a transpose are not plain constants")
+    return windows.transpose(r, window, order)
+
+
+def _axes(r: Translator, array: Any, axis: Value) -> list[int]:
+    ndim = len(array.shape)
+    if (axis := r.adopt(axis)) is None:
+        return list(range(ndim))
+    axes = [invariant(r.adopt(each)) for each in (axis if type(axis) is tuple else [axis])]
+    return list(rehearse(np.lib.array_utils.normalize_axis_tuple, axes, ndim))
+
+
+@handles(*_both(*_REDUCTIONS))
+def _reduce(
+    r: Translator, function: Any, array: Value, /, axis: Value = None, *, keepdims: Value = False
+) -> Value:
+    array, keeps = _array(r, array), bool(invariant(r.adopt(keepdims)))
+    return arrays.reduce(r, _REDUCTIONS[function.__name__], array, _axes(r, array, axis), keeps)
+
+
+@handles(*_both("mean"))
+def _mean(
+    r: Translator, _: Any, array: Value, /, axis: Value = None, *, keepdims: Value = False
+) -> Value:
+    if (array := _array(r, array)).dtype.kind != "f":
+        raise NotFusable("the mean is of ints or of complex numbers")
+    count = windows.product(r, [array.shape[each] for each in _axes(r, array, axis)])
+    r.b.emit("require", count)
+    total = _reduce(r, np.sum, array, axis, keepdims=keepdims)
+    return arrays.as_operand(
+        r, operators.binary(r, "/", total, Scalar(np.intp, count)), array.dtype
+    )
+
+
+handles(*_both("dot"))(lambda r, _, a, b, /: products.dot(r, a, b))
+handles(np.where)(lambda r, _, condition, yes, no, /: arrays.where(r, condition, yes, no))
+
+
+@handles(np.outer)
+def _outer(r: Translator, _: Any, a: Value, b: Value, /) -> Value:
+    a, b = (r.use(_array(r, x)) for x in (a, b))
+    if len(a.shape) + len(b.shape) != 2:
+        raise NotFusable("outer is given more than vectors")
+    column = operators.get_item(r, a, (slice(None), None))
+    return arrays.apply(r, np.multiply, [column, operators.get_item(r, b, None)])
+
+
+@handles(np.linalg.norm)
+def _norm(r: Translator, _: Any, x: Value, /) -> Value:
+    x = r.use(_array(r, x))
+    if len(x.shape) > 1 or x.char not in "fd" or x.ranks[0] <= 0:
+        raise NotFusable("the norm is not that of a real vector")
+    if x.strides[0].value != x.dtype.itemsize:
+        x = arrays.evaluate(r, arrays.copy(x, [0]))
+    return _ufunc_of_numbers(r, np.sqrt, [products.dot(r, x, x)])
+
+
+@handles(np.ndarray.conj, np.ndarray.conjugate)
+def _conjugate_array(r: Translator, _: Any, array: Window, /, *args: Any, **keywords: Any) -> Any:
+    if args or keywords:
+        raise Unsupported("conj is given arguments")
+    return arrays.apply(r, np.conjugate, [array]) if array.dtype.kind == "c" else array
+
+
+_CALLED = """argmax argmin argsort std var prod cumsum cumprod clip trace flatten item sort
+    searchsorted count_nonzero median cross inner vdot kron tensordot convolve correlate interp
+    arange linspace eye identity roll concatenate stack hstack vstack append tile repeat polyval
+    allclose isclose array_equal full_like triu tril bincount flatnonzero ptp angle sinc"""
+handles(*(f for f in _both(*_CALLED.split()) if f is not np.ndarray.sort))(None)
+handles(*map(functools.partial(getattr, np.linalg), ("solve", "inv", "det", "cholesky")))(None)
+handles(np.fft.fft, np.fft.ifft, np.fft.rfft, np.fft.irfft)(None)

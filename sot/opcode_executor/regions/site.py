@@ -1,0 +1,112 @@
+"""The site at the start of a loop, whose entries each run the whole loop as one region."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ... import _events
+from ..._cfast.entry import Entry
+from ..._cfast.machine import LoopEntry
+from ..._cfast.recipes import describe_iterator
+from ..._errors import Unsupported
+from ...compiler.lowering import compile_entry
+from ...compiler.regions.loop import Loop
+from ...graph.graph import Exit
+from ..exits import ExitWriter
+from ..loops import loop_starts
+from ..records import Translation
+from ..sites import CodeCache, CodeSite, Resumption
+from .outside import Surroundings
+from .state import Frame
+from .walker import Walker
+
+if TYPE_CHECKING:
+    from ..tracer import Tracer
+
+
+class Shortcut(Resumption):
+    """Goes to a site with no Python on the way, unless there is an error to raise."""
+
+    def __init__(self, site: CodeSite) -> None:
+        super().__init__(site.cache, site.position, {site.position}, False)
+        self.leads_to = site
+
+
+class Ways:
+    """The resumptions of a region's exits."""
+
+    @staticmethod
+    def to_site(cache: CodeCache, position: int) -> Resumption:
+        return Shortcut(cache.site(position))
+
+    @staticmethod
+    def through_python(cache: CodeCache, position: int) -> Resumption:
+        """Python runs up to the top of a loop, or out of the one that it is in."""
+        flow, starts = cache.flow, loop_starts(cache)
+        if position in starts:
+            return cache.run_one(position)
+        exits = (flow.loop_exits(loop) for loop in flow.loops if position in loop)
+        return Resumption(cache, position, {*starts}.union(*exits) - {position}, False)
+
+
+class LoopSite(CodeSite):
+    """A loop that cannot be captured is turned by Python, or from `body`, a turn at a time."""
+
+    def __init__(self, cache: CodeCache, position: int) -> None:
+        self.body = CodeSite(cache, position)
+        super().__init__(cache, position)
+        operations = dict(cache.decoded.unit(position).operations)
+        self.iterator_depth: int = operations["next"][0] if "next" in operations else 0
+        self._handover = cache.run_one(position) if self.iterator_depth else Shortcut(self.body)
+
+    def clear(self) -> None:
+        super().clear()
+        self.body.clear()
+        self.refusal: _events.Event | None = None  # why the latest translation captured nothing
+
+    def resume_plainly(self) -> Resumption:
+        return self._handover
+
+    def resume_past_loop(self, current: Resumption | None) -> Resumption:
+        if current is None and self.refusal is None:
+            return self._handover
+        return super().resume_past_loop(None if current is self._handover else current)
+
+    def translate(self, state: list[Any]) -> Entry | None:
+        if self.iterator_depth:
+            state[-self.iterator_depth] = describe_iterator(state, -self.iterator_depth)
+        return super().translate(state)
+
+    def _trace(self, tracer: Tracer) -> Translation:
+        graph, guards, count = tracer.graph, tracer.guards, len(tracer.guards.roots)
+        try:
+            way_out, loop, parts = self._capture(tracer)
+            tracer.inputs.guard_aliases()
+            compiled = compile_entry(graph, guards, way_out, 0)
+        finally:
+            guards.release()
+        translation = Translation(compiled, graph, guards, self._aliases(guards), self.refusal)
+        iterator = self.iterator_depth and count - self.iterator_depth
+        translation.runner = LoopEntry(compiled.entry, count, iterator, loop, *parts)
+        translation.loop = loop
+        if loop is not None:
+            self._record("translations", f"a loop of {len(loop.code)} steps", tolerated=True)
+        return translation
+
+    def _capture(self, t: Tracer) -> tuple[Exit, Loop | None, tuple[Any, ...]]:
+        root = t.root_frame()
+        root.resumable = False
+        t.frames.append(root)
+        frame = Frame(root.function, self.cache, self.position, root.slots, root.stack)
+        try:
+            r = Walker(Surroundings(t), Ways()).translate(frame, self.iterator_depth)
+            exits = r.finish()
+            writer = ExitWriter(t)
+            way_out = writer.finish(writer.operand(tuple(r.inputs.values)), returns=True)
+            loop = Loop(r.b)
+        except Unsupported as reason:
+            text = f"Python turns this loop, because {reason}"
+            self.refusal = _events.Event("handovers", text, *(reason.where or self.where()))
+            return Exit([], None, False, 0, 0), None, ()
+        self.refusal = None
+        return way_out, loop, (r.inputs.readers, r.inputs.converted, exits)

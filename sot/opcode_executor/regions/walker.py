@@ -1,0 +1,362 @@
+"""Goes through a loop's bytecode once, in order, and joins the paths that meet.
+
+What a variable's type is at the top of a loop shows only at the bottom. So an attempt that finds a
+variable wider there than it assumed remembers that, and the translation starts again.
+"""
+
+from __future__ import annotations
+
+import collections
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported
+from ...compiler.regions.language import Label, Register
+from ..code.decoder import Unit
+from ..loops import loop_starts
+from . import iterators, merging, operators
+from .instructions import HANDLERS
+from .outside import Surroundings
+from .state import Edge, Frame, State
+from .translator import Translator
+from .values import ITERATORS, Formula, Scalar, Value, is_same
+
+if TYPE_CHECKING:
+    from .site import Ways
+
+_MAX_ATTEMPTS = 12
+_MAX_INSTRUCTIONS = 20_000
+_MAX_CALL_DEPTH = 8
+
+
+class _Top(NamedTuple):
+    """The top of a loop: where to jump, and what each place holds there."""
+
+    label: Label
+    values: dict[Any, Value]
+    forms: dict[Any, Value]  # of the places that change
+
+
+class _NeverReturns(Exception):
+    """Every path through an inlined call leaves the region."""
+
+
+class _Paths:
+    """The paths through one frame that are yet to be followed."""
+
+    def __init__(self, extent: range | None) -> None:
+        self.extent = extent  # None for an inlined call
+        self.waiting: dict[int, list[Edge]] = collections.defaultdict(list)
+        self.tops: dict[int, _Top] = {}
+        self.turning: set[int] = set()  # the tops that a path leads back to
+        self.returning: list[Edge] = []
+
+
+def _extent(frame: Frame) -> range:
+    """From here to the end of the loop, and of any that begins within it."""
+    end = loop_starts(frame.cache)[frame.position].stop
+    for loop in sorted(frame.cache.flow.loops, key=lambda loop: loop.start):
+        end = max(end, loop.stop) if frame.position <= loop.start < end else end
+    return range(frame.position, end)
+
+
+class Walker:
+    def __init__(self, surroundings: Surroundings, ways: Ways) -> None:
+        self.surroundings, self.ways = surroundings, ways
+        self.tags: dict[object, int] = {}
+        self.gaps: list[Unsupported] = []  # what the latest attempt hands over, on some paths
+        self._forms: dict[Any, dict[Any, Value]] = collections.defaultdict(dict)
+        self._is_settled = False
+        self._steps = 0
+        self._in_hand: list[Value] = []
+        self._refusal: Unsupported | None = None
+
+    def translate(self, frame: Frame, iterator_depth: int) -> Translator:
+        """The attempt that settles. The iterator at that depth of the stack is a description."""
+        for _ in range(_MAX_ATTEMPTS):
+            known_variables = len(self.surroundings.variables)
+            self.r = r = Translator(self, self.surroundings, frame)
+            self._is_settled, self._refusal, self.gaps, self._steps = True, None, [], 0
+            if iterator_depth:
+                r.b.failure, failure = lambda r=r: r.inputs.decline, r.b.failure  # type: ignore[misc]
+                stack = r.frame.stack
+                stack[-iterator_depth] = iterators.from_description(r, stack[-iterator_depth])
+                r.b.failure = failure
+            paths = _Paths(_extent(frame))
+            self._walk(paths)
+            if self._is_settled and known_variables == len(self.surroundings.variables):
+                if self._refusal or not paths.turning:
+                    raise self._refusal or next(iter(self.gaps), Unsupported("it never turns"))
+                if self.surroundings.read_lists & self.surroundings.grown_lists:
+                    raise Unsupported("a list is both read and appended to")
+                return r
+        raise Unsupported("the types of its variables do not settle")
+
+    def inline(self, frame: Frame) -> Value:
+        r, paths = self.r, _Paths(None)
+        if len(r.state.frames) >= _MAX_CALL_DEPTH or frame.cache in (
+            x.cache for x in r.state.frames
+        ):
+            raise Unsupported("calls are recursive or nested too deeply")
+        r.finish_expressions()
+        r.state.frames.append(frame)
+        result = self._walk(paths)
+        if result is None:
+            if not paths.returning:
+                raise _NeverReturns
+            self._meet(paths.returning)
+            result = r.frame.pop(1)
+        r.state = r.state._replace(frames=r.state.frames[:-1]).copy()
+        r.is_checkpoint_old = True
+        return result[0]
+
+    def formulas_in_hand(self) -> list[Formula]:
+        """Those that the current instruction may evaluate, and that have not been yet."""
+        found, pending = [], list(self._in_hand)
+        while pending:
+            if type(value := pending.pop()) is Formula and value.window is None:
+                found.append(value)
+                pending += value.operands
+        return found
+
+    def _walk(self, paths: _Paths) -> list[Value] | None:
+        """Gives the result of a call that returns in one place only, at its very end."""
+        r, is_reached = self.r, True
+        gaps: dict[int, list[Unsupported]] = {}
+        cache, position = r.frame.cache, r.frame.position
+        loops = {loop.start: loop for loop in cache.flow.loops}
+        while is_reached or paths.waiting:
+            if is_reached and (position in paths.waiting or position in loops):
+                self._jump(paths, position, is_forward=True)
+                is_reached = False
+            if not is_reached:
+                position = min(paths.waiting)
+                edges = paths.waiting.pop(position)
+                if paths.extent and position not in paths.extent:
+                    for edge in edges:
+                        r.follow(edge)
+                        self._leave(position)
+                    continue
+                if position in loops:
+                    paths.tops[position] = self._enter_loop(edges, loops[position])
+                else:
+                    self._meet(edges)
+            elif paths.extent and position not in paths.extent:
+                self._leave(position)
+                is_reached = False
+                continue
+            unit = cache.decoded.unit(position)
+            returns = unit.operations[-1:] == [("return", None)]
+            if returns and paths.extent:
+                self._leave(position)
+                is_reached = False
+                continue
+            if returns and not (paths.waiting or paths.returning):
+                for name, argument in unit.operations[:-1]:
+                    HANDLERS[name](r, r.frame, argument)
+                self._check_loops(paths, loops, gaps)
+                return r.frame.pop(1)
+            earlier = len(self.gaps)
+            is_reached, position = self._step(paths, unit), unit.end
+            gaps[unit.position] = self.gaps[earlier:]
+            if is_reached:
+                r.frame.position = position
+        self._check_loops(paths, loops, gaps)
+        return None
+
+    def _check_loops(self, paths: _Paths, loops: dict[int, range], gaps: dict[int, Any]) -> None:
+        """A region that would be left on every turn of a loop is worse than none."""
+        for top in paths.tops.keys() - paths.turning:
+            reasons = [gap for place in gaps if place in loops[top] for gap in gaps[place]]
+            self._refusal = self._refusal or next(iter(reasons), None)
+
+    def _step(self, paths: _Paths, unit: Unit) -> bool:
+        """Whether the next instruction is reached. One that cannot be translated is a way out."""
+        r = self.r
+        if (steps := self._steps + 1) > _MAX_INSTRUCTIONS:
+            raise Unsupported("the loop is too long")
+        checkpoint, size, frame = r.renew_checkpoint(), len(r.b.code), r.frame
+        self._steps, self._in_hand = steps, frame.stack[:]
+        r.is_checkpoint_old |= unit.position in loop_starts(frame.cache)
+        try:
+            for name, argument in unit.operations:
+                if name in HANDLERS:
+                    HANDLERS[name](r, r.frame, argument)
+                elif not self._steer(paths, unit, name, argument):
+                    return False
+        except _NeverReturns:
+            return False
+        except Unsupported as gap:
+            if self._steps >= _MAX_INSTRUCTIONS:
+                raise
+            gap.where = gap.where or (
+                frame.cache.filename,
+                frame.cache.decoded.line(unit.position),
+                frame.cache.name,
+            )
+            self.gaps.append(gap.with_traceback(None))
+            del r.b.code[size:]
+            r.b.unchecked.clear()
+            r.b.jump("jump", r.exit_from(checkpoint, in_python=False))
+            return False
+        return True
+
+    def _steer(self, paths: _Paths, unit: Unit, name: str, argument: Any) -> bool:
+        r, stack = self.r, self.r.frame.stack
+        if name == "jump":
+            self._jump(paths, argument, argument > unit.position)
+            return False
+        if name in ("branch", "branch_or_pop"):
+            wanted, target = argument
+            test = operators.truth(r, stack.pop() if name == "branch" else stack[-1])
+            if test.value is not None and bool(test.value) == wanted:
+                self._jump(paths, target, target > unit.position)
+                return False
+            if test.value is None:
+                self._branch(paths, target, "jump_if" if wanted else "jump_unless", test)
+            r.frame.pop(name != "branch")
+            return True
+        if name == "next":
+            self._next(paths, *argument)
+            return True
+        if name == "return":  # all the returns meet as one, with nothing but the result
+            r.finish_expressions()
+            r.b.jump("jump", label := Label())
+            paths.returning.append(edge := r.edge(label))
+            frame = edge.state.frames[-1]
+            frame.slots, frame.stack = [MISSING] * len(frame.slots), frame.stack[-1:]
+            return False
+        raise Unsupported(f"the instruction {unit.name} is not compiled in a loop")
+
+    def _next(self, paths: _Paths, depth: int, target: int, _: int) -> None:
+        r = self.r
+        r.finish_expressions()
+        stack, endings = r.frame.stack, []
+
+        def stop_unless_less(taken: Register, length: Register) -> None:
+            r.b.jump("jump_unless_less", label := Label(), taken, length)
+            endings.append(r.edge(label))
+
+        item, stack[-depth] = iterators.advance(r, stack[-depth], stop_unless_less)
+        for edge in endings:
+            frame = edge.state.frames[-1]
+            frame.position = frame.cache.decoded.skip_loop_cleanup(target)
+            del frame.stack[frame.cache.flow.depths[frame.position] :]
+            paths.waiting[frame.position].append(edge)
+        stack.append(item)
+        r.is_checkpoint_old = True
+
+    def _branch(self, paths: _Paths, target: int, name: str, test: Register) -> None:
+        r, label = self.r, Label()
+        r.finish_expressions()
+        r.is_checkpoint_old = True
+        if target > r.frame.position:
+            r.b.jump(name, label, test)
+            paths.waiting[target].append(edge := r.edge(label))
+            edge.state.frames[-1].position = target
+            return
+        r.b.jump("jump_unless" if name == "jump_if" else "jump_if", label, test)
+        onwards = r.edge(label)
+        self._jump(paths, target, is_forward=False)
+        r.follow(onwards)
+
+    def _jump(self, paths: _Paths, target: int, is_forward: bool) -> None:
+        r = self.r
+        r.renew_checkpoint() if r.checkpoint is None else r.finish_expressions()
+        r.frame.position = target
+        if is_forward:
+            r.b.jump("jump", label := Label())
+            paths.waiting[target].append(r.edge(label))
+        elif target in paths.tops:
+            paths.turning.add(target)
+            self._turn(paths.tops[target])
+        else:
+            self._leave(target)
+
+    def _leave(self, position: int) -> None:
+        r, code = self.r, self.r.frame.cache.decoded
+        while (unit := code.unit(position)).operations == [("pop", None)]:  # as `break` does
+            r.keep(r.frame.stack.pop())
+            position = unit.end
+        r.frame.position = position
+        r.b.jump("jump", r.exit_from(r.renew_checkpoint(insist=True), False, is_usual=True))
+
+    def _meet(self, edges: list[Edge], forms: dict[Any, Value] | None = None) -> dict[Any, Value]:
+        """Go on with a state that covers all these. `forms` says what else it must cover."""
+        r, state = self.r, edges[0].state.copy()
+        if len(edges) == 1 and forms is None:
+            r.follow(edges[0])
+            return {}
+        forms = {} if forms is None else forms
+        each = [self._places(edge.state) for edge in edges]
+        changing = [x for x in each[0] if x in forms or not merging.all_same([p[x] for p in each])]
+        for place in [place for place in changing if state.is_dead(place)]:
+            state.put(place, MISSING)
+            changing.remove(place)
+        settled = []
+        for edge, places in zip(edges, each, strict=True):
+            r.follow(edge)
+            values = {place: r.settle(places[place]) for place in changing}
+            r.b.jump("jump", label := Label())
+            settled.append((r.edge(label), values))
+        for place in changing:
+            known = [forms[place]] if place in forms else []
+            forms[place] = merging.join_all([*known, *(values[place] for _, values in settled)])
+            state.put(place, merging.instantiate(r, forms[place]))
+        merged, after = state.places(), Label()
+        for edge, values in settled:
+            r.follow(edge)
+            self._move(values, merged, after)
+        r.b.code.append(after)
+        others = [edge.known for edge, _ in settled[1:]]
+        shared = settled[0][0].known.items()
+        r.b.known = {key: x for key, x in shared if all(other.get(key) is x for other in others)}
+        r.state, r.checkpoint, r.taken_blocks = state, None, []
+        return {place: forms[place] for place in changing}
+
+    def _move(self, values: dict[Any, Value], to: dict[Any, Value], label: Label) -> None:
+        r = self.r
+        moves = [move for x in values for move in merging.transfer(r, values[x], to[x])]
+        r.b.check_floats()
+        r.b.move_all(moves)
+        r.b.jump("jump", label)
+
+    def _enter_loop(self, edges: list[Edge], loop: range) -> _Top:
+        r, state = self.r, edges[0].state
+        frame = state.frames[-1]
+        forms = self._forms[tuple((each.cache, each.position) for each in state.frames)]
+        forms.update({} if forms else self._expected_forms(frame, loop))
+        self._meet(edges, forms)
+        r.b.code.append(top := Label())
+        r.b.jump("turn", r.exit_from(r.renew_checkpoint(), in_python=False, is_usual=True))
+        return _Top(top, r.state.places(), forms)
+
+    def _expected_forms(self, frame: Frame, loop: range) -> dict[Any, Value]:
+        """Taking counters and assigned numbers to change saves attempts."""
+        forms, code = {}, frame.cache.decoded
+        units = (unit for unit in frame.cache.flow.units if unit.position in loop)
+        for slot in sorted({slot for x in units for name, slot in x.operations if name == "store"}):
+            if not frame.is_live(slot):
+                forms[slot] = MISSING
+            elif type(frame.slots[slot]) is Scalar:
+                forms[slot] = merging.blurred(frame.slots[slot])
+        for name, details in code.unit(loop.start).operations:
+            if name == "next" and type(iterator := frame.stack[-details[0]]) in ITERATORS:
+                forms[~(len(frame.stack) - details[0])] = iterators.in_motion(iterator)
+        return forms
+
+    def _places(self, state: State) -> dict[Any, Value]:
+        """With the variables that this attempt has found since."""
+        return {each: each.initial for each in self.surroundings.variables} | state.places()
+
+    def _turn(self, top: _Top) -> None:
+        r, values, forms = self.r, {}, top.forms
+        for place, value in r.state.places().items():
+            before = top.values.get(place, getattr(place, "initial", MISSING))
+            if r.state.is_dead(place) or (place not in forms and is_same(value, before)):
+                continue
+            values[place] = r.settle(value)
+            if place not in forms or not merging.covers(forms[place], values[place]):
+                form = forms[place] if place in forms else r.settle(before)
+                forms[place], self._is_settled = merging.join(form, values[place]), False
+        self._move(values if self._is_settled else {}, top.values, top.label)
