@@ -64,10 +64,14 @@ def _with_packed_weight(graph: Graph, node: Node, live: Container[Buffer]) -> No
     if weight.origin.op != GuardOp.FIELD or len(weight.shape) not in (2, 4) or b.offset != 0:
         return node
     matrices = _as_matrices(graph, node)
-    if matrices is None or not all(type(n) is int for n in (*weight.shape, *weight.strides, *matrices[0], *matrices[1])):
+    if matrices is None or not all(
+        type(n) is int for n in (*weight.shape, *weight.strides, *matrices[0], *matrices[1])
+    ):
         return node
     guards = cast(Any, graph.assume)
-    uses_onednn = guards.dict_item(guards.constant(_flags._values), guards.constant("FLAGS_use_onednn"))
+    uses_onednn = guards.dict_item(
+        guards.constant(_flags._values), guards.constant("FLAGS_use_onednn")
+    )
     if not all(matrices[0]) or guards.pin(uses_onednn):
         return node
     if (packed := derived(graph, Array(weight), _pack, *matrices)) is None:
@@ -78,6 +82,8 @@ def _with_packed_weight(graph: Graph, node: Node, live: Container[Buffer]) -> No
 
 def pack_weights(graph: Graph, nodes: Sequence[Node], live: Container[Buffer]) -> Sequence[Node]:
     """`live` holds the buffers that are read after these nodes."""
-    if len({node.maker for node in graph.nodes}) < 2:  # one eager operation may be on anything
+    if (
+        len({node.maker for node in graph.nodes} - {None}) < 2
+    ):  # one eager operation may be on anything
         return nodes
     return [_with_packed_weight(graph, x, live) if isinstance(x.op, Product) else x for x in nodes]

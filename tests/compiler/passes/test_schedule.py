@@ -1,6 +1,10 @@
+from unittest import mock
+
 import numpy as np
+import pytest
 
 import sot
+from sot._cfast import dense
 from sot.ops.tensor.matmul import matmul
 from sot.ops.tensor.neural.activations import relu
 from sot.ops.tensor.writes import assign, overwrite
@@ -23,8 +27,10 @@ def network(x, filters, weight):
     return [matmul(relu(convolve(x, filters, groups=2)), weight, transpose_y=True)]
 
 
-def packed_weights(*tensors):
-    return [len(tensor._storage.derived or ()) for tensor in tensors]
+@pytest.fixture
+def pack():
+    with mock.patch.object(dense, "pack", wraps=dense.pack) as spy:
+        yield spy
 
 
 def inputs(stop_gradient):
@@ -35,18 +41,19 @@ def inputs(stop_gradient):
     ]
 
 
-def test_weights_are_packed_for_inference_and_again_once_they_change():
+def test_weights_are_packed_for_inference_and_again_once_they_change(pack):
     compiled, tensors = Compiled(network), inputs(stop_gradient=True)
-    for _ in range(3):
-        assert compiled(*tensors)[0].numpy().tobytes() == network(*tensors)[0].numpy().tobytes()
-        assert packed_weights(*tensors) == [0, 1, 1]
+    for changes in range(3):
+        for _ in range(2):
+            assert compiled(*tensors)[0].numpy().tobytes() == network(*tensors)[0].numpy().tobytes()
+        assert pack.call_count == 2 * (changes + 1)
         assign(tensors[1], tensors[1] + 1)
         tensors[2].set_value(tensors[2].numpy() * 2)
 
 
-def test_neither_training_nor_eager_code_keeps_packed_weights():
+def test_neither_training_nor_eager_code_keeps_packed_weights(pack):
     tensors = inputs(stop_gradient=False)
     Compiled(network)(*tensors)[0].backward()
     with sot.no_grad():
         network(*tensors)
-    assert packed_weights(*tensors) == [0, 0, 0]
+    assert not pack.called
