@@ -26,6 +26,14 @@ MODULES = (
     "numpy._core.tests.test_indexing",
     "numpy.lib.tests.test_function_base",
 )
+# As in NumPy's own runs, an unexpected warning fails a test.
+FILTERS = (
+    "error",
+    "ignore::pytest.PytestWarning",
+    "ignore::sot.RecompileWarning",
+    "ignore:the matrix subclass is not",
+)
+OPTIONS = ("-q", "--tb=short", "-pno:cacheprovider", *(f"-W{each}" for each in FILTERS))
 
 
 class Recorder:
@@ -57,15 +65,7 @@ class Recorder:
 def work(log_path, mode, *pytest_args):
     sot.set_flags({"FLAGS_sot_always_translate": True})
     with open(log_path, "w") as log:
-        options = ["-q", "--tb=short", "-p", "no:cacheprovider", *pytest_args]
-        options += [
-            "-W",
-            "error",
-            "-W",
-            "ignore::pytest.PytestWarning",
-            "--confcutdir",
-            str(Path(np.__file__).parent),
-        ]
+        options = [*OPTIONS, f"--confcutdir={Path(np.__file__).parent}", *pytest_args]
         return pytest.main(options, plugins=[Recorder(log, mode == "translated")])
 
 

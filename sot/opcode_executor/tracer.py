@@ -79,7 +79,7 @@ class Tracer:
         try:
             result = self.run(self.root_frame())
             if self.doubt is not None:
-                raise Stop(*self.doubt)
+                raise self.doubt.stop()
             writer = ExitWriter(self)
             way_out = writer.finish(writer.operand(result), returns=True)
         except exceptions.Raised as raised:
@@ -178,7 +178,7 @@ class Tracer:
         """Once the frame is back on its ordinary path, Python can take over again."""
         if frame.position in frame.cache.flow.depths:
             if self.doubt is not None:
-                raise Stop(*self.doubt)
+                raise self.doubt.stop()
             self.journal.set(self, "pin", None)
 
     def _leave(self, resumption: Any) -> Exit:
@@ -198,6 +198,6 @@ class Tracer:
             if self.graph.nodes or len(self.frames) > 1:
                 return self._leave(cache.run_plainly(position))
         except Stop as earlier:  # the state holds something that only Python can make
-            is_final = isinstance(reason, RunPlain) or not self.is_handled
-            return self._stop(earlier.snapshot, reason if is_final else earlier.reason, True)
+            stands = not (self.is_handled and isinstance(reason, Handover))
+            return self._stop(earlier.snapshot, reason if stands else earlier.reason, True)
         return Exit([], None, False, 0, 0)

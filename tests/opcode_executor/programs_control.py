@@ -39,7 +39,13 @@ def raise_and_catch(x, n, f):
             log.append("finally")
     except (OSError, ArithmeticError) as error:
         x = error.state * f
-        log += [str(error), error.args, type(error).__name__, isinstance(error, Diverged)]
+        log += [
+            str(error),
+            repr(error),
+            error.args,
+            type(error).__name__,
+            isinstance(error, Diverged),
+        ]
     return x + 1, log
 
 

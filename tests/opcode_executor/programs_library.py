@@ -9,11 +9,13 @@ import functools
 import itertools
 import math
 import operator
+import sys
 import typing
 
 import numpy as np
+import numpy.typing as npt
 
-from .programs import Biased, Layer, Mode, Point, Settings, Vector, doubled, program
+from .programs import TOLERANCES, Biased, Layer, Mode, Point, Settings, Vector, doubled, program
 
 REGISTRY = collections.OrderedDict(a=1, b=2, c=3)
 REGISTRY.move_to_end("a")
@@ -140,7 +142,9 @@ def enumerations(x, n, f):
     for mode in Mode:
         x = x * gains[mode] + mode.value
     facts = Mode(2), Mode["FAST"], len(Mode), Mode.FAST in {Mode.FAST}, str(Mode.EXACT)
-    return x[int(Level.LOW)] * (2 * Level.HIGH), facts, Level.HIGH > Level.LOW, int(Level.LOW)
+    narrow = x.astype(np.float32) * Level.HIGH + x[..., Level.LOW] * (2 * Level.HIGH)
+    levels = Level.HIGH > Level.LOW, int(Level.LOW), {1: "low"}[Level.LOW], f"{Level.LOW:02}"
+    return narrow, facts, levels, [*TOLERANCES.items()]
 
 
 class State(typing.NamedTuple):
@@ -286,4 +290,21 @@ def class_machinery(x, n, f):
 
 @program
 def copying(x, n, f):
-    return copy.copy(x * f), copy.copy([x, n]), copy.copy(n)
+    return copy.copy(x * f), copy.copy([x, n]), copy.copy(n), copy.deepcopy(x[::2])
+
+
+@program
+def numpy_scalars_in_builtins(x, n, f):
+    def clipped(y: npt.NDArray[np.float64], limits: typing.Optional[list[int]] = None):  # noqa: UP045
+        return max(y[0], y[1], y.mean()), min(y), max(y[0] * np.nan, y[1]), hasattr(y, "flags")
+
+    items = [1, 2]
+    items *= 2
+    facts = sys.float_info.epsilon, sys.version_info >= (3, 8), collections.Counter(items)
+    return (
+        clipped(x * f),
+        facts,
+        slice(1, None).indices(4),
+        hash((1, 2)),
+        operator.concat(items, [n]),
+    )

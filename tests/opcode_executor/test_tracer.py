@@ -1,5 +1,6 @@
 """Whole programs: captured without a break, and right wherever a break is forced."""
 
+import json
 import random
 
 import numpy as np
@@ -39,6 +40,34 @@ def test_breaks_at_random_instructions(program, kind):
     chance = random.Random(program.__name__)
     with forced_breaks(lambda: chance.random() < 0.02, kind):
         compare(program, *calls()[:2])
+
+
+def test_the_first_import_of_a_module_is_no_break(tmp_path, monkeypatch):
+    def f(x):
+        import only_just_written
+
+        return x * only_just_written.SCALE + 1
+
+    (tmp_path / "only_just_written.py").write_text("SCALE = 2")
+    monkeypatch.syspath_prepend(tmp_path)
+    translated = sot.symbolic_translate(f, strict=True)
+    assert translated(np.ones(2)).tolist() == translated(np.ones(2)).tolist() == [3, 3]
+    assert sot.stats()["graph_runs"] == 2
+
+
+def test_an_array_free_caller_stays_plain_while_its_callee_is_translated():
+    def heavy(x):
+        return np.tanh(x * 2 + 1) * x - x / 3
+
+    def driver(jobs):
+        results = {}
+        for name in sorted(jobs):
+            results[json.dumps(name)] = heavy(jobs[name])
+        return results
+
+    sot.set_flags({"FLAGS_sot_always_translate": False})
+    jobs = {f"job {k}": np.full(5000, k / 7) for k in range(8)}
+    assert compare(driver, *[(jobs,)] * 5)["graph_runs"] >= 32
 
 
 def test_a_long_loop_in_a_constructor_is_left_to_python():

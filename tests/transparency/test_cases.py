@@ -1,25 +1,45 @@
+import functools
 from pathlib import Path
 
+import bytecode  # noqa: F401  or else each fork would import it
 import pytest
 
 import sot
+from sot._cfast import kernels
 from tests.support import reasons
 
 from . import run
 
 CASES = run.collect(Path(__file__).parent)
-TIMEOUT = 60
+TIMEOUT = 120
+SHARE_WITH_A_GRAPH = 0.85
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+@functools.cache
+def plain(name):
+    return run.isolated(lambda: run.observe(CASES[name], run.identity), TIMEOUT)
+
+
+def translated(name):
+    """How it differs from the plain run, sot's own faults, and whether a graph ran."""
+    sot.reset()
+    facts = run.observe(CASES[name], sot.symbolic_translate)
+    difference = run.first_difference(plain(name), facts)
+    return difference, reasons("internal_errors"), sot.stats()["graph_runs"] > 0
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_case_is_unchanged_and_runs_a_graph(name):
-    def translated():
-        facts = run.observe(CASES[name], sot.symbolic_translate)
-        return [*facts, ("stats", sot.stats()), ("faults", reasons("internal_errors"))]
+    plain(name)
+    assert run.isolated(lambda: translated(name), TIMEOUT) == (None, [], True)
 
-    plain = run.isolated(lambda: run.observe(CASES[name], run.identity), TIMEOUT)
-    facts = run.isolated(translated, TIMEOUT)
-    assert run.first_difference(plain, facts[:-2] or facts) is None
-    assert dict(facts[-2:])["faults"] == []
-    assert dict(facts[-2:])["stats"]["graph_runs"] > 0
+
+@pytest.mark.parametrize("level", kernels.levels()[:-1])
+def test_all_cases_at_the_other_kernel_levels(level):
+    sot.set_flags({"FLAGS_sot_vector_level": level})
+    for name in CASES:
+        plain(name)
+    results = dict(run.isolated(lambda: [(name, translated(name)) for name in CASES], TIMEOUT))
+    assert {name: result for name, result in results.items() if result[:2] != (None, [])} == {}
+    assert sum(ran for _, _, ran in results.values()) >= SHARE_WITH_A_GRAPH * len(CASES)

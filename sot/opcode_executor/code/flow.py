@@ -30,6 +30,16 @@ class Flow:
         handler = self._handlers[unit.position]
         return self.successors(unit) + ([handler.target // 2] if handler else [])
 
+    def next_stops(self, position: int) -> set[int]:
+        """Where the ordinary path goes on after an instruction, or after its handlers."""
+        reached, pending = set(), self.with_handler(self.code.unit(position))
+        while pending:
+            if (current := pending.pop()) not in reached:
+                reached.add(current)
+                if current not in self.depths:
+                    pending += self.with_handler(self.code.unit(current))
+        return set(map(self.code.skip_loop_cleanup, reached & self.depths.keys()))
+
     def is_live(self, position: int, slot: int) -> bool:
         return bool(self._live[position] >> slot & 1)
 

@@ -18,6 +18,7 @@ from ..protocols import (
     constants,
     containers,
     iteration,
+    natives,
     numbers,
     operators,
     text,
@@ -42,7 +43,7 @@ _CONVERSIONS = {
     **{int: "__int__", float: "__float__", complex: "__complex__", round: "__round__"},
     **{math.floor: "__floor__", math.ceil: "__ceil__", math.trunc: "__trunc__"},
 }
-pure(chr, ord, bin, hex, oct, bytes, frozenset, *_GIVE_OR_TAKE_SEQUENCES)
+pure(hash, chr, ord, bin, hex, oct, bytes, frozenset, *_GIVE_OR_TAKE_SEQUENCES)
 
 
 @handles_each(str, repr, ascii, format)
@@ -62,6 +63,13 @@ def _format(t: Tracer, template: Value, /, *args: Value, **names: Value) -> Valu
 
 
 handles(object.__str__)(lambda t, value, /: text.convert(t, repr, value))
+
+
+@handles_each(int.__format__, float.__format__, str.__format__)
+def _format_builtin(t: Tracer, method: Any, value: Value, spec: Value, /) -> Value:
+    if t.resolve(spec) == "":
+        return text.convert(t, str, value)
+    return text.render(t, method, natives.contents(t, value), spec)
 
 
 @handles(object.__format__)
@@ -130,6 +138,10 @@ def _divmod(t: Tracer, a: Value, b: Value, /) -> Value:
     a, b = t.resolve(a), t.resolve(b)
     if array_operators.is_numpy(a) or array_operators.is_numpy(b):
         return array_operators.binary(t, divmod, a, b, in_place=False)
+    if type(a) is Instance and (type(b) is not Instance or b.cls is a.cls):
+        result = calls.call(t, attributes.require_special(t, a, "__divmod__"), [b])
+        if not operators.is_same(t, result, NotImplemented):
+            return result
     if not all(type_of(value) in (int, float) for value in (a, b)):
         raise Unsupported("divmod is called on more than Python's numbers")
     return operators.binary(t, "//", a, b), operators.binary(t, "%", a, b)
@@ -152,6 +164,13 @@ handles_each(operator.neg, operator.pos, operator.invert)(operators.unary)
 handles_each(*operators.SYMBOLS)(
     lambda t, f, a, b, /: operators.binary(t, operators.SYMBOLS[f], a, b)
 )
+
+
+@handles(operator.concat)
+def _concatenate(t: Tracer, a: Value, b: Value, /) -> Value:
+    if not all(attributes.class_of(t, value) in (list, tuple, str) for value in (a, b)):
+        raise Unsupported("concat is given something other than lists, tuples or strings")
+    return operators.binary(t, "+", a, b)
 
 
 @handles_each(operator.itemgetter, operator.attrgetter, operator.methodcaller)

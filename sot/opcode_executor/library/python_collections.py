@@ -10,6 +10,7 @@ from ..._errors import Unsupported, WillRaise
 from ...ops.calls import rehearse
 from ..inputs import MAX_ITEMS
 from ..protocols import (
+    attributes,
     calls,
     constants,
     containers,
@@ -63,6 +64,13 @@ def _missing(t: Tracer, table: Value, key: Value, /) -> Value:
     value = calls.call(t, factory, [])
     containers.set_item(t, table, key, value)
     return value
+
+
+@handles(collections._count_elements)  # type: ignore[attr-defined]
+def _count(t: Tracer, counts: Value, iterable: Value, /) -> None:
+    for item in iteration.each(t, iterable):
+        count = calls.call(t, attributes.require(t, counts, "get"), [item, 0])
+        containers.set_item(t, counts, item, operators.binary(t, "+", count, 1))
 
 
 # A deque's `native` is the calls that changed it, so one that is only added to is never read.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
-from ..protocols import calls, exceptions, natives, text
+from ..protocols import attributes, calls, exceptions, natives, text
 from ..protocols.generators import Generator, item_or_stop, refuse_real
 from ..values import ARGS, Instance, Value, describe
 from .registry import handles, handles_each
@@ -63,6 +63,15 @@ def _message_of_new(t: Tracer, method: Any, error: Value, /) -> Value:
     if error.source is not None and method is not BaseException.__str__:
         raise Unsupported(f"{describe(error)} is shown")
     return _message(t, method, error)
+
+
+@handles(BaseException.__repr__)
+def _show(t: Tracer, error: Value, /) -> Value:
+    args = t.resolve(natives.read_field(t, error, ARGS))
+    name = attributes.require(t, error.cls, "__name__")
+    if len(args) == 1:
+        return text.join(t, "", [name, "(", text.convert(t, repr, args[0]), ")"])
+    return text.join(t, "", [name, text.render(t, repr, args)])
 
 
 handles(sys.exception)(exceptions.handled)

@@ -8,6 +8,8 @@ import math
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
@@ -186,6 +188,12 @@ def _reduce(t: Tracer, function: Value, iterable: Value, result: Value = MISSING
     return result
 
 
+def _are_alike_scalars(a: Value, b: Value) -> bool:
+    """Whether they are real NumPy scalars of one type, and the graph computes one of them."""
+    is_real = type_of(a) is type_of(b) and issubclass(type_of(a), np.floating | np.integer)
+    return is_real and Array in (type(a), type(b))
+
+
 @handles_each(min, max)
 def _extreme(
     t: Tracer, function: Any, *args: Value, key: Value = None, default: Value = MISSING
@@ -199,6 +207,10 @@ def _extreme(
             best, best_key = item, item_key
         elif key is None and all(type_of(x) in (int, float) for x in (best_key, item_key)):
             best = best_key = numbers.compute(t, function, best_key, item_key)  # needs no branch
+        elif key is None and _are_alike_scalars(best_key, item_key):
+            wins = operators.binary(t, "<" if function is min else ">", item_key, best_key)
+            chosen = calls.call(t, np.where, [wins, item_key, best_key])
+            best = best_key = containers.get_item(t, chosen, ())
         elif operators.truth(
             t, operators.binary(t, "<" if function is min else ">", item_key, best_key)
         ):

@@ -12,18 +12,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..._cfast.guards import class_attribute
 from ..._cfast.instructions import MISSING
 from ..._errors import RunPlain, Unsupported, WillRaise
+from ...graph.arrays import Array
 from ...guards.recorder import is_static_type
 from ..protocols import (
     attributes,
     calls,
     containers,
+    numbers,
     operators,
     scopes,
 )
-from ..values import Cell, Function, Instance, Method, Super, Table, Value, describe, type_of
-from .registry import handles
+from ..values import (
+    Cell,
+    Function,
+    Instance,
+    Method,
+    Super,
+    Table,
+    Value,
+    describe,
+    is_plain,
+    type_of,
+)
+from .registry import handles, once_imported
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -112,7 +126,13 @@ def _getattr(t: Tracer, owner: Value, name: Value, default: Value = MISSING, /) 
     return default if (value := attributes.get(t, owner, _name(t, name))) is MISSING else value
 
 
-handles(hasattr)(lambda t, owner, name, /: attributes.get(t, owner, _name(t, name)) is not MISSING)
+@handles(hasattr)
+def _hasattr(t: Tracer, owner: Value, name: Value, /) -> bool:
+    if type(owner := t.resolve(owner)) is Array and _name(t, name) != "mT":
+        return class_attribute(type_of(owner), _name(t, name), MISSING) is not MISSING
+    return attributes.get(t, owner, _name(t, name)) is not MISSING
+
+
 handles(setattr)(
     lambda t, owner, name, value, /: attributes.assign(t, owner, _name(t, name), value)
 )
@@ -203,6 +223,19 @@ def _count_references(t: Tracer, value: Value, /) -> Value:
 
 
 handles(np.ndarray.__copy__)(lambda t, array, /: calls.call(t, np.ndarray.copy, [array, "K"]))
+
+
+@once_imported("copy")
+def _register_copying() -> None:
+    @handles(sys.modules["copy"].deepcopy)
+    def _deep_copy(t: Tracer, value: Value, /) -> Value:
+        if type_of(value := t.resolve(value)) is np.ndarray:
+            return calls.call(t, np.ndarray.__copy__, [value])
+        if not (numbers.is_known(value) or is_plain(value)):
+            raise Unsupported(f"{describe(value)} is copied deeply")
+        return value
+
+
 handles(globals)(lambda t, /: scopes.namespace(t, t.frames[-1].function, "__globals__"))
 handles(object)(lambda t, /: Instance(object))
 handles(object.__new__)(lambda t, cls, /: calls.new_instance(t, t.resolve(cls), object.__new__))

@@ -9,7 +9,8 @@ import io
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..._errors import Unsupported, WillRaise
+from ..._cfast.instructions import MISSING
+from ..._errors import Handover, Unsupported, WillRaise
 from ..code import origin
 from ..protocols import attributes, calls, numbers, operators, text
 from ..values import Instance, Method, Table, Value, describe
@@ -181,9 +182,27 @@ def _log(
     t.journal.record("call", _emit, logger, _level(t, level), *message, place)
 
 
+def _existing_logger(name: str | None) -> Any:
+    logging = sys.modules["logging"]
+    logger = (
+        logging.root if name in (None, "", "root") else logging.root.manager.loggerDict.get(name)
+    )
+    return logger if isinstance(logger, logging.Logger) else MISSING
+
+
+def _get_logger(t: Tracer, name: Value = None) -> Value:
+    if type(name := t.resolve(name)) not in (str, type(None)):
+        raise WillRaise("a logger's name is not a string")
+    logger = t.guards.call(_existing_logger, t.guards.constant(name))
+    if t.guards.is_missing(logger):
+        raise Handover("a logger is made")
+    return logger
+
+
 @once_imported("logging")
 def _register() -> None:
     logging = sys.modules["logging"]
     is_enabled = logging.Logger.isEnabledFor  # it fills a cache, which nobody can tell
     handles(is_enabled)(lambda t, logger, level: _ask(t, is_enabled, logger, _level(t, level)))
     handles(logging.Logger._log)(_log)
+    handles(logging.getLogger)(_get_logger)

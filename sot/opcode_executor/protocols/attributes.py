@@ -141,6 +141,11 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
     raise Unsupported(f"a descriptor of type {kind.__name__} is not simulated")
 
 
+def _is_record(value: Value) -> bool:
+    """Whether it is like `sys.float_info`."""
+    return type(value) is Instance and is_static_type(value.cls) and issubclass(value.cls, tuple)
+
+
 def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> Value:
     if instance is UNREAD and kind in (property, types.MemberDescriptorType, _TUPLE_GETTER):
         return attribute
@@ -156,6 +161,8 @@ def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> 
         is_table = instance is not UNREAD and attribute.value.__name__ == "__dict__"
         if is_table and (table := table_of(t, instance)):
             return table
+    if is_member and _is_record(instance):
+        return t.guards.attribute(instance.source, attribute.value.__name__)
     if is_member:
         offset = _slot_offset(t, attribute, instance)
         if offset in instance.slots or instance.source is None:

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 _PARTIAL_PARTS = ("func", "args", "keywords")
 _PLACEHOLDER = getattr(functools, "Placeholder", None)
-_IMMUTABLE = (str, bytes, int, float, complex, frozenset, np.dtype)
+_IMMUTABLE = (str, bytes, int, float, complex, frozenset, range, slice, np.dtype)
 
 
 def call(

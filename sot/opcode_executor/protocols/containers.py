@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import types
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.guards import FIELD_OFFSETS, GuardOp
@@ -10,6 +11,7 @@ from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt, hint
+from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops import views
 from ..inputs import MAX_ITEMS, let_go
@@ -29,6 +31,7 @@ from ..values import (
     describe,
     is_plain,
     replay_set,
+    type_of,
 )
 from . import attributes, calls, constants, exceptions, iteration, natives, numbers, operators
 from .exceptions import rehearse
@@ -82,7 +85,7 @@ def no_such_key(key: Value) -> WillRaise:
 
 def find(t: Tracer, table: Table, key: Value) -> Value:
     """`lookup` for any key. The real dict is asked if the key cannot be one that was written."""
-    key = t.resolve(key)
+    key = natives.as_builtin(t, t.resolve(key), "__hash__", "__eq__")
     is_untouched = not (table.removals or table.entries or table.has_unknown_keys)
     if table.source is not None and is_untouched and type(key) is SymInt:
         table.any_key_matters = True
@@ -94,20 +97,27 @@ def _is_simple_key(key: Any) -> bool:
     return type(key) in _KEY_TYPES or (type(key) is tuple and all(map(_is_simple_key, key)))
 
 
+def _read_keys(t: Tracer, table: Table, source: Source) -> tuple[Any, ...]:
+    if len(source.value) > MAX_ITEMS:
+        raise Unsupported(f"a dict of more than {MAX_ITEMS} items is read whole")
+    if not all(map(_is_simple_key, keys := tuple(dict.keys(source.value)))):
+        if table.cls is not dict or table.holder is not None:
+            raise Unsupported("a subclass of dict that has objects as keys is read whole")
+        return tuple(constants.key(t, key) for key in t.resolve(t.guards.call(tuple, source)))
+    t.history.specialise(f"{source}.keys()", keys)
+    t.guards.check(GuardOp.HAS_KEYS, source, t.guards.constant(keys))
+    # An OrderedDict has an order of its own.
+    return keys if table.cls is dict else t.guards.pin_equal(t.guards.call(tuple, source))
+
+
 def entries(t: Tracer, value: Value) -> dict[Any, Value]:
     table = t.resolve(value)
     if type(table) is not Table:
         raise Unsupported(f"{describe(table)} is used as a dict")
     _require_known_keys(table)
     if not table.complete and (source := table.source) is not None:
-        keys = tuple(dict.keys(source.value)) if len(source.value) <= MAX_ITEMS else None
-        if keys is None or not all(map(_is_simple_key, keys)):
-            raise Unsupported("a dict is too large to read whole, or has objects as keys")
-        t.history.specialise(f"{source}.keys()", keys)
-        t.guards.check(GuardOp.HAS_KEYS, source, t.guards.constant(keys))
-        if table.cls is not dict:  # an OrderedDict has an order of its own
-            keys = t.guards.pin_equal(t.guards.call(tuple, source))
-        found = {key: t.guards.dict_item(source, t.guards.constant(key)) for key in keys}
+        keys = _read_keys(t, table, source)
+        found = {key: t.guards.dict_item(source, t.inputs.source_of(key)) for key in keys}
         t.journal.set(table, "entries", found | table.entries)
         t.journal.set(table, "complete", True)
     return table.entries
@@ -283,11 +293,37 @@ def _replace_unread_item(t: Tracer, target: ListValue, index: Int, value: Value)
     t.journal.defer(target, "call", list.__setitem__, target, index, value)
 
 
+def _array_key(t: Tracer, key: Value) -> Value:
+    """With the members of IntEnums as ints."""
+    if type(key) is tuple and any(type(t.resolve(part)) is Instance for part in key):
+        return tuple(_array_key(t, t.resolve(part)) for part in key)
+    return natives.as_builtin(t, key) if issubclass(type_of(key), int) else key
+
+
+def _is_annotation(t: Tracer, value: Value) -> bool:
+    """Whether subscripting it only describes a type, as `list[int]` and `NDArray[...]` do."""
+    if type(value) is Instance:
+        return (
+            value.source is not None
+            and value.cls.__module__ in ("typing", "types")
+            and (value.cls is not types.MappingProxyType)
+        )
+    return isinstance(value, type) and is_static_type(value) and hasattr(value, "__class_getitem__")
+
+
+def _annotation(t: Tracer, value: Value) -> Source:
+    if type(value) is tuple:
+        return t.guards.pack([_annotation(t, item) for item in value])
+    if _is_annotation(t, value := t.resolve(value)) or isinstance(value, type):
+        return t.inputs.source_of(value)
+    return t.guards.constant(constants.key(t, constants.of(t, value)))
+
+
 def get_item(t: Tracer, container: Value, key: Value) -> Value:
     container, key = t.resolve(container), t.resolve(key)
     match container:
         case Array():
-            return array_indexing.get_item(t, container, key)
+            return array_indexing.get_item(t, container, _array_key(t, key))
         case ListValue(items=None) if type(key) is not slice:
             return _unread_item(t, container, numbers.to_index(t, key))
         case ListValue(items=None) if (ends := _indices_at_an_end(t, container, key)) is not None:
@@ -311,6 +347,10 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
         case Range() if type(key) is not slice:
             index = views.normalize_index(t.graph, numbers.to_index(t, key), length(t, container))
             return container.start + index * container.step
+        case Instance() | type() if _is_annotation(t, container):
+            parts = _annotation(t, container), _annotation(t, key)
+            rehearse(operator.getitem, *(part.value for part in parts))
+            return t.guards.call(operator.getitem, *parts)
         case Instance():
             return calls.call(t, attributes.require_special(t, container, "__getitem__"), [key])
         case type():
@@ -328,7 +368,7 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
     container, key, deletes = t.resolve(container), t.resolve(key), value is MISSING
     match container:
         case Array() if not deletes:
-            array_indexing.set_item(t, container, key, value)
+            array_indexing.set_item(t, container, _array_key(t, key), value)
         case Table(complete=False) if type(key) is SymInt and not deletes:
             container.any_key_matters = True
             t.journal.set(container, "has_unknown_keys", True)

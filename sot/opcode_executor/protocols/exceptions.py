@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from ..._cfast.instructions import MISSING
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Handover, Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...ops import calls as rehearsals
 from ..snapshots import Snapshot, Stop
@@ -51,9 +51,7 @@ class Traceback(Simulated):
         self.origin, self.where = origin, where
 
     def recipe(self) -> NoReturn:
-        reason = Unsupported("an exception that was caught outlives the graph")
-        reason.where = self.where
-        raise Stop(self.origin, reason)
+        raise Stop(self.origin, Handover("an exception that was caught outlives the graph"))
 
 
 class Raised(WillRaise):
@@ -69,6 +67,10 @@ class Doubt(NamedTuple):
 
     origin: Snapshot
     reason: Unsupported
+
+    def stop(self) -> Stop:
+        """It is caught. Python raises it and runs the handler, as after a side exit."""
+        return Stop(self.origin, Handover(str(self.reason)))
 
 
 def with_arguments(failure: WillRaise, args: Value) -> WillRaise:
@@ -173,7 +175,7 @@ def again(t: Tracer, error: Instance) -> Raised:
 
 def matches(t: Tracer, error: Instance, classes: Value) -> bool:
     if t.doubt is not None and error.source is None and error.slots.get(ARGS) is UNREAD:
-        raise Unsupported(str(t.doubt.reason))
+        raise t.doubt.stop()
     classes = t.resolve(classes)
     candidates = [t.resolve(cls) for cls in (classes if type(classes) is tuple else [classes])]
     if not all(isinstance(c, type) and BaseException in attributes.mro(t, c) for c in candidates):

@@ -46,7 +46,7 @@ _ABOUT_THE_OBJECT = ("__getattribute__", "__setattr__", "__delattr__", "__sizeof
 
 def is_inherited(t: Tracer, cls: type, name: str) -> bool:
     """Whether a class has this method from its built-in base."""
-    return t.resolve(attributes.lookup(t, cls, name)) is getattr(base_of(cls), name)
+    return t.resolve(attributes.lookup(t, cls, name)) is getattr(base_of(cls), name, MISSING)
 
 
 def contents(t: Tracer, value: Value) -> Value:
@@ -62,6 +62,7 @@ def _read(t: Tracer, instance: Instance) -> Value:
     base, source = base_of(attributes.mro(t, instance.cls)[0]), instance.source
     if base in _EXACT_COPIES and source is not None:
         return t.resolve(t.guards.call(_EXACT_COPIES[base], source))
+    base = tuple if issubclass(base, tuple) else base
     hooks = ("__len__", *(_ORDERED_HOOKS if base is Ordered else ()))
     if base not in CONTAINERS or not all(is_inherited(t, instance.cls, name) for name in hooks):
         raise Unsupported(f"a built-in method is called on {describe(instance)}")
@@ -98,6 +99,14 @@ def _extends(value: Value, base: type) -> bool:
     return type(value) is Instance and issubclass(value.cls, base)
 
 
+def as_builtin(t: Tracer, value: Value, *methods: str) -> Value:
+    """The int or str that an object is, like an IntEnum's member, if it inherits these methods."""
+    is_like_one = type(value) is Instance and base_of(value.cls) in _EXACT_COPIES
+    if is_like_one and all(is_inherited(t, value.cls, name) for name in methods):
+        return contents(t, value)
+    return value
+
+
 def is_field(descriptor: Any) -> bool:
     kinds = (types.GetSetDescriptorType, types.MemberDescriptorType)
     return type(descriptor) in kinds and descriptor in FIELDS
@@ -116,7 +125,9 @@ def read_field(t: Tracer, instance: Value, descriptor: Any) -> Value:
         args = instance.slots[ARGS] if instance.native is UNREAD else instance.native
         value = next(iter(args), None) if type(args) is tuple else UNREAD
     if value is UNREAD:
-        raise Unsupported(f"{descriptor.__name__} of an error that Python raises is read")
+        if TRACEBACK in instance.slots:
+            instance.slots[TRACEBACK].recipe()
+        raise Unsupported(f"{descriptor.__name__} of {describe(instance)} is read")
     return t.guards.call(sys.exception) if value is exceptions.CALLERS else value
 
 

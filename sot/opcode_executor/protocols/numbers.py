@@ -10,12 +10,14 @@ import numpy as np
 
 from ..._cfast.guards import MAX_CALL_ARGS
 from ..._errors import Unsupported, WillRaise
+from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt, hint, product, term_hints
 from ...guards.sources import Source
 from ...ops.calls import rehearse_quietly
 from ..inputs import SCALAR_TYPES, fits_a_register
+from ..library import array_numbers
 from ..values import Instance, Number, Value, describe, type_of
-from . import attributes, calls, exceptions
+from . import attributes, calls, exceptions, natives
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -135,7 +137,9 @@ def is_index(value: Value) -> bool:
 def to_index(t: Tracer, value: Value) -> Int:
     """`operator.index`, for a result that fits a register."""
     value = t.resolve(value)
-    if type(value) is Instance:
+    if type(value) is Array and not value.ndim and value.dtype.kind in "iu":
+        value = array_numbers.known(t, value)
+    if type(value := natives.as_builtin(t, value)) is Instance:
         value = t.resolve(calls.call(t, attributes.require_special(t, value, "__index__"), []))
     if type(value) is not SymInt and (is_index(value) or type(value) is bool):
         value = compute(t, int, value)

@@ -26,7 +26,6 @@ from ..values import (
     Table,
     TableView,
     Value,
-    base_of,
     describe,
     type_of,
 )
@@ -235,9 +234,12 @@ def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
     if not isinstance(a, tuple | ListValue):
         return MISSING
     if isinstance(a, ListValue) and found.in_place:
-        if found.function is not operator.add:
+        if found.function is operator.mul and numbers.is_index(b):
+            containers.set_item(t, a, slice(None), binary(t, "*", a, b))
+        elif found.function is operator.add:
+            calls.call(t, list.extend, [a, b])
+        else:
             return MISSING
-        calls.call(t, list.extend, [a, b])
         return a
     cls: type | None = tuple if isinstance(a, tuple) else list
     if found.function is operator.add and (cls := _common_sequence(a, b)):
@@ -292,18 +294,27 @@ def _takes_over(t: Tracer, found: _Operator, array: Value, other: Instance) -> b
     return type_of(priority) in (int, float) and truth(t, binary(t, ">", priority, 0))
 
 
-def _is_plain_number(t: Tracer, value: Value, method: str) -> bool:
-    """Whether it is like an IntEnum's member: a number whose class leaves the operator alone."""
-    return (
-        base_of(value.cls) in (int, float)
-        and hasattr(base_of(value.cls), method)
-        and natives.is_inherited(t, value.cls, method)
-    )
+class _Int(int):
+    pass
+
+
+_SUBCLASSES_ARE_STRONG = (np.zeros(1, np.int8) + _Int()).dtype == np.int64
+
+
+def _as_operand(t: Tracer, found: _Operator, value: Instance) -> Value:
+    """What NumPy makes of an IntEnum's member or the like, or else None."""
+    hooks = (found.reflected, "__array_ufunc__", "__array_priority__", "__array__")
+    if type(number := natives.as_builtin(t, value, *hooks)) is not int or abs(number) >= 2**63:
+        return None
+    is_usual = _SUBCLASSES_ARE_STRONG and found.function is not operator.pow
+    return np.int64(number) if is_usual else None
 
 
 def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
     """Python's rules for operands whose classes define the operator."""
     _refuse_odd_arrays(a, b)
+    if type_of(a) is np.ndarray and (number := _as_operand(t, found, b)) is not None:
+        return array_operators.binary(t, found.function, a, number, found.in_place is not None)
     if array_operators.is_numpy(a):
         if not _takes_over(t, found, a, b):
             raise Unsupported(f"an array is combined with {describe(b)}")
@@ -311,8 +322,10 @@ def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
         if is_same(t, result, NotImplemented):
             raise Unsupported(f"{describe(b)} declines an array")
         return result
-    if numbers.is_known(a) and _is_plain_number(t, b, found.reflected):
-        return numbers.binary(t, found.function, a, natives.contents(t, b))
+    if numbers.is_known(a) and numbers.is_known(
+        number := natives.as_builtin(t, b, found.reflected)
+    ):
+        return numbers.binary(t, found.function, a, number)
     for receiver, name, other in _attempts(t, found, a, b):
         if not isinstance(receiver, Instance):
             if _declines(found, receiver, other):

@@ -45,7 +45,7 @@ def chatty(x, index):
     print("first", x)
     y = 1 / x
     LOG.info("inverse %s of %d", y, len(x))
-    LOG.debug("unheard %s", y)
+    logging.getLogger("tests.output").debug("unheard %s", y)
     x += 1
     y[0] = np.log(x - 2)[1]
     LOG.warning(f"{x} {y[0]:.2f}")

@@ -117,9 +117,20 @@ def test_an_exception_that_is_kept_has_its_traceback():
         return x * 2
 
     logs = [], []
-    f(X, logs[0]), sot.symbolic_translate(f)(X, logs[1])
+    f(X, logs[0]), sot.symbolic_translate(f, strict=True)(X, logs[1])
     assert story(logs[1][1]) == story(logs[0][1])
-    assert "outlives the graph" in reasons()[0]
+
+
+@pytest.mark.parametrize("attempt", [lambda x: x + np.ones(3), lambda x: x[9], lambda x: x.nothing])
+def test_python_raises_an_error_whose_message_is_its_own(attempt):
+    def f(x):
+        try:
+            x = attempt(x * 2)
+        except (ValueError, IndexError, AttributeError) as error:
+            message = str(error)
+        return x + 1, message
+
+    compare(f, (X,), (X,), strict=True)
 
 
 def test_an_exception_from_outside_is_changed_as_python_changes_it():
