@@ -216,7 +216,10 @@ class Super(Simulated):
 
 
 class Iterator(Simulated):
-    reads_changed = False  # whether it is tied to a container from outside that was written to
+    @property
+    def reads_changed(self) -> bool:
+        """Whether it is tied to a container from outside that was written to."""
+        return False
 
     def next(self, t: Tracer) -> Value:
         """The next item, or MISSING."""

@@ -192,4 +192,4 @@ class Revival:
 
 
 def is_revived(generator: Any) -> bool:
-    return generator.gi_code.co_consts[-1:] == (_REFILL,)
+    return any(constant is _REFILL for constant in generator.gi_code.co_consts[-1:])

@@ -39,7 +39,7 @@ _MATH = [
 ]
 
 _MAX_GETTER_PARTS = 8
-_CONVERSIONS = {
+_CONVERSIONS: dict[Any, str] = {
     **{int: "__int__", float: "__float__", complex: "__complex__", round: "__round__"},
     **{math.floor: "__floor__", math.ceil: "__ceil__", math.trunc: "__trunc__"},
 }

@@ -147,7 +147,7 @@ def _take(t: Tracer, method: Any, deque: Value, /, *args: Value) -> Value:
 
 
 class _DequeIterator(Iterator):
-    cls = type(iter(Deque()))
+    cls: type = type(iter(Deque()))
 
     def __init__(self, t: Tracer, deque: Instance) -> None:
         self.deque, self.steps = deque, _steps(deque)

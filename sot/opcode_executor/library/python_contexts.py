@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from ..tracer import Tracer
 
 Variable = contextvars.ContextVar
-_ERRSTATE = umath._extobj_contextvar  # type: ignore[attr-defined]
-_MAKE_ERRSTATE = umath._make_extobj  # type: ignore[attr-defined]
+_ERRSTATE = umath._extobj_contextvar
+_MAKE_ERRSTATE: Any = umath._make_extobj
 _MODES = ("ignore", "warn", "raise", "call", "print", "log")
 # Deferred output must find these as they were, so they are left to Python.
 _SEEN_BY_OUTPUT = ("format_options", "warnings_context")

@@ -20,6 +20,7 @@ from ..protocols import (
     containers,
     generators,
     iteration,
+    iterators,
     numbers,
     operators,
 )
@@ -46,24 +47,24 @@ def _range(t: Tracer, first: Value, second: Value = MISSING, step: Value = 1, /)
 
 @handles(enumerate)
 def _enumerate(t: Tracer, iterable: Value, start: Value = 0) -> Value:
-    return iteration.Enumerate(iteration.inner_iterator(t, iterable), numbers.to_index(t, start))
+    return iterators.Enumerate(iteration.inner_iterator(t, iterable), numbers.to_index(t, start))
 
 
 @handles(zip)
 def _zip(t: Tracer, *iterables: Value, strict: Value = False) -> Value:
     inners = tuple(iteration.inner_iterator(t, iterable) for iterable in iterables)
-    return iteration.Zip(inners, operators.truth(t, strict))
+    return iterators.Zip(inners, operators.truth(t, strict))
 
 
 @handles(map)
 def _map(t: Tracer, function: Value, first: Value, /, *others: Value) -> Value:
     inners = tuple(iteration.inner_iterator(t, iterable) for iterable in (first, *others))
-    return iteration.Zip(inners, False, function)
+    return iterators.Zip(inners, False, function)
 
 
 @handles(filter)
 def _filter(t: Tracer, function: Value, iterable: Value, /) -> Value:
-    return iteration.Filter(t.resolve(function), iteration.inner_iterator(t, iterable))
+    return iterators.Filter(t.resolve(function), iteration.inner_iterator(t, iterable))
 
 
 @handles(itertools.product)
@@ -72,7 +73,7 @@ def _product(t: Tracer, *iterables: Value, repeat: Value = 1) -> Value:
     repeat = numbers.to_fixed_index(t, repeat)
     if not 0 < repeat < 8:
         raise Unsupported("a product is too large to follow")
-    return iteration.Choices(itertools.product, *pools * repeat)
+    return iterators.Choices(itertools.product, *pools * repeat)
 
 
 @handles_each(
@@ -83,7 +84,7 @@ def _choices(t: Tracer, cls: Any, /, iterable: Value, r: Value = None) -> Value:
     is_whole = cls is itertools.permutations and t.resolve(r) is None
     if not 0 <= (count := len(pool) if is_whole else numbers.to_fixed_index(t, r)) <= MAX_ITEMS:
         raise Unsupported(f"{describe(cls)} is asked for {count} items at a time")
-    return iteration.Choices(cls, pool, count)
+    return iterators.Choices(cls, pool, count)
 
 
 @handles_each(*filter(None, stand_ins.ITERATORS))
@@ -104,15 +105,15 @@ def _reversed(t: Tracer, sequence: Value, /) -> Value:
         if type(sequence) is Instance and iteration.is_sequence(t, sequence):
             return iteration.stand_in(t, stand_ins.backwards, reversed, [sequence])
     if isinstance(sequence, Table | TableView):
-        view = sequence if type(sequence) is TableView else TableView(sequence, "keys")
-        return iteration.ByCount(t, view, backwards=True)
+        view = sequence if isinstance(sequence, TableView) else TableView(sequence, "keys")
+        return iterators.ByCount(t, view, backwards=True)
     if not isinstance(sequence, tuple | str | ListValue | Range | Array):
         raise Unsupported(f"{describe(sequence)} is reversed")
     last = containers.length(t, sequence) - 1
     if isinstance(sequence, Range):
         start, step = sequence.start, sequence.step
-        return iteration.ByIndex(Range(start + last * step, start - step, -step))
-    return iteration.ByIndex(sequence, t.inputs.specialise(last), -1)
+        return iterators.ByIndex(Range(start + last * step, start - step, -step))
+    return iterators.ByIndex(sequence, t.inputs.specialise(last), -1)
 
 
 @handles(next)

@@ -27,7 +27,7 @@ _UNFIT, _MEMORY, _FILE = range(3)
 def _destination(stream: Any, sample: str) -> int:
     """Where a built-in stream would put this text, if it would take it."""
     if isinstance(stream, io.StringIO):
-        return _UNFIT if io.StringIO.closed.__get__(stream) else _MEMORY  # type: ignore[attr-defined]
+        return _UNFIT if io.StringIO.closed.__get__(stream) else _MEMORY
     buffer = stream.buffer
     raw = buffer.raw if type(buffer) in (io.BufferedWriter, io.BufferedRandom) else buffer
     if type(raw) not in (io.FileIO, io.BytesIO) and not _is_foreign(type(raw)):

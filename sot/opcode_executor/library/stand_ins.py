@@ -211,7 +211,7 @@ def _grouping(iterator, key):
 
     label = _END
     while True:
-        state[2] = ticket = []
+        state[2] = ticket = object()
         while state[1] is _END or (label is not _END and state[1] in [label]):
             if not step():
                 return

@@ -13,11 +13,10 @@ import numpy as np
 
 from ..._cfast import guards as native
 from ..._cfast.instructions import MISSING
-from ..._cfast.wrapper import Wrapper
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
-from ..inputs import DESCRIPTORS, is_cython_function
+from ..inputs import DESCRIPTORS
 from ..library import array_attributes, array_operators
 from ..values import (
     UNREAD,
@@ -32,12 +31,11 @@ from ..values import (
     describe,
     type_of,
 )
-from . import calls, constants, containers, exceptions, functions, natives, numbers
+from . import calls, constants, containers, descriptors, exceptions, functions, natives, numbers
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
-_TUPLE_GETTER = type(vars(collections.namedtuple("Sample", "field"))["field"])
 # Built-in types that name the attribute hooks themselves, but with `object`'s behaviour.
 GENERIC_OWNERS = (
     *(object, tuple, list, dict, set, frozenset, int, float, str, BaseException),
@@ -91,91 +89,6 @@ def _is_per_thread(t: Tracer, cls: type) -> bool:
     return issubclass(cls, threading.local) and natives.is_inherited(t, cls, "__init__")
 
 
-def _is_data_descriptor(t: Tracer, attribute: Value) -> bool:
-    cls = class_of(t, attribute)
-    return any(lookup(t, cls, name) is not MISSING for name in ("__set__", "__delete__"))
-
-
-def _part(t: Tracer, descriptor: Value, name: str) -> Source:
-    return t.guards.attribute(t.inputs.source_of(descriptor), name)
-
-
-def _slot_offset(t: Tracer, descriptor: Value, instance: Value) -> int:
-    source = t.inputs.source_of(descriptor)
-    offset = native.slot_offset(source.value)
-    if (
-        offset < 0
-        or type(instance) is not Instance
-        or source.value.__objclass__ not in instance.cls.__mro__
-    ):
-        raise Unsupported(f"{source.value.__name__} is an attribute of a built-in type")
-    t.guards.pin_equal(t.guards.call(native.slot_offset, source))
-    return offset
-
-
-def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
-    """`attribute.__get__(instance, cls)`, where `instance` is UNREAD for access on the class."""
-    kind = class_of(t, attribute)
-    if lookup(t, kind, "__get__") is MISSING:
-        return attribute
-    if kind is staticmethod:
-        return _part(t, attribute, "__func__")
-    if kind is classmethod:
-        if type(function := t.resolve(_part(t, attribute, "__func__"))) is Function:
-            return Method(function, cls)
-    elif kind is types.FunctionType or issubclass(kind, Wrapper) or is_cython_function(kind):
-        return attribute if instance is UNREAD else Method(attribute, instance)
-    elif kind in DESCRIPTORS[:2] and type(t.resolve(attribute)) is kind:
-        if instance is UNREAD:
-            return attribute
-        is_slot = kind is types.WrapperDescriptorType
-        bound_type = types.MethodWrapperType if is_slot else types.BuiltinMethodType
-        return Method(t.resolve(attribute), instance, bound_type)
-    elif kind is types.ClassMethodDescriptorType and type(t.resolve(attribute)) is kind:
-        return Method(t.resolve(attribute), cls, types.BuiltinMethodType)
-    elif is_static_type(kind):
-        return _bind_builtin(t, t.inputs.source_of(attribute), kind, instance)
-    else:
-        owner = None if instance is UNREAD else instance
-        return calls.call(t, require_special(t, t.resolve(attribute), "__get__"), [owner, cls])
-    raise Unsupported(f"a descriptor of type {kind.__name__} is not simulated")
-
-
-def _is_record(value: Value) -> bool:
-    """Whether it is like `sys.float_info`."""
-    return type(value) is Instance and is_static_type(value.cls) and issubclass(value.cls, tuple)
-
-
-def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> Value:
-    if instance is UNREAD and kind in (property, types.MemberDescriptorType, _TUPLE_GETTER):
-        return attribute
-    if kind is property:
-        return calls.call(t, _part(t, attribute, "fget"), [instance])
-    if kind is _TUPLE_GETTER:
-        _, (index, _) = t.guards.pin(attribute).__reduce__()  # it does not refer to its class
-        return containers.get_item(t, containers.items(t, instance), index)
-    if instance is not UNREAD and natives.is_field(attribute.value):
-        return natives.read_field(t, instance, t.guards.pin(attribute))
-    is_member = kind is types.MemberDescriptorType
-    if kind is types.GetSetDescriptorType or is_member:
-        is_table = instance is not UNREAD and attribute.value.__name__ == "__dict__"
-        if is_table and (table := table_of(t, instance)):
-            return table
-    if is_member and _is_record(instance):
-        return t.guards.attribute(instance.source, attribute.value.__name__)
-    if is_member:
-        offset = _slot_offset(t, attribute, instance)
-        if offset in instance.slots or instance.source is None:
-            return instance.slots.get(offset, MISSING)
-        value = t.guards.field(instance.source, attribute.value.__name__, offset)
-        return MISSING if t.guards.is_missing(value) else value
-    if attribute.value is object.__dict__["__class__"] and instance is not UNREAD:
-        t.guards.pin(attribute)
-        return type_of(instance)
-    owner = "a class" if instance is UNREAD else describe(instance)
-    raise Unsupported(f"an attribute of {owner} is computed in C")
-
-
 def table_of(t: Tracer, instance: Value) -> Table | None:
     """The object's `__dict__`, if it has one that can be followed."""
     if type(instance) not in (Instance, Function):
@@ -198,7 +111,7 @@ def table_of(t: Tracer, instance: Value) -> Table | None:
 def special(t: Tracer, value: Value, name: str) -> Value:
     """A bound special method, or MISSING. These are looked up on the class alone."""
     found = lookup(t, type_of(value), name)
-    return found if found is MISSING else bind(t, found, value, type_of(value))
+    return found if found is MISSING else descriptors.bind(t, found, value, type_of(value))
 
 
 def require_special(t: Tracer, value: Value, name: str) -> Value:
@@ -264,19 +177,19 @@ def get_generic(t: Tracer, instance: Instance | Function, name: str) -> Value:
     found = lookup(t, instance.cls, name)
     overrides_own = (
         found is not MISSING
-        and _is_data_descriptor(t, found)
+        and descriptors.is_data_descriptor(t, found)
         and lookup(t, class_of(t, found), "__get__") is not MISSING
     )
     if not overrides_own:
         table = table_of(t, instance)
         if table is not None and (own := containers.lookup(t, table, name)) is not MISSING:
             return own
-    return found if found is MISSING else bind(t, found, instance, instance.cls)
+    return found if found is MISSING else descriptors.bind(t, found, instance, instance.cls)
 
 
 def _get_of_instance(t: Tracer, instance: Instance, name: str) -> Value:
     if instance.cls is functools.partial and name in ("func", "args", "keywords"):
-        return _part(t, instance, name)
+        return descriptors.part(t, instance, name)
     try:
         if _is_generic(t, instance.cls, "__getattribute__"):
             value = get_generic(t, instance, name)
@@ -311,18 +224,18 @@ def _get_of_class(t: Tracer, cls: type, name: str) -> Value:
     if t.resolve(lookup(t, meta, "__getattribute__")) is not type.__getattribute__:
         raise Unsupported(f"the metaclass {meta.__name__} looks attributes up itself")
     on_meta = lookup(t, meta, name)
-    if on_meta is not MISSING and _is_data_descriptor(t, on_meta):
+    if on_meta is not MISSING and descriptors.is_data_descriptor(t, on_meta):
         if name in _CLASS_FIELDS and t.guards.pin(on_meta) is type.__dict__[name]:
-            return _part(t, cls, name)
+            return descriptors.part(t, cls, name)
         if on_meta.value is object.__dict__["__class__"]:
             return meta
-        return bind(t, on_meta, cls, meta)
+        return descriptors.bind(t, on_meta, cls, meta)
     if (found := lookup(t, cls, name)) is not MISSING:
-        return bind(t, found, UNREAD, cls)
+        return descriptors.bind(t, found, UNREAD, cls)
     if on_meta is not MISSING:
-        return bind(t, on_meta, cls, meta)
+        return descriptors.bind(t, on_meta, cls, meta)
     if (fallback := lookup(t, meta, "__getattr__")) is not MISSING:
-        return calls.call(t, bind(t, fallback, cls, meta), [name])
+        return calls.call(t, descriptors.bind(t, fallback, cls, meta), [name])
     return MISSING
 
 
@@ -338,7 +251,7 @@ def _get_of_super(t: Tracer, proxy: Super, name: str) -> Value:
             native.own_attribute, t.inputs.source_of(base), t.guards.constant(name)
         )
         if not t.guards.is_missing(found):
-            return bind(t, found, UNREAD if is_class else proxy.receiver, cls)
+            return descriptors.bind(t, found, UNREAD if is_class else proxy.receiver, cls)
     return MISSING
 
 
@@ -372,7 +285,7 @@ def assign_generic(t: Tracer, instance: Value, name: str, value: Value) -> None:
     """`object.__setattr__` and `object.__delattr__`"""
     found, deletes = lookup(t, instance.cls, name), value is MISSING
     args = [instance] if deletes else [instance, value]
-    if found is MISSING or not _is_data_descriptor(t, found):
+    if found is MISSING or not descriptors.is_data_descriptor(t, found):
         if (table := table_of(t, instance)) is None:
             raise WillRaise(
                 f"{describe(instance)} has no room for the attribute {name}", AttributeError
@@ -381,13 +294,13 @@ def assign_generic(t: Tracer, instance: Value, name: str, value: Value) -> None:
             raise WillRaise(f"{name} is not set", AttributeError)
         containers.store(t, table, name, value)
     elif (kind := class_of(t, found)) is property:
-        if t.resolve(method := _part(t, found, "fdel" if deletes else "fset")) is None:
+        if t.resolve(method := descriptors.part(t, found, "fdel" if deletes else "fset")) is None:
             raise WillRaise(f"the property {name} cannot be changed", AttributeError)
         calls.call(t, method, args)
     elif type(found) is Source and natives.is_field(found.value):
         natives.write_field(t, instance, t.guards.pin(found), value)
     elif kind is types.MemberDescriptorType:
-        offset = _slot_offset(t, found, instance)
+        offset = descriptors.slot_offset(t, found, instance)
         if deletes and get_generic(t, instance, name) is MISSING:
             raise WillRaise(f"{name} is not set", AttributeError)
         t.journal.set(instance, "slots", {**instance.slots, offset: value})

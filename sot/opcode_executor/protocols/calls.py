@@ -30,7 +30,7 @@ from ..values import (
     describe,
     type_of,
 )
-from . import attributes, containers, generators, natives
+from . import attributes, containers, descriptors, generators, natives
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -70,7 +70,7 @@ def call(
         return call(t, t.guards.constant(callee._implementation), args, kwargs)
     if isinstance(callee, type) and not is_static_type(callee):
         method = attributes.lookup(t, meta := attributes.metaclass(t, callee), "__call__")
-        return call(t, attributes.bind(t, method, callee, meta), args, kwargs)
+        return call(t, descriptors.bind(t, method, callee, meta), args, kwargs)
     raise Unsupported(f"{describe(callee)} is called")
 
 

@@ -10,7 +10,7 @@ from ..._cfast.guards import FIELD_OFFSETS, GuardOp
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
-from ...graph.symbolic import Int, SymInt, hint
+from ...graph.symbolic import Int, SymInt
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops import views
@@ -33,7 +33,17 @@ from ..values import (
     replay_set,
     type_of,
 )
-from . import attributes, calls, constants, exceptions, iteration, natives, numbers, operators
+from . import (
+    attributes,
+    calls,
+    constants,
+    exceptions,
+    iteration,
+    natives,
+    numbers,
+    operators,
+    unread,
+)
 from .exceptions import rehearse
 
 if TYPE_CHECKING:
@@ -170,13 +180,14 @@ def items(t: Tracer, sequence: Value) -> tuple[Value, ...]:
     if type(sequence) is not ListValue:
         raise Unsupported(f"{describe(sequence)} is used as a list or tuple")
     if sequence.items is None:
+        assert sequence.source is not None
         if t.guards.length(sequence.source).value > MAX_ITEMS:
             raise Unsupported(f"a sequence of more than {MAX_ITEMS} items is read whole")
         found = [*t.inputs.read_items(sequence.source), *sequence.appended]
         for index, item in sequence.replaced:
             found[t.inputs.specialise(index)] = item
         t.journal.set(sequence, "items", tuple(found))
-    return sequence.items  # type: ignore[no-any-return]
+    return sequence.items or ()
 
 
 def change_list(t: Tracer, target: ListValue, method: Any, *args: Value) -> Value:
@@ -236,63 +247,6 @@ def _index_key(t: Tracer, key: Value) -> int | slice:
     return slice(*(None if part is None else numbers.to_fixed_index(t, part) for part in parts))
 
 
-def _real_size(t: Tracer, sequence: Source) -> Int:
-    return t.guards.symbol(t.guards.length(sequence), is_size=True)
-
-
-def _place(t: Tracer, index: Int, size: Int, cls: type = list, use: str = "") -> Int:
-    """An index counted from the start."""
-    try:
-        return views.normalize_index(t.graph, index, size)
-    except WillRaise:
-        message = f"{'list' if issubclass(cls, list) else 'tuple'} {use}index out of range"
-        raise exceptions.with_arguments(WillRaise(message, IndexError), (message,)) from None
-
-
-def _real_item(t: Tracer, sequence: Source, index: Int) -> Source:
-    """One item of a real list or tuple, whatever the others are."""
-    _place(t, index, _real_size(t, sequence), type(sequence.value))
-    return t.guards.sequence_item(sequence, index)
-
-
-def _unread_item(t: Tracer, sequence: ListValue, index: Int) -> Value:
-    assert sequence.source is not None
-    if not (sequence.appended or sequence.replaced):
-        return _real_item(t, sequence.source, index)
-    size = _real_size(t, sequence.source)
-    index = _place(t, index, size + len(sequence.appended))
-    for place, item in reversed(sequence.replaced):
-        if t.guards.equal(place, index):
-            return item
-    if t.guards.at_least(index, size):
-        return sequence.appended[t.inputs.specialise(index - size)]
-    return t.guards.sequence_item(sequence.source, index)
-
-
-def _indices_at_an_end(t: Tracer, sequence: ListValue, key: slice) -> range | None:
-    """For `[:k]` or `[-k:]` of a list that has that many items, however many more."""
-    assert sequence.source is not None
-    match tuple(map(t.resolve, (key.start, key.stop, key.step))):
-        case (None, int(stop), None) if 0 <= stop <= MAX_ITEMS:
-            indices = range(stop)
-        case (int(start), None, None) if -MAX_ITEMS <= start < 0:
-            indices = range(start, 0)
-        case _:
-            return None
-    size = _real_size(t, sequence.source) + len(sequence.appended)
-    return indices if t.guards.at_least(size, len(indices)) else None
-
-
-def _replace_unread_item(t: Tracer, target: ListValue, index: Int, value: Value) -> None:
-    assert target.source is not None
-    size = _real_size(t, target.source) + len(target.appended)
-    place = _place(t, index, size, use="assignment ")
-    if hint(place) < len(target.source.value):
-        let_go(list.__getitem__(target.source.value, hint(place)))
-    t.journal.set(target, "replaced", (*target.replaced, (place, value)))
-    t.journal.defer(target, "call", list.__setitem__, target, index, value)
-
-
 def _array_key(t: Tracer, key: Value) -> Value:
     """With the members of IntEnums as ints."""
     if type(key) is tuple and any(type(t.resolve(part)) is Instance for part in key):
@@ -325,16 +279,18 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
         case Array():
             return array_indexing.get_item(t, container, _array_key(t, key))
         case ListValue(items=None) if type(key) is not slice:
-            return _unread_item(t, container, numbers.to_index(t, key))
-        case ListValue(items=None) if (ends := _indices_at_an_end(t, container, key)) is not None:
+            return unread.item(t, container, numbers.to_index(t, key))
+        case ListValue(items=None) if (
+            ends := unread.indices_at_an_end(t, container, key)
+        ) is not None:
             return ListValue(
-                tuple(_unread_item(t, container, index) for index in ends), cls=container.cls
+                tuple(unread.item(t, container, index) for index in ends), cls=container.cls
             )
         case tuple() if type(key) is SymInt and (t.inputs.origin(container) or is_plain(container)):
-            return _real_item(t, t.inputs.source_of(container), key)
-        case tuple() | ListValue():
-            if type(container) is tuple:
-                return rehearse(operator.getitem, container, _index_key(t, key))
+            return unread.real_item(t, t.inputs.source_of(container), key)
+        case tuple():
+            return rehearse(operator.getitem, container, _index_key(t, key))
+        case ListValue():
             result: Value = rehearse(operator.getitem, [*items(t, container)], _index_key(t, key))
             return ListValue(tuple(result), cls=container.cls) if type(key) is slice else result
         case Table():
@@ -378,7 +334,7 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
         case ListValue() if deletes:
             change_list(t, container, list.__delitem__, _index_key(t, key))
         case ListValue(items=None) if type(key) is not slice:
-            _replace_unread_item(t, container, numbers.to_index(t, key), value)
+            unread.replace_item(t, container, numbers.to_index(t, key), value)
         case ListValue():
             value = tuple(iteration.collect(t, value)) if type(key) is slice else value
             change_list(t, container, list.__setitem__, _index_key(t, key), value)

@@ -194,12 +194,7 @@ def _are_equal(t: Tracer, a: Value, b: Value) -> Value:
         same = all(equal(t, x, y) for x, y in zip(left, right, strict=False))
         return same and len(left) == len(right)
     if type(a) is type(b) is Table:
-        left, right = containers.entries(t, a), containers.entries(t, b)
-        if a.cls is b.cls is not dict and [*left] != [*right] and left.keys() == right.keys():
-            return False
-        if left.keys() == right.keys():
-            return all(equal(t, value, right[key]) for key, value in left.items())
-        return MISSING if len(left) == len(right) else False
+        return _are_equal_dicts(t, a, b)
     for one, other in ((a, b), (b, a)):
         if isinstance(one, type) and isinstance(other, type):
             return one is other
@@ -211,6 +206,14 @@ def _are_equal(t: Tracer, a: Value, b: Value) -> Value:
         if type(one) in (tuple, ListValue) and numbers.is_known(other):
             return False
     return MISSING
+
+
+def _are_equal_dicts(t: Tracer, a: Table, b: Table) -> Value:
+    left, right = containers.entries(t, a), containers.entries(t, b)
+    if left.keys() != right.keys():  # Python would compare some values first
+        return MISSING if len(left) == len(right) else False
+    same = all(equal(t, value, right[key]) for key, value in left.items())
+    return same and (dict in (a.cls, b.cls) or [*left] == [*right])
 
 
 def _order(t: Tracer, symbol: str, left: tuple[Value, ...], right: tuple[Value, ...]) -> Value:
