@@ -11,6 +11,7 @@
 #define LONG_ROW 96 /* from here on, visiting rows one by one beats gathering several */
 #define ROWS_READ_AT_ONCE 8
 #define TILE_ROWS 32
+#define STEPS_PER_ASKING 64 /* a worker that asks the alarm takes a cache line from the caller */
 #define MAX_SPLITS 6
 #define STACK_BYTES 8192
 
@@ -119,8 +120,8 @@ static void visit_columns(const Walk *walk, SotLane *lanes, intptr_t unit) {
     /* With nothing to compute or gather, rows are taken where they lie. */
     const bool only_reads = sweep->all_direct && !sweep->kernel->op_count;
     const intptr_t at_once = rows_adjoin ? sweep->block / width : only_reads ? ROWS_READ_AT_ONCE : 1;
-    for (intptr_t row = 0; row < walk->reduced && !sot_interrupted(walk->sweep.run);
-         row += at_once) {
+    for (intptr_t row = 0, steps = 0; row < walk->reduced; row += at_once) {
+        if (++steps % STEPS_PER_ASKING == 0 && sot_interrupted(sweep->run)) return;
         const intptr_t rows = min(at_once, walk->reduced - row);
         sot_evaluate(&walk->sweep, lanes, (slice * walk->reduced + row) * walk->inner + column,
                      rows * width);
@@ -253,9 +254,10 @@ static void run_task(void *context, int task, int thread) {
     sot_prepare_lanes(&walk->sweep, lanes);
     sot_collect_errors(&walk->sweep, -1);
     const intptr_t end = walk->units * (task + 1) / walk->tasks;
-    for (intptr_t unit = walk->units * task / walk->tasks;
-         unit < end && !sot_interrupted(walk->sweep.run); unit++)
+    for (intptr_t unit = walk->units * task / walk->tasks; unit < end; unit++) {
+        if ((!thread || unit % STEPS_PER_ASKING == 0) && sot_interrupted(walk->sweep.run)) return;
         walk->visit(walk, lanes, unit);
+    }
 }
 
 static int walk_blocks(Walk *walk, bool alone) {
