@@ -45,7 +45,7 @@ def make_model(paddle: Any) -> Any:
 
 
 def measure(library: str) -> dict[str, Any]:
-    """Seconds per call, eager and then converted, for each task. None where the library fails."""
+    """Seconds per call, eager and then converted, for each task, or a peer's error."""
     paddle = importlib.import_module(library)
     data = np.random.default_rng(1).normal(size=(STEPS, BATCH, WIDTH)).astype("float32")
     inputs = paddle.to_tensor(data), paddle.to_tensor(STEPS)
@@ -67,7 +67,7 @@ def measure(library: str) -> dict[str, Any]:
         except Exception as error:
             if library == "sot":
                 raise
-            print(f"{library} cannot {task.__name__}: {error!r:.200}", file=sys.stderr)
+            figures[f"{task.__name__} error"] = f"{error!r:.100}"
             continue
         stopwatches = [Stopwatch(task, (model,)) for model in models]
         run_in_turns(*stopwatches)
@@ -112,6 +112,8 @@ def main() -> int:
                 f"sot is {peer / converted:.1f}x that   target 1x "
                 + ("met" if peer > converted else "MISSED")
             )
+        elif theirs:
+            print(f"{'':6} Paddle's AST mode fails: {theirs[f'{task} error']}")
     return 0 if all(is_equal for _, is_equal in ours.values()) else 1
 
 

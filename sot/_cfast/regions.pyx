@@ -86,7 +86,10 @@ cdef class Driver:
         self.instructions, self.slots = tuple(instructions), list(slots)
         self.inputs, self.result = tuple(inputs), result
 
-    cpdef run(self, tuple inputs):
+    def run(self, tuple inputs not None):
+        return self.execute(inputs)
+
+    cdef execute(self, tuple inputs):
         cdef list slots = self.slots[:]
         cdef Py_ssize_t position = 0, turns = 0, i
         cdef Instruction step
@@ -127,7 +130,7 @@ cdef class Driver:
 
 
 cdef class Dispatcher:
-    """Calls the first program whose guards hold. Subclasses give `miss(args, kwargs)`.
+    """Calls the first program whose guards hold. Subclasses give `add`, which traces.
 
     Each of `programs` starts with an entry that finds the inputs, and the driver that takes them.
     """
@@ -157,8 +160,16 @@ cdef class Dispatcher:
             inputs = find_inputs(<Entry?>program[0], roots)
             if inputs is not None:
                 self.latest = program
-                return (<Driver?>program[1]).run(inputs)
-        return self.miss(args, kwargs)
+                break
+        else:
+            program, inputs = self.add(args, kwargs)
+        try:
+            return (<Driver?>program[1]).execute(inputs)
+        except Exception as error:
+            if not getattr(error, "can_start_again", False):
+                raise
+        program, inputs = self.add(args, kwargs, use_specs=False)
+        return (<Driver?>program[1]).execute(inputs)
 
 
 cdef tuple find_inputs(Entry entry, tuple roots):

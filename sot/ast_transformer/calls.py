@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import copy
 import inspect
-import re
 import types
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,16 +14,17 @@ from .._cfast.entry import Entry
 from .._cfast.instructions import MISSING
 from ..graph.symbolic import SymInt
 from ..nn import Layer
-from ..program.errors import Dygraph2StaticException, is_ours, refusal, show
+from ..program.errors import Dygraph2StaticException
 from ..program.schedule import pruned
 from ..program.shapes import unknown_size
-from ..program.steps import Input, Place, Program, Region, TensorType
+from ..program.steps import Input, Program, Region, TensorType
 from ..tensor import dtypes
 from ..tensor.core import Tensor
 from ..tensor.state import state, switched_to
 from . import runtime
 from .convert import convert, is_rewritten
 from .lists import has_items, pack
+from .reporting import annotate, unbound_error, users_frames
 from .state import Holder, changed_keys
 from .trace import Trace, Wrappers
 from .watching import Watch
@@ -58,11 +57,15 @@ def trace_call(roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers
         try:
             result = runtime.callee(function)(*args, **kwargs)
             trace.check_innermost(trace.regions[0])
-            if reason := vars(trace).get("refusal"):
-                raise Dygraph2StaticException(reason)
+            if trace.refusal:
+                raise Dygraph2StaticException(trace.refusal)
             body = _finish(trace, result)
         except Exception as error:
-            raise _for_the_user(error, trace) from error.__cause__
+            if (clearer := unbound_error(error, trace)) is not None:
+                raise clearer.with_traceback(users_frames(error)) from None
+            annotate(error, trace)
+            error.__traceback__ = users_frames(error)
+            raise
         finally:
             _take_back_stand_ins(trace)
         outputs = [trace.type_of(x) for x in trace.leaves(result, None) if isinstance(x, Tensor)]
@@ -181,29 +184,3 @@ def _has_flipped_a_switch(trace: Trace) -> bool:
             if any(value is None or type(value) is bool for value in before):
                 return True
     return False
-
-
-def _for_the_user(error: Exception, trace: Trace) -> Exception:
-    """The error to show, with a traceback that has none of the rewriting's frames."""
-    entries, entry = [], error.__traceback__
-    while entry is not None:
-        entries.append(entry)
-        entry = entry.tb_next
-    code, line = entries[-1].tb_frame.f_code, entries[-1].tb_lineno
-    named = re.search(r"variable '(.+?)'", str(error)) if isinstance(error, NameError) else None
-    if lost := [each for each in trace.lost.values() if named and each.holder.name == named[1]]:
-        _, reason, advice, place = lost[-1]
-        read = Place(code.co_filename, line, code.co_name)
-        error = refusal(f"{reason}{show(place)}\nand is then read:", advice, read)
-        error.__suppress_context__ = True
-    elif len(trace.regions) > 1 and not isinstance(error, Dygraph2StaticException):
-        error.add_note("This was raised while tracing, which follows both ways of a tensor's test.")
-    kept = None
-    for entry in reversed(entries):
-        if not _is_machinery(entry.tb_frame.f_code.co_filename):
-            kept = types.TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-    return error.with_traceback(kept)
-
-
-def _is_machinery(filename: str) -> bool:
-    return is_ours(filename) and Path(filename).parent.name in ("ast_transformer", "program")

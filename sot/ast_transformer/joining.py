@@ -137,7 +137,8 @@ class Join:
                 return value
             is_items = isinstance(value, Items)
             like = self.items([element_of(value)]) if is_items else self.stand_in(value, value)
-            return self._pair(*((MISSING, value) if side else (value, MISSING)), like)
+            first, second = (MISSING, value) if side else (value, MISSING)
+            return self._pair(first, second, like)
         state = (self.first, self.second)[side].state
         if id(value) in self.before.objects or not self.trace.is_traced(value, state):
             return value

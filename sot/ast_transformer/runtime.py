@@ -78,11 +78,11 @@ def chain(left: Any, compare: Callable[[Any, Any], Any], operand: Later, *rest: 
     return and_(result, lambda: chain(right, *rest)) if rest else result
 
 
-def is_in(value: Any, container: Any) -> bool | Number:
+def is_in(value: Any, container: Any) -> Any:
     is_plain = type(container) in (tuple, list, set, frozenset, range)
     if not (isinstance(value, Number | Tensor) and is_plain and current_trace()):
         return value in container
-    found: bool | Number = False
+    found: Any = False
     for item in container:
         found |= item is value or truth(item == value)
     return found

@@ -28,6 +28,14 @@ class Sequence:
     def __init__(self, length: int | Number | None, item: Callable[[Any], Any]) -> None:
         self.length, self.item = length, item  # None is endless
 
+    def __getitem__(self, index: Any) -> Any:
+        builder, length = needed_builder(), self.length
+        if not isinstance(index, slice):
+            return self.item(builder.number("position", as_int(index), length, kind=int))
+        bounds = [builder.number("slice_bound", index, length, i, kind=int) for i in range(3)]
+        positions = forced_sequence(traced_range(*bounds))
+        return Sequence(positions.length, lambda turn: self.item(positions.item(turn)))
+
     def __iter__(self) -> NoReturn:
         reason = "the number of these items depends on a tensor, so only `for` can go over them:"
         raise refusal(reason, "Write a `for` statement that appends to a list")
@@ -41,7 +49,7 @@ def as_int(value: Any) -> Any:
     if isinstance(value, Number) and widest_kind(value) is int:
         return value
     if isinstance(value, Number):
-        range(value.hint)  # type: ignore[arg-type]  # raises for a float
+        range(value.hint)  # raises for a float
     return builder.number("index", value, kind=int)
 
 

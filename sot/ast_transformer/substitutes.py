@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..program.builder import needed_builder
 from ..program.functions import MATH
 from ..program.library import as_library, results_like
@@ -112,11 +114,12 @@ def _(original: Any, *iterables: Any, strict: bool = False) -> Any:
 
 @_instead_of(any, all)
 def _(original: Any, iterable: Any) -> Any:
-    decisive, result = original is any, original is all
+    decisive = original is any
+    result: Any = not decisive
     for item in iterable:
         if (holds := truth(item)) is decisive:
             return decisive
-        result = result | holds if decisive else result & holds  # type: ignore[assignment]
+        result = result | holds if decisive else result & holds
     return result
 
 
@@ -159,6 +162,33 @@ def _(original: Any, x: Any, axis: Any = 0, name: Any = None, dim: Any = None) -
         results = [original([element] * count, axis) for count in (2, 3)]
     name = f"sot.{original.__name__}"
     return builder.define_by_library(builder.either(*results), name, pack(builder, x), axis)
+
+
+@_instead_of(joining.unbind, joining.unstack)
+def _(original: Any, x: Any, axis: Any = 0, *rest: Any, dim: Any = None, **kwargs: Any) -> Any:
+    builder, axis = needed_builder(), axis if dim is None else dim
+    if not (isinstance(x, Tensor) and -x.ndim <= axis < x.ndim and _any_traced(x.shape[axis])):
+        return NotImplemented
+    with builder.reopened([]):  # only for its type
+        pieces = all_of([x[(*[slice(None)] * (axis % x.ndim), 0)]])
+    name, args = f"sot.{original.__name__}", (x, axis, *rest)
+    call = builder.compute("library", name, args, kwargs, builder.grad_mode)
+    pieces = all_of([pieces])
+    builder.define(pieces.value, call, function="tuple")
+    return [pieces]
+
+
+@_instead_of(np.sqrt)
+def _(original: Any, value: Any, *rest: Any, **kwargs: Any) -> Any:
+    if rest or kwargs or not isinstance(value, Number):
+        return NotImplemented
+    return needed_builder().number("numpy.sqrt", value, kind=float)
+
+
+@_instead_of(np.prod)
+def _(original: Any, sizes: Any, *rest: Any, **kwargs: Any) -> Any:
+    is_traced = isinstance(sizes, list | tuple) and any(isinstance(n, Number) for n in sizes)
+    return math.prod(sizes) if is_traced and not (rest or kwargs) else NotImplemented
 
 
 @_instead_of(tuple, set, sorted)

@@ -10,7 +10,7 @@ from .._cfast.guards import instance_dict
 from ..program.builder import MARK, Builder, current_builder
 from ..program.errors import is_ours, refusal, user_place
 from ..program.steps import Place, Step, Value
-from ..tensor.core import Tensor
+from ..tensor.core import Size, Tensor
 from .convert import convert, is_rewritten
 from .lists import has_items, pack
 from .state import Holder, Snapshot, globals_of, has_state, is_standard, names_in
@@ -160,7 +160,8 @@ class Trace(Builder):
         attributes = Holder(value).read() if items is None else {}
         attributes |= instance_dict(value) or {}
         built = {name: self.built(part) for name, part in attributes.items()}
-        return self.compute("instance", type(value), items, built)
+        cls = Size if isinstance(value, Size) else type(value)
+        return self.compute("instance", cls, items, built)
 
     def _text(self, text: str) -> Any:
         parts = MARK.split(text)

@@ -36,6 +36,8 @@ _SINGLETONS = (type(None), bool, type(MISSING), enum.Enum)
 _MADE_OF_PARTS = (types.MethodType, types.CellType, functools.partial)
 # What a layer's own methods read, however it is that they are called.
 _OF_EVERY_LAYER = frozenset({"_hooks", "_items", "training"})
+_CALLED_BY_PYTHON = frozenset({"__getattr__", "__getitem__", "__iter__", "__len__", "__bool__"})
+_MAX_NODES = 100_000  # past which only what the code may have read is followed
 
 Read = Callable[[Source], Source]
 
@@ -59,6 +61,7 @@ class Watch:
         self.parameter_names: Sequence[str] = ()
         self.nodes: list[_Node] = []
         self.tables: list[_Node] = []  # of attributes, in which a new one may hide the class's
+        self.classes: set[type] = set()
         self.first: dict[int, _Node] = {}  # by the id of the value
 
     def walk(self, parameter_names: Sequence[str]) -> None:
@@ -89,11 +92,12 @@ class Watch:
                 or _is_constant(node.value)
             ):
                 self.first[id(node.value)] = node
-                nodes += self._children(node)
+                if node.is_wanted or len(nodes) < _MAX_NODES:
+                    nodes += self._children(node)
 
     def name_of(self, value: Any) -> str | None:
         node = self.first.get(id(value))
-        return node and node.name
+        return None if node is None else node.name
 
     def entry(self, inputs: Sequence[Any], shapes: dict[int, tuple[int | None, ...]]) -> Entry:
         """Returns the inputs if the guards hold. `shapes` has the free sizes, by an input's id."""
@@ -172,10 +176,7 @@ class Watch:
 
     def _attributes(self, node: _Node) -> Iterator[_Node]:
         guards, value, cls = self.guards, node.value, type(node.value)
-        for name in sorted(self.trace.names & set(dir(cls))):
-            getter = getattr(class_attribute(cls, name, None), "fget", None)
-            if type(getter) is types.FunctionType:
-                self.trace.names |= names_in(getter.__code__)
+        self._learn_names(cls)
 
         def is_wanted(name: str, part: Any) -> bool:
             is_built_in = isinstance(value, Layer) and (
@@ -197,6 +198,16 @@ class Watch:
                 read = functools.partial(guards.field, name=name, offset=offset)
                 part = getattr(value, name, MISSING)
                 yield _Node(part, f"{node.name}.{name}", node, read, is_wanted(name, part))
+
+    def _learn_names(self, cls: type) -> None:
+        """Properties and operators run without being converted, but they read attributes too."""
+        if cls not in self.classes:
+            self.classes.add(cls)
+            for name in (self.trace.names | _CALLED_BY_PYTHON).intersection(dir(cls)):
+                member = class_attribute(cls, name, None)
+                function = member if name in _CALLED_BY_PYTHON else getattr(member, "fget", None)
+                if type(function) is types.FunctionType:
+                    self.trace.names |= names_in(function.__code__)
 
     def _before(self, holder: Holder) -> dict[Any, Any] | None:
         found = self.trace.outside.holders.get(holder.key)

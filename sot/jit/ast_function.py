@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import types
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -78,9 +79,9 @@ class _Programs(Dispatcher):
         super().__init__(function)
         self.specs, self.strategy, self.traces = specs, strategy, 0
 
-    def add(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """Trace a call, and return the program's inputs for it."""
-        call = _trace(self.function, args, kwargs, self.specs)
+    def add(self, args: tuple[Any, ...], kwargs: dict[str, Any], use_specs: bool = True) -> Any:
+        """Trace a call. Returns the program, and its inputs for that call."""
+        call = _trace(self.function, args, kwargs, self.specs if use_specs else ())
         others = call.inputs[call.arguments :]
         tensors = [weakref.ref(value) for value in others if isinstance(value, Tensor)]
         runner = Runner(call.program, self.strategy)
@@ -91,11 +92,7 @@ class _Programs(Dispatcher):
         code = getattr(self.function, "__code__", self.add.__code__)
         place = code.co_filename, code.co_firstlineno, code.co_name
         _events.record(_events.Event("translations", "a program in AST mode", *place))
-        return runner, call.inputs
-
-    def miss(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        runner, inputs = self.add(args, kwargs)
-        return runner.run(inputs)
+        return self.latest, call.inputs
 
 
 class ASTStaticFunction(StaticFunction):
@@ -107,7 +104,10 @@ class ASTStaticFunction(StaticFunction):
     @property
     def code(self) -> str:
         """The function's source as it is rewritten."""
-        return rewritten_source(inspect.unwrap(self._function))
+        function = inspect.unwrap(self._function)
+        if not isinstance(function, types.FunctionType):
+            raise TypeError(f"only a function has code, not a {type(function).__name__}")
+        return rewritten_source(function)
 
     def get_traced_count(self) -> int:
         return self._programs.traces
@@ -123,6 +123,7 @@ class ASTStaticFunction(StaticFunction):
                 )
             own = () if self._instance is None else (self.class_instance,)
             programs.add((*own, *example_of(list(self._input_spec))), {})
+        assert programs.latest is not None
         call: TracedCall = programs.latest[2]
         arguments = call.program.inputs[: call.arguments]
         tensors = (reference() for reference in call.inputs)

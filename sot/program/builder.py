@@ -38,6 +38,8 @@ class Builder(Recorder):
         self.settings: dict[tuple[int, str], tuple[object, Any]] = {}
         self.grad_enabled: bool = self.setting(state, "grad_enabled")
         self.has_read_stop_gradient = False
+        self.refusal: str | None = None  # the first, even if somebody caught it
+        self.data_refusals = 0
         self.has_goodwill = (
             False  # whether unknown ints are guessed to equal what they are tested for
         )
@@ -248,6 +250,7 @@ class Builder(Recorder):
             return self.define_by_library(found, "sot.nonzero", tensor)
         if how == "__bool__":
             self.refuse_truth("a tensor")
+        self.data_refusals += 1
         raise refusal(
             f"`{how}` needs the contents of a tensor, which are unknown while tracing:",
             "Keep to operations on tensors, or do this outside the function",
@@ -260,6 +263,7 @@ class Builder(Recorder):
         )
 
     def refuse(self, what: str) -> None:
+        self.data_refusals += 1
         raise refusal(f"{what}, which cannot be part of a program:", "Do this outside the function")
 
     def setting(self, owner: object, name: str) -> Any:
@@ -288,7 +292,7 @@ def _as_input(value: Any) -> Array | Weak:
 
 def _size_of(function: str, inputs: tuple[Any, ...], example: int) -> Any:
     """A spelling for an int, which is never a constant unless the sizes cancel out."""
-    sizes = [x.size if type(x) is Number else x for x in inputs]
+    sizes: list[Any] = [x.size if type(x) is Number else x for x in inputs]
     if all(type(size) in (int, SymInt) for size in sizes):
         if function in ("add", "sub", "mul", "neg"):
             return getattr(operator, function)(*sizes)

@@ -44,7 +44,8 @@ def refusal(reason: str, advice: str, place: Place | None = None) -> Dygraph2Sta
         f"{advice}, or use full_graph=False, which runs such code as Python."
     )
     # An `except` of the user's must not turn this into a program that does something else.
-    vars(state.recorder or error).setdefault("refusal", str(error))
+    if getattr(state.recorder, "refusal", ...) is None:
+        vars(state.recorder)["refusal"] = str(error)
     return error
 
 

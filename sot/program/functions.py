@@ -9,6 +9,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..tensor import methods  # noqa: F401 (it fills the registry)
 from ..tensor.core import Tensor
 from ..tensor.functions import registry
@@ -32,6 +34,8 @@ UNBOUND = "a variable is read that only a loop or a branch which did not run wou
 class WrongGuess(Dygraph2StaticException):
     """A tensor function chose by a size that was unknown while tracing, and chose wrongly."""
 
+    can_start_again = False  # nothing that shows has happened yet
+
 
 def _expect(holds: bool, expected: bool) -> None:
     if holds != expected:
@@ -49,7 +53,7 @@ def library_function(name: str) -> Callable[..., Any]:
 
 
 def _call(function: Any, args: Any, kwargs: dict[str, Any], grad: bool | None = None) -> Any:
-    with switched_to(None, state.grad_enabled if grad is None else grad):
+    with switched_to(state.recorder, state.grad_enabled if grad is None else grad):
         return function(*args, **kwargs)
 
 
@@ -120,9 +124,12 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in (*BINARY, *BITWISE, *COMPARISONS, *UNARY)},
     "same": lambda value: value,
     "round": round,
+    "numpy.sqrt": lambda value: float(np.sqrt(value)),
     "min": min,
     "max": max,
     "range_length": lambda *bounds: len(range(*bounds)),
+    "position": lambda index, length: range(length)[index],
+    "slice_bound": lambda part, length, which: part.indices(length)[which],
     "zip_length": _zip_length,
     "expect": _expect,
 }
@@ -140,6 +147,7 @@ READS: dict[str, Callable[..., Any]] = {
 EFFECTS: dict[str, Callable[..., Any]] = {
     "expect": _expect,
     "library": _library,
+    "library_in_block": _library,  # one that reads no data, and so can be compiled
     "call": _call,
     "ranked": _ranked,
     "print": _print,
@@ -156,6 +164,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "getitem": operator.getitem,
     "len": len,
     "list": list,
+    "tuple": tuple,
     "sum": sum,
     "instance": _instance,
     "str": str,

@@ -1,4 +1,4 @@
-"""Calls of tensor functions that choose what to do by a size or a number that is unknown.
+"""Calls of tensor functions that go by a size, a number or data that is unknown.
 
 The operations that such a function applied while tracing hold only for some values. So the program
 calls the function itself instead.
@@ -7,13 +7,23 @@ calls the function itself instead.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
+from .._cfast.tensors import wrap
+from ..graph.symbolic import hint
+from ..tensor import random
 from ..tensor.core import Tensor
 from ..tensor.functions import registry
+from ..tensor.state import switched_to
 from .builder import Builder, needed_builder
-from .steps import Compute, Value
+from .errors import Dygraph2StaticException
+from .functions import ARITHMETIC
+from .numbers import Number
+from .shapes import unknown_size
+from .steps import Compute, Value, substitute
 
 
 @functools.cache
@@ -34,8 +44,15 @@ def _call(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any)
     def has_guessed() -> bool:
         return any(type(step) is Compute and step.function == "expect" for step in steps[start:])
 
+    refusals, reason = builder.data_refusals, builder.refusal
     try:
         result = function(*args, **kwargs)
+    except Dygraph2StaticException:
+        if builder.data_refusals == refusals or name.endswith("_"):
+            raise
+        if (result := _by_example(builder, function, args, kwargs)) is None:
+            raise
+        builder.refusal = reason
     except ValueError:
         if builder.has_goodwill or not has_guessed():
             raise
@@ -45,13 +62,44 @@ def _call(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any)
             result = function(*args, **kwargs)
         finally:
             builder.has_goodwill = False
-    if not (has_guessed() and _has_only_tensors(result)):
+    has_read = builder.data_refusals > refusals
+    if not ((has_read or has_guessed()) and _has_only_tensors(result)):
         return result
+    used = {step.function for step in steps[start:] if type(step) is Compute}
+    how = "library" if has_read or used - {"size", "repr", *ARITHMETIC} else "library_in_block"
     del steps[start:]
-    call = builder.compute("library", name, _plain(args), _plain(kwargs), builder.grad_mode)
+    call = builder.compute(how, name, _plain(args), _plain(kwargs), builder.grad_mode)
     return (
         args[0] if name.endswith("_") and result is args[0] else results_like(builder, call, result)
     )
+
+
+def _by_example(builder: Builder, function: Any, args: Any, kwargs: Any) -> Any:
+    """Placeholders for what a function such as `unique` returns, or None if that is no tensors."""
+
+    def example(value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return value.hint if isinstance(value, Number) else value
+        return wrap(np.ones([hint(size) for size in value._array.shape], value._dtype))
+
+    def placeholder(value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return _like(value, map(placeholder, value))
+        return builder.placeholder(value._dtype, tuple(map(unknown_size, value.shape)), True)
+
+    with switched_to(None, False):
+        random_state = random.get_rng_state()
+        try:
+            result = function(*substitute(_plain(args), example), **substitute(kwargs, example))
+        except (ValueError, IndexError, TypeError):
+            return None
+        finally:
+            random.set_rng_state(random_state)
+    return placeholder(result) if _has_only_tensors(result) else None
+
+
+def _like(sequence: Any, items: Iterable[Any]) -> Any:
+    return list(items) if isinstance(sequence, list) else tuple.__new__(type(sequence), items)
 
 
 def _plain(value: Any) -> Any:
@@ -63,8 +111,8 @@ def _plain(value: Any) -> Any:
 
 
 def _has_only_tensors(result: Any) -> bool:
-    if type(result) in (list, tuple):
-        return all(map(_has_only_tensors, result))
+    if isinstance(result, list | tuple):
+        return bool(result) and all(map(_has_only_tensors, result))
     return isinstance(result, Tensor)
 
 
@@ -76,11 +124,9 @@ def results_like(
     stop_gradient: bool | None = None,
 ) -> Any:
     """The structure `like`, with a placeholder for each tensor that the call will return."""
-    if type(like) in (list, tuple):
-        return type(like)(
-            results_like(builder, call, item, (*path, position), stop_gradient)
-            for position, item in enumerate(like)
-        )
+    if isinstance(like, list | tuple):
+        parts = ((item, (*path, position)) for position, item in enumerate(like))
+        return _like(like, [results_like(builder, call, *part, stop_gradient) for part in parts])
     if not isinstance(like, Tensor):
         return like
     result = builder.either(like, like)

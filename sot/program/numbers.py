@@ -61,7 +61,7 @@ class Number(Symbolic):
         if not _is_asked_by_sot():
             builder.refuse_truth("a number that depends on a tensor")
         function, *operands = self.origin or ("ne", self, 0)
-        sizes = [x.size if type(x) is Number else x for x in operands]
+        sizes: list[Any] = [x.size if type(x) is Number else x for x in operands]
         guess = bool(self._hint)
         if function in ("eq", "ne") and all(type(size) in (int, SymInt) for size in sizes):
             gap = sizes[0] - sizes[1]
@@ -72,7 +72,7 @@ class Number(Symbolic):
                 or never_negative(gap - 1)
                 or never_negative(-gap - 1)
             ):
-                return (gap == 0) == (function == "eq")  # type: ignore[no-any-return]
+                return bool(gap == 0) == (function == "eq")
             if builder.has_goodwill and -1 not in sizes:
                 guess = function == "eq"
         builder.compute("expect", builder.truth(self), guess)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from typing import TYPE_CHECKING, Any
 
 from .._cfast.tape import Node
@@ -10,7 +12,7 @@ from .._cfast.tensors import Storage
 from ..graph.arrays import Array
 from ..graph.symbolic import SymInt
 from ..ops.tensor import writes
-from ..tensor.core import Tensor
+from ..tensor.core import Size, Tensor
 from ..tensor.functions.protocols import _Size
 from ..tensor.state import state
 from .steps import Value
@@ -26,6 +28,20 @@ class StandIn:
 
     builder: Builder
     value: Value
+
+
+class _FreeSize(Size):
+    """A shape with unknown sizes. Whether it equals another is for the program to find out."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> Any:
+        if not isinstance(other, list | tuple) or len(other) != len(self):
+            return False
+        return functools.reduce(operator.and_, map(operator.eq, self, other))
+
+    def __ne__(self, other: object) -> Any:
+        return (self == other) ^ True
 
 
 class Placeholder(Tensor):
@@ -45,6 +61,11 @@ class Placeholder(Tensor):
             else size
             for axis, size in enumerate(self._array.shape)
         )
+
+    @property
+    def shape(self) -> Size:
+        is_free = any(isinstance(size, SymInt) for size in self._array.shape)
+        return (_FreeSize if is_free else Size)(self._dims)
 
     @property
     def size(self) -> Any:

@@ -11,13 +11,14 @@ from ..tensor.state import state, switched_to
 from ..tensor.tracing.compiled import Compiled
 from ..tensor.tracing.symbols import Dim, Scalar
 from .errors import add_frame
-from .functions import COMPARISONS, FUNCTIONS, UNBOUND
-from .schedule import Block, schedule
-from .steps import Compute, If, Operation, Place, Program, Region, Value, While, substitute
+from .functions import COMPARISONS, FUNCTIONS, UNBOUND, WrongGuess
+from .schedule import Block, schedule, writes
+from .steps import Compute, If, Place, Program, Region, Value, While, substitute
 
 _MAX_REFUSALS = 4
+_SHOWING = frozenset({"call", "print", "store"})
 # What a symbolic int can do without becoming a constant.
-_OF_DIMS = frozenset({"same", "add", "sub", "mul", "floordiv", "mod", "neg", "abs", *COMPARISONS})
+_OF_DIMS = frozenset({"same", "add", "sub", "mul", "floordiv", "mod", "neg", "abs", *COMPARISONS, "library_in_block"})
 
 
 def _constant(value: Any) -> Any:
@@ -32,6 +33,7 @@ class _Replay:
 
     def __init__(self, block: Block) -> None:
         self.block = block
+        self.has_effects = any(map(writes, block.steps))
         self.refusals = 0  # by the compiler
 
     def __call__(self, *inputs: Any) -> tuple[Any, ...]:
@@ -64,13 +66,12 @@ class _Replay:
 
     def blame(self, inputs: tuple[Any, ...]) -> Place | None:
         """A plan does not know which step failed. Without writes it is safe to try them singly."""
-        steps = [step for step in self.block.steps if isinstance(step, Operation)]
-        if not any(OPS[step.op].is_effect for step in steps):
+        if not self.has_effects:
             try:
                 self(*inputs)
             except Exception as error:
                 return vars(error).get("_sot_place")
-        return steps[0].place
+        return self.block.steps[0].place
 
 
 class Runner(Driver):
@@ -84,7 +85,7 @@ class Runner(Driver):
         result = code.slot(body.results[0])
         code.add_drops(keep=result)
         super().__init__(code.instructions, code.slots, inputs, result)
-        self.origins = code.origins
+        self.origins, self.first_effect = code.origins, code.first_effect()
 
     def run_eagerly(self, position: int, values: tuple[Any, ...]) -> tuple[Any, ...]:
         """For a block that cannot be compiled, as when it writes to one of two views."""
@@ -102,6 +103,8 @@ class Runner(Driver):
             if any(value is None for value in values):
                 error = UnboundLocalError(UNBOUND)
             origin = place or origin.blame(values)
+        if isinstance(error, WrongGuess):
+            error.can_start_again = position <= self.first_effect
         if self.instructions[position].function is FUNCTIONS["raise"]:
             error.__traceback__ = None  # the user's statement is where it began
         if origin is not None:
@@ -116,6 +119,7 @@ class _Assembly:
         self.origins: list[Place | _Replay | None] = []
         self.slots: list[Any] = []
         self.numbers: dict[Value, int] = {}
+        self.effects: list[int] = []  # the positions at which something may show
         self.loops: list[tuple[int, int]] = []  # their first and last positions, inner ones first
 
     def new_slot(self, content: Any = None) -> int:
@@ -152,8 +156,8 @@ class _Assembly:
         origin: Place | _Replay | None = None,
     ) -> Instruction:
         reads = tuple(map(self.slot, inputs))
-        writes = tuple(x if isinstance(x, int) else self.slot(x) for x in outputs)
-        self.instructions.append(Instruction(action, function, reads, writes))
+        written = tuple(x if isinstance(x, int) else self.slot(x) for x in outputs)
+        self.instructions.append(Instruction(action, function, reads, written))
         self.origins.append(origin)
         return self.instructions[-1]
 
@@ -163,6 +167,7 @@ class _Assembly:
             if isinstance(step, Block):
                 replay = _Replay(step)
                 compiled = Compiled(replay, self.strategy)
+                self.effects += [len(self.instructions)] * replay.has_effects
                 self.emit(Action.BLOCK, compiled.run, step.inputs, step.outputs, replay)
             elif isinstance(step, If):
                 self.branch(step)
@@ -170,6 +175,7 @@ class _Assembly:
                 self.loop(step)
             else:
                 function = FUNCTIONS[step.function]
+                self.effects += [len(self.instructions)] * (writes(step) or step.function in _SHOWING)
                 self.emit(Action.CALL, function, step.inputs, (step.output,), step.place)
         if outputs:
             self.emit(Action.MOVE, None, region.results, outputs)
@@ -191,6 +197,13 @@ class _Assembly:
         test.target = len(self.instructions)
         self.emit(Action.MOVE)  # only for its drops
         self.loops.append((start, test.target))
+
+    def first_effect(self) -> int:
+        """Up to this position nothing has shown. A loop can come back from further on."""
+        if not self.effects:
+            return len(self.instructions)
+        first = self.effects[0]
+        return min([first, *(start for start, end in self.loops if start <= first < end)])
 
     def add_drops(self, keep: int) -> None:
         """Let go of each value after its last use, so that eager's memory is never exceeded."""

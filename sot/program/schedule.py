@@ -8,6 +8,8 @@ from ..ops.tensor.op import OPS
 from .functions import ARITHMETIC, EFFECTS, READS
 from .steps import Compute, If, Operation, Region, Value, While, substitute, values_in
 
+_IN_BLOCKS = frozenset({*ARITHMETIC, "size", "library_in_block"})
+
 
 class Block(NamedTuple):
     """Operations that are compiled together, with the arithmetic on their own tensors' sizes."""
@@ -15,6 +17,13 @@ class Block(NamedTuple):
     steps: tuple[Operation | Compute, ...]
     inputs: tuple[Value, ...] = ()
     outputs: tuple[Value, ...] = ()
+
+
+def writes(step: Operation | Compute) -> bool:
+    """Whether it changes a tensor."""
+    if isinstance(step, Operation):
+        return OPS[step.op].is_effect
+    return step.function.startswith("library") and step.inputs[0].endswith("_")
 
 
 def schedule(body: Region) -> Region:
@@ -49,7 +58,7 @@ def _group(region: Region, aliases: dict[Value, Value]) -> Region:
         if isinstance(step, Operation):
             block.append(step._replace(inputs=renamed(step.inputs), attrs=renamed(step.attrs)))
             inside.update(step.outputs)
-            has_effects |= OPS[step.op].is_effect
+            has_effects |= writes(step)
         elif isinstance(step, If):
             end_block()
             arms = _group(step.then, aliases), _group(step.otherwise, aliases)
@@ -65,7 +74,8 @@ def _group(region: Region, aliases: dict[Value, Value]) -> Region:
             is_free = step.function in ARITHMETIC or (step.function in READS and not has_effects)
             if is_free and inside.isdisjoint(used):
                 done.append(step)  # ahead of the block, which need not end for it
-            elif step.function in ARITHMETIC or step.function == "size":
+            elif step.function in _IN_BLOCKS or (step.function == "ranked" and used[0] in inside):
+                has_effects |= writes(step)
                 block.append(step)
                 inside.add(step.output)
             else:
@@ -117,9 +127,8 @@ def _close(block: Block, live: set[Value]) -> Block:
     for step in block.steps:
         read = (step.inputs, step.attrs) if isinstance(step, Operation) else step.inputs
         inputs.update(dict.fromkeys(value for value in values_in(read) if value not in defined))
-        if isinstance(step, Operation):
-            defined.update(step.outputs)
-            outputs += (value for value in step.outputs if value in live)
-        else:
-            defined.add(step.output)
+        made = step.outputs if isinstance(step, Operation) else (step.output,)
+        defined.update(made)
+        if isinstance(step, Operation) or step.function == "ranked":
+            outputs += (value for value in made if value in live)
     return Block(block.steps, tuple(inputs), tuple(outputs))

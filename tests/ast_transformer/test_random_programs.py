@@ -92,8 +92,8 @@ class Writer:
         return lines
 
     def program(self):
-        body = ["    c, k, kept = a * b, 0, [a]", *self.block(0, False, 3)]
-        body += ["    for _ in range(n):", "        a = a * c"]
+        body = ["    c, k, kept = a * b, 0, [a]", "    for _ in range(n):", "        a = a * c"]
+        body += self.block(0, False, 3)
         return "\n".join(["def f(a, b, n):", *body, "    return a + b + sum(kept), c, k\n"])
 
 

@@ -46,6 +46,10 @@ FREE_SIZES = {
     "branch": lambda x: x * 2 if x.shape[0] > 2 else x[0:1],
     "cut short": lambda x: (x[:4].shape[0], x[1:].shape, x[:4].mean(axis=0)),
     "inner size": lambda x: (y := sot.concat([x, x])).reshape([y.shape[0] // 2, 6]) * y.size**0.5,
+    "shapes compared": lambda x: x * 2 if x.shape == [2, 3] or x.shape != x[:5].shape else x,
+    "functions that go by sizes": lambda x: (x.std(), sot.tril(x @ x.T), sot.topk(x, 1, axis=0)),
+    "masks": lambda x: (x[x > 0] * 2, x[x[:, 0] > 5].shape, sot.unique((x * 2).astype("int64"))),
+    "numpy": lambda x: x.reshape([np.prod(x.shape)]) / np.sqrt(x.size(0)),
     "product": lambda x: nn.functional.softmax(x @ x.T).flatten(),
 }
 
@@ -56,6 +60,53 @@ def test_one_program_serves_every_size(name):
     for rows in (1, 5, 2, 7):
         assert_same_as_plain(converted, batch(rows, 3))
     assert converted.get_traced_count() == 1
+
+
+def test_a_program_without_control_flow_is_one_block():
+    def function(x):
+        return sot.tril(x @ x.T).sum(axis=0) * sot.arange(x.shape[0]).astype(x.dtype) / len(x)
+
+    converted = full_graph(function, input_spec=[InputSpec([None, 3])])
+    for rows in (2, 3, 4):
+        converted(sot.ones([rows, 3]))
+    assert sot.stats()["graph_runs"] == 3
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda: nn.GRU(4, 3, direction="bidirect"), lambda: nn.TransformerEncoderLayer(4, 2, 8)],
+    ids=["gru", "encoder"],
+)
+def test_the_librarys_layers_take_any_batch_and_length(make):
+    layer = full_graph(make(), input_spec=[InputSpec([None, None, 4])])
+    with sot.no_grad():
+        for x in (batch(2, 3, 4), batch(1, 2, 4)):
+            assert_same_as_plain(layer, x)
+            layer(x)
+    assert layer.forward.get_traced_count() == 1
+
+
+def test_a_size_that_changes_a_rank_gets_another_program():
+    converted = full_graph(lambda x: x.squeeze().sum(axis=0), input_spec=[InputSpec([None, 3])])
+    for rows in (2, 1, 3, 1):
+        assert_same_as_plain(converted, batch(rows, 3))
+    assert converted.get_traced_count() == 2
+
+
+def test_a_pylayer_keeps_its_own_backward():
+    class Odd(sot.autograd.PyLayer):
+        @staticmethod
+        def forward(ctx, x, power):
+            ctx.save_for_backward(x)
+            return x**power, x + 1
+
+        @staticmethod
+        def backward(ctx, first, second):
+            return first * ctx.saved_tensor()[0] * 7 - second
+
+    converted = full_graph(lambda x: sum(Odd.apply(x * 2, 3)) if x.sum() > 0 else x)
+    for x in (vector(1, 2), vector(-1, -2)):
+        assert_same_as_plain(converted, x)
 
 
 def test_specs_follow_lists_dicts_and_keywords():
