@@ -46,7 +46,8 @@ def compile_quietly(tree: ast.Module, like: CodeType) -> CodeType:
     """Compile as `like` was compiled, without repeating the warnings that the import gave."""
     with warnings.catch_warnings(action="ignore"):
         flags = like.co_flags & FUTURE_FLAGS
-        return compile(tree, like.co_filename, "exec", flags, dont_inherit=True)
+        code: CodeType = compile(tree, like.co_filename, "exec", flags, dont_inherit=True)
+    return code
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -160,7 +161,7 @@ def _defines(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
         for line, last_line, column, last_column in code.co_positions()
         if column or last_column
     ]
-    inside = [span for span in spans if start <= span[0] and span[1] <= end]  # type: ignore[operator]
+    inside = [span for span in spans if start <= span[0] and span[1] <= end]
     # Some versions give the return instruction the position of the whole lambda.
     whole = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
     fits = bool(inside) and all(span in inside or span == whole for span in spans)

@@ -72,9 +72,9 @@ class Number(Symbolic):
                 or never_negative(gap - 1)
                 or never_negative(-gap - 1)
             ):
-                return bool(gap == 0) == (function == "eq")
+                return bool(gap == 0 if function == "eq" else gap != 0)
             if builder.has_goodwill and -1 not in sizes:
-                guess = function == "eq"
+                guess = bool(function == "eq")
         builder.compute("expect", builder.truth(self), guess)
         return guess
 

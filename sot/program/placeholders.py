@@ -78,7 +78,7 @@ class Placeholder(Tensor):
     @property
     def stop_gradient(self) -> bool:
         self._builder.has_read_stop_gradient = True
-        return self._stop_gradient  # type: ignore[no-any-return]
+        return self._stop_gradient
 
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None:

@@ -18,7 +18,9 @@ from .steps import Compute, If, Place, Program, Region, Value, While, substitute
 _MAX_REFUSALS = 4
 _SHOWING = frozenset({"call", "print", "store"})
 # What a symbolic int can do without becoming a constant.
-_OF_DIMS = frozenset({"same", "add", "sub", "mul", "floordiv", "mod", "neg", "abs", *COMPARISONS, "library_in_block"})
+_OF_DIMS = frozenset(
+    {"same", "add", "sub", "mul", "floordiv", "mod", "neg", "abs", *COMPARISONS, "library_in_block"}
+)
 
 
 def _constant(value: Any) -> Any:
@@ -175,7 +177,9 @@ class _Assembly:
                 self.loop(step)
             else:
                 function = FUNCTIONS[step.function]
-                self.effects += [len(self.instructions)] * (writes(step) or step.function in _SHOWING)
+                self.effects += [len(self.instructions)] * (
+                    writes(step) or step.function in _SHOWING
+                )
                 self.emit(Action.CALL, function, step.inputs, (step.output,), step.place)
         if outputs:
             self.emit(Action.MOVE, None, region.results, outputs)

@@ -138,5 +138,7 @@ def _are_same(a: Any, b: Any) -> bool:
             for x, y in ((a.real, b.real), (a.imag, b.imag))
         )
     # Of objects that are only equal to themselves, each call has its own.
-    is_opaque = not any("__eq__" in vars(cls) for cls in type(a).__mro__[:-1]) and not isinstance(a, type)
+    is_opaque = not any("__eq__" in vars(cls) for cls in type(a).__mro__[:-1]) and not isinstance(
+        a, type
+    )
     return is_opaque or bool(a == b)
