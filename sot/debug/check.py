@@ -26,6 +26,7 @@ import numpy as np
 import numpy.random  # or each copy would seed its own
 
 from .._cfast import dispatch
+from .._cfast.tensors import TensorBase
 from .._events import RecompileWarning
 from .._flags import set_flags
 from ..jit.translate import Translated
@@ -52,12 +53,25 @@ def _call(function: FunctionType, callee: Callable[..., Any], parameters: list[A
     return callee(*rest[: code.co_argcount], *extra, **dict(named), **keywords)
 
 
+def _differentiate(result: Any) -> None:
+    """So that the gradients of the inputs and the parameters are compared too."""
+    if isinstance(result, tuple | list | dict):
+        for item in result.values() if isinstance(result, dict) else result:
+            if isinstance(item, TensorBase):
+                _differentiate(item)
+    elif isinstance(result, TensorBase):
+        tensor: Any = result
+        if not tensor.stop_gradient:
+            tensor.backward(retain_graph=True)
+
+
 def _observe_call(function: FunctionType, parameters: list[Any], callee: Any) -> Observations:
     printed, code, values = io.StringIO(), function.__code__, {}
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(printed):
         warnings.filterwarnings("ignore", category=RecompileWarning)
         try:
             values["the result"] = _call(function, callee, parameters)
+            _differentiate(values["the result"])
         except (Exception, SystemExit) as error:
             values["the exception"] = error
     values.update(zip(code.co_varnames, parameters, strict=False))

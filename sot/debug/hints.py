@@ -31,9 +31,14 @@ BREAK_HINTS = (
     ),
     Hint(
         "array-branch",
-        r"branch depends on the contents",
+        r"branch depends on the contents|`__bool__` reads",
         "If both sides are cheap and safe to compute, np.where(condition, a, b) keeps this in one"
-        " graph. If it is a check, make it in the caller.",
+        " graph; for tensors, sot.where. If it is a check, make it in the caller.",
+    ),
+    Hint(
+        "tensor-contents",
+        r"reads the contents of a tensor",
+        "Keep it a tensor: compute with it as it is, or return it and read it in the caller.",
     ),
     Hint(
         "changing-constant",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._cfast.guards import instance_dict
+from .._cfast.tensors import TensorBase
 from .._cfast.wrapper import Wrapper
 from ..guards.sources import show
 
@@ -19,6 +20,12 @@ _DEFINITIONS = (type, types.ModuleType, types.FunctionType, types.MethodType, Wr
 
 
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, TensorBase):
+        tensor: Any = value
+        yield from ((".numpy()", tensor._array), (".stop_gradient", tensor.stop_gradient))
+        if tensor.is_leaf:
+            yield ".grad", tensor.grad
+        return
     if isinstance(value, np.ndarray):  # of objects
         yield ".tolist()", value.tolist()
     elif isinstance(value, list | tuple):
@@ -48,7 +55,7 @@ def observe(values: dict[str, Any]) -> Observations:
             return
         if isinstance(value, _SCALARS):
             table[path] = hex(value) if type(value) is int and abs(value) >> 999 else repr(value)
-        elif isinstance(value, _DEFINITIONS):
+        elif isinstance(value, _DEFINITIONS) or type(value).__module__.startswith("sot.jit"):
             table[path] = show(value)
         elif not isinstance(value, tuple) and id(value) in seen:
             table[path] = f"the same object as {seen[id(value)][0]}"

@@ -29,8 +29,10 @@ _RELATIONS = {
 }
 _DEFINITIONS = (type, types.ModuleType, types.CodeType, weakref.ref, type(MISSING))
 _MACHINERY = re.compile(
-    r"lookup\(|\.__(mro|closure|defaults|kwdefaults|code|globals|builtins)__|an object of type"
+    r"lookup\(|\.__(mro|closure|defaults|kwdefaults|code|globals|builtins)__|\._(view|node|storage|\w+_hooks)\b|an object of type"
 )
+_TENSOR_PART = re.compile(r"(.*)\._(array|stop_gradient)")
+_LAYER_PART = re.compile(r"(.*)\._(?:sub_layers|parameters|buffers)\['(\w+)'\]")
 _BOUNDS = re.compile(r"\.shape\[|\.strides\[|\d{10}")  # that slices fit, and that ints do
 
 
@@ -97,6 +99,10 @@ class GuardList:
             return match[1]
         if match := re.fullmatch(r"(.*)\.__class__", path):
             return f"type({match[1]})"
+        if match := _TENSOR_PART.fullmatch(path):
+            return match[1] + {"array": "", "stop_gradient": ".stop_gradient"}[match[2]]
+        if match := _LAYER_PART.fullmatch(path):
+            return f"{match[1]}.{match[2]}" if match[2].isidentifier() else f"{match[1]}[{match[2]}]"
         if path.startswith("("):  # arithmetic
             path = re.sub(r"([%/]) \((\w+)\)", r"\1 \2", path.replace("+ -", "- "))
         return self.aliases.get(path, path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gc
 import sys
+from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -26,7 +27,7 @@ _HOLDERS = (
 )
 
 
-def _named(module: str, qualified_name: str) -> Any:
+def find_by_name(module: str, qualified_name: str) -> Any:
     found: Any = sys.modules.get(module)
     for part in qualified_name.split("."):
         found = getattr(found, part, None)
@@ -39,50 +40,49 @@ def _may_go_by_value(module: str) -> bool:
     return any(f"{module}.".startswith(f"{name}.") for name in ("__main__", *registered))
 
 
-def _twin(translated: Any, name: str) -> FunctionType:
+def twin(wrapper: Any) -> FunctionType:
     """A copy of the plain function that has a name of its own, since the wrapper took that one.
 
-    `pickle` refers to it by that name, and `cloudpickle` takes it whole.
+    `pickle` refers to it by that name, and `cloudpickle` takes it whole. A wrapper's class makes
+    this its property `_pickled_twin`.
     """
-    plain = translated.__wrapped__
-    if _TWIN not in vars(translated):
+    plain = wrapper.__wrapped__
+    if type(plain) is not FunctionType:
+        raise AttributeError(_TWIN)
+    if _TWIN not in vars(wrapper):
         parts = plain.__code__, plain.__globals__, plain.__name__, plain.__defaults__
-        twin = functools.update_wrapper(FunctionType(*parts, plain.__closure__), plain)
-        del twin.__wrapped__
-        twin.__kwdefaults__, twin.__qualname__ = plain.__kwdefaults__, f"{name}.{_TWIN}"  # type: ignore[attr-defined]
-        vars(translated)[_TWIN] = twin
-    return vars(translated)[_TWIN]  # type: ignore[no-any-return]
+        copy: Any = functools.update_wrapper(FunctionType(*parts, plain.__closure__), plain)
+        del copy.__wrapped__
+        copy.__kwdefaults__ = plain.__kwdefaults__
+        copy.__qualname__ = f"{wrapper.__qualname__}.{_TWIN}"
+        vars(wrapper)[_TWIN] = copy
+    return vars(wrapper)[_TWIN]  # type: ignore[no-any-return]
 
 
-def find_twin(translated: Any, attribute: str) -> FunctionType | None:
-    """The process that unpickles a twin by its name has not made it yet."""
-    return _twin(translated, translated.__qualname__) if attribute == _TWIN else None
-
-
-def reduce(translated: Any, *options: Any) -> str | tuple[Any, ...]:
-    """By name where it has taken its function's, as a decorator does, and else by value."""
-    plain, name = translated.__wrapped__, vars(translated).get("__qualname__", "")
-    if _named(translated.__module__, name) is translated:
-        if not (type(plain) is FunctionType and _may_go_by_value(translated.__module__)):
+def reduce(wrapper: Any, make: Callable[..., Any], *options: Any) -> str | tuple[Any, ...]:
+    """By name where it has taken its function's, and else as `make(plain, *options)`."""
+    plain, name = wrapper.__wrapped__, vars(wrapper).get("__qualname__", "")
+    if find_by_name(wrapper.__module__, name) is wrapper:
+        if not (type(plain) is FunctionType and _may_go_by_value(wrapper.__module__)):
             return name  # type: ignore[no-any-return]
-        plain = _twin(translated, name)
-    return rebuild, (type(translated), plain, *options)
+        plain = twin(wrapper)
+    return rebuild, (make, plain, *options)
 
 
-def rebuild(cls: type, plain: Any, *options: Any) -> Any:
+def rebuild(make: Callable[..., Any], plain: Any, *options: Any) -> Any:
     """Pickles name this function, so it must stay."""
     if type(plain) is FunctionType and plain.__qualname__.endswith(f".{_TWIN}"):
         name = plain.__qualname__.rpartition(".")[0]
-        original = _named(plain.__module__, name)
+        original = find_by_name(plain.__module__, name)
         if getattr(original, "__dict__", {}).get(_TWIN) is plain:
             return original
         plain.__qualname__ = name
     definitions = _share_code(plain)
-    translated = cls(plain, *options)
-    if caller := vars(translated).get("_caller"):
+    wrapper = make(plain, *options)
+    if caller := vars(wrapper).get("_caller"):
         # The key also keeps unpickled classes alive, so that cloudpickle finds them again.
         caller.__code__ = _first_seen(caller.__code__, *definitions)
-    return translated
+    return wrapper
 
 
 @functools.lru_cache(maxsize=512)
@@ -119,7 +119,7 @@ def _share_code(root: Any) -> list[object]:
 
 def _may_be_new(cls: type) -> bool:
     module = cls.__module__
-    return _may_go_by_value(module) or _named(module, cls.__qualname__) is not cls
+    return _may_go_by_value(module) or find_by_name(module, cls.__qualname__) is not cls
 
 
 def _share_function_code(function: FunctionType) -> list[Any]:

@@ -34,6 +34,7 @@ class Translated(wrapper.Wrapper):
     """Calls like the callable that it wraps, and has its attributes."""
 
     __wrapped__: Any
+    _pickled_twin = property(pickling.twin)
     _any_was_made = False  # which tells `sot explain` that the program chooses what to translate
 
     def __init__(self, plain: Callable[..., Any], strict: bool) -> None:
@@ -57,7 +58,7 @@ class Translated(wrapper.Wrapper):
     def __getattr__(self, name: str) -> Any:
         if name == "__wrapped__":
             raise AttributeError(name)
-        return pickling.find_twin(self, name) or getattr(self.__wrapped__, name)
+        return getattr(self.__wrapped__, name)
 
     def __repr__(self) -> str:
         return f"<translated {self.__wrapped__!r}>"
@@ -69,7 +70,7 @@ class Translated(wrapper.Wrapper):
         return self if plain is self.__wrapped__ else type(self)(plain, self._strict)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        return pickling.reduce(self, self._strict)
+        return pickling.reduce(self, type(self), self._strict)
 
 
 class TranslatedFunction(Translated):
