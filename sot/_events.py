@@ -33,7 +33,9 @@ class Event(NamedTuple):
         place = f"{self.filename}:{self.line}"
         if self.counter == "translations":
             return f"translated {self.function} at {place}: {self.reason}"
-        return f"{_LABELS[self.counter]} in {self.function} at {place}: {self.reason}"
+        return (
+            f"{_LABELS.get(self.counter, 'handover')} in {self.function} at {place}: {self.reason}"
+        )
 
 
 counts = dict.fromkeys(_LABELS, 0)

@@ -123,7 +123,7 @@ cdef class Entry:
         if began:
             self.guard_ns += lap(&began)
         if passes:
-            self.hits += 1
+            self.hits += self.is_counted
             registers.run.ints = registers.ints
             registers.run.notes = <uint8_t *>(registers.objects + self.objects) + 1
             registers.errors_may_raise = -1

@@ -123,9 +123,10 @@ def start(family, assessor, bint tireless):
 
     A `tireless` sampler has no budget, so what it finds does not depend on timing.
     """
-    global sites, find_site, assess, is_tireless, started
+    global sites, find_site, assess, is_tireless, started, saved
     sites, find_site = family.sites, family.root_site
     assess, is_tireless, started = assessor, tireless, now()
+    saved = tracing_time()  # what was traced before is not the sampler's to pay for
     look_now()
 
 

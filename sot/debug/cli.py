@@ -56,6 +56,8 @@ def _parser() -> argparse.ArgumentParser:
         help="translate all array code (default: only if the program translates nothing itself)",
     )
     commands.add_parser("info", help="show versions, vector level, threads, compiler and cache")
+    cache = commands.add_parser("cache", help="manage the compiled code that is kept on disk")
+    cache.add_argument("action", choices=["clear"])
     return parser
 
 
@@ -72,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.command in ("info", "cache"):
         from . import installation
 
-        return installation.show()
+        return installation.show() if options.command == "info" else installation.clear_cache()
     program = _program(options)
     try:
         if options.command == "explain":

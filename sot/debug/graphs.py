@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import linecache
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from ..graph.symbolic import Int, SymInt, hint
 from ..guards.sources import Source
 from ..guards.wording import GuardList
 from ..opcode_executor import records
-from .report import Graph, Location, Operation
+from ..opcode_executor.sites import CodeSite
+from .report import Graph, Location, Operation, counted
 
 
 def locate(where: Where) -> Location:
@@ -95,7 +97,23 @@ def _plan(translation: records.Translation) -> tuple[list[str], dict[int, str]]:
     return lines, labels
 
 
-def describe_graph(translation: records.Translation) -> Graph | None:
+def _describe_loop(site: CodeSite, loop: Any) -> Graph:
+    decoded, flow = site.cache.decoded, site.cache.flow
+    span = next((each for each in flow.loops if site.position in each), range(0))
+    lines = {decoded.line(unit.position) for unit in flow.units if unit.position in span}
+    operations, location = [], locate(site.where())
+    for line, text in zip(loop.code, str(loop).split("\n"), strict=False):
+        reads, writes = ([*map(str, getattr(line, name, ()))] for name in ("reads", "writes"))
+        name = getattr(line, "name", "label")
+        operations.append(Operation(name, text.strip(), "", reads, writes, location, "loop"))
+    tier = "native code" if loop.tier == 2 else f"kernel set, as {loop.status}"
+    plan = [f"one loop of {counted(len(operations), 'step')}"]
+    return Graph(operations, plan, tier, loop.source, sorted(lines - {0}))
+
+
+def describe_graph(site: CodeSite, translation: records.Translation) -> Graph | None:
+    if translation.loop is not None:
+        return _describe_loop(site, translation.loop)
     if not translation.operations:
         return None
     names, (plan, labels) = _Names(translation.guards), _plan(translation)
@@ -112,4 +130,4 @@ def describe_graph(translation: records.Translation) -> Graph | None:
             labels.get(position, ""),
         )
         operations.append(operation)
-    return Graph(operations, plan, "kernel set", None)
+    return Graph(operations, plan, "kernel set", None, [])

@@ -70,6 +70,12 @@ BREAK_HINTS = (
     Hint("sot-fault", r"internal error", f"This is a bug in sot; please report it. {_MOVE_OUT}"),
     Hint("not-captured", r"", _MOVE_OUT),
 )
+PYTHON_LOOP = Hint(
+    "python-loop",
+    r"",
+    "Its body is still translated, a turn at a time, which is as good for large arrays. For short"
+    " turns, move this step out of the loop.",
+)
 # These are matched against the guard that failed.
 RECOMPILE_HINTS = (
     Hint("dtype", r"\.dtype == ", "Convert it to one dtype before the call, with astype."),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import linecache
 import warnings
 from collections.abc import Iterable, Iterator
@@ -63,6 +64,11 @@ class _Sources:
         """Its own source, then that of each function that was traced into it."""
         work = [x for graph in function.graphs for x in graph.operations] + function.guards
         marks = [(each.location, "captured") for each in work if each.location]
+        marks += [
+            (dataclasses.replace(function.location, line=line), "captured")
+            for graph in function.graphs
+            for line in graph.loop_lines
+        ]
         marks += [(each.location, "plain") for each in function.fallbacks]
         marks += [(each.location, "break") for each in function.breaks if each.kind == "break"]
         listed = {(function.location.file, self.span(function.location)): function.location}
@@ -147,7 +153,7 @@ def _function(function: Function, sources: _Sources) -> _Html:
         _tag("p", function.summary),
         _tag("p", f"Time: {function.seconds}", class_="quiet"),
         *sources.listings(function),
-        *map(_break, function.breaks),
+        *map(_break, function.breaks + function.python_loops),
         *(_recompile(*group) for group in recompiles_by_cause(function)),
         *(_entry(entry, entry is busiest) for entry in function.entries),
     )

@@ -41,8 +41,11 @@ def _boxes(graph: Graph) -> list[_Box]:
     writers: dict[str, list[_Box]] = {}
     colours: dict[str, int] = {}
     for operation in graph.operations[:MOST_OPERATIONS]:
+        if operation.name == "label":
+            continue
         colour = colours.setdefault(operation.step, len(colours) % _COLOURS)
-        label = f"{', '.join(operation.writes)} = {operation.name}({', '.join(operation.reads)})"
+        results = f"{', '.join(operation.writes)} = " * bool(operation.writes)
+        label = f"{results}{operation.name}({', '.join(operation.reads)})"
         tooltip = f"{operation.text}\n{operation.type}\n{operation.location or ''}"
         box = _Box(label, operation.step or "unused", tooltip, f"step{colour}")
         names = dict.fromkeys(operation.reads)

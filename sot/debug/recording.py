@@ -49,30 +49,35 @@ class _Totals(NamedTuple):
         )
 
 
-def _ending(stop: Event | None) -> str:
-    if stop is None:
-        return "returns"
+def _ending(translation: Translation) -> str:
+    if (stop := translation.stop) is None:
+        return "returns" if translation.loop is None else "runs the loop"
     ending = {"graph_breaks": "breaks", "fallbacks": "falls back"}.get(stop.counter)
-    place = locate(stop[2:])
-    return f"{ending} at {place}" if ending else f"hands over at {place}, as {stop.reason}"
+    return f"{ending or 'hands over'} at {locate(stop[2:])}"
 
 
 def _entry(number: int, site: sites.CodeSite, translation: Translation) -> Entry:
     claims, counts = translation.guards.claims, translation.entry
+    is_loop = translation.runner is not translation.entry  # whose iterator is on the stack
     return Entry(
         number,
         locate(site.where()),
         site.position > 0,
         counts.hits,
         counts.escapes,
-        _ending(translation.stop),
-        [Guard(str(claim), maybe_locate(claim.where), claim.routine) for claim in claims],
-        describe_graph(translation),
+        _ending(translation),
+        [
+            Guard(str(x), maybe_locate(x.where), x.routine or (is_loop and "stack[" in x.subject))
+            for x in claims
+        ],
+        describe_graph(site, translation),
     )
 
 
 def _recompile(number: int, site: sites.CodeSite, translation: Translation) -> Recompile | None:
-    if translation.miss is None:
+    # The two outcomes of a test, such as a loop's, with no work after either, are no news.
+    is_idle = not (translation.operations or translation.loop) and len(site.translations) <= 2
+    if translation.miss is None or is_idle:
         return None
     closest, failures = translation.miss.closest(translation.guards)
     if not failures:  # two threads traced the same call
@@ -103,6 +108,16 @@ def _breaks(cache: sites.CodeCache) -> list[Break]:
     return sorted(found.values(), key=lambda each: -each.runs)
 
 
+def _python_loops(cache: sites.CodeCache) -> list[Break]:
+    found: dict[Event, Break] = {}
+    for _, each in _translations(cache):
+        if each.runner is not each.entry and (event := each.stop):
+            topic, advice = hints.PYTHON_LOOP.topic, hints.PYTHON_LOOP.advice
+            fresh = Break("loop", topic, locate(event[2:]), event.reason, advice, 0)
+            found.setdefault(event, fresh).runs += each.entry.hits
+    return list(found.values())
+
+
 def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
     numbered = [(number, *pair) for number, pair in enumerate(_translations(cache), 1)]
     recompiles = [recompile for each in numbered if (recompile := _recompile(*each))]
@@ -111,7 +126,8 @@ def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
     if cache.is_library:  # such as the function that stands for a callable object
         lines = (guard.location for each in entries for guard in each.guards if guard.location)
         location = next(lines, location)
-    return Function(cache.name, location, _breaks(cache), recompiles, entries, seconds)
+    breaks, loops = _breaks(cache), _python_loops(cache)
+    return Function(cache.name, location, breaks, recompiles, loops, entries, seconds)
 
 
 def _drop_repeated_breaks(functions: list[Function]) -> None:

@@ -54,6 +54,7 @@ class Graph:
     plan: list[str]
     tier: str
     c_source: str | None
+    loop_lines: list[int]  # if it is a whole loop, whose operations work on registers
 
     def __str__(self) -> str:
         return "\n".join(operation.text for operation in self.operations)
@@ -61,7 +62,10 @@ class Graph:
 
 @dataclass
 class Break:
-    """A place where Python runs one instruction (`kind` is "break") or the rest ("fallback")."""
+    """A place where Python runs one instruction (`kind` is "break") or the rest ("fallback").
+
+    Or, with the kind "loop", why Python turns a loop around its translated body.
+    """
 
     kind: str
     topic: str
@@ -72,7 +76,7 @@ class Break:
 
     @property
     def title(self) -> str:
-        return "graph break" if self.kind == "break" else self.kind
+        return {"break": "graph break", "loop": "Python loop"}.get(self.kind, self.kind)
 
     def __str__(self) -> str:
         return f"{self.title} at {self.location}: {self.reason}"
@@ -161,6 +165,7 @@ class Function(_Findings):
     location: Location
     breaks: list[Break]
     recompiles: list[Recompile]
+    python_loops: list[Break]
     entries: list[Entry]
     seconds: Seconds
 

@@ -76,7 +76,7 @@ class _Writer:
         self.line(0)
         self.line(0, (function.name, "bold"), f" at {function.location}: {function.summary}")
         self.line(1, (f"time: {function.seconds}", "dim"))
-        for each in function.breaks:
+        for each in (*function.breaks, *function.python_loops):
             self.graph_break(each)
         if function.recompiles:
             self.line(0)
@@ -93,7 +93,7 @@ class _Writer:
         place = f"{each.location} in {each.location.function}"
         details = f" [{each.topic}] at {place}, ran {counted(each.runs, 'time')}"
         self.line(0)
-        self.line(1, (each.title, "bold red"), details)
+        self.line(1, (each.title, "bold yellow" if each.kind == "loop" else "bold red"), details)
         if each.location.source and not each.location.source.startswith("@"):
             self.line(3, (each.location.source, "cyan"))
         self.prose(2, each.reason)
@@ -120,15 +120,20 @@ class _Writer:
                 self.line(2, f"graph and plan like entry {like}'s; tier: {graph.tier}")
 
     def graph(self, graph: Graph) -> None:
-        self.line(2, "graph")
         rows = [(x.text, x.type, x.step or "unused", x.location) for x in graph.operations]
-        self.table(3, rows)
+        if self.verbose or not graph.loop_lines:
+            self.line(2, "graph")
+            self.table(3, rows)
         steps = graph.plan if self.verbose else graph.plan[:_MOST_ROWS]
         self.prose(2, f"plan: {', '.join(steps)}" + ", ..." * (len(steps) < len(graph.plan)))
         self.prose(2, f"tier: {graph.tier}")
         if graph.c_source:
             code = graph.c_source.expandtabs().splitlines()
-            self.line(2, f"generated C: {counted(len(code), 'line')}")
+            self.line(
+                2,
+                f"generated C: {counted(len(code), 'line')}"
+                + ", which --verbose shows" * (not self.verbose),
+            )
             for line in code if self.verbose else ():
                 self.line(3, (line, "cyan"))
 

@@ -29,7 +29,9 @@ _RELATIONS = {
 }
 _DEFINITIONS = (type, types.ModuleType, types.CodeType, weakref.ref, type(MISSING))
 _MACHINERY = re.compile(
-    r"lookup\(|\.__(mro|closure|defaults|kwdefaults|code|globals|builtins)__|\._(view|node|storage|\w+_hooks)\b|an object of type"
+    r"lookup\(|\.__(mro|closure|defaults|kwdefaults|code|globals|builtins)__"  # Python's
+    r"|\._(view|node|storage|\w+_hooks)\b"  # of tensors and layers
+    r"|an object of type|\b_\w+\(|modes\w*\("  # the tracer's
 )
 _TENSOR_PART = re.compile(r"(.*)\._(array|stop_gradient)")
 _LAYER_PART = re.compile(r"(.*)\._(?:sub_layers|parameters|buffers)\['(\w+)'\]")
@@ -102,7 +104,9 @@ class GuardList:
         if match := _TENSOR_PART.fullmatch(path):
             return match[1] + {"array": "", "stop_gradient": ".stop_gradient"}[match[2]]
         if match := _LAYER_PART.fullmatch(path):
-            return f"{match[1]}.{match[2]}" if match[2].isidentifier() else f"{match[1]}[{match[2]}]"
+            return (
+                f"{match[1]}.{match[2]}" if match[2].isidentifier() else f"{match[1]}[{match[2]}]"
+            )
         if path.startswith("("):  # arithmetic
             path = re.sub(r"([%/]) \((\w+)\)", r"\1 \2", path.replace("+ -", "- "))
         return self.aliases.get(path, path)
@@ -196,12 +200,12 @@ class GuardList:
                 )
         claims = list(self._claims_of(row))
         for claim, read in claims:
-            if (actual := "not defined" if value is MISSING else read(value)) != claim.expected:
+            actual = "not defined" if value is MISSING else read(value)
+            if actual != claim.expected or claim.relation not in ("is", "=="):
                 return Failure(claim, actual, len(values))
+        is_namesake = len(claims) == 1 and actual
         return Failure(
-            claims[0][0],
-            "another object of that name" * (len(claims) == 1 and bool(actual)),
-            len(values),
+            claims[0][0], "another object of that name" if is_namesake else "", len(values)
         )
 
     def contradicted_by(self, others: list[Claim]) -> list[Failure]:

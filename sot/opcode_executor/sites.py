@@ -61,6 +61,10 @@ class CodeSite(dispatch.Site):
         self.gave_up: _events.Event | None = None  # why it was closed or bypassed
         self.last_miss: Miss | None = None  # the one that found it full
 
+    def parts(self) -> list[CodeSite]:
+        """Itself, and any other site that it keeps at its position."""
+        return [self, *filter(None, [getattr(self, "body", None)])]
+
     def forgive(self) -> None:
         for site in self.cache.sites():
             dispatch.Site.forgive(site)
@@ -130,8 +134,11 @@ class CodeSite(dispatch.Site):
         _threads.follow_environment()
         translation = None
         while translation is None:
+            tracer = Tracer(self, state)
+            find_line = functools.partial(self._users_line, tracer)
+            tracer.graph.find_line = tracer.guards.find_line = find_line
             with contextlib.suppress(Retrace):
-                translation = self._trace(Tracer(self, state))
+                translation = self._trace(tracer)
         translation.miss, translation.seconds = miss, time.perf_counter() - began
         self.translations.append(translation)
         self.entries.append(translation.runner)
@@ -141,7 +148,6 @@ class CodeSite(dispatch.Site):
 
     def _trace(self, tracer: Tracer) -> Translation:
         graph, guards, stop = tracer.graph, tracer.guards, None
-        graph.find_line = guards.find_line = functools.partial(self._users_line, tracer)
         try:
             last_exit, reason = tracer.trace(), tracer.stopped_by
             if reason is not None and not isinstance(reason, PythonLoop | Handover):
@@ -236,7 +242,7 @@ class CodeCache:
         return self._sites[position]
 
     def sites(self) -> list[CodeSite]:
-        return list(self._sites.values())
+        return [part for site in list(self._sites.values()) for part in site.parts()]
 
     def clear(self) -> None:
         for site in self.sites():
@@ -252,7 +258,7 @@ class CodeCache:
         translations = (each for site in self.sites() for each in site.translations)
         if self._has_warned or self.family.is_unasked:
             return
-        if not any(each.operations for each in translations):
+        if not any(each.operations or each.loop for each in translations):
             return
         self._has_warned = True
         cause = "".join(f" The last time, {failure}." for failure in miss.closest(None)[1])

@@ -66,6 +66,10 @@ BREAKS = {
         lambda: translate(lambda x: x / 2 if x.max() > 1 else x)(X),
         lambda: translate(lambda x: np.where(x.max() > 1, x / 2, x))(X),
     ),
+    "tensor-contents": (
+        lambda: translate(lambda x: x.sum().tolist())(sot.to_tensor(X)),
+        lambda: translate(lambda x: x.sum())(sot.to_tensor(X)).tolist(),
+    ),
     "changing-constant": (
         lambda: each_of(lambda name: X * float(name.split()[1]), GAINS),
         lambda: each_of(lambda gain: X * gain, GAINS.values()),
@@ -170,3 +174,23 @@ def test_no_hint_is_untested():
         "size",
         "value",
     }
+
+
+def test_moving_a_step_out_lets_a_loop_be_captured():
+    def noisy(x):
+        for i in range(1, len(x)):
+            x[i] += x[i - 1]
+            data = x.tobytes()
+        return data
+
+    def quiet(x):
+        for i in range(1, len(x)):
+            x[i] += x[i - 1]
+        return x
+
+    expected, before = record(lambda: translate(noisy)(np.ones(99)))
+    actual, after = record(lambda: translate(quiet)(np.ones(99)).tobytes())
+    (loop,) = before.functions[0].python_loops
+    assert loop.location.source == "data = x.tobytes()" and "Python loop" in str(before)
+    assert actual == expected and not after.functions[0].python_loops
+    assert any(graph.loop_lines for graph in after.graphs)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import sot
+from sot.compiler.native import toolchain
 from sot.opcode_executor import sites
 
 X = np.arange(6.0)
@@ -224,7 +225,7 @@ def test_the_logger_gives_the_same_events(caplog):
 def shape_of(value):
     if isinstance(value, dict):
         return {key: shape_of(item) for key, item in value.items()}
-    return [shape_of(value[0])] if isinstance(value, list) else type(value).__name__
+    return [*map(shape_of, value[:1])] if isinstance(value, list) else type(value).__name__
 
 
 def sample_report():
@@ -274,3 +275,24 @@ def test_tests_of_numbers_read_as_they_were_written():
     report = sot.explain(f, X, 9, 1.0)
     assert "((rate + 1) > 0.5) is True" in map(str, report.guards)
     assert str(report.recompiles[-1]) == "(n + 1) <= 9 failed: it is 10"
+
+
+@pytest.mark.parametrize("native", ["off", "always"])
+def test_a_captured_loop_shows_its_tier_and_its_c(native, monkeypatch, tmp_path):
+    def running_sum(x):
+        for i in range(1, len(x)):
+            x[i] += x[i - 1]
+
+    if native == "always" and not toolchain.find_compiler():
+        pytest.skip("needs a C compiler")
+    monkeypatch.setenv("SOT_CACHE_DIR", str(tmp_path))
+    sot.set_flags({"FLAGS_sot_native": native})
+    report = sot.explain(running_sum, np.ones(500))
+    (graph,) = report.graphs
+    assert graph.tier == {"off": "kernel set, as FLAGS_sot_native is off"}.get(
+        native, "native code"
+    )
+    assert graph.loop_lines == [line_of(running_sum, 1), line_of(running_sum, 2)]
+    last_statement = graph.c_source.strip().split("\n")[-2].strip()
+    assert last_statement in report.to_text(verbose=True) and "generated C" in report.to_html()
+    assert [x.hits for x in report.entries if x.graph] == [1] and report.seconds.kernels > 0
