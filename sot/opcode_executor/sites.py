@@ -280,13 +280,10 @@ class CodeCache:
         """Python runs the instruction here, and translated code goes on after it."""
         if self.starts_debugger:  # which would step out of the resumed frame, and into sot
             return self.run_plainly(position)
-        successors = self.flow.successors(self.decoded.unit(position))
-        return self._resumption(
-            position, "one", set(map(self.decoded.skip_loop_cleanup, successors))
-        )
+        return self._resumption(position, "one", self.flow.next_stops(position))
 
     def await_callee(self, position: int) -> Resumption:
-        return self._resumption(position, "await", {self.decoded.unit(position).end})
+        return self._resumption(position, "await", self.flow.next_stops(position))
 
     def run_past_loop(self, position: int, loop: range) -> Resumption:
         resumption = self._resumption(position, f"past {loop}", self.flow.loop_exits(loop))
