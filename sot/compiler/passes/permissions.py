@@ -28,7 +28,7 @@ _ROLES = {
     "accumulate_grad": "accumulate",
     "reduce_sum": "sum",
 }
-_PATTERNS = {
+_PATTERNS: dict[str, list[tuple[str, ...]]] = {
     "fuse_elewise_add_act_ops": [
         ("add", "activation"),
         ("accumulate", "activation gradient"),

@@ -55,7 +55,8 @@ static void pad_rows(void *context, int task, int thread) {
     const intptr_t height = from->shape[1], width = from->shape[2], channels = from->shape[3];
     const intptr_t padded = p->before[0] + height + p->after[0], all = from->shape[0] * padded;
     const intptr_t pixel = to->strides[2], wide = PANEL / from->itemsize;
-    const Matrix row = {NULL, plain_axis(width, from->strides[2]), plain_axis(channels, from->strides[3])};
+    const Matrix row = {NULL, plain_axis(width, from->strides[2]),
+                        plain_axis(channels, from->strides[3])};
     for (intptr_t i = all * task / p->tasks; i < all * (task + 1) / p->tasks; i++) {
         const intptr_t y = i % padded - p->before[0];
         char *start = to->data + i / padded * to->strides[0] + y * to->strides[1];
@@ -136,8 +137,10 @@ static bool prepare_windows(Convolution *c, Matrix *windows, bool takes_planes) 
     const intptr_t *shape = c->sweep.to->shape, *strides = c->image.strides;
     int64_t after[2];
     for (int i = 0; i < 2; i++) after[i] = padding_after(f, i, c->image.shape[1 + i], shape[1 + i]);
-    const bool is_planar = c->image.shape[3] <= MOST_PLANES && strides[0] == c->image.shape[3] * strides[3];
-    if (takes_planes && is_planar ? !prepare_planes(c, f->before, after) : !prepare(c, f->before, after, 0))
+    const bool is_planar =
+        c->image.shape[3] <= MOST_PLANES && strides[0] == c->image.shape[3] * strides[3];
+    if (takes_planes && is_planar ? !prepare_planes(c, f->before, after)
+                                  : !prepare(c, f->before, after, 0))
         return false;
     windows->data = c->image.data - f->before[0] * strides[1] - f->before[1] * strides[2];
     windows->rows = sot_axis(shape[0], strides[0], shape[1], f->stride[0] * strides[1], shape[2],
@@ -156,7 +159,8 @@ static bool suits_winograd(const Convolution *c) {
     const Filter *f = &c->sweep.filter;
     const intptr_t *from = c->image.shape, *to = c->sweep.to->shape;
     for (int i = 0; i < 2; i++)
-        if (f->size[i] != 3 || f->stride[i] != 1 || f->dilation[i] != 1 || to[1 + i] < LEAST_WINOGRAD_SIDE)
+        if (f->size[i] != 3 || f->stride[i] != 1 || f->dilation[i] != 1 ||
+            to[1 + i] < LEAST_WINOGRAD_SIDE)
             return false;
     return c->groups == 1 && c->image.itemsize == sizeof(float) && from[3] % 16 == 0 &&
            least(from[3], to[3]) >= LEAST_WINOGRAD_CHANNELS;
@@ -164,8 +168,9 @@ static bool suits_winograd(const Convolution *c) {
 
 static SotStatus run_depthwise(Convolution *c) {
     const SotArray *w = &c->product.call->arrays[1];
-    c->product.b = (Matrix){w->data, sot_axis(1, 0, w->shape[2], w->strides[2], w->shape[3], w->strides[3]),
-                            plain_axis(w->shape[0], w->strides[0])};
+    c->product.b =
+        (Matrix){w->data, sot_axis(1, 0, w->shape[2], w->strides[2], w->shape[3], w->strides[3]),
+                 plain_axis(w->shape[0], w->strides[0])};
     return prepare_zeros(c, 0) ? sot_depthwise(&c->product, &c->sweep) : SOT_OUT_OF_MEMORY;
 }
 
@@ -189,8 +194,10 @@ SotStatus sot_convolve(const SotCall *call) {
         p->b = sot_packed_matrix(w->data, in * f->size[0] * f->size[1], out, w->itemsize);
         c.group_strides[1] = w->strides[0];
     } else {
-        p->b = (Matrix){w->data, sot_axis(in, w->strides[1], f->size[0], w->strides[2], f->size[1], w->strides[3]),
-                        plain_axis(out, w->strides[0])};
+        p->b = (Matrix){
+            w->data,
+            sot_axis(in, w->strides[1], f->size[0], w->strides[2], f->size[1], w->strides[3]),
+            plain_axis(out, w->strides[0])};
         c.group_strides[1] = out * w->strides[0];
     }
     if (suits_winograd(&c)) return end(run_winograd(&c));
@@ -216,7 +223,8 @@ static Phase find_phase(const Filter *f, int axis, intptr_t size, intptr_t remai
         if (distance % stride) continue;
         if (phase.taps == 0) phase.first_tap = tap, phase.shift = distance / stride;
         if (phase.taps++ == 1)
-            phase.tap_step = tap - phase.first_tap, phase.shift_step = distance / stride - phase.shift;
+            phase.tap_step = tap - phase.first_tap,
+            phase.shift_step = distance / stride - phase.shift;
     }
     return phase;
 }
@@ -230,10 +238,13 @@ static SotStatus multiply_phase(Convolution *c, intptr_t row, intptr_t column) {
     Product p = c->product;
     p.a = (Matrix){c->image.data + y.shift * strides[1] + x.shift * strides[2],
                    sot_axis(shape[0], strides[0], y.pixels, strides[1], x.pixels, strides[2]),
-                   sot_axis(out, strides[3], y.taps, y.shift_step * strides[1], x.taps, x.shift_step * strides[2])};
+                   sot_axis(out, strides[3], y.taps, y.shift_step * strides[1], x.taps,
+                            x.shift_step * strides[2])};
     p.b.data += y.first_tap * w->strides[2] + x.first_tap * w->strides[3];
-    p.b.rows = sot_axis(out, w->strides[0], y.taps, y.tap_step * w->strides[2], x.taps, x.tap_step * w->strides[3]);
-    p.places = sot_axis(shape[0], shape[1] * shape[2], y.pixels, f->stride[0] * shape[2], x.pixels, f->stride[1]);
+    p.b.rows = sot_axis(out, w->strides[0], y.taps, y.tap_step * w->strides[2], x.taps,
+                        x.tap_step * w->strides[3]);
+    p.places = sot_axis(shape[0], shape[1] * shape[2], y.pixels, f->stride[0] * shape[2], x.pixels,
+                        f->stride[1]);
     for (Lane *lane = p.epilogue.lanes; lane < p.epilogue.lanes + p.epilogue.lane_count; lane++)
         lane->at += (row * shape[2] + column) * lane->row_stride;
     return sot_multiply(&p);
@@ -248,14 +259,17 @@ SotStatus sot_input_gradient(const SotCall *call) {
     if (sot_onednn_takes(&c.product, INPUT_GRADIENT, &status)) return status;
     if (is_depthwise(&c)) return end(run_depthwise(&c));
     const Filter *f = &c.sweep.filter;
-    c.product.b = (Matrix){w->data, sot_axis(w->shape[0], w->strides[0], f->size[0], w->strides[2], f->size[1], w->strides[3]),
-                           plain_axis(w->shape[1], w->strides[1])};
+    c.product.b = (Matrix){
+        w->data,
+        sot_axis(w->shape[0], w->strides[0], f->size[0], w->strides[2], f->size[1], w->strides[3]),
+        plain_axis(w->shape[1], w->strides[1])};
     c.group_strides[1] = w->shape[0] / c.groups * w->strides[0];
     if (suits_winograd(&c)) return end(run_winograd(&c));
     int64_t before[2], after[2];
     for (int i = 0; i < 2; i++) {
         before[i] = most(0, ((f->size[i] - 1) * f->dilation[i] - f->before[i]) / f->stride[i]);
-        after[i] = most(0, (result->shape[1 + i] - 1 + f->before[i]) / f->stride[i] + 1 - c.image.shape[1 + i]);
+        after[i] = most(0, (result->shape[1 + i] - 1 + f->before[i]) / f->stride[i] + 1 -
+                               c.image.shape[1 + i]);
     }
     status = prepare(&c, before, after, 0) ? SOT_DONE : SOT_OUT_OF_MEMORY;
     for (intptr_t row = 0; row < least(f->stride[0], result->shape[1]); row++)
@@ -282,7 +296,8 @@ SotStatus sot_weight_gradient(const SotCall *call) {
     p->b.columns = sot_axis(f->size[0], f->dilation[0] * strides[1], f->size[1],
                             f->dilation[1] * strides[2], c.image.shape[3] / c.groups, strides[3]);
     p->a = (Matrix){g->data, plain_axis(out, g->strides[3]),
-                    sot_axis(g->shape[0], g->strides[0], g->shape[1], g->strides[1], g->shape[2], g->strides[2])};
+                    sot_axis(g->shape[0], g->strides[0], g->shape[1], g->strides[1], g->shape[2],
+                             g->strides[2])};
     p->places = plain_axis(out, 1);
     c.group_strides[1] = c.group_strides[0];
     c.group_strides[0] = out * g->strides[3];

@@ -49,8 +49,10 @@ void sot_list_windows(const Sweep *sweep, intptr_t first, intptr_t count, const 
             for (intptr_t j = 0; j < width; j++) {
                 const char **to = pixels + i * width + j;
                 const intptr_t left = source(sweep, 1, x, j);
-                if (row >= 0 && !sweep->is_backward && left >= 0 && source(sweep, 1, x + run - 1, j) >= 0)
-                    for (intptr_t k = 0; k < run; k++) to[k * taps] = start + left * strides[2] + k * step;
+                if (row >= 0 && !sweep->is_backward && left >= 0 &&
+                    source(sweep, 1, x + run - 1, j) >= 0)
+                    for (intptr_t k = 0; k < run; k++)
+                        to[k * taps] = start + left * strides[2] + k * step;
                 else
                     for (intptr_t k = 0; k < run; k++) {
                         const intptr_t column = row < 0 ? -1 : source(sweep, 1, x + k, j);
@@ -88,7 +90,8 @@ static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *
                                  bytes / loops->itemsize};
         sot_pack_stretch(loops, &job->product->b, stretch, weights, true);
         for (intptr_t i = 0; i < count; i += PIXELS) {
-            const Windows windows = {room->pixels + i * job->taps, least(PIXELS, count - i), job->taps};
+            const Windows windows = {room->pixels + i * job->taps, least(PIXELS, count - i),
+                                     job->taps};
             loops->filter(windows, offset, bytes, weights, room->sums);
             loops->finish(epilogue, room->sums, room->places + i, windows.count, offset, bytes);
         }
@@ -156,7 +159,8 @@ SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *swe
         }
     /* The result has a row of taps for each channel. */
     const intptr_t channels = sweep->to->shape[3], per_strip = STRIP / loops->itemsize;
-    const Matrix sums = {room, {{1, channels, per_strip}, {0, job.parts.strip_stride, loops->itemsize}},
+    const Matrix sums = {room,
+                         {{1, channels, per_strip}, {0, job.parts.strip_stride, loops->itemsize}},
                          plain_axis(job.taps, STRIP)};
     sot_finish(product, 0, sums, channels);
     return SOT_DONE;

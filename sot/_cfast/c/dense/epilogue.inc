@@ -14,8 +14,9 @@ TARGET __attribute__((noinline)) static void F(activate_all)(const Step *step, V
 }
 
 /* Only `last_bytes` of the last vector of each row count. */
-INLINE void F(run_steps)(const Epilogue *epilogue, V x[TILE_ROWS][TILE_VECTORS], const intptr_t *place,
-                         intptr_t offset, const int vectors, intptr_t last_bytes) {
+INLINE void F(run_steps)(const Epilogue *epilogue, V x[TILE_ROWS][TILE_VECTORS],
+                         const intptr_t *place, intptr_t offset, const int vectors,
+                         intptr_t last_bytes) {
     V spilled[2][TILE_ROWS * TILE_VECTORS];
 #define IS_WHOLE (j < vectors - 1 || vectors == TILE_VECTORS)
 #define READ(address) (IS_WHOLE ? (V)AT(address) : F(load)(address, last_bytes))
@@ -27,7 +28,8 @@ INLINE void F(run_steps)(const Epilogue *epilogue, V x[TILE_ROWS][TILE_VECTORS],
         const V operand = READ(at + j * VECTOR_BYTES);                                          \
         EACH(i, TILE_ROWS) x[i][j] operator operand;                                           \
     }
-    for (const Step *step = epilogue->steps, *end = step + epilogue->step_count; step < end; step++) {
+    for (const Step *step = epilogue->steps, *end = step + epilogue->step_count; step < end;
+         step++) {
         const Lane *lane = &epilogue->lanes[step->lane];
         const intptr_t row_stride = lane->row_stride;
         char *at = lane->at + offset;

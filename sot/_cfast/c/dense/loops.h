@@ -20,7 +20,9 @@
 static inline intptr_t least(intptr_t a, intptr_t b) { return a < b ? a : b; }
 static inline intptr_t most(intptr_t a, intptr_t b) { return a > b ? a : b; }
 static inline intptr_t parts_of(intptr_t size, intptr_t part) { return (size + part - 1) / part; }
-static inline intptr_t round_up(intptr_t size, intptr_t unit) { return parts_of(size, unit) * unit; }
+static inline intptr_t round_up(intptr_t size, intptr_t unit) {
+    return parts_of(size, unit) * unit;
+}
 
 /* An epilogue step is a code, a lane, and for some the code of an activation. */
 typedef enum {

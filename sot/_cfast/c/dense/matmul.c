@@ -5,7 +5,8 @@ static const intptr_t no_strides[SOT_MAX_DIMS];
 
 static Matrix last_two_axes(const SotArray *array) {
     const intptr_t *shape = array->shape + array->ndim, *strides = array->strides + array->ndim;
-    return (Matrix){array->data, plain_axis(shape[-2], strides[-2]), plain_axis(shape[-1], strides[-1])};
+    return (Matrix){array->data, plain_axis(shape[-2], strides[-2]),
+                    plain_axis(shape[-1], strides[-1])};
 }
 
 /* Matrices that share their `b` and lie end to end are one tall matrix. */
@@ -35,9 +36,10 @@ SotStatus sot_matmul(const SotCall *call) {
     product.is_winograd = false;
     product.a = last_two_axes(a);
     product.b_is_packed = call->options[0];
-    product.b = product.b_is_packed ? sot_packed_matrix(b->data, a->shape[a->ndim - 1],
-                                                        result->shape[result->ndim - 1], a->itemsize)
-                                    : last_two_axes(b);
+    product.b = product.b_is_packed
+                    ? sot_packed_matrix(b->data, a->shape[a->ndim - 1],
+                                        result->shape[result->ndim - 1], a->itemsize)
+                    : last_two_axes(b);
     sot_read_epilogue(call, 1, &product.epilogue);
     product.batch_rank = result->ndim - 2, product.batch_shape = result->shape;
     for (int i = 0; i < call->array_count; i++)

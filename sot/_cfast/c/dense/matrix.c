@@ -10,7 +10,8 @@ Axis sot_axis(intptr_t outer, intptr_t outer_stride, intptr_t middle, intptr_t m
     for (int from = 1, to = 2; from >= 0; from--) {
         if (sizes[from] == 1) continue;
         if (axis.sizes[to] == 1) axis.strides[to] = strides[from];
-        else if (strides[from] != axis.sizes[to] * axis.strides[to]) axis.strides[--to] = strides[from];
+        else if (strides[from] != axis.sizes[to] * axis.strides[to])
+            axis.strides[--to] = strides[from];
         axis.sizes[to] *= sizes[from];
     }
     return axis;
@@ -44,7 +45,8 @@ static Strips in_place(const Product *product, Stretch stretch) {
     const intptr_t row_stride = b->rows.strides[2], column_stride = b->columns.strides[2];
     const char *start =
         stretch.data + stretch.first_row * row_stride + stretch.first_column * column_stride;
-    return (Strips){(char *)start, row_stride, product->b_is_packed ? length(&b->rows) * STRIP : STRIP};
+    return (Strips){(char *)start, row_stride,
+                    product->b_is_packed ? length(&b->rows) * STRIP : STRIP};
 }
 
 bool sot_needs_packing(const Product *product) {

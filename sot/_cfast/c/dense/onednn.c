@@ -15,7 +15,15 @@ typedef struct {
     Handle memory;
 } Argument;
 
-enum { CPU = 1, IN_ORDER = 1, FLOAT32 = 3, ANY_LAYOUT = 1, FORWARD = 64, DIRECT = 1, OF_ARGUMENT = 255 };
+enum {
+    CPU = 1,
+    IN_ORDER = 1,
+    FLOAT32 = 3,
+    ANY_LAYOUT = 1,
+    FORWARD = 64,
+    DIRECT = 1,
+    OF_ARGUMENT = 255
+};
 enum { SOURCE = 1, TARGET = 17, WEIGHTS = 33, GRADIENT_OF = 128 };
 #define ITS_OWN_MEMORY ((void *)-1)
 
@@ -85,9 +93,11 @@ static bool lay_out(Operand *operand, const SotArray *array, bool is_result) {
     bool is_dense = !is_result;
     for (int axis = (operand->rank = array->ndim) - 1; axis >= 0; size *= array->shape[axis--]) {
         operand->dims[axis] = array->shape[axis], operand->strides[axis] = size;
-        is_dense &= array->shape[axis] == 1 || array->strides[axis] == size * (intptr_t)sizeof(float);
+        is_dense &=
+            array->shape[axis] == 1 || array->strides[axis] == size * (intptr_t)sizeof(float);
     }
-    operand->data = is_dense ? (float *)array->data : (operand->copy = malloc(size * sizeof(float)));
+    operand->data =
+        is_dense ? (float *)array->data : (operand->copy = malloc(size * sizeof(float)));
     if (operand->copy && !is_result) copy_out(array, 0, array->data, operand->copy);
     return operand->data;
 }
@@ -107,8 +117,10 @@ static void split_into_groups(Operand *weights, int64_t groups) {
 }
 
 static bool describe(Operand *x) {
-    return !dnnl.memory_desc_create_with_strides(&x->layout, x->rank, x->dims, FLOAT32, x->strides) &&
-           !dnnl.memory_desc_create_with_tag(&x->any_layout, x->rank, x->dims, FLOAT32, ANY_LAYOUT) &&
+    return !dnnl.memory_desc_create_with_strides(&x->layout, x->rank, x->dims, FLOAT32,
+                                                 x->strides) &&
+           !dnnl.memory_desc_create_with_tag(&x->any_layout, x->rank, x->dims, FLOAT32,
+                                             ANY_LAYOUT) &&
            !dnnl.memory_create(&x->memory, x->layout, engine, x->data);
 }
 
@@ -118,12 +130,14 @@ static Handle plan_matmul(Operand *operands) {
     Handle plan = NULL;
     a->name = SOURCE, b->name = WEIGHTS, result->name = TARGET;
     if (describe(a) && describe(b) && describe(result))
-        dnnl.matmul_primitive_desc_create(&plan, engine, a->layout, b->layout, NULL, result->layout, NULL);
+        dnnl.matmul_primitive_desc_create(&plan, engine, a->layout, b->layout, NULL, result->layout,
+                                          NULL);
     return plan;
 }
 
 static Handle plan_convolution(Operand *operands, ProductKind kind, const Filter *f) {
-    Operand *x = &operands[kind == INPUT_GRADIENT ? 2 : 0], *w = &operands[kind == WEIGHT_GRADIENT ? 2 : 1];
+    Operand *x = &operands[kind == INPUT_GRADIENT ? 2 : 0],
+            *w = &operands[kind == WEIGHT_GRADIENT ? 2 : 1];
     Operand *y = &operands[kind == CONVOLUTION ? 2 : kind == INPUT_GRADIENT ? 0 : 1];
     x->name = SOURCE + GRADIENT_OF * (kind == INPUT_GRADIENT);
     w->name = WEIGHTS + GRADIENT_OF * (kind == WEIGHT_GRADIENT);
@@ -139,20 +153,19 @@ static Handle plan_convolution(Operand *operands, ProductKind kind, const Filter
     }
     Handle forward = NULL, plan = NULL;
     if (!describe(x) || !describe(w) || !describe(y) ||
-        dnnl.convolution_forward_primitive_desc_create(&forward, engine, FORWARD, DIRECT, x->any_layout,
-                                                       w->any_layout, NULL, y->any_layout, f->stride,
-                                                       gaps, f->before, after, NULL))
+        dnnl.convolution_forward_primitive_desc_create(
+            &forward, engine, FORWARD, DIRECT, x->any_layout, w->any_layout, NULL, y->any_layout,
+            f->stride, gaps, f->before, after, NULL))
         return NULL;
     if (kind == CONVOLUTION) return forward;
     if (kind == INPUT_GRADIENT)
-        dnnl.convolution_backward_data_primitive_desc_create(&plan, engine, DIRECT, x->any_layout,
-                                                             w->any_layout, y->any_layout, f->stride,
-                                                             gaps, f->before, after, forward, NULL);
+        dnnl.convolution_backward_data_primitive_desc_create(
+            &plan, engine, DIRECT, x->any_layout, w->any_layout, y->any_layout, f->stride, gaps,
+            f->before, after, forward, NULL);
     else
-        dnnl.convolution_backward_weights_primitive_desc_create(&plan, engine, DIRECT, x->any_layout,
-                                                                w->any_layout, NULL, y->any_layout,
-                                                                f->stride, gaps, f->before, after,
-                                                                forward, NULL);
+        dnnl.convolution_backward_weights_primitive_desc_create(
+            &plan, engine, DIRECT, x->any_layout, w->any_layout, NULL, y->any_layout, f->stride,
+            gaps, f->before, after, forward, NULL);
     dnnl.primitive_desc_destroy(forward);
     return plan;
 }
@@ -168,8 +181,9 @@ static bool execute(Handle plan, Handle stream, int count, const Argument *argum
 
 static bool reorder(Handle stream, Handle from, Handle from_layout, Handle to, Handle to_layout) {
     Handle plan = NULL;
-    const bool is_done = !dnnl.reorder_primitive_desc_create(&plan, from_layout, engine, to_layout, engine, NULL) &&
-                         execute(plan, stream, 2, (Argument[]){{SOURCE, from}, {TARGET, to}});
+    const bool is_done =
+        !dnnl.reorder_primitive_desc_create(&plan, from_layout, engine, to_layout, engine, NULL) &&
+        execute(plan, stream, 2, (Argument[]){{SOURCE, from}, {TARGET, to}});
     dnnl.primitive_desc_destroy(plan);
     return is_done;
 }
@@ -188,7 +202,8 @@ static bool run(Handle plan, Handle stream, Operand *operands) {
     }
     const Operand *result = &operands[2];
     return execute(plan, stream, 3, arguments) &&
-           (!result->in_its_layout || reorder(stream, result->in_its_layout, wanted, result->memory, result->layout));
+           (!result->in_its_layout ||
+            reorder(stream, result->in_its_layout, wanted, result->memory, result->layout));
 }
 
 static intptr_t size_of(const SotArray *array) {
@@ -207,11 +222,13 @@ bool sot_onednn_takes(const Product *product, ProductKind kind, SotStatus *statu
     const intptr_t size = size_of(&arrays[2]), columns = arrays[2].shape[arrays[2].ndim - 1];
     /* A weight is packed only if another thread has just set the flag. */
     const bool is_packed = kind == MATMUL ? product->b_is_packed : filter->is_packed;
-    if (is_packed || arrays[0].itemsize != sizeof(float) || !size || !size_of(&arrays[0]) || !size_of(&arrays[1]))
+    if (is_packed || arrays[0].itemsize != sizeof(float) || !size || !size_of(&arrays[0]) ||
+        !size_of(&arrays[1]))
         return false;
     if (kind == WEIGHT_GRADIENT) {
         const intptr_t channels = arrays[0].shape[3] / filter->groups;
-        arrays[2] = (SotArray){.ndim = 4, .shape = {size / columns, filter->size[0], filter->size[1], channels}};
+        arrays[2] = (SotArray){
+            .ndim = 4, .shape = {size / columns, filter->size[0], filter->size[1], channels}};
     }
     for (int axis = 0; kind == MATMUL && axis < arrays[1].ndim - 2; axis++)
         if (!arrays[1].strides[axis]) arrays[1].shape[axis] = 1; /* oneDNN broadcasts it */
@@ -221,7 +238,8 @@ bool sot_onednn_takes(const Product *product, ProductKind kind, SotStatus *statu
     Handle plan = NULL, stream = NULL;
     bool is_done = true;
     for (int i = 0; i < 3; i++) is_done &= lay_out(&operands[i], &arrays[i], i == 2);
-    if (is_done) plan = kind == MATMUL ? plan_matmul(operands) : plan_convolution(operands, kind, filter);
+    if (is_done)
+        plan = kind == MATMUL ? plan_matmul(operands) : plan_convolution(operands, kind, filter);
     is_done = plan && !dnnl.stream_create(&stream, engine, IN_ORDER) && run(plan, stream, operands);
 
     const intptr_t rows = kind == MATMUL ? length(&product->a.rows) : size / columns;

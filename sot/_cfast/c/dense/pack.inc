@@ -84,7 +84,8 @@ TARGET static void F(pack)(const Block *from, Strips to, bool fills) {
             char *target = F(column)(to, j * sizeof(T));
             run = F(run)(columns + j, room < count - j ? room : count - j);
             for (intptr_t row = 0; row < rows; row++, target += to.row_stride)
-                F(store)(target, F(load)(start + from->rows[row], run * sizeof(T)), run * sizeof(T));
+                F(store)(target, F(load)(start + from->rows[row], run * sizeof(T)),
+                         run * sizeof(T));
         }
         return;
     }

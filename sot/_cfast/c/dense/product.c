@@ -92,7 +92,8 @@ void sot_finish(const Product *product, intptr_t batch, Matrix sums, intptr_t ro
     intptr_t places[ROWS];
     for (intptr_t row = 0; row < rows; row += ROWS)
         for (intptr_t column = 0; column < columns; column += wide) {
-            const Stretch stretch = {sums.data, row, least(ROWS, rows - row), column, least(wide, columns - column)};
+            const Stretch stretch = {sums.data, row, least(ROWS, rows - row), column,
+                                     least(wide, columns - column)};
             sot_pack_stretch(loops, &sums, stretch, (Strips){tile, PANEL, STRIP}, true);
             for (int i = 0; i < ROWS; i++) places[i] = row + i;
             loops->finish(&epilogue, tile, places, stretch.rows, column * loops->itemsize,
@@ -149,8 +150,9 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
             const Stretch stretch = find_stretch(job, part, depth, j);
             Ahead ahead = {job->lines, job->lines ? next_stretch(job, index, part, stretch) : NULL};
             loops->multiply(&(Panel){a, sot_strips(product, stretch, room->b),
-                                     stretch.columns * loops->itemsize, sums, depth > 0, job->is_large,
-                                     is_last ? &epilogue : NULL, room->places, j * loops->itemsize, &ahead});
+                                     stretch.columns * loops->itemsize, sums, depth > 0,
+                                     job->is_large, is_last ? &epilogue : NULL, room->places,
+                                     j * loops->itemsize, &ahead});
             sums += part.rows * PANEL;
         }
     } while ((depth += job->depth_each) < job->depth);
@@ -172,9 +174,11 @@ static void cut_for_threads(Job *job, intptr_t batches, int threads) {
     const bool packs_b = sot_needs_packing(job->product);
     if (!packs_b) job->row_blocks = parts_of(job->rows, ROWS_IF_NOTHING_IS_PACKED);
     const int wanted = threads * (packs_b && job->packs_a ? 1 : packs_b ? 2 : 8);
-    for (intptr_t blocks; (blocks = batches * job->row_blocks * job->column_blocks) < 16 * threads;) {
+    for (intptr_t blocks;
+         (blocks = batches * job->row_blocks * job->column_blocks) < 16 * threads;) {
         if (blocks >= wanted && blocks % threads == 0) break;
-        const intptr_t rows = job->rows / job->row_blocks, panels = job->panels / job->column_blocks;
+        const intptr_t rows = job->rows / job->row_blocks,
+                       panels = job->panels / job->column_blocks;
         if (panels > 1 && (!job->packs_a || panels * job->panel_columns >= rows))
             do job->column_blocks++;
             while (job->panels % job->column_blocks && job->panels < 16);
@@ -202,13 +206,15 @@ SotStatus sot_multiply(const Product *product) {
     Lines lines;
     if (job.rows > MOST_TILE_ROWS &&
         batches * job.depth * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING) {
-        sot_list_lines(product, find_stretch(&job, (Part){.end_column = job.columns}, 0, 0), &lines);
+        sot_list_lines(product, find_stretch(&job, (Part){.end_column = job.columns}, 0, 0),
+                       &lines);
         job.lines = &lines;
     }
     job.is_large = batches * job.rows * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING;
 
     /* A few rows take as long as a whole tile, for reading `b`. */
-    const double terms = (double)batches * most(job.rows, 8) * job.panels * job.panel_columns * job.depth;
+    const double terms =
+        (double)batches * most(job.rows, 8) * job.panels * job.panel_columns * job.depth;
     const int threads = sot_product_threads(product->call, loops, terms,
                                             batches * job.panels * parts_of(job.rows, LEAST_ROWS));
     if (threads > 1) cut_for_threads(&job, batches, threads);

@@ -8,7 +8,8 @@
 
 #include "../routine.h"
 
-/* Stacks of matrices that have the same batch axes. The option says whether the second is packed. */
+/* Stacks of matrices that have the same batch axes. The option says whether the second is packed.
+ */
 SotStatus sot_matmul(const SotCall *call);
 /* From [matrices, rows, columns] to [matrices, strips, rows, columns of a strip]. */
 SotStatus sot_pack(const SotCall *call);

@@ -54,14 +54,16 @@ INLINE void F(whole_tiles)(const Panel *panel, intptr_t end, intptr_t done, cons
         if (panel->epilogue && panel->prefetches_lanes)
             prefetch_lanes(panel->epilogue, places, rows, offset, vectors * VECTOR_BYTES);
         F(sum_tile)(panel, row, done, rows, vectors, sums);
-        if (panel->epilogue) F(run_steps)(panel->epilogue, sums, places, offset, vectors, last_bytes);
+        if (panel->epilogue)
+            F(run_steps)(panel->epilogue, sums, places, offset, vectors, last_bytes);
         else EACH_SUM KEPT_SUM = sums[i][j];
     }
 }
 
-#define DEFINE_WHOLE_TILES(name, vectors)                                                      \
-    TARGET __attribute__((noinline)) static void F(name)(const Panel *panel, intptr_t end, intptr_t done) { \
-        F(whole_tiles)(panel, end, done, vectors);                                             \
+#define DEFINE_WHOLE_TILES(name, vectors) \
+    TARGET __attribute__((noinline)) static void F(name)(const Panel *panel, intptr_t end, \
+                                                         intptr_t done) { \
+        F(whole_tiles)(panel, end, done, vectors); \
     }
 DEFINE_WHOLE_TILES(wide_tiles, TILE_VECTORS)
 DEFINE_WHOLE_TILES(narrow_tiles, 1)
@@ -84,7 +86,8 @@ TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const i
                              intptr_t rows, intptr_t offset, intptr_t bytes) {
     Panel panel = {.bytes = bytes, (char *)sums, true, false, epilogue, places, offset};
     const intptr_t whole = rows - rows % TILE_ROWS;
-    for (intptr_t done = 0; whole && done < bytes;) done += F(some_whole_tiles)(&panel, whole, done);
+    for (intptr_t done = 0; whole && done < bytes;)
+        done += F(some_whole_tiles)(&panel, whole, done);
     if (whole == rows) return;
     _Alignas(64) char last_sums[TILE_ROWS * PANEL];
     intptr_t last_places[TILE_ROWS];
@@ -92,7 +95,8 @@ TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const i
         const intptr_t row = least(whole + i, rows - 1);
         last_places[i] = places[row];
         EACH(j, PANEL / VECTOR_BYTES)
-            AT(last_sums + i * PANEL + j * VECTOR_BYTES) = AT(sums + row * PANEL + j * VECTOR_BYTES);
+            AT(last_sums + i * PANEL + j * VECTOR_BYTES) =
+                AT(sums + row * PANEL + j * VECTOR_BYTES);
     }
     panel.sums = last_sums, panel.places = last_places;
     for (intptr_t done = 0; done < bytes;) done += F(some_whole_tiles)(&panel, TILE_ROWS, done);
@@ -110,23 +114,32 @@ TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const i
         EACH_SUM KEPT_SUM = sums[i][j];                                                        \
     }
 #define EACH_WIDTH(X, height) X(height, 1) X(height, 2) X(height, 3) X(height, 4)
-#define EACH_SIZE(X) EACH_WIDTH(X, 1) EACH_WIDTH(X, 2) EACH_WIDTH(X, 3) EACH_WIDTH(X, 4) EACH_WIDTH(X, 5)
+#define EACH_SIZE(X) \
+    EACH_WIDTH(X, 1) EACH_WIDTH(X, 2) EACH_WIDTH(X, 3) EACH_WIDTH(X, 4) EACH_WIDTH(X, 5)
 #define LIST_EDGE_TILE(height, width) [height - 1][width - 1] = EDGE_TILE(height, width),
 EACH_SIZE(DEFINE_EDGE_TILE)
 
+typedef void (*EdgeTile)(const Panel *panel, intptr_t row, intptr_t done);
+
+INLINE void F(short_rows)(const Panel *panel, intptr_t row, intptr_t rows) {
+    static const EdgeTile tiles[5][4] = {EACH_SIZE(LIST_EDGE_TILE)};
+    const Epilogue *epilogue = panel->epilogue;
+    const intptr_t *places = panel->places + row, offset = panel->offset, bytes = panel->bytes;
+    if (epilogue && panel->prefetches_lanes) prefetch_lanes(epilogue, places, rows, offset, bytes);
+    for (intptr_t done = 0; done < bytes; done += WIDE)
+        tiles[rows - 1][(least(bytes - done, WIDE) - 1) / VECTOR_BYTES](panel, row, done);
+    if (epilogue) F(finish)(epilogue, panel->sums + row * PANEL, places, rows, offset, bytes);
+}
+
 TARGET static void F(multiply)(const Panel *panel) {
-    static void (*const edge_tiles[5][4])(const Panel *, intptr_t, intptr_t) = {EACH_SIZE(LIST_EDGE_TILE)};
-    const intptr_t rows = panel->a.row_count, bytes = panel->bytes, spare = rows % TILE_ROWS;
+    const intptr_t rows = panel->a.row_count, spare = rows % TILE_ROWS;
     /* A tile of a row or two has too few sums to keep the multipliers busy, so it borrows some. */
     const bool borrows = rows > TILE_ROWS && spare && 2 * spare < TILE_ROWS;
-    const intptr_t whole = rows - spare - borrows * TILE_ROWS, middle = borrows ? (whole + rows) / 2 : rows;
-    for (intptr_t done = 0; whole && done < bytes;) done += F(some_whole_tiles)(panel, whole, done);
-    for (intptr_t row = whole, end = middle; row < rows; row = end, end = rows) {
-        if (panel->epilogue && panel->prefetches_lanes)
-            prefetch_lanes(panel->epilogue, panel->places + row, end - row, panel->offset, bytes);
-        for (intptr_t done = 0; done < bytes; done += WIDE)
-            edge_tiles[end - row - 1][(least(bytes - done, WIDE) - 1) / VECTOR_BYTES](panel, row, done);
-        if (panel->epilogue)
-            F(finish)(panel->epilogue, panel->sums + row * PANEL, panel->places + row, end - row, panel->offset, bytes);
+    const intptr_t whole = rows - spare - borrows * TILE_ROWS;
+    for (intptr_t done = 0; whole && done < panel->bytes;)
+        done += F(some_whole_tiles)(panel, whole, done);
+    for (intptr_t row = whole, end = borrows ? (whole + rows) / 2 : rows; row < rows; end = rows) {
+        F(short_rows)(panel, row, end - row);
+        row = end;
     }
 }

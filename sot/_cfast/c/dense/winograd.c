@@ -34,7 +34,8 @@ typedef struct {
 static Part find_part(const Job *job, intptr_t task) {
     const intptr_t down = job->group_blocks, across = job->panel_blocks;
     const bool by_groups = job->groups > 2 * job->panels;
-    const intptr_t i = by_groups ? task / across : task % down, j = by_groups ? task % across : task / down;
+    const intptr_t i = by_groups ? task / across : task % down,
+                   j = by_groups ? task % across : task / down;
     const intptr_t first = i * job->groups / down;
     return (Part){first, (i + 1) * job->groups / down - first, j * job->panels / across,
                   (j + 1) * job->panels / across};
@@ -46,7 +47,8 @@ static Stretch find_stretch(const Job *job, intptr_t channel, intptr_t panel) {
                      least(COLUMNS, job->sweep->to->shape[3] - panel * COLUMNS)};
 }
 
-static const char *next_stretch(const Job *job, int task, Part part, intptr_t channel, intptr_t panel) {
+static const char *next_stretch(const Job *job, int task, Part part, intptr_t channel,
+                                intptr_t panel) {
     if (++panel == part.end_panel) panel = part.first_panel, channel += CHANNELS;
     if (channel >= job->sweep->from->shape[3]) {
         if (task + 1 == job->group_blocks * job->panel_blocks) return NULL;
@@ -75,7 +77,8 @@ static void finish_group(const Job *job, intptr_t group, intptr_t panel, const P
         prefetch_lanes(&job->product->epilogue, places, rows, panel * PANEL, PANEL);
         for (intptr_t strip = 0; strip * STRIP < bytes; strip++)
             loops->from_points(sums + strip * stride, i, results, strip * STRIP);
-        loops->finish(&job->product->epilogue, room->results[0], places, rows, panel * PANEL, bytes);
+        loops->finish(&job->product->epilogue, room->results[0], places, rows, panel * PANEL,
+                      bytes);
     }
 }
 
@@ -90,11 +93,13 @@ static void run_task(void *context, int task, int thread) {
     }
     const Part part = find_part(job, task);
     const intptr_t all_channels = job->sweep->from->shape[3];
-    sot_list_windows(&job->patching, part.first_group * GROUP, part.groups * GROUP, room->pixels[0]);
+    sot_list_windows(&job->patching, part.first_group * GROUP, part.groups * GROUP,
+                     room->pixels[0]);
     for (intptr_t channel = 0; channel < all_channels; channel += CHANNELS) {
         const intptr_t channels = least(CHANNELS, all_channels - channel);
         for (intptr_t i = 0; i < part.groups; i++)
-            loops->to_points(room->pixels[i], channel * sizeof(float), channels * sizeof(float), &room->points[i]);
+            loops->to_points(room->pixels[i], channel * sizeof(float), channels * sizeof(float),
+                             &room->points[i]);
         PointSums *sums = room->sums;
         for (intptr_t panel = part.first_panel; panel < part.end_panel; panel++) {
             const Stretch stretch = find_stretch(job, channel, panel);
@@ -102,22 +107,25 @@ static void run_task(void *context, int task, int thread) {
             Ahead ahead = {&job->lines, next_stretch(job, task, part, channel, panel)};
             for (intptr_t strip = 0; strip * COLUMNS < stretch.columns * STRIPS; strip++)
                 for (intptr_t i = 0; i < part.groups; i++)
-                    loops->multiply_points(&room->points[i], weights.data + strip * weights.strip_stride,
-                                           channels, job->sweep->is_backward, sums++, channel > 0,
+                    loops->multiply_points(&room->points[i],
+                                           weights.data + strip * weights.strip_stride, channels,
+                                           job->sweep->is_backward, sums++, channel > 0,
                                            take_prefetches(&ahead, 6 * channels));
         }
     }
     for (intptr_t panel = part.first_panel; panel < part.end_panel; panel++)
         for (intptr_t i = 0; i < part.groups; i++)
             finish_group(job, part.first_group + i, panel,
-                         room->sums + (panel - part.first_panel) * STRIPS * part.groups + i, part.groups, room);
+                         room->sums + (panel - part.first_panel) * STRIPS * part.groups + i,
+                         part.groups, room);
 }
 
 SotStatus sot_winograd(const Product *product, const Sweep *sweep) {
     const intptr_t *shape = sweep->to->shape;
     const int64_t *before = sweep->filter.before;
     Job job = {product, sweep, {.shape = {shape[0], parts_of(shape[1], 4), parts_of(shape[2], 4)}}};
-    job.patching = (Sweep){sweep->from, &job.grid, {{6, 6}, {4, 4}, {0}, {1, 1}}, false, sweep->zeros};
+    job.patching =
+        (Sweep){sweep->from, &job.grid, {{6, 6}, {4, 4}, {0}, {1, 1}}, false, sweep->zeros};
     /* Backward is forward with the filter turned round, and what is left of a full padding. */
     for (int i = 0; i < 2; i++)
         job.patching.filter.before[i] = sweep->is_backward ? 2 - before[i] : before[i];
@@ -125,11 +133,14 @@ SotStatus sot_winograd(const Product *product, const Sweep *sweep) {
     job.panels = parts_of(shape[3], COLUMNS);
     job.groups = parts_of(job.patches, GROUP);
     const double terms = (double)POINTS * job.patches * shape[3] * sweep->from->shape[3];
-    const int threads = sot_product_threads(product->call, product->loops, terms, job.panels * job.groups);
-    /* Each block of panels transforms the patches anew, and each block of groups reads the weights. */
+    const int threads =
+        sot_product_threads(product->call, product->loops, terms, job.panels * job.groups);
+    /* Each block of panels transforms the patches anew, and each block of groups reads the weights.
+     */
     job.group_blocks = parts_of(job.groups, MOST_GROUPS);
     job.panel_blocks = parts_of(job.panels, MOST_PANELS);
-    for (intptr_t tasks; (tasks = job.group_blocks * job.panel_blocks) % threads && tasks < 8 * threads;)
+    for (intptr_t tasks;
+         (tasks = job.group_blocks * job.panel_blocks) % threads && tasks < 8 * threads;)
         if (job.panel_blocks < job.panels) job.panel_blocks++;
         else if (job.group_blocks < job.groups) job.group_blocks++;
         else break;

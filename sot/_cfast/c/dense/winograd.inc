@@ -88,10 +88,11 @@ INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step, in
                 g[j] = F(fused)(g[j], y, AT(tap + j * step + down));
                 g[j] = F(fused)(g[j], y, AT(tap + j * step));
             }
-#define ADD_POINT(j, value)                                                                    \
-    {                                                                                          \
-        const V weight = value;                                                                \
-        EACH(i, PATCHES) sums[i][j] = F(fused)(weight, SPLAT(x[(6 * i + j) * CHANNELS]), sums[i][j]); \
+#define ADD_POINT(j, value) \
+    { \
+        const V weight = value; \
+        EACH(i, PATCHES) \
+            sums[i][j] = F(fused)(weight, SPLAT(x[(6 * i + j) * CHANNELS]), sums[i][j]); \
     }
             ADD_POINT(0, g[0])
             ADD_POINT(5, g[2])
@@ -120,8 +121,8 @@ INLINE void F(multiply_rows)(const Points *points, const char *taps, const intpt
                 F(multiply_row)(row, taps + done + turn, step, 0, channels, true, 0,
                                 to, adds, next_row, ahead);
             else
-                F(multiply_row)(row, taps + done + turn, step, 3 * step - turn, channels, false, heights[i], to, adds,
-                                next_row, ahead);
+                F(multiply_row)(row, taps + done + turn, step, 3 * step - turn, channels, false,
+                                heights[i], to, adds, next_row, ahead);
         }
 }
 
