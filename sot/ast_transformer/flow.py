@@ -123,6 +123,7 @@ class Branch:
         self.condition = self.trace.operand(test)
         self.means_onward = means_onward
         self.before, self.entry_jumps = flow.snapshot(), flow.jumps
+        self.prints = self.trace.fingerprints(self.before)
         self.arms: list[tuple[list[Step], Path, frozenset[int]]] = []
 
     def then(self) -> bool:
@@ -133,6 +134,9 @@ class Branch:
 
     def otherwise(self) -> bool:
         self._close()
+        if not (self.means_onward and self.entry_jumps == {RETURN}):
+            self.trace.check_untouched(self.prints, self.place)
+        self.prints = self.trace.fingerprints(self.before)
         self.before.restore()
         self.flow.set_jumps(self.entry_jumps)
         self._open()
@@ -144,6 +148,8 @@ class Branch:
         self._close()
         (then_steps, first, a), (other_steps, second, b) = self.arms
         flow, trace = self.flow, self.trace
+        if not (first.has_returned or first.has_raised):
+            trace.check_untouched(self.prints, self.place)
         join = Join(trace, self.before, flow.own, self.place, is_loop=False)
         join.states(first, second)
         flow.set_jumps((a | b) - {RAISE} or a)

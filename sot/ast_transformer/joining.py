@@ -7,6 +7,8 @@ import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._cfast.instructions import MISSING
 from ..program.errors import refusal
 from ..program.numbers import Number, is_number, widest_kind
@@ -51,6 +53,7 @@ class Join:
         self.place, self.is_loop = place, is_loop
         self.pairs: list[Pair] = []
         self.has_lost = False  # a variable that the first path had bound
+        self.abandoned: set[Any] = set()  # the keys of holders that nothing refers to any more
         self.logs: list[tuple[Holder, Contents]] = []  # lists that grew as a side effect
         self.paths = "before and after a turn" if is_loop else "in the two arms"
         self.region = f"a {'loop' if is_loop else 'branch'} that depends on a tensor"
@@ -61,7 +64,7 @@ class Join:
         for key, (holder, old) in self.before.holders.items():
             a, b = first.state.holders[key][1], second.state.holders[key][1]
             changed = changed_keys(a, b)
-            if not changed:
+            if not changed or key in self.abandoned:
                 joined.append((holder, a))
             elif isinstance(holder.target, list):
                 lists = (list(contents.values()) for contents in (old, a, b))
@@ -82,7 +85,7 @@ class Join:
             return self._only(b, 1) if self.first.has_raised else self._only(a, 0)
         try:
             if a is not MISSING and b is not MISSING:
-                return self._values(a, b, zero_fits=not is_own)
+                return self._values(a, b, may_widen=not is_own)
             side = int(a is MISSING)
             value, unbound = (a, b)[side], (self.second, self.first)[side]
             # If the other path did have a value, a read must fail when the program runs.
@@ -145,13 +148,14 @@ class Join:
         parts = _parts_of(value, state)
         return _rebuild(value, parts, lambda key: self._only(parts[key], side)) if parts else value
 
-    def _values(self, a: Any, b: Any, zero_fits: bool = True) -> Any:
+    def _values(self, a: Any, b: Any, may_widen: bool = True) -> Any:
         if a is b or _are_equal_constants(a, b):
             return a
+        a, b = (x.item() if isinstance(x, np.number | np.bool_) else x for x in (a, b))
         if self.is_loop and a is None and (isinstance(b, Tensor) or is_number(b)):
             return self._pair(None, b, self.stand_in(b, b))
         if all(isinstance(value, Tensor) or is_number(value) for value in (a, b)):
-            return self._pair(a, b, self.stand_in(a, b, zero_fits))
+            return self._pair(a, b, self.stand_in(a, b, may_widen))
         if type(a) is type(b) is list:
             left, right = self.first.state.contents(a), self.second.state.contents(b)
             return self._lists(list(left.values()), list(right.values()))
@@ -160,7 +164,7 @@ class Join:
         if type(a) is type(b) and (isinstance(a, tuple | dict) or not (is_old or callable(a))):
             first, second = _parts_of(a, self.first.state), _parts_of(b, self.second.state)
             if first is not None and second is not None and first.keys() == second.keys():
-                return _rebuild(a, first, lambda k: self._values(first[k], second[k], zero_fits))
+                return _rebuild(a, first, lambda k: self._values(first[k], second[k], may_widen))
         raise self._mismatch("structure", a, b)
 
     def _lists(self, a: list[Any], b: list[Any]) -> list[Any]:
@@ -184,7 +188,7 @@ class Join:
             element = self.stand_in(element, other)
         return Items(self.trace, element)
 
-    def stand_in(self, a: Any, b: Any, zero_fits: bool = False) -> Any:
+    def stand_in(self, a: Any, b: Any, may_widen: bool = False) -> Any:
         """A new tensor or number, of a type that suits both."""
         builder = self.trace
         if is_number(a) and is_number(b):
@@ -192,8 +196,11 @@ class Join:
         if is_number(a) or is_number(b):
             number, tensor = (a, b) if is_number(a) else (b, a)
             kind = builder.type_of(tensor)
-            # A sum that starts from 0 takes its shape from the first term.
-            if kind.shape and not (zero_fits and type(number) is not Number and number == 0):
+            # A sum or a product that starts from a constant takes its shape from the first term.
+            is_start = type(number) is not Number and (
+                number == 0 or (self.is_loop and number is a)
+            )
+            if kind.shape and not (may_widen and is_start):
                 raise self._mismatch("rank", a, b)
             if not _can_hold(kind, widest_kind(number)):
                 raise self._mismatch("dtype", a, b)

@@ -17,7 +17,7 @@ from .flow import BREAK, CONTINUE, ONWARD, RAISE, Branch, Flow, PythonBranch, fi
 from .joining import Join, Pair, Path, handed_over
 from .lists import Items, element_of
 from .sequences import Sequence, as_sequence, rest_as_sequence
-from .trace import needed_trace
+from .trace import needed_trace, note_advance
 
 _MAX_UNSURE_TURNS = 1000  # of a Python loop that a tensor may have ended
 _MAX_PASSES = 12
@@ -53,6 +53,7 @@ class Loop:
         return bool(test)
 
     def over(self, iterable: Any) -> Iterator[Any]:
+        note_advance(iterable)
         sequence = as_sequence(iterable, to_loop=True)
         return self._unrolled(iterable) if sequence is None else self._rolled(sequence)
 
@@ -126,6 +127,7 @@ class _Region:
             reason = "what this loop carries from turn to turn keeps changing in structure:"
             raise refusal(reason, "Carry the same tensors through every turn", self.place)
         self.start = self.flow.snapshot()
+        self.start_prints = self.trace.fingerprints(self.start)
         self.steps = self.trace.open_region(self.place)
         self.flow.depth += 1
         self.flow.jump(ONWARD)
@@ -136,9 +138,13 @@ class _Region:
         flow.depth -= 1
         join = Join(trace, self.start, flow.own, self.place, is_loop=True)
         end = self.start if flow.jumps == {RAISE} else self.start.again()
+        trace.check_untouched(self.start_prints, self.place)
+        held = flow.snapshot().holders.keys() | trace.outside.holders.keys()
+        join.abandoned = self.start.holders.keys() - held
         join.states(Path(self.start), Path(end))
         carried = [self._variable_of(pair) for pair in join.pairs]
-        if join.has_lost or any(variable is None for variable in carried):
+        is_one_each = len({id(variable) for variable in carried} - {id(None)}) == len(carried)
+        if join.has_lost or not is_one_each:
             self._widen(join)
             self._begin()
             return True

@@ -23,7 +23,7 @@ from .flow import choose, truth
 from .lists import has_items, pack, refuse_list_use
 from .sequences import Sequence, all_of, as_sequence, forced_sequence, traced_range
 from .text import Shown, shown
-from .trace import needed_trace
+from .trace import needed_trace, note_advance
 
 SUBSTITUTES: dict[int, Callable[..., Any]] = {id(range): traced_range}
 
@@ -86,6 +86,12 @@ def _(original: Any, value: Any, *rest: Any) -> Any:
 def _(original: Any, value: Any) -> Any:
     sequence = as_sequence(value)
     return NotImplemented if sequence is None else sequence.length
+
+
+@_instead_of(next)
+def _(original: Any, iterator: Any, *default: Any) -> Any:
+    note_advance(iterator)
+    return NotImplemented
 
 
 @_instead_of(enumerate)

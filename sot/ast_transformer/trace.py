@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 import types
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
 
 from .._cfast.guards import instance_dict
 from ..program.builder import MARK, Builder, current_builder
@@ -16,6 +19,7 @@ from .lists import has_items, pack
 from .state import Holder, Snapshot, globals_of, has_state, is_standard, names_in
 
 _MAX_NESTING = 100
+_UNJOINABLE = (set, collections.deque, bytearray, np.ndarray, Iterator)
 
 
 class Lost(NamedTuple):
@@ -47,6 +51,7 @@ class Trace(Builder):
         self.optional: dict[int, Any] = {}  # by id, the values that may be None at run time
         self.extended: set[int] = set()  # the ids of the lists that the program appends to
         self.unsure: dict[int, Any] = {}  # and those that may be unbound
+        self.advances: collections.Counter[int] = collections.Counter()  # by an iterator's id
         self.unconverted: dict[types.CodeType, OSError] = {}
         self._entered: set[tuple[types.CodeType, int]] = set()
 
@@ -99,6 +104,22 @@ class Trace(Builder):
                 reason = "a tensor decides whether to raise this, and `except` would catch it:"
                 raise refusal(reason, "Test the condition with `if` instead")
         self.compute("raise", type(error), self.built(error.args), self.built(vars(error)))
+
+    def fingerprints(self, state: Snapshot) -> list[tuple[Any, Any]]:
+        """Of the call's own objects whose changes can be noticed, but neither undone nor joined."""
+        own = (x for key, x in state.objects.items() if key not in self.outside.objects)
+        return [(x, self._fingerprint(x)) for x in own if isinstance(x, _UNJOINABLE)]
+
+    def _fingerprint(self, value: Any) -> Any:
+        if isinstance(value, Iterator):
+            return self.advances[id(value)]
+        return hash(value.tobytes()) if isinstance(value, np.ndarray) else list(map(id, value))
+
+    def check_untouched(self, prints: list[tuple[Any, Any]], place: Place | None) -> None:
+        for value, before in prints:
+            if self._fingerprint(value) != before:
+                reason = f"a tensor decides whether this changes a {type(value).__name__}:"
+                raise refusal(reason, "Keep that state in a tensor, a list or a dict", place)
 
     # Values
 
@@ -191,6 +212,11 @@ def _may_branch(function: types.FunctionType) -> bool:
 def current_trace() -> Trace | None:
     builder = current_builder()
     return builder if isinstance(builder, Trace) else None
+
+
+def note_advance(iterable: Any) -> None:
+    if isinstance(iterable, Iterator) and (trace := current_trace()):
+        trace.advances[id(iterable)] += 1
 
 
 def needed_trace() -> Trace:

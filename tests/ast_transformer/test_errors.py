@@ -119,6 +119,22 @@ def popping(x):
     return items.pop()  # here
 
 
+@refused("a tensor decides whether this changes a set")
+def changing_a_set(x):
+    seen = set()
+    if x.sum() > 0:  # here
+        seen.add(1)
+    return x * len(seen)
+
+
+@refused("changes a list_iterator")
+def advancing_an_iterator(x):
+    scales = iter([2.0] * 9)
+    while x.sum() < 5:  # here
+        x = x * next(scales)
+    return x
+
+
 @refused("`except` would catch it")
 def caught_raise(x):
     try:

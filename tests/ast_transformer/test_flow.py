@@ -197,6 +197,15 @@ def try_and_finally(x):
 
 
 @case
+def anything_goes_after_an_early_return(x):
+    seen, scales = set(), iter([2.0, 3.0])
+    if x.sum() > 0:
+        return x
+    seen.add(1)
+    return x * next(scales) * len(seen)
+
+
+@case
 def walrus_and_match(x):
     match x.ndim:
         case 1 if x.shape[0] == 3:

@@ -141,6 +141,33 @@ def appending(x, n):
 
 
 @case
+def a_list_that_is_extended_and_rebound(x, n):
+    items = [x]
+    for i in range(n):
+        items += [x * i]
+        items = [*items, x]
+    return sot.concat(items)
+
+
+@case
+def a_product_from_one(x, n):
+    product = 1
+    for _ in range(n):
+        product = product * x
+    return product * x
+
+
+@case
+def writing_in_place(x, n):
+    y = view = x * 1
+    for _ in range(n):
+        y.scale_(2.0)
+        view = view[len(view) // 2 :]
+        view[0] = view[0] * 3
+    return y, view
+
+
+@case
 def starting_from_none(x, n):
     best = None
     for i in range(n):
