@@ -16,7 +16,7 @@ from ...ops.tensor.layout import own_copy
 from ...tensor.autograd import modes
 from ...tensor.core import Size, Tensor
 from ...tensor.dtypes import BY_NUMPY, Permanent
-from ...tensor.functions import conversion
+from ...tensor.functions import conversion, protocols
 from ...tensor.state import state, switched_to
 from ...tensor.tracing.ending import Ending
 from ...tensor.tracing.plans import Reader
@@ -24,7 +24,7 @@ from ...tensor.tracing.recording import Recording, Traced
 from ...tensor.tracing.symbols import Dim, Scalar
 from ..library.registry import handles
 from ..protocols import constants, containers, iteration, operators
-from ..values import Function, Instance, ListValue, Number, Value, describe, type_of
+from ..values import Function, Instance, ListValue, Method, Number, Value, describe, type_of
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -150,12 +150,19 @@ def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Val
         args = [_from_numpy(bridge, t.resolve(args[0])), *args[1:]]
     elif real is conversion.numpy and len(args) == 1 and not kwargs:
         return _to_numpy(bridge, args[0])
+    elif real is protocols.size and _is_loading_a_method(t):
+        return Method(t.guards.constant(protocols.size_along), args[0])
     any_float = getattr(real, "_takes_any_float", False)
     return bridge.run(
         real,
         [bridge.real(arg, any_float) for arg in args],
         {name: bridge.real(arg, any_float) for name, arg in kwargs.items()},
     )
+
+
+def _is_loading_a_method(t: Tracer) -> bool:
+    frame = t.frames[-1]
+    return any(name == "null" for name, _ in frame.code.unit(frame.position).operations)
 
 
 def _from_numpy(bridge: Bridge, array: Array) -> Value:

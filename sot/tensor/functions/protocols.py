@@ -112,12 +112,17 @@ class _Size(int):
         return self.shape if dim is None else self.shape[dim]
 
 
-def _size(x: Tensor) -> Any:
+def size_along(x: Tensor, dim: int | None = None) -> Any:
+    """`x.size(dim)`, for a tracer, to which `x.size` alone is a plain int."""
+    return x.shape if dim is None else x.shape[dim]
+
+
+def size(x: Tensor) -> Any:
     if state.recorder is not None:
         return math.prod(x._dims)
-    size = _Size(x._array.size)
-    size.shape = x.shape
-    return size
+    count = _Size(x._array.size)
+    count.shape = x.shape
+    return count
 
 
 @method
@@ -163,7 +168,7 @@ for _pair in ("bool", "bool"), ("int", "int32"), ("long", "int64"):
 
 alias(dim, "ndimension")
 METHODS.update(
-    size=property(_size),
+    size=property(size),
     place=property(lambda x: CPU),
     T=property(lambda x: views.transpose(x, axes=tuple(reversed(range(x.ndim))))),
     mT=property(matrix_transpose),
