@@ -12,6 +12,8 @@ from .device import (
     is_compiled_with_xpu,
     set_device,
 )
+from .files.checkpoints import load, save
+from .jit.switches import disable_static, enable_static, in_dynamic_mode
 from .nn.parameter import ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
 from .tensor import methods as _methods  # noqa: F401
@@ -35,6 +37,7 @@ __all__ = [
     "create_parameter",
     "device",
     "dtype",
+    "disable_static", "enable_static", "in_dynamic_mode", "load", "save",
     "e",
     "enable_grad",
     "finfo",

@@ -14,6 +14,7 @@ LAYERS = {
     "compiler": 3,
     "tensor": 4,
     "program": 4.5,
+    "files": 4.5,
     "nn": 5,
     "optimizer": 5.5,
     "io": 5.5,

@@ -2,7 +2,9 @@
 
 from . import dy2static
 from .conversion import not_to_static, to_static
+from .saved.export import save
+from .saved.layer import TranslatedLayer, load
 from .static_function import StaticFunction
 from .switches import enable_to_static
 
-__all__ = ["StaticFunction", "dy2static", "enable_to_static", "not_to_static", "to_static"]
+__all__ = ["StaticFunction", "TranslatedLayer", "dy2static", "enable_to_static", "load", "not_to_static", "save", "to_static"]

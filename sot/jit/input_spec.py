@@ -13,7 +13,7 @@ from ..tensor import dtypes
 from ..tensor.core import Tensor
 
 # Stands in for an unknown size while tracing. It has many factors, and room for many poolings.
-_EXAMPLE_SIZE = 240
+EXAMPLE_SIZE = 240
 
 
 class InputSpec:
@@ -87,7 +87,7 @@ def example_of(spec: Any) -> Any:
     if isinstance(spec, Tensor | np.ndarray):
         spec = InputSpec(spec.shape, spec.dtype)
     if isinstance(spec, InputSpec):
-        shape = [_EXAMPLE_SIZE if size < 0 else size for size in spec.shape]
+        shape = [EXAMPLE_SIZE if size < 0 else size for size in spec.shape]
         dtype = dtypes.numpy_dtype(spec.dtype)
         example = wrap(np.broadcast_to(np.zeros((), dtype), shape))
         example.stop_gradient = spec.stop_gradient or dtype.kind not in "fc"

@@ -2,5 +2,6 @@
 
 from ..compiler.passes.strategy import BuildStrategy
 from ..jit.input_spec import InputSpec
+from .executor import Executor, load_inference_model
 
-__all__ = ["BuildStrategy", "InputSpec"]
+__all__ = ["BuildStrategy", "Executor", "InputSpec", "load_inference_model"]

@@ -23,7 +23,7 @@ from ...tensor.tracing.plans import Reader
 from ...tensor.tracing.recording import Recording, Traced
 from ...tensor.tracing.symbols import Dim, Scalar
 from ..library.registry import handles
-from ..protocols import constants, containers, iteration, operators
+from ..protocols import calls, constants, containers, iteration, operators
 from ..values import Function, Instance, ListValue, Method, Number, Value, describe, type_of
 
 if TYPE_CHECKING:
@@ -103,6 +103,9 @@ class Bridge:
             return self.t.guards.constant(real)
         if type(real) is tuple:
             return tuple(map(self.simulated, real))
+        if isinstance(real, tuple):  # a named one
+            cls = self.t.guards.constant(type(real))
+            return calls.call(self.t, tuple.__new__, [cls, self.simulated(tuple(real))])
         if type(real) in (list, Size):
             items = ListValue(tuple(map(self.simulated, real)))
             items.cls = type(real)

@@ -1,0 +1,1 @@
+"""Saved models: `prefix.json`, a program, and `prefix.pdiparams`, its tensors."""

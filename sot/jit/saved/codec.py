@@ -1,0 +1,131 @@
+"""A program's steps as JSON. Reading admits only the listed operations, in a sound order."""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+from typing import Any
+
+from ...files import tagged
+from ...ops.tensor.op import OPS
+from ...program.functions import FUNCTIONS, library_function
+from ...program.steps import Compute, If, Operation, Region, Step, Value, While
+from ...tensor.operators import OPERATORS
+
+_NEED_PYTHON_OBJECTS = ("call", "instance", "store")
+_PUBLIC_SPECIALS = {*OPERATORS, "__getitem__", "__setitem__", "__matmul__"}
+
+
+def _encode_other(value: Any) -> Any:
+    if type(value) is Value:
+        return {"value": value.number}
+    if isinstance(value, type) and issubclass(value, Exception):
+        return {"error": next(c for c in value.__mro__ if c.__module__ == "builtins").__name__}
+    raise ValueError(f"the program uses {value!r}, and a saved model holds no Python objects")
+
+
+def _numbers(values: tuple[Value, ...]) -> list[int]:
+    return [value.number for value in values]
+
+
+def encode_region(region: Region) -> dict[str, Any]:
+    return {"steps": list(map(_encode_step, region.steps)), "results": _operands(region.results)}
+
+
+def _operands(operands: tuple[Any, ...]) -> Any:
+    return tagged.encode(list(operands), _encode_other)
+
+
+def _encode_step(step: Step) -> dict[str, Any]:
+    if isinstance(step, Operation):
+        attrs = {name: tagged.encode(value, _encode_other) for name, value in step.attrs}
+        inputs, outputs = _operands(step.inputs), _numbers(step.outputs)
+        return {"op": step.op, "inputs": inputs, "attrs": attrs, "outputs": outputs, "grad": step.grad}
+    if isinstance(step, Compute):
+        return {"compute": step.function, "inputs": _operands(step.inputs), "output": step.output.number}
+    if isinstance(step, If):
+        arms = {"then": encode_region(step.then), "else": encode_region(step.otherwise)}
+        return {"if": step.condition.number, **arms, "outputs": _numbers(step.outputs)}
+    body = encode_region(step.body)
+    return {"while": _numbers(step.variables), "initial": _operands(step.initial), "body": body}
+
+
+def _error_class(name: Any) -> type:
+    found = getattr(builtins, name, None)
+    if not (isinstance(found, type) and issubclass(found, Exception)):
+        raise ValueError(f"{name!r} is no built-in exception")
+    return found
+
+
+class Decoder:
+    """`defined` has every value so far, and `visible` those of the regions that are open."""
+
+    def __init__(self) -> None:
+        self.defined: set[int] = set()
+        self.visible: set[int] = set()
+
+    def define(self, number: Any) -> Value:
+        if type(number) is not int or number in self.defined:
+            raise ValueError(f"the value {number!r} is defined twice, or is no number")
+        self.defined.add(number)
+        self.visible.add(number)
+        return Value(number)
+
+    def _use(self, number: Any) -> Value:
+        if type(number) is not int or number not in self.visible:
+            raise ValueError(f"the value {number!r} is used where it is not defined")
+        return Value(number)
+
+    def _operands(self, data: Any) -> tuple[Any, ...]:
+        return tuple(tagged.decode(list(data), {"value": self._use, "error": _error_class}))
+
+    def region(self, data: Any, results: int) -> Region:
+        outer = set(self.visible)
+        region = Region(tuple(map(self._step, data["steps"])), self._operands(data["results"]))
+        if len(region.results) != results:
+            raise ValueError(f"a region has {len(region.results)} results instead of {results}")
+        self.visible = outer
+        return region
+
+    def _step(self, data: Any) -> Step:
+        if "op" in data:
+            return self._operation(data)
+        if "compute" in data:
+            return self._compute(data)
+        if "if" in data:
+            arms = [self.region(data[arm], len(data["outputs"])) for arm in ("then", "else")]
+            return If(self._use(data["if"]), arms[0], arms[1], tuple(map(self.define, data["outputs"])))
+        if not data.get("while"):
+            raise ValueError(f"a step has the keys {list(data)}, which are those of no kind of step")
+        initial, variables = self._operands(data["initial"]), tuple(map(self.define, data["while"]))
+        if len(initial) != len(variables):
+            raise ValueError("a loop has not one initial value for each variable")
+        return While(variables, initial, self.region(data["body"], len(variables)))
+
+    def _operation(self, data: Any) -> Operation:
+        if (op := OPS.get(data["op"])) is None:
+            raise ValueError(f"there is no operation {data['op']!r}; a newer sot may have it")
+        inputs, names = self._operands(data["inputs"]), list(data["attrs"])
+        attrs = tuple(zip(names, self._operands(data["attrs"].values()), strict=True))
+        try:
+            inspect.signature(op.function).bind(None, *inputs, **dict(attrs))
+            hash(attrs)
+            if not {*op.inputs, "graph"}.isdisjoint(names):
+                raise TypeError("an attribute has the name of an input")
+        except TypeError as error:
+            raise ValueError(f"{op} is given the wrong arguments: {error}") from None
+        outputs = tuple(map(self.define, data["outputs"]))
+        if len(outputs) != (0 if op.is_effect else len(op.outputs)):
+            raise ValueError(f"{op} does not have {len(outputs)} outputs")
+        return Operation(op.name, inputs, attrs, outputs, data["grad"] and True, None)
+
+    def _compute(self, data: Any) -> Compute:
+        name, inputs = data["compute"], self._operands(data["inputs"])
+        if name not in FUNCTIONS or name in _NEED_PYTHON_OBJECTS:
+            raise ValueError(f"a saved program cannot compute {name!r}")
+        if name == "library":
+            word = inputs[0].partition(".")[2]
+            if word.startswith("_") and word not in _PUBLIC_SPECIALS:
+                raise ValueError(f"a saved program cannot call {inputs[0]}")
+            library_function(inputs[0])
+        return Compute(name, inputs, self.define(data["output"]), None)

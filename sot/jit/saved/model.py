@@ -1,0 +1,112 @@
+"""A program with its tensors: the one implementation behind every way to run a saved model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...ops.operands import Weak
+from ...ops.tensor.op import OPS
+from ...program import shapes
+from ...program.runner import Runner
+from ...program.steps import Input, Operation, Program, TensorType, Value, values_in
+from ...tensor import dtypes
+from ...tensor.core import Tensor
+from ...tensor.functions.conversion import to_tensor
+from ...tensor.state import switched_to
+from ..input_spec import EXAMPLE_SIZE
+
+
+class Model(NamedTuple):
+    """The program's inputs are the caller's feeds, and then `tensors`."""
+
+    program: Program
+    tensors: tuple[Tensor, ...]
+
+    @property
+    def feeds(self) -> tuple[Input, ...]:
+        return self.program.inputs[: len(self.program.inputs) - len(self.tensors)]
+
+    @property
+    def fetch_names(self) -> list[str]:
+        return [f"fetch_name_{i}" for i, _ in enumerate(fetches(self.program.body.results[0]))]
+
+    def runner(self, strategy: Any = None) -> Runner:
+        return Runner(self.program, strategy)
+
+    def predict(self, runner: Runner, given: Sequence[Any]) -> dict[str, Any]:
+        """The outputs by name, with no tape."""
+        with switched_to(None, False):
+            results = fetches(runner.run((*self.checked(given), *self.tensors)))
+        if len(results) != len(names := self.fetch_names):
+            raise ValueError("the number of the model's outputs varies; run it with jit.load")
+        return dict(zip(names, results, strict=True))
+
+    def checked(self, given: Sequence[Any]) -> list[Tensor]:
+        """The feeds as tensors, if they are what the model was saved for."""
+        if len(given) != len(feeds := self.feeds):
+            names = ", ".join(feed.name for feed in feeds)
+            raise ValueError(f"the model takes {len(feeds)} inputs ({names}), not {len(given)}")
+        return [_checked(feed, value) for feed, value in zip(feeds, given, strict=True)]
+
+    def check_types(self) -> None:
+        """Apply the operations' rules as far as the inputs decide. A run applies the rest."""
+        known = {x.value: _example(x.type) for x in self.program.inputs if x.type is not None}
+        for step in self.program.body.steps:
+            if not isinstance(step, Operation):
+                continue
+            if step.op == "become":
+                return  # from here on a value has another shape
+            if values_in(step.attrs) or not known.keys() >= set(values_in(step.inputs)):
+                continue
+            inputs = [known[x] if type(x) is Value else _number(step, x) for x in step.inputs]
+            try:
+                results = shapes.infer(OPS[step.op], inputs, dict(step.attrs))
+            except Exception as error:
+                raise ValueError(f"its {step.op} does not fit its inputs ({error})") from None
+            known.update(zip(step.outputs, results, strict=False))
+
+
+def fetches(result: Any) -> list[Any]:
+    """What a program returned, as a flat list."""
+    if isinstance(result, dict):
+        result = list(result.values())
+    if isinstance(result, list | tuple):
+        return [leaf for item in result for leaf in fetches(item)]
+    return [] if result is None else [result]
+
+
+def _number(step: Operation, value: Any) -> Weak:
+    if type(value) not in (bool, int, float, complex):
+        raise ValueError(f"its {step.op} is given {value!r} in the place of a tensor")
+    return Weak(type(value), value)
+
+
+def _example(kind: TensorType) -> Any:
+    shape = tuple(shapes.unknown_size(EXAMPLE_SIZE) if n is None else n for n in kind.shape)
+    return shapes.dense_array(dtypes.numpy_dtype(kind.dtype), shape)
+
+
+def _checked(feed: Input, value: Any) -> Tensor:
+    assert feed.type is not None
+    dtype, shape = feed.type
+    if isinstance(value, Tensor):
+        given = value._array
+    elif isinstance(value, np.ndarray | np.generic):
+        given = value
+    else:
+        kind = type(value).__name__
+        raise TypeError(f"the input {feed.name} must be a Tensor or a NumPy array, not {kind}")
+    if given.dtype != dtype and given.dtype.name != dtype:
+        raise ValueError(f"the input {feed.name} must have the dtype {dtype}, not {given.dtype}")
+    if len(given.shape) != len(shape) or any(
+        type(size) is int and wanted not in (None, size)
+        for wanted, size in zip(shape, given.shape, strict=True)
+    ):
+        raise ValueError(
+            f"the input {feed.name} must have the shape {list(shape)}, not {list(given.shape)}. "
+            "A size that is None in the InputSpec given to jit.save may vary."
+        )
+    return value if isinstance(value, Tensor) else to_tensor(value)

@@ -1,0 +1,152 @@
+"""The two files of a saved model. The program's file names the tensors' file by its digest."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from ...files import arrays, atomic, tagged
+from ...files.checkpoints import reading
+from ...nn.parameter import Parameter
+from ...program.steps import Input, Program, TensorType
+from ...tensor import dtypes, random
+from ...tensor.core import Tensor
+from ...tensor.functions.conversion import to_tensor
+from .codec import Decoder, encode_region
+from .model import Model
+
+FORMAT, VERSION = "sot.program", 1
+
+
+def paths_of(prefix: Any) -> tuple[Path, Path]:
+    path = atomic.path_of(prefix, "a model's path")
+    return path.with_name(f"{path.name}.json"), path.with_name(f"{path.name}.pdiparams")
+
+
+def _set_aside(tensors_path: Path, digest: str) -> Path:
+    """Where the tensors of the earlier model wait until the new program is in place."""
+    return tensors_path.with_name(f"{tensors_path.name}.{digest[:16]}.old")
+
+
+def _role(tensor: Tensor) -> str:
+    if tensor is random.STATE:
+        return "random state"
+    if isinstance(tensor, Parameter):
+        return "frozen parameter" if tensor.stop_gradient else "parameter"
+    return "buffer"
+
+
+def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
+    inputs, stored = [], {}
+    for each, tensor in zip(model.program.inputs, [None] * len(model.feeds) + [*model.tensors], strict=True):
+        assert each.type is not None
+        role, name = "feed" if tensor is None else _role(tensor), each.name
+        if tensor is not None and tensor is not random.STATE:
+            name += f"#{len(stored)}" * (name in stored)
+            stored[name] = tensor._array
+        kind = {"dtype": each.type.dtype, "shape": list(each.type.shape)}
+        inputs.append({"value": each.value.number, "name": name, "role": role, **kind})
+    data = arrays.dumps(stored, {"format": f"{FORMAT}.tensors", "version": VERSION}) if stored else None
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "tensors": data and {"sha256": hashlib.sha256(data).hexdigest()},
+        "inputs": inputs,
+        "body": encode_region(model.program.body),
+    }
+    return document, data
+
+
+def write(model: Model, prefix: Any) -> None:
+    """Replacing the program's file is the one step at which the new model takes over."""
+    program_path, tensors_path = paths_of(prefix)
+    document, data = dumps(model)
+    text = json.dumps(document, separators=(",", ":"), allow_nan=False)
+    _program_of(json.loads(text))  # a model that could not be loaded is not written
+    with (
+        atomic.drafted(program_path, text.encode()) as program_draft,
+        atomic.drafted(tensors_path, data or b"") as tensors_draft,
+    ):
+        aside = _set_aside(tensors_path, _current_digest(program_path))
+        try:
+            if tensors_path.is_file() and not aside.exists():
+                os.replace(tensors_path, aside)
+            if data is not None:
+                os.replace(tensors_draft, tensors_path)
+            os.replace(program_draft, program_path)
+        except BaseException:
+            if program_draft.exists() and aside.exists():
+                os.replace(aside, tensors_path)
+            raise
+    for stale in tensors_path.parent.glob(f"{glob.escape(tensors_path.name)}.{'[0-9a-f]' * 16}.old"):
+        stale.unlink(missing_ok=True)
+
+
+def _current_digest(program_path: Path) -> str:
+    try:
+        return _digest_in(json.loads(program_path.read_bytes()))
+    except (OSError, ValueError, LookupError, TypeError):
+        return "0" * 64
+
+
+def _digest_in(document: Any) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", digest := document["tensors"]["sha256"]):
+        raise ValueError("the digest of its tensors is damaged")
+    return str(digest)
+
+
+def _program_of(document: Any) -> Program:
+    tagged.check_version(document, FORMAT, VERSION)
+    decoder, inputs = Decoder(), []
+    for each in document["inputs"]:
+        if not all(size is None or (type(size) is int and size >= 0) for size in each["shape"]):
+            raise ValueError(f"an input has the shape {each['shape']}")
+        kind = TensorType(dtypes.as_dtype(str(each["dtype"]))._numpy.name, tuple(each["shape"]))
+        inputs.append(Input(decoder.define(each["value"]), str(each["name"]), kind))
+    program = Program(tuple(inputs), decoder.region(document["body"], 1))
+    Model(program, ()).check_types()
+    return program
+
+
+def _read_tensors(digest: str, program_path: Path, tensors_path: Path) -> dict[str, Any]:
+    aside = _set_aside(tensors_path, digest)
+    with reading(tensors_path):
+        data = (aside if aside.is_file() else tensors_path).read_bytes()
+        if hashlib.sha256(data).hexdigest() == digest:
+            return arrays.loads(data)[0]
+        arrays.loads(data)  # says so if it is cut short
+        raise ValueError(f"it does not match {program_path}: it is damaged, or another model's")
+
+
+def _tensor(entry: Any, expected: Input, stored: dict[str, Any]) -> Tensor:
+    if (role := entry["role"]) == "random state":
+        return random.STATE  # type: ignore[no-any-return]
+    if role not in ("parameter", "frozen parameter", "buffer"):
+        raise ValueError(f"the input {expected.name} has the role {role!r} here")
+    if (array := stored.get(expected.name)) is None:
+        raise ValueError(f"its tensor {expected.name} is missing")
+    if (found := TensorType(array.dtype.name, array.shape)) != expected.type:
+        raise ValueError(f"its tensor {expected.name} is {found}, not {expected.type}")
+    return to_tensor(array) if role == "buffer" else Parameter(array, role == "parameter")
+
+
+def read(program_path: Path, tensors_path: Path) -> Model:
+    with reading(program_path):
+        try:
+            document = json.loads(program_path.read_bytes())
+        except ValueError as error:
+            raise ValueError(f"it is truncated, or is not JSON ({error})") from None
+        if isinstance(document, dict) and "base_code" in document:
+            raise ValueError("Paddle wrote it. Save the model again with sot.jit.save")
+        program = _program_of(document)
+        digest = document["tensors"] and _digest_in(document)
+    stored = _read_tensors(digest, program_path, tensors_path) if digest else {}
+    with reading(program_path):
+        pairs = list(zip(document["inputs"], program.inputs, strict=True))
+        feeds = sum(entry["role"] == "feed" for entry, _ in pairs)
+        return Model(program, tuple(_tensor(*pair, stored) for pair in pairs[feeds:]))

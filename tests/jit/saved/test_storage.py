@@ -1,0 +1,142 @@
+import inspect
+import json
+import os
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sot
+from sot import nn
+from sot.ops.tensor.op import OPS
+from sot.program.functions import FUNCTIONS
+from sot.static import InputSpec
+
+from .models import ROUTES, Network, bits, by_layer, images
+
+HERE = Path(__file__).parent
+SPEC = [InputSpec([None, 2, 4, 4])]
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    for suffix in (".json", ".pdiparams"):
+        shutil.copy(HERE / f"sample_v1{suffix}", tmp_path / f"model{suffix}")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_version_1_still_loads(route):
+    scores, steps = route(HERE / "sample_v1", images(3))
+    expected = Network().eval()(sot.to_tensor(images(3)))
+    np.testing.assert_allclose(scores, expected.scores.numpy(), rtol=1e-5)
+    assert steps == expected.steps.item() > 0
+
+
+def test_all_that_version_1_can_name_still_exists():
+    names = json.loads((HERE / "names_v1.json").read_text())
+    assert set(names["functions"]) <= set(FUNCTIONS)
+    for name, (inputs, attrs) in names["ops"].items():
+        inspect.signature(OPS[name].function).bind(None, *inputs, **dict.fromkeys(attrs))
+
+
+def edit(prefix, change):
+    path = prefix.with_suffix(".json")
+    change(document := json.loads(path.read_text()))
+    path.write_text(json.dumps(document))
+
+
+def step(document, op):
+    return next(each for each in document["body"]["steps"] if each.get("op") == op)
+
+
+CHANGES = {
+    "version is 2, newer": lambda d: d.update(version=2),
+    "not of the format": lambda d: d.pop("format"),
+    "no operation 'conv9d'": lambda d: step(d, "conv2d").update(op="conv9d"),
+    "9999 is used where it is not defined": lambda d: step(d, "conv2d").update(inputs=[{"value": 9999}]),
+    "conv2d is given the wrong arguments": lambda d: step(d, "conv2d")["attrs"].pop("groups"),
+    "conv2d does not fit": lambda d: step(d, "conv2d")["attrs"].update(groups=3),
+    "cannot compute 'call'": lambda d: d["body"]["steps"].append({"compute": "call", "inputs": []}),
+    "is missing": lambda d: d["inputs"][1].update(name="other"),
+    "damaged": lambda d: d.pop("body"),
+}
+
+
+@pytest.mark.parametrize("message", CHANGES)
+def test_an_unsound_program_is_refused_as_it_loads(prefix, message):
+    edit(prefix, CHANGES[message])
+    with pytest.raises(ValueError, match=rf"model\.json: .*{message}"):
+        sot.jit.load(prefix)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".pdiparams"])
+def test_a_truncated_or_missing_file(prefix, suffix):
+    path = prefix.with_suffix(suffix)
+    data = path.read_bytes()
+    for length in (0, 5, len(data) // 2, len(data) - 1):
+        path.write_bytes(data[:length])
+        with pytest.raises(ValueError, match=f"model{suffix}: it is truncated"):
+            sot.jit.load(prefix)
+    path.unlink()
+    with pytest.raises(RuntimeError, match=f"model{suffix}: there is no such file"):
+        sot.inference.create_predictor(sot.inference.Config(prefix))
+
+
+def test_the_tensors_of_another_model(prefix, tmp_path):
+    sot.jit.save(nn.Linear(4, 1), tmp_path / "other", SPEC)
+    shutil.copy(tmp_path / "other.pdiparams", prefix.with_suffix(".pdiparams"))
+    with pytest.raises(ValueError, match="does not match"):
+        sot.jit.load(prefix)
+
+
+def test_a_program_that_an_editor_has_saved_again(prefix):
+    expected, path = bits(by_layer(prefix, images(1))), prefix.with_suffix(".json")
+    text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True)
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert bits(by_layer(prefix, images(1))) == expected
+
+
+def test_no_change_to_a_number_can_crash(prefix):
+    path, rng = prefix.with_suffix(".json"), random.Random(0)
+    document = json.loads(path.read_text())
+    text, refused = json.dumps(document), 0
+    places = [i for i in range(text.index('"inputs"'), text.index('"while"')) if text[i].isdigit()]
+    for place in rng.sample(places, 60):
+        path.write_text(text[:place] + rng.choice(["0", "7", "-3", "1.5", "9" * 12]) + text[place + 1 :])
+        try:
+            by_layer(prefix, images(2))
+        except (ValueError, TypeError, IndexError):
+            refused += 1
+    assert refused > 30
+
+
+class Interrupted(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+@pytest.mark.parametrize("renames", range(3))
+def test_a_save_that_stops_leaves_the_earlier_model(prefix, monkeypatch, renames, is_killed):
+    """A process that is killed does not get to tidy up."""
+    expected, replace, model = bits(by_layer(prefix, images(1))), os.replace, nn.Linear(4, 1)
+
+    def failing(*paths):
+        done.append(paths)
+        if len(done) == renames + 1 or (is_killed and len(done) > renames):
+            raise Interrupted
+        replace(*paths)
+
+    for _ in range(2):
+        done = []
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "replace", failing)
+            try:
+                sot.jit.save(model, prefix, SPEC)
+            except Interrupted:
+                assert bits(by_layer(prefix, images(1))) == expected
+    sot.jit.save(model, prefix, SPEC)
+    assert bits(by_layer(prefix, images(1))) == bits([model(sot.to_tensor(images(1)))])
+    assert sorted(os.listdir(prefix.parent)) == ["model.json", "model.pdiparams"]
