@@ -14,7 +14,8 @@ class L1Decay:
     coeff: float = 0.0
 
     def __call__(self, param: Tensor, grad: Tensor) -> Tensor:
-        return grad + param.sign() * self.coeff
+        signs: Tensor = param.sign()
+        return grad + signs * self.coeff
 
 
 @dataclass(frozen=True)

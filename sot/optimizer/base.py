@@ -80,7 +80,7 @@ class Optimizer:
 
     def get_lr(self) -> float:
         rate = self._learning_rate
-        return rate if type(rate) is float else float(rate())
+        return rate if isinstance(rate, float) else float(rate())
 
     def set_lr(self, value: float) -> None:
         if isinstance(self._learning_rate, LRScheduler):
@@ -190,7 +190,6 @@ class Optimizer:
         ]
         self._as_planned, self._kinds = list(map(dict, self._watched)), kinds
 
-    @no_grad()
     def _clip(self, grads: list[Any]) -> None:
         start = 0
         for group in self._param_groups:
@@ -201,7 +200,8 @@ class Optimizer:
                     for p, g in zip(group["params"], grads[place], strict=True)
                     if g is not None
                 ]
-                clipped = {id(p): g for p, g in clip(pairs)}
+                with no_grad():
+                    clipped = {id(p): g for p, g in clip(pairs)}
                 grads[place] = [clipped.get(id(p)) for p in group["params"]]
 
     def _key(self, position: int, state: str) -> str:

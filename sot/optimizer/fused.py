@@ -31,7 +31,6 @@ def _compiled(recipe: Recipe, shapes: tuple[Any, ...]) -> Compiled:
     """One for each set of shapes, so that their sizes stay constants."""
     count, width, settings = len(shapes), 1 + recipe.states, dict(recipe.settings)
 
-    @no_grad()
     def update(*args: Any) -> tuple[()]:
         gradients, numbers = args[count * width :][:count], args[count * (width + 1) :]
         for position, g in enumerate(gradients):
@@ -47,7 +46,7 @@ def _compiled(recipe: Recipe, shapes: tuple[Any, ...]) -> Compiled:
                 overwrite(target, result)
         return ()
 
-    compiled = Compiled(update)
+    compiled = Compiled(no_grad()(update))
     compiled.is_counted = False
     return compiled
 

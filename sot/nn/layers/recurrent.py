@@ -195,12 +195,14 @@ class _Stacked(LayerList):
                 cells.append(self._cell(width, hidden_size, *cell_args, **cell_kwargs))
                 for name, parameter in cells[-1].named_parameters():
                     self.add_parameter(f"{name}_l{number}{suffix}", parameter)
-            self.append((RNN if len(cells) == 1 else BiRNN)(*cells, time_major=time_major))
+            kind: Any = RNN if len(cells) == 1 else BiRNN
+            self.append(kind(*cells, time_major=time_major))
 
     def forward(
         self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None
     ) -> tuple[Tensor, Any]:
-        count, finals = self.num_directions, []
+        count = self.num_directions
+        finals: list[Any] = []
         for number, layer in enumerate(self._items):
             states = None
             if initial_states is not None:

@@ -42,7 +42,7 @@ def _term(text: str, x: Tensor) -> _Term:
     while repeated := [label for label in labels if labels.count(label) > 1]:
         axes = [axis for axis, label in enumerate(labels) if label == repeated[0]][:2]
         require(x._dims[axes[0]] == x._dims[axes[1]], "einsum", "a diagonal needs equal axes", x)
-        x = diagonal(x, 0, *axes)
+        x = diagonal(x, 0, axes[0], axes[1])
         labels = [*(label for axis, label in enumerate(labels) if axis not in axes), repeated[0]]
     return _Term(x, labels)
 

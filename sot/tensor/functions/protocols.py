@@ -86,7 +86,7 @@ def __format__(x: Tensor, spec: str) -> str:
 
 def rebuild(cls: type[Tensor], array: Any, stop_gradient: bool) -> Tensor:
     """Pickles refer to this by name."""
-    return adopt(TensorBase.__new__(cls), np.require(array, requirements="CW"), stop_gradient)
+    return adopt(TensorBase.__new__(cls), np.require(array, requirements=["C", "W"]), stop_gradient)
 
 
 @method
@@ -141,7 +141,7 @@ def gradient(x: Tensor) -> Any:
 
 
 @method
-def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
+def requires_grad_(x: Tensor, requires_grad: bool = True) -> Any:
     x.stop_gradient = not requires_grad
     return x
 

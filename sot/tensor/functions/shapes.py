@@ -202,9 +202,8 @@ def is_contiguous(x: Tensor) -> bool:
 
 @method
 def contiguous(x: Tensor) -> Tensor:
-    """`x` itself if it owns its memory, and a copy of a view."""
-    steps = x._view.path() if x._view else ()
-    return clone(x) if any(op is not views.reshape for op, _ in steps) else x
+    """A view if the elements lie evenly spaced and in order, and otherwise a copy."""
+    return view_as(flatten(x), x)
 
 
 @function

@@ -167,9 +167,8 @@ def unique(
     dtype: Any = "int64",
     name: str | None = None,
 ) -> Any:
-    wanted: Any = return_index, return_inverse, return_counts
-    found = np.unique(_data("unique", x), *wanted, axis=axis)
-    if not any(wanted):
+    found = np.unique(_data("unique", x), return_index, return_inverse, return_counts, axis)  # type: ignore[call-overload]
+    if not isinstance(found, tuple):
         return to_tensor(found)
     return (to_tensor(found[0]), *(to_tensor(each.ravel(), dtype) for each in found[1:]))
 

@@ -115,7 +115,7 @@ class ResNet(nn.Layer):
         return self.fc(x.flatten(1)) if self.num_classes > 0 else x
 
 
-def _builder(block: Any, depth: int, **fixed: int) -> Callable[..., ResNet]:
+def _builder(block: Any, depth: int, **fixed: Any) -> Callable[..., ResNet]:
     def build(pretrained: bool = False, **options: Any) -> ResNet:
         refuse_pretrained(pretrained)
         return ResNet(block, depth, **fixed | options)

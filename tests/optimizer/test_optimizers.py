@@ -1,0 +1,113 @@
+import copy
+
+import pytest
+
+import sot
+from sot import nn, optimizer
+
+
+def train(layer, updater, steps):
+    for _ in range(steps):
+        layer(sot.ones([1, 2])).square().sum().backward()
+        updater.step()
+        updater.clear_grad()
+    return [each.tolist() for each in layer.parameters()]
+
+
+def test_a_step_is_no_new_version_and_skips_what_has_no_gradient():
+    used, unused = nn.Parameter([1.0]), nn.Parameter([1.0])
+    updater, seen = optimizer.Momentum(0.1, 0.9, [unused, used], weight_decay=0.5), []
+    for _ in range(2):
+        loss = (used * 2).sum()
+        loss.backward()
+        updater.minimize(loss)
+        updater.clear_grad()
+        seen.append(used.item())
+    assert seen == pytest.approx([0.75, 0.2875])
+    assert (used.inplace_version, used.grad.item(), unused.item()) == (0, 0, 1)
+    assert list(updater.state_dict()) == [f"{used.name}_velocity_0"]
+
+
+def test_each_parameter_counts_its_own_steps():
+    early, late = nn.Parameter([0.0]), nn.Parameter([0.0])
+    updater = optimizer.Adam(1.0, parameters=[early, late])
+    for loss in (early * 1, early * 1, early + late, early * 1):
+        loss.backward()
+        updater.step()
+        updater.clear_grad(set_to_zero=False)
+    assert (early.item(), late.item()) == pytest.approx((-4, -1), abs=1e-4)
+
+
+def test_many_parameters_of_any_dtype_each_get_their_own_gradient():
+    dtypes = ["float16", "float32", "float64"] * 7
+    many = [sot.zeros([1 + n % 2], dtype, requires_grad=True) for n, dtype in enumerate(dtypes)]
+    for n, each in enumerate(many):
+        (each * n).sum().backward()
+    optimizer.Momentum(1.0, parameters=many).step()
+    assert [each[0].item() for each in many] == [-n for n in range(21)]
+
+
+def test_changes_to_the_settings_take_effect():
+    p = nn.Parameter([0.0])
+    p.grad, updater, seen = sot.ones([1]), optimizer.SGD(1.0, [p]), []
+    for change in (
+        lambda: None,
+        lambda: updater.set_lr(2),
+        lambda: p.optimize_attr.update(learning_rate=2),
+        lambda: setattr(p, "trainable", False),
+    ):
+        change()
+        updater.step()
+        seen.append(p.item())
+    assert seen == [-1, -3, -7, -7]
+
+
+def test_training_resumes_exactly_from_a_state_dict_or_a_copy():
+    def build():
+        with sot.utils.unique_name.guard():
+            layer = nn.Linear(2, 1)
+        schedule = optimizer.lr.ExponentialDecay(0.1, 0.5)
+        return layer, optimizer.AdamW(schedule, parameters=layer.parameters()), schedule
+
+    (layer, updater, schedule), (other, resumed, _) = build(), build()
+    train(layer, updater, 3)
+    schedule.step()
+    other.set_state_dict(layer.state_dict())
+    resumed.set_state_dict(updater.state_dict())
+    copies = copy.deepcopy((layer, updater))
+    assert train(layer, updater, 2) == train(other, resumed, 2) == train(*copies, 2)
+    with pytest.raises(ValueError, match="belongs to no parameter"):
+        resumed.set_state_dict({"other_moment1_0": sot.ones([1])})
+
+
+def test_a_translated_training_loop_equals_the_plain_one():
+    results = []
+    for run in (train, sot.symbolic_translate(train)):
+        sot.seed(0)
+        layer = nn.Linear(2, 2)
+        clip = nn.ClipGradByGlobalNorm(1.0)
+        results.append(
+            run(layer, optimizer.Adam(0.1, parameters=layer.parameters(), grad_clip=clip), 4)
+        )
+    assert results[0] == results[1]
+    assert sot.stats()["graph_runs"]
+
+
+def test_gradients_can_be_clipped_in_place():
+    p = nn.Parameter([0.0, 0.0])
+    p.grad = sot.to_tensor([3.0, -4.0])
+    assert nn.utils.clip_grad_norm_([p], 1) == 5
+    nn.utils.clip_grad_value_(p, 0.7)
+    assert p.grad.tolist() == pytest.approx([0.6, -0.7])
+
+
+def test_bad_arguments_are_refused():
+    p = nn.Parameter([0.0])
+    with pytest.raises(AttributeError, match="parameters"):
+        optimizer.SGD(0.1)
+    with pytest.raises(ValueError, match="beta1"):
+        optimizer.Adam(beta1=1, parameters=[p])
+    with pytest.raises(ValueError, match="no setting 'lr'"):
+        optimizer.SGD(0.1, [{"params": [p], "lr": 1}])
+    with pytest.raises(ValueError, match="step_size"):
+        optimizer.lr.StepDecay(0.1, 0)

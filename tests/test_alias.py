@@ -1,0 +1,27 @@
+import subprocess
+import sys
+
+PROGRAM = """
+import sot
+sot.install_as_paddle()
+sot.install_as_paddle()
+import paddle.nn.functional as F
+import paddle.utils.dlpack
+from paddle import nn
+from paddle.jit.dy2static.program_translator import StaticFunction
+assert (paddle, nn, F) == (sot, sot.nn, sot.nn.functional)
+assert F.__spec__.name == "sot.nn.functional"
+with paddle.base.dygraph.guard():
+    assert isinstance(paddle.jit.to_static(nn.ReLU()).forward, StaticFunction)
+for code in ("paddle.nothing", "nn.Nothing", "import paddle.nn.nothing"):
+    try:
+        exec(code)
+    except (AttributeError, ImportError) as error:
+        print(str(error).partition(", and ")[2])
+"""
+
+
+def test_paddle_becomes_another_name_for_sot():
+    done = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
+    missing = "paddle.nothing", "paddle.nn.Nothing", "paddle.nn.nothing"
+    assert done.stdout.splitlines() == [f"sot does not have {x}" for x in missing], done.stderr
