@@ -57,6 +57,11 @@ BREAK_HINTS = (
         "Put the array work in an ordinary function that this one calls, and translate that.",
     ),
     Hint(
+        "too-long",
+        r"the budget of .* is used up",
+        "This is too much for one trace. Translate the functions that it calls, and not this one.",
+    ),
+    Hint(
         "recompile-cap",
         r"already has \d+ translations",
         "Remove the commonest cause among this function's recompiles.",

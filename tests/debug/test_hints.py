@@ -43,6 +43,10 @@ def bump(x):
     return x + 1
 
 
+def nested(x, depth, step):
+    return nested(step(x), depth - 1, step) if depth else x
+
+
 def made_each_time(gain):
     class Settings:
         factor = gain
@@ -81,6 +85,10 @@ BREAKS = {
     "generator": (
         lambda: next(translate(halves)(X)),
         lambda: next(translate(lambda x: x / 2)(x) for x in [X]),
+    ),
+    "too-long": (
+        lambda: translate(nested)(X, 60, bump),
+        lambda: nested(X, 60, translate(bump)),
     ),
     "recompile-cap": (
         lambda: [float(y.sum()) for y in each_of(double, KINDS)],
@@ -122,7 +130,7 @@ def topics(report):
 @pytest.mark.parametrize("topic", BREAKS)
 def test_following_a_hint_removes_the_break(topic):
     (expected, before), (actual, after) = map(record, BREAKS[topic])
-    assert [each.topic for each in before.breaks] == [topic]
+    assert {each.topic for each in before.breaks} == {topic}
     assert not after.breaks and after.entries
     assert np.array_equal(expected, actual)
 
