@@ -57,6 +57,7 @@ def test_captured(snippet):
         "w = a * 1; w[m] = 1 / (w[m] * 0)",
         "w = a[m] * 2; a += 1; b[m] = w",
         "v += 1; math.log(-abs(float(v[0]))); v += 1",
+        "round(v[0][...])",
         "v += 1; int(v[0] * np.nan)",
     ],
 )

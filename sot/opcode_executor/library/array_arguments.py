@@ -134,7 +134,9 @@ def index(t: Tracer, value: Value) -> Int:
     """A size or a position, which may be one that the graph computed."""
     value = t.resolve(value)
     if type(value) is Array and not value.ndim and value.dtype.kind in "iu":
-        value = array_numbers.known(t, value)
+        value = array_numbers.known(
+            t, value if value.is_scalar else memory.as_scalar(t.graph, value)
+        )
     return numbers.to_index(t, value)
 
 

@@ -45,7 +45,7 @@ class Entry(NamedTuple):
     rule: Rule
     writes: str | None = None  # the parameter that it changes, once it can no longer fail
     warns: bool = False  # through `warnings`, for some contents or sizes
-    samples: dict[str, Any] | None = None  # for the parameters that no general sample suits
+    samples: dict[str, Any] | None = None  # a value, or a function of the shape, to fill one with
     fixed: Sequence[str] = ()  # more parameters that are constants
     sizes: Sequence[str] = ()  # and more that are sizes
 
@@ -98,9 +98,9 @@ def _argument(t: Tracer, entry: Entry, value: Value, name: str) -> Any:
 def _sample(t: Tracer, function: Any, entry: Entry, value: Any, name: str) -> Any:
     if entry.samples and name in entry.samples and value is not None:
         model, shape = entry.samples[name], routines.sample_shape(dims(value))
-        if isinstance(value, Array) and value.ndim and model is not None:
-            return np.full(shape, model, value.dtype)
-        return np.full(shape, model) if shape and model is not None else model
+        model = model(shape) if callable(model) else model
+        dtype = value.dtype if isinstance(value, Array) and type(model) is int else None
+        return np.full(shape, model, dtype) if shape else model
     if isinstance(value, tuple | list):
         return type(value)(_sample(t, function, entry, item, name) for item in value)
     if isinstance(value, Array):
@@ -141,11 +141,11 @@ def _argument_in(function: Any, result: Any, samples: list[Any], given: list[Any
     return None
 
 
-def _value(result: Result) -> Value:
+def _value(t: Tracer, result: Result) -> Value:
     if result.array or not result.source:
         return result.array
     is_number = type(result.source.value) in numbers.PYTHON_NUMBERS
-    return Number(result.source) if is_number else result.source
+    return Number(result.source) if is_number else t.resolve(result.source)
 
 
 def _stored(t: Tracer, result: Array, out: Array) -> Array:
@@ -207,7 +207,7 @@ def call(
         writes,
         has_effects=state is not None,
     )
-    values = tuple(arg or _value(result) for result, arg in zip(results, passed_on, strict=True))
+    values = tuple(arg or _value(t, result) for result, arg in zip(results, passed_on, strict=True))
     if not isinstance(outcome, tuple):
         return values[0] if out is None else _stored(t, values[0], out)
     if type(outcome) is tuple:

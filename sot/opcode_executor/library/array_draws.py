@@ -51,7 +51,7 @@ def _multinomial(n: Any, pvals: Any, size: Any = None) -> Shape:
 _OTHERS = {
     "rand": Entry(lambda *dims: as_shape(dims)),
     "randn": Entry(lambda *dims: as_shape(dims)),
-    "choice": Entry(_choice, sizes=["a"], samples={"p": None, "replace": True}),
+    "choice": Entry(_choice, sizes=["a"], samples={"p": lambda shape: 1 / max([1, *shape])}),
     "permutation": Entry(lambda x, /: dims(x) or as_shape(x), sizes=["x"]),
     "shuffle": Entry(lambda x, axis=0: (), writes="x"),
     "dirichlet": Entry(lambda alpha, size=None: _size(size) + dims(alpha), samples={"alpha": 1}),

@@ -10,6 +10,7 @@ from ..._cfast.plan import Guess
 from ..._errors import Unsupported
 from ...graph.arrays import Array
 from ...ops.calls import reveal
+from ...ops.memory import as_scalar
 from ..protocols import numbers
 from ..values import Number, Value
 from .registry import handles
@@ -32,10 +33,10 @@ def guess(t: Tracer) -> Guess:
 
 
 def known(t: Tracer, value: Value, likely: int = _LIKELY_INT) -> Value:
-    """A resolved value, as a NumPy scalar that `numbers` can compute with if it is an array."""
+    """A resolved value, as a NumPy scalar that `numbers` can compute with if it is in the graph."""
     if type(value) is not Array:
         return value
-    if value.ndim:
+    if not value.is_scalar:
         raise Unsupported("Python needs the contents of an array")
     stand_in = likely if value.dtype.kind in "iu" else _LIKELY_FLOAT
     return Number(reveal(t.graph, value, guess(t), stand_in))
@@ -44,5 +45,5 @@ def known(t: Tracer, value: Value, likely: int = _LIKELY_INT) -> Value:
 @handles(np.ndarray.item, np.generic.item, np.generic.tolist)
 def _item(t: Tracer, value: Value, /) -> Value:
     if type(value) is Array and all(t.guards.equal(dim, 1) for dim in value.shape):
-        value = value.view((), ())
+        value = as_scalar(t.graph, value.view((), ()))
     return numbers.compute(t, np.generic.item, known(t, value))

@@ -23,6 +23,8 @@ CAPTURED = [
     "g = np.random.default_rng(n); g.normal(size=(n, 2)) * g.random(), g.integers(n), g.choice(a, 2, axis=1)",
     "g = np.random.RandomState(0); g.rand(2), g.randint(5, size=n)",
     "np.random.permutation(a[:, None]), np.random.permutation(a.T.copy()[None])",
+    "g, p = np.random.default_rng(n), v * v / (v @ v); g.choice(4, p=p), g.choice(4), g.choice(4, replace=False), g.choice(v, (), p=p), np.random.choice(4, p=p)",
+    "g = np.random.default_rng(1); a if g is None else g.integers(i + 1, dtype='i2'), g.integers(i.max() + 1), g.poisson(x * x), g.binomial(i, 0.5)",
     "np.random.rand(3); np.random.rand(); a[m] = np.random.normal(size=m.sum())",
 ]
 
