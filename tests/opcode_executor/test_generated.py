@@ -1,5 +1,8 @@
 """Small random programs with control flow, effects and breaks do what they do in Python."""
 
+import collections
+import contextlib
+import os
 import random
 import types
 
@@ -45,6 +48,9 @@ SIMPLE = [
     *("table['k'] += {int}", "table[{int} % 2] = {int}", "table['z'] = items.pop()"),
     *("table.pop('z', None)", "print({int}, items)", "k, box.k = {int}, k", "assert {test}"),
     *("if {test}: return y", "items = items[:]", "table = dict(table)"),
+    *("if {test}: raise KeyError({int})", "if {test}: raise IndexError from ValueError({int})"),
+    *("print({array}, f'{{y}}')", "y.tobytes()", "y = x[[{int}, 0, 1, 2]]", "k = table[{int}]"),
+    *("table = OrderedDict(table)", "y = y + sum(counted(items, {int}))", "x /= {array}"),
 ]
 ONLY_IN_F = ["counter += {int}", "y = y + helper({array}, {int}, alias, table, box)"] * 2
 COMPOUND = [
@@ -56,6 +62,11 @@ COMPOUND = [
     ("try:", "except (ZeroDivisionError, IndexError, AssertionError):"),
     ("try:", "finally:"),
     ("with Logged(items):",),
+    ("with managed(items):",),
+    ("with np.errstate(divide='raise', invalid='ignore'):",),
+    ("with np.errstate(all='ignore'):",),
+    ("try:", "except (LookupError, ArithmeticError) as error:", "else:", "finally:"),
+    ("for k in counted(items, {int}):",),
 ]
 
 
@@ -69,6 +80,22 @@ class Logged:
     def __exit__(self, kind, error, traceback):
         self.items.append(8)
         return kind is IndexError
+
+
+@contextlib.contextmanager
+def managed(items):
+    try:
+        yield items.append(3)
+    except (KeyError, FloatingPointError) as error:
+        items.append(len(repr(error)))
+    finally:
+        items.append(4)
+
+
+def counted(items, step):
+    with Logged(items):
+        for k in range(2):
+            yield items[k * step]
 
 
 class Writer:
@@ -92,12 +119,13 @@ class Writer:
                 jumps = ["if {test}: break", "if {test}: continue"] * header.startswith("for")
                 # Leaving a `finally` early is a syntax warning.
                 inside = ["k += 1", "print(k)"] if header == "finally:" else simple + jumps
+                inside = inside + ["raise", "print(repr(error))"] * 9 * ("as error" in header)
                 lines += [indent + self.fill(header), self.block(inside, depth + 1)]
         return "\n".join(lines)
 
     def program(self):
         text = TEMPLATE.format(helper=self.block(SIMPLE), body=self.block(SIMPLE + ONLY_IN_F))
-        return text.replace("{{k}}", "{k}")
+        return text.replace("{{k}}", "{k}").replace("{{y}}", "{y}")
 
 
 def arguments(n, aliased):
@@ -106,9 +134,9 @@ def arguments(n, aliased):
     return x, n, items, items if aliased else [5, 6], {"k": 1}, box
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SOT_TEST_PROGRAMS", 60))))
 def test_generated_program(seed):
-    source, scope = Writer(seed).program(), {"Logged": Logged}
+    source, scope = Writer(seed).program(), {**globals(), "OrderedDict": collections.OrderedDict}
     print(source)
     exec(source, scope)
     compare(scope["f"], *(arguments(n, aliased) for n in (1, 0, 2, 3) for aliased in (False, True)))

@@ -149,7 +149,7 @@ COMPOUNDS = {
     ("if {test}:", "else:"): 3,
     ("for k in {turns}:",): 3,
     ("for _ in {turns}:",): 2,
-    ("while (k := k - 1) > 0:",): 1,
+    ("while 0.1 < (x := x / 2) < 9:",): 1,
     ("try:", "except {error}:"): 4,
     ("try:", "finally:"): 1,
     ("with np.errstate({policy}):",): 2,

@@ -124,6 +124,8 @@ def _context(t: Tracer, error: Instance) -> Value:
 def _raise(
     t: Tracer, error: Instance, reason: Unsupported, is_certain: bool, chains: bool = True
 ) -> Raised:
+    if not t.frames[0].resumable:
+        raise Unsupported(str(reason))
     if (origin := t.pin) is None:
         origin = Snapshot(t)
         origin.checks = len(t.guards.required)

@@ -29,7 +29,8 @@ class Generator(Iterator):
         # From Python 3.15 a generator expression has already begun its argument, on its stack.
         self.args, self.kwargs = tuple(frame.stack[:1] or args), kwargs
         self.is_unnamed = False  # whether only a `for` refers to it
-        self.origin, self.where = t.pin or Snapshot(t), t.where()
+        self.origin = t.pin or (Snapshot(t) if t.frames[0].resumable else None)
+        self.where = t.where()
         if frame.code.catches:
             t.journal.set(t, "generators", (*t.generators, self))
 
@@ -65,7 +66,7 @@ class Generator(Iterator):
         if self.cls is not types.GeneratorType:
             reason = Handover(f"{describe(self.cls)} outlives the graph")
         reason.where = self.where
-        raise Stop(self.origin, reason)
+        raise reason if self.origin is None else Stop(self.origin, reason)
 
     def resume(self, t: Tracer, sent: Value = None, thrown: Value = MISSING) -> Value:
         """What it yields next, or else MISSING, with what it returned left as `frame.result`."""
