@@ -8,6 +8,7 @@ from __future__ import annotations
 import collections
 import io
 import pickle
+import pickletools
 from collections.abc import Callable
 from typing import Any
 
@@ -88,8 +89,21 @@ def _converted(value: Any, done: dict[int, Any]) -> Any:
     return value
 
 
+def _check_sizes(data: bytes) -> None:
+    """The unpickler allocates as much as a length or an index says, before it reads on."""
+    try:
+        for number, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+            most = number if opcode.name.endswith("PUT") else len(data)
+            is_size = opcode.name.endswith(("PUT", "FRAME"))
+            if is_size and isinstance(argument, int) and argument > most:
+                raise ValueError(f"{opcode.name} {argument} is out of range")
+    except ValueError as error:
+        raise ValueError(f"it is truncated or damaged ({error})") from None
+
+
 def loads(data: bytes) -> Any:
     try:
+        _check_sizes(data)
         return _plain(_Unpickler(io.BytesIO(data)).load(), {})
     except ValueError:
         raise
