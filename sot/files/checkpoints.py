@@ -82,7 +82,9 @@ def _with_tensors(value: Any, done: dict[int, Any]) -> Any:
 def load(path: Any, return_numpy: bool = False, **configs: Any) -> Any:
     """Read what `save` wrote, any other safetensors file, or a `.pdparams` of Paddle's own."""
     with reading(path):
-        data = path.read() if hasattr(path, "read") else atomic.path_of(path, "the path").read_bytes()
+        data = (
+            path.read() if hasattr(path, "read") else atomic.path_of(path, "the path").read_bytes()
+        )
         if arrays.looks_like(data):
             contents, document = arrays.loads(data)
             if document is not None:

@@ -7,4 +7,13 @@ from .saved.layer import TranslatedLayer, load
 from .static_function import StaticFunction
 from .switches import enable_to_static
 
-__all__ = ["StaticFunction", "TranslatedLayer", "dy2static", "enable_to_static", "load", "not_to_static", "save", "to_static"]
+__all__ = [
+    "StaticFunction",
+    "TranslatedLayer",
+    "dy2static",
+    "enable_to_static",
+    "load",
+    "not_to_static",
+    "save",
+    "to_static",
+]

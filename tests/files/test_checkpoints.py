@@ -14,7 +14,7 @@ from sot import nn
 from tests.tensor.support import observe
 
 SAMPLE = Path(__file__).with_name("state_v1.pdparams")
-DTYPES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128".split()
+DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64", "complex64", "complex128"]  # noqa: E501
 
 
 def everything():
@@ -90,7 +90,9 @@ def test_a_pickle_runs_no_code(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-@pytest.mark.parametrize("data", [SAMPLE.read_bytes(), pickle.dumps({"w": np.ones((2, 3))})], ids=len)
+@pytest.mark.parametrize(
+    "data", [SAMPLE.read_bytes(), pickle.dumps({"w": np.ones((2, 3))})], ids=len
+)
 def test_damage_gives_an_error_that_names_the_file(tmp_path, data):
     path, rng = tmp_path / "damaged", random.Random(0)
     for length in range(0, len(data), 37):

@@ -40,9 +40,19 @@ def _encode_step(step: Step) -> dict[str, Any]:
     if isinstance(step, Operation):
         attrs = {name: tagged.encode(value, _encode_other) for name, value in step.attrs}
         inputs, outputs = _operands(step.inputs), _numbers(step.outputs)
-        return {"op": step.op, "inputs": inputs, "attrs": attrs, "outputs": outputs, "grad": step.grad}
+        return {
+            "op": step.op,
+            "inputs": inputs,
+            "attrs": attrs,
+            "outputs": outputs,
+            "grad": step.grad,
+        }
     if isinstance(step, Compute):
-        return {"compute": step.function, "inputs": _operands(step.inputs), "output": step.output.number}
+        return {
+            "compute": step.function,
+            "inputs": _operands(step.inputs),
+            "output": step.output.number,
+        }
     if isinstance(step, If):
         arms = {"then": encode_region(step.then), "else": encode_region(step.otherwise)}
         return {"if": step.condition.number, **arms, "outputs": _numbers(step.outputs)}
@@ -94,9 +104,13 @@ class Decoder:
             return self._compute(data)
         if "if" in data:
             arms = [self.region(data[arm], len(data["outputs"])) for arm in ("then", "else")]
-            return If(self._use(data["if"]), arms[0], arms[1], tuple(map(self.define, data["outputs"])))
+            return If(
+                self._use(data["if"]), arms[0], arms[1], tuple(map(self.define, data["outputs"]))
+            )
         if not data.get("while"):
-            raise ValueError(f"a step has the keys {list(data)}, which are those of no kind of step")
+            raise ValueError(
+                f"a step has the keys {list(data)}, which are those of no kind of step"
+            )
         initial, variables = self._operands(data["initial"]), tuple(map(self.define, data["while"]))
         if len(initial) != len(variables):
             raise ValueError("a loop has not one initial value for each variable")

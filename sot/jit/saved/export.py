@@ -98,7 +98,9 @@ def _without_objects(region: Region) -> Region:
             raise ValueError(f"this call runs Python, and so cannot be saved:{show(step.place)}")
         if isinstance(step, Compute) and step.function == "instance":
             cls, items, attributes = step.inputs
-            plain[step.output] = spelt_out(items if issubclass(cls, tuple | list | dict) else attributes)
+            plain[step.output] = spelt_out(
+                items if issubclass(cls, tuple | list | dict) else attributes
+            )
             steps.append(Compute("same", (plain[step.output],), step.output, None))
         elif not isinstance(step, Compute):
             parts = (_without_objects(x) if isinstance(x, Region) else x for x in step)

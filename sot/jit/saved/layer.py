@@ -64,7 +64,9 @@ def _inlined(program: Program, given: tuple[Any, ...]) -> Any:
 
     for step in program.body.steps:
         if isinstance(step, Operation):
-            with switched_to(state.recorder, state.grad_enabled if step.grad is None else step.grad):
+            with switched_to(
+                state.recorder, state.grad_enabled if step.grad is None else step.grad
+            ):
                 results = OPS[step.op](*filled(step.inputs), **dict(filled(step.attrs)))
             known.update(zip(step.outputs, fetches(results), strict=False))
         elif isinstance(step, Compute) and builder is not None:

@@ -43,7 +43,9 @@ def _role(tensor: Tensor) -> str:
 
 def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
     inputs, stored = [], {}
-    for each, tensor in zip(model.program.inputs, [None] * len(model.feeds) + [*model.tensors], strict=True):
+    for each, tensor in zip(
+        model.program.inputs, [None] * len(model.feeds) + [*model.tensors], strict=True
+    ):
         assert each.type is not None
         role, name = "feed" if tensor is None else _role(tensor), each.name
         if tensor is not None and tensor is not random.STATE:
@@ -51,7 +53,11 @@ def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
             stored[name] = tensor._array
         kind = {"dtype": each.type.dtype, "shape": list(each.type.shape)}
         inputs.append({"value": each.value.number, "name": name, "role": role, **kind})
-    data = arrays.dumps(stored, {"format": f"{FORMAT}.tensors", "version": VERSION}) if stored else None
+    data = (
+        arrays.dumps(stored, {"format": f"{FORMAT}.tensors", "version": VERSION})
+        if stored
+        else None
+    )
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -83,7 +89,9 @@ def write(model: Model, prefix: Any) -> None:
             if program_draft.exists() and aside.exists():
                 os.replace(aside, tensors_path)
             raise
-    for stale in tensors_path.parent.glob(f"{glob.escape(tensors_path.name)}.{'[0-9a-f]' * 16}.old"):
+    for stale in tensors_path.parent.glob(
+        f"{glob.escape(tensors_path.name)}.{'[0-9a-f]' * 16}.old"
+    ):
         stale.unlink(missing_ok=True)
 
 

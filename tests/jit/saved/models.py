@@ -46,7 +46,9 @@ def by_executor(prefix, *arrays):
     try:
         executor = sot.static.Executor(sot.CPUPlace())
         program, names, targets = sot.static.load_inference_model(prefix, executor)
-        return executor.run(program, feed=dict(zip(names, arrays, strict=False)), fetch_list=targets)
+        return executor.run(
+            program, feed=dict(zip(names, arrays, strict=False)), fetch_list=targets
+        )
     finally:
         sot.disable_static()
 

@@ -102,7 +102,10 @@ def test_what_cannot_be_saved_says_why(prefix):
     ]:
         with pytest.raises(error, match=message):
             sot.jit.save(*arguments)
-    with sot.testing.enable_to_static_guard(False), pytest.raises(RuntimeError, match="switched off"):
+    with (
+        sot.testing.enable_to_static_guard(False),
+        pytest.raises(RuntimeError, match="switched off"),
+    ):
         sot.jit.save(Network(), prefix, SPEC)
     assert not os.path.exists(os.path.dirname(prefix))
 
@@ -112,7 +115,9 @@ def test_a_wrong_input_is_named(prefix, route):
     sot.jit.save(Network(), prefix, SPEC)
     with pytest.raises(ValueError, match="img must have the dtype float32, not float64"):
         route(prefix, images(1).astype(float))
-    with pytest.raises(ValueError, match=r"img must have the shape \[None, 2, 4, 4\], not \[2, 4, 4\]"):
+    with pytest.raises(
+        ValueError, match=r"img must have the shape \[None, 2, 4, 4\], not \[2, 4, 4\]"
+    ):
         route(prefix, images(1)[0])
     with pytest.raises((ValueError, RuntimeError), match="img"):
         route(prefix)

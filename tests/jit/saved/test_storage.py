@@ -56,7 +56,9 @@ CHANGES = {
     "version is 2, newer": lambda d: d.update(version=2),
     "not of the format": lambda d: d.pop("format"),
     "no operation 'conv9d'": lambda d: step(d, "conv2d").update(op="conv9d"),
-    "9999 is used where it is not defined": lambda d: step(d, "conv2d").update(inputs=[{"value": 9999}]),
+    "9999 is used where it is not defined": lambda d: step(d, "conv2d").update(
+        inputs=[{"value": 9999}]
+    ),
     "conv2d is given the wrong arguments": lambda d: step(d, "conv2d")["attrs"].pop("groups"),
     "conv2d does not fit": lambda d: step(d, "conv2d")["attrs"].update(groups=3),
     "cannot compute 'call'": lambda d: d["body"]["steps"].append({"compute": "call", "inputs": []}),
@@ -105,7 +107,9 @@ def test_no_change_to_a_number_can_crash(prefix):
     text, refused = json.dumps(document), 0
     places = [i for i in range(text.index('"inputs"'), text.index('"while"')) if text[i].isdigit()]
     for place in rng.sample(places, 60):
-        path.write_text(text[:place] + rng.choice(["0", "7", "-3", "1.5", "9" * 12]) + text[place + 1 :])
+        path.write_text(
+            text[:place] + rng.choice(["0", "7", "-3", "1.5", "9" * 12]) + text[place + 1 :]
+        )
         try:
             by_layer(prefix, images(2))
         except (ValueError, TypeError, IndexError):
