@@ -14,7 +14,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from . import report, targets
+from . import loop_targets, report, targets
 from .engines import PEERS
 from .records import Job, Measurement, Status, Verdict
 from .runner import Runner, available_cores
@@ -66,6 +66,10 @@ def measure_workloads(
         for measurement in (plain, ours):
             measurements.append(measurement)
             report.print_measurement(measurement)
+        if WORKLOADS[name].is_loop_bound:
+            measurements.append(runner.measure(Job(name, "sot_tier1", threads)))
+            report.print_measurement(measurements[-1])
+            measurements.append(runner.measure(Job(name, "sot", threads, first_call_only=True)))
         for peer in peers:
             measurements.append(runner.measure(Job(name, peer, threads)))
             report.print_measurement(measurements[-1])
@@ -94,7 +98,7 @@ def run(
         for threads in options.thread_counts:
             batch = measure_workloads(runner, workloads, peers, threads)
             measurements += batch
-            verdicts[report.describe_threads(threads)] = list(targets.workload_verdicts(batch))
+            verdicts[report.describe_threads(threads)] = [*targets.workload_verdicts(batch), *loop_targets.verdicts(batch)]
 
     start_up = verdicts["start-up"] = []
     if FIRST_CALL in options.names:
@@ -127,7 +131,7 @@ def main() -> int:
     if options.json:
         write_json(options.json, measurements, verdicts)
 
-    faults = [m for m in measurements if m.job.engine == "sot" and m.status is not Status.OK]
+    faults = [m for m in measurements if m.job.engine.startswith("sot") and m.status is not Status.OK]
     if faults:
         first = faults[0]
         print(f"\nsot on {first.job.workload}: {first.status}\n{first.error}", file=sys.stderr)

@@ -18,6 +18,7 @@ class Job:
     threads: int
     # If set, run a generated function of this many operations, and time its first call only.
     generated_operations: int | None = None
+    first_call_only: bool = False
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Measurement:
     rewritten: bool = False
     seconds: float | None = None
     numpy_seconds: float | None = None  # Timed in turns with `seconds`, in the same process.
+    plain_first_call_seconds: float | None = None
     first_call_seconds: float | None = None
     peak_bytes: int | None = None
     input_bytes: int = 0

@@ -12,7 +12,7 @@ peak        resident memory in a warm call, beyond the inputs and the imported e
             it counts the result and whatever compiling left behind
 *           the program had to be rewritten for this engine"""
 
-ROW = "{:20}{:16}{:>9}{:>10}{:>12}{:>10}  {}"
+ROW = "{:30}{:16}{:>9}{:>10}{:>12}{:>10}  {}"
 
 
 def format_seconds(seconds: float | None) -> str:
@@ -65,4 +65,4 @@ def print_verdicts(sections: dict[str, list[Verdict]]) -> None:
         if verdicts:
             print(f"\nTargets: {title}")
         for v in verdicts:
-            print(f"  {outcomes[v.met]:9}{v.subject:29}{v.target:27}{v.measured}")
+            print(f"  {outcomes[v.met]:9}{v.subject:31}{v.target:27}{v.measured}")

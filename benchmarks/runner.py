@@ -73,7 +73,7 @@ class Runner:
         return best
 
     def _measure_in_worker(self, job: Job) -> Measurement:
-        python = sys.executable if job.engine in ("numpy", "sot") else self.peer_python
+        python = sys.executable if job.engine.startswith(("numpy", "sot")) else self.peer_python
         environment = self._environment(job.threads)
         if job.generated_operations:
             # Putting translation off until a later call must not pass for translating quickly.
@@ -95,6 +95,7 @@ class Runner:
         environment.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
         # Kernels cached by an earlier run would hide torch.compile's first-call time.
         environment["TORCHINDUCTOR_CACHE_DIR"] = str(self.scratch / "inductor")
+        environment["SOT_CACHE_DIR"] = str(self.scratch / f"sot-{threads}")
         return environment
 
     def _run(self, command: list[str], environment: dict[str, str], threads: int) -> str:

@@ -15,6 +15,8 @@ from .timing import Stopwatch, run_in_turns
 from .workloads import WORKLOADS
 from .workloads.generated import generated_workload
 
+WARM_UP_SECONDS = 0.05
+
 
 def array_bytes(value: Any) -> int:
     if isinstance(value, tuple):
@@ -32,10 +34,12 @@ def measure(job: Job) -> Measurement:
 
     memory.settle_allocator()
     plain_arguments = workload.fresh_arguments()
+    start = time.perf_counter()
     expected = workload.function(*plain_arguments)
     measurement = Measurement(
         job,
         Status.OK,
+        plain_first_call_seconds=time.perf_counter() - start,
         rewritten=program is not workload.function,
         input_bytes=array_bytes(plain_arguments),
         output_bytes=array_bytes(expected),
@@ -61,7 +65,12 @@ def measure(job: Job) -> Measurement:
     del result
 
     # NumPy is timed beside every other engine; a process of its own is only for its memory.
-    if not operations and job.engine != "numpy":
+    is_warmed = not (operations or job.first_call_only)
+    if is_warmed and job.engine != "numpy":
+        deadline = time.perf_counter() + WARM_UP_SECONDS
+        while time.perf_counter() < deadline:
+            compiled(*arguments)
+        engine.settle()
         # Both sides use the same ndarrays where they can: alignment alone can be worth 10%.
         shared = tuple(np.array(a) if is_foreign_array(a) else a for a in arguments)
         plain, engine_watch = Stopwatch(workload.function, shared), Stopwatch(compiled, arguments)
@@ -69,7 +78,7 @@ def measure(job: Job) -> Measurement:
         measurement.numpy_seconds, measurement.seconds = plain.best, engine_watch.best
         del plain, engine_watch, shared
 
-    if not operations:
+    if is_warmed:
         # Checked again, because warm calls need not take the path that the first one took.
         arguments = engine.adopt(workload.fresh_arguments())
         memory.reset_peak()

@@ -7,6 +7,7 @@ import numpy as np
 from numba import prange
 
 from ..workloads import learning
+from ..workloads.loops import networks, sequences, tables
 from .engine import Engine, Function, helpers_of, with_globals
 
 
@@ -49,11 +50,57 @@ def kmeans(points, centres, iterations):
     return centres, labels
 
 
+def knapsack(weights, values, capacity):
+    best = np.zeros(capacity + 1)
+    for item in range(len(weights)):
+        weight, value = weights[item], values[item]
+        for room in range(capacity, weight - 1, -1):
+            if best[room - weight] + value > best[room]:
+                best[room] = best[room - weight] + value
+    return best
+
+
+def fnv_hash(data):
+    digest = np.uint64(0xCBF29CE484222325)
+    for byte in data:
+        digest = (digest ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+    return digest
+
+
+def convolve_channels(images, weights):
+    size, _, channels, filters = weights.shape
+    count, height, width, _ = images.shape
+    out = np.zeros((count, height - size + 1, width - size + 1, filters), np.float32)
+    for image in prange(count):
+        for i in range(out.shape[1]):
+            for j in range(out.shape[2]):
+                for row, column, channel in np.ndindex(size, size, channels):
+                    pixel = images[image, i + row, j + column, channel]
+                    for k in range(filters):
+                        out[image, i, j, k] += pixel * weights[row, column, channel, k]
+    return out
+
+
+def max_pool(images):
+    count, height, width, channels = images.shape
+    out = np.empty((count, height // 2, width // 2, channels), images.dtype)
+    for i in prange(height // 2):
+        for j in range(width // 2):
+            for image in range(count):
+                for k in range(channels):
+                    out[image, i, j, k] = images[image, 2 * i : 2 * i + 2, 2 * j : 2 * j + 2, k].max()
+    return out
+
+
 class Numba(Engine):
     rewrites: ClassVar = {
         learning.softmax: softmax,
         learning.layer_norm: layer_norm,
         learning.kmeans: kmeans,
+        tables.knapsack: knapsack,
+        sequences.fnv_hash: fnv_hash,
+        networks.convolve_channels: convolve_channels,
+        networks.max_pool: max_pool,
     }
     parallel: ClassVar[bool] = False
 

@@ -1,8 +1,11 @@
 """sot, which gets every program unmodified."""
 
+from collections import Counter
 from typing import Any
 
 import sot
+from sot.compiler.native import unit
+from sot.opcode_executor.sites import all_caches
 
 from .engine import Engine, Function
 
@@ -17,8 +20,13 @@ class Sot(Engine):
     def compile(self, function: Function, arguments: tuple[Any, ...]) -> Function:
         return sot.symbolic_translate(function)
 
+    def settle(self) -> None:
+        unit.wait()
+
     def counters(self) -> dict[str, int]:
-        return dict(sot.stats())
+        translations = (x for c in all_caches() for site in c.sites() for x in site.translations)
+        loops = Counter(x.loop.unit.origin or "tier_1" for x in translations if x.loop)
+        return {**sot.stats(), **{f"loops_{origin}": count for origin, count in loops.items()}}
 
 
 ENGINE = Sot

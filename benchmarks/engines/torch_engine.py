@@ -28,6 +28,7 @@ def jacobi_2d(a, b, sweeps):
 
 
 class Torch(Engine):
+    takes_loops = False
     rewrites: ClassVar = {learning.kmeans: kmeans, stencils.jacobi_2d: jacobi_2d}
 
     def __init__(self, threads: int) -> None:

@@ -1,4 +1,4 @@
-"""Code that spends its time in the interpreter. An array JIT must not slow it down."""
+"""Code that spends its time in the interpreter. What cannot be sped up must not be slowed down."""
 
 import numpy as np
 
@@ -30,6 +30,6 @@ def moving_average(signal, weight):
 
 WORKLOADS = [
     Workload("python_tiny", interpolate, lambda rng: (1.0, 3.0, 0.25)),
-    Workload("python_loop", longest_collatz_run, lambda rng: (500,)),
-    Workload("scalar_loop", moving_average, lambda rng: (rng.random(10_000), 0.1)),
+    Workload("python_loop", longest_collatz_run, lambda rng: (500,), True),
+    Workload("scalar_loop", moving_average, lambda rng: (rng.random(10_000), 0.1), True),
 ]

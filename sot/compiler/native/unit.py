@@ -30,17 +30,24 @@ class Unit:
         self._job: toolchain.Job | None = None
         self._compiler: list[str] = []
         self._key = ""
-        self._outcome = ""  # empty until it is settled
+        self._failure = ""
+        self.origin = ""  # of the library: "cached" or "compiled"
 
     @property
     def status(self) -> str:
         if mode() == "off":
             return "FLAGS_sot_native is off"
-        return self._outcome or ("it is being compiled" if self in _unfinished else "it is not hot")
+        if self.origin:
+            return f"its native code was {self.origin}"
+        return self._failure or ("it is being compiled" if self in _unfinished else "it is not hot")
+
+    @property
+    def is_settled(self) -> bool:
+        return bool(self.origin or self._failure)
 
     def find(self) -> None:
         """Use what the cache has. With FLAGS_sot_native=always, compile it now if need be."""
-        if self._key or self._outcome or mode() == "off":
+        if self._key or self._failure or mode() == "off":
             return
         self._compiler = toolchain.find_compiler() or []
         try:
@@ -48,19 +55,19 @@ class Unit:
                 raise FileNotFoundError
             self._key = cache.key_of(self.write(), toolchain.identity(self._compiler))
         except OSError:
-            self._outcome = "no C compiler was found"
+            self._failure = "no C compiler was found"
             return
         if (library := cache.read(self._key)) is not None:
-            self._load(library, "its native code came from the cache")
-            self._outcome *= self.library is not None  # or else it is compiled afresh
+            self._load(library, "cached")
+            self._failure = ""  # what cannot be loaded is compiled afresh
         if mode() == "always":
             self.advance()
 
     def advance(self) -> bool:
         """It is hot: have it compiled. Gives whether to ask again."""
         self.find()
-        if self._outcome or mode() == "off" or not _lock.acquire(blocking=False):
-            return not self._outcome
+        if self.is_settled or mode() == "off" or not _lock.acquire(blocking=False):
+            return not self.is_settled
         try:
             if self not in _unfinished:
                 _unfinished.append(self)
@@ -69,15 +76,15 @@ class Unit:
             _lock.release()
         if mode() == "always":
             wait()
-        return not self._outcome
+        return not self.is_settled
 
-    def _load(self, library: bytes, outcome: str) -> bool:
+    def _load(self, library: bytes, origin: str) -> bool:
         try:
             loaded = cache.load(library)
             self.use(loaded)
-            self.library, self._outcome = loaded, outcome
+            self.library, self.origin = loaded, origin
         except OSError as error:
-            self._outcome = f"its native code could not be loaded: {error}"
+            self._failure = f"its native code could not be loaded: {error}"
         return self.library is not None
 
     def _tend(self) -> None:
@@ -85,16 +92,16 @@ class Unit:
             self._job = self._job or toolchain.Job(self._compiler, self.write())
             library = self._job.result()
         except (OSError, toolchain.CompilerError) as error:
-            self._outcome = f"the C compiler failed: {error}"
+            self._failure = f"the C compiler failed: {error}"
             return
-        if library is not None and self._load(library, "it was compiled to native code"):
+        if library is not None and self._load(library, "compiled"):
             cache.write(self._key, library)
 
 
 def _tend() -> None:
     for unit in _unfinished[:_MAX_JOBS]:
         unit._tend()
-    _unfinished[:] = [unit for unit in _unfinished if not unit._outcome]
+    _unfinished[:] = [unit for unit in _unfinished if not unit.is_settled]
 
 
 def wait() -> None:

@@ -17,7 +17,7 @@ from ..._errors import Unsupported
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import CallOut
 from ...guards.recorder import is_static_type
-from ...ops.calls import rehearse
+from ...ops.calls import rehearse, rehearse_quietly
 from ..values import Instance, is_plain
 from . import merging, recipes, scalars, windows
 from .values import (
@@ -53,6 +53,7 @@ def _example_array(window: Window, size: int) -> Any:
     array = np.ones([shape[axis] for axis in order], window.dtype).transpose(np.argsort(order))
     if array.ndim > 1 and window.dtype.kind in "fc":
         array += np.eye(*shape[-2:], dtype=window.dtype)
+    array.flags.writeable = False  # so that a call with `out` is refused
     return array
 
 
@@ -83,8 +84,12 @@ def _call_with_keywords(function: Any, names: tuple[str, ...], *args: Any) -> An
 def _try(function: Any, args: Sequence[Value]) -> Any:
     sizes = [dim.value for x in walk(tuple(args)) if type(x) is Window for dim in x.shape]
     size = next((size for size in sizes if size and size > 2), _SIZE)
+    examples = [_example(arg, size) for arg in args]
     with np.errstate(all="ignore"):
-        return rehearse(function, *(_example(arg, size) for arg in args))
+        sample = rehearse(function, *examples)
+    if type(sample) is np.ndarray and not sample.flags.writeable:
+        raise Unsupported("a function gives a view of its argument")
+    return sample
 
 
 def _request(r: Translator, function: Any, args: Sequence[Value], result: Value) -> Request:
@@ -118,6 +123,8 @@ def call(
     if any(type(arg) is Either for arg in args):
         return merging.dispatch(r, lambda *x: call(r, function, x, None, may_be_empty), *args)
     sample = _try(function, args)
+    if type(sample) in NUMBERS and all(x.value is not None for x in registers(tuple(args))):
+        return r.adopt(rehearse_quietly(function, *(_example(arg, 0) for arg in args)))
     for window in () if may_be_empty else walk(tuple(args)):
         if type(window) is Window:
             r.b.emit("require", windows.product(r, window.shape))

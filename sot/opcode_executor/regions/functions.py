@@ -14,6 +14,7 @@ import numpy as np
 
 from ...graph.arrays import DTYPES
 from ..protocols import containers
+from ..values import Instance
 from . import callouts, floats, integers, iterators, merging, operators, scalars
 from .arrays import NotFusable
 from .outside import invariant
@@ -122,6 +123,8 @@ def _len(r: Translator, _: Any, value: Value, /) -> Value:
     value = r.use(value)
     if type(value) in (Window, Span, tuple):
         return Scalar(int, iterators.length(r, value))
+    if type(value) is Instance and value.cls in (bytes, bytearray):
+        return Scalar(int, iterators.length(r, iterators.indexable(r, value)))
     return r.adopt(r.ask(containers.length, invariant(value)))
 
 

@@ -17,12 +17,14 @@ from .values import (
     Either,
     Scalar,
     Value,
+    Window,
     Word,
     is_same,
     members,
     primary,
     registers,
     skeleton,
+    walk,
     with_registers,
 )
 
@@ -147,14 +149,14 @@ def choose(r: Translator, cases: Iterable[tuple[Register, Callable[[], Value]]])
     """The value of the first case whose test holds, which one must. They may not write."""
     b = r.b
     b.check_floats()
-    known, ends = b.known, []
+    known, blocks, ends = b.known, r.taken_blocks, []
     for test, compute in cases:
         if test.value == 0:
             continue
         otherwise, end = Label(), Label()
         if test.value is None:
             b.jump("jump_unless", otherwise, test)
-        b.known = dict(known)
+        b.known, r.taken_blocks = dict(known), [*blocks]
         value = r.settle(compute())
         b.check_floats()
         ends.append((end, value, b.known))
@@ -172,6 +174,7 @@ def choose(r: Translator, cases: Iterable[tuple[Register, Callable[[], Value]]])
         b.jump("jump", after)
     b.code.append(after)
     b.known = known
+    r.taken_blocks = [*blocks, *(part.blocks for part in walk(result) if type(part) is Window)]
     return result
 
 

@@ -184,9 +184,9 @@ def get_item(r: Translator, container: Value, key: Value) -> Value:
     key = r.use(key)
     is_constant = type(key) is Scalar and key.constant is not None
     is_sequence = type(container) in (tuple, Span, ListValue, bytes) or (
-        type(container) is Instance and container.cls is bytearray
+        type(container) is Instance and container.cls in (bytes, bytearray, tuple)
     )
-    if is_sequence and scalars.is_index(key) and (type(container) is Span or not is_constant):
+    if is_sequence and scalars.is_index(key) and (type(container) in (Span, Instance) or not is_constant):
         sequence = iterators.indexable(r, container)
         index = r.b.emit("index", scalars.to_index(r, key), iterators.length(r, sequence))
         return iterators.item(r, sequence, index)

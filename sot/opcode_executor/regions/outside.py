@@ -184,6 +184,8 @@ class Inputs:
         cls = type(real)
         if cls is np.ndarray:
             return self._read_array(source, source)
+        if cls is bytes:  # whatever it holds, unlike the tracer's
+            return Instance(guards.pin_type(source), source)
         if cls not in NUMBERS:
             return self.adopt(self.t.resolve(source))
         guards.pin_type(source)

@@ -1,0 +1,137 @@
+import os
+import signal
+import subprocess
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import sot
+from sot.compiler.native import cache, toolchain, unit
+from tests.opcode_executor.regions.support import loops
+from tests.support import compare
+
+X = np.linspace(0, 1, 100)
+
+
+def secret_name(x, secret_count):
+    secret_total = 0.0
+    for i in range(secret_count):
+        secret_total += x[i % 100] * len("*/ secret")
+    return secret_total
+
+
+def run(mode="always", count=100):
+    sot.reset()
+    sot.set_flags({"FLAGS_sot_native": mode})
+    compare(secret_name, (X, count))
+    (loop,) = loops()
+    return loop
+
+
+@pytest.fixture
+def compiler(tmp_path, monkeypatch):
+    """Installs a shell script as the compiler."""
+
+    def install(script):
+        (path := tmp_path / "cc").write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        monkeypatch.setenv("CC", str(path))
+
+    yield install
+    unit._stop()
+
+
+def test_what_was_compiled_is_found_again_and_mended_if_damaged(folder, monkeypatch):
+    assert "secret" not in (first := run()).source
+    assert (first.tier, first.unit.origin) == (2, "compiled")
+    assert (again := run("auto")).tier == 2 and again.unit.origin == "cached"
+    assert run("off").tier == 1
+    (entry,) = folder.iterdir()
+    entry.write_bytes(entry.read_bytes()[:4000])
+    assert run("auto").tier == 1
+    assert run().unit.origin == "compiled" and cache.read(entry.stem)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files in memory")
+def test_code_is_loaded_where_no_folder_may_hold_it(monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(cache, "_in_folder", refuse)
+    assert run().tier == 2
+
+
+def test_a_single_call_changes_tier():
+    def f(x, box):
+        turns = 0
+        while box.looks_in_tier_2 < 3:
+            x[0] += 0.5
+            turns += 1
+        return turns
+
+    def look(*_):
+        box.looks_in_tier_2 += any(loop.tier == 2 for loop in loops())
+
+    x, box = np.zeros(1), types.SimpleNamespace(looks_in_tier_2=0)
+    sot.set_flags({"FLAGS_sot_native": "auto"})
+    previous = signal.signal(signal.SIGVTALRM, look)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
+    try:
+        assert sot.symbolic_translate(f)(x, box) / 2 == x[0] > 0
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("echo 'fatal error: no licence' >&2; exit 1", "failed: fatal error: no licence"),
+        ("exit 0", "failed: status 0"),
+        ('while [ "$1" != -o ]; do shift; done; echo text > "$2"', "could not be loaded"),
+    ],
+)
+def test_tier_1_goes_on_if_the_compiler_fails(compiler, script, status):
+    compiler(script)
+    assert (loop := run()).tier == 1 and status in loop.status
+    assert cache.usage() == (0, 0)
+
+
+def test_tier_1_goes_on_without_a_compiler(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert run().status == "no C compiler was found"
+
+
+def test_a_compiler_that_hangs_is_stopped(compiler, monkeypatch):
+    compiler("sleep 100")
+    monkeypatch.setattr(toolchain, "TIMEOUT", 0.02)
+    assert "did not finish" in run().status
+
+
+def test_only_hot_code_is_compiled(compiler):
+    compiler("sleep 100")
+    assert run("auto").status == "it is not hot"
+
+
+def test_neither_fork_nor_exit_waits_for_the_compiler(compiler, tmp_path):
+    compiler("sleep 100")
+    script = """if True:
+        import os, sys, sot
+        from sot.compiler.native import unit
+        def f(n):
+            total = 0
+            for i in range(n):
+                total += i
+            return total
+        sot.symbolic_translate(f)(10**6)
+        (waiting,) = unit._unfinished
+        if not (child := os.fork()):
+            sys.exit(sot.symbolic_translate(f)(10**6) != f(10**6))
+        assert os.waitpid(child, 0)[1] == 0 and waiting._job.result() is None
+    """
+    (temporary := tmp_path / "temporary").mkdir()
+    environment = {**os.environ, "FLAGS_sot_native": "auto", "TMPDIR": str(temporary)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=50)
+    assert not list(temporary.iterdir())

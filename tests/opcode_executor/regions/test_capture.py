@@ -1,0 +1,204 @@
+"""What a loop may contain, and still run whole as one region."""
+
+import math
+import types
+
+import numpy as np
+import pytest
+
+from benchmarks.workloads import WORKLOADS
+from tests.support import captured, compare
+
+from .support import loops, refusals, whole
+
+N = 100
+X = np.linspace(-2, 3, N)
+MASK = 2**64 - 1
+total = position = None
+
+
+@pytest.mark.parametrize("name", [name for name in WORKLOADS if name.endswith("_s")])
+def test_a_scientists_program(name):
+    whole(WORKLOADS[name].function, WORKLOADS[name].fresh_arguments())
+
+
+@pytest.mark.parametrize("start", [0, 0.0, True, np.float32(1)])
+@pytest.mark.parametrize("dtype", "dfiD")
+def test_an_accumulator_becomes_numpys_only_if_it_meets_an_element(start, dtype):
+    def f(x, total, limit):
+        for i in range(len(x)):
+            if x[i].real > limit:
+                total += x[i]
+        return total
+
+    whole(f, *((X.astype(dtype), start, limit) for limit in (0.0, 9.0)))
+
+
+def test_a_variable_that_may_be_none_or_unbound():
+    def f(x, limit):
+        best = None
+        for i, value in enumerate(x):
+            if value > limit and (best is None or value < best):
+                best, where = value, i
+        return best if best is None else (best, where)
+
+    whole(f, (X, 0.0), (X, 9.0))
+
+
+def xorshift(state, count):
+    for _ in range(count):
+        state ^= (state << 13) & MASK
+        state ^= state >> 7
+        state = (state * 0x9E3779B97F4A7C15 + 1) % 2**64
+    return state, (state >> 11) / 2**53
+
+
+def polynomial_hash(state, count):
+    for i in range(count):
+        state *= 1_000_003
+        state += i
+        state %= 2**61 - 1
+    return state
+
+
+@pytest.mark.parametrize("function", [xorshift, polynomial_hash])
+def test_a_masked_hash_stays_in_the_region(function):
+    whole(function, (88172645463325252, N), (5, 2 * N))
+
+
+@pytest.mark.parametrize("data", [bytes(range(N)), bytearray(N), [*range(N)], (0.5,) * N])
+def test_pythons_own_sequences_of_numbers(data):
+    def f(data):
+        low = high = 1
+        for i, item in enumerate(data):
+            low = (low + item + data[-i]) % 65521
+            high += low
+        return low, high
+
+    whole(f, (data,))
+
+
+def test_a_short_sequence_of_anything():
+    def f(grid):
+        count = 0
+        for i in range(1, len(grid) - 1):
+            for down, weight in ((-1, 0.5), (1, 2)):
+                count += grid[i + down] * weight
+        return count
+
+    whole(f, (X,))
+
+
+def test_globals_cells_and_attributes_are_carried():
+    def f(x, box):
+        global total, position
+        total, steps = 0, 0
+
+        def count():
+            nonlocal steps
+            steps += 1
+
+        for position in range(len(x)):
+            total += x[position]
+            box.time += box.step
+            box.field = box.field * 0.5
+            count()
+        return total, position, steps
+
+    whole(f, (X, types.SimpleNamespace(time=0, step=0.25, field=X[:3].copy())))
+
+
+def test_arrays_that_are_swapped_stay_themselves():
+    def f(a, b, count):
+        for _ in range(count):
+            b[1:] = a[:-1] + 1
+            a, b = b, a
+        return a, b
+
+    whole(f, (X.copy(), -X, N), (X.copy(), -X, N + 1))
+
+
+def test_a_temporary_outlives_the_loop_with_its_views():
+    def f(m):
+        for i in range(N):
+            made = m.T * i
+            row, same = made[1], made
+        return row, made, same, row.base is made
+
+    whole(f, (X.reshape(20, 5),))
+
+
+def test_appending_numbers_and_drawing_them():
+    def f(log, seed):
+        rng = np.random.default_rng(seed)
+        for i in range(N):
+            log.append((i, rng.normal(0.0, 2.0) + rng.integers(i + 1)))
+
+    compare(f, ([], 1))
+    assert loops() and not refusals()
+
+
+def test_numpy_is_called_for_what_has_no_operation():
+    def f(m, x):
+        for i in range(N):
+            x = np.linalg.solve(m, np.roll(x, 1)) + math.gamma(1 + i % 3) + np.sort(x)[0] / 9
+        return x
+
+    whole(f, (np.eye(3) * 2 + 0.1, X[:3]))
+
+
+def test_a_function_that_writes_to_its_argument_is_not_called_blindly():
+    def f(x):
+        for _ in range(N):
+            y = np.clip(x, -1, 1, out=x)
+            y += 0.25
+        return y
+
+    compare(f, (X.copy(),))
+    assert refusals()
+
+
+def test_a_rare_branch_may_hold_anything():
+    def f(x):
+        for i in range(len(x)):
+            x[i] *= 2
+            if i % 50 == 0:
+                print(f"{i}: {x[i]:.2f}")
+
+    assert compare(f, (X.copy(),))["graph_runs"] <= 8
+    assert not refusals()
+
+
+def test_only_the_inner_loop_is_captured_if_the_outer_one_cannot_be():
+    def f(x):
+        seen = {}
+        for turn in range(3):
+            for i in range(len(x)):
+                x[i] += turn
+            seen[turn] = x[0]
+        return seen
+
+    assert captured(f, (X.copy(),))["graph_runs"] <= 8
+    assert len(loops()) == len(refusals()) == 1
+
+
+def test_an_iterator_that_has_a_name_is_advanced_for_real():
+    def f(x):
+        items = iter(range(N))
+        x.tobytes()
+        for i in items:
+            if x[i] > 2:
+                break
+        return i, list(items)
+
+    compare(f, (X,))
+
+
+def test_the_translation_does_not_depend_on_sizes():
+    def f(m):
+        for i in range(len(m)):
+            for j in range(i):
+                m[i, j] -= m[i, :j] @ m[j, :j] * 1e-3
+
+    whole(f, *((np.ones((n, n)),) for n in (70, 9, 33, 12)))
+    assert len(loops()) == 1
