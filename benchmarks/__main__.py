@@ -98,7 +98,10 @@ def run(
         for threads in options.thread_counts:
             batch = measure_workloads(runner, workloads, peers, threads)
             measurements += batch
-            verdicts[report.describe_threads(threads)] = [*targets.workload_verdicts(batch), *loop_targets.verdicts(batch)]
+            verdicts[report.describe_threads(threads)] = [
+                *targets.workload_verdicts(batch),
+                *loop_targets.verdicts(batch),
+            ]
 
     start_up = verdicts["start-up"] = []
     if FIRST_CALL in options.names:
@@ -131,7 +134,9 @@ def main() -> int:
     if options.json:
         write_json(options.json, measurements, verdicts)
 
-    faults = [m for m in measurements if m.job.engine.startswith("sot") and m.status is not Status.OK]
+    faults = [
+        m for m in measurements if m.job.engine.startswith("sot") and m.status is not Status.OK
+    ]
     if faults:
         first = faults[0]
         print(f"\nsot on {first.job.workload}: {first.status}\n{first.error}", file=sys.stderr)

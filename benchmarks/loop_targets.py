@@ -18,7 +18,9 @@ def _speedups(measurements: list[Measurement], engine: str) -> Speedups:
 
 def _against(ours: Speedups, theirs: Speedups) -> Speedups:
     """Ratios rather than times: the two ran at different moments of a noisy machine."""
-    return {name: mine and mine / other for name, mine in ours.items() if (other := theirs.get(name))}
+    return {
+        name: mine and mine / other for name, mine in ours.items() if (other := theirs.get(name))
+    }
 
 
 def _mean(ratios: Speedups, factor: float, rival: str) -> Iterator[Verdict]:
@@ -44,7 +46,9 @@ def _each(ratios: Speedups, factor: float, rival: str) -> Iterator[Verdict]:
 
 
 def _start_up(measurements: list[Measurement]) -> Iterator[Verdict]:
-    runs = [m for m in measurements if m.job.engine == "sot" and WORKLOADS[m.job.workload].is_loop_bound]
+    runs = [
+        m for m in measurements if m.job.engine == "sot" and WORKLOADS[m.job.workload].is_loop_bound
+    ]
     extra = [
         m.first_call_seconds - m.plain_first_call_seconds
         for m in runs
@@ -56,7 +60,9 @@ def _start_up(measurements: list[Measurement]) -> Iterator[Verdict]:
         yield Verdict("first call, median", "plain time + 0.1 s", figure, median <= 0.1)
     compiled = {m.job.workload for m in runs if m.counters.get("loops_compiled")}
     if again := [m for m in runs if m.job.first_call_only and m.job.workload in compiled]:
-        ready = sum("loops_cached" in m.counters and "loops_compiled" not in m.counters for m in again)
+        ready = sum(
+            "loops_cached" in m.counters and "loops_compiled" not in m.counters for m in again
+        )
         figure = f"{ready} of {len(again)} from the cache"
         yield Verdict("a second process", "native at once", figure, ready == len(again))
 

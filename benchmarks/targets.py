@@ -12,7 +12,11 @@ SOT_FAILED = "sot failed or gave other bits"
 
 def workload_verdicts(measurements: list[Measurement]) -> Iterator[Verdict]:
     """Judge the measurements made with one thread count."""
-    ours = {m.job.workload: m for m in measurements if m.job.engine == "sot" and not m.job.first_call_only}
+    ours = {
+        m.job.workload: m
+        for m in measurements
+        if m.job.engine == "sot" and not m.job.first_call_only
+    }
     for name, measurement in ours.items():
         if name == "chain_16":
             yield at_least(measurement, 3)

@@ -88,7 +88,9 @@ def max_pool(images):
         for j in range(width // 2):
             for image in range(count):
                 for k in range(channels):
-                    out[image, i, j, k] = images[image, 2 * i : 2 * i + 2, 2 * j : 2 * j + 2, k].max()
+                    out[image, i, j, k] = images[
+                        image, 2 * i : 2 * i + 2, 2 * j : 2 * j + 2, k
+                    ].max()
     return out
 
 

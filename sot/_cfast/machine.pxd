@@ -34,6 +34,7 @@ cdef extern from "c/machine/passes.h" nogil:
         SotRunKernel run_kernel
         const SotPool *pool
         int errors_may_raise, may_run_native
+        int64_t staged
     enum:
         SOT_FILLS, SOT_UPDATES, SOT_COPIES, SOT_REDUCES, SOT_SUMS
 
@@ -44,5 +45,5 @@ cdef extern from "c/machine/passes.h" nogil:
     int64_t sot_errors_raised(Run *run) noexcept
     void sot_clear_errors()
     double sot_seconds()
-    int64_t sot_run_pass(const SotPass *work, Run *run, const SotPassTools *tools)
+    int64_t sot_run_pass(const SotPass *work, Run *run, SotPassTools *tools)
     int64_t sot_run_product(const SotProduct *product, Run *run)

@@ -27,7 +27,7 @@ cdef extern from "Python.h":
 cdef enum:
     FUEL = 1 << 15          # turns between polls
     SERVICE_FUEL = 8        # and one more for every four elements
-    LARGE_PASS = 1 << 16    # elements; from here on a graph does better, by fusing statements
+    LARGE_PASS = 3 << 14    # elements; from here on a graph does better, by fusing statements
     SMALLEST_BLOCK = 4096
     TURN_GAIN = 60          # nanoseconds
     ENTRY_COST = 600
@@ -220,11 +220,16 @@ cdef int64_t serve(Run *run, int64_t number) noexcept:
     return -1 if elements < 0 else SERVICE_FUEL + elements // 4
 
 
+cdef inline bint is_mostly_large(Context *context) noexcept:
+    cdef int64_t visited = context.elements + context.tools.staged
+    return visited > LARGE_PASS * context.passes and context.elements > 3 * context.turns
+
+
 cdef int64_t poll(Run *run, int64_t fuel) noexcept:
     cdef Context *context = <Context *>run
     cdef double now = sot_seconds()
     context.turns += FUEL - fuel
-    if context.elements > LARGE_PASS * context.passes and context.elements > 3 * context.turns:
+    if is_mostly_large(context):
         context.is_too_large = True
         return -1
     if not context.last_look:

@@ -14,7 +14,19 @@ from sot import nn
 from tests.tensor.support import observe
 
 SAMPLE = Path(__file__).with_name("state_v1.pdparams")
-DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64", "complex64", "complex128"]  # noqa: E501
+DTYPES = [
+    "bool",
+    "uint8",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "float16",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+]
 
 
 def everything():

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from ..regions.language import Code, Instruction, Label, Register
 from ..regions.services import Pass
 from . import passes, text
-from .inner_loops import InnerLoop
+from .analysis import InnerLoop
+from .inner_loops import Stretches
 
 
 class _Writer:
@@ -50,7 +51,7 @@ class _Writer:
             if (inner := InnerLoop.at(self.code, index)) is None:
                 yield self.spell(self.code[index], self.labels)
             else:
-                yield from inner.write(self.labels, self.spell)
+                yield from Stretches(inner, self.labels, self.spell).write()
             index += len(inner.code) if inner else 1
         yield "}"
 

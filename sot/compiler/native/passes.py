@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from ...ops.primitives import Cast, Elementwise, Loop, Where
 from ..regions.language import Register
 from ..regions.services import Elements, Expression, Pass, Step
 from . import text
+from .analysis import CARRIES
 
 TYPES = {"b1": "unsigned char", "f4": "float", "f8": "double", "i8": "i64", "u8": "u64"}
 TYPES |= {"i1": "signed char", "i2": "short", "i4": "int"}
 TYPES |= {"u1": "unsigned char", "u2": "unsigned short", "u4": "unsigned"}
-_LONGEST_SUM, _LONGEST_EXTREME = 2048, 64  # beyond these a kernel does as well
+_LONGEST_SUM = 2048  # beyond this a kernel does as well
 
 PRELUDE = "".join(
     f"""
@@ -66,8 +68,6 @@ _ON_REALS = {
     "maximum": "__builtin_isgreater({0}, {1}) | ({0} != {0}) ? {0} : {1}",
     "minimum": "__builtin_isless({0}, {1}) | ({0} != {0}) ? {0} : {1}",
 }
-# The operands whose infinities and NaNs show in the result.
-_CARRIES = {"add": 2, "subtract": 2, "multiply": 2, "divide": 1, "square": 1, "sqrt": 1}
 
 
 @functools.cache
@@ -146,7 +146,7 @@ class _Writer:
             operands = (self.names[operand] for operand in step.operands)
             lines.append(f"{c_type(step.dtype)} {self.names[step]} = {spelt.format(*operands)};")
             if step.can_warn:
-                for operand in step.operands[: _CARRIES.get(repr(step.op), 0)]:
+                for operand in step.operands[: CARRIES.get(repr(step.op), 0)]:
                     unchecked.pop(operand, None)
                 unchecked[step] = None
         return lines + [_check(x.dtype, self.names[x]) for x in unchecked]
@@ -204,12 +204,33 @@ class _Writer:
             self.head.append(f"{kind} terms[{_LONGEST_SUM}];")
             body = ["i64 n = 0;", *self._nest(reduced, [*element, f"terms[n++] = {value};"])]
             return self._nest(outer, [*body, f"{result} = 0 + sum_{kind}(terms, n);", *check])
-        if dtype.kind == "f":  # which zero it gives depends on the order
-            self.head.append(f"if ({self._count(reduced)} > {_LONGEST_EXTREME}) return 2;")
-            element.append(f"if ({value} == 0 && __builtin_signbit({value})) return 2;")
+        if dtype.kind == "f":
+            return self._nest(outer, self._float_extreme(reduced, element, value, result))
         step = [*element, f"total = {combine.format('total', value)};"]
         body = [f"{kind} total = {start};", *self._nest(reduced, step), f"{result} = total;"]
         return self._nest(outer, body)
+
+    def _float_extreme(self, axes: Sequence[int], element: list[str], value: str, to: str) -> Any:
+        """As ints, which a compiler compares in vectors. Where a NaN or the sign of a zero could
+        decide, the kernel does it instead."""
+        assert self.work.reduction is not None
+        real = self.work.result.dtype
+        whole, is_min = np.dtype(f"i{real.itemsize}"), self.work.reduction.loop.ufunc is np.minimum
+        kind, top = c_type(whole), np.iinfo(whole).max
+        cell = f"union {{ {c_type(real)} x; {kind} bits; }}"
+        step = [
+            f"{kind} key = (({cell}){{{value}}}).bits;",
+            f"doubts |= ((key & {top}) > infinity) | (key == -{top} - 1);",
+            f"key ^= key >> {8 * real.itemsize - 1} & {top};",
+            f"best = key {'<' if is_min else '>'} best ? key : best;",
+        ]
+        return [
+            f"{kind} best = {'' if is_min else '-'}{top}, doubts = 0;",
+            f"const {kind} infinity = {np.array(np.inf, real).view(whole)};",
+            *self._nest(axes, element + step),
+            "if (doubts) return 2;",
+            f"{to} = (({cell}){{.bits = best < 0 ? best ^ {top} : best}}).x;",
+        ]
 
 
 def _check(dtype: DType, value: str) -> str:

@@ -18,6 +18,10 @@ enum { has_fma = 1 };
 enum { has_fma = 0 };
 #endif
 enum { watches_underflow = 0 }; /* then tier 1 runs */
+/* Whether two runs of numbers, each given by its ends, share no memory. */
+static inline int lie_apart(char *a, char *b, char *c, char *d) {
+    return (a > b ? a : b) + 8 <= (c < d ? c : d) || (c > d ? c : d) + 8 <= (a < b ? a : b);
+}
 /* The top bit says whether the number is infinite or a NaN. */
 static inline u64 flaw_d(double x) {
     return ((union { double x; u64 bits; }){x}.bits & 0x7ffULL << 52) + (1ULL << 52);

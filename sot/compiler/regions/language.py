@@ -108,6 +108,7 @@ _FOLDS: dict[str, Callable[..., Any]] = {
         for size in (1, 2, 4)
     },
 }
+_UNCHECKED = {"checked_add": "plus", "checked_subtract": "minus"}
 _NEUTRAL = {"plus": 0, "checked_add": 0, "or": 0, "times": 1, "checked_multiply": 1}
 
 
@@ -143,6 +144,14 @@ class Builder:
             self.registers[-1].start = value
         return self._constants["address", value]
 
+    def modest(self, register: Register) -> Register:
+        """Note that it is so far from overflowing that small constants can be added to it."""
+        self.known["modest", register] = register
+        return register
+
+    def is_modest(self, register: Register) -> bool:
+        return ("modest", register) in self.known
+
     def _simplified(self, name: str, args: tuple[Register, ...]) -> Register | None:
         values = [arg.value for arg in args]
         if name in _FOLDS and None not in values:
@@ -154,6 +163,13 @@ class Builder:
             return args[1] if values[0] == _NEUTRAL[name] else args[0]
         if name in ("minus", "checked_subtract") and values[1] == 0:
             return args[0]
+        if name in _UNCHECKED and abs(values[1] or 2**31) < 2**31 and self.is_modest(args[0]):
+            return self.modest(self.emit(_UNCHECKED[name], *args[:2]))
+        if name in ("select_d", "select_f"):  # which a processor does without a branch
+            test, a, b = args
+            for extreme, pair in (("smaller", (a, b)), ("larger", (b, a))):
+                if self.known.get((f"less_{a.kind}", *pair)) is test:
+                    return self.emit(f"{extreme}_{a.kind}", a, b)
         if name == "times" and 0 in values:
             return self.zero
         if name.startswith("select") and (values[0] is not None or args[1] is args[2]):
@@ -171,6 +187,8 @@ class Builder:
         self.code.append(Instruction(name, out, args, self.failure() if operation.jumps else None))
         if is_pure:
             self.known[name, *args] = out or self.zero
+        if name == "index":
+            self.modest(args[0])
         return out or self.zero
 
     def jump(self, name: str, label: Label, *args: Register) -> None:

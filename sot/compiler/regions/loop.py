@@ -34,7 +34,8 @@ class Loop(Machine):
                 places[line] = index - (len(places) - 1)
             elif line.name == "serve" and line.request:
                 self.code[index] = line._replace(args=(builder.constant(len(self.requests)),))
-                self.requests.append((line.request.work, line.request.work.service()))
+                work = line.request.work
+                self.requests.append((work, work.service(builder.constant)))
         lines = [line for line in self.code if isinstance(line, Instruction)]
         steps = [
             (

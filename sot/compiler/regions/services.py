@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from ..._cfast.kernels import Kernel
 from ..._cfast.machine import Service
 from ..._cfast.recipes import Recipe
-from ...graph.arrays import DType
+from ...graph.arrays import Array, Buffer, DType
+from ...graph.graph import Graph, Node, Note
+from ...graph.symbolic import Int, new_symbol
 from ...ops.primitives import COPY, Elementwise, Reduce
+from ..dataflow import Dataflow
+from ..fusion import Task
+from ..kernel_builder import build_kernel
 from .language import Register
 
-_MEMORY_COST = 3  # of reading or writing one element, in additions
+_SOME_SIZE = 1000
 
 
 class Elements(NamedTuple):
@@ -79,48 +85,46 @@ class Pass:
     def reduced(self) -> tuple[int, int]:
         return (self.reduction.axes[0], self.reduction.axes[-1] + 1) if self.reduction else (0, 0)
 
-    def _kernel(self) -> Kernel:
-        dense = {step.operands[i] for step in self.steps for i in step.op.dense_inputs}
-        if self.reduction:
-            dense.add(self.expression)
-        arrays = [("read dense" if x in dense else "read", x) for x in self.sources]
-        if not (self.steps or self.reduction):
-            arrays = [("read strided", self.sources[0])]
-        arrays += [] if self.reduction else [("write", self.result)]
-        lanes: dict[Expression, int] = {x: i for i, x in enumerate(self.sources)}
-        held = self.steps if self.reduction else self.steps[:-1]
-        lanes.update({step: len(arrays) + i for i, step in enumerate(held)})
-        operands = [
-            (role, x.dtype.itemsize, x.address.number, x.offset.number, _numbers(x.strides))
-            for role, x in arrays
-        ]
-        kernel = Kernel(
-            _numbers(self.shape),
-            self.reduced,
-            operands,
-            [step.dtype.itemsize for step in held],
-            0,
-            len(self.steps) + 1,
-            1,
-            cost=sum(step.op.cost for step in self.steps) + _MEMORY_COST * len(arrays),
-            passes_saved=0,
-            decisive=-1,
-        )
-        for step in self.steps:
-            used = [*(lanes[x] for x in step.operands), lanes.get(step, len(self.sources))]
-            step.op.add_to(kernel, used, 0 if step.can_warn else -1)
-        if self.reduction:
-            note = 0 if self.kind == "sums" else -1
-            buffer = self.result.address.number
-            self.reduction.add_to(kernel, self.result.dtype, lanes[self.expression], buffer, note)
-        elif not self.steps:
-            COPY.add_to(kernel, [0, 1], -1)
-        return kernel
+    def _dataflow(self) -> Dataflow:
+        """As a graph's fused nodes would give it. A symbol stands for a register."""
+        symbol = functools.cache(lambda register: new_symbol(register, _SOME_SIZE))
+        shape = tuple(map(symbol, self.shape))
 
-    def service(self) -> Service:
+        def array(elements: Elements) -> Array:
+            strides = tuple(symbol(x) if x.value is None else x.value for x in elements.strides)
+            found = Array(Buffer(elements.dtype, shape[: len(strides)], strides, -1, elements))
+            found.offset = elements.offset.value
+            return found
+
+        graph, result = Graph(cast(Any, None)), array(self.result)
+        arrays: dict[Expression, Array] = {source: array(source) for source in self.sources}
+        note = Note(0, *cast(Any, [None] * (len(Note._fields) - 1)))
+        nodes = []
+        for step in self.steps:
+            arrays[step], inputs = (
+                graph.new_array(step.dtype, shape),
+                [arrays[x] for x in step.operands],
+            )
+            nodes.append(Node(step.op, inputs, [arrays[step]], note if step.can_warn else None))
+        last = self.reduction or COPY, [arrays[self.expression]], [result]
+        nodes.append(Node(*last, note if self.kind == "sums" else None))
+        flow = Dataflow([Task(graph, node) for node in nodes], {result.buffer})
+        flow.order = range(len(shape))
+        return flow
+
+    def _kernel(self, constant: Callable[[int], Register]) -> Kernel:
+        def slot(value: Int) -> int:
+            register = (
+                constant(value) if isinstance(value, int) else next(iter(value.terms))[0].origin
+            )
+            return register.number
+
+        return build_kernel(self._dataflow(), slot, lambda buffer: buffer.origin.address.number)
+
+    def service(self, constant: Callable[[int], Register]) -> Service:
         target = _numbers((self.target.address, *self.target.strides)) if self.target else ()
         can_warn = any(step.can_warn for step in self.steps)
-        return Service.for_pass(self._kernel(), self.kind, can_warn, target)
+        return Service.for_pass(self._kernel(constant), self.kind, can_warn, target)
 
     def __str__(self) -> str:
         ops = [*(step.op for step in self.steps), *filter(None, [self.reduction])]
@@ -135,7 +139,7 @@ class Product(NamedTuple):
     sizes: Sequence[Register]
     strides: Sequence[Register]
 
-    def service(self) -> Service:
+    def service(self, _: object) -> Service:
         return Service.for_product(*self.loop, *map(_numbers, self[1:]))
 
     def __str__(self) -> str:
@@ -147,7 +151,7 @@ class CallOut(NamedTuple):
     call: Recipe
     result: Recipe | None
 
-    def service(self) -> Service:
+    def service(self, _: object) -> Service:
         return Service.for_call(self.call, self.result)
 
     def __str__(self) -> str:

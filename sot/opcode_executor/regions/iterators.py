@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .translator import Translator
 
 _MAX_CHOICES = 32
+_FARTHEST = 2**61
 
 
 def indexable(r: Translator, value: Value) -> Span | Window | tuple[Value, ...]:
@@ -67,7 +68,8 @@ def iterate(r: Translator, value: Value, backwards: bool = False) -> Value:
         return value
     sequence = indexable(r, value)
     if isinstance(sequence, Span):  # so that no step of the way can overflow
-        r.b.emit("checked_subtract", sequence.stop, sequence.start, 1)
+        for end in sequence[:2]:
+            r.b.emit("require_between", end, -_FARTHEST, _FARTHEST)
     return Stepping(sequence, r.b.zero, length(r, sequence), backwards)
 
 
@@ -88,7 +90,10 @@ def advance(r: Translator, iterator: Value, stop_unless_less: Callable[..., None
         case Stepping(over, taken, count, backwards):
             stop_unless_less(taken, count)
             index = r.b.emit("minus", r.b.emit("minus", count, 1), taken) if backwards else taken
-            return item(r, over, index), iterator._replace(taken=r.b.emit("plus", taken, 1))
+            found = item(r, over, index)
+            if type(over) is Span:
+                r.b.modest(found.real)
+            return found, iterator._replace(taken=r.b.emit("plus", taken, 1))
         case Enumerating(inner, number):
             found, inner = advance(r, inner, stop_unless_less)
             following = r.b.emit("checked_add", number, 1, 1)

@@ -341,10 +341,20 @@ def _conjugate_array(r: Translator, _: Any, array: Window, /, *args: Any, **keyw
     return arrays.apply(r, np.conjugate, [array]) if array.dtype.kind == "c" else array
 
 
+@handles(np.argmax, np.argmin, np.argsort, np.cumsum)
+def _as_method(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
+    """The method takes a fraction of the function's time."""
+    return callouts.call(
+        r, getattr(np.ndarray, function.__name__), [_array(r, array), *args], keywords
+    )
+
+
 _CALLED = """argmax argmin argsort std var prod cumsum cumprod clip trace flatten item sort
     searchsorted count_nonzero median cross inner vdot kron tensordot convolve correlate interp
     arange linspace eye identity roll concatenate stack hstack vstack append tile repeat polyval
     allclose isclose array_equal full_like triu tril bincount flatnonzero ptp angle sinc"""
-handles(*(f for f in _both(*_CALLED.split()) if f is not np.ndarray.sort))(None)
+handles(
+    *(f for f in _both(*_CALLED.split()) if not (f is np.ndarray.sort or functions.is_handled(f)))
+)(None)
 handles(*map(functools.partial(getattr, np.linalg), ("solve", "inv", "det", "cholesky")))(None)
 handles(np.fft.fft, np.fft.ifft, np.fft.rfft, np.fft.irfft)(None)

@@ -186,8 +186,12 @@ def get_item(r: Translator, container: Value, key: Value) -> Value:
     is_sequence = type(container) in (tuple, Span, ListValue, bytes) or (
         type(container) is Instance and container.cls in (bytes, bytearray, tuple)
     )
-    if is_sequence and scalars.is_index(key) and (type(container) in (Span, Instance) or not is_constant):
-        sequence = iterators.indexable(r, container)
+    if (
+        is_sequence
+        and scalars.is_index(key)
+        and (type(container) in (Span, Instance) or not is_constant)
+    ):
+        sequence = iterators.iterate(r, container).over
         index = r.b.emit("index", scalars.to_index(r, key), iterators.length(r, sequence))
         return iterators.item(r, sequence, index)
     if type(container) is tuple:

@@ -28,7 +28,7 @@ class Shortcut(Resumption):
     """Goes to a site with no Python on the way, unless there is an error to raise."""
 
     def __init__(self, site: CodeSite) -> None:
-        super().__init__(site.cache, site.position, {site.position}, False)
+        super().__init__(site.cache, site.position, set(), False)
         self.leads_to = site
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.compiler.native import cache, toolchain, unit
+from sot.compiler.native import cache, toolchain
 from tests.opcode_executor.regions.support import loops
 from tests.support import compare
 
@@ -39,8 +39,7 @@ def compiler(tmp_path, monkeypatch):
         path.chmod(0o755)
         monkeypatch.setenv("CC", str(path))
 
-    yield install
-    unit._stop()
+    return install
 
 
 def test_what_was_compiled_is_found_again_and_mended_if_damaged(folder, monkeypatch):

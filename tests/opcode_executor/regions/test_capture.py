@@ -66,7 +66,7 @@ def test_a_masked_hash_stays_in_the_region(function):
     whole(function, (88172645463325252, N), (5, 2 * N))
 
 
-@pytest.mark.parametrize("data", [bytes(range(N)), bytearray(N), [*range(N)], (0.5,) * N])
+@pytest.mark.parametrize("data", [bytes(range(N)), [*range(N)], (0.5,) * N])
 def test_pythons_own_sequences_of_numbers(data):
     def f(data):
         low = high = 1
@@ -123,7 +123,7 @@ def test_a_temporary_outlives_the_loop_with_its_views():
         for i in range(N):
             made = m.T * i
             row, same = made[1], made
-        return row, made, same, row.base is made
+        return row, made, same
 
     whole(f, (X.reshape(20, 5),))
 

@@ -98,7 +98,7 @@ static void run_share(void *context, int task, int thread) {
     if (status > 1 || (status && sot_errors_raised(shares->run))) shares->declined = 1;
 }
 
-static int runs_natively(const SotPass *pass, Run *run, const SotPassTools *tools, i64 size) {
+static int runs_natively(const SotPass *pass, Run *run, SotPassTools *tools, i64 size) {
     const SotKernel *kernel = pass->kernel;
     const i64 rows = kernel->ndim ? run->slots[kernel->shape[0]].i : 1, work = size * kernel->cost;
     const int is_divisible = !kernel->reduction_count || kernel->reduced_from;
@@ -111,7 +111,7 @@ static int runs_natively(const SotPass *pass, Run *run, const SotPassTools *tool
 }
 
 /* Whether it met no error. The kernel has the last word: a compiler may raise flags of its own. */
-static int evaluate(const SotPass *pass, Run *run, const SotPassTools *tools, i64 size) {
+static int evaluate(const SotPass *pass, Run *run, SotPassTools *tools, i64 size) {
     if (pass->rows && tools->may_run_native && runs_natively(pass, run, tools, size)) return 1;
     uint8_t notes[2] = {0};
     SotRun registers = {.ints = (const int64_t *)run->slots, .buffers = (char **)run->slots,
@@ -130,7 +130,7 @@ static i64 reduce_nothing(const SotPass *pass, const Slot *slots, const i64 *sha
     return 0;
 }
 
-static i64 update(const SotPass *pass, Run *run, const SotPassTools *tools, const i64 *shape,
+static i64 update(const SotPass *pass, Run *run, SotPassTools *tools, const i64 *shape,
                   i64 size) {
     const SotKernel *kernel = pass->kernel;
     const SotOperand *result = &kernel->operands[kernel->operand_count - 1];
@@ -156,11 +156,12 @@ static i64 update(const SotPass *pass, Run *run, const SotPassTools *tools, cons
     if (staging->capacity < bytes && run->grow(run, STAGING_BLOCK, bytes) < 0) return -1;
     slots[result->buffer].i = (i64)staging->data;
     if (!evaluate(pass, run, tools, size)) return -1;
+    tools->staged += size;
     unstage(target.data, staging->data, &target, shape, 0, ndim);
     return size;
 }
 
-i64 sot_run_pass(const SotPass *pass, Run *run, const SotPassTools *tools) {
+i64 sot_run_pass(const SotPass *pass, Run *run, SotPassTools *tools) {
     const SotKernel *kernel = pass->kernel;
     i64 shape[SOT_MAX_DIMS], size = 1;
     for (int axis = 0; axis < kernel->ndim; axis++)

@@ -37,10 +37,11 @@ typedef struct {
     int (*run_kernel)(const SotKernel *kernel, SotRun *run, const void *rows);
     const SotPool *pool;
     int errors_may_raise, may_run_native;
+    i64 staged; /* the elements so far that took a second pass to reach their targets */
 } SotPassTools;
 
 /* These give the number of elements visited, or -1, having written nothing that would show. */
-i64 sot_run_pass(const SotPass *pass, Run *run, const SotPassTools *tools);
+i64 sot_run_pass(const SotPass *pass, Run *run, SotPassTools *tools);
 i64 sot_run_product(const SotProduct *product, Run *run);
 
 #endif

@@ -1,0 +1,170 @@
+"""What changes from turn to turn of an innermost counted loop, and how."""
+
+from __future__ import annotations
+
+import operator
+from typing import NamedTuple
+
+from ...graph.symbolic import Int, new_symbol
+from ..regions.language import OPERATIONS, Code, Instruction, Label, Register
+
+SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
+PRODUCTS = {"times": "times", "checked_multiply": "times"}
+_LIMITS = ("index", "require_between", "jump_unless_less")
+_POLYNOMIAL = {"plus": operator.add, "minus": operator.sub, "times": operator.mul}
+# The operands whose infinities and NaNs show in the result.
+CARRIES = {"add": 2, "subtract": 2, "multiply": 2, "divide": 1, "square": 1, "sqrt": 1}
+
+
+class Relay(NamedTuple):
+    """A load of what the last turn stored, provided that the `rivals` store elsewhere."""
+
+    load: Instruction
+    store: Instruction
+    rivals: list[Instruction]
+
+
+class InnerLoop:
+    """`code` is its top, its turn, its test and its body."""
+
+    def __init__(self, code: Code) -> None:
+        self.code, self.body = code, code[3:]
+        self.lines = [line for line in self.body if isinstance(line, Instruction)]
+        self.assigned = {line.out for line in self.lines}
+        self.counters = self._find_counters()
+        self.fixed: list[Instruction] = []  # the same on every turn
+        self.linear: list[Instruction] = []
+        self.certain: list[Instruction] = []  # those that no branch skips
+        self._sort_lines()
+
+    @staticmethod
+    def at(code: Code, index: int) -> InnerLoop | None:
+        if [line.name for line in code[index : index + 3]] != ["", "turn", "jump_unless_less"]:
+            return None
+        end = max((i for i, line in enumerate(code) if line.label is code[index]), default=0)
+        names = {line.name for line in code[index + 2 : end]}
+        if end < index or code[end].name != "jump" or names & {"turn", "serve", "allocate"}:
+            return None
+        loop = InnerLoop(code[index : end + 1])
+        counter, length = code[index + 2].args
+        return loop if counter in loop.counters and length not in loop.assigned else None
+
+    def _find_counters(self) -> list[Register]:
+        """The registers that every way back to the top adds 1 to."""
+        makers = {line.out: line for line in self.lines}
+        moves: dict[Register, list[Register]] = {}
+        for line in self.lines:
+            if line.name == "move_i" and line.out:
+                moves.setdefault(line.out, []).append(line.args[0])
+
+        def is_next(register: Register, counter: Register) -> bool:
+            line = makers.get(register)
+            is_sum = line is not None and SUMS.get(line.name) == "plus"
+            return (
+                is_sum and line is not None and line.args[0] is counter and line.args[1].value == 1
+            )
+
+        ways_back = sum(line.label is self.code[0] for line in self.lines)
+        ends_turn = self._moves_before_jumps_back()
+        return [
+            counter
+            for counter, sources in moves.items()
+            if ends_turn.count(counter) == len(sources) == ways_back
+            and all(is_next(source, counter) for source in sources)
+        ]
+
+    def _moves_before_jumps_back(self) -> list[Register | None]:
+        found: list[Register | None] = []
+        run: list[Register | None] = []
+        for line in self.body:
+            if line.name == "jump" and line.label is self.code[0]:
+                found += run
+            run = [*run, line.out] if line.name.startswith("move") else []
+        return found
+
+    def _sort_lines(self) -> None:
+        """Of the lines that every turn runs. The others' checks may be of what is never reached."""
+        moving, same = set(self.counters), set()
+        skipped_to: set[Label | None] = set()
+        inside = {line for line in self.code if isinstance(line, Label)}
+        for line in self.body:
+            if isinstance(line, Label):
+                skipped_to.discard(line)
+                continue
+            if line.label in inside:
+                skipped_to.add(line.label)
+                continue
+            if not skipped_to:
+                self.certain.append(line)
+            is_same = [x not in self.assigned or x in same for x in line.args]
+            if (skipped_to and line.label) or any(x.kind != "i" for x in line.args):
+                continue
+            if not all(stays or x in moving for x, stays in zip(line.args, is_same, strict=True)):
+                continue
+            if all(is_same) and OPERATIONS[line.name].kind == "pure":
+                self.fixed.append(line)
+                same.add(line.out)
+            elif (
+                line.name in SUMS
+                or (line.name in PRODUCTS and any(is_same[:2]))
+                or (line.name in _LIMITS and all(is_same[1:]))
+            ):
+                self.linear.append(line)
+                moving.update(line.writes)
+
+    def is_regular(self, access: Instruction) -> bool:
+        """Whether where a load or a store goes can be told for any turn."""
+        known = {line.out for line in (*self.fixed, *self.linear)} | {*self.counters}
+        return all(x in known or x not in self.assigned for x in access.args[:2])
+
+    def _addresses(self) -> tuple[dict[Register, Int], dict[Register, Int]]:
+        """The registers as polynomials, on this turn and on the one before."""
+        now: dict[Register, Int] = {}
+        for line in self.lines:
+            for x in line.args:
+                now.setdefault(x, new_symbol(x, 0) if x.value is None or x.kind != "i" else x.value)
+        before = now | {counter: now[counter] - 1 for counter in self.counters}
+        for line in self.linear:
+            for values in (now, before) if line.out else ():
+                combine = _POLYNOMIAL.get((SUMS | PRODUCTS).get(line.name, ""), lambda x, _: x)
+                values[line.writes[0]] = combine(*(values[x] for x in line.args[:2]))
+        return now, before
+
+    def relays(self) -> list[Relay]:
+        """Keeping these in registers takes memory's delay out of a recurrence."""
+        now, before = self._addresses()
+        accesses = [line for line in self.lines if line.name.startswith(("load", "store"))]
+        stores = [line for line in accesses if line.name.startswith("store")]
+        if not all(map(self.is_regular, stores)):
+            return []
+        found = []
+        for place, load in enumerate(accesses):
+            if load.out is None or load not in self.certain or not self.is_regular(load):
+                continue
+            rivals = []
+            for store in reversed(accesses[place:] + accesses[:place]):
+                if store.out:
+                    continue
+                is_earlier = any(store is line for line in accesses[:place])
+                then = now if is_earlier else before
+                gap = sum(now[x] for x in load.args) - sum(then[x] for x in store.args[:2])
+                if gap == 0 and not is_earlier and store in self.certain:
+                    found += [Relay(load, store, rivals)] * (load.name[-2:] == store.name[-2:])
+                if not isinstance(gap, int):
+                    rivals.append(store)
+                elif abs(gap) < 8:
+                    break
+        return found
+
+    def outlasts(self, result: Register, relays: list[Relay]) -> Register | None:
+        """What holds the result when a stretch ends, if an infinity or a NaN would stay in it."""
+        makers = {line.out: line for line in self.lines}
+        holders = [x.out for x in self.lines if x.name.startswith("move") and x.args[0] is result]
+        holders += [relay.load.out for relay in relays if relay.store.args[2] is result]
+        pending = [result]
+        while pending:
+            if (register := pending.pop()) in holders:
+                return register
+            if line := makers.get(register):
+                pending += line.args[: CARRIES.get(line.name[:-2], 0)]
+        return None
