@@ -41,7 +41,7 @@ def as_dtype(given: Any) -> dtype:
     if type(given) is dtype:
         return given
     try:
-        return BY_NAME[given if type(given) is str else np.dtype(given or 0).name]
+        return BY_NAME[given if type(given) is str else np.dtype(given or "").name]
     except (KeyError, TypeError):
         raise TypeError(f"{given!r} is not a dtype of tensors: {', '.join(BY_NAME)}") from None
 

@@ -18,7 +18,7 @@ accumulate = elementwise.of_ufunc("accumulate_grad", np.add, "biufc", lambda g: 
 
 
 class Pass(Walk):
-    __slots__ = ("found", "wrap")
+    __slots__ = ("_blocked", "_surveyed", "found", "wrap")
 
     def __init__(
         self,
@@ -35,9 +35,31 @@ class Pass(Walk):
     def copy(self, gradient: Any) -> Any:
         return elementwise.cast(gradient, dtype=gradient._array.dtype)
 
+    def aim(self, goals: Sequence[Node | None], blocked: Sequence[Node | None]) -> None:
+        """Go only where it leads to a goal, and never through a blocked node."""
+        self.found, self._blocked = dict.fromkeys(goals), set(blocked)
+        self._surveyed: set[Node] = set()
+        self.wanted = {goal for goal in goals if goal and goal not in self._blocked}
+        self._survey(self.gradients)
+
+    def _survey(self, starts: Iterable[Node]) -> None:
+        assert self.wanted is not None
+        new, pending = [], list(starts)
+        while pending:
+            if (node := pending.pop()) not in self._surveyed:
+                self._surveyed.add(node)
+                new.append(node)
+                if self.create_graph:
+                    node.resolve()
+                pending += filter(None, _edges(node))
+        for node in sorted(new, key=lambda node: node.serial):
+            if node not in self._blocked and _leads_on(node, self.wanted):
+                self.wanted.add(node)
+
     def visit(self, node: Node, gradient: Any) -> bool:
         if node in self.found:
             self.found[node] = self.copy(gradient)
+        self._survey((node, *filter(None, _edges(node))))  # a compiled node may have come apart
         return _leads_on(node, self.wanted or set())
 
     def through_hooks(self, node: Node, gradient: Any) -> Any:
@@ -84,22 +106,6 @@ def _edges(node: Node) -> Iterable[Node | None]:
     if type(node) is Port and (inner := node.joint.inner(node.index, is_watched=False)):
         return (inner,)
     return node.edges
-
-
-def _on_the_way(starts: Iterable[Node], goals: set[Node], take_apart: bool) -> set[Node]:
-    """The goals, and the nodes between the starts and them."""
-    found, pending = set(), list(starts)
-    while pending:
-        if (node := pending.pop()) not in found:
-            found.add(node)
-            if take_apart:
-                node.resolve()
-            pending += filter(None, _edges(node))
-    wanted = set(goals)
-    for node in sorted(found, key=lambda node: node.serial):
-        if _leads_on(node, wanted):
-            wanted.add(node)
-    return wanted
 
 
 def backward(outputs: Sequence[Any], gradients: Sequence[Any], retain_graph: bool) -> None:
@@ -153,9 +159,8 @@ def grad(
     try:
         run = Pass(create_graph if retain_graph is None else retain_graph, create_graph)
         run.seed(outputs, _listed(given, "grad_outputs", optional=True))
-        run.wanted = _on_the_way(run.gradients, set(filter(None, goals)), create_graph)
-        run.wanted.difference_update(blocked)
-        found = run.found = dict.fromkeys(goals)
+        run.aim(goals, blocked)
+        found = run.found
         run.run()
         for leaf, gradient in run.gradients.items():
             if leaf in found:
