@@ -27,15 +27,22 @@ def test_a_view_keeps_the_memory_from_being_used_again():
     assert (others[0].numpy() == 6).all()
 
 
+def array_bytes():
+    """Tracing and the rest of the process allocate too, but not in NumPy's domain."""
+    arrays = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
+    return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([arrays]).traces)
+
+
 def test_what_is_kept_does_not_raise_the_peak_and_reset_frees_it():
+    sot.reset()  # forgets the peaks of earlier tests
     tracemalloc.start()
     try:
         for extra in range(20):
             doubled(1_000_000 + extra)
-        peak = tracemalloc.get_traced_memory()[1]
+        kept = array_bytes()
         sot.reset()
-        left = tracemalloc.get_traced_memory()[0]
+        left = array_bytes()
     finally:
         tracemalloc.stop()
-    assert peak < 20_000_000
-    assert left < 2_000_000
+    assert 4_000_000 < kept < 13_000_000
+    assert left < 1_000_000

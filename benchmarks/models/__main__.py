@@ -7,45 +7,64 @@ import argparse
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..report import format_seconds
+from ..records import Verdict
+from ..report import format_seconds, print_verdicts
 from ..runner import BLAS_OVERRIDES, PROJECT_ROOT, THREAD_VARIABLES, Runner, available_cores
-from .cases import CASES, Case
+from .cases import CASES, OURS, PEERS, Case
 
-OURS = ("sot", "sot ast", "sot eager")
-PEERS = ("torch", "torch.compile", "onnxruntime", "paddle eager", "paddle", "paddle predictor")
-INFERENCE_ONLY = ("onnxruntime", "paddle predictor")
 ROUNDS = 4
-REST_SECONDS = 0.25  # some engines' idle threads spin for 0.2 s
+TOLERANCE = 2e-3  # of the largest value
+HELD_TO_AVX2 = {
+    "FLAGS_sot_vector_level": "avx2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 Figures = dict[str, dict[str, Any]]
 
 
-def fma_peak(scratch: Path) -> float:
+def compile_c(name: str, scratch: Path, *options: str) -> str:
+    source, built = Path(__file__).with_name(f"{name}.c"), str(scratch / name)
+    subprocess.run(["cc", "-O3", *options, source, "-o", built], check=True)
+    return built
+
+
+def fma_peak(scratch: Path, is_avx2: bool) -> float:
     """GFLOP/s, with every core busy."""
-    program, source = str(scratch / "fma_peak"), str(Path(__file__).with_name("fma_peak.c"))
-    options = "-O3", "-march=native", "-ffp-contract=fast"
-    subprocess.run(["cc", *options, source, "-o", program], check=True)
+    level = "-march=x86-64-v3" if is_avx2 else "-march=native"
+    program = compile_c("fma_peak", scratch, level, "-ffp-contract=fast")
     runs = [subprocess.Popen([program], stdout=subprocess.PIPE) for _ in available_cores()]
     return sum(float(run.communicate()[0]) for run in runs)
 
 
-def measure(name: str, engines: list[str], peer_python: str, scratch: Path) -> Figures:
-    environment = {key: value for key, value in os.environ.items() if key not in BLAS_OVERRIDES}
-    environment |= dict.fromkeys(THREAD_VARIABLES, str(len(available_cores())))
-    environment.setdefault("TORCHINDUCTOR_CACHE_DIR", str(scratch / "inductor"))
+def measure(name: str, pythons: dict[str, str], environment: dict[str, str]) -> Figures:
+    """Only one worker runs at a time: the idle threads of the others would spin."""
     figures: Figures = {}
     with contextlib.ExitStack() as stack:
         workers = {}
-        for engine in engines:
-            python = sys.executable if engine in OURS else peer_python
+
+        def hear(engine: str) -> None:
+            worker, log = workers[engine]
+            if answer := worker.stdout.readline():
+                figures.setdefault(engine, {}).update(json.loads(answer))
+                worker.send_signal(signal.SIGSTOP)
+            else:
+                log.seek(0)
+                figures[engine] = {"error": (log.read().strip().splitlines() or ["killed"])[-1]}
+                del workers[engine]
+
+        for engine, python in pythons.items():
             log = stack.enter_context(tempfile.TemporaryFile("w+"))
             worker = subprocess.Popen(
                 [python, "-m", "benchmarks.models.worker", engine, name],
@@ -56,78 +75,92 @@ def measure(name: str, engines: list[str], peer_python: str, scratch: Path) -> F
                 stderr=log,
                 text=True,
             )
-            if answer := stack.enter_context(worker).stdout.readline():
-                figures[engine], workers[engine] = json.loads(answer), worker
-            else:
-                log.seek(0)
-                figures[engine] = {"error": (log.read().strip().splitlines() or ["killed"])[-1]}
-        for engine, worker in [*workers.items()] * ROUNDS:
-            print(file=worker.stdin, flush=True)
-            figures[engine] |= json.loads(worker.stdout.readline())
-            time.sleep(REST_SECONDS)
+            workers[engine] = stack.enter_context(worker), log
+            stack.callback(worker.kill)
+            hear(engine)
+        for _ in range(ROUNDS):
+            for engine, (worker, _) in list(workers.items()):
+                worker.send_signal(signal.SIGCONT)
+                print(file=worker.stdin, flush=True)
+                hear(engine)
     return figures
 
 
-def agrees(ours: list[float], theirs: list[float]) -> bool:
-    return bool(np.abs(np.subtract(ours, theirs)).max() <= 2e-3 * np.abs(theirs).max())
+def compare_results(figures: Figures) -> None:
+    """Our engines must give the same bits, and the peers nearly the same values."""
+    samples = {engine: np.array(f["sample"]) for engine, f in figures.items() if "error" not in f}
+    if (ours := next((samples[engine] for engine in OURS if engine in samples), None)) is not None:
+        for engine, sample in samples.items():
+            allowed = 0 if engine in OURS else TOLERANCE * np.abs(sample).max()
+            figures[engine]["differs"] = not np.abs(ours - sample).max() <= allowed
 
 
-def report(name: str, case: Case, figures: Figures, peak_flops: float) -> bool:
-    """Returns whether all went well for sot."""
+def format_figure(key: str, value: float | None) -> str:
+    return f"{value / 1e6:.0f} MB" if key == "peak" and value is not None else format_seconds(value)
+
+
+def report(name: str, case: Case, figures: Figures, peak_flops: float) -> None:
     print(f"\n{name:20}{'per call':>10}{'of FMA peak':>13}{'first call':>12}{'memory':>9}")
-    timed = {engine: f for engine, f in figures.items() if "error" not in f}
-    is_sound = all(engine in timed for engine in figures if engine in OURS)
     for engine, f in figures.items():
         if "error" in f:
-            print(f"  {engine:18}FAILED: {f['error'][:100]}")
+            print(f"  {engine:18}FAILED: {f['error'][:100]}", flush=True)
             continue
-        differs = "sot" in timed and not agrees(timed["sot"]["sample"], f["sample"])
-        is_sound &= not differs
         share = f"{case.gigaflops / f['seconds'] / peak_flops:.0%}" if case.gigaflops else "-"
-        memory = "-" if f["peak"] is None else f"{f['peak'] / 1e6:.0f} MB"
-        times = format_seconds(f["seconds"]), format_seconds(f["first_call"])
-        print(f"  {engine:18}{times[0]:>10}{share:>13}{times[1]:>12}{memory:>9}", end="")
-        print("  RESULT DIFFERS FROM SOT'S" * differs)
+        call, first, peak = (format_figure(k, f[k]) for k in ("seconds", "first_call", "peak"))
+        remark = "  RESULT DIFFERS FROM SOT'S" if f.get("differs") else ""
+        print(f"  {engine:18}{call:>10}{share:>13}{first:>12}{peak:>9}{remark}", flush=True)
 
-    def judge(ours: str, rivals: tuple[str, ...], key: str, target: float) -> None:
-        found = [(timed[rival][key], rival) for rival in rivals if timed.get(rival, {}).get(key)]
-        if found and ours in timed:
-            ratio = min(found)[0] / timed[ours][key]
-            verdict = "met" if ratio >= target else "MISSED"
-            print(
-                f"  {verdict}: {min(found)[1]} over {ours}, {key}: {ratio:.2f}x, to reach {target}x"
-            )
 
-    judge("sot", case.rivals or PEERS, "seconds", case.target)
-    if case.model in ("mlp", "transformer"):
-        judge("sot eager", ("paddle eager",), "seconds", 1)
-    elif case.trains:
-        judge("sot", ("paddle",), "first_call", 1)
-        judge("sot", ("torch",), "peak", 1)
-    return is_sound
+def verdicts(name: str, case: Case, figures: Figures) -> Iterator[Verdict]:
+    for ratio, rivals, ours, key in case.targets:
+        found = {engine: f[key] for engine, f in figures.items() if f.get(key)}
+        best = min((rival for rival in rivals if rival in found), key=found.get, default=None)
+        target = f"{ours}{'' if key == 'seconds' else ' ' + key.replace('_', ' ')}: {ratio}x"
+        if best is None or ours not in found:
+            yield Verdict(name, target, f"no figure for {ours if best else rivals[0]}", None)
+            continue
+        measured = found[best] / found[ours]
+        pair = " to ".join(format_figure(key, found[engine]) for engine in (ours, best))
+        yield Verdict(name, target, f"{measured:.2f}x {best}: {pair}", measured >= ratio)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.models", description=__doc__)
     add = parser.add_argument
     add("-k", default="", metavar="TEXT", help=f"only those of {', '.join(CASES)} with TEXT")
-    add("--engines", default=",".join(OURS + PEERS), help="(default: %(default)s)")
+    add("--engines", help=f"of {','.join(OURS + PEERS)} (default: those that the targets name)")
     add("--peer-python", default=sys.executable, metavar="PATH", help="interpreter for the peers")
+    add("--avx2", action="store_true", help="hold every engine to AVX2 (x86-64 Linux)")
     options = parser.parse_args()
-    engines = options.engines.split(",")
-    if unknown := [engine for engine in engines if engine not in OURS + PEERS]:
+    chosen = options.engines.split(",") if options.engines else []
+    if unknown := [engine for engine in chosen if engine not in OURS + PEERS]:
         parser.error(f"unknown engine {unknown[0]!r}")
-    is_sound = True
+    if not (cases := {name: case for name, case in CASES.items() if options.k in name}):
+        parser.error(f"no case has {options.k!r} in its name")
+
+    environment = {key: value for key, value in os.environ.items() if key not in BLAS_OVERRIDES}
+    environment |= dict.fromkeys(THREAD_VARIABLES, str(len(available_cores())))
+    is_sound, judged = True, []
     with tempfile.TemporaryDirectory(prefix="sot-benchmarks-") as folder:
         scratch, python = Path(folder), os.path.abspath(options.peer_python)
+        if options.avx2:
+            hider = compile_c("hide_avx512", scratch, "-shared", "-fPIC")
+            environment |= HELD_TO_AVX2 | {"HIDE_AVX512": hider}
         has_peer = Runner(python, 0, scratch).has_peer
-        engines = [x for x in engines if x in OURS or has_peer(x.replace(".", " ").split()[0])]
-        peak_flops = fma_peak(scratch)
+        pythons = dict.fromkeys(OURS, sys.executable)
+        pythons |= {x: python for x in PEERS if has_peer(x.replace(".", " ").split()[0])}
+        peak_flops = fma_peak(scratch, options.avx2)
         print(f"{len(available_cores())} cores, which sustain {peak_flops:.0f} GFLOP/s together")
-        for name, case in CASES.items():
-            if options.k in name:
-                chosen = [x for x in engines if not (case.trains and x in INFERENCE_ONLY)]
-                is_sound &= report(name, case, measure(name, chosen, python, scratch), peak_flops)
+        for name, case in cases.items():
+            engines = {x: pythons[x] for x in chosen or case.engines if x in pythons}
+            figures = measure(name, engines, environment)
+            compare_results(figures)
+            report(name, case, figures, peak_flops)
+            judged += verdicts(name, case, figures)
+            for engine, f in figures.items():
+                is_sound &= not (f.get("differs") or ("error" in f and engine in OURS))
+    print_verdicts({"models, held to AVX2" if options.avx2 else "models": judged})
+    print("\ntorch.compile keeps its code on disk, so its first call is far longer in a first run.")
     return 0 if is_sound else 1
 
 

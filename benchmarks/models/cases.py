@@ -9,24 +9,55 @@ import numpy as np
 LEARNING_RATE, MOMENTUM, DECAY = 1e-3, 0.9, 1e-4
 
 
+OURS = ("sot", "sot ast", "sot eager")
+TRAINERS = ("torch", "torch.compile", "paddle eager", "paddle")
+PEERS = (*TRAINERS, "paddle ast", "paddle predictor", "onnxruntime")
+
+
+class Target(NamedTuple):
+    """The best of the rivals' figures over ours is to reach the ratio."""
+
+    ratio: float
+    rivals: tuple[str, ...]
+    ours: str = "sot"
+    figure: str = "seconds"
+
+
 class Case(NamedTuple):
     model: str
     shape: tuple[int, ...]
     trains: bool
-    target: float  # how many times faster than the fastest peer
+    targets: tuple[Target, ...]
     gigaflops: float = 0  # of one call, with direct convolutions
-    rivals: tuple[str, ...] = ()  # the peers that the target names, if not all
 
+    @property
+    def engines(self) -> list[str]:
+        named = {engine for target in self.targets for engine in (target.ours, *target.rivals)}
+        return [engine for engine in OURS + PEERS if engine in named]
+
+
+_SERVERS = ("torch", "torch.compile", "paddle predictor", "onnxruntime")
+_EAGER = Target(1, ("paddle eager",), "sot eager")
+_RECURRENT = Target(3, ("sot eager",), "sot ast"), Target(1, ("paddle ast",), "sot ast")
+_RESNET_STEP = (
+    Target(1.5, TRAINERS),
+    Target(1.5, TRAINERS, "sot ast"),
+    Target(1, ("paddle",), figure="first_call"),
+    Target(1, ("torch",), figure="peak"),
+)
+_TOKENS, _IMAGE = (4, 128, 256), (3, 224, 224)
 
 CASES = {
-    "mlp_infer": Case("mlp", (1, 64), False, 1, rivals=("onnxruntime",)),
-    "mlp_train": Case("mlp", (32, 64), True, 2),
-    "transformer_infer": Case("transformer", (4, 128, 256), False, 1.2, 3.49),
-    "transformer_train": Case("transformer", (4, 128, 256), True, 1.5, 10.4),
-    "resnet50_infer_1": Case("resnet50", (1, 3, 224, 224), False, 1.5, 8.18),
-    "resnet50_infer_8": Case("resnet50", (8, 3, 224, 224), False, 1.5, 65.4),
-    "resnet50_train": Case("resnet50", (2, 3, 224, 224), True, 1.5, 48.6),
-    "mobilenet_infer": Case("mobilenet", (1, 3, 224, 224), False, 1, 0.6),
+    "mlp_infer": Case("mlp", (1, 64), False, (Target(1, _SERVERS), _EAGER)),
+    "mlp_train": Case("mlp", (32, 64), True, (Target(2, TRAINERS), _EAGER)),
+    "transformer_infer": Case("transformer", _TOKENS, False, (Target(1.2, _SERVERS), _EAGER), 3.49),
+    "transformer_train": Case("transformer", _TOKENS, True, (Target(1.5, TRAINERS), _EAGER), 10.4),
+    "recurrent_infer": Case("recurrent", (4, 100, 32), False, _RECURRENT),
+    "recurrent_train": Case("recurrent", (4, 100, 32), True, _RECURRENT),
+    "resnet50_infer_1": Case("resnet50", (1, *_IMAGE), False, (Target(1.5, _SERVERS),), 8.18),
+    "resnet50_infer_8": Case("resnet50", (8, *_IMAGE), False, (Target(1.5, _SERVERS),), 65.4),
+    "resnet50_train": Case("resnet50", (2, *_IMAGE), True, _RESNET_STEP, 48.6),
+    "mobilenet_infer": Case("mobilenet", (1, *_IMAGE), False, (Target(1, _SERVERS),), 0.6),
 }
 
 

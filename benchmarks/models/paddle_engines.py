@@ -8,6 +8,28 @@ from typing import Any
 from . import cases
 
 
+def _recurrent(paddle: Any, width: int) -> Any:
+    class Recurrent(paddle.nn.Layer):
+        """A gated recurrent unit, looped over a length that is a tensor."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.from_input = paddle.nn.Linear(width, 3 * width)
+            self.from_state = paddle.nn.Linear(width, 3 * width)
+
+        def forward(self, sequences: Any, length: Any) -> Any:
+            state = paddle.zeros([sequences.shape[0], width])
+            for step in range(length):
+                x, h = self.from_input(sequences[:, step]), self.from_state(state)
+                reset = paddle.nn.functional.sigmoid(x[:, :width] + h[:, :width])
+                keep = paddle.nn.functional.sigmoid(x[:, width:-width] + h[:, width:-width])
+                new = paddle.tanh(x[:, -width:] + reset * h[:, -width:])
+                state = keep * state + (1 - keep) * new
+            return state
+
+    return Recurrent()
+
+
 def build(paddle: Any, name: str) -> Any:
     nn = paddle.nn
     if name == "mlp":
@@ -17,6 +39,8 @@ def build(paddle: Any, name: str) -> Any:
     elif name == "transformer":
         layer = nn.TransformerEncoderLayer(256, 4, 1024, dropout=0.0, activation="gelu")
         model = nn.TransformerEncoder(layer, 4)
+    elif name == "recurrent":
+        model = _recurrent(paddle, 32)
     elif name == "resnet50":
         model = paddle.vision.models.resnet50()
     else:
@@ -34,6 +58,7 @@ def _predictor(paddle: Any, model: Any, x: Any) -> Callable[[], Any]:
         paddle.jit.save(paddle.jit.to_static(model, spec, full_graph=True), f"{folder}/model")
         config = paddle.inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams")
         config.disable_glog_info()
+        config.enable_onednn()
         config.set_cpu_math_library_num_threads(cases.threads())
         predictor = paddle.inference.create_predictor(config)
     return lambda: predictor.run([x])[0]
@@ -47,6 +72,7 @@ def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
         paddle.base.core.set_num_threads(cases.threads())
     model = build(paddle, case.model)
     x, labels = map(paddle.to_tensor, cases.data(case))
+    inputs = (x, paddle.to_tensor(case.shape[1])) if case.model == "recurrent" else (x,)
     model.train() if case.trains else model.eval()
     if mode == "predictor":
         return _predictor(paddle, model, x)
@@ -54,13 +80,13 @@ def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
         model = paddle.jit.to_static(model, full_graph=mode == "ast")
     if not case.trains:
         paddle.set_grad_enabled(False)
-        return lambda: model(x)
+        return lambda: model(*inputs)
     optimizer = paddle.optimizer.Momentum(
         cases.LEARNING_RATE, cases.MOMENTUM, model.parameters(), weight_decay=cases.DECAY
     )
 
     def step() -> Any:
-        out = model(x)
+        out = model(*inputs)
         loss = paddle.nn.functional.cross_entropy(
             out.flatten(0, 1) if out.ndim > 2 else out, labels
         )

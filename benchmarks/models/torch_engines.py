@@ -1,6 +1,8 @@
 """The same models for PyTorch, and through its exporter for ONNX Runtime."""
 
+import ctypes
 import io
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -81,9 +83,11 @@ def build(name: str) -> nn.Module:
 
 
 def _session(model: nn.Module, x: torch.Tensor) -> Callable[[], Any]:
+    torch.onnx.export(model, (x,), exported := io.BytesIO(), input_names=["x"], dynamo=False)
+    if (library := os.environ.get("HIDE_AVX512")) and ctypes.CDLL(library).hide_avx512():
+        raise OSError("this system cannot hide AVX-512 from ONNX Runtime")
     import onnxruntime
 
-    torch.onnx.export(model, (x,), exported := io.BytesIO(), input_names=["x"], dynamo=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cases.threads()
     session, feed = onnxruntime.InferenceSession(exported.getvalue(), options), {"x": x.numpy()}
@@ -95,6 +99,8 @@ def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
     x, labels = map(torch.from_numpy, cases.data(case))
     if engine == "onnxruntime":
         return _session(model, x)
+    if x.ndim == 4 and not (case.trains and os.environ.get("NCHW")):  # its faster layout
+        model, x = (each.to(memory_format=torch.channels_last) for each in (model, x))
     if engine == "torch.compile":
         # Freezing lets it fold batch norms and pack weights, which is its best for inference.
         model = torch.compile(model, options={"freezing": not case.trains})

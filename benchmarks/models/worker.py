@@ -28,10 +28,11 @@ def main(engine: str, name: str) -> None:
     imported = memory.reset_peak()
     call = prepare(engine, CASES[name])
     start = time.perf_counter()
-    result = call()
-    first_call = time.perf_counter() - start
-    sample = np.array(result if isinstance(result, np.ndarray) else result.numpy()).ravel()[:64]
     call()
+    first_call = time.perf_counter() - start
+    result = call()  # in training, a loss that depends on the gradients and the update
+    sample = np.array(result if isinstance(result, np.ndarray) else result.numpy()).ravel()
+    sample = sample[:: len(sample) // 256 + 1]
     memory.reset_peak()
     watch = Stopwatch(call, ())
     print(json.dumps({"first_call": first_call, "sample": sample.tolist()}), file=answers)
