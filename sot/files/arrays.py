@@ -47,6 +47,9 @@ def _array(name: str, entry: dict[str, Any]) -> Any:
     if entry["dtype"] not in _DTYPES:
         raise ValueError(f"{name} has the dtype {entry['dtype']}, which tensors lack")
     array = np.frombuffer(entry["data"], _DTYPES[entry["dtype"]]).reshape(entry["shape"])
-    if entry["dtype"] == "BF16":  # the upper half of a float32
-        return np.asarray(array.astype(np.uint32) << 16).view(np.float32)
-    return array
+    return widened(array) if entry["dtype"] == "BF16" else array
+
+
+def widened(bfloat16_bits: Any) -> Any:
+    """A bfloat16 is the upper half of a float32."""
+    return np.asarray(bfloat16_bits.astype(np.uint32) << 16).view(np.float32)

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import widened
+
 _NAMES, _BIG_PARTS = "StructuredToParameterName@@", "UnpackBigParamInfor@@"
 
 
@@ -37,7 +39,8 @@ class _Array:
 
 def _from_buffer(data: Any, dtype: _Dtype, shape: Any, order: Any = "C") -> Any:
     array = np.frombuffer(data, dtype.dtype).reshape(shape, order=order)
-    return array.astype(array.dtype.newbyteorder("="), order="C")
+    array = array.astype(array.dtype.newbyteorder("="), order="C")
+    return widened(array) if array.dtype == np.uint16 else array  # Paddle's name for bfloat16
 
 
 _ADMITTED: dict[tuple[str, str], Callable[..., Any]] = {

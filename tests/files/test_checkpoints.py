@@ -14,19 +14,8 @@ from sot import nn
 from tests.tensor.support import observe
 
 SAMPLE = Path(__file__).with_name("state_v1.pdparams")
-DTYPES = [
-    "bool",
-    "uint8",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "float16",
-    "float32",
-    "float64",
-    "complex64",
-    "complex128",
-]
+DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64"]
+DTYPES += ["float16", "float32", "float64", "complex64", "complex128"]
 
 
 def everything():
@@ -88,6 +77,18 @@ def test_a_pickle_in_paddles_layout(tmp_path, protocol):
     assert list(loaded) == ["w", "nested", "big"] and loaded["big"].tolist() == [[0, 1], [2, 0]]
     assert loaded["w"].tolist() == weight.tolist()
     assert (loaded["nested"]["b"].shape, loaded["nested"]["lr"]) == ([0], 0.5)
+
+
+def test_paddles_bfloat16_becomes_float32(tmp_path):
+    (path := tmp_path / "half").write_bytes(pickle.dumps({"w": np.uint16([0x3FC0, 0xC000])}))
+    loaded = sot.load(path)["w"]
+    assert (loaded.dtype, loaded.tolist()) == (sot.float32, [1.5, -2.0])
+
+
+def test_a_pickle_that_asks_for_a_vast_memo_is_refused_at_once(tmp_path):
+    (path := tmp_path / "vast").write_bytes(b"\x80\x04}r\xff\xff\xff\x7f.")
+    with pytest.raises(ValueError, match="LONG_BINPUT 2147483647 is out of range"):
+        sot.load(path)
 
 
 def test_a_pickle_runs_no_code(tmp_path):

@@ -6,14 +6,25 @@ import builtins
 import inspect
 from typing import Any
 
+import numpy as np
+
 from ...files import tagged
-from ...ops.tensor.op import OPS
+from ...ops.tensor.op import OPS, Op
 from ...program.functions import FUNCTIONS, library_function
 from ...program.steps import Compute, If, Operation, Region, Step, Value, While
 from ...tensor.operators import OPERATORS
 
 _NEED_PYTHON_OBJECTS = ("call", "instance", "store")
 _PUBLIC_SPECIALS = {*OPERATORS, "__getitem__", "__setitem__", "__matmul__"}
+# What the leaves of an attribute may be, by its annotation.
+_LEAVES: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("int", "Int", "Shape", "Axes", "Windows", "tuple[int, ...]"), (int, Value)),
+    "Int | None": (int, Value, type(None)),
+    "bool": (int,),
+    "str": (str,),
+    "bytes": (bytes,),
+    "DType": (np.dtype,),
+}
 
 
 def _encode_other(value: Any) -> Any:
@@ -65,6 +76,14 @@ def _error_class(name: Any) -> type:
     if not (isinstance(found, type) and issubclass(found, Exception)):
         raise ValueError(f"{name!r} is no built-in exception")
     return found
+
+
+def _check_attribute(op: Op, name: str, value: Any) -> None:
+    if type(value) is tuple:
+        for item in value:
+            _check_attribute(op, name, item)
+    elif not isinstance(value, _LEAVES.get(op.function.__annotations__[name], object)):
+        raise TypeError(f"its {name} cannot be or hold {value!r}")
 
 
 class Decoder:
@@ -119,6 +138,9 @@ class Decoder:
     def _operation(self, data: Any) -> Operation:
         if (op := OPS.get(data["op"])) is None:
             raise ValueError(f"there is no operation {data['op']!r}; a newer sot may have it")
+        if op.name.endswith("_gradient") and not op.is_effect:
+            # It trusts the shapes that its forward operation has checked.
+            raise ValueError(f"a saved program cannot hold the gradient operation {op}")
         inputs, names = self._operands(data["inputs"]), list(data["attrs"])
         attrs = tuple(zip(names, self._operands(data["attrs"].values()), strict=True))
         try:
@@ -126,6 +148,8 @@ class Decoder:
             hash(attrs)
             if not {*op.inputs, "graph"}.isdisjoint(names):
                 raise TypeError("an attribute has the name of an input")
+            for name, value in attrs:
+                _check_attribute(op, name, value)
         except TypeError as error:
             raise ValueError(f"{op} is given the wrong arguments: {error}") from None
         outputs = tuple(map(self.define, data["outputs"]))

@@ -103,7 +103,7 @@ def _without_objects(region: Region) -> Region:
             )
             steps.append(Compute("same", (plain[step.output],), step.output, None))
         elif not isinstance(step, Compute):
-            parts = (_without_objects(x) if isinstance(x, Region) else x for x in step)
+            parts: Any = (_without_objects(x) if isinstance(x, Region) else x for x in step)
             steps.append(type(step)(*parts))
         elif step.function != "store":
             steps.append(step)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from ...nn import Layer
@@ -28,14 +29,15 @@ class TranslatedLayer(Layer):
         self.training = False
         self._program, self._runner = model.program, model.runner()
         self._names: list[str | None] = []
-        counts = {"param": 0, "buffer": 0}
+        parameters, buffers = itertools.count(), itertools.count()
         for tensor in model.tensors:
             if tensor is random.STATE:
                 self._names.append(None)
                 continue
-            kind = "param" if isinstance(tensor, Parameter) else "buffer"
-            name, counts[kind] = f"{kind}_{counts[kind]}", counts[kind] + 1
-            (self.add_parameter if kind == "param" else self.register_buffer)(name, tensor)  # type: ignore[operator]
+            if isinstance(tensor, Parameter):
+                self.add_parameter(name := f"param_{next(parameters)}", tensor)
+            else:
+                self.register_buffer(name := f"buffer_{next(buffers)}", tensor)
             self._names.append(name)
 
     def _model(self) -> Model:

@@ -42,7 +42,8 @@ def _role(tensor: Tensor) -> str:
 
 
 def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
-    inputs, stored = [], {}
+    inputs = []
+    stored: dict[str, Any] = {}
     for each, tensor in zip(
         model.program.inputs, [None] * len(model.feeds) + [*model.tensors], strict=True
     ):

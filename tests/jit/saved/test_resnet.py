@@ -12,7 +12,7 @@ from sot.vision.models.resnet import BottleneckBlock, ResNet
 from .models import ROUTES
 
 IS_FULL = bool(os.environ.get("SOT_HEAVY_TESTS"))
-SIDE, STEPS = (224, 11) if IS_FULL else (32, 3)
+SIDE, STEPS = (224, 11) if IS_FULL else (64, 3)
 
 
 def train(convert):

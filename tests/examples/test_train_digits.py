@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sot
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "train_digits.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "train_digits.py"
 
 
 def test_the_example_learns_the_digits_with_identical_losses(capsys):
