@@ -6,14 +6,24 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
 TRACER_TESTS := $(addprefix tests/,_cfast ast_transformer debug jit opcode_executor transparency)
 
-.PHONY: test test-tracer fuzz stress sanitize demo bench peers lint clean
+.PHONY: test test-install test-heavy test-aarch64 fuzz stress sanitize demo bench peers lint clean
 
 test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
 
-# The tests that depend on the version of Python.
-test-tracer: $(VENV)/built $(VENV)/has-test
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(TRACER_TESTS) $(ARGS)
+# Installs by ROUTE (wheel, sdist or git), and runs the tests that depend on the version of Python.
+test-install:
+	$(PYTHON) tools/check_install.py $(or $(ROUTE),wheel) $(ARGS) $(TRACER_TESTS)
+
+# ResNet-50 at full size, through oneDNN too, and with downloaded weights.
+test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-heavy
+	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/jit/saved/test_resnet.py tests/examples/test_classify_photograph.py
+
+# Compiles the C sources for 64-bit Arm. Needs Debian's gcc-aarch64-linux-gnu.
+test-aarch64: $(VENV)/built
+	printf '%s\n' sot/_cfast/c/*/*.c | xargs -P 2 -n 1 aarch64-linux-gnu-gcc -O1 -c -o /dev/null \
+		-Werror=implicit-function-declaration -Isot/_cfast $(shell $(BIN)/python -c \
+		"import numpy, sysconfig; print(f'-I{numpy.get_include()}', '-I' + sysconfig.get_path('include'))")
 
 fuzz: $(VENV)/built $(VENV)/has-test
 	$(BIN)/python tools/fuzz.py $(ARGS)
@@ -41,6 +51,7 @@ lint: $(VENV)/built $(VENV)/has-lint
 	$(BIN)/ruff format --check
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint sot/_cfast/*.pyx sot/_cfast/*.pxd
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 clean:
 	rm -rf build *.egg-info .venv .venv-* sot/_cfast/*.so

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from glob import glob
 
 import numpy
@@ -12,6 +13,17 @@ FOLDER = "sot/_cfast"
 SHARED_HEADERS = glob(f"{FOLDER}/c/*.*") + glob(f"{FOLDER}/c/kernels/*.h")
 # Results must match NumPy's in every bit, so no fused multiply-add.
 COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+
+
+def refuse_unsupported_interpreter() -> None:
+    """The frame hook reads CPython's internals, and the runtime relies on the GIL."""
+    if sys.implementation.name != "cpython" or not (3, 11) <= sys.version_info[:2] <= (3, 15):
+        found = f"{sys.implementation.name} {sysconfig.get_python_version()}"
+        sys.exit(f"sot needs CPython 3.11 to 3.15, and this is {found}.")
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        sys.exit("sot needs a CPython with the GIL, and this is a free-threaded build.")
+    if os.name != "posix":
+        sys.exit("sot needs POSIX threads, and GCC or Clang. On Windows, use WSL.")
 
 
 def extension(path: str) -> Extension:
@@ -31,6 +43,7 @@ def extension(path: str) -> Extension:
     )
 
 
+refuse_unsupported_interpreter()
 setup(
     ext_modules=cythonize(
         [extension(path) for path in sorted(glob(f"{FOLDER}/*.pyx"))],
