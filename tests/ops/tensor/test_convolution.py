@@ -56,7 +56,7 @@ def random_example(random, kind, dtype):
     groups, ins, outs = {
         "general": (pick(1, 3), pick(1, 35), pick(1, 70)),
         "depthwise": (pick(1, 70), 1, 1),
-        "winograd": (1, 16 * pick(4, 5), pick(0, 1) + 16 * pick(4, 9)),
+        "winograd": (1, pick(32, 70), pick(32, 140)),
     }[kind]
     size, stride, dilation = pick(1, 4, 2), pick(1, 3, 2), pick(1, 2, 2)
     if kind == "winograd":
@@ -93,6 +93,9 @@ def test_random_convolutions_and_their_gradients(level, kind):
         ((1, 2, 1, 700), (3, 2, 1, 5), {"padding": (0, 0, 2, 2)}),
         ((1, 2, 25, 25), (2, 1, 24, 24), {"groups": 2}),
         ((1, 3, 12, 12), (3, 1, 9, 9), {"groups": 3}),
+        ((1, 17, 6, 6), (65, 17, 3, 3), {}),
+        ((1, 64, 9, 10), (16, 64, 3, 3), {}),
+        ((3, 33, 19, 18), (33, 33, 3, 3), {}),
         ((1, 3, 6, 6), (6, 1, 3, 3), {"groups": 3}),
     ],
 )

@@ -8,8 +8,9 @@
 #include "routines.h"
 #include "scratch.h"
 
-#define LEAST_WINOGRAD_CHANNELS 64
-#define LEAST_WINOGRAD_SIDE 6
+#define LEAST_WINOGRAD_CHANNELS 16
+#define LEAST_WINOGRAD_FILTERS 1024
+#define LEAST_WINOGRAD_SIDE 4
 #define MOST_PLANES 4
 
 /* What a routine works with. `image` is the first operand, or a copy that suits it better. */
@@ -162,8 +163,9 @@ static bool suits_winograd(const Convolution *c) {
         if (f->size[i] != 3 || f->stride[i] != 1 || f->dilation[i] != 1 ||
             to[1 + i] < LEAST_WINOGRAD_SIDE)
             return false;
-    return c->groups == 1 && c->image.itemsize == sizeof(float) && from[3] % 16 == 0 &&
-           least(from[3], to[3]) >= LEAST_WINOGRAD_CHANNELS;
+    return c->groups == 1 && c->image.itemsize == sizeof(float) &&
+           least(from[3], to[3]) >= LEAST_WINOGRAD_CHANNELS &&
+           from[3] * to[3] >= LEAST_WINOGRAD_FILTERS;
 }
 
 static SotStatus run_depthwise(Convolution *c) {

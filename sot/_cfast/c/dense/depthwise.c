@@ -12,9 +12,8 @@
 
 typedef struct {
     _Alignas(64) char weights[MOST_DEPTHWISE_TAPS * PANEL];
-    char sums[PIXELS * PANEL];
-    intptr_t places[MOST_PIXELS];
-    const char *gradients[PIXELS], *pixels[MOST_PIXELS * MOST_DEPTHWISE_TAPS];
+    intptr_t places[MOST_PIXELS + MOST_TILE_ROWS];
+    const char *gradients[PIXELS], *pixels[(MOST_PIXELS + MOST_TILE_ROWS) * MOST_DEPTHWISE_TAPS];
 } Room;
 
 typedef struct {
@@ -35,31 +34,42 @@ static inline intptr_t source(const Sweep *sweep, int axis, intptr_t index, intp
     return found >= 0 && found < sweep->from->shape[1 + axis] ? found : -1;
 }
 
+/* The pixels of a run for which a tap is inside the image, and the first column that it reads. */
+typedef struct {
+    intptr_t first, end, column;
+} Reach;
+
+static Reach find_reach(const Sweep *sweep, intptr_t x, intptr_t run, intptr_t tap) {
+    Reach reach = {0, run};
+    while (reach.first < run && (reach.column = source(sweep, 1, x + reach.first, tap)) < 0)
+        reach.first++;
+    while (reach.end > reach.first && source(sweep, 1, x + reach.end - 1, tap) < 0) reach.end--;
+    return reach;
+}
+
 void sot_list_windows(const Sweep *sweep, intptr_t first, intptr_t count, const char **pixels) {
     const intptr_t *shape = sweep->to->shape, *strides = sweep->from->strides;
     const intptr_t height = sweep->filter.size[0], width = sweep->filter.size[1];
-    const intptr_t taps = height * width, step = sweep->filter.stride[1] * strides[2];
-    for (intptr_t run; count; first += run, count -= run, pixels += run * taps) {
-        const intptr_t x = first % shape[2], y = first / shape[2] % shape[1];
-        const intptr_t image = first / shape[2] / shape[1];
+    const intptr_t taps = height * width, stride = sweep->filter.stride[1];
+    const intptr_t period = sweep->is_backward ? stride : 1;
+    const intptr_t step = sweep->is_backward ? strides[2] : stride * strides[2];
+    const char *const zeros = sweep->zeros;
+    intptr_t x = first % shape[2], y = first / shape[2] % shape[1];
+    intptr_t image = first / shape[2] / shape[1];
+    for (intptr_t run; count; count -= run, pixels += run * taps, x = 0) {
         run = least(count, shape[2] - x);
-        for (intptr_t i = 0; i < height; i++) {
-            const intptr_t row = image < shape[0] ? source(sweep, 0, y, i) : -1;
-            const char *start = sweep->from->data + image * strides[0] + row * strides[1];
-            for (intptr_t j = 0; j < width; j++) {
-                const char **to = pixels + i * width + j;
-                const intptr_t left = source(sweep, 1, x, j);
-                if (row >= 0 && !sweep->is_backward && left >= 0 &&
-                    source(sweep, 1, x + run - 1, j) >= 0)
-                    for (intptr_t k = 0; k < run; k++)
-                        to[k * taps] = start + left * strides[2] + k * step;
-                else
-                    for (intptr_t k = 0; k < run; k++) {
-                        const intptr_t column = row < 0 ? -1 : source(sweep, 1, x + k, j);
-                        to[k * taps] = column < 0 ? sweep->zeros : start + column * strides[2];
-                    }
+        for (intptr_t i = 0; i < run * taps; i++) pixels[i] = zeros;
+        for (intptr_t j = 0; image < shape[0] && j < width; j++) {
+            const Reach reach = find_reach(sweep, x, run, j);
+            for (intptr_t i = 0, row; i < height; i++) {
+                if ((row = source(sweep, 0, y, i)) < 0) continue;
+                const char *from = sweep->from->data + image * strides[0] + row * strides[1] +
+                                   reach.column * strides[2];
+                for (intptr_t k = reach.first; k < reach.end; k += period, from += step)
+                    pixels[k * taps + i * width + j] = from;
             }
         }
+        if (++y == shape[1]) y = 0, image++;
     }
 }
 
@@ -80,8 +90,12 @@ static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *
     const Epilogue *epilogue = &job->product->epilogue;
     const intptr_t first = block * job->pixels / job->pixel_blocks;
     const intptr_t count = (block + 1) * job->pixels / job->pixel_blocks - first;
-    sot_list_windows(job->sweep, first, round_up(count, MOST_TILE_ROWS), room->pixels);
-    for (intptr_t i = 0; i < count; i++) room->places[i] = first + i;
+    const intptr_t taps = job->taps, padded = count + MOST_TILE_ROWS;
+    sot_list_windows(job->sweep, first, count, room->pixels);
+    /* A short tile repeats its last pixel. */
+    for (intptr_t i = 0; i < padded; i++) room->places[i] = first + least(i, count - 1);
+    for (intptr_t i = count * taps; i < padded * taps; i++) room->pixels[i] = room->pixels[i - taps];
+    const bool is_large = job->pixels * job->bytes >= BYTES_WORTH_PREFETCHING;
     const Strips weights = {room->weights, STRIP, job->taps * STRIP};
     const intptr_t end = (across + 1) * job->panels / job->panel_blocks;
     for (intptr_t panel = across * job->panels / job->panel_blocks; panel < end; panel++) {
@@ -89,12 +103,9 @@ static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *
         const Stretch stretch = {job->product->b.data, 0, job->taps, offset / loops->itemsize,
                                  bytes / loops->itemsize};
         sot_pack_stretch(loops, &job->product->b, stretch, weights, true);
-        for (intptr_t i = 0; i < count; i += PIXELS) {
-            const Windows windows = {room->pixels + i * job->taps, least(PIXELS, count - i),
-                                     job->taps};
-            loops->filter(windows, offset, bytes, weights, room->sums);
-            loops->finish(epilogue, room->sums, room->places + i, windows.count, offset, bytes);
-        }
+        loops->filter(&(Panel){{.row_count = count, .column_count = taps}, weights, bytes,
+                               .prefetches_lanes = is_large, .epilogue = epilogue, room->places,
+                               offset, .windows = room->pixels});
     }
 }
 

@@ -1,29 +1,19 @@
 /* Depthwise convolution, a vector of channels at a time. */
-INLINE void F(filter_vector)(Windows windows, intptr_t offset, intptr_t bytes, const char *weights,
-                             char *to) {
-    V sums[MOST_TILE_ROWS] = {{0}};
-    for (intptr_t tap = 0; tap < windows.taps; tap++, weights += STRIP)
-        EACH(i, MOST_TILE_ROWS) {
-            const char *from = windows.pixels[i * windows.taps + tap] + offset;
-            const V x = bytes == VECTOR_BYTES ? (V)AT(from) : F(load)(from, bytes);
-            sums[i] = F(fused)(x, AT(weights), sums[i]);
+INLINE void F(filter_tile)(const Panel *panel, intptr_t row, intptr_t done, const int vectors,
+                           intptr_t last_bytes, V sums[TILE_ROWS][TILE_VECTORS]) {
+    const intptr_t taps = panel->a.column_count, offset = panel->offset + done;
+    const intptr_t strip_stride = panel->b.strip_stride;
+    const char *const *pixels = panel->windows + row * taps;
+    const char *weights = F(column)(panel->b, done);
+    EACH(i, TILE_ROWS) EACH(j, vectors) sums[i][j] = (V){0};
+    for (intptr_t tap = 0; tap < taps; tap++, weights += STRIP) {
+        V factors[TILE_VECTORS];
+        EACH(j, vectors) factors[j] = AT(IN_STRIPS(weights, j, strip_stride));
+        EACH(i, TILE_ROWS) {
+            const char *from = pixels[i * taps + tap] + offset;
+            EACH(j, vectors)
+                sums[i][j] = F(fused)(READ(from + j * VECTOR_BYTES), factors[j], sums[i][j]);
         }
-    EACH(i, MOST_TILE_ROWS) AT(to + i * PANEL) = sums[i];
-}
-
-/* The windows come in whole tiles. */
-TARGET static void F(filter)(Windows windows, intptr_t offset, intptr_t bytes, Strips weights,
-                             char *sums) {
-    for (; windows.count > 0; windows.count -= MOST_TILE_ROWS) {
-        intptr_t done = 0;
-        for (; done + VECTOR_BYTES <= bytes; done += VECTOR_BYTES)
-            F(filter_vector)(windows, offset + done, VECTOR_BYTES, F(column)(weights, done),
-                             sums + done);
-        if (done < bytes)
-            F(filter_vector)(windows, offset + done, bytes % VECTOR_BYTES,
-                             F(column)(weights, done), sums + done);
-        windows.pixels += MOST_TILE_ROWS * windows.taps;
-        sums += MOST_TILE_ROWS * PANEL;
     }
 }
 

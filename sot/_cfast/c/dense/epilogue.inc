@@ -18,8 +18,6 @@ INLINE void F(run_steps)(const Epilogue *epilogue, V x[TILE_ROWS][TILE_VECTORS],
                          const intptr_t *place, intptr_t offset, const int vectors,
                          intptr_t last_bytes) {
     V spilled[2][TILE_ROWS * TILE_VECTORS];
-#define IS_WHOLE (j < vectors - 1 || vectors == TILE_VECTORS)
-#define READ(address) (IS_WHOLE ? (V)AT(address) : F(load)(address, last_bytes))
 #define ALL EACH(i, TILE_ROWS) EACH(j, vectors)
 #define ADDRESS (at + place[i] * row_stride + j * VECTOR_BYTES)
 #define OPERAND READ(ADDRESS)

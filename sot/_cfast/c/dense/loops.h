@@ -84,6 +84,8 @@ typedef struct {
     const intptr_t *places;
     intptr_t offset;
     Ahead *ahead;
+    const int32_t *lines_of_a; /* those of one tile, from its start, or NULL not to prefetch them */
+    const char *const *windows; /* for `filter` only */
 } Panel;
 
 /* For each of `count` pixels, the address of the channels under each tap of a filter. */
@@ -92,21 +94,20 @@ typedef struct {
     intptr_t count, taps;
 } Windows;
 
-/* Winograd's F(4 x 4, 3 x 3) turns each patch of 6 x 6 pixels into 6 x 6 points. Patches go in
- * groups, and channels in blocks. */
+/* Winograd's F(4 x 4, 3 x 3) turns each patch of 6 x 6 pixels into 6 x 6 points. */
 #define POINTS 36
 #define PATCH_RESULTS 16
-#define GROUP 4
 #define CHANNELS 32
+#define FEW_PATCHES 4 /* fewer take as long */
 
+/* For each point in turn, a row of values for each patch. */
 typedef struct {
-    _Alignas(64) float at[6][GROUP][6][CHANNELS];
+    char *data;
+    intptr_t patches;
 } Points;
 
-/* A strip of result channels at each point. */
-typedef struct {
-    _Alignas(64) char at[6][GROUP][6][STRIP];
-} PointSums;
+/* With one more line, the points of a patch fall into different cache sets. */
+#define POINT_STRIDE(patches, row_bytes) (round_up((patches) * (row_bytes), 2 * LINE) + LINE)
 
 typedef struct {
     int itemsize, vector_bytes;
@@ -116,15 +117,17 @@ typedef struct {
                    intptr_t rows, intptr_t offset, intptr_t bytes);
     /* `fills` is whether zeros complete the last vector of each row. */
     void (*pack)(const Block *from, Strips to, bool fills);
-    /* `weights` and `sums` begin at the channel that is `offset` bytes into each pixel. */
-    void (*filter)(Windows windows, intptr_t offset, intptr_t bytes, Strips weights, char *sums);
+    /* Each column is a channel with a filter of its own. `a` only counts the pixels and the taps
+     * of `windows`, which like `places` goes on to a whole tile. */
+    void (*filter)(const Panel *panel);
     void (*correlate)(Windows windows, Windows gradients, intptr_t bytes, Strips sums);
-    /* These three are for float32 only. */
-    void (*to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points *to);
-    /* `taps` is a strip with nine rows for each channel. Six addresses are prefetched for each. */
-    void (*multiply_points)(const Points *points, const char *taps, intptr_t channels, bool flips,
-                            PointSums *sums, bool adds, Prefetches ahead);
-    void (*from_points)(const PointSums *sums, int patch, char *const *results, intptr_t offset);
+    /* These three are for float32 only. A row of `points` is a block of CHANNELS, and `sums` holds
+     * a panel of results, in an order of the level's own. */
+    void (*to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points points);
+    /* `taps` has nine rows for each channel. */
+    void (*multiply_points)(Points points, intptr_t channels, Strips taps, intptr_t bytes,
+                            bool flips, char *sums, bool adds, Ahead *ahead);
+    void (*from_points)(Points sums, intptr_t patch, intptr_t bytes, char *const *results);
 } Loops;
 
 const Loops *sot_dense_loops(const SotCall *call);

@@ -2,10 +2,12 @@
 #ifndef SOT_DENSE_PREFETCH_H
 #define SOT_DENSE_PREFETCH_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define LINE 64
-#define MOST_PREFETCHES 256
+#define BYTES_WORTH_PREFETCHING (128 << 10)
+#define MOST_PREFETCHES 128
 
 /* The cache lines of one stretch of weights, from its start. The others lie alike, or nearly. */
 #define MOST_LINES 2560
@@ -37,5 +39,7 @@ static inline Prefetches take_prefetches(Ahead *ahead, intptr_t count) {
     ahead->taken += count;
     return (Prefetches){ahead->base, ahead->lines->offsets + first};
 }
+
+static inline bool is_idle(Prefetches ahead) { return ahead.base == (const char *)ahead.offsets; }
 
 #endif

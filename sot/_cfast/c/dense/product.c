@@ -13,7 +13,6 @@
 #define MOST_PANELS 4
 #define ROWS_IF_NOTHING_IS_PACKED 200
 #define LEAST_ROWS 24
-#define BYTES_WORTH_PREFETCHING (128 << 10)
 
 typedef struct {
     _Alignas(64) char b[MOST_DEPTH * PANEL];
@@ -21,6 +20,7 @@ typedef struct {
     char a[MOST_ROWS * MOST_DEPTH * sizeof(double)];
     intptr_t rows[MOST_ROWS], places[MOST_ROWS], depths[MOST_DEPTH];
     intptr_t packed_rows[MOST_ROWS];
+    int32_t lines_of_a[MOST_DEPTH / 2];
 } Room;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
     intptr_t rows, columns, depth, depth_each, panel_columns, panels;
     intptr_t row_blocks, column_blocks, blocks;
     int tasks;
-    bool packs_a, is_large;
+    bool packs_a, prefetches_a, is_large;
     const Lines *lines; /* or NULL if `b` is not worth prefetching */
     atomic_bool lacks_memory;
 } Job;
@@ -130,6 +130,19 @@ static Block pack_a(const Loops *loops, Block a, Room *room) {
     return (Block){room->a, room->packed_rows, room->depths, a.row_count, a.column_count};
 }
 
+/* Several rows are read at once, in a way that the processor's own prefetching cannot follow. */
+static void list_lines_of_a(const Product *product, Block a, int32_t *lines) {
+    const Axis *depth = &product->a.columns;
+    const bool is_plain = depth->strides[2] == product->loops->itemsize;
+    const intptr_t taps = is_plain ? 1 : depth->sizes[1] * depth->sizes[2];
+    intptr_t count = 0;
+    for (intptr_t k = 0; k < a.column_count; k += taps * LINE / product->loops->itemsize)
+        for (intptr_t tap = k; tap < least(k + taps, a.column_count); tap++)
+            for (int i = 0; i < MOST_TILE_ROWS && count < MOST_DEPTH / 2; i++)
+                lines[count++] = a.rows[i] - a.rows[0] + a.columns[tap] - a.columns[0];
+    while (count < MOST_DEPTH / 2) lines[count++] = 0;
+}
+
 static void compute_part(const Job *job, intptr_t index, Room *room) {
     const Product *product = job->product;
     const Loops *loops = product->loops;
@@ -144,6 +157,8 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
                    part.rows, least(job->depth_each, job->depth - depth)};
         sot_list_offsets(&product->a.columns, depth, a.column_count, room->depths);
         if (job->packs_a) a = pack_a(loops, a, room);
+        const bool prefetches_a = job->prefetches_a && part.rows > 2 * MOST_TILE_ROWS;
+        if (prefetches_a) list_lines_of_a(product, a, room->lines_of_a);
         const bool is_last = depth + a.column_count == job->depth;
         char *sums = room->sums;
         for (intptr_t j = part.first_column; j < part.end_column; j += job->panel_columns) {
@@ -152,7 +167,8 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
             loops->multiply(&(Panel){a, sot_strips(product, stretch, room->b),
                                      stretch.columns * loops->itemsize, sums, depth > 0,
                                      job->is_large, is_last ? &epilogue : NULL, room->places,
-                                     j * loops->itemsize, &ahead});
+                                     j * loops->itemsize, &ahead,
+                                     prefetches_a ? room->lines_of_a : NULL});
             sums += part.rows * PANEL;
         }
     } while ((depth += job->depth_each) < job->depth);
@@ -210,6 +226,8 @@ SotStatus sot_multiply(const Product *product) {
                        &lines);
         job.lines = &lines;
     }
+    const intptr_t bytes_of_a = batches * job.rows * job.depth * loops->itemsize;
+    job.prefetches_a = !job.packs_a && bytes_of_a >= 4 * BYTES_WORTH_PREFETCHING;
     job.is_large = batches * job.rows * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING;
 
     /* A few rows take as long as a whole tile, for reading `b`. */

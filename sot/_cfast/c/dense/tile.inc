@@ -16,6 +16,9 @@ INLINE void F(sum_tile)(const Panel *panel, intptr_t row, intptr_t done, const i
     const intptr_t *column = panel->a.columns, *const end = column + depth;
     const intptr_t row_stride = panel->b.row_stride, strip_stride = panel->b.strip_stride;
     Prefetches ahead = take_prefetches(panel->ahead, depth / 2);
+    if (is_idle(ahead) && panel->lines_of_a && row + 2 * TILE_ROWS < panel->a.row_count)
+        ahead = (Prefetches){panel->a.data + panel->a.rows[row + 2 * TILE_ROWS] + *column,
+                             panel->lines_of_a};
     if (panel->adds || !panel->epilogue)
         EACH(i, rows) EACH(j, parts_of(vectors * VECTOR_BYTES, LINE))
             __builtin_prefetch(kept + i * PANEL + j * LINE, 1);
@@ -26,8 +29,7 @@ INLINE void F(sum_tile)(const Panel *panel, intptr_t row, intptr_t done, const i
     {                                                                                          \
         V terms[TILE_VECTORS];                                                                 \
         const intptr_t offset = *column++;                                                     \
-        EACH(j, vectors)                                                                       \
-            terms[j] = AT(b + j * VECTOR_BYTES / STRIP * strip_stride + j * VECTOR_BYTES % STRIP); \
+        EACH(j, vectors) terms[j] = AT(IN_STRIPS(b, j, strip_stride));                         \
         b += row_stride;                                                                       \
         EACH(i, rows) {                                                                        \
             const V factor = SPLAT(ITEM(a[i] + offset));                                       \
@@ -53,7 +55,8 @@ INLINE void F(whole_tiles)(const Panel *panel, intptr_t end, intptr_t done, cons
         char *const kept = panel->sums + row * PANEL + done;
         if (panel->epilogue && panel->prefetches_lanes)
             prefetch_lanes(panel->epilogue, places, rows, offset, vectors * VECTOR_BYTES);
-        F(sum_tile)(panel, row, done, rows, vectors, sums);
+        if (panel->windows) F(filter_tile)(panel, row, done, vectors, last_bytes, sums);
+        else F(sum_tile)(panel, row, done, rows, vectors, sums);
         if (panel->epilogue)
             F(run_steps)(panel->epilogue, sums, places, offset, vectors, last_bytes);
         else EACH_SUM KEPT_SUM = sums[i][j];
@@ -79,6 +82,11 @@ INLINE intptr_t F(some_whole_tiles)(const Panel *panel, intptr_t end, intptr_t d
     if (left > VECTOR_BYTES) return F(double_tiles)(panel, end, done), 2 * VECTOR_BYTES;
 #endif
     return F(narrow_tiles)(panel, end, done), VECTOR_BYTES;
+}
+
+TARGET static void F(filter)(const Panel *panel) {
+    for (intptr_t done = 0; done < panel->bytes;)
+        done += F(some_whole_tiles)(panel, panel->a.row_count, done);
 }
 
 /* A short tile repeats its last row, so that no step need ask which rows there are. */

@@ -23,6 +23,18 @@ INLINE V F(load)(const char *from, intptr_t bytes) {
 INLINE void F(store)(char *to, V values, intptr_t bytes) {
     BY_TYPE(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, MASK(bytes), values);
 }
+#elif VECTOR_BYTES == 32
+INLINE __m256i F(mask)(intptr_t bytes) {
+    const __m256i starts = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(least(bytes, VECTOR_BYTES)), starts);
+}
+INLINE V F(load)(const char *from, intptr_t bytes) {
+    return (V)_mm256_maskload_ps((const float *)from, F(mask)(bytes));
+}
+INLINE void F(store)(char *to, V values, intptr_t bytes) {
+    if (bytes >= VECTOR_BYTES) AT(to) = values;
+    else _mm256_maskstore_ps((float *)to, F(mask)(bytes), (__m256)values);
+}
 #else
 TARGET __attribute__((noinline)) static V F(load_part)(const char *from, intptr_t bytes) {
     V values = {0};
@@ -45,6 +57,13 @@ INLINE void F(store)(char *to, V values, intptr_t bytes) {
 INLINE char *F(column)(Strips strips, size_t offset) {
     return strips.data + offset / STRIP * strips.strip_stride + offset % STRIP;
 }
+
+/* Vector `j` of a row that begins a strip, or lies within one. */
+#define IN_STRIPS(row, j, strip_stride) \
+    ((row) + (j) * VECTOR_BYTES / STRIP * (strip_stride) + (j) * VECTOR_BYTES % STRIP)
+/* Vector `j` of a tile's row of `vectors`. Only a narrow tile can end in `last_bytes`. */
+#define IS_WHOLE (j < vectors - 1 || vectors == TILE_VECTORS)
+#define READ(address) (IS_WHOLE ? (V)AT(address) : F(load)(address, last_bytes))
 
 #include "depthwise.inc"
 #include "epilogue.inc"

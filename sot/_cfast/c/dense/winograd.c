@@ -5,16 +5,17 @@
 #include "scratch.h"
 
 #define COLUMNS (PANEL / (intptr_t)sizeof(float))
-#define STRIPS (PANEL / STRIP)
-#define MOST_GROUPS 4
+#define MOST_PATCHES 32
 #define MOST_PANELS 2
+/* With room for what POINT_STRIDE adds to each tile's width, at any level. */
+#define PANEL_OF_SUMS(patches) (POINTS * ((patches) * PANEL + 24 * LINE))
 
 typedef struct {
     _Alignas(64) char weights[9 * CHANNELS * PANEL];
-    Points points[MOST_GROUPS + 1]; /* the last is only prefetched */
-    PointSums sums[MOST_PANELS * STRIPS * MOST_GROUPS];
+    char points[POINTS * (MOST_PATCHES * CHANNELS * sizeof(float) + LINE)];
+    char sums[MOST_PANELS * PANEL_OF_SUMS(MOST_PATCHES)];
     char results[PATCH_RESULTS + 1][PANEL];
-    const char *pixels[MOST_GROUPS][GROUP * POINTS];
+    const char *pixels[MOST_PATCHES * POINTS];
 } Room;
 
 typedef struct {
@@ -22,22 +23,22 @@ typedef struct {
     const Sweep *sweep;
     SotArray grid; /* its shape counts patches */
     Sweep patching;
-    intptr_t patches, groups, panels, group_blocks, panel_blocks;
+    intptr_t patches, panels, patch_blocks, panel_blocks;
     atomic_bool lacks_memory;
     Lines lines;
 } Job;
 
 typedef struct {
-    intptr_t first_group, groups, first_panel, end_panel;
+    intptr_t first_patch, patches, first_panel, end_panel;
 } Part;
 
 static Part find_part(const Job *job, intptr_t task) {
-    const intptr_t down = job->group_blocks, across = job->panel_blocks;
-    const bool by_groups = job->groups > 2 * job->panels;
-    const intptr_t i = by_groups ? task / across : task % down,
-                   j = by_groups ? task % across : task / down;
-    const intptr_t first = i * job->groups / down;
-    return (Part){first, (i + 1) * job->groups / down - first, j * job->panels / across,
+    const intptr_t down = job->patch_blocks, across = job->panel_blocks;
+    const bool by_patches = job->patches > 8 * job->panels;
+    const intptr_t i = by_patches ? task / across : task % down,
+                   j = by_patches ? task % across : task / down;
+    const intptr_t first = i * job->patches / down;
+    return (Part){first, (i + 1) * job->patches / down - first, j * job->panels / across,
                   (j + 1) * job->panels / across};
 }
 
@@ -51,19 +52,17 @@ static const char *next_stretch(const Job *job, int task, Part part, intptr_t ch
                                 intptr_t panel) {
     if (++panel == part.end_panel) panel = part.first_panel, channel += CHANNELS;
     if (channel >= job->sweep->from->shape[3]) {
-        if (task + 1 == job->group_blocks * job->panel_blocks) return NULL;
+        if (task + 1 == job->patch_blocks * job->panel_blocks) return NULL;
         panel = find_part(job, task + 1).first_panel, channel = 0;
     }
     return sot_start_of(job->product, find_stretch(job, channel, panel));
 }
 
-/* The sums of one strip are `stride` groups from those of the next. */
-static void finish_group(const Job *job, intptr_t group, intptr_t panel, const PointSums *sums,
-                         intptr_t stride, Room *room) {
+static void finish_panel(const Job *job, Part part, intptr_t panel, Points sums, Room *room) {
     const Loops *loops = job->product->loops;
     const intptr_t *shape = job->sweep->to->shape, *grid = job->grid.shape;
     const intptr_t bytes = find_stretch(job, 0, panel).columns * sizeof(float);
-    for (intptr_t i = 0, patch = group * GROUP; i < GROUP && patch < job->patches; i++, patch++) {
+    for (intptr_t i = 0, patch = part.first_patch; i < part.patches; i++, patch++) {
         const intptr_t image = patch / grid[2] / grid[1];
         const intptr_t top = patch / grid[2] % grid[1] * 4, left = patch % grid[2] * 4;
         char *results[PATCH_RESULTS], **result = results;
@@ -75,8 +74,7 @@ static void finish_group(const Job *job, intptr_t group, intptr_t panel, const P
                 if (is_inside) places[rows++] = (image * shape[1] + y) * shape[2] + x;
             }
         prefetch_lanes(&job->product->epilogue, places, rows, panel * PANEL, PANEL);
-        for (intptr_t strip = 0; strip * STRIP < bytes; strip++)
-            loops->from_points(sums + strip * stride, i, results, strip * STRIP);
+        loops->from_points(sums, i, bytes, results);
         loops->finish(&job->product->epilogue, room->results[0], places, rows, panel * PANEL,
                       bytes);
     }
@@ -93,31 +91,23 @@ static void run_task(void *context, int task, int thread) {
     }
     const Part part = find_part(job, task);
     const intptr_t all_channels = job->sweep->from->shape[3];
-    sot_list_windows(&job->patching, part.first_group * GROUP, part.groups * GROUP,
-                     room->pixels[0]);
+    const Points points = {room->points, most(part.patches, FEW_PATCHES)};
+    sot_list_windows(&job->patching, part.first_patch, points.patches, room->pixels);
     for (intptr_t channel = 0; channel < all_channels; channel += CHANNELS) {
         const intptr_t channels = least(CHANNELS, all_channels - channel);
-        for (intptr_t i = 0; i < part.groups; i++)
-            loops->to_points(room->pixels[i], channel * sizeof(float), channels * sizeof(float),
-                             &room->points[i]);
-        PointSums *sums = room->sums;
+        loops->to_points(room->pixels, channel * sizeof(float), channels * sizeof(float), points);
+        char *sums = room->sums;
         for (intptr_t panel = part.first_panel; panel < part.end_panel; panel++) {
             const Stretch stretch = find_stretch(job, channel, panel);
-            const Strips weights = sot_strips(product, stretch, room->weights);
             Ahead ahead = {&job->lines, next_stretch(job, task, part, channel, panel)};
-            for (intptr_t strip = 0; strip * COLUMNS < stretch.columns * STRIPS; strip++)
-                for (intptr_t i = 0; i < part.groups; i++)
-                    loops->multiply_points(&room->points[i],
-                                           weights.data + strip * weights.strip_stride, channels,
-                                           job->sweep->is_backward, sums++, channel > 0,
-                                           take_prefetches(&ahead, 6 * channels));
+            loops->multiply_points(points, channels, sot_strips(product, stretch, room->weights),
+                                   stretch.columns * sizeof(float), job->sweep->is_backward, sums,
+                                   channel > 0, &ahead);
+            if (channel + channels == all_channels)
+                finish_panel(job, part, panel, (Points){sums, points.patches}, room);
+            sums += PANEL_OF_SUMS(points.patches);
         }
     }
-    for (intptr_t panel = part.first_panel; panel < part.end_panel; panel++)
-        for (intptr_t i = 0; i < part.groups; i++)
-            finish_group(job, part.first_group + i, panel,
-                         room->sums + (panel - part.first_panel) * STRIPS * part.groups + i,
-                         part.groups, room);
 }
 
 SotStatus sot_winograd(const Product *product, const Sweep *sweep) {
@@ -131,20 +121,18 @@ SotStatus sot_winograd(const Product *product, const Sweep *sweep) {
         job.patching.filter.before[i] = sweep->is_backward ? 2 - before[i] : before[i];
     job.patches = shape[0] * job.grid.shape[1] * job.grid.shape[2];
     job.panels = parts_of(shape[3], COLUMNS);
-    job.groups = parts_of(job.patches, GROUP);
     const double terms = (double)POINTS * job.patches * shape[3] * sweep->from->shape[3];
-    const int threads =
-        sot_product_threads(product->call, product->loops, terms, job.panels * job.groups);
-    /* Each block of panels transforms the patches anew, and each block of groups reads the weights.
-     */
-    job.group_blocks = parts_of(job.groups, MOST_GROUPS);
+    const int threads = sot_product_threads(product->call, product->loops, terms,
+                                            job.panels * parts_of(job.patches, FEW_PATCHES));
+    /* Each block of panels transforms the patches anew, and each block of patches the weights. */
+    job.patch_blocks = parts_of(job.patches, MOST_PATCHES);
     job.panel_blocks = parts_of(job.panels, MOST_PANELS);
     for (intptr_t tasks;
-         (tasks = job.group_blocks * job.panel_blocks) % threads && tasks < 8 * threads;)
+         (tasks = job.patch_blocks * job.panel_blocks) % threads && tasks < 8 * threads;)
         if (job.panel_blocks < job.panels) job.panel_blocks++;
-        else if (job.group_blocks < job.groups) job.group_blocks++;
+        else if (FEW_PATCHES * job.patch_blocks < job.patches) job.patch_blocks++;
         else break;
     sot_list_lines(product, find_stretch(&job, 0, 0), &job.lines);
-    product->call->pool->parallel(run_task, &job, job.group_blocks * job.panel_blocks, threads);
+    product->call->pool->parallel(run_task, &job, job.patch_blocks * job.panel_blocks, threads);
     return job.lacks_memory ? SOT_OUT_OF_MEMORY : SOT_DONE;
 }

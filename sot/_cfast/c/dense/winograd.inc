@@ -46,88 +46,148 @@ INLINE void F(points_to_pixels)(const V *m, V *to) {
         }                                                                                      \
     }
 
-/* The pixels are those of a group of patches, and their channels fill whole strips. */
+#define PATCH_BYTES (CHANNELS * (intptr_t)sizeof(T))
+#define PAIR (2 * VECTOR_BYTES) /* the width of a tile */
+#define HAS_MANY_REGISTERS (TILE_ROWS * TILE_VECTORS >= 20)
+#define MOST_TILE_PATCHES (HAS_MANY_REGISTERS ? 8 : 6)
+
+/* Zeros complete the last vector of channels. */
 TARGET static void F(to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes,
-                                Points *to) {
-    for (int patch = 0; patch < GROUP; patch++, pixels += POINTS)
+                                Points points) {
+    const intptr_t stride = POINT_STRIDE(points.patches, PATCH_BYTES);
+    for (intptr_t patch = 0; patch < points.patches; patch++, pixels += POINTS)
         for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
-            EACH(i, 6) EACH(j, 6) __builtin_prefetch((char *)to->at[i][patch][j] + done, 1);
-            BOTH_WAYS(pixels_to_points, 6, 6, AT(pixels[6 * i + j] + offset + done),
-                      AT((char *)to->at[i][patch][j] + done))
+            char *const to = points.data + patch * PATCH_BYTES + done;
+            BOTH_WAYS(pixels_to_points, 6, 6,
+                      F(load)(pixels[6 * i + j] + offset + done, bytes - done),
+                      AT(to + (6 * i + j) * stride))
         }
 }
 
-TARGET static void F(from_points)(const PointSums *sums, int patch, char *const *results,
-                                  intptr_t offset) {
-    for (intptr_t done = 0; done < STRIP; done += VECTOR_BYTES)
-        BOTH_WAYS(points_to_pixels, 6, 4, AT(sums->at[i][patch][j] + done),
-                  AT(results[4 * i + j] + offset + done))
+TARGET static void F(from_points)(Points sums, intptr_t patch, intptr_t bytes,
+                                  char *const *results) {
+    const intptr_t stride = POINT_STRIDE(sums.patches, PAIR);
+    for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
+        const char *from = sums.data + done / PAIR * POINTS * stride + patch * PAIR + done % PAIR;
+        BOTH_WAYS(points_to_pixels, 6, 4, AT(from + (6 * i + j) * stride),
+                  AT(results[4 * i + j] + done))
+    }
 }
 
-/* One row of points, for as many patches as the registers hold. A filter is a polynomial in each
- * direction, which is evaluated here, between the products. Stored, its values would be four
- * times the size of the weights, and moving them would take longer than this. */
-INLINE void F(multiply_row)(const T *points, const char *taps, intptr_t step, intptr_t down,
-                            intptr_t channels, const bool is_edge, T height, char *to, bool adds,
-                            const char *next_points, Prefetches ahead) {
-    enum { PATCHES = TILE_ROWS * TILE_VECTORS >= 20 ? GROUP : GROUP / 2 };
-    const V y = SPLAT(height);
-    for (int first = 0; first < GROUP; first += PATCHES, to += PATCHES * 6 * STRIP) {
-        V sums[PATCHES][6] = {{{0}}};
-        const T *x = points + first * 6 * CHANNELS;
-        const char *tap = taps;
-        for (intptr_t channel = 0; channel < channels; channel++, tap += 9 * STRIP, x++) {
-            __builtin_prefetch(next_points + channel * 96);
-            __builtin_prefetch(next_points + channel * 96 + 48);
-            __builtin_prefetch(to + channel * 48, 1);
-            __builtin_prefetch(ahead.base + ahead.offsets[channel], 0, 2);
-            V g[3];
-            EACH(j, 3) {
-                g[j] = AT(tap + j * step + 2 * down);
-                if (is_edge) continue;
-                g[j] = F(fused)(g[j], y, AT(tap + j * step + down));
-                g[j] = F(fused)(g[j], y, AT(tap + j * step));
-            }
-#define ADD_POINT(j, value) \
-    { \
-        const V weight = value; \
-        EACH(i, PATCHES) \
-            sums[i][j] = F(fused)(weight, SPLAT(x[(6 * i + j) * CHANNELS]), sums[i][j]); \
+/* The taps that make one row of points: `step` leads along a row of the filter, and `down` across.
+ * Stored whole, the points would be four times the size of the weights, and moving them would take
+ * longer than making them. */
+typedef struct {
+    const char *first;
+    intptr_t step, down;
+    T height; /* 0 if the row is at an edge, and only the first row of taps counts */
+} F(Taps);
+
+/* A filter is a polynomial in each direction, which this evaluates. */
+INLINE void F(filter_to_points)(F(Taps) taps, intptr_t offset, const bool is_edge, V *row) {
+    V g[3];
+    EACH(j, 3) {
+        const char *tap = taps.first + offset + j * taps.step;
+        g[j] = AT(is_edge ? tap : tap + 2 * taps.down);
+        if (is_edge) continue;
+        g[j] = F(fused)(g[j], SPLAT(taps.height), AT(tap + taps.down));
+        g[j] = F(fused)(g[j], SPLAT(taps.height), AT(tap));
     }
-            ADD_POINT(0, g[0])
-            ADD_POINT(5, g[2])
-            const V near_even = PLUS(g[0], NEAR2, g[2]), far_even = PLUS(g[2], NEAR2, g[0]);
-            const V odd = g[1] * (T)NEAR;
-            ADD_POINT(1, near_even + odd)
-            ADD_POINT(2, near_even - odd)
-            ADD_POINT(3, far_even + odd)
-            ADD_POINT(4, far_even - odd)
+    const V near_even = PLUS(g[0], NEAR2, g[2]), far_even = PLUS(g[2], NEAR2, g[0]);
+    const V odd = g[1] * (T)NEAR;
+    row[0] = g[0], row[5] = g[2];
+    row[1] = near_even + odd, row[2] = near_even - odd;
+    row[3] = far_even + odd, row[4] = far_even - odd;
+}
+
+/* The sums of a few patches fit the registers, so the filters' points need never be stored. */
+INLINE void F(multiply_few)(const T *x, intptr_t channels, F(Taps) taps, const bool is_edge,
+                            char *to, bool adds, Ahead *ahead) {
+    const intptr_t next_x = POINT_STRIDE(FEW_PATCHES, PATCH_BYTES) / sizeof(T);
+    const intptr_t next_sum = POINT_STRIDE(FEW_PATCHES, PAIR);
+    const Prefetches lines = take_prefetches(ahead, 2 * channels);
+    V sums[FEW_PATCHES][6] = {{{0}}}, row[6];
+    for (intptr_t channel = 0; channel < channels; channel++, x++, taps.first += 9 * STRIP) {
+        __builtin_prefetch(lines.base + lines.offsets[2 * channel], 0, 2);
+        __builtin_prefetch(lines.base + lines.offsets[2 * channel + 1], 0, 2);
+        F(filter_to_points)(taps, 0, is_edge, row);
+        EACH(j, 6) EACH(i, FEW_PATCHES)
+            sums[i][j] = F(fused)(row[j], SPLAT(x[j * next_x + i * CHANNELS]), sums[i][j]);
+    }
+    if (adds) EACH(i, FEW_PATCHES) EACH(j, 6) sums[i][j] += AT(to + j * next_sum + i * PAIR);
+    EACH(i, FEW_PATCHES) EACH(j, 6) AT(to + j * next_sum + i * PAIR) = sums[i][j];
+}
+
+/* The channels come in pairs. The next tile's points and sums follow these in memory. */
+INLINE void F(tile_of_points)(const T *x, const V (*filters)[2], intptr_t channels, char *to,
+                              bool adds, Prefetches ahead, const int patches) {
+    V sums[MOST_TILE_PATCHES][2];
+    EACH(i, patches) EACH(j, 2) sums[i][j] = (V){0};
+    const char *next_x = (const char *)(x + (patches + 2) * CHANNELS);
+    const char *next_to = to + patches * PAIR;
+    for (const T *end = x + channels; x != end; x += 2, filters += 2) {
+        __builtin_prefetch(next_x), next_x += LINE;
+        __builtin_prefetch(next_to, 1), next_to += VECTOR_BYTES;
+        __builtin_prefetch(ahead.base + *ahead.offsets++, 0, 2);
+        EACH(k, 2) EACH(i, patches) {
+            const V factor = SPLAT(x[i * CHANNELS + k]);
+            EACH(j, 2) sums[i][j] = F(fused)(factor, filters[k][j], sums[i][j]);
         }
-        if (adds) EACH(i, PATCHES) EACH(j, 6) sums[i][j] += AT(to + (6 * i + j) * STRIP);
-        EACH(i, PATCHES) EACH(j, 6) AT(to + (6 * i + j) * STRIP) = sums[i][j];
+    }
+    if (adds) EACH(i, patches) EACH(j, 2) sums[i][j] += AT(to + i * PAIR + j * VECTOR_BYTES);
+    EACH(i, patches) EACH(j, 2) AT(to + i * PAIR + j * VECTOR_BYTES) = sums[i][j];
+}
+
+INLINE void F(multiply_row)(Points points, intptr_t channels, F(Taps) taps, intptr_t strip_stride,
+                            const bool is_edge, char *sums, bool adds, Ahead *ahead) {
+    if (HAS_MANY_REGISTERS && points.patches == FEW_PATCHES) {
+        for (int half = 0; half < 2; half++, taps.first = IN_STRIPS(taps.first, 1, strip_stride))
+            F(multiply_few)((const T *)points.data, channels, taps, is_edge,
+                            sums + half * VECTOR_BYTES, adds, ahead);
+        return;
+    }
+    V filters[6][CHANNELS + 1][2], row[6];
+    for (intptr_t channel = 0; channel < channels; channel++, taps.first += 9 * STRIP)
+        EACH(half, 2) {
+            F(filter_to_points)(taps, IN_STRIPS(0, half, strip_stride), is_edge, row);
+            EACH(j, 6) filters[j][channel][half] = row[j];
+        }
+    if (channels % 2) EACH(j, 6) EACH(half, 2) filters[j][channels][half] = (V){0};
+    channels += channels % 2;
+    const intptr_t tiles = parts_of(points.patches, MOST_TILE_PATCHES);
+    const intptr_t low = points.patches / tiles, higher = points.patches % tiles;
+    for (int j = 0; j < 6; j++) {
+        const T *x = (const T *)(points.data + j * POINT_STRIDE(points.patches, PATCH_BYTES));
+        char *to = sums + j * POINT_STRIDE(points.patches, PAIR);
+        for (intptr_t tile = 0; tile < tiles; tile++) {
+            const intptr_t patches = low + (tile < higher);
+            const Prefetches lines = take_prefetches(ahead, channels / 2);
+            EACH(less, MOST_TILE_PATCHES) if (patches == MOST_TILE_PATCHES - less)
+                F(tile_of_points)(x, filters[j], channels, to, adds, lines,
+                                  MOST_TILE_PATCHES - less);
+            x += patches * CHANNELS, to += patches * PAIR;
+        }
     }
 }
 
-INLINE void F(multiply_rows)(const Points *points, const char *taps, const intptr_t step,
-                             intptr_t channels, PointSums *sums, bool adds, Prefetches ahead) {
+TARGET static void F(multiply_points)(Points points, intptr_t channels, Strips weights,
+                                      intptr_t bytes, bool flips, char *sums, bool adds,
+                                      Ahead *ahead) {
     static const T heights[] = {0, NEAR, -NEAR, NEAR, -NEAR, 0};
-    for (int i = 0; i < 6; i++, ahead.offsets += channels)
-        for (intptr_t done = 0; done < STRIP; done += VECTOR_BYTES) {
-            const T *row = points->at[i][0][0];
+    const intptr_t step = flips ? -STRIP : STRIP;
+    for (intptr_t done = 0; done < bytes; done += PAIR) {
+        /* A lone last strip stands in for its missing neighbour. */
+        const intptr_t strip_stride = bytes - done > STRIP ? weights.strip_stride : 0;
+        Points row = points;
+        for (int i = 0; i < 6; i++) {
             const intptr_t turn = i < 3 ? 0 : 6 * step; /* a far row is a near one, upside down */
-            const char *next_row = (const char *)row + sizeof points->at[i];
-            char *to = sums->at[i][0][0] + done;
-            if (i == 0 || i == 5)
-                F(multiply_row)(row, taps + done + turn, step, 0, channels, true, 0,
-                                to, adds, next_row, ahead);
-            else
-                F(multiply_row)(row, taps + done + turn, step, 3 * step - turn, channels, false,
-                                heights[i], to, adds, next_row, ahead);
+            const F(Taps) taps = {F(column)(weights, done) + flips * 8 * STRIP + turn, step,
+                                  3 * step - turn, heights[i]};
+            if (taps.height)
+                F(multiply_row)(row, channels, taps, strip_stride, false, sums, adds, ahead);
+            else F(multiply_row)(row, channels, taps, strip_stride, true, sums, adds, ahead);
+            row.data += 6 * POINT_STRIDE(points.patches, PATCH_BYTES);
+            sums += 6 * POINT_STRIDE(points.patches, PAIR);
         }
-}
-
-TARGET static void F(multiply_points)(const Points *points, const char *taps, intptr_t channels,
-                                      bool flips, PointSums *sums, bool adds, Prefetches ahead) {
-    if (flips) F(multiply_rows)(points, taps + 8 * STRIP, -STRIP, channels, sums, adds, ahead);
-    else F(multiply_rows)(points, taps, STRIP, channels, sums, adds, ahead);
+    }
 }
