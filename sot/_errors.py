@@ -30,6 +30,10 @@ class Handover(Unsupported):
     """Python runs this one step by design, which is no failure to capture and so no break."""
 
 
+class FirstUse(Handover):
+    """Python fills a cache here, after which the step can be captured."""
+
+
 class RunPlain(Unsupported):
     """What follows is no more likely to be captured, so the rest of the frame runs plain."""
 

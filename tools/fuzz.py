@@ -1,9 +1,12 @@
 """Compares plain and translated runs of random NumPy programs. See tests/programs/.
 
-A failing program is shrunk and printed with the options that make it again.
+The kinds are array code at three scales, the same with no loop unrolled, and loops over numbers.
+Only the scales count towards the share that ran in plans. A failing program is printed with the
+options that make it again.
 """
 
 import argparse
+import contextlib
 import gc
 import sys
 import time
@@ -12,49 +15,76 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import sot
-from tests.programs.fuzzer import check, make_case, shrink
+from tests.opcode_executor.regions.test_generated import check as check_loops
+from tests.opcode_executor.regions.test_generated import never_unrolling
+from tests.programs.fuzzer import Tally, check, make_case, shrink, without_ticks
 
 SCALES = ("small", "blocks", "threads")
+KINDS = (*SCALES, "rolled", "loops")
 
 
-def scale_of(seed):
+def kind_of(seed):
     """Mostly arrays of a few elements, which find most faults and take least time."""
-    return "threads" if seed % 500 == 499 else "blocks" if seed % 50 == 49 else "small"
+    rare = ((500, 499, "threads"), (50, 49, "blocks"), (25, 1, "loops"), (5, 2, "rolled"))
+    return next((kind for period, phase, kind in rare if seed % period == phase), "small")
 
 
-def report(scale, seed, case, error):
-    smaller = shrink(case)
+def compiles(seed):
+    """A C compiler takes as long as ten programs."""
+    return seed % 250 in (1, 2) or seed % 1000 in (7, 12, 17, 49)
+
+
+def run(kind, seed):
+    """The tally, or None after a failure has been printed."""
+    try:
+        if kind == "loops":
+            sot.reset()
+            check_loops(seed // 25)
+            return Tally(0, 0, 0)
+        with never_unrolling() if kind == "rolled" else contextlib.nullcontext():
+            case = make_case(kind if kind in SCALES else "small", seed)
+            return check_or_shrink(without_ticks(case) if kind == "rolled" else case)
+    except AssertionError as error:
+        native = sot.get_flags()["FLAGS_sot_native"]
+        print(f"FAILED: --kind {kind} --native {native} --first {seed} --count 1")
+        print(error, flush=True)
+    return None
+
+
+def check_or_shrink(case):
+    try:
+        return check(case)
+    except AssertionError as first:
+        error, smaller = first, shrink(case)
     try:
         check(smaller)
     except AssertionError as own:
         case, error = smaller, own
-    print(f"FAILED: --scale {scale} --first {seed} --count 1\n{case.source}{error}")
+    lines = [f"{case.source}{error}"]
     for condition, args in case.calls:
         arrays = ", ".join(f"{a.dtype}{list(a.shape)} by {a.strides}" for a in args[:-2])
-        print(f"  {condition}: {arrays}, x={args[-2]}, k={args[-1]}", flush=True)
+        lines.append(f"  {condition}: {arrays}, x={args[-2]}, k={args[-1]}")
+    raise AssertionError("\n".join(lines))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=10_000, help="how many programs")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--scale", choices=SCALES, help="of the arrays; by default a mixture")
-    parser.add_argument("--native", choices=("off", "always"), default="off")
+    parser.add_argument("--kind", choices=KINDS, help="by default a mixture")
+    parser.add_argument("--native", choices=("off", "always"), help="by default a mixture")
     parser.add_argument("--failures", type=int, default=1, help="stop after this many")
     options = parser.parse_args()
-    sot.set_flags({"FLAGS_sot_always_translate": True, "FLAGS_sot_native": options.native})
+    sot.set_flags({"FLAGS_sot_always_translate": True})
     sot.set_num_threads(3)
     gc.freeze()  # or a quarter of the time goes on walking the modules
     gc.set_threshold(50_000)
 
     statements = in_plans = rounded = failures = in_a_row = 0
     for done, seed in enumerate(range(options.first, options.first + options.count), 1):
-        scale = options.scale or scale_of(seed)
-        case = make_case(scale, seed)
-        try:
-            tally = check(case)
-        except AssertionError as error:
-            report(scale, seed, case, error)
+        native = options.native or ("always" if compiles(seed) else "off")
+        sot.set_flags({"FLAGS_sot_native": native})
+        if (tally := run(options.kind or kind_of(seed), seed)) is None:
             failures, in_a_row = failures + 1, 0
         else:
             statements, in_plans = statements + tally.statements, in_plans + tally.in_plans

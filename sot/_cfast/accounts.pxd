@@ -7,6 +7,15 @@ from .raw cimport RawArray, is_array, type_of
 
 
 cdef extern from *:
+    """
+    /* Classes come and go, so their addresses would make the accounts differ from run to run. */
+    static inline size_t sot_type_number(PyObject *object) {
+        PyTypeObject *type = (PyTypeObject *)object;
+        if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE)) return (size_t)type;
+        return (size_t)type->tp_basicsize << 8 | (unsigned char)type->tp_name[0];
+    }
+    """
+    size_t type_number "sot_type_number"(PyObject *cls)
     int leading_zeros "__builtin_clzll"(unsigned long long value)
 
 cdef enum:
@@ -33,7 +42,7 @@ cdef inline size_t signature_of(PyObject **args, Py_ssize_t count) noexcept:
     cdef Py_ssize_t i
     cdef int axis
     for i in range(count):
-        signature = signature * 31 + <size_t>type_of(args[i])
+        signature = signature * 31 + type_number(type_of(args[i]))
         if is_array(args[i]):
             size = 1
             for axis in range((<RawArray *>args[i]).nd):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .._cfast.guards import FIELD_OFFSETS
 from .._cfast.instructions import MISSING
 from .._errors import Unsupported
-from ..graph.arrays import Array
+from ..graph.arrays import Array, Buffer
 from ..graph.graph import Build, Exit
 from ..graph.symbolic import SymInt
 from ..guards.sources import Source
@@ -46,6 +46,7 @@ class ExitWriter:
         self.builds: list[Build] = []
         self._tensors = None if t.tensors is None else t.tensors.ending()
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
+        self._shown: set[Buffer] = set()
         # Effects go first: an iterator must find its list or dict as the trace left it.
         self._effects_are_done = False
         self._begun: set[Generator] = set()
@@ -66,17 +67,24 @@ class ExitWriter:
 
     def state(self, frames: list[Frame], last: Resumption) -> Build:
         """The outermost frame's state. Each frame but the last awaits the one after it."""
-        frame, inner = frames[0], frames[1:]
-        flow, position = frame.cache.flow, frame.position
-        slots = [
-            value if flow.is_live(position, slot) or not self._is_disposable(value) else MISSING
-            for slot, value in enumerate(frame.slots)
-        ]
-        items = [self.operand(value) for value in (frame.function, *slots, *frame.stack)]
-        if inner:
-            items.append(self.state(inner, last))
-        resumption = frame.cache.await_callee(position) if inner else last
-        return Build("list", *items, self.t.guards.constant(resumption))
+        for frame in frames:  # first, so that it is known which arrays Python gets to see
+            live = (x for slot, x in enumerate(frame.slots) if self._is_live(frame, slot))
+            for value in (*live, *frame.stack):
+                self.operand(value)
+        inner: list[Build] = []
+        for frame in reversed(frames):
+            slots = [
+                value if self._is_live(frame, slot) or not self._is_disposable(value) else MISSING
+                for slot, value in enumerate(frame.slots)
+            ]
+            items = map(self.operand, (frame.function, *slots, *frame.stack))
+            resumption = frame.cache.await_callee(frame.position) if inner else last
+            inner = [Build("list", *items, *inner, self.t.guards.constant(resumption))]
+        return inner[0]
+
+    @staticmethod
+    def _is_live(frame: Frame, slot: int) -> bool:
+        return frame.cache.flow.is_live(frame.position, slot)
 
     def _is_disposable(self, value: Value, depth: int = 0) -> bool:
         """Whether nobody could tell that a dead local is gone: it keeps nothing else alive."""
@@ -84,6 +92,8 @@ class ExitWriter:
             return False
         if type(value) is Generator and value.needs_closing:
             return False
+        if isinstance(value, Array) and not value.is_scalar:  # Python may take its address
+            return value.buffer not in self._shown and self.t.inputs.origin(value) is None
         is_tensor = type(value) is Instance and value.placeholder is not None
         if is_tensor or isinstance(value, Array | Number | Iterator | Later):
             return True
@@ -93,6 +103,8 @@ class ExitWriter:
         return type(items) is tuple and all(self._is_disposable(x, depth + 1) for x in items)
 
     def operand(self, value: Value) -> Any:
+        if isinstance(value, Array):
+            self._shown.add(value.buffer)
         if (source := self.t.inputs.origin(value)) is not None:
             return source
         if isinstance(value, Array):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 import types
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -69,10 +70,17 @@ def _is_permanent(value: Any) -> bool:
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
 
 
-def let_go(real: object) -> None:
-    """A reference is dropped. If it may be the last, Python must run the finaliser just then."""
-    if class_attribute(type(real), "__del__", None) is not None:
+def let_go(*reals: object) -> None:
+    """References are dropped. If one may be the last, Python must run the finaliser just then."""
+    if any(class_attribute(type(real), "__del__", None) is not None for real in reals):
         raise Handover("an object that has a finaliser is dropped")
+
+
+def _collects_warnings(real: object) -> bool:
+    """Whether it is the list of `catch_warnings(record=True)`, which a graph fills as it ends."""
+    show = getattr(warnings, "_showwarnmsg_impl", None)
+    is_appended_to = type(show) is types.BuiltinMethodType and show.__self__ is real
+    return is_appended_to or real is getattr(getattr(warnings, "_get_context", bool)(), "log", None)
 
 
 def _is_size(cls: type) -> bool:
@@ -259,6 +267,8 @@ class Inputs:
 
     def _read_object(self, source: Source) -> Value:
         cls = type(source.value)
+        if cls is list and _collects_warnings(source.value):
+            raise Handover("the warnings that have been caught are read")
         if cls is list or _is_size(cls):
             return ListValue(None, source, cls)
         if cls is dict:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .._cfast import fperrors
-from .._errors import Handover, OverBudget, RunPlain, Unsupported, WillRaise
+from .._errors import FirstUse, Handover, OverBudget, RunPlain, Unsupported, WillRaise
 from ..graph.graph import Exit, Graph, NeedsCheckpoint, Place
 from ..guards.recorder import Guards
 from . import loops
@@ -188,7 +188,7 @@ class Tracer:
     def _stop(self, snapshot: Snapshot, reason: Unsupported, is_early: bool = False) -> Exit:
         """`is_early` says that the snapshot is from before the step that the reason is about."""
         self.frames = snapshot.restore(self)
-        if not isinstance(reason, WillRaise):  # values that do not raise deserve their own trace
+        if not isinstance(reason, WillRaise | FirstUse):  # or other values deserve their own trace
             self.guards.relax(snapshot.checks)
         self.stopped_by = reason.with_traceback(None)
         cache, position = self.frames[-1].cache, self.frames[-1].position

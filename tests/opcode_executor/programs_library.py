@@ -1,5 +1,7 @@
 """More programs that are captured whole: the standard library."""
 
+import bisect
+import cmath
 import collections
 import collections.abc
 import copy
@@ -10,6 +12,7 @@ import itertools
 import math
 import operator
 import sys
+import types
 import typing
 
 import numpy as np
@@ -308,3 +311,42 @@ def numpy_scalars_in_builtins(x, n, f):
         hash((1, 2)),
         operator.concat(items, [n]),
     )
+
+
+KNOWN = {"a", "b"}
+DEFAULTS = types.MappingProxyType({"a": 2})
+
+
+@program
+def reading_sets_and_proxies(x, n, f):
+    options = {"a": n, "c": f}
+    unknown = options.keys() - KNOWN
+    facts = set(options) <= KNOWN, KNOWN.issuperset(options), {1, 2} ^ {2}, {1}.union([n % 1], (2,))
+    return x * DEFAULTS["a"] + len(unknown), unknown, facts, DEFAULTS.get("b"), dict(**DEFAULTS)
+
+
+@program
+def more_iteration(x, n, f):
+    pending, (first, second) = [0, n, f], itertools.tee([x, x + 1, x * 2])
+    next(second)
+    places = bisect.bisect([0.1, 0.6], f), bisect.bisect_left((1, 2), n), [1, 2, 1].index(1, 1)
+    return [*map(operator.sub, first, second), *iter(pending.pop, 0)], places
+
+
+@program
+def more_numbers(x, n, f):
+    parts = math.frexp(f), f.as_integer_ratio(), n.bit_count(), n.denominator
+    y = x * cmath.exp(1j * f).conjugate() + math.dist((f, 0), (1, n))
+    return y, parts, "{a:.2f}".format_map({"a": f}), isinstance(x, typing.Sequence)
+
+
+class Bunch(dict):
+    __getattr__, __setattr__, __delattr__ = dict.get, dict.__setitem__, dict.__delitem__
+
+
+@program
+def borrowed_special_methods(x, n, f):
+    bunch = Bunch(n=n)
+    bunch.y = x * f
+    del bunch.n
+    return bunch, bunch.y + 1, bunch.n, types.SimpleNamespace(n=n) == types.SimpleNamespace(n=2)

@@ -1,7 +1,9 @@
 """At a break or a side exit, Python finds everything as it would have left it itself."""
 
 import contextlib
+import ctypes
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -149,3 +151,49 @@ def test_what_is_not_captured_is_still_right():
         return sum(chain(x)) * Local.k, log, sorted(locals())
 
     compare(f, (X, {"scale": 2}), (X, [1, 2]), (X, None))
+
+
+def test_a_dead_array_whose_address_was_taken_stays_alive():
+    def address(array):
+        return array.ctypes.data
+
+    def f(x):
+        y = np.zeros(100) + x[1]
+        pointer = address(y[1:])
+        np.full(100, 7.0).tobytes()  # it would be given the same memory
+        return ctypes.c_double.from_address(pointer).value
+
+    assert compare(f, (X,), (X,))["graph_runs"]
+
+
+class Holder:
+    __slots__ = ("held",)
+
+
+@pytest.mark.parametrize(
+    "drop",
+    ["items.pop()", "items.clear()", "del items[0]", "table.clear()", "box.held = 0", "cell = 0"],
+)
+def test_a_finaliser_runs_where_its_object_is_dropped(drop):
+    class Noisy:
+        def __del__(self):
+            log.append("finalised")
+
+    log, scope = [], {}
+    exec(
+        "def make(cell):\n def f(x, items, table, box, log):\n  nonlocal cell\n"
+        f"  x = x + 1\n  {drop}\n  return x * len(log)\n return f",
+        scope,
+    )
+    box, f = Holder(), sot.symbolic_translate(scope["make"](Noisy()), strict=True)
+    box.held = Noisy()
+    assert f(X, [Noisy()], {"key": Noisy()}, box, log).tolist() == (X + 1).tolist()
+
+
+def test_caught_warnings_can_be_read_at_once():
+    def f(x):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            return np.log(x), len(caught)
+
+    assert compare(f, (X,), (X,))["graph_runs"]

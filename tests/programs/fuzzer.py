@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import re
 import sys
 import warnings
 from random import Random
@@ -73,6 +74,11 @@ def make_case(scale, seed):
     return Case(source, [(random.choice(["default", "ignore", odd]), args) for args in calls])
 
 
+def without_ticks(case):
+    """A loop that counts its turns in Python cannot be captured as a loop."""
+    return case._replace(source=re.sub(r"; tick\(\d+\)", "", case.source))
+
+
 def _describe(value, arrays):
     """With the bits of each array apart from the rest, in `arrays`."""
     if isinstance(value, tuple | list):
@@ -107,14 +113,25 @@ def _observe(function, condition, args, draws=False):
     return seen, arrays
 
 
-def _is_rounding(case, expected, actual):
-    """NumPy multiplies complex numbers with or without FMA, depending on how they lie."""
+def _has_complex_numbers(case):
     arrays = [array for _, args in case.calls for array in args[:-2]]
-    if "complex" not in case.source and all(array.dtype.kind != "c" for array in arrays):
-        return False
+    return "complex" in case.source or any(array.dtype.kind == "c" for array in arrays)
+
+
+def _is_rounding(expected, actual):
+    """NumPy multiplies complex numbers with or without FMA, depending on how they lie."""
     with np.errstate(all="ignore"):
         scale = np.abs(expected[np.isfinite(expected)]).max(initial=1)
         return expected.dtype.kind in "fc" and np.allclose(actual, expected, 0, 1e-5 * scale, True)
+
+
+def _is_from_padding(expected, actual):
+    """With some strides, NumPy multiplies a complex infinity by the zeros that fill a vector."""
+    plain, translated = (
+        [warning for warning in each if warning[-1] != "invalid value encountered in multiply"]
+        for each in (expected, actual)
+    )
+    return plain == translated
 
 
 def check(case):
@@ -134,13 +151,16 @@ def check(case):
             count.update(_ticks)
         (expected, ours), (actual, theirs) = results
         where = f"in call {number}, under {condition!r}"
+        is_complex, warned = _has_complex_numbers(case), (expected["warnings"], actual["warnings"])
+        if is_complex and warned[0] != warned[1] and _is_from_padding(*warned):
+            actual["warnings"], rounded = warned[0], 1
         for aspect, value in expected.items():
             assert actual[aspect] == value, f"{aspect} differ {where} " + first_difference(
                 value, actual[aspect]
             )
         for place, (a, b) in enumerate(zip(ours, theirs, strict=True)):
             if a.tobytes() != b.tobytes() and bits(a) != bits(b):
-                assert _is_rounding(case, a, b), f"array {place} differs {where}\n{a!r}\n{b!r}"
+                assert is_complex and _is_rounding(a, b), f"array {place} {where}\n{a!r}\n{b!r}"
                 rounded = 1
     assert not reasons("internal_errors"), reasons("internal_errors")[0]
     # Python runs one operation at a break, which the count after it would miss.

@@ -15,7 +15,7 @@ def test_random_programs(scale, count):
         try:
             tally = check(case)
         except AssertionError as error:
-            error.add_note(f"python tools/fuzz.py --scale {scale} --first {seed} --count 1")
+            error.add_note(f"python tools/fuzz.py --kind {scale} --first {seed} --count 1")
             raise
         statements, in_plans = statements + tally.statements, in_plans + tally.in_plans
     assert in_plans >= (0.9 if scale == "small" else 0.7) * statements

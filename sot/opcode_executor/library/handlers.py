@@ -1,6 +1,6 @@
 """Importing this fills the registry. It comes after the protocols, which the handlers use."""
 
-from . import (
+from . import (  # noqa: F401
     array_creation,
     array_draws,
     array_methods,
@@ -8,6 +8,7 @@ from . import (
     array_routines,
     array_shaping,
     python_builtins,
+    python_caches,
     python_collections,
     python_containers,
     python_contexts,
@@ -15,23 +16,6 @@ from . import (
     python_iteration,
     python_objects,
     python_output,
+    python_sets,
     ufuncs,
 )
-
-__all__ = [
-    "array_creation",
-    "array_draws",
-    "array_methods",
-    "array_moving",
-    "array_routines",
-    "array_shaping",
-    "python_builtins",
-    "python_collections",
-    "python_containers",
-    "python_contexts",
-    "python_exceptions",
-    "python_iteration",
-    "python_objects",
-    "python_output",
-    "ufuncs",
-]

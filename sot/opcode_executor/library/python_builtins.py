@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import cmath
 import functools
 import math
 import operator
+import sys
 import types
 from typing import TYPE_CHECKING, Any
 
@@ -30,12 +32,13 @@ from .registry import fold, handles, handles_each, pure
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
-_GIVE_OR_TAKE_SEQUENCES = (math.dist, math.modf, math.frexp)
+_GIVE_PAIRS = (math.modf, math.frexp, cmath.polar, float.as_integer_ratio)
+_TAKE_PAIRS = (math.dist, getattr(math, "sumprod", math.dist))
 _MATH = [
     function
-    for function in vars(math).values()
+    for function in (*vars(math).values(), *vars(cmath).values())
     if isinstance(function, types.BuiltinFunctionType)
-    and function not in (math.prod, math.fsum, *_GIVE_OR_TAKE_SEQUENCES)
+    and function not in (math.prod, math.fsum, *_GIVE_PAIRS, *_TAKE_PAIRS)
 ]
 
 _MAX_GETTER_PARTS = 8
@@ -43,7 +46,7 @@ _CONVERSIONS: dict[Any, str] = {
     **{int: "__int__", float: "__float__", complex: "__complex__", round: "__round__"},
     **{math.floor: "__floor__", math.ceil: "__ceil__", math.trunc: "__trunc__"},
 }
-pure(hash, chr, ord, bin, hex, oct, bytes, frozenset, *_GIVE_OR_TAKE_SEQUENCES)
+pure(chr, ord, bin, hex, oct, bytes, frozenset)
 
 
 @handles_each(str, repr, ascii, format)
@@ -62,6 +65,9 @@ def _format(t: Tracer, template: Value, /, *args: Value, **names: Value) -> Valu
     return text.render(t, _format_by_name, template, args, Table(names))
 
 
+handles(str.format_map)(
+    lambda t, template, names, /: text.render(t, str.format_map, template, names)
+)
 handles(object.__str__)(lambda t, value, /: text.convert(t, repr, value))
 
 
@@ -126,11 +132,44 @@ def _convert(t: Tracer, function: Any, value: Instance, *args: Value) -> Value:
     raise Unsupported(f"{describe(function)} is called on {describe(value)}")
 
 
-@handles_each(float.is_integer, int.bit_length)
-def _number_method(t: Tracer, method: Any, number: Value, /) -> Value:
-    if not numbers.is_known(number):
-        raise Unsupported(f"{describe(method)} is called on {describe(number)}")
-    return numbers.compute(t, method, number)
+@handles_each(float.is_integer, int.bit_length, int.bit_count)
+@handles_each(int.conjugate, float.conjugate, complex.conjugate)
+def _on_numbers(t: Tracer, function: Any, /, *args: Value) -> Value:
+    values = [t.resolve(arg) for arg in args]
+    if not all(type_of(value) in (*numbers.PYTHON_NUMBERS, np.float64) for value in values):
+        raise Unsupported(f"{describe(function)} is given more than Python's numbers")
+    return numbers.compute(t, function, *(array_numbers.known(t, value) for value in values))
+
+
+def _one_of_a_pair(function: Any, index: int, number: Any) -> Any:
+    return function(number)[index]
+
+
+@handles_each(*_GIVE_PAIRS)
+def _give_pair(t: Tracer, function: Any, number: Value, /) -> Value:
+    halves = (functools.partial(_one_of_a_pair, function, index) for index in (0, 1))
+    return tuple(_on_numbers(t, half, number) for half in halves)
+
+
+def _on_two_sequences(function: Any, count: int, *values: Any) -> Any:
+    return function(values[:count], values[count:])
+
+
+@handles_each(*_TAKE_PAIRS)
+def _take_pair(t: Tracer, function: Any, first: Value, second: Value, /) -> Value:
+    first, second = (containers.items(t, t.resolve(each)) for each in (first, second))
+    joined = functools.partial(_on_two_sequences, function, len(first))
+    return _on_numbers(t, joined, *first, *second)
+
+
+@handles(hash)
+def _hash(t: Tracer, value: Value, /) -> Value:
+    if type(value := t.resolve(value)) is not Instance:
+        return fold(t, hash, [value], {})
+    result = t.resolve(calls.call(t, attributes.require_special(t, value, "__hash__"), []))
+    if type_of(result) is not int or not constants.is_constant(result):
+        raise Unsupported(f"{describe(value)} is hashed")
+    return result if result != -1 and abs(result) <= sys.maxsize else hash(result)
 
 
 @handles(divmod)

@@ -1,17 +1,18 @@
-"""The constructors and methods of list, tuple, dict and set."""
+"""The constructors and methods of list, tuple and dict."""
 
 from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Iterable
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
+from ..inputs import let_go
 from ..protocols import (
     attributes,
     calls,
-    constants,
     containers,
     iteration,
     natives,
@@ -22,7 +23,6 @@ from ..values import (
     Instance,
     ListValue,
     Range,
-    SetValue,
     Table,
     TableView,
     Value,
@@ -30,13 +30,13 @@ from ..values import (
     describe,
     type_of,
 )
-from .registry import handles, handles_each, pure
+from .registry import handles, handles_each
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
 
-def _exactly(kind: type, value: Value) -> Any:
+def exactly(kind: type, value: Value) -> Any:
     if type(value) is not kind:
         raise Unsupported(f"a built-in method is called on {describe(value)}")
     return value
@@ -61,6 +61,7 @@ def _methods(name: str, *owners: type) -> list[Any]:
     return [getattr(owner, name) for owner in owners or (list, tuple, dict, OrderedDict)]
 
 
+_PROXIED = ("__getitem__", "__contains__", "__len__", "__iter__", "get", "keys", "values", "items")
 _MUTABLE, _DICTS = (list, dict, OrderedDict), (dict, OrderedDict)
 handles(*_methods("__len__"))(containers.length)
 handles(*_methods("__iter__"))(iteration.iterate)
@@ -117,7 +118,7 @@ def _new_tuple(t: Tracer, cls: Value, iterable: Value = (), /) -> Value:
     return instance
 
 
-def _in_batches(t: Tracer, iterable: Value) -> Iterable[tuple[Value, ...]]:
+def in_batches(t: Tracer, iterable: Value) -> Iterable[tuple[Value, ...]]:
     """An iterator may look at what it is filling, so its items arrive one at a time."""
     iterable = t.resolve(iterable)
     if type(iterable) is Instance and issubclass(iterable.cls, list):  # it may be the target
@@ -129,8 +130,8 @@ def _in_batches(t: Tracer, iterable: Value) -> Iterable[tuple[Value, ...]]:
 
 @handles(list.extend)
 def _extend(t: Tracer, target: Value, iterable: Value, /) -> None:
-    target = _exactly(ListValue, target)
-    for batch in _in_batches(t, iterable):
+    target = exactly(ListValue, target)
+    for batch in in_batches(t, iterable):
         containers.change_list(t, target, list.extend, batch)
 
 
@@ -140,12 +141,15 @@ def _change_list(t: Tracer, method: Any, target: Value, /, *args: Value) -> Valu
         raise WillRaise("append takes one argument")
     if method in (list.insert, list.pop) and args:
         args = (numbers.to_fixed_index(t, args[0]), *args[1:])
-    return containers.change_list(t, _exactly(ListValue, target), method, *args)
+    return containers.change_list(t, exactly(ListValue, target), method, *args)
 
 
 @handles(list.index, tuple.index)
-def _index(t: Tracer, sequence: Value, wanted: Value, /) -> Value:
-    for index, item in enumerate(containers.items(t, sequence)):
+def _index(t: Tracer, sequence: Value, wanted: Value, /, *bounds: Value) -> Value:
+    if len(bounds) > 2:
+        raise WillRaise("index is given too many arguments")
+    start, stop, *_ = *(numbers.to_fixed_index(t, bound) for bound in bounds), None, None
+    for index, item in [*enumerate(containers.items(t, sequence))][start:stop]:
         if operators.equal(t, item, wanted):
             return index
     raise WillRaise("the item is not in the sequence", ValueError)
@@ -158,7 +162,7 @@ def _count(t: Tracer, sequence: Value, wanted: Value, /) -> Value:
 
 @handles(list.remove)
 def _remove(t: Tracer, target: Value, wanted: Value, /) -> None:
-    containers.change_list(t, _exactly(ListValue, target), list.pop, _index(t, target, wanted))
+    containers.change_list(t, exactly(ListValue, target), list.pop, _index(t, target, wanted))
 
 
 # Dicts
@@ -166,7 +170,7 @@ def _remove(t: Tracer, target: Value, wanted: Value, /) -> None:
 handles(dict.copy)(lambda t, table, /: Table(containers.entries(t, table)))
 handles_each(
     *(method for name in ("keys", "values", "items") for method in _methods(name, *_DICTS))
-)(lambda t, method, table, /: TableView(_exactly(Table, table), method.__name__))
+)(lambda t, method, table, /: TableView(exactly(Table, table), method.__name__))
 
 
 @handles(OrderedDict.copy)
@@ -205,12 +209,12 @@ def _update(t: Tracer, table: Value, source: Value = (), /, **values: Value) -> 
         for pair in group:
             if len(pair) != 2:
                 raise WillRaise("a dict is filled from something that is not a pair")
-            containers.set_item(t, _exactly(Table, table), *pair)
+            containers.set_item(t, exactly(Table, table), *pair)
 
 
 @handles(dict.get)
 def _get(t: Tracer, table: Value, key: Value, default: Value = None, /) -> Value:
-    value = containers.find(t, _exactly(Table, table), key)
+    value = containers.find(t, exactly(Table, table), key)
     return default if value is MISSING else value
 
 
@@ -244,63 +248,18 @@ def _pop(t: Tracer, table: Value, key: Value, default: Value = MISSING, /) -> Va
 
 @handles(*_methods("clear", *_DICTS))
 def _clear(t: Tracer, table: Value, /) -> None:
-    t.journal.set(_exactly(Table, table), "entries", {})
+    if exactly(Table, table).source is not None:
+        let_go(*dict.values(table.source.value))
+    t.journal.set(table, "entries", {})
     t.journal.set(table, "complete", True)
     t.journal.set(table, "removals", table.removals + 1)
     t.journal.defer(table, "call", table.cls.clear, table)
 
 
-# Sets
-
-
-@handles(set)
-def _set(t: Tracer, iterable: Value = (), /) -> Value:
-    result = SetValue()
-    _update_set(t, result, iterable)
-    return result
-
-
-def _add_step(t: Tracer, target: Value, method: Any, argument: Any, is_set: bool = False) -> None:
-    history = _exactly(SetValue, target).history
-    t.journal.set(target, "history", (*history, (method, argument, is_set)))
-
-
-@handles_each(set.add, set.discard, set.remove)
-def _change_set(t: Tracer, method: Any, target: Value, item: Value, /) -> None:
-    if method is set.remove and not containers.contains(t, _exactly(SetValue, target), item):
-        raise containers.no_such_key(item)
-    _add_step(t, target, method, constants.key(t, item))
-
-
-@handles(set.update)
-def _update_set(t: Tracer, target: Value, iterable: Value, /) -> None:
-    target, iterable = _exactly(SetValue, target), t.resolve(iterable)
-    if type(iterable) is SetValue:
-        _add_step(t, target, set.update, iterable.history, is_set=True)
-    elif type(iterable) is frozenset:
-        _add_step(t, target, set.update, iterable)
-    elif type(iterable) is Table:  # Python sizes the set in advance for it, which changes its order
-        _add_step(t, target, _update_from_dict, tuple(containers.entries(t, iterable)))
-    elif issubclass(type_of(iterable), set | frozenset | dict):
-        raise Unsupported(f"a set is filled from {describe(iterable)}")
-    else:
-        for batch in _in_batches(t, iterable):
-            _add_step(t, target, set.update, tuple(constants.key(t, item) for item in batch))
-
-
-def _update_from_dict(target: set[Any], keys: tuple[Any, ...]) -> None:
-    target.update(dict.fromkeys(keys))
-
-
-@handles_each(set.union, set.intersection, set.difference, set.__ior__, set.__iand__, set.__isub__)
-def _combine_sets(t: Tracer, method: Any, target: Value, other: Value, /) -> Value:
-    history = _exactly(SetValue, t.resolve(other)).history
-    if not method.__name__.startswith("__i"):
-        original, target = _exactly(SetValue, target), SetValue()
-        target.history = original.history
-    _add_step(t, target, method, history, is_set=True)
-    return target
-
-
-handles(set.copy)(_set)
-pure(set.issubset, set.issuperset, set.isdisjoint)
+@handles_each(*(getattr(MappingProxyType, name) for name in _PROXIED))
+def _through_proxy(t: Tracer, method: Any, proxy: Value, /, *args: Value) -> Value:
+    if t.class_writes:  # it may be that class's `__dict__`
+        raise Unsupported("a read-only mapping is used after a class was changed")
+    mapping = t.guards.field(proxy.source, "mapping", object.__basicsize__)
+    table = exactly(Table, t.resolve(mapping))
+    return calls.call(t, getattr(dict, method.__name__), [table, *args])

@@ -34,7 +34,29 @@ if TYPE_CHECKING:
 _SUM_IS_COMPENSATED = sum([1e16, 1.0, -1e16]) == 1.0
 
 
-handles(iter)(lambda t, value, /: iteration.iterate(t, value))
+@handles(iter)
+def _iter(t: Tracer, value: Value, sentinel: Value = MISSING, /) -> Value:
+    if sentinel is MISSING:
+        return iteration.iterate(t, value)
+    return iteration.stand_in(t, stand_ins.until, type(iter(int, 0)), [value, sentinel])
+
+
+@handles(itertools.tee)
+def _tee(t: Tracer, iterable: Value, count: Value = 2, /) -> Value:
+    if not 0 < (count := numbers.to_fixed_index(t, count)) <= MAX_ITEMS:
+        raise Unsupported(f"tee is asked for {count} iterators")
+    shared, cls = [iteration.inner_iterator(t, iterable), ListValue(())], type(itertools.tee("")[0])
+    if type_of(shared[0]) is cls:  # Python would copy it, and leave it where it is
+        raise Unsupported("tee is given one of its own iterators")
+    return tuple(iteration.stand_in(t, stand_ins.branch, cls, shared) for _ in range(count))
+
+
+@handles_each(*stand_ins.FUNCTIONS)
+def _restated(t: Tracer, real: Any, /, *args: Value, **kwargs: Value) -> Value:
+    try:
+        return calls.call(t, t.guards.constant(stand_ins.FUNCTIONS[real]), [*args], kwargs)
+    except WillRaise:
+        raise Unsupported(f"{describe(real)} is given these arguments") from None
 
 
 @handles(range)

@@ -7,6 +7,7 @@ import contextlib
 import functools
 import sys
 import types
+import typing
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +38,7 @@ from ..values import (
     is_plain,
     type_of,
 )
-from .registry import handles, once_imported
+from .registry import handles, handles_each, once_imported
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -64,6 +65,8 @@ def _is_subclass(t: Tracer, cls: type, candidates: Value, check: str) -> bool:
         candidates = candidates.__args__
     if isinstance(candidates, tuple):
         return any(_is_subclass(t, cls, candidate, check) for candidate in candidates)
+    if type_of(candidates) is type(typing.Sequence):
+        candidates = t.resolve(attributes.require(t, candidates, "__origin__"))
     if not isinstance(candidates, type):
         raise Unsupported(f"{describe(candidates)} is used as a class")
     if is_static_type(cls) and is_static_type(candidates):
@@ -188,6 +191,15 @@ def _method(t: Tracer, function: Value, receiver: Value, /) -> Value:
     return Method(function, receiver)
 
 
+@handles(types.FunctionType.__get__)
+def _bind(t: Tracer, function: Value, instance: Value, owner: Value = MISSING, /) -> Value:
+    if not operators.is_same(t, instance, None):
+        return Method(function, instance)
+    if owner is MISSING or operators.is_same(t, owner, None):
+        raise WillRaise("a function is bound to nothing")
+    return function
+
+
 @handles(id)
 def _id(t: Tracer, value: Value, /) -> Value:
     if (source := t.inputs.origin(value)) is None:
@@ -277,3 +289,11 @@ def _namespace(t: Tracer, /, **values: Value) -> Value:
     for name, value in values.items():
         attributes.assign(t, instance, name, value)
     return instance
+
+
+@handles_each(types.SimpleNamespace.__eq__, types.SimpleNamespace.__ne__)
+def _compare_namespaces(t: Tracer, method: Any, a: Value, b: Value, /) -> Value:
+    if not issubclass(attributes.class_of(t, b), types.SimpleNamespace):
+        return NotImplemented
+    tables = (attributes.table_of(t, t.resolve(each)) for each in (a, b))
+    return operators.binary(t, "==" if method.__name__ == "__eq__" else "!=", *tables)

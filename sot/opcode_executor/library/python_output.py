@@ -10,7 +10,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
-from ..._errors import Handover, Unsupported, WillRaise
+from ..._errors import FirstUse, Unsupported, WillRaise
 from ..code import origin
 from ..protocols import attributes, calls, numbers, operators, text
 from ..values import Instance, Method, Table, Value, describe
@@ -195,7 +195,7 @@ def _get_logger(t: Tracer, name: Value = None) -> Value:
         raise WillRaise("a logger's name is not a string")
     logger = t.guards.call(_existing_logger, t.guards.constant(name))
     if t.guards.is_missing(logger):
-        raise Handover("a logger is made")
+        raise FirstUse("a logger is made")
     return logger
 
 

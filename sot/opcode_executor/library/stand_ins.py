@@ -1,11 +1,13 @@
-"""Iterators that are written in C, restated in Python so that they can be traced. They never run.
+"""What is written in C, restated in Python so that it can be traced. None of it ever runs.
 
-Each checks its arguments and begins its inputs at once, as the real one does, and only then
-returns a generator. Arguments that they refuse are left to the real one.
+An iterator checks its arguments and begins its inputs at once, as the real one does, and only
+then returns a generator. Arguments that they refuse are left to the real one.
 """
 
 # mypy: allow-untyped-defs, allow-untyped-calls
 
+import bisect
+import functools
 import itertools
 import operator
 from collections.abc import Callable
@@ -241,3 +243,39 @@ def _backwards(sequence, size):
 
 def backwards(sequence):
     return _backwards(sequence, len(sequence))
+
+
+def _calling(function, sentinel):
+    while sentinel not in [item := function()]:
+        yield item
+
+
+def until(function, sentinel):
+    _require(callable(function))
+    return _calling(function, sentinel)
+
+
+def branch(iterator, seen):
+    """One of `tee`'s iterators."""
+    for index in _counting(0, 1):
+        if index == len(seen):
+            if (item := next(iterator, _END)) is _END:
+                return
+            seen.append(item)
+        yield seen[index]
+
+
+def _bisect(goes_left, a, x, lo=0, hi=None, *, key=None):
+    hi = len(a) if hi is None else hi
+    _require(type(lo) is type(hi) is int and lo >= 0 and hi >= 0 and type(a) in (list, tuple))
+    while lo < hi:
+        middle = (lo + hi) // 2
+        item = a[middle] if key is None else key(a[middle])
+        lo, hi = (lo, middle) if goes_left(x, item) else (middle + 1, hi)
+    return lo
+
+
+FUNCTIONS = {
+    bisect.bisect_right: functools.partial(_bisect, lambda x, item: x < item),
+    bisect.bisect_left: functools.partial(_bisect, lambda x, item: not item < x),
+}

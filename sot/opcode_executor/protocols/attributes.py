@@ -5,9 +5,10 @@ from __future__ import annotations
 import collections
 import contextvars
 import functools
+import operator
 import threading
 import types
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
-from ..inputs import DESCRIPTORS
+from ..inputs import DESCRIPTORS, let_go
 from ..library import array_attributes, array_operators
 from ..values import (
     UNREAD,
@@ -39,9 +40,12 @@ if TYPE_CHECKING:
 # Built-in types that name the attribute hooks themselves, but with `object`'s behaviour.
 GENERIC_OWNERS = (
     *(object, tuple, list, dict, set, frozenset, int, float, str, BaseException),
-    *(types.SimpleNamespace, types.ModuleType, functools.partial),
+    *(types.SimpleNamespace, types.ModuleType, types.MappingProxyType, functools.partial),
     *(collections.defaultdict, collections.deque, contextvars.ContextVar),
 )
+_PARTS_OF_NUMBERS = {
+    name: operator.attrgetter(name) for name in ("real", "imag", "numerator", "denominator")
+}
 _CLASS_FIELDS = ("__name__", "__qualname__", "__module__", "__mro__", "__bases__")
 
 
@@ -78,10 +82,10 @@ def _is_generic(t: Tracer, cls: type, name: str) -> bool:
     if native.has_legacy_attributes(cls):
         raise Unsupported(f"the attributes of {cls.__name__} objects are computed in C")
     found = lookup(t, cls, name)
-    return type(found.value) is types.WrapperDescriptorType and (
-        t.guards.pin(found).__objclass__ in GENERIC_OWNERS
-        or (found.value.__objclass__ is threading.local and _is_per_thread(t, cls))
-    )
+    if type(found.value) is not types.WrapperDescriptorType or t.guards.pin(found).__name__ != name:
+        return False
+    owner = found.value.__objclass__
+    return owner in GENERIC_OWNERS or (owner is threading.local and _is_per_thread(t, cls))
 
 
 def _is_per_thread(t: Tracer, cls: type) -> bool:
@@ -156,20 +160,12 @@ def _get(t: Tracer, owner: Value, name: str) -> Value:
         raise Unsupported("a method of None is read")  # `__get__` cannot bind one
     if type(found) in (*DESCRIPTORS[:2], types.FunctionType) or name == "__class__":
         return special(t, owner, name)
-    if numbers.is_known(owner) and name in ("real", "imag"):
-        return numbers.compute(t, _real if name == "real" else _imaginary, owner)
+    if numbers.is_known(owner) and found is not MISSING and name in _PARTS_OF_NUMBERS:
+        return numbers.compute(t, _PARTS_OF_NUMBERS[name], owner)
     if found is MISSING and not constants.is_constant(owner):
         return MISSING
     real = constants.of(t, owner, specialise=False)
     return constants.fold(getattr, real, name) if hasattr(real, name) else MISSING
-
-
-def _real(number: Any) -> Any:
-    return number.real
-
-
-def _imaginary(number: Any) -> Any:
-    return number.imag
 
 
 def get_generic(t: Tracer, instance: Instance | Function, name: str) -> Value:
@@ -303,6 +299,8 @@ def assign_generic(t: Tracer, instance: Value, name: str, value: Value) -> None:
         offset = descriptors.slot_offset(t, found, instance)
         if deletes and get_generic(t, instance, name) is MISSING:
             raise WillRaise(f"{name} is not set", AttributeError)
+        if instance.source is not None:
+            let_go(native.read_field(instance.source.value, offset, None))
         t.journal.set(instance, "slots", {**instance.slots, offset: value})
         t.journal.defer(instance, "set field", instance, offset, value)
     else:

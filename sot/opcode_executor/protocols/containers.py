@@ -6,7 +6,7 @@ import operator
 import types
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast.guards import FIELD_OFFSETS, GuardOp
+from ..._cfast.guards import FIELD_OFFSETS, GuardOp, read_field
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
@@ -63,8 +63,11 @@ def read_cell(t: Tracer, cell: Cell) -> Value:
 
 
 def write_cell(t: Tracer, cell: Cell, value: Value) -> None:
+    offset = FIELD_OFFSETS["cell_contents"]
+    if cell.source is not None:
+        let_go(read_field(cell.source.value, offset, None))
     t.journal.set(cell, "contents", value)
-    t.journal.defer(cell, "set field", cell, FIELD_OFFSETS["cell_contents"], value)
+    t.journal.defer(cell, "set field", cell, offset, value)
 
 
 def _require_known_keys(table: Table) -> None:
@@ -199,6 +202,9 @@ def change_list(t: Tracer, target: ListValue, method: Any, *args: Value) -> Valu
     else:
         changed = list(items(t, target))
         result = rehearse(method, changed, *args)
+        if target.source is not None:
+            kept = set(map(id, changed))
+            let_go(*(x.value for x in items(t, target) if type(x) is Source and id(x) not in kept))
         t.journal.set(target, "items", tuple(changed))
     t.journal.defer(target, "call", method, target, *args)
     return result

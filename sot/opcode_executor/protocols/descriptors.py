@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import types
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from ..tracer import Tracer
 
 
+_LIKE_FUNCTIONS = (types.FunctionType, type(functools.cache(id)))
 _TUPLE_GETTER = type(vars(collections.namedtuple("Sample", "field"))["field"])
 
 
@@ -63,7 +65,7 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
     if kind is classmethod:
         if type(function := t.resolve(part(t, attribute, "__func__"))) is Function:
             return Method(function, cls)
-    elif kind is types.FunctionType or issubclass(kind, Wrapper) or is_cython_function(kind):
+    elif kind in _LIKE_FUNCTIONS or issubclass(kind, Wrapper) or is_cython_function(kind):
         return attribute if instance is UNREAD else Method(attribute, instance)
     elif kind in DESCRIPTORS[:2] and type(t.resolve(attribute)) is kind:
         if instance is UNREAD:

@@ -29,7 +29,7 @@ from ..values import (
     describe,
     type_of,
 )
-from . import attributes, calls, constants, containers, natives, numbers, text
+from . import attributes, calls, constants, containers, natives, numbers, sets, text
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -76,6 +76,7 @@ _SET_METHODS = {
     "__or__": (set.union, set.__ior__),
     "__and__": (set.intersection, set.__iand__),
     "__sub__": (set.difference, set.__isub__),
+    "__xor__": (set.symmetric_difference, set.__ixor__),
 }
 _SINGLETONS = (None, True, False, ..., NotImplemented)
 _SHARED_AT_WILL = (int, float, complex, str, bytes, tuple, frozenset, slice, np.generic)
@@ -156,6 +157,11 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     if type(a) is str and found.function is operator.mod:
         return text.render(t, operator.mod, a, b)
     b = t.resolve(b)
+    if sets.is_set(a) and sets.is_set(b):
+        if type(a) is type(b) is SetValue and found.method in _SET_METHODS:
+            return calls.call(t, _SET_METHODS[found.method][found.in_place is not None], [a, b])
+        if not found.in_place:
+            return sets.compute(t, found.function, a, b)
     if isinstance(a, Instance) or isinstance(b, Instance):
         return _dispatch(t, found, a, b)
     if array_operators.is_numpy(a) or array_operators.is_numpy(b):
@@ -230,8 +236,6 @@ def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
         merged = a if found.in_place else calls.call(t, dict.copy, [a])
         calls.call(t, dict.update, [merged, b])
         return merged
-    if type(a) is type(b) is SetValue and found.method in _SET_METHODS:
-        return calls.call(t, _SET_METHODS[found.method][found.in_place is not None], [a, b])
     if found.function is operator.mul and numbers.is_index(a):
         a, b, found = b, a, _OPERATORS["*"]
     if not isinstance(a, tuple | ListValue):

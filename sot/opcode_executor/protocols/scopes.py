@@ -8,7 +8,7 @@ import types
 from typing import TYPE_CHECKING
 
 from ..._cfast.instructions import MISSING
-from ..._errors import Handover, Unsupported, WillRaise
+from ..._errors import FirstUse, Unsupported, WillRaise
 from ..values import Function, Table, Value, type_of
 from . import attributes, constants, containers, operators
 
@@ -49,7 +49,7 @@ def _loaded_module(t: Tracer, name: str) -> Value:
             return module
     # Python loads a module once, after which the guard on its absence makes way for a new trace.
     is_optional = any(frame.code.has_except(frame.position) for frame in t.frames)
-    raise (Handover if module is MISSING and not is_optional else Unsupported)(
+    raise (FirstUse if module is MISSING and not is_optional else Unsupported)(
         f"{name} is imported"
     )
 
