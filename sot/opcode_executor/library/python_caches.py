@@ -86,9 +86,14 @@ def _by_weak_key(t: Tracer, cache: Value, key: Value, /) -> Value:
     table = t.resolve(attributes.require(t, cache, "data"))
     if not isinstance(key := t.resolve(key), type) or type(table) is not Table or not table.source:
         raise Unsupported(f"{describe(key)} is used as a weak key")
-    if table.entries or table.removals:
-        raise FirstUse("a cache is emptied")
+    if table.changed:
+        _empty(t, cache)
     return _hit(t, table.source, t.guards.call(weakref.ref, t.inputs.source_of(key)))
+
+
+@handles(weakref.WeakKeyDictionary.popitem)
+def _empty(t: Tracer, cache: Value, /) -> None:
+    raise FirstUse("a cache is emptied")
 
 
 handles(abc.get_cache_token)(lambda t, /: t.guards.call(abc.get_cache_token))
