@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -179,14 +180,16 @@ class Join:
 
     def items(self, elements: list[Any]) -> Items:
         """Stands for any number of values like these."""
-        element = elements[0]
-        for other in elements:
-            if not (isinstance(other, Tensor) or is_number(other)):
-                raise Mismatch(f"gains {self._describe(other)}, not a tensor or a number, in")
-            if isinstance(other, Tensor) != isinstance(element, Tensor):
-                raise self._mismatch("structure", element, other)
-            element = self.stand_in(element, other)
-        return Items(self.trace, element)
+        return Items(self.trace, functools.reduce(self._element, elements, elements[0]))
+
+    def _element(self, a: Any, b: Any) -> Any:
+        if type(a) is type(b) is tuple and len(a) == len(b):
+            return tuple(map(self._element, a, b))
+        if not (isinstance(b, Tensor) or is_number(b) or type(b) is tuple):
+            raise Mismatch(f"gains {self._describe(b)}, not a tensor or a number, in")
+        if tuple in (type(a), type(b)) or isinstance(a, Tensor) != isinstance(b, Tensor):
+            raise self._mismatch("structure", a, b)
+        return self.stand_in(a, b)
 
     def stand_in(self, a: Any, b: Any, may_widen: bool = False) -> Any:
         """A new tensor or number, of a type that suits both."""
@@ -229,16 +232,15 @@ class Join:
 
 def handed_over(trace: Trace, value: Any, joined: Any) -> Any:
     """The operand by which a path gives one side of a pair. It may add steps to the region."""
-    builder = trace
     if value is MISSING:
         return None
     if isinstance(joined, Items):
-        return pack(builder, value if isinstance(value, list) else [value])
+        return pack(trace, value if isinstance(value, list) else [value])
     if is_number(value) and isinstance(joined, Tensor):
-        dtype, shape = builder.type_of(joined)
+        dtype, shape = trace.type_of(joined)
         sizes = tuple(1 if size is None else size for size in shape)
-        return builder.compute("library", "sot.full", (sizes, value, dtype), {})
-    return builder.operand(value)
+        return trace.compute("library", "sot.full", (sizes, value, dtype), {})
+    return trace.operand(value)
 
 
 def _can_hold(kind: TensorType, number: type) -> bool:

@@ -16,12 +16,12 @@ from ..program.placeholders import StandIn
 def refuse_list_use(*_: Any) -> NoReturn:
     raise refusal(
         "the length of this list depends on a tensor, and one program cannot use it this way:",
-        "Use append, extend, len, an index, a `for` statement, sum, sot.stack or sot.concat",
+        "Use append, pop, len, an index, `for`, sum, sot.stack or sot.concat",
     )
 
 
 class Items(StandIn):
-    """At run time, a tuple of tensors or numbers that are like `element`."""
+    """At run time, a tuple of tensors, numbers or tuples that are like `element`."""
 
     def __init__(self, builder: Builder, element: Any) -> None:
         self.builder, self.value, self.element = builder, builder.new_value(), element

@@ -6,7 +6,7 @@ which that depends on a tensor, the rest is one region.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..program.errors import refusal, user_place
@@ -106,6 +106,18 @@ class Loop:
         return self.flow.branch(self.ran_out, means_onward=True)
 
 
+def collected(iterable: Any, comprehension: Callable[[Any], Any]) -> Any:
+    """`comprehension(iterable)`. If the length is traced, it is a loop that fills a list."""
+    if as_sequence(iterable) is None:
+        return comprehension(iterable)
+    results: list[Any] = []
+    loop = Loop(Flow(lambda: (results, comprehension)))
+    for item in loop.over(iterable):
+        results.extend(comprehension((item,)))
+    loop.end()
+    return results
+
+
 class _Region:
     """Traces the body until what a turn changes has the types with which it began.
 
@@ -167,6 +179,8 @@ class _Region:
 
     def _type(self, value: Any) -> Any:
         element = element_of(value)
+        if type(element) is tuple:
+            return tuple(map(self._type, element))
         is_tensor = isinstance(element, Tensor)
         kind = self.trace.type_of(element) if is_tensor else widest_kind(element)
         return (

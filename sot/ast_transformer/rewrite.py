@@ -21,6 +21,7 @@ from typing import Any, TypeVar
 
 RUNTIME = "_sot"
 _FLOW = "_sot_flow"
+_ITEMS = "_sot_items"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _READ_THE_FRAME = frozenset({"locals", "vars", "dir", "eval", "exec"})
 
@@ -317,9 +318,18 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
-        if isinstance(node.ctx, ast.Load):
-            node.value = _ask(node.value, RUNTIME, "indexable", node.value)
+        node.value = _ask(node.value, RUNTIME, "indexable", node.value)
         return node
+
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> ast.AST:
+        can_wait = _can_wait([node])
+        self.generic_visit(node)
+        if not can_wait:
+            return node
+        iterable, node.generators[0].iter = node.generators[0].iter, _name(_ITEMS)
+        return _ask(node, RUNTIME, "collected", iterable, _lambda(node, _ITEMS))
+
+    visit_GeneratorExp = visit_ListComp
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
         self.generic_visit(node)

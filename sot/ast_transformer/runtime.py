@@ -9,17 +9,20 @@ from collections.abc import Callable
 from typing import Any
 
 from .._cfast.guards import class_attribute
+from ..nn.layer import Layer
+from ..program.errors import is_ours
 from ..program.library import as_library
 from ..program.numbers import Number
 from ..tensor.core import Tensor
+from .deferred import at_once
+from .editing import indexable, list_method
 from .flow import Flow, choose, truth
-from .loops import Loop
-from .sequences import check_list_method, indexable
+from .loops import Loop, collected
 from .substitutes import SUBSTITUTES
 from .text import shown
 from .trace import current_trace
 
-__all__ = ["AssertionError", "Flow", "Loop", "choose", "indexable", "shown", "truth"]
+__all__ = ["AssertionError", "Flow", "Loop", "choose", "collected", "indexable", "shown", "truth"]
 
 Later = Callable[[], Any]
 
@@ -38,16 +41,33 @@ def callee(function: Any) -> Any:
     if cls is functools.partial:
         return functools.partial(callee(function.func), *function.args, **function.keywords)
     if cls is types.BuiltinMethodType and type(function.__self__) is list:
-        check_list_method(function)
+        return list_method(function)
     if cls is types.BuiltinMethodType and function.__name__ == "format":
         return functools.partial(_formatting, function)
     if (plain := trace.wrappers.unwrap(function)) is not function:
         trace.add_root(getattr(plain, "__self__", plain))  # no path leads through a wrapper
         return callee(plain)
     call = class_attribute(cls, "__call__", None)
-    if type(call) is types.FunctionType and not isinstance(function, type):
+    if isinstance(function, type):
+        return _constructor(function) if call is type.__call__ else function
+    if type(call) is types.FunctionType:
         return types.MethodType(trace.converted(call), function)
     return function
+
+
+def _constructor(cls: Any) -> Any:
+    initialise = class_attribute(cls, "__init__", None)
+    if type(initialise) is not types.FunctionType:
+        return cls
+    if is_ours(initialise.__code__.co_filename):
+        return functools.partial(at_once, cls) if issubclass(cls, Layer) else cls
+
+    def construct(*args: Any, **kwargs: Any) -> Any:
+        if isinstance(instance := cls.__new__(cls, *args, **kwargs), cls):
+            callee(instance.__init__)(*args, **kwargs)
+        return instance
+
+    return construct
 
 
 def _formatting(method: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -6,14 +6,13 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ..nn import Layer
 from ..program.builder import current_builder, needed_builder
 from ..program.errors import refusal
 from ..program.numbers import Number, widest_kind
 from ..tensor.core import Tensor
 from .flow import choose
 from .joining import ADVICE, Join, Mismatch
-from .lists import Items, element_of, has_items, length_of, pack, refuse_list_use
+from .lists import Items, element_of, has_items, length_of, pack
 from .state import Snapshot
 from .trace import needed_trace
 
@@ -118,24 +117,36 @@ def all_of(items: list[Any]) -> Items:
         raise refusal(f"the item {mismatch} a list that the program reads:", ADVICE) from None
 
 
+def is_fixed(items: list[Any], index: int | Number) -> bool:
+    """Whether the index stands for the same item of this list in every run."""
+    if isinstance(index, Number):
+        return False
+    return not has_items(items[index:] if index < 0 else items[: index + 1])
+
+
 def select(items: Any, index: Any) -> Any:
     """`items[index]`, where the index or the length is traced."""
     if isinstance(index, slice):
         return _select_many(list(items), index)
     builder, index, items = needed_builder(), as_int(index), list(items)
-    if not isinstance(index, Number):
-        passed = items[index:] if index < 0 else items[: index + 1]
-        if not has_items(passed):
-            return items[index]
+    if is_fixed(items, index):
+        return items[index]
     if not items:
         raise IndexError("list index out of range")
     if all(type(item) is tuple and len(item) == len(items[0]) for item in items):
         return tuple(select(column, index) for column in zip(*items, strict=True))
     if all(not isinstance(item, Items) and callable(item) for item in items):
         return _Choice(items, builder.number("getitem", tuple(range(len(items))), index, kind=int))
-    element = all_of(items).element
-    builder.define(builder.operand(element), pack(builder, items), index, function="getitem")
-    return element
+    return _item_like(all_of(items).element, pack(builder, items), index)
+
+
+def _item_like(element: Any, packed: Any, index: Any) -> Any:
+    builder = needed_builder()
+    if type(element) is not tuple:
+        builder.define(builder.operand(element), packed, index, function="getitem")
+        return element
+    parts = builder.compute("getitem", packed, index)
+    return tuple(_item_like(part, parts, position) for position, part in enumerate(element))
 
 
 def _select_many(items: list[Any], part: slice) -> list[Any]:
@@ -161,26 +172,3 @@ class _Choice:
             return choose(earlier, lambda: among(low, middle), lambda: among(middle, high))
 
         return among(0, len(self._options))
-
-
-class _Indexable:
-    def __init__(self, items: Any) -> None:
-        self.items = items
-
-    def __getitem__(self, index: Any) -> Any:
-        bounds = (index.start, index.stop, index.step) if type(index) is slice else (index,)
-        if has_items(self.items) or any(isinstance(bound, Tensor | Number) for bound in bounds):
-            return select(self.items, index)
-        return self.items[index]
-
-
-def indexable(value: Any) -> Any:
-    is_sequence = isinstance(value, list | tuple) or (
-        isinstance(value, Layer) and hasattr(type(value), "__len__")
-    )
-    return _Indexable(value) if is_sequence and current_builder() else value
-
-
-def check_list_method(method: Any) -> None:
-    if method.__name__ not in ("append", "extend", "clear", "copy") and has_items(method.__self__):
-        refuse_list_use()

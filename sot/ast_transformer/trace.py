@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import inspect
 import types
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple, NoReturn
@@ -19,6 +20,8 @@ from .lists import has_items, pack
 from .state import Holder, Snapshot, globals_of, has_state, is_standard, names_in
 
 _MAX_NESTING = 100
+_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_MODELS = ("sot.nn.", "sot.vision.", "sot.static.nn")  # which call the user's code
 _UNJOINABLE = (set, collections.deque, bytearray, np.ndarray, Iterator)
 
 
@@ -192,16 +195,11 @@ class Trace(Builder):
         return self.compute("join", tuple(pieces))
 
 
-_ASYNC = 0x80 | 0x200  # the flags of a coroutine's code and of an asynchronous generator's
-
-
 def _may_branch(function: types.FunctionType) -> bool:
     """Libraries' own functions are called as they are, unless they go on to call the user's."""
-    module = function.__globals__.get("__name__")
+    module = str(function.__globals__.get("__name__"))
     if is_ours(function.__code__.co_filename):
-        if str(module).startswith(("sot.nn.", "sot.vision.")) and not str(module).startswith(
-            "sot.nn.functional"
-        ):
+        if module.startswith(_MODELS) and not module.startswith("sot.nn.functional"):
             return True
     elif not is_standard(module):
         return True

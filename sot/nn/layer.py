@@ -27,12 +27,20 @@ def _joined(prefix: str, name: str) -> str:
 
 class Layer:
     __module__ = "sot.nn"
+    _scope = "layer"
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._scope = re.sub(
+            r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__
+        ).lower()
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(self).__name__)
+        # Models make layers such as ReLU within `forward`, so all this has to be easy to trace.
         self.training = True
         self._hooks: Hooks | None = None
-        self._full_name = names.generate(name_scope or words.lower())
+        scope = name_scope or self._scope
+        self._numbered = scope, names.next_number(scope)
         self._dtype = dtype or get_default_dtype()
         self._saved_buffers: set[str] = set()
 
@@ -59,7 +67,7 @@ class Layer:
         return HookHandle(self._hooks.after, hook, prepend, with_kwargs)
 
     def full_name(self) -> str:
-        return self._full_name
+        return "{}_{}".format(*self._numbered)
 
     def create_parameter(
         self,
@@ -72,7 +80,7 @@ class Layer:
         """A new parameter, or None if `attr` is False."""
         if attr is False:
             return None
-        name = names.generate(f"{self._full_name}.{'b' if is_bias else 'w'}")
+        name = names.generate(f"{self.full_name()}.{'b' if is_bias else 'w'}")
         dtype = dtype or self._dtype
         return create_parameter(shape, dtype, name, attr, is_bias, default_initializer)
 

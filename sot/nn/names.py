@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
-import itertools
 from collections.abc import Iterator
 
-_scopes: list[dict[str, Iterator[int]]] = [collections.defaultdict(itertools.count)]
+_counts: dict[str, int] = {}
+
+
+def next_number(key: str) -> int:
+    number = _counts.get(key, 0)
+    _counts[key] = number + 1
+    return number
 
 
 def generate(key: str) -> str:
-    return f"{key}_{next(_scopes[-1][key])}"
+    return f"{key}_{next_number(key)}"
 
 
 @contextlib.contextmanager
 def guard() -> Iterator[None]:
     """Count from 0 again, so that a model built twice has the same names twice."""
-    _scopes.append(collections.defaultdict(itertools.count))
+    before = _counts.copy()
+    _counts.clear()
     try:
         yield
     finally:
-        _scopes.pop()
+        _counts.clear()
+        _counts.update(before)

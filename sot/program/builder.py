@@ -26,6 +26,7 @@ from .steps import Compute, Operation, Place, Step, TensorType, Value, substitut
 
 # Stands for a string of the program's within one of Python's. Noncharacters are for such use.
 MARK = re.compile("\ufdd0([0-9]+)\ufdd1")
+_MAX_LISTED = 64
 _KINDS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 
 
@@ -40,9 +41,7 @@ class Builder(Recorder):
         self.has_read_stop_gradient = False
         self.refusal: str | None = None  # the first, even if somebody caught it
         self.data_refusals = 0
-        self.has_goodwill = (
-            False  # whether unknown ints are guessed to equal what they are tested for
-        )
+        self.has_goodwill = False  # unknown ints are guessed to equal what they are tested for
         self._twins: dict[int, Placeholder] = {}  # of the real tensors
         self._homes: list[list[Step]] = []  # the region of each value
 
@@ -140,9 +139,9 @@ class Builder(Recorder):
     def compute(self, function: str, *inputs: Any) -> Value:
         return self.define(self.new_value(), *inputs, function=function)
 
-    def define_by_library(self, result: Any, name: str, *args: Any) -> Any:
+    def define_by_library(self, result: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Let a stand-in be the result of a tensor function that Python calls between blocks."""
-        self.define(self.value_of(result), name, args, {}, self.grad_mode, function="library")
+        self.define(self.value_of(result), name, args, kwargs, self.grad_mode, function="library")
         return result
 
     @property
@@ -243,6 +242,8 @@ class Builder(Recorder):
     def read(self, tensor: Any, how: str) -> Any:
         if how == "item":
             return self.number("item", tensor, kind=_KINDS[tensor._dtype.kind])
+        if how == "tolist" and type(size := tensor._array.size) is int and size <= _MAX_LISTED:
+            return [row.tolist() for row in tensor] if tensor.ndim else tensor.item()
         if how == "__index__":
             return self.number("index", tensor, kind=int)
         if how == "nonzero":

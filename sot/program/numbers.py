@@ -78,7 +78,8 @@ class Number(Symbolic):
         builder.compute("expect", builder.truth(self), guess)
         return guess
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        self.builder.data_refusals += 1
         raise refusal(
             "this needs a number that is only known when the program runs:",
             "Use it only in arithmetic, in tensor operations and as an index",

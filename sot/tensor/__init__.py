@@ -1,1 +1,18 @@
-"""`Tensor`: its functions, views and versions, the tape, and how it enters a graph."""
+"""`Tensor`, its tape and its functions. As in Paddle, each function is also a name here."""
+
+import typing as _typing
+
+
+def __getattr__(name: str) -> _typing.Any:
+    import importlib.util
+
+    # A submodule that is being imported is looked for here first.
+    if name.isidentifier() and name[0] != "_" and not importlib.util.find_spec(f"{__name__}.{name}"):
+        importlib.import_module(f"{__name__}.methods")
+        from .functions.creation import fill_constant
+        from .functions.registry import FUNCTIONS
+
+        globals().update(FUNCTIONS, fill_constant=fill_constant)
+        if name in globals():
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

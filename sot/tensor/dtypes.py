@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import types
 from typing import Any
 
@@ -67,14 +68,32 @@ def set_default_dtype(d: Any) -> None:
     _defaults.dtype = chosen
 
 
-def finfo(dtype: Any) -> types.SimpleNamespace:
-    """The limits of a floating-point dtype, as Python numbers."""
-    info = np.finfo(numpy_dtype(dtype))
-    names = "min", "max", "eps", "tiny", "smallest_normal", "resolution"
-    limits = {name: float(getattr(info, name)) for name in names}
-    return types.SimpleNamespace(**limits, bits=info.bits, dtype=info.dtype.name)
+class _Limits(Permanent):
+    """Of a dtype, as Python numbers."""
+
+    def __init__(self, info: Any, kind: type, *names: str) -> None:
+        vars(self).update({name: kind(getattr(info, name)) for name in ("min", "max", *names)})
+        self.bits, self.dtype = info.bits, info.dtype.name
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in vars(self).items())
 
 
-def iinfo(dtype: Any) -> types.SimpleNamespace:
-    info = np.iinfo(numpy_dtype(dtype))
-    return types.SimpleNamespace(min=info.min, max=info.max, bits=info.bits, dtype=info.dtype.name)
+@functools.cache
+def _float_limits(dtype: DType) -> _Limits:
+    return _Limits(np.finfo(dtype), float, "eps", "tiny", "smallest_normal", "resolution")
+
+
+@functools.cache
+def _int_limits(dtype: DType) -> _Limits:
+    return _Limits(np.iinfo(dtype), int)
+
+
+def finfo(dtype: Any) -> Any:
+    """The `min`, `max`, `eps`, `tiny`, `resolution` and `bits` of a floating-point dtype."""
+    return _float_limits(numpy_dtype(dtype))
+
+
+def iinfo(dtype: Any) -> Any:
+    """The `min`, `max` and `bits` of an int dtype."""
+    return _int_limits(numpy_dtype(dtype))

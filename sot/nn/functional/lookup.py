@@ -60,7 +60,7 @@ def _uses(ids: Tensor, weight: Tensor) -> Tensor:
 
 def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
     """float32, with one more axis. By default there are just enough classes."""
-    classes = int(x.max()) + 1 if num_classes == -1 else integer(num_classes)
+    classes = integer(x.max()) + 1 if num_classes == -1 else integer(num_classes)
     return softmax.one_hot(x, classes=classes, dtype=FLOAT32)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from ...ops.tensor import elementwise
 from ...ops.tensor.elementwise import maximum
 from ...ops.tensor.neural import norms
 from ...ops.tensor.writes import overwrite
@@ -161,7 +162,8 @@ def normalize(
 
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
     product = x1 * x2
-    first, second = (vector_norm(x.expand(product.shape), 2, axis, False) for x in (x1, x2))
+    stretched = (elementwise.expand(x, shape=product._dims) for x in (x1, x2))
+    first, second = (vector_norm(x, 2, axis, False) for x in stretched)
     return product.sum(axis) / maximum(first * second, operand(eps))
 
 

@@ -16,18 +16,23 @@ from ...ops.tensor.layout import own_copy
 from ...tensor.autograd import modes
 from ...tensor.core import Size, Tensor
 from ...tensor.dtypes import BY_NUMPY, Permanent
-from ...tensor.functions import conversion, protocols
+from ...tensor.functions import conversion, creation, indexing, protocols
+from ...tensor.operators import OPERATORS
 from ...tensor.state import state, switched_to
 from ...tensor.tracing.ending import Ending
 from ...tensor.tracing.plans import Reader
-from ...tensor.tracing.recording import Recording, Traced
+from ...tensor.tracing.recording import Traced
 from ...tensor.tracing.symbols import Dim, Scalar
 from ..library.registry import handles
 from ..protocols import calls, constants, containers, iteration, operators
 from ..values import Function, Instance, ListValue, Method, Number, Value, describe, type_of
+from .sizes import SizeFollowing
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
+
+# These treat an array as they do the tensor that is made of it.
+_TAKING_ARRAYS = {*OPERATORS.values(), indexing.__getitem__, indexing.__setitem__, creation.assign}
 
 
 class Bridge:
@@ -35,7 +40,7 @@ class Bridge:
 
     def __init__(self, t: Tracer) -> None:
         self.t = t
-        self.recording = Recording(Reader(t.graph, t.guards, t.history), self._before_change)
+        self.recording = SizeFollowing(Reader(t.graph, t.guards, t.history), self._before_change)
         self.switched: bool | None = None  # what the traced code made of the grad mode
         self._values: dict[int, tuple[Traced, Value]] = {}
 
@@ -155,6 +160,10 @@ def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Val
         return _to_numpy(bridge, args[0])
     elif real is protocols.size and _is_loading_a_method(t):
         return Method(t.guards.constant(protocols.size_along), args[0])
+    elif real is vars(Tensor)["inplace_version"].fget:
+        real = vars(Traced)["inplace_version"].fget
+    elif real in _TAKING_ARRAYS:
+        args = [_without_arrays(bridge, arg) for arg in args]
     any_float = getattr(real, "_takes_any_float", False)
     return bridge.run(
         real,
@@ -173,6 +182,14 @@ def _from_numpy(bridge: Bridge, array: Array) -> Value:
     if array.dtype not in BY_NUMPY or array.dtype.char == "q":
         raise Unsupported(f"an array of {array.dtype} becomes a tensor")
     return bridge.simulated(bridge.recording.wrap(array.view(array.shape, array.strides)))
+
+
+def _without_arrays(bridge: Bridge, value: Value) -> Value:
+    if type(value := bridge.t.resolve(value)) is tuple:
+        return tuple(_without_arrays(bridge, part) for part in value)
+    if not isinstance(value, Array) or value.is_scalar:
+        return value
+    return bridge.run(conversion.to_tensor, [bridge.real(_from_numpy(bridge, value))], {})
 
 
 def _to_numpy(bridge: Bridge, tensor: Value) -> Array:

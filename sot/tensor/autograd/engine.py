@@ -120,7 +120,7 @@ def backward(outputs: Sequence[Any], gradients: Sequence[Any], retain_graph: boo
         state.grad_enabled = was_enabled
 
 
-def _listed(given: Any, what: str, optional: bool = False) -> list[Any]:
+def listed(given: Any, what: str, optional: bool = False) -> list[Any]:
     items = list(given) if isinstance(given, list | tuple) else [given]
     for item in items:
         if not (isinstance(item, tensors.TensorBase) or (optional and item is None)):
@@ -130,9 +130,9 @@ def _listed(given: Any, what: str, optional: bool = False) -> list[Any]:
 
 def backward_from(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
     """`Tensor.backward`, from several tensors at once."""
-    outputs = _listed(tensors, "tensors")
+    outputs = listed(tensors, "tensors")
     given = [None] * len(outputs) if grad_tensors is None else grad_tensors
-    backward(outputs, _listed(given, "grad_tensors", optional=True), retain_graph)
+    backward(outputs, listed(given, "grad_tensors", optional=True), retain_graph)
 
 
 def grad(
@@ -149,16 +149,16 @@ def grad(
     refuse_recording("`grad` is called")
     if not only_inputs:
         raise ValueError("only_inputs=False is not supported; call backward() instead")
-    outputs = _listed(outputs, "outputs")
+    outputs = listed(outputs, "outputs")
     given = [None] * len(outputs) if grad_outputs is None else grad_outputs
     goals, blocked = (
-        [(node := history.edge(x)) and node.resolve() for x in _listed(tensors, what)]
+        [(node := history.edge(x)) and node.resolve() for x in listed(tensors, what)]
         for tensors, what in ((inputs, "inputs"), (no_grad_vars or [], "no_grad_vars"))
     )
     was_enabled, state.grad_enabled = state.grad_enabled, bool(create_graph)
     try:
         run = Pass(create_graph if retain_graph is None else retain_graph, create_graph)
-        run.seed(outputs, _listed(given, "grad_outputs", optional=True))
+        run.seed(outputs, listed(given, "grad_outputs", optional=True))
         run.aim(goals, blocked)
         found = run.found
         run.run()

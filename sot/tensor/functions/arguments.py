@@ -71,7 +71,10 @@ def shape_and_dtype(arguments: tuple[Any, ...], shape: Any, dtype: Any) -> tuple
 
 def axis_of(name: str, x: Tensor, axis: Any, added: int = 0) -> int:
     """Counted from the front, among the axes of `x` and `added` more."""
-    axis, count = operator.index(axis), len(x._array.shape) + added or 1
+    axis, count = (
+        axis if type(axis) is int else operator.index(integer(axis)),
+        len(x._array.shape) + added or 1,
+    )
     if not -count <= axis < count:
         raise ValueError(f"{name}: there is no axis {axis}; {describe(x)}")
     return axis % count

@@ -98,6 +98,8 @@ def __reduce__(x: Tensor) -> tuple[Any, ...]:
 @method
 def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
     """A leaf with its own memory."""
+    if state.recorder is not None:
+        return requires_grad_(x.detach().clone(), not x.stop_gradient)  # type: ignore[no-any-return]
     twin = memo[id(x)] = rebuild(*__reduce__(x)[1])
     vars(twin).update(copy.deepcopy(vars(x), memo))
     return twin

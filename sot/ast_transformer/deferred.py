@@ -1,0 +1,86 @@
+"""Calls that no operation stands for. Python makes them when the program runs, or once before."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ..nn.layer import Layer
+from ..nn.parameter import create_parameter
+from ..program.errors import refusal
+from ..program.library import results_like
+from ..program.steps import Value
+from ..tensor import random
+from ..tensor.autograd import engine
+from ..tensor.autograd.pylayer import PyLayer, PyLayerContext
+from ..tensor.core import Tensor
+from ..tensor.state import state, switched_to
+from .state import Snapshot
+from .substitutes import instead_of
+from .trace import needed_trace
+
+
+def _later(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Value:
+    trace = needed_trace()
+    return trace.compute("call", function, *trace.built((args, kwargs)), trace.grad_mode)
+
+
+@instead_of(create_parameter, Layer.create_parameter)
+def at_once(original: Any, *args: Any, **kwargs: Any) -> Any:
+    """What makes parameters runs for real, while tracing. Every call then uses the same ones."""
+    with switched_to(None, state.grad_enabled):
+        return original(*args, **kwargs)
+
+
+@instead_of(PyLayer.apply.__func__)  # type: ignore[attr-defined]
+def _(original: Any, cls: Any, *args: Any, **kwargs: Any) -> Any:
+    """Tracing its `forward` only gives the types."""
+    trace = needed_trace()
+    with trace.reopened([]), switched_to(trace, False):
+        like = trace.runtime.callee(cls.forward)(PyLayerContext(), *args, **kwargs)
+    call = _later(cls.apply, *args, **kwargs)
+    return results_like(trace, call, like, stop_gradient=not state.grad_enabled)
+
+
+@instead_of(engine.grad)
+def _(original: Any, *args: Any, **kwargs: Any) -> list[Tensor]:
+    trace, given = needed_trace(), inspect.signature(original).bind(*args, **kwargs).arguments
+    inputs, call = engine.listed(given["inputs"], "inputs"), _later(original, *args, **kwargs)
+    results = [trace.either(x, x) for x in inputs]
+    for position, result in enumerate(results):
+        result._stop_gradient = not given.get("create_graph")
+        trace.define(trace.value_of(result), call, position, function="getitem")
+        if given.get("allow_unused"):
+            trace.optional[id(result)] = result
+    return results
+
+
+@instead_of(Tensor.backward, Tensor.retain_grads, engine.backward_from)
+def _(original: Any, *args: Any, **kwargs: Any) -> None:
+    _later(original, *args, **kwargs)
+
+
+@instead_of(random.seed)
+def _(original: Any, *args: Any, **kwargs: Any) -> random.Generator:
+    _later(original, *args, **kwargs)
+    return random.Generator()
+
+
+class _HookHandle:
+    def __init__(self, real: Value) -> None:
+        self._real = real
+
+    def remove(self) -> Any:
+        removed = _later(engine.HookHandle.remove, self._real)
+        return needed_trace().new_number(bool, removed)
+
+
+@instead_of(Tensor.register_hook)
+def _(original: Any, tensor: Tensor, hook: Any) -> _HookHandle:
+    trace = needed_trace()
+    reached = Snapshot([hook]).holders.values()
+    if any(trace.is_stand_in(x) for _, contents in reached for x in contents.values()):
+        reason = "this hook refers to a traced value, which is gone by the time of backward:"
+        raise refusal(reason, "Write a PyLayer that saves the value")
+    return _HookHandle(_later(original, tensor, hook))

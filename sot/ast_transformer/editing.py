@@ -1,0 +1,100 @@
+"""Reading and changing a list, where its length or the index is only known at run time."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ..nn import Layer
+from ..program.builder import current_builder, needed_builder
+from ..program.numbers import Number
+from ..tensor.core import Tensor
+from .lists import has_items, length_of, pack, refuse_list_use
+from .sequences import all_of, as_int, is_fixed, select
+
+
+def _is_traced(items: Any, index: Any) -> bool:
+    bounds = (index.start, index.stop, index.step) if type(index) is slice else (index,)
+    return has_items(items) or any(isinstance(bound, Tensor | Number) for bound in bounds)
+
+
+def _splice(items: list[Any], start: Any, stop: Any, new: list[Any]) -> None:
+    """`items[start:stop] = new`, as the program will do it."""
+    builder, whole = needed_builder(), all_of(items + new)
+    packed = pack(builder, items)
+    head, tail = (builder.compute("getitem", packed, x) for x in (slice(start), slice(stop, None)))
+    head = builder.compute("concatenate", head, pack(builder, new))
+    builder.define(whole.value, head, tail, function="concatenate")
+    items[:] = [whole]
+
+
+def _replace(items: list[Any], index: Any, new: list[Any]) -> None:
+    """Put these in the place of one item."""
+    if type(items) is not list or type(index) is slice:
+        refuse_list_use()
+    if is_fixed(items, index := as_int(index)):
+        position = range(len(items))[index]
+        items[position : position + 1] = new
+    else:
+        position = needed_builder().number("position", index, length_of(items), kind=int)
+        _splice(items, position, position + 1, new)
+
+
+def _pop(items: list[Any], index: Any = -1, /) -> Any:
+    if not _is_traced(items, index):
+        return items.pop(index)
+    item = select(items, index)
+    _replace(items, index, [])
+    return item
+
+
+def _insert(items: list[Any], index: Any, item: Any, /) -> None:
+    if _is_traced(items, index := as_int(index)) and not (type(index) is int and index == 0):
+        _splice(items, index, index, [item])
+    else:
+        items.insert(index, item)
+
+
+def _reverse(items: list[Any], /) -> None:
+    items[:] = select(items, slice(None, None, -1)) if has_items(items) else items[::-1]
+
+
+_METHODS: dict[str, Callable[..., Any]] = {"pop": _pop, "insert": _insert, "reverse": _reverse}
+
+
+def list_method(method: Any) -> Any:
+    """What to call instead of a method of a list."""
+    items, name = method.__self__, method.__name__
+    if name in _METHODS:
+        return functools.partial(_METHODS[name], items)
+    if has_items(items) and name not in ("append", "extend", "clear", "copy"):
+        refuse_list_use()
+    return method
+
+
+class _Indexable:
+    def __init__(self, items: Any) -> None:
+        self.items = items
+
+    def __getitem__(self, index: Any) -> Any:
+        return select(self.items, index) if _is_traced(self.items, index) else self.items[index]
+
+    def __setitem__(self, index: Any, item: Any) -> None:
+        if _is_traced(self.items, index):
+            _replace(self.items, index, [item])
+        else:
+            self.items[index] = item
+
+    def __delitem__(self, index: Any) -> None:
+        if _is_traced(self.items, index):
+            _replace(self.items, index, [])
+        else:
+            del self.items[index]
+
+
+def indexable(value: Any) -> Any:
+    is_sequence = isinstance(value, list | tuple) or (
+        isinstance(value, Layer) and hasattr(type(value), "__len__")
+    )
+    return _Indexable(value) if is_sequence and current_builder() else value
