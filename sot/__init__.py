@@ -39,5 +39,6 @@ else:
         return find(name, globals())
 
     def __dir__():
-        __getattr__("Tensor")
-        return list({*globals(), *__all__})
+        from . import _paddle
+
+        return [*__all__, *_paddle.__all__, *_paddle.LOADED_LATER, "__version__"]

@@ -10,16 +10,11 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_EXPLAINED: tuple[str, ...] = (
-    "",
-    ".io",
-    ".linalg",
-    ".metric",
-    ".nn",
-    ".nn.functional",
-    ".nn.initializer",
-)
-_EXPLAINED += (".autograd", ".optimizer", ".optimizer.lr", ".vision", ".vision.models")
+# The modules whose missing names get an error that says why.
+_EXPLAINED = """
+    sot sot.autograd sot.io sot.linalg sot.metric sot.nn sot.nn.functional sot.nn.initializer
+    sot.optimizer sot.optimizer.lr sot.vision sot.vision.models
+"""
 
 
 def _lacking(name: str) -> str:
@@ -67,8 +62,8 @@ def install_as_paddle() -> None:
         return
     if present is not None:
         raise RuntimeError("another `paddle` is already imported: call install_as_paddle() first")
-    for suffix in _EXPLAINED:
-        namespace = vars(importlib.import_module(f"sot{suffix}"))
-        namespace["__getattr__"] = _explaining(f"paddle{suffix}", namespace.get("__getattr__"))
+    for name in _EXPLAINED.split():
+        namespace, path = vars(importlib.import_module(name)), name.replace("sot", "paddle", 1)
+        namespace["__getattr__"] = _explaining(path, namespace.get("__getattr__"))
     sys.modules["paddle"] = sys.modules["sot"]
     sys.meta_path.insert(0, _Finder())

@@ -26,6 +26,7 @@ from .tensor.places import CPUPlace
 from .tensor.random import get_rng_state, seed, set_rng_state
 
 newaxis = None
+LOADED_LATER = "inference", "jit", "static", "tensor", "testing", "utils", "vision"
 
 __all__ = [
     "CPUPlace",

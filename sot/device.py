@@ -14,6 +14,7 @@ __all__ = [
     "set_device",
     "synchronize",
 ]
+__dir__ = __all__.copy
 
 
 def get_device() -> str:

@@ -18,6 +18,7 @@ from .jit.saved.model import Model
 from .tensor.functions.conversion import to_tensor
 
 __all__ = ["Config", "Predictor", "create_predictor"]
+__dir__ = __all__.copy
 
 
 class Config:

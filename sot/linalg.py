@@ -17,3 +17,4 @@ __all__ = [
     "solve",
     "vector_norm",
 ]
+__dir__ = __all__.copy

@@ -13,6 +13,7 @@ from .tensor.functions.arguments import require
 from .tensor.functions.creation import assign
 
 __all__ = ["Accuracy", "Metric", "accuracy"]
+__dir__ = __all__.copy
 
 
 def _hits(scores: Tensor, label: Tensor, k: int) -> Tensor:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .tensor.core import Tensor
 
 __all__ = ["L1Decay", "L2Decay"]
+__dir__ = __all__.copy
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
 import types
 from collections.abc import Sequence
@@ -85,14 +86,16 @@ def trace_call(roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers
 
 def parameter_names(function: Any) -> Sequence[str]:
     """Of the positional parameters that the caller gives."""
-    try:
-        target = function.forward if isinstance(function, Layer) else function
-        parameters = inspect.signature(
-            getattr(target, "dygraph_function", target)
-        ).parameters.values()
-    except (TypeError, ValueError):
-        return ()
-    return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    # Not from `inspect.signature`, which from Python 3.14 evaluates the annotations.
+    target = function.forward if isinstance(function, Layer) else function
+    target, skipped = getattr(target, "dygraph_function", target), 0
+    while isinstance(target, functools.partial | types.MethodType):
+        if isinstance(target, types.MethodType):
+            target, skipped = target.__func__, skipped + 1
+        else:
+            target, skipped = target.func, skipped + len(target.args)
+    code = getattr(inspect.unwrap(target), "__code__", None)
+    return code.co_varnames[skipped : code.co_argcount] if code else ()
 
 
 class _Arguments:

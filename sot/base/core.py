@@ -12,3 +12,4 @@ __all__ = [
     "is_compiled_with_mkldnn",
     "is_compiled_with_onednn",
 ]
+__dir__ = __all__.copy

@@ -13,6 +13,7 @@ from ..tensor.functions.conversion import to_tensor as to_variable
 from ..tensor.places import CPU, check_place
 
 __all__ = ["guard", "no_grad", "to_variable"]
+__dir__ = __all__.copy
 
 
 @contextlib.contextmanager

@@ -3,3 +3,4 @@
 from ..nn.parameter import ParamAttr
 
 __all__ = ["ParamAttr"]
+__dir__ = __all__.copy

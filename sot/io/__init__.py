@@ -38,3 +38,4 @@ __all__ = [
     "default_collate_fn",
     "random_split",
 ]
+__dir__ = __all__.copy

@@ -10,3 +10,8 @@ else:
         from .._lazy import find
 
         return find(name, globals())
+
+    def __dir__():
+        from . import _paddle
+
+        return _paddle.__all__.copy()

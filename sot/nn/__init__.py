@@ -61,6 +61,7 @@ from .layers.norms import (
     InstanceNorm1D,
     InstanceNorm2D,
     LayerNorm,
+    LocalResponseNorm,
 )
 from .layers.recurrent import (
     GRU,
@@ -86,7 +87,11 @@ from .layers.resizing import (
     Pad1D,
     Pad2D,
     PixelShuffle,
+    PixelUnshuffle,
+    Unfold,
     Upsample,
+    UpsamplingBilinear2D,
+    UpsamplingNearest2D,
     ZeroPad2D,
 )
 from .layers.transformer import (
@@ -98,6 +103,8 @@ from .layers.transformer import (
     TransformerEncoderLayer,
 )
 from .parameter import Parameter
+
+SiLU = Silu
 
 __all__ = [
     "CELU",
@@ -154,6 +161,7 @@ __all__ = [
     "LayerNorm",
     "LeakyReLU",
     "Linear",
+    "LocalResponseNorm",
     "LogSigmoid",
     "LogSoftmax",
     "MSELoss",
@@ -170,10 +178,12 @@ __all__ = [
     "Parameter",
     "ParameterList",
     "PixelShuffle",
+    "PixelUnshuffle",
     "RNNCellBase",
     "ReLU",
     "ReLU6",
     "Sequential",
+    "SiLU",
     "Sigmoid",
     "Silu",
     "SimpleRNN",
@@ -195,9 +205,13 @@ __all__ = [
     "TransformerEncoderLayer",
     "TripletMarginLoss",
     "Unflatten",
+    "Unfold",
     "Upsample",
+    "UpsamplingBilinear2D",
+    "UpsamplingNearest2D",
     "ZeroPad2D",
     "functional",
     "initializer",
     "utils",
 ]
+__dir__ = __all__.copy

@@ -28,6 +28,7 @@ __all__ = [
     "calculate_gain",
     "set_global_initializer",
 ]
+__dir__ = __all__.copy
 
 global_initializers: list[Any] = [None, None]  # of weights, and of biases
 

@@ -46,11 +46,13 @@ class _WeightNorm:
 
 
 def weight_norm(layer: L, name: str = "weight", dim: int | None = 0) -> L:
-    """Learn the weight as a direction `weight_v` and a length `weight_g` for each index of `dim`."""
+    """Learn a direction `weight_v`, and a length `weight_g` for each index of `dim`."""
     weight = _take(layer, name)
     hook = _WeightNorm(name, None if dim is None else range(weight.ndim)[dim])
     layer.add_parameter(f"{name}_v", Parameter(weight))
-    layer.add_parameter(f"{name}_g", Parameter(hook.norms(weight).reshape([] if dim is None else [-1])))
+    layer.add_parameter(
+        f"{name}_g", Parameter(hook.norms(weight).reshape([] if dim is None else [-1]))
+    )
     return _install(layer, hook)
 
 
@@ -91,7 +93,7 @@ def spectral_norm(
     eps: float = 1e-12,
     dim: int | None = None,
 ) -> L:
-    """Divide the weight by its largest singular value, of which each training call improves a guess."""
+    """Divide the weight by its largest singular value, as power iteration in training finds it."""
     if n_power_iterations < 1:
         raise ValueError(f"n_power_iterations must be positive, not {n_power_iterations}")
     if dim is None:

@@ -7,8 +7,18 @@ from collections.abc import Iterable
 from ..tensor.core import Tensor
 from ..tensor.functions.joining import concat
 from .clipping import clip_grad_norm_, clip_grad_value_
+from .reparametrising import remove_weight_norm, spectral_norm, weight_norm
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_", "parameters_to_vector", "vector_to_parameters"]
+__all__ = [
+    "clip_grad_norm_",
+    "clip_grad_value_",
+    "parameters_to_vector",
+    "remove_weight_norm",
+    "spectral_norm",
+    "vector_to_parameters",
+    "weight_norm",
+]
+__dir__ = __all__.copy
 
 
 def parameters_to_vector(parameters: Iterable[Tensor], name: str | None = None) -> Tensor:

@@ -5,3 +5,4 @@ from .base import Optimizer
 from .rules import SGD, Adadelta, Adagrad, Adam, AdamW, Momentum, RMSProp
 
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Momentum", "Optimizer", "RMSProp", "lr"]
+__dir__ = __all__.copy

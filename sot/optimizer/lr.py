@@ -28,6 +28,7 @@ __all__ = [
     "ReduceOnPlateau",
     "StepDecay",
 ]
+__dir__ = __all__.copy
 
 
 class LRScheduler:

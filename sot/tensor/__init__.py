@@ -7,7 +7,11 @@ def __getattr__(name: str) -> _typing.Any:
     import importlib.util
 
     # A submodule that is being imported is looked for here first.
-    if name.isidentifier() and name[0] != "_" and not importlib.util.find_spec(f"{__name__}.{name}"):
+    if (
+        name.isidentifier()
+        and name[0] != "_"
+        and not importlib.util.find_spec(f"{__name__}.{name}")
+    ):
         importlib.import_module(f"{__name__}.methods")
         from .functions.creation import fill_constant
         from .functions.registry import FUNCTIONS
@@ -16,3 +20,10 @@ def __getattr__(name: str) -> _typing.Any:
         if name in globals():
             return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    __getattr__("fill_constant")
+    from .functions.registry import FUNCTIONS
+
+    return [*FUNCTIONS, "fill_constant"]

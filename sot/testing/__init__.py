@@ -15,3 +15,4 @@ __all__ = [
     "test_default_mode_only",
     "test_sot_only",
 ]
+__dir__ = __all__.copy

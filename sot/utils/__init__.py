@@ -3,3 +3,4 @@
 from . import dlpack, unique_name
 
 __all__ = ["dlpack", "unique_name"]
+__dir__ = __all__.copy

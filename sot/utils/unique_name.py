@@ -3,3 +3,4 @@
 from ..nn.names import generate, guard
 
 __all__ = ["generate", "guard"]
+__dir__ = __all__.copy

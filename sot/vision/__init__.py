@@ -3,3 +3,4 @@
 from . import models
 
 __all__ = ["models"]
+__dir__ = __all__.copy

@@ -103,7 +103,7 @@ def comprehension_filter(x):
 
 @refused("only `for` can go over them")
 def comprehension_over_a_traced_range(x):
-    return [x for _ in range(int(x[0]))]  # here
+    return {id(i): x for i in range(int(x[0]))}  # here
 
 
 @refused("needs a number that is only known when the program runs")
@@ -116,7 +116,12 @@ def popping(x):
     items = [x]
     for _ in range(int(x[0])):
         items.append(x)
-    return items.pop()  # here
+    return items.index(x)  # here
+
+
+@refused("the length of this list depends on a tensor")
+def largest_of_a_growing_list(x):
+    return max([x[0] * i for i in range(int(x[1]))])  # here
 
 
 @refused("a tensor decides whether this changes a set")
@@ -172,9 +177,14 @@ def recursion(x, again=None):
     return halve(x)
 
 
-@refused("backward")
-def backward_inside(x):
-    x.sum().backward()  # here
+@refused("`grad` is read")
+def reading_a_gradient(x):
+    return x.grad  # here
+
+
+@refused("this hook refers to a traced value")
+def hook_over_a_traced_value(x):
+    x.register_hook(lambda grad: grad * x)  # here
 
 
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)

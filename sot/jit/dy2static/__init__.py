@@ -3,3 +3,4 @@
 from . import program_translator, utils
 
 __all__ = ["program_translator", "utils"]
+__dir__ = __all__.copy

@@ -5,3 +5,4 @@ from ..static_function import StaticFunction
 from ..symbolic_function import SymbolicStaticFunction
 
 __all__ = ["ASTStaticFunction", "StaticFunction", "SymbolicStaticFunction"]
+__dir__ = __all__.copy

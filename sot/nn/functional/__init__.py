@@ -1,5 +1,6 @@
 """The functions behind the layers, with Paddle's names, arguments and results."""
 
+from ..decoding import gather_tree
 from ._calls import published as _published
 from .activations import (
     celu,
@@ -30,7 +31,7 @@ from .activations import (
     tanhshrink,
     thresholded_relu,
 )
-from .lookup import embedding, label_smooth, one_hot
+from .lookup import embedding, label_smooth, one_hot, sequence_mask
 from .losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
@@ -50,13 +51,14 @@ from .losses import (
     square_error_cost,
     triplet_margin_loss,
 )
-from .noise import dropout, dropout2d
+from .noise import dropout, dropout2d, gumbel_softmax
 from .norms import (
     batch_norm,
     cosine_similarity,
     group_norm,
     instance_norm,
     layer_norm,
+    local_response_norm,
     normalize,
     pairwise_distance,
     rms_norm,
@@ -72,7 +74,16 @@ from .pooling import (
     max_pool2d,
 )
 from .products import conv1d, conv2d, conv2d_transpose, linear, scaled_dot_product_attention
-from .resizing import channel_shuffle, interpolate, pad, pixel_shuffle, upsample, zeropad2d
+from .resizing import (
+    channel_shuffle,
+    interpolate,
+    pad,
+    pixel_shuffle,
+    pixel_unshuffle,
+    unfold,
+    upsample,
+    zeropad2d,
+)
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -96,9 +107,11 @@ __all__ = [
     "dropout2d",
     "elu",
     "embedding",
+    "gather_tree",
     "gelu",
     "glu",
     "group_norm",
+    "gumbel_softmax",
     "hardshrink",
     "hardsigmoid",
     "hardswish",
@@ -112,6 +125,7 @@ __all__ = [
     "layer_norm",
     "leaky_relu",
     "linear",
+    "local_response_norm",
     "log_loss",
     "log_sigmoid",
     "log_softmax",
@@ -126,6 +140,7 @@ __all__ = [
     "pad",
     "pairwise_distance",
     "pixel_shuffle",
+    "pixel_unshuffle",
     "prelu",
     "relu",
     "relu6",
@@ -133,6 +148,7 @@ __all__ = [
     "rms_norm",
     "scaled_dot_product_attention",
     "selu",
+    "sequence_mask",
     "sigmoid",
     "sigmoid_focal_loss",
     "silu",
@@ -149,8 +165,10 @@ __all__ = [
     "tanhshrink",
     "thresholded_relu",
     "triplet_margin_loss",
+    "unfold",
     "upsample",
     "zeropad2d",
 ]
+__dir__ = __all__.copy
 
 globals().update({name: _published(globals()[name], name) for name in __all__})

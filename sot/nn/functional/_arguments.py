@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from ...ops.tensor.op import Op
 from ...ops.tensor.views import index, transpose
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require, shape_of
@@ -100,3 +101,16 @@ def padding_pairs(
         amounts = ints(name, "padding", given, 2 * rank)
         return list(zip(amounts[::2], amounts[1::2], strict=True))
     return [(amount, amount) for amount in ints(name, "padding", given, rank)]
+
+
+def widened(x: Any) -> Any:
+    return x.astype("float32") if isinstance(x, Tensor) and x._dtype.char == "e" else x
+
+
+def widely(op: Op, *inputs: Any, **attrs: Any) -> Any:
+    """Apply an operation that has no float16 kernel. Only its first result is narrowed again."""
+    if inputs[0]._dtype.char != "e":
+        return op(*inputs, **attrs)
+    if type(results := op(*map(widened, inputs), **attrs)) is tuple:
+        return results[0].astype("float16"), *results[1:]
+    return results.astype("float16")

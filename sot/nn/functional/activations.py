@@ -12,7 +12,7 @@ from ...ops.tensor.neural.softmax import softmax as softmax_op
 from ...ops.tensor.writes import assign
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import operand, require
-from ._arguments import has_channels_last, per_channel, require_choice
+from ._arguments import has_channels_last, per_channel, require_choice, widely
 
 _HARDSIGMOID = 0.1666667, 0.5
 
@@ -159,8 +159,8 @@ def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
 def _softmax(x: Tensor, axis: int, dtype: Any, log: bool) -> Tensor:
     x, axis = x if dtype is None else x.astype(dtype), operator.index(axis)
     if x.ndim == 0:
-        return softmax_op(x.reshape([1]), axis=axis, log=log).reshape([])
-    return softmax_op(x, axis=axis, log=log)
+        return widely(softmax_op, x.reshape([1]), axis=axis, log=log).reshape([])
+    return widely(softmax_op, x, axis=axis, log=log)
 
 
 def softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ...ops.tensor.elementwise import maximum, where
 from ...ops.tensor.neural import embedding as tables
 from ...ops.tensor.neural import softmax
@@ -10,7 +12,9 @@ from ...ops.tensor.views import detach
 from ...ops.tensor.writes import full, overwrite
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import integer, require
+from ...tensor.functions.creation import arange
 from ...tensor.functions.products import vector_norm
+from ._arguments import widely
 
 
 def embedding(
@@ -36,7 +40,7 @@ def embedding(
         )
         padding_idx = integer(padding_idx) % entries
     if max_norm is None and not scale_grad_by_freq:
-        return tables.embedding(weight, x, blank=padding_idx)
+        return widely(tables.embedding, weight, x, blank=padding_idx)
     values, uses = detach(weight), _uses(x, weight)
     zeros = weight - values  # which carry the gradient
     if scale_grad_by_freq:
@@ -46,7 +50,7 @@ def embedding(
         values = where(
             (uses > 0) & (norms > max_norm), values * (max_norm / (norms + 1e-7)), values
         )
-    rows = tables.embedding(values + zeros, x, blank=padding_idx)
+    rows = widely(tables.embedding, values + zeros, x, blank=padding_idx)
     if max_norm is not None:
         overwrite(weight, values)
     return rows
@@ -55,13 +59,21 @@ def embedding(
 def _uses(ids: Tensor, weight: Tensor) -> Tensor:
     """How often each row is looked up, as a column."""
     ones = full(1, shape=(*ids.shape, 1), dtype=weight._dtype)
-    return tables.embedding_gradient(ones, ids, entries=weight.shape[0], blank=None)
+    return widely(tables.embedding_gradient, ones, ids, entries=weight.shape[0], blank=None)
 
 
 def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
     """float32, with one more axis. By default there are just enough classes."""
     classes = integer(x.max()) + 1 if num_classes == -1 else integer(num_classes)
     return softmax.one_hot(x, classes=classes, dtype=FLOAT32)
+
+
+def sequence_mask(
+    x: Tensor, maxlen: int | None = None, dtype: Any = "int64", name: str | None = None
+) -> Tensor:
+    """For each length, a row that starts with so many ones."""
+    positions = arange(integer(x.max() if maxlen is None else maxlen), dtype=x.dtype)
+    return (positions < x.unsqueeze(-1)).astype(dtype)
 
 
 def label_smooth(

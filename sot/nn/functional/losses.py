@@ -13,7 +13,7 @@ from ...ops.tensor.views import detach
 from ...ops.tensor.writes import full
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require
-from ._arguments import require_choice
+from ._arguments import require_choice, widely
 from .activations import log_sigmoid, log_softmax, sigmoid, softmax
 from .norms import cosine_similarity, pairwise_distance
 
@@ -45,9 +45,9 @@ def _loss_of_labels(
     name: str, input: Tensor, label: Tensor, weight: Tensor | None, reduction: str, **options: Any
 ) -> Tensor:
     if weight is None:
-        return class_loss(input, label, reduction=reduction, **options)
+        return widely(class_loss, input, label, reduction=reduction, **options)
     _check_class_weights(name, input, weight, options["axis"])
-    losses = class_loss(input, label, reduction="none", **options)
+    losses = widely(class_loss, input, label, reduction="none", **options)
     weights = embedding(weight.unsqueeze(1), label, blank=options["ignored"]).reshape(label.shape)
     return _reduced(name, losses * weights, reduction, weights)
 

@@ -1,4 +1,4 @@
-"""Zeroing values at random."""
+"""Functions that draw random numbers."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ from ...ops.tensor.elementwise import where
 from ...ops.tensor.neural.random import random_mask
 from ...ops.tensor.writes import assign
 from ...tensor.core import Tensor
+from ...tensor.dtypes import finfo
 from ...tensor.functions.arguments import operand, require
+from ...tensor.functions.creation import zeros_like
+from ...tensor.functions.sampling import rand_like
 from ...tensor.random import draw
 from ._arguments import Ints, has_channels_last, require_choice, require_rank
+from .activations import softmax
 
 
 def dropout(
@@ -59,3 +63,15 @@ def dropout2d(
     """Zero whole channels."""
     require_rank("dropout2d", 4, x)
     return dropout(x, p, [0, 3 if has_channels_last("dropout2d", data_format) else 1], training)
+
+
+def gumbel_softmax(
+    x: Tensor, temperature: float = 1.0, hard: bool = False, axis: int = -1, name: str | None = None
+) -> Tensor:
+    """A sample of the categories with these logits. A `hard` one has the soft one's gradient."""
+    noise = -(-rand_like(x).clip(min=finfo(x.dtype).tiny).log()).log()
+    soft = softmax((x + noise) / temperature, axis)
+    if not hard:
+        return soft
+    chosen = zeros_like(soft).put_along_axis(soft.argmax(axis, keepdim=True), 1, axis)
+    return chosen + (soft - soft.detach())

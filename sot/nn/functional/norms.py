@@ -12,7 +12,8 @@ from ...ops.tensor.writes import overwrite
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import operand, require, shape_of
 from ...tensor.functions.products import vector_norm
-from ._arguments import Ints, channels_back, channels_first, has_channels_last, per_channel
+from ._arguments import Ints, channels_back, channels_first, has_channels_last, per_channel, widely
+from .pooling import avg_pool2d
 
 
 def _affine(weight: Tensor | None, bias: Tensor | None) -> tuple[Any, Any]:
@@ -41,11 +42,11 @@ def batch_norm(
     axis = -1 if has_channels_last("batch_norm", data_format) else 1
     inputs = x, *_affine(weight, bias), operand(epsilon)
     if not training if use_global_stats is None else use_global_stats:
-        return norms.batch_norm(*inputs, running_mean, running_var, axis=axis)
-    result, mean, variance = norms.batch_norm_training(*inputs, axis=axis)
+        return widely(norms.batch_norm, *inputs, running_mean, running_var, axis=axis)
+    result, mean, variance = widely(norms.batch_norm_training, *inputs, axis=axis)
     momentum = operand(momentum)
-    new_mean = norms.moving_average(running_mean, mean, momentum)
-    overwrite(running_var, norms.moving_average(running_var, variance, momentum))
+    new_mean = widely(norms.moving_average, running_mean, mean, momentum)
+    overwrite(running_var, widely(norms.moving_average, running_var, variance, momentum))
     overwrite(running_mean, new_mean)
     return result
 
@@ -66,8 +67,8 @@ def _over_last_axes(
             each.reshape(shape) if each is not None and each._dims == flat else each
             for each in (weight, bias)
         )
-    return norms.layer_norm(
-        x, *_affine(weight, bias), operand(epsilon), shape=shape, centred=centred
+    return widely(
+        norms.layer_norm, x, *_affine(weight, bias), operand(epsilon), shape=shape, centred=centred
     )
 
 
@@ -150,6 +151,24 @@ def _norm_in_groups(
     if bias is not None:
         result = result + per_channel(bias, x.ndim, False)
     return channels_back(result, is_last)
+
+
+def local_response_norm(
+    x: Tensor,
+    size: int,
+    alpha: float = 1e-4,
+    beta: float = 0.75,
+    k: float = 1.0,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """`x / (k + alpha * mean) ** beta`, for the mean square of `size` nearby channels."""
+    require(x.ndim >= 3, "local_response_norm", "the input needs 3 axes or more", x)
+    is_last = has_channels_last("local_response_norm", data_format)
+    first = channels_first(x, is_last)
+    squares = (first * first).flatten(2).unsqueeze(1)
+    means = avg_pool2d(squares, (size, 1), 1, (size // 2, (size - 1) // 2, 0, 0), exclusive=False)
+    return channels_back(first / (means.view_as(first) * alpha + k) ** beta, is_last)
 
 
 def normalize(

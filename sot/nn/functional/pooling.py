@@ -18,6 +18,8 @@ from ._arguments import (
     ints,
     padding_pairs,
     require_rank,
+    widely,
+    widened,
 )
 
 
@@ -63,17 +65,19 @@ def _maxima(
     x: Tensor, rank: int, windows: Windows, return_mask: bool, is_last: bool = False
 ) -> Any:
     image = as_image(x, rank, is_last)
-    maxima = max_pool(image, windows=windows)
+    maxima = widely(max_pool, image, windows=windows)
     if not return_mask:
         return from_image(maxima, rank, is_last)
-    positions = max_pool_positions(image, maxima, windows=windows).astype("int32")
+    positions = max_pool_positions(*map(widened, (image, maxima)), windows=windows).astype("int32")
     return from_image(maxima, rank, is_last), from_image(positions, rank, is_last)
 
 
 def _averages(
     x: Tensor, rank: int, windows: Windows, exclusive: bool = True, is_last: bool = False
 ) -> Tensor:
-    result = avg_pool(as_image(x, rank, is_last), windows=windows, exclusive=bool(exclusive))
+    result = widely(
+        avg_pool, as_image(x, rank, is_last), windows=windows, exclusive=bool(exclusive)
+    )
     return from_image(result, rank, is_last)
 
 

@@ -181,7 +181,7 @@ def scaled_dot_product_attention(
     require(fits, name, "the shapes must agree, as [batch, length, heads, width]", *inputs)
     if heads != key_heads:
         key, value = (x.repeat_interleave(heads // key_heads, -2) for x in (key, value))
-    query = query * (1 / math.sqrt(query.shape[-1]) if scale is None else scale)
+    query = query * (query.shape[-1] ** -0.5 if scale is None else scale)
     scores = matmul(_by_head(query), _by_head(key), transpose_y=True)
     if is_causal:
         queries, keys = arange(scores.shape[-2]), arange(scores.shape[-1])

@@ -145,7 +145,7 @@ def interpolate(
     counts = (
         wanted
         if scale_factor is None
-        else [int(n * f) for n, f in zip(lengths, wanted, strict=True)]
+        else [round(n * f // 1) for n, f in zip(lengths, wanted, strict=True)]
     )
     require(all(count > 0 for count in counts), name, "the result would be empty", x)
     if mode == "area":
@@ -180,6 +180,45 @@ def pixel_shuffle(
     squares = first.reshape([batch, channels // side**2, side, side, height, width])
     shape = [batch, channels // side**2, height * side, width * side]
     return channels_back(squares.transpose([0, 1, 4, 2, 5, 3]).reshape(shape), is_last)
+
+
+def pixel_unshuffle(
+    x: Tensor, downscale_factor: int, data_format: str = "NCHW", name: str | None = None
+) -> Tensor:
+    """The inverse of `pixel_shuffle`."""
+    require_rank("pixel_unshuffle", 4, x)
+    require(downscale_factor > 0, "pixel_unshuffle", "the factor must be positive", x)
+    is_last, side = has_channels_last("pixel_unshuffle", data_format), downscale_factor
+    first = channels_first(x, is_last)
+    batch, channels, height, width = first.shape
+    squares = first.reshape([batch, channels, height // side, side, width // side, side])
+    return channels_back(squares.transpose([0, 1, 3, 5, 2, 4]).flatten(1, 3), is_last)
+
+
+def unfold(
+    x: Tensor,
+    kernel_sizes: Ints,
+    strides: Ints = 1,
+    paddings: Ints = 0,
+    dilations: Ints = 1,
+    name: str | None = None,
+) -> Tensor:
+    """Each window as a column: [N, C * height * width, windows].
+
+    Four `paddings` are top, left, bottom and right.
+    """
+    require_rank("unfold", 4, x)
+    sizes, steps, gaps = (
+        ints("unfold", *each, 2)
+        for each in (("kernel_sizes", kernel_sizes), ("strides", strides), ("dilations", dilations))
+    )
+    top, left, bottom, right = (shape_of(paddings) * 4)[:4]
+    x = pad(x, [left, right, top, bottom])
+    for axis, size, step, gap in zip((3, 2), sizes[::-1], steps[::-1], gaps[::-1], strict=True):
+        starts = x.shape[axis] - (size - 1) * gap
+        require(starts > 0 and min(size, step, gap) > 0, "unfold", "no window fits", x)
+        x = _picked(x, axis, arange(size).unsqueeze(1) * gap + arange(0, starts, step))
+    return x.transpose([0, 1, 2, 4, 3, 5]).flatten(4).flatten(1, 3)
 
 
 def channel_shuffle(

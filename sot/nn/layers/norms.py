@@ -11,6 +11,7 @@ from .. import functional as F
 from ..initializer import Constant
 from ..layer import Layer
 from ..parameter import ParamAttr
+from .configured import Configured
 
 
 def _scale_and_shift(layer: Layer, shape: Any, weight_attr: Any, bias_attr: Any) -> tuple[Any, Any]:
@@ -189,3 +190,10 @@ class InstanceNorm1D(_InstanceNorm):
 
 class InstanceNorm2D(_InstanceNorm):
     pass
+
+
+class LocalResponseNorm(Configured, function=F.local_response_norm):
+    def forward(self, input: Tensor) -> Tensor:
+        return F.local_response_norm(
+            input, self.size, self.alpha, self.beta, self.k, self.data_format
+        )

@@ -122,3 +122,30 @@ class Pad1D(Pad2D):
 class ZeroPad2D(Pad2D):
     def __init__(self, padding: Any, data_format: str = "NCHW", name: str | None = None) -> None:
         super().__init__(padding, data_format=data_format)
+
+
+class UpsamplingNearest2D(Upsample):
+    _fixed = "nearest", False
+
+    def __init__(
+        self,
+        size: Any = None,
+        scale_factor: Any = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(size, scale_factor, *self._fixed, data_format=data_format)
+
+
+class UpsamplingBilinear2D(UpsamplingNearest2D):
+    _fixed = "bilinear", True
+
+
+class PixelUnshuffle(Configured, function=F.pixel_unshuffle):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.pixel_unshuffle(x, self.downscale_factor, self.data_format)
+
+
+class Unfold(Configured, function=F.unfold):
+    def forward(self, input: Tensor) -> Tensor:
+        return F.unfold(input, self.kernel_sizes, self.strides, self.paddings, self.dilations)

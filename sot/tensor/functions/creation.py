@@ -40,6 +40,11 @@ def full(
     return result
 
 
+def fill_constant(shape: Any, dtype: Any, value: Any, name: str | None = None) -> Tensor:
+    """The older form of `full`, which Paddle keeps as `tensor.fill_constant`."""
+    return full(shape, value, dtype)
+
+
 @function
 @takes_any_float
 def full_like(
@@ -167,6 +172,16 @@ def diag(x: Tensor, offset: int = 0, padding_value: Any = 0, name: str | None = 
 @public
 def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
     return diag(x.flatten(), offset)
+
+
+@public
+def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """Matrices, along the two axes, that have the last axis of the input as a diagonal."""
+    require(input.ndim, "diag_embed", "it needs an axis", input)
+    steps, size = arange(input._dims[-1]), input._dims[-1] + abs(offset)
+    matrices = full([*input._dims[:-1], size, size], 0, input.dtype)
+    matrices[..., steps + max(-offset, 0), steps + max(offset, 0)] = input
+    return clone(matrices.moveaxis([-2, -1], [dim1, dim2]))
 
 
 @function

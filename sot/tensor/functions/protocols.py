@@ -138,6 +138,18 @@ def element_size(x: Tensor) -> int:
 
 
 @method
+def data_ptr(x: Tensor) -> int:
+    """The address of the first element."""
+    return x._read("data_ptr", lambda array: array.ctypes.data)  # type: ignore[no-any-return]
+
+
+@method
+def detach_(x: Tensor) -> Tensor:
+    x.stop_gradient = True
+    return x
+
+
+@method
 def gradient(x: Tensor) -> Any:
     return None if x.grad is None else x.grad.numpy()
 
@@ -173,6 +185,7 @@ METHODS.update(
     size=property(size),
     place=property(lambda x: CPU),
     T=property(lambda x: views.transpose(x, axes=tuple(reversed(range(x.ndim))))),
+    strides=property(lambda x: x._read("strides", lambda a: [n // a.itemsize for n in a.strides])),
     mT=property(matrix_transpose),
     data=property(lambda x: x.detach(), lambda x, value: x.set_value(value)),
     requires_grad=property(lambda x: not x.stop_gradient, requires_grad_),

@@ -173,6 +173,16 @@ def slice(input: Tensor, axes: Any, starts: Any, ends: Any) -> Tensor:
     return strided_slice(input, axes, starts, ends, [1] * len(axes))
 
 
+@function
+def crop(x: Tensor, shape: Any, offsets: Any = None, name: str | None = None) -> Tensor:
+    """A copy of a box. A size of -1 reaches to the end of its axis."""
+    sizes, starts = shape_of(shape), shape_of([0] * x.ndim if offsets is None else offsets)
+    require(len(sizes) == len(starts) == x.ndim, "crop", "each axis needs a size and an offset", x)
+    for axis, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+        x = narrow(x, axis, start, x._dims[axis] - start if size == -1 else size)
+    return clone(x)
+
+
 @public
 def narrow(input: Tensor, dim: int, start: Any, length: Any) -> Tensor:
     axis, start, length = axis_of("narrow", input, dim), integer(start), integer(length)
@@ -214,6 +224,11 @@ def shape(input: Tensor) -> Tensor:
 @public
 def numel(x: Tensor, name: str | None = None) -> Tensor:
     return writes.full(math.prod(x._dims), shape=(), dtype=INT64)
+
+
+@public
+def is_empty(x: Tensor, name: str | None = None) -> Tensor:
+    return numel(x) == 0  # type: ignore[no-any-return]
 
 
 @public

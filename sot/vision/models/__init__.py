@@ -26,3 +26,4 @@ __all__ = [
     "resnext50_32x4d",
     "wide_resnet50_2",
 ]
+__dir__ = __all__.copy

@@ -78,6 +78,29 @@ def test_pytorchs_words_are_taken_and_functions_pickle():
 
 
 def test_every_function_has_a_case():
-    others = {"dropout2d", "rms_norm", "upsample"}  # random, not in Paddle for CPUs, and an alias
+    # These are random, not in Paddle for CPUs, or an alias.
+    others = {"dropout2d", "gumbel_softmax", "rms_norm", "upsample"}
     for name in set(sot.nn.functional.__all__) - others:
         assert any(f"F.{name}(" in case for case in CASES), name
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "F.log_softmax(x)",
+        "F.cross_entropy(x, labels)",
+        "F.layer_norm(x, 5, y[0], y[1])",
+        "F.batch_norm(image, mean, variance, channel, offset, True), mean, variance",
+        "F.max_pool2d(image, 2, return_mask=True)[0] + F.avg_pool2d(image, 2)",
+        "F.embedding(labels, x)",
+    ],
+)
+def test_float16_is_computed_as_float32(case):
+    def results(dtype):
+        inputs = make_inputs(sot)
+        inputs |= {n: x.half().astype(dtype) for n, x in inputs.items() if x.is_floating_point()}
+        return evaluate(sot, case, inputs)
+
+    for narrow, wide in zip(results("float16"), results("float32"), strict=True):
+        assert narrow.dtype == sot.float16
+        assert narrow.numpy() == pytest.approx(wide.numpy(), rel=3e-3, abs=3e-3)

@@ -38,3 +38,11 @@ def test_compiled_masks_are_eagers_as_calls_and_sizes_go_on():
         seen.append([y.numpy().tobytes() for n in (40, 40, 41, 99) for y in run((ones(n, 3),))])
     assert seen[0] == seen[1]
     assert len(set(seen[0])) == len(seen[0])
+
+
+def test_gumbel_softmax_samples_the_categories():
+    sot.seed(0)
+    logits = sot.to_tensor([0.1, 0.2, 0.7], stop_gradient=False)
+    chosen = sot.nn.functional.gumbel_softmax(logits.log().expand([4000, 3]), hard=True)
+    assert chosen.unique().tolist() == [0, 1] and not chosen.stop_gradient
+    assert chosen.mean(0).tolist() == pytest.approx(logits.tolist(), abs=0.03)

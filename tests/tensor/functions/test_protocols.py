@@ -46,7 +46,7 @@ def test_dlpack_shares_memory_both_ways():
         np.from_dlpack(sot.ones([1], requires_grad=True))
 
 
-def test_a_converted_layer_sees_writes_made_through_dlpack():
+def test_a_converted_layer_sees_writes_made_through_dlpack(sot_mode):
     layer, x = sot.jit.to_static(sot.nn.Linear(64, 64)), sot.ones([8, 64])
     weight = np.from_dlpack(layer.weight.detach())
     for value in range(3):

@@ -5,6 +5,8 @@ import pytest
 import sot
 from tests.tensor.support import leaf, random, same_as_eager
 
+pytestmark = pytest.mark.usefixtures("sot_mode")
+
 
 def two_outputs(x, y):
     hidden = (x * y).tanh()
