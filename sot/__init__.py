@@ -39,6 +39,7 @@ else:
         return find(name, globals())
 
     def __dir__():
-        from . import _paddle
+        from ._lazy import lazy_names
 
-        return [*__all__, *_paddle.__all__, *_paddle.LOADED_LATER, "__version__"]
+        packages = "inference", "jit", "static", "tensor", "testing", "utils", "vision"
+        return [*__all__, *lazy_names(__name__), *packages, "__version__"]

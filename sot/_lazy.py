@@ -21,3 +21,7 @@ def find(name: str, namespace: dict[str, Any]) -> Any:
         if name in namespace:
             return namespace[name]
     raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+
+def lazy_names(package: str) -> list[str]:
+    return list(importlib.import_module(f"{package}._paddle").__all__)

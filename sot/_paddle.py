@@ -13,6 +13,7 @@ from .device import (
     set_device,
 )
 from .files.checkpoints import load, save
+from .io.samplers import batch
 from .jit.switches import disable_static, enable_static, in_dynamic_mode
 from .nn.parameter import ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
@@ -26,7 +27,6 @@ from .tensor.places import CPUPlace
 from .tensor.random import get_rng_state, seed, set_rng_state
 
 newaxis = None
-LOADED_LATER = "inference", "jit", "static", "tensor", "testing", "utils", "vision"
 
 __all__ = [
     "CPUPlace",
@@ -35,6 +35,7 @@ __all__ = [
     "Tensor",
     "autograd",
     "base",
+    "batch",
     "create_parameter",
     "device",
     "disable_static",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,16 @@ import numpy as np
 
 def in_batches(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
     remaining = iter(items)
-    while len(batch := list(itertools.islice(remaining, size))) >= (size if drop_last else 1):
-        yield batch
+    while len(taken := list(itertools.islice(remaining, size))) >= (size if drop_last else 1):
+        yield taken
+
+
+def batch(
+    reader: Callable[[], Iterable[Any]], batch_size: int, drop_last: bool = False
+) -> Callable[[], Iterator[list[Any]]]:
+    """From a function that yields samples, one that yields lists of them."""
+    check_batch_size(batch_size)
+    return lambda: in_batches(reader(), batch_size, drop_last)
 
 
 def check_batch_size(batch_size: Any) -> None:

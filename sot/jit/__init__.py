@@ -12,6 +12,6 @@ else:
         return find(name, globals())
 
     def __dir__():
-        from . import _paddle
+        from .._lazy import lazy_names
 
-        return _paddle.__all__.copy()
+        return lazy_names(__name__)

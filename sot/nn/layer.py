@@ -227,6 +227,9 @@ class Layer:
         for parameter in self.parameters():
             parameter.clear_gradient(set_to_zero)
 
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.clear_gradients(not set_to_none)
+
     def to(self, *targets: Any, **options: Any) -> Self:
         """Given a dtype, convert the floating-point parameters and buffers in place."""
         if (dtype := dtype_among(*targets, **options)) is not None:

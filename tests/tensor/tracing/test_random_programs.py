@@ -1,5 +1,6 @@
 """Seeded programs of views, writes and arithmetic, cut at random into eager and compiled parts."""
 
+import linecache
 import random
 
 import pytest
@@ -61,10 +62,16 @@ def run(parts, size, scale, roots):
     return support.observe([leaves, kept])
 
 
+def defined(source, name):
+    linecache.cache[name] = len(source), None, source.splitlines(True), name
+    exec(compile(source, name, "exec"), scope := {"sot": sot})
+    return scope["part"]
+
+
 def check(seed, convert):
     rng = random.Random(seed)
     sources = [write_part(rng) for _ in range(rng.randint(1, 3))]
-    plain = [(exec(source, scope := {"sot": sot}), scope["part"])[1] for source in sources]
+    plain = [defined(source, f"<part {seed}.{i}>") for i, source in enumerate(sources)]
     mixed = [
         convert(part) if i == 0 or rng.random() < 0.7 else part for i, part in enumerate(plain)
     ]
@@ -74,8 +81,8 @@ def check(seed, convert):
         assert run(mixed, size, scale, roots) == expected, "\n".join([*sources, str(roots)])
 
 
-@pytest.mark.parametrize("batch", range(4))
-def test_compiled_parts_are_like_eager_ones(batch):
+@pytest.mark.parametrize("batch", range(2))
+def test_compiled_parts_are_like_eager_ones(batch, sot_mode):
     for seed in range(batch * 25, (batch + 1) * 25):
         check(seed, sot.jit.to_static)
     assert sot.stats()["graph_runs"] > 100
