@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from . import _onednn
-from ._cfast import dispatch, kernels, watcher
+from ._cfast import dispatch, kernels, native, watcher
 
 _TRUTHS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
@@ -29,11 +28,6 @@ def _one_of(*choices: str) -> Callable[[str, object], str]:
     return parse
 
 
-def _apply_native_mode(mode: str) -> None:
-    if machine := sys.modules.get("sot._cfast.machine"):  # it asks for itself when first needed
-        machine.allow_native(mode != "off")
-
-
 def _count(name: str, value: object) -> int:
     if isinstance(value, bool) or not str(value).strip().isdecimal():
         raise ValueError(f"{name} must be a whole number, 0 or more, not {value!r}")
@@ -51,7 +45,7 @@ _FLAGS = {
     "FLAGS_max_inplace_grad_add": _Flag(0, _count),
     "FLAGS_sot_always_translate": _Flag(False, _boolean, watcher.set_always_translate),
     "FLAGS_sot_disable": _Flag(False, _boolean, dispatch.set_disabled),
-    "FLAGS_sot_native": _Flag("auto", _one_of("auto", "off", "always"), _apply_native_mode),
+    "FLAGS_sot_native": _Flag("auto", _one_of("auto", "off", "always"), lambda mode: native.allow_native(mode != "off")),
     "FLAGS_sot_vector_level": _Flag(
         kernels.levels()[-1], _one_of(*kernels.levels()), kernels.use_level
     ),

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
-from .kernels cimport SotKernel, SotPool, SotRunKernel
+from .kernels cimport SotKernel, SotRunKernel
 from .recipes cimport Run
 
 
@@ -17,11 +17,9 @@ cdef extern from "c/machine/passes.h" nogil:
         const char *name
         void *address
     ctypedef void *SotNative
-    ctypedef void *SotRowsFunction
     ctypedef void *InnerLoop
     ctypedef struct SotPass:
         const SotKernel *kernel
-        SotRowsFunction rows
         int32_t kind, can_warn
         int32_t target[13]
     ctypedef struct SotProduct:
@@ -30,11 +28,6 @@ cdef extern from "c/machine/passes.h" nogil:
         int32_t addresses[3]
         int32_t sizes[3]
         int32_t strides[6]
-    ctypedef struct SotPassTools:
-        SotRunKernel run_kernel
-        const SotPool *pool
-        int errors_may_raise, may_run_native
-        int64_t staged
     enum:
         SOT_FILLS, SOT_UPDATES, SOT_COPIES, SOT_REDUCES, SOT_SUMS
 
@@ -42,8 +35,8 @@ cdef extern from "c/machine/passes.h" nogil:
     const SotOperation *sot_operations
     const SotFunction *sot_math_functions
     int64_t sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative *native)
-    int64_t sot_errors_raised(Run *run) noexcept
+    void sot_begin_run(Run *run, int watched, bint errors_may_raise)
     void sot_clear_errors()
     double sot_seconds()
-    int64_t sot_run_pass(const SotPass *work, Run *run, SotPassTools *tools)
+    int64_t sot_run_pass(const SotPass *work, Run *run, SotRunKernel runner)
     int64_t sot_run_product(const SotProduct *product, Run *run)

@@ -2,13 +2,14 @@ from collections.abc import Sequence
 
 from .entry import Entry
 from .kernels import Kernel
+from .native import Heat
 from .recipes import Recipe
 
+LARGE_PASS_ELEMENTS: int
 SHARED_TEXT: str
 
 def operations() -> list[tuple[str, str, str]]: ...
 def math_function(name: str) -> int | None: ...
-def allow_native(allowed: bool) -> None: ...
 
 class Service:
     @staticmethod
@@ -19,11 +20,8 @@ class Service:
     ) -> Service: ...
     @staticmethod
     def for_call(call: Recipe, result: Recipe | None) -> Service: ...
-    def use_rows(self, address: int) -> None: ...
 
-class Machine:
-    work: int
-    next_look: int
+class Machine(Heat):
     def __init__(
         self,
         steps: list[tuple[int, int, int, list[int]]],
@@ -32,8 +30,6 @@ class Machine:
         handover: int,
     ) -> None: ...
     def use_native(self, address: int) -> None: ...
-    @property
-    def tier(self) -> int: ...
 
 class LoopEntry(Entry):
     inner: Entry

@@ -12,7 +12,8 @@ from .buffers cimport aligned_data, give_back, take
 from .clock cimport lap
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry, Outcome, start_clock
 from .fperrors cimport errors_may_raise, start_raising, stop_raising, watched_errors
-from .kernels cimport Kernel, kernel_runner, thread_pool
+from .kernels cimport Kernel, kernel_runner
+from .native cimport Heat, may_run_native
 from .plan cimport Plan
 from .raw cimport clear_error, decref, is_array, items_of, new_ref
 from .recipes cimport BLOCKS, IS_A_RESULT, Pantry, Recipe, Slot
@@ -28,6 +29,7 @@ cdef enum:
     FUEL = 1 << 15          # turns between polls
     SERVICE_FUEL = 8        # and one more for every four elements
     LARGE_PASS = 3 << 14    # elements; from here on a graph does better, by fusing statements
+    UNDERFLOW = 4           # which native code would miss
     SMALLEST_BLOCK = 4096
     TURN_GAIN = 60          # nanoseconds
     ENTRY_COST = 600
@@ -35,8 +37,8 @@ cdef enum:
 
 cdef double PATIENCE = 0.01  # seconds between looks at signals and at what the loop read
 cdef SotNative NO_NATIVE = NULL
-cdef bint may_run_native = True
 
+LARGE_PASS_ELEMENTS = LARGE_PASS
 SHARED_TEXT = sot_shared_text.decode()
 PASS_KINDS = {
     "fills": SOT_FILLS, "updates": SOT_UPDATES, "copies": SOT_COPIES, "reduces": SOT_REDUCES,
@@ -60,11 +62,6 @@ def math_function(str name):
     while each.name != NULL and each.name.decode() != name:
         each += 1
     return <size_t>each.address or None
-
-
-def allow_native(bint allowed):
-    global may_run_native
-    may_run_native = allowed
 
 
 cdef class Service:
@@ -97,19 +94,14 @@ cdef class Service:
         service.call, service.result = call, result
         return service
 
-    def use_rows(self, size_t address):
-        self.work.rows = <SotRowsFunction>address
 
-
-cdef class Machine:
-    """A step is its operation, result, label and operands. Subclasses give `warm()`, which is
-    called each time `work`, the turns run in tier 1, reaches `next_look`."""
+cdef class Machine(Heat):
+    """A step is its operation, result, label and operands. Its work is counted in turns."""
 
     cdef bytes program, slots
     cdef tuple services
     cdef int handover
     cdef SotNative native
-    cdef public int64_t work, next_look
 
     def __init__(self, list steps, bytes slots, services, int handover):
         cdef SotStep *step
@@ -122,11 +114,7 @@ cdef class Machine:
             step += 1
 
     def use_native(self, size_t address):
-        self.native = <SotNative>address
-
-    @property
-    def tier(self):
-        return 2 if self.native != NULL and may_run_native else 1
+        self.native, self.is_native = <SotNative>address, True
 
 
 # Called through this, a function's exception passes `noexcept`.
@@ -134,13 +122,12 @@ ctypedef int (*RawEnter)(LoopEntry, PyObject **, PyObject **, int64_t *) noexcep
 
 ctypedef struct Context:
     Pantry pantry
-    SotPassTools tools
     PyThreadState *released  # set while the GIL is not held
     PyObject *entry
     PyObject **services
     PyObject **described     # the roots, as the guards take them
     PyObject *error          # that a signal handler raised
-    int64_t turns, reported, passes, elements
+    int64_t turns, reported, elements, large_elements
     double last_look
     bint is_too_large
 
@@ -209,9 +196,9 @@ cdef int64_t serve(Run *run, int64_t number) noexcept:
     cdef PyObject *service = context.services[number]
     cdef int64_t elements
     if (<Service>service).work.kernel != NULL:
-        elements = sot_run_pass(&(<Service>service).work, run, &context.tools)
-        context.passes += 1
+        elements = sot_run_pass(&(<Service>service).work, run, kernel_runner())
         context.elements += elements
+        context.large_elements += elements if elements > LARGE_PASS else 0
     elif (<Service>service).product.loop != NULL:
         elements = sot_run_product(&(<Service>service).product, run)
     else:
@@ -220,16 +207,11 @@ cdef int64_t serve(Run *run, int64_t number) noexcept:
     return -1 if elements < 0 else SERVICE_FUEL + elements // 4
 
 
-cdef inline bint is_mostly_large(Context *context) noexcept:
-    cdef int64_t visited = context.elements + context.tools.staged
-    return visited > LARGE_PASS * context.passes and context.elements > 3 * context.turns
-
-
 cdef int64_t poll(Run *run, int64_t fuel) noexcept:
     cdef Context *context = <Context *>run
     cdef double now = sot_seconds()
     context.turns += FUEL - fuel
-    if is_mostly_large(context):
+    if context.large_elements > 3 * context.turns:  # three quarters of its work
         context.is_too_large = True
         return -1
     if not context.last_look:
@@ -283,7 +265,7 @@ cdef class LoopEntry(Entry):
 
     cdef int add_work(self, Context *context) except -1:
         cdef Machine loop = self.loop
-        if loop.native == NULL and may_run_native:
+        if loop.native == NULL and may_run_native():
             loop.work += context.turns - context.reported
             context.reported = context.turns
             if loop.work >= loop.next_look:
@@ -358,17 +340,13 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
         gain[0] -= COPY_COST * len((<tuple>context.pantry.inputs)[index])
     if size >= entry.too_large_from:
         return DECLINED
-    run.fuel, run.watched = FUEL, watched_errors()
-    run.poll, run.serve, run.grow, run.raised = poll, serve, grow, sot_errors_raised
+    run.fuel, run.poll, run.serve, run.grow = FUEL, poll, serve, grow
     context.services = items_of(<PyObject *>loop.services)
-    context.tools.run_kernel, context.tools.pool = kernel_runner(), thread_pool()
-    context.tools.errors_may_raise = len(loop.services) and errors_may_raise()
-    context.tools.may_run_native = may_run_native and not run.watched & 4  # it misses underflow
-    sot_clear_errors()
+    sot_begin_run(run, watched_errors(), len(loop.services) and errors_may_raise())
     began = start_clock()
     number = sot_interpret(
         <SotStep *><char *>loop.program, run, loop.handover,
-        &loop.native if context.tools.may_run_native else &NO_NATIVE,
+        &loop.native if may_run_native() and not run.watched & UNDERFLOW else &NO_NATIVE,
     )
     hold_gil(context)
     if began:

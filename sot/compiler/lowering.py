@@ -9,7 +9,7 @@ import numpy as np
 
 from .._cfast import entry
 from .._cfast.guards import MAX_CALL_ARGS, GuardOp, GuardProgram
-from .._cfast.kernels import BandedKernels
+from .._cfast.kernels import BandedKernels, Work
 from .._cfast.plan import Escape, Plan, PlanOp
 from .._cfast.routines import RoutineCall
 from .._errors import RunPlain
@@ -24,6 +24,7 @@ from .banding import Bands, find_bands
 from .dataflow import Dataflow
 from .kernel_builder import build_kernel
 from .memory import MemoryPlan
+from .native.plans import Kernels
 from .objects import ObjectMaker, arrays_in
 from .passes.schedule import schedule
 from .updates import Update, fuse_updates
@@ -39,6 +40,7 @@ class Compiled(NamedTuple):
     kernels: int
     calls: int
     schedule: list[Any]  # the bands, calls and exits, in order
+    native: Kernels
 
 
 def _find_regions(graph: Graph, guards: Guards) -> dict[Buffer, Any]:
@@ -82,7 +84,7 @@ class _Lowering:
         self.warning_table, self.warning_scopes = fpwarnings.tabulate(graph.notes)
         self.flows: list[Dataflow] = []
         self.stages: dict[Stage, list[Any]] = {}  # the row that checks the guards of each
-        self.calls = 0
+        self.calls, self.native = 0, Kernels()
 
         seen = [array for way_out in self.exits for array in _exit_arrays(way_out)]
         self.items = self._schedule(_find_regions(graph, guards), {a.buffer for a in seen})
@@ -176,10 +178,11 @@ class _Lowering:
             if memory.is_private(buffer) and (size := bands.row_bytes(buffer)) is not None
         ]
         kernels = [build_kernel(flow, of_int, memory.number) for flow in bands.flows]
-        work: object = kernels[0]
+        work: Work = kernels[0]
         if len(kernels) > 1:
             row = of_int(bands.longest_row())
             work = BandedKernels(kernels, local, memory.count, row, bands.lag)
+        work = self.native.counted(work, kernels, bands.flows)
         self._emit_work(work, any(flow.shows for flow in bands.flows))
 
     def _emit_work(self, work: object, shows: bool) -> None:
@@ -307,4 +310,4 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
         arena_bytes=memory.arena_bytes,
         gain=gain,
     )
-    return Compiled(compiled, kernels, lowering.calls, lowering.items)
+    return Compiled(compiled, kernels, lowering.calls, lowering.items, lowering.native)

@@ -112,3 +112,4 @@ class Translation:
         self.seconds = 0.0
         self.runner = self.entry  # what its site runs, which for a captured loop wraps `entry`
         self.loop: Any = None
+        self.native = compiled.native

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from ...graph.symbolic import Int, new_symbol
 from ..regions.language import OPERATIONS, Code, Instruction, Label, Register
+from .formulas import CARRIES
 
 SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
 PRODUCTS = {"times": "times", "checked_multiply": "times"}
 _LIMITS = ("index", "require_between", "jump_unless_less")
 _POLYNOMIAL = {"plus": operator.add, "minus": operator.sub, "times": operator.mul}
-# The operands whose infinities and NaNs show in the result.
-CARRIES = {"add": 2, "subtract": 2, "multiply": 2, "divide": 1, "square": 1, "sqrt": 1}
 
 
 class Relay(NamedTuple):

@@ -22,8 +22,6 @@ _CAN_WAIT = {
     "require": "failures |= !{0};",
     "require_equal_if": "failures |= ({0} != {1}) & ({2} != 0);",
 }
-_STORED = {"i1": "signed char", "u1": "unsigned char", "i2": "short", "u2": "unsigned short"}
-_STORED |= {"i4": "int", "u4": "unsigned", "i8": "i64", "f4": "float", "f8": "double"}
 _ONE = Register("i", -1, 1)
 
 Spell = Callable[[Instruction | Label, Mapping[Label, str]], str]
@@ -35,7 +33,7 @@ def _address(access: Instruction, names: Names) -> str:
 
 
 def _place(access: Instruction, names: Names = text.name) -> str:
-    return f"*({_STORED[access.name[-2:]]} *){_address(access, names)}"
+    return f"*({text.STORED[access.name[-2:]]} *){_address(access, names)}"
 
 
 def _unchecked(line: Instruction, names: Names = text.name) -> str:
@@ -91,7 +89,7 @@ class Stretches:
             for rival in rivals:
                 ends = (_address(x, names) for x in (load, rival) for names in (first, last))
                 yield f"if (!lie_apart({', '.join(ends)})) goto {self.careful};"
-            yield f"{_STORED[load.name[-2:]]} {load.out}_relay = {_place(load, first)};"
+            yield f"{text.STORED[load.name[-2:]]} {load.out}_relay = {_place(load, first)};"
 
     def _turn(self, late_checks: list[str]) -> Iterator[str]:
         loop = self.loop
@@ -143,7 +141,7 @@ class Stretches:
             yield f"{text.FLAWS} i64 failures = 0;"
             yield "".join(f"{text.TYPES[x.kind]} {x}_before = {x}; " for x in carried)
             for number, store in enumerate(self.stores):
-                yield f"{_STORED[store.name[-2:]]} old{number}[{_STRETCH}];"
+                yield f"{text.STORED[store.name[-2:]]} old{number}[{_STRETCH}];"
         yield from ("for (i64 turn = 0; turn < turns; turn++) {", *self._turn(late_checks), "}")
         if self.checks_wait:
             yield from late_checks

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..regions.language import Code, Instruction, Label, Register
 from ..regions.services import Pass
-from . import passes, text
+from . import kernels, passes, text
 from .analysis import InnerLoop
 from .inner_loops import Stretches
 
 
 class _Writer:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, functions: Mapping[Pass, tuple[str, kernels.Function]]) -> None:
+        self.functions = functions
         first_turn = next(i for i, line in enumerate(code) if line.name == "turn")
         self.code = code[first_turn - 1 :]
         self.labels = {x: f"L{i}" for i, x in enumerate(self.code) if isinstance(x, Label)}
@@ -22,7 +23,9 @@ class _Writer:
     def _declarations(self) -> Iterator[str]:
         """Only what is fixed, or moved into, can hold a value from before the first turn."""
         carried = {line.out for line in self.lines if line.name.startswith("move")}
-        used = dict.fromkeys(x for line in self.lines for x in (*line.args, *line.writes))
+        used = dict.fromkeys(x for line in self.lines for x in (*line.reads, *line.writes))
+        for work, (_, function) in self.functions.items():
+            used.update(dict.fromkeys(work.addresses[x] for x in function.borrowed))
         for register in used:
             if register.value is None:
                 is_read = register in carried or register not in self.assigned
@@ -40,7 +43,10 @@ class _Writer:
         if line.request is None:
             return spelt
         results = "".join(f" {register} = {text.slot(register)};" for register in line.writes)
-        return self._to_slots([*line.request.reads]) + spelt + results
+        spelt, work = self._to_slots([*line.request.reads]) + spelt + results, line.request.work
+        if isinstance(work, Pass) and work in self.functions:
+            return passes.call(work, *self.functions[work], spelt)
+        return spelt
 
     def function(self) -> Iterator[str]:
         yield "i64 loop(Run *run) {"
@@ -56,8 +62,13 @@ class _Writer:
         yield "}"
 
 
-def write(code: Code, work: Mapping[int, Pass]) -> tuple[str, list[int]]:
-    """The source, and the numbers of the passes that have a function in it."""
-    functions = {i: found for i, each in work.items() if (found := passes.write(f"pass{i}", each))}
-    parts = [text.PRELUDE, passes.PRELUDE * bool(functions), *functions.values()]
-    return "\n".join([*parts, *_Writer(code).function(), ""]), list(functions)
+def write(code: Code, work: Iterable[Pass]) -> tuple[str, dict[Pass, tuple[str, kernels.Function]]]:
+    """The source, and the passes that have a function in it, with its name."""
+    names: dict[kernels.Function, str] = {}
+    functions = {
+        each: (names.setdefault(function, f"pass{len(names)}"), function)
+        for each in work
+        if (function := kernels.write(each.nest))
+    }
+    parts = [text.PRELUDE, kernels.PRELUDE * bool(names), *(x.named(names[x]) for x in names)]
+    return "\n".join([*parts, *_Writer(code, functions).function(), ""]), functions

@@ -8,15 +8,26 @@ import re
 from collections.abc import Callable
 
 from ..._cfast.machine import SHARED_TEXT
+from ...graph.arrays import DType
 from ..regions.language import OPERATIONS, Instruction, Register
 
 TYPES = {"i": "i64", "d": "double", "f": "float"}
+STORED = {"i1": "signed char", "u1": "unsigned char", "i2": "short", "u2": "unsigned short"}
+STORED |= {"i4": "int", "u4": "unsigned", "i8": "i64", "f4": "float", "f8": "double"}
 PRELUDE = re.sub(r"([;}]) (?=typedef|static|struct Run)", "\\1\n", SHARED_TEXT) + """
 #ifdef __FP_FAST_FMA
 enum { has_fma = 1 };
 #else
 enum { has_fma = 0 };
 #endif
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+typedef unsigned char truth;
+typedef struct { float real, imag; } ComplexF;
+typedef struct { double real, imag; } ComplexD;
 enum { watches_underflow = 0 }; /* then tier 1 runs */
 /* Whether two runs of numbers, each given by its ends, share no memory. */
 static inline int lie_apart(char *a, char *b, char *c, char *d) {
@@ -32,6 +43,11 @@ static inline unsigned flaw_f(float x) {
 """  # fmt: skip
 FLAWS = "u64 flaws_d = 0; unsigned flaws_f = 0;"
 ANY_FLAW = "(flaws_d >> 63 | flaws_f >> 31)"
+
+
+def check(dtype: DType, value: str) -> str:
+    kind, parts = dtype.char.lower(), (".real", ".imag") if dtype.kind == "c" else ("",)
+    return " ".join(f"flaws_{kind} |= flaw_{kind}({value}{part});" for part in parts)
 
 
 def literal(value: float, kind: str) -> str:

@@ -19,7 +19,11 @@ from pathlib import Path
 
 # Results must match NumPy's in every bit, so no fused multiply-add.
 FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fPIC", "-shared"]
-FLAGS += ["-w", "-pipe", "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"]
+FLAGS += ["-w", "-pipe"]
+if platform.machine() == "x86_64":
+    FLAGS += ["-march=native", "-mprefer-vector-width=512"]
+else:
+    FLAGS += ["-mcpu=native"]
 TIMEOUT = 60.0  # seconds
 
 

@@ -45,10 +45,7 @@ class Unit:
     def is_settled(self) -> bool:
         return bool(self.origin or self._failure)
 
-    def find(self) -> None:
-        """Use what the cache has. With FLAGS_sot_native=always, compile it now if need be."""
-        if self._key or self._failure or mode() == "off":
-            return
+    def _find(self) -> None:
         self._compiler = toolchain.find_compiler() or []
         try:
             if not self._compiler:
@@ -60,13 +57,14 @@ class Unit:
         if (library := cache.read(self._key)) is not None:
             self._load(library, "cached")
             self._failure = ""  # what cannot be loaded is compiled afresh
-        if mode() == "always":
-            self.advance()
 
-    def advance(self) -> bool:
-        """It is hot: have it compiled. Gives whether to ask again."""
-        self.find()
-        if self.is_settled or mode() == "off" or not _lock.acquire(blocking=False):
+    def advance(self, is_hot: bool) -> bool:
+        """Use what the cache has, or else have it compiled if it is hot. Gives whether to ask
+        again."""
+        if not (self._key or self._failure or mode() == "off"):
+            self._find()
+        is_wanted = mode() == "always" or (is_hot and mode() == "auto")
+        if self.is_settled or not is_wanted or not _lock.acquire(blocking=False):
             return not self.is_settled
         try:
             if self not in _unfinished:

@@ -7,17 +7,17 @@ import struct
 from typing import Any
 
 from ..._cfast.linking import Library
-from ..._cfast.machine import Machine, allow_native
+from ..._cfast.machine import Machine
+from ..._cfast.native import use_rows
 from ..native import loops
-from ..native.unit import Unit, mode
+from ..native.kernels import Function
+from ..native.unit import Unit
 from .language import OPERATIONS, Builder, Instruction, Label, Register, listing, tidy
 from .services import Pass
 
 _FORMATS = {"i": "q", "d": "d", "f": "f4x"}
 _HOT = 200_000  # turns, or their worth in array elements: a few milliseconds
 _BETWEEN_LOOKS = 50_000
-
-allow_native(mode() != "off")
 
 
 def _slot(register: Register) -> bytes:
@@ -35,7 +35,7 @@ class Loop(Machine):
             elif line.name == "serve" and line.request:
                 self.code[index] = line._replace(args=(builder.constant(len(self.requests)),))
                 work = line.request.work
-                self.requests.append((work, work.service(builder.constant)))
+                self.requests.append((work, work.service(builder)))
         lines = [line for line in self.code if isinstance(line, Instruction)]
         steps = [
             (
@@ -54,15 +54,14 @@ class Loop(Machine):
         )
         self.next_look = _HOT
         self.unit = Unit(self._write_source, self._use)
-        self.unit.find()
+        self.unit.advance(is_hot=False)
 
     def _write_source(self) -> str:
         return self.source
 
     @functools.cached_property
-    def _native(self) -> tuple[str, list[int]]:
-        passes = {i: work for i, (work, _) in enumerate(self.requests) if isinstance(work, Pass)}
-        return loops.write(self.code, passes)
+    def _native(self) -> tuple[str, dict[Pass, tuple[str, Function]]]:
+        return loops.write(self.code, (x for x, _ in self.requests if isinstance(x, Pass)))
 
     @property
     def source(self) -> str:
@@ -73,11 +72,11 @@ class Loop(Machine):
         return self.unit.status
 
     def warm(self) -> None:
-        self.next_look = self.work + _BETWEEN_LOOKS if self.unit.advance() else 2**62
+        self.next_look = self.work + _BETWEEN_LOOKS if self.unit.advance(is_hot=True) else 2**62
 
     def _use(self, library: Library) -> None:
-        for number in self._native[1]:
-            self.requests[number][1].use_rows(library.find(f"pass{number}"))
+        for work, (name, function) in self._native[1].items():
+            use_rows(work.kernel, library, library.find(name), *function[1:])
         self.use_native(library.find("loop"))
 
     def __str__(self) -> str:

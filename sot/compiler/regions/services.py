@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
-from ..._cfast.kernels import Kernel
+from ..._cfast.linking import inner_loop
 from ..._cfast.machine import Service
 from ..._cfast.recipes import Recipe
 from ...graph.arrays import Array, Buffer, DType
 from ...graph.graph import Graph, Node, Note
 from ...graph.symbolic import Int, new_symbol
-from ...ops.primitives import COPY, Elementwise, Reduce
+from ...ops.primitives import COPY, Elementwise, Loop, Reduce
 from ..dataflow import Dataflow
 from ..fusion import Task
 from ..kernel_builder import build_kernel
-from .language import Register
+from ..native.nests import nest_of
+from .language import Builder, Register
 
 _SOME_SIZE = 1000
 
@@ -28,7 +29,7 @@ class Elements(NamedTuple):
     address: Register
     offset: Register
     strides: tuple[Register, ...]
-    constant: Any = None  # its one value, if that is known
+    is_cell: bool = False  # it is one number, among the slots
 
     @property
     def registers(self) -> tuple[Register, ...]:
@@ -75,6 +76,7 @@ class Pass:
         parts = dict.fromkeys(_walk(expression))
         self.sources = [part for part in parts if isinstance(part, Elements)]
         self.steps = [part for part in parts if isinstance(part, Step)]
+        self.can_warn = any(step.can_warn for step in self.steps)
 
     @property
     def reads(self) -> list[Register]:
@@ -88,7 +90,7 @@ class Pass:
     def _dataflow(self) -> Dataflow:
         """As a graph's fused nodes would give it. A symbol stands for a register."""
         symbol = functools.cache(lambda register: new_symbol(register, _SOME_SIZE))
-        shape = tuple(map(symbol, self.shape))
+        shape = tuple(x.value if (x.value or 0) > 1 else symbol(x) for x in self.shape)
 
         def array(elements: Elements) -> Array:
             strides = tuple(symbol(x) if x.value is None else x.value for x in elements.strides)
@@ -112,19 +114,25 @@ class Pass:
         flow.order = range(len(shape))
         return flow
 
-    def _kernel(self, constant: Callable[[int], Register]) -> Kernel:
+    def service(self, builder: Builder) -> Service:
         def slot(value: Int) -> int:
-            register = (
-                constant(value) if isinstance(value, int) else next(iter(value.terms))[0].origin
-            )
-            return register.number
+            if isinstance(value, int):
+                return builder.constant(value).number
+            return cast(int, next(iter(value.terms))[0].origin.number)
 
-        return build_kernel(self._dataflow(), slot, lambda buffer: buffer.origin.address.number)
-
-    def service(self, constant: Callable[[int], Register]) -> Service:
+        flow = self._dataflow()
+        self.kernel = build_kernel(flow, slot, lambda buffer: buffer.origin.address.number)
+        self.loads: list[Elements] = [access.buffer.origin for access in flow.loads.values()]
+        self.nest = nest_of(flow)
+        if self.target:  # whether it is staged or not, a dense last axis stays dense
+            (store,), last = self.nest.stores, self.target.strides[-1].value
+            strides = (*store.strides[:-1], last if last == store.itemsize else store.strides[-1])
+            store = store._replace(strides=strides, overwrites=self.target in self.loads)
+            self.nest = self.nest._replace(stores=(store,))
+        loops = (x.op for x in self.steps if isinstance(x.op, Loop) and not x.op.links)
+        self.addresses = {a: builder.address(a) for x in loops for a in inner_loop(x.ufunc, x.index)}
         target = _numbers((self.target.address, *self.target.strides)) if self.target else ()
-        can_warn = any(step.can_warn for step in self.steps)
-        return Service.for_pass(self._kernel(constant), self.kind, can_warn, target)
+        return Service.for_pass(self.kernel, self.kind, self.can_warn, target)
 
     def __str__(self) -> str:
         ops = [*(step.op for step in self.steps), *filter(None, [self.reduction])]

@@ -50,7 +50,7 @@ def _elements(r: Translator, value: Window | Scalar, axes: Sequence[int], ndim: 
     if isinstance(value, Scalar):
         address, offset = windows.cell(r)
         windows.put(r, value, address, offset)
-        return Elements(value.dtype, address, offset, (r.b.zero,) * len(axes), value.constant)
+        return Elements(value.dtype, address, offset, (r.b.zero,) * len(axes), True)
     own = [r.b.zero if dim.value == 1 else step for dim, step, _ in windows.axes_of(value)]
     strides = [r.b.zero] * (ndim - len(own)) + own
     return Elements(value.dtype, value.address, r.b.zero, tuple(strides[axis] for axis in axes))

@@ -292,6 +292,8 @@ static int walk_blocks(Walk *walk, bool alone) {
 }
 
 int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows) {
+    const SotDetour *detour = __atomic_load_n(&kernel->detour, __ATOMIC_ACQUIRE);
+    if (detour) return detour->run(kernel, run, rows);
     enum { FEW = 32 };
     SotStream few[FEW];
     Walk walk;

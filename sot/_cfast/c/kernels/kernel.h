@@ -59,6 +59,7 @@ typedef struct {
     int32_t *temporary_itemsizes;
     SotOp *ops;
     SotReduction *reductions;
+    const struct SotDetour *detour; /* or NULL */
 } SotKernel;
 
 /* Tells whether to give up, as after Ctrl-C. It is cheap, and any thread may ask. */
@@ -89,6 +90,11 @@ static inline intptr_t sot_tasks_for(intptr_t work, int threads) {
 typedef struct {
     intptr_t first, count;
 } SotRows;
+
+/* What runs in a kernel's place, once it has native code. */
+typedef struct SotDetour {
+    int (*run)(const SotKernel *kernel, SotRun *run, const SotRows *rows);
+} SotDetour;
 
 static inline intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *ints) {
     intptr_t size = 1;

@@ -1,10 +1,8 @@
 #include "passes.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #define STAGING_BLOCK 63
-#define WORK_FOR_THREADS 100000
 
 typedef enum { APART, IN_STEP, CROSSING } Overlap;
 
@@ -12,14 +10,6 @@ typedef struct {
     char *data;
     i64 itemsize, strides[SOT_MAX_DIMS];
 } Window;
-
-static inline void find_extent(const Window *window, const i64 *shape, int ndim, char **ends) {
-    ends[0] = window->data, ends[1] = window->data + window->itemsize;
-    for (int axis = 0; axis < ndim; axis++) {
-        const i64 reach = (shape[axis] - 1) * window->strides[axis];
-        ends[reach > 0] += reach;
-    }
-}
 
 static inline void read_operand(const SotOperand *operand, const Slot *slots, int ndim,
                                 Window *window) {
@@ -31,13 +21,12 @@ static inline void read_operand(const SotOperand *operand, const Slot *slots, in
 static Overlap find_overlap(const SotKernel *kernel, const Slot *slots, const i64 *shape,
                             const Window *target) {
     Overlap overlap = APART;
-    char *written[2], *read[2];
-    find_extent(target, shape, kernel->ndim, written);
     for (int i = 0; i < kernel->operand_count - 1; i++) {
         Window source;
         read_operand(&kernel->operands[i], slots, kernel->ndim, &source);
-        find_extent(&source, shape, kernel->ndim, read);
-        if (read[0] >= written[1] || read[1] <= written[0]) continue;
+        if (are_apart(kernel->ndim, shape, target->data, target->strides, target->itemsize,
+                      source.data, source.strides, source.itemsize))
+            continue;
         if (source.data != target->data || source.itemsize != target->itemsize) return CROSSING;
         for (int axis = 0; axis < kernel->ndim; axis++)
             if (source.strides[axis] != target->strides[axis]) return CROSSING;
@@ -83,40 +72,12 @@ static int copies_as_it_goes(const SotKernel *kernel, const Slot *slots, i64 cou
     return 1;
 }
 
-typedef struct {
-    SotRowsFunction rows;
-    const Slot *slots;
-    Run *run;
-    i64 count, tasks;
-    atomic_int declined;
-} Shares;
-
-static void run_share(void *context, int task, int thread) {
-    Shares *shares = context;
-    const i64 count = shares->count, tasks = shares->tasks;
-    const int status = shares->rows(shares->slots, count * task / tasks, count * (task + 1) / tasks);
-    if (status > 1 || (status && sot_errors_raised(shares->run))) shares->declined = 1;
-}
-
-static int runs_natively(const SotPass *pass, Run *run, SotPassTools *tools, i64 size) {
-    const SotKernel *kernel = pass->kernel;
-    const i64 rows = kernel->ndim ? run->slots[kernel->shape[0]].i : 1, work = size * kernel->cost;
-    const int is_divisible = !kernel->reduction_count || kernel->reduced_from;
-    const int threads = work < WORK_FOR_THREADS || !is_divisible
-                            ? 1 : tools->pool->threads_for(work / 2, rows);
-    Shares shares = {pass->rows, run->slots, run, rows, threads};
-    if (threads == 1) run_share(&shares, 0, 0);
-    else tools->pool->parallel(run_share, &shares, threads, threads);
-    return !shares.declined;
-}
-
-/* Whether it met no error. The kernel has the last word: a compiler may raise flags of its own. */
-static int evaluate(const SotPass *pass, Run *run, SotPassTools *tools, i64 size) {
-    if (pass->rows && tools->may_run_native && runs_natively(pass, run, tools, size)) return 1;
+/* Whether it met no error. */
+static int evaluate(const SotPass *pass, Run *run, SotKernelRunner runner) {
     uint8_t notes[2] = {0};
     SotRun registers = {.ints = (const int64_t *)run->slots, .buffers = (char **)run->slots,
                         .watched = run->watched, .notes = notes + 1};
-    return !tools->run_kernel(pass->kernel, &registers, NULL) && !notes[0];
+    return !runner(pass->kernel, &registers, NULL) && !notes[0];
 }
 
 static i64 reduce_nothing(const SotPass *pass, const Slot *slots, const i64 *shape) {
@@ -130,7 +91,7 @@ static i64 reduce_nothing(const SotPass *pass, const Slot *slots, const i64 *sha
     return 0;
 }
 
-static i64 update(const SotPass *pass, Run *run, SotPassTools *tools, const i64 *shape,
+static i64 update(const SotPass *pass, Run *run, SotKernelRunner runner, const i64 *shape,
                   i64 size) {
     const SotKernel *kernel = pass->kernel;
     const SotOperand *result = &kernel->operands[kernel->operand_count - 1];
@@ -145,31 +106,30 @@ static i64 update(const SotPass *pass, Run *run, SotPassTools *tools, const i64 
         copies_as_it_goes(kernel, slots, size, &target))
         return size;
     /* After an error Python does it all again, which mends a target that was not also read. */
-    if (overlap == APART && !(pass->can_warn && tools->errors_may_raise)) {
+    if (overlap == APART && !(pass->can_warn && run->errors_may_raise)) {
         slots[result->buffer].i = (i64)target.data;
         for (int axis = 0; axis < ndim; axis++) slots[result->strides[axis]].i = target.strides[axis];
-        return evaluate(pass, run, tools, size) ? size : -1;
+        return evaluate(pass, run, runner) ? size : -1;
     }
     i64 bytes = target.itemsize;
     for (int axis = ndim; axis--; bytes *= shape[axis]) slots[result->strides[axis]].i = bytes;
     const Block *staging = &run->blocks[STAGING_BLOCK];
     if (staging->capacity < bytes && run->grow(run, STAGING_BLOCK, bytes) < 0) return -1;
     slots[result->buffer].i = (i64)staging->data;
-    if (!evaluate(pass, run, tools, size)) return -1;
-    tools->staged += size;
+    if (!evaluate(pass, run, runner)) return -1;
     unstage(target.data, staging->data, &target, shape, 0, ndim);
     return size;
 }
 
-i64 sot_run_pass(const SotPass *pass, Run *run, SotPassTools *tools) {
+i64 sot_run_pass(const SotPass *pass, Run *run, SotKernelRunner runner) {
     const SotKernel *kernel = pass->kernel;
     i64 shape[SOT_MAX_DIMS], size = 1;
     for (int axis = 0; axis < kernel->ndim; axis++)
         size *= shape[axis] = run->slots[kernel->shape[axis]].i;
     if (!size) return pass->kind >= SOT_REDUCES ? reduce_nothing(pass, run->slots, shape) : 0;
     if (pass->kind == SOT_UPDATES || pass->kind == SOT_COPIES)
-        return update(pass, run, tools, shape, size);
-    return evaluate(pass, run, tools, size) ? size : -1;
+        return update(pass, run, runner, shape, size);
+    return evaluate(pass, run, runner) ? size : -1;
 }
 
 i64 sot_run_product(const SotProduct *product, Run *run) {

@@ -15,12 +15,18 @@ struct Run {
     Slot *slots;
     i64 fuel; /* turns until the next poll */
     i64 watched; /* the floating-point errors that are not ignored, as NumPy numbers them */
+    i64 errors_may_raise;
     i64 (*poll)(Run *run, i64 fuel); /* these three give a negative number to leave the loop */
     i64 (*serve)(Run *run, i64 service);
     i64 (*grow)(Run *run, i64 block, i64 bytes);
     i64 (*raised)(Run *run); /* whether the flag of a watched error is up */
     Block blocks[64];
 };
+
+/* A kernel's native form, for a range of its outermost axis. `data` has the operands, the results of
+ * its reductions, NumPy's loops, and room to save what it overwrites. `numbers` has the shape and then
+ * each operand's strides. It gives 0 if it leaves the range to tier 1, with its inputs intact. */
+typedef int (*Rows)(char *const *data, const i64 *numbers, i64 first, i64 last, Run *run);
 
 static inline i64 clamp(i64 value, i64 low, i64 high) {
     return value < low ? low : value > high ? high : value;
@@ -35,6 +41,26 @@ static inline i64 floor_modulo(i64 a, i64 b) {
 static inline i64 floor_divide(i64 a, i64 b) {
     if (b > 0 && !(b & (b - 1))) return a >> __builtin_ctzll(b);
     return a / b - (a % b && (a ^ b) < 0);
+}
+
+/* Whether two windows of one shape surely share no memory, as neighbouring columns do not. */
+static inline __attribute__((always_inline)) int are_apart(
+    int ndim, const i64 *shape, char *a, const i64 *a_strides, i64 a_size, char *b,
+    const i64 *b_strides, i64 b_size) {
+    i64 below = a_size, above = b_size;
+    for (int axis = 0; axis < ndim; axis++) {
+        const i64 a_reach = (shape[axis] - 1) * a_strides[axis];
+        const i64 b_reach = (shape[axis] - 1) * b_strides[axis];
+        below += (a_reach > 0 ? a_reach : 0) - (b_reach < 0 ? b_reach : 0);
+        above += (b_reach > 0 ? b_reach : 0) - (a_reach < 0 ? a_reach : 0);
+    }
+    if (b - a >= below || a - b >= above) return 1;
+    const i64 step = a_strides[ndim - 1];
+    if (step < a_size + b_size) return 0;
+    for (int axis = 0; axis < ndim; axis++)
+        if (a_strides[axis] % step || b_strides[axis] % step) return 0;
+    const i64 gap = floor_modulo(b - a, step);
+    return gap >= a_size && gap + b_size <= step;
 }
 
 static inline i64 product_modulo(i64 a, i64 b, i64 c, i64 modulus) {

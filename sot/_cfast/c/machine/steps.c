@@ -1,6 +1,5 @@
 #include "steps.h"
 
-#include <fenv.h>
 #include <math.h>
 #include <time.h>
 
@@ -31,15 +30,15 @@ const SotFunction sot_math_functions[] = {
     FUNCTION(atan2), FUNCTION(fmod),  FUNCTION(pow),   FUNCTION(powf),  FUNCTION(hypot),
     FUNCTION(hypotf), FUNCTION(copysign), {0}};
 
-i64 sot_errors_raised(Run *run) {
-    const i64 watched = run->watched;
-    return fetestexcept((watched & 1 ? FE_DIVBYZERO : 0) | (watched & 2 ? FE_OVERFLOW : 0) |
-                        (watched & 4 ? FE_UNDERFLOW : 0) | (watched & 8 ? FE_INVALID : 0));
-}
-
 void sot_clear_errors(void) {
     const int raised = fetestexcept(FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
     if (raised) feclearexcept(raised);
+}
+
+void sot_begin_run(Run *run, int watched, int errors_may_raise) {
+    run->watched = watched, run->errors_may_raise = errors_may_raise;
+    run->raised = sot_errors_raised;
+    sot_clear_errors();
 }
 
 double sot_seconds(void) {

@@ -2,6 +2,7 @@
 #ifndef SOT_STEPS_H
 #define SOT_STEPS_H
 
+#include <fenv.h>
 #include <stdint.h>
 
 #define SHARED(...) __VA_ARGS__
@@ -33,7 +34,13 @@ extern const SotFunction sot_math_functions[];
  * takes over. */
 i64 sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative volatile *native);
 
-i64 sot_errors_raised(Run *run);
+static inline i64 sot_errors_raised(Run *run) {
+    const i64 watched = run->watched;
+    return fetestexcept((watched & 1 ? FE_DIVBYZERO : 0) | (watched & 2 ? FE_OVERFLOW : 0) |
+                        (watched & 4 ? FE_UNDERFLOW : 0) | (watched & 8 ? FE_INVALID : 0));
+}
+
+void sot_begin_run(Run *run, int watched, int errors_may_raise);
 void sot_clear_errors(void);
 double sot_seconds(void);
 

@@ -1,0 +1,84 @@
+#include "rows.h"
+
+#include <stdlib.h>
+
+#define LONGEST_ROW 65536 /* elements; tier 1 can cut rows, for its threads and for the cache */
+#define STRETCH 65536
+#define SAVED_BYTES 8192 /* in a stretch, which leaves most of L1 to the operands */
+
+typedef struct {
+    const SotNativeKernel *native;
+    SotRun *run;
+    char **data;
+    const i64 *numbers;
+    int data_count, is_divisible, has_failed;
+    i64 first, count, row, tasks;
+} Job;
+
+static void run_task(void *context, int task, int thread) {
+    Job *job = context;
+    const SotNativeKernel *native = job->native;
+    const i64 end = job->first + job->count * (task + 1) / job->tasks;
+    const i64 stretch = native->saved_bytes ? SAVED_BYTES / native->saved_bytes : STRETCH;
+    i64 first = job->first + job->count * task / job->tasks, step = end - first;
+    if (job->is_divisible && step * job->row > stretch)
+        step = stretch > job->row ? stretch / job->row : 1;
+
+    _Alignas(64) char on_stack[SAVED_BYTES + 1024];
+    const size_t bytes = (step * job->row + 16) * native->saved_bytes;
+    char *data[job->data_count + 1], *saved = bytes > sizeof on_stack ? malloc(bytes) : on_stack;
+    for (int i = 0; i < job->data_count; i++) data[i] = job->data[i];
+    data[job->data_count] = saved;
+    Run run;
+    run.watched = job->run->watched, run.raised = sot_errors_raised;
+    while (saved && first < end) {
+        const i64 last = first + step < end ? first + step : end;
+        if (!native->rows(data, job->numbers, first, last, &run)) break;
+        first = last < end && !thread && sot_interrupted(job->run) ? end : last;
+    }
+    if (saved != on_stack) free(saved);
+    if (first == end) return;
+    const SotRows rest = {first, end - first};
+    if (native->run_kernel(&native->plain, job->run, job->is_divisible ? &rest : NULL))
+        job->has_failed = 1;
+}
+
+static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *rows) {
+    const SotNativeKernel *native = (const SotNativeKernel *)kernel->detour;
+    const int ndim = kernel->ndim, operands = kernel->operand_count;
+    i64 numbers[(operands + 1) * ndim];
+    char *data[operands + kernel->reduction_count + native->borrowed_count];
+    Job job = {native, run, data, numbers, .row = 1};
+    for (int axis = 0; axis < ndim; axis++) numbers[axis] = run->ints[kernel->shape[axis]];
+    for (int axis = 1; axis < ndim; axis++) job.row *= numbers[axis];
+    job.first = rows ? rows->first : 0, job.count = rows ? rows->count : numbers[0];
+    job.is_divisible = !kernel->reduction_count || kernel->reduced_from;
+    const i64 size = job.count * job.row;
+    /* An underflow leaves no infinity behind, so native code would miss it. */
+    if (!*native->is_allowed || (run->watched & SOT_FP_UNDERFLOW && kernel->has_notes) || !size ||
+        (job.is_divisible ? job.row : size) > LONGEST_ROW)
+        return native->run_kernel(&native->plain, run, rows);
+
+    for (int i = 0; i < operands; i++) {
+        const SotOperand *operand = &kernel->operands[i];
+        data[job.data_count++] = run->buffers[operand->buffer] + run->ints[operand->offset];
+        for (int axis = 0; axis < ndim; axis++)
+            numbers[(i + 1) * ndim + axis] = run->ints[operand->strides[axis]];
+    }
+    for (int i = 0; i < kernel->reduction_count; i++)
+        data[job.data_count++] = run->buffers[kernel->reductions[i].buffer];
+    for (int i = 0; i < native->borrowed_count; i++) data[job.data_count++] = native->borrowed[i];
+
+    const i64 work = size * kernel->cost;
+    const int threads = rows || !job.is_divisible ? 1 : native->pool->threads_for(work, job.count);
+    job.tasks = sot_tasks_for(work, threads);
+    if (threads == 1) run_task(&job, 0, 0);
+    else native->pool->parallel(run_task, &job, job.tasks, threads);
+    return -job.has_failed;
+}
+
+void sot_divert(SotKernel *kernel, SotNativeKernel *native) {
+    native->plain = *kernel, native->plain.detour = NULL;
+    native->detour.run = run_natively;
+    __atomic_store_n(&kernel->detour, &native->detour, __ATOMIC_RELEASE);
+}
