@@ -45,7 +45,9 @@ _FLAGS = {
     "FLAGS_max_inplace_grad_add": _Flag(0, _count),
     "FLAGS_sot_always_translate": _Flag(False, _boolean, watcher.set_always_translate),
     "FLAGS_sot_disable": _Flag(False, _boolean, dispatch.set_disabled),
-    "FLAGS_sot_native": _Flag("auto", _one_of("auto", "off", "always"), lambda mode: native.allow_native(mode != "off")),
+    "FLAGS_sot_native": _Flag(
+        "auto", _one_of("auto", "off", "always"), lambda mode: native.allow_native(mode != "off")
+    ),
     "FLAGS_sot_vector_level": _Flag(
         kernels.levels()[-1], _one_of(*kernels.levels()), kernels.use_level
     ),

@@ -97,6 +97,12 @@ def _plan(translation: records.Translation) -> tuple[list[str], dict[int, str]]:
     return lines, labels
 
 
+def _tier(code: Any) -> str:
+    return (
+        "native code" if code.tier == 2 else ", as ".join(filter(None, ["kernel set", code.status]))
+    )
+
+
 def _describe_loop(site: CodeSite, loop: Any) -> Graph:
     decoded, flow = site.cache.decoded, site.cache.flow
     span = next((each for each in flow.loops if site.position in each), range(0))
@@ -106,9 +112,8 @@ def _describe_loop(site: CodeSite, loop: Any) -> Graph:
         reads, writes = ([*map(str, getattr(line, name, ()))] for name in ("reads", "writes"))
         name = getattr(line, "name", "label")
         operations.append(Operation(name, text.strip(), "", reads, writes, location, "loop"))
-    tier = "native code" if loop.tier == 2 else f"kernel set, as {loop.status}"
     plan = [f"one loop of {counted(len(operations), 'step')}"]
-    return Graph(operations, plan, tier, loop.source, sorted(lines - {0}))
+    return Graph(operations, plan, _tier(loop), loop.source, sorted(lines - {0}))
 
 
 def describe_graph(site: CodeSite, translation: records.Translation) -> Graph | None:
@@ -130,4 +135,5 @@ def describe_graph(site: CodeSite, translation: records.Translation) -> Graph | 
             labels.get(position, ""),
         )
         operations.append(operation)
-    return Graph(operations, plan, "kernel set", None, [])
+    native = translation.native
+    return Graph(operations, plan, _tier(native), native.source if native.tier == 2 else None, [])

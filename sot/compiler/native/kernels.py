@@ -6,6 +6,7 @@ time, and stops to call NumPy's loop. It reports no error: it undoes itself, and
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -222,7 +223,7 @@ class _Writer:
             folds.append(
                 reductions.in_turn(each, result) if inner else reductions.along_row(each, *along)
             )
-        before, each_element, after = (sum(lines, []) for lines in zip(*folds, strict=True))
+        before, each_element, after = ([*itertools.chain(*x)] for x in zip(*folds, strict=True))
         body = self._loops((across + inner)[:-1], self._innermost(each_element))
         body = self._loops(outer, self._loops(inner, before) + body + self._loops(inner, after))
         if inner:  # of one element NumPy would see no such axes, and add in another order
@@ -263,7 +264,9 @@ def write(nest: Nest) -> Function | None:
     if not nest.shape or len(nest.steps) > _MAX_STEPS or (types := _types(nest)) is None:
         return None
     writer = _Writer(nest, types)
-    if not (all(map(_can_borrow, writer.borrowed)) and all(map(reductions.is_simple, nest.reductions))):
+    if not (
+        all(map(_can_borrow, writer.borrowed)) and all(map(reductions.is_simple, nest.reductions))
+    ):
         return None
     is_strided = any(x.strides[-1] not in (0, x.itemsize) for x in writer.operands)
     if is_strided and len(nest.steps) == len(writer.borrowed) == 1:

@@ -36,7 +36,9 @@ def _gains(nest: Nest) -> bool:
 class Kernels(Heat):
     def __init__(self) -> None:
         self.members: list[tuple[Kernel, Nest]] = []
-        self.next_look = 0 if _flags.get_flags("FLAGS_sot_native")["FLAGS_sot_native"] == "always" else _WARM
+        self.next_look = (
+            0 if _flags.get_flags("FLAGS_sot_native")["FLAGS_sot_native"] == "always" else _WARM
+        )
 
     def counted(self, work: Work, kernels: Sequence[Kernel], flows: Sequence[Dataflow]) -> Work:
         """What the plan is to run in place of `work`, which has these kernels."""
@@ -69,7 +71,8 @@ class Kernels(Heat):
 
     @property
     def status(self) -> str:
-        return self.unit.status if self._functions else "native code would not be faster"
+        """Why it is in tier 1, once it has done enough work for that to matter."""
+        return self.unit.status if "unit" in vars(self) else ""
 
     def warm(self) -> None:
         asks_again = bool(self._functions) and self.unit.advance(is_hot=self.work >= _HOT)

@@ -130,7 +130,9 @@ class Pass:
             store = store._replace(strides=strides, overwrites=self.target in self.loads)
             self.nest = self.nest._replace(stores=(store,))
         loops = (x.op for x in self.steps if isinstance(x.op, Loop) and not x.op.links)
-        self.addresses = {a: builder.address(a) for x in loops for a in inner_loop(x.ufunc, x.index)}
+        self.addresses = {
+            a: builder.address(a) for x in loops for a in inner_loop(x.ufunc, x.index)
+        }
         target = _numbers((self.target.address, *self.target.strides)) if self.target else ()
         return Service.for_pass(self.kernel, self.kind, self.can_warn, target)
 

@@ -46,7 +46,7 @@ _DRAWS = {
 
 def _example_array(window: Window, size: int) -> Any:
     """A matrix is symmetric and positive definite, so that linear algebra accepts it."""
-    shape = [size if dim.value is None else dim.value for dim in window.shape]
+    shape = [dim.value or size for dim in window.shape]
     if np.prod(shape, dtype=float) > 1e5:
         raise Unsupported("an array is too large to try a function on")
     order = windows.order_of(window.ranks)

@@ -1,0 +1,79 @@
+"""Fused kernels in native code give tier 1's bits, warnings and writes."""
+
+import numpy as np
+import pytest
+
+import sot
+from sot.compiler.native import plans, unit
+from sot.opcode_executor.sites import all_caches
+from tests.support import captured
+
+RNG = np.random.default_rng(0)
+
+
+def tiers():
+    sites = (site for cache in all_caches() for site in cache.sites())
+    return {x.native.tier for site in sites for x in site.translations if x.operations}
+
+
+def native(function, *calls):
+    sot.set_flags({"FLAGS_sot_native": "always"})
+    captured(function, *calls)
+    assert tiers() == {2}
+
+
+def spoilt(array, *values):
+    array = array.copy()
+    array.flat[RNG.integers(0, array.size, len(values))] = values
+    return array
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_error_in_place_is_undone_and_then_reported(threads):
+    def f(u, v):
+        u[1:-1, 1:] *= v[2:, 1:] / v[:-2, :-1] + u[1:-1, 1:]
+        v += np.log(v) * 2
+
+    sot.set_num_threads(threads)
+    u, v = RNG.random((2, 300, 200)) + 1
+    native(f, (u, v), (spoilt(u, 1e300, np.nan), spoilt(v, 0, -1, np.inf)))
+
+
+def test_numpys_loops_between_simple_operations():
+    def f(x, k):
+        y = np.where(x > 0.5, np.exp(-x * x), x**3 - k // 3)
+        return y, np.tanh(y).astype(np.float32) + 1, (y * 1j + x) * (y + 2j)
+
+    x, k = RNG.random(1000), RNG.integers(-9, 9, 1000)
+    native(f, (x, k), (spoilt(x, 1e200, np.nan), k))
+
+
+@pytest.mark.parametrize("width", [3, 19, 300])
+def test_reductions_along_and_across_rows(width):
+    def f(x, y):
+        gaps = x[:, None] - y
+        return (gaps**2).sum(axis=2), gaps.max(axis=2), (x * 3).sum(axis=0), (x > 0).sum(axis=1)
+
+    x, y = RNG.standard_normal((2, 20, width), np.float32)
+    native(f, (x, y), (spoilt(x, np.nan, 3e38, -0.0), y))
+
+
+def test_a_plan_goes_native_once_it_is_hot_and_is_then_found_in_the_cache(monkeypatch):
+    def f(x):
+        return x * x + 1
+
+    monkeypatch.setattr(plans, "_WARM", 10_000)
+    monkeypatch.setattr(plans, "_HOT", 1_000_000)
+    monkeypatch.setattr(plans, "_BETWEEN_LOOKS", 10_000)
+    sot.set_flags({"FLAGS_sot_native": "auto"})
+    calls = [(RNG.random(10_000),)]
+    captured(f, *calls)
+    assert tiers() == {1} and not unit._unfinished
+    captured(f, *calls * 20)
+    unit.wait()
+    assert tiers() == {2}
+    sot.reset()
+    captured(f, *calls)
+    assert tiers() == {2}
+    sot.set_flags({"FLAGS_sot_native": "off"})
+    assert tiers() == {1}
