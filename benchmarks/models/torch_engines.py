@@ -99,7 +99,7 @@ def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
     x, labels = map(torch.from_numpy, cases.data(case))
     if engine == "onnxruntime":
         return _session(model, x)
-    if x.ndim == 4 and not (case.trains and os.environ.get("NCHW")):  # its faster layout
+    if x.ndim == 4:  # its faster layout
         model, x = (each.to(memory_format=torch.channels_last) for each in (model, x))
     if engine == "torch.compile":
         # Freezing lets it fold batch norms and pack weights, which is its best for inference.

@@ -94,7 +94,8 @@ static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *
     sot_list_windows(job->sweep, first, count, room->pixels);
     /* A short tile repeats its last pixel. */
     for (intptr_t i = 0; i < padded; i++) room->places[i] = first + least(i, count - 1);
-    for (intptr_t i = count * taps; i < padded * taps; i++) room->pixels[i] = room->pixels[i - taps];
+    for (intptr_t i = count * taps; i < padded * taps; i++)
+        room->pixels[i] = room->pixels[i - taps];
     const bool is_large = job->pixels * job->bytes >= BYTES_WORTH_PREFETCHING;
     const Strips weights = {room->weights, STRIP, job->taps * STRIP};
     const intptr_t end = (across + 1) * job->panels / job->panel_blocks;
