@@ -5,11 +5,13 @@ The indices are broadcast together, and stand for neighbouring axes from `axis` 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..._cfast.scattering import add_rows
 from ..._errors import WillRaise
 from ...graph.arrays import Array
 from ...graph.graph import Graph
@@ -21,6 +23,8 @@ from .dense import common_dtype
 from .op import primitive
 from .promotion import require_kinds
 from .writes import full
+
+_FEW_VALUES = 256
 
 
 def _selected_shape(graph: Graph, x: Array, indices: Sequence[Array], axis: int) -> Shape:
@@ -39,12 +43,27 @@ def _gather(x: Any, indices: tuple[Any, ...], axis: int) -> Any:
     return result if result.base is None else result.copy()
 
 
+def _add_at(x: Any, value: Any, indices: tuple[Any, ...], axis: int) -> None:
+    """`x` is in C order."""
+    end = axis + len(indices)
+    lengths = x.shape[axis:end]
+    pairs = zip(indices, lengths, strict=True)
+    is_quick = x.dtype.char in "fd" and x.size > _FEW_VALUES
+    if not (is_quick and all(i.size and -n <= i.min() and i.max() < n for i, n in pairs)):
+        np.add.at(x, (slice(None),) * axis + indices, value)
+        return
+    places = np.ravel_multi_index([i.astype(np.intp) for i in indices], lengths, "wrap")
+    terms = np.broadcast_to(value, (*x.shape[:axis], *np.shape(places), *x.shape[end:]))
+    shape = math.prod(x.shape[:axis]), -1, math.prod(x.shape[end:])
+    add_rows(x.reshape(shape), np.require(terms, None, "CA").reshape(shape), np.ravel(places))
+
+
 def _scatter(x: Any, value: Any, indices: tuple[Any, ...], axis: int, adds: bool) -> Any:
-    result, key = x.copy(), (slice(None),) * axis + indices
+    result = x.copy()
     if adds:
-        np.add.at(result, key, value)
+        _add_at(result, value, indices, axis)
     else:
-        result[key] = value
+        result[(slice(None),) * axis + indices] = value
     return result
 
 

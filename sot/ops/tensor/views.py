@@ -9,7 +9,7 @@ import numpy as np
 from ..._errors import WillRaise
 from ...graph.arrays import Array
 from ...graph.graph import Graph
-from ...graph.symbolic import Shape
+from ...graph.symbolic import Shape, product
 from .. import views
 from .layout import own_copy
 from .op import describe, primitive
@@ -68,6 +68,9 @@ def index(graph: Graph, x: Array, *, key: tuple[Any, ...]) -> Array:
 
 
 def _embed(g: Any, x_shape: Shape, key: tuple[Any, ...]) -> Any:
+    has_slices = any(type(part) is tuple and part != (None, None, None) for part in key)
+    if not has_slices and product(g._dims) == product(x_shape):
+        return reshape(g, shape=x_shape)
     whole = full(0, shape=x_shape, dtype=g._dtype)
     assign(index(whole, key=key), g)
     return whole

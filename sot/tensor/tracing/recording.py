@@ -9,10 +9,10 @@ from ..._cfast.tape import Node
 from ..._cfast.tensors import TensorBase
 from ..._errors import Unsupported
 from ...graph.arrays import Array
-from ...graph.symbolic import SymInt
+from ...graph.symbolic import Shape, SymInt
 from ...guards.sources import Source
 from ...ops.operands import Operand, Weak
-from ...ops.tensor import writes
+from ...ops.tensor import views, writes
 from ...ops.tensor.layout import contiguous, lies_in
 from ...ops.tensor.op import Op
 from .. import dispatch
@@ -38,37 +38,34 @@ class _Journalled:
 
 
 class TracedStorage(_Journalled):
-    """If it has a `source`, its `version` counts from the one that the real storage starts with."""
+    """If it has a `source`, its `version` counts from the one that the real storage starts with.
+
+    A `loose` tensor will be in C order when Python sees it, but need not be before. Its
+    `loose_views` must then be taken again.
+    """
 
     version: int
     is_written: bool
     source: Source | None
+    loose: Traced | None
+    loose_views: tuple[tuple[Traced, Op, Traced, dict[str, Any]], ...]
 
     def __init__(self, recording: Recording, source: Source | None = None) -> None:
-        self._begin(recording, source=source, version=0, is_written=False)
+        self._begin(
+            recording, source=source, version=0, is_written=False, loose=None, loose_views=()
+        )
 
     def was_written(self) -> None:
         self.is_written = True
 
 
 class Traced(_Journalled, Tensor):
-    """A placeholder. `_source` is where the real tensor is found, if it is an input.
-
-    One that `_is_loose` will be in C order when Python sees it, but need not be before.
-    """
+    """A placeholder. `_source` is where the real tensor is found, if it is an input."""
 
     _source: Source | None
-    _is_loose: bool
 
     def __init__(self, recording: Recording, array: Array, storage: TracedStorage) -> None:
-        self._begin(
-            recording,
-            _array=array,
-            _storage=storage,
-            _stop_gradient=True,
-            _source=None,
-            _is_loose=False,
-        )
+        self._begin(recording, _array=array, _storage=storage, _stop_gradient=True, _source=None)
 
     @property
     def _dims(self) -> tuple[Any, ...]:
@@ -100,6 +97,10 @@ def _has_history(tensor: Any) -> bool:
 
 def _is_tracked_view(tensor: Any) -> bool:
     return tensor._view is not None and _has_history(tensor._view.base)
+
+
+def _only_adds_or_drops_axes(array: Array, shape: Shape) -> bool:
+    return [dim for dim in array.shape if dim != 1] == [dim for dim in shape if dim != 1]
 
 
 class Recording(Recorder):
@@ -148,9 +149,8 @@ class Recording(Recorder):
 
     def apply(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         inputs = tuple(self.adopt(x) if isinstance(x, TensorBase) else x for x in inputs)
-        if op.is_view or op.is_effect:
-            self.settle(inputs[0])
         if op.is_effect:
+            self.settle(inputs[0])
             self._check_change(op, inputs, attrs)
         return dispatch.perform(self, op, inputs, attrs)
 
@@ -189,8 +189,12 @@ class Recording(Recorder):
 
     def settle(self, tensor: Traced) -> None:
         """Put its data in C order, as eager code has it."""
-        if tensor._is_loose:
-            tensor._array, tensor._is_loose = contiguous(self.graph, tensor._array), False
+        storage: Any = tensor._storage
+        if storage.loose is not None:
+            storage.loose._array = contiguous(self.graph, storage.loose._array)
+            for view, op, viewed, attrs in storage.loose_views:
+                (view._array,) = op.lower(self.graph, [viewed._array], attrs)
+            storage.loose, storage.loose_views = None, ()
 
     def operand(self, value: Any) -> Operand:
         if isinstance(value, Traced):
@@ -205,11 +209,17 @@ class Recording(Recorder):
 
     def execute(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> tuple[Any, ...]:
         attrs = replaced(attrs, lambda x: x.value if isinstance(x, Dim) else x)
+        if op is views.reshape and not _only_adds_or_drops_axes(inputs[0]._array, attrs["shape"]):
+            self.settle(inputs[0])  # whether it is a view depends on the layout
         outputs = []
         for array in op.lower(self.graph, list(map(self.operand, inputs)), attrs):
             is_view = op.is_view and array.buffer is inputs[0]._array.buffer
-            outputs.append(self.wrap(array, inputs[0]._storage if is_view else None))
-            outputs[-1]._begin(self, _is_loose=not (is_view or lies_in(self.graph, array)))
+            outputs.append(output := self.wrap(array, inputs[0]._storage if is_view else None))
+            storage: Any = output._storage
+            if not (is_view or lies_in(self.graph, array)):
+                storage._begin(self, loose=output)
+            elif storage.loose is not None:
+                storage.loose_views += ((output, op, inputs[0], attrs),)
         return tuple(outputs)
 
     def setting(self, owner: object, name: str) -> Any:

@@ -31,6 +31,19 @@ def test_no_bit_depends_on_threads_layout_or_the_other_rows():
             assert result.numpy().tobytes() == expected[:rows].tobytes()
 
 
+@pytest.mark.parametrize("dtype", "fd")
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(3, 70_001, 5), (60, 9000, 70)])
+def test_threads_share_the_depth_of_a_small_result_and_change_no_bit(dtype, rows, depth, columns):
+    random = np.random.default_rng(2)
+    x, y = (random.standard_normal((depth, n), dtype) for n in (rows, columns))
+    results = []
+    for threads in (1, 2, 3):
+        sot.set_num_threads(threads)
+        results.append(matmul(sot.to_tensor(x), sot.to_tensor(y), transpose_x=True))
+    assert_close(results[0], x.T.astype(float) @ y)
+    assert len({result.numpy().tobytes() for result in results}) == 1
+
+
 def test_a_long_sum_stays_accurate():
     x = sot.to_tensor(np.full(200_000, 0.1, "f"))
     assert matmul(x, x).numpy() == pytest.approx(2000, rel=2e-5)

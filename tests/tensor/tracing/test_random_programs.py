@@ -21,6 +21,9 @@ STEPS = [
     "{new} = {a}.reshape([-1]).reshape({a}.shape)",
     "{new} = {a}[::-1]",
     "{new} = {a}.detach()",
+    "{new} = {a}[None].squeeze(0)",
+    # Its result lies in another order until something needs C's.
+    "{new} = sot.nn.functional.conv1d({a}[None], {b}[..., None])[0]",
     "{new} = {a}.clone()",
     "{new} = {a}",
     "{new} = sot.concat([{a}[:1], {b}[1:]])",

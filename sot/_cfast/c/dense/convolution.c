@@ -125,7 +125,8 @@ static bool prepare_planes(Convolution *c, const int64_t *before, const int64_t 
 /* For the paths that look up each pixel, and so need no margins. */
 static bool prepare_zeros(Convolution *c, size_t room) {
     static const int64_t none[2];
-    const size_t zeros = round_up(c->image.shape[3] * c->image.itemsize, 64);
+    const intptr_t channels = most(c->image.shape[3], c->sweep.to->shape[3]);
+    const size_t zeros = round_up(channels * c->image.itemsize, 64);
     if (!prepare(c, none, none, zeros + room)) return false;
     c->sweep.zeros = memset(c->room, 0, zeros);
     c->room += zeros;
@@ -292,6 +293,10 @@ SotStatus sot_weight_gradient(const SotCall *call) {
     if (is_depthwise(&c)) {
         if (!prepare_zeros(&c, sot_depthwise_room(&c.sweep))) return SOT_OUT_OF_MEMORY;
         return end(sot_depthwise_weight_gradient(p, &c.sweep, c.room));
+    }
+    if (suits_winograd(&c) && g->shape[0] && p->epilogue.step_count == 1) {
+        if (!prepare_zeros(&c, sot_winograd_gradient_room(&c.sweep))) return SOT_OUT_OF_MEMORY;
+        return end(sot_winograd_gradient(p, &c.sweep, c.room));
     }
     if (!prepare_windows(&c, &p->b, false)) return SOT_OUT_OF_MEMORY;
     const intptr_t out = g->shape[3] / c.groups, *strides = c.image.strides;

@@ -32,8 +32,11 @@ void sot_list_windows(const Sweep *sweep, intptr_t first, intptr_t count, const 
 SotStatus sot_winograd(const Product *product, const Sweep *sweep);
 SotStatus sot_depthwise(const Product *product, const Sweep *sweep);
 SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *sweep, char *room);
-/* The bytes of room that the last needs. */
+/* Its epilogue only stores. */
+SotStatus sot_winograd_gradient(const Product *product, const Sweep *sweep, char *room);
+/* The bytes of room that those two need. */
 size_t sot_depthwise_room(const Sweep *sweep);
+size_t sot_winograd_gradient_room(const Sweep *sweep);
 
 #define MOST_DEPTHWISE_TAPS MOST_PACKED_ROWS
 

@@ -163,12 +163,8 @@ SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *swe
     job.tasks = most(1, least(PARTS, job.pixels / PIXELS));
     product->call->pool->parallel(correlate_part, &job, job.tasks, threads_for(&job));
     if (job.lacks_memory) return SOT_OUT_OF_MEMORY;
-    for (intptr_t part = 1; part < job.tasks; part++)
-        for (intptr_t at = 0; at < part_bytes(&job); at += loops->itemsize) {
-            const char *term = room + part * part_bytes(&job) + at;
-            if (loops->itemsize == sizeof(float)) *(float *)(room + at) += *(const float *)term;
-            else *(double *)(room + at) += *(const double *)term;
-        }
+    const intptr_t bytes = part_bytes(&job);
+    sot_add_parts(loops, room, room + bytes, job.tasks - 1, bytes, bytes);
     /* The result has a row of taps for each channel. */
     const intptr_t channels = sweep->to->shape[3], per_strip = STRIP / loops->itemsize;
     const Matrix sums = {room,

@@ -83,7 +83,7 @@ typedef struct {
     const Epilogue *epilogue;
     const intptr_t *places;
     intptr_t offset;
-    Ahead *ahead;
+    Ahead *ahead; /* of `b`, then of a transposed `a` */
     const int32_t *lines_of_a; /* those of one tile, from its start, or NULL not to prefetch them */
     const char *const *windows; /* for `filter` only */
 } Panel;
@@ -98,6 +98,8 @@ typedef struct {
 #define POINTS 36
 #define PATCH_RESULTS 16
 #define CHANNELS 32
+#define COLUMNS (PANEL / (intptr_t)sizeof(float))
+#define MOST_PATCHES 32
 #define FEW_PATCHES 4 /* fewer take as long */
 
 /* For each point in turn, a row of values for each patch. */
@@ -108,6 +110,9 @@ typedef struct {
 
 /* With one more line, the points of a patch fall into different cache sets. */
 #define POINT_STRIDE(patches, row_bytes) (round_up((patches) * (row_bytes), 2 * LINE) + LINE)
+/* Room enough at any level. */
+#define BLOCK_OF_POINTS (POINTS * (MOST_PATCHES * CHANNELS * sizeof(float) + LINE))
+#define PANEL_OF_POINTS(patches) (POINTS * ((patches) * PANEL + 24 * LINE))
 
 typedef struct {
     int itemsize, vector_bytes;
@@ -121,13 +126,19 @@ typedef struct {
      * of `windows`, which like `places` goes on to a whole tile. */
     void (*filter)(const Panel *panel);
     void (*correlate)(Windows windows, Windows gradients, intptr_t bytes, Strips sums);
-    /* These three are for float32 only. A row of `points` is a block of CHANNELS, and `sums` holds
+    /* The rest are for float32 only. A row of `points` is a block of CHANNELS, and `sums` holds
      * a panel of results, in an order of the level's own. */
     void (*to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points points);
     /* `taps` has nine rows for each channel. */
     void (*multiply_points)(Points points, intptr_t channels, Strips taps, intptr_t bytes,
                             bool flips, char *sums, bool adds, Ahead *ahead);
     void (*from_points)(Points sums, intptr_t patch, intptr_t bytes, char *const *results);
+    /* For the filters' gradient, a row of `sums` is a channel of the result's gradient. The patches
+     * are even in number. */
+    void (*image_to_panel)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points to);
+    void (*gradient_to_block)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points to);
+    void (*correlate_points)(Points gradient, Points image, intptr_t bytes, Points sums, bool adds);
+    void (*to_taps)(Points sums, intptr_t bytes, char *to, intptr_t tap_stride);
 } Loops;
 
 const Loops *sot_dense_loops(const SotCall *call);

@@ -87,7 +87,7 @@ const char *sot_start_of(const Product *product, Stretch stretch) {
     return stretch.data + row + column;
 }
 
-static void add_lines(Lines *lines, intptr_t start, intptr_t bytes) {
+void sot_add_lines(Lines *lines, intptr_t start, intptr_t bytes) {
     const intptr_t count = least(parts_of(bytes, LINE), MOST_LINES - lines->count);
     for (intptr_t i = 0; i < count; i++) lines->offsets[lines->count + i] = start + i * LINE;
     lines->count += count;
@@ -103,7 +103,8 @@ void sot_list_lines(const Product *product, Stretch stretch, Lines *lines) {
     lines->count = 0;
     if (product->b_is_packed) {
         for (intptr_t i = 0; i * STRIP < stretch.columns * product->loops->itemsize; i++)
-            add_lines(lines, i * in_place(product, stretch).strip_stride, stretch.rows * STRIP);
+            sot_add_lines(lines, i * in_place(product, stretch).strip_stride,
+                          stretch.rows * STRIP);
         return;
     }
     intptr_t rows[MOST_PACKED_ROWS], columns[PANEL / sizeof(float)];
@@ -112,7 +113,7 @@ void sot_list_lines(const Product *product, Stretch stretch, Lines *lines) {
     const intptr_t span = row_span(block), skipped = (uintptr_t)stretch.data % LINE;
     for (intptr_t i = 0, last = 0; span > 0 && i < block.row_count; i++)
         if (!i || (size_t)(block.rows[i] - last) >= LINE)
-            add_lines(lines, last = block.rows[i], skipped + span);
+            sot_add_lines(lines, last = block.rows[i], skipped + span);
 }
 
 typedef struct {
@@ -149,4 +150,13 @@ void sot_copy_matrices(const SotCall *call, intptr_t count, Matrix from, intptr_
     Copy copy = {sot_dense_loops(call), from, to, count, from_stride, to_stride, 256, fills,
                  threads > 1 ? 4 * threads : 1};
     call->pool->parallel(copy_share, &copy, copy.tasks, threads);
+}
+
+void sot_add_parts(const Loops *loops, char *restrict sums, const char *restrict parts,
+                   intptr_t count, intptr_t stride, intptr_t bytes) {
+    for (; count; count--, parts += stride)
+        if (loops->itemsize == sizeof(float))
+            for (intptr_t i = 0; i < bytes / 4; i++) ((float *)sums)[i] += ((float *)parts)[i];
+        else
+            for (intptr_t i = 0; i < bytes / 8; i++) ((double *)sums)[i] += ((double *)parts)[i];
 }

@@ -10,7 +10,7 @@
 #define MOST_PREFETCHES 128
 
 /* The cache lines of one stretch of weights, from its start. The others lie alike, or nearly. */
-#define MOST_LINES 2560
+#define MOST_LINES 5120
 typedef struct {
     intptr_t count;
     int32_t offsets[MOST_LINES];

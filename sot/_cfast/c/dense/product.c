@@ -5,6 +5,7 @@
 #include "product.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "scratch.h"
 
@@ -13,6 +14,9 @@
 #define MOST_PANELS 4
 #define ROWS_IF_NOTHING_IS_PACKED 200
 #define LEAST_ROWS 24
+#define LEAST_DEEP_BLOCKS 8
+#define MOST_DEEP_ROWS 256 /* of all the panels together */
+#define SUMS_PER_THREAD (384 << 10)
 
 typedef struct {
     _Alignas(64) char b[MOST_DEPTH * PANEL];
@@ -28,14 +32,17 @@ typedef struct {
     intptr_t rows, columns, depth, depth_each, panel_columns, panels;
     intptr_t row_blocks, column_blocks, blocks;
     int tasks;
-    bool packs_a, prefetches_a, is_large;
-    const Lines *lines; /* or NULL if `b` is not worth prefetching */
+    bool packs_a, prefetches_rows, is_large;
+    const Lines *lines;      /* or NULL if `b` is not worth prefetching */
+    const Lines *block_of_a; /* or NULL unless `a` is transposed and worth it */
+    char *block_sums;        /* if each task has one block of the depth, from `first_block` on */
+    intptr_t first_block;
     atomic_bool lacks_memory;
 } Job;
 
 /* What one task computes at a time. */
 typedef struct {
-    intptr_t batch, first_row, rows, first_column, end_column;
+    intptr_t batch, first_row, rows, first_column, end_column, first_depth, end_depth;
 } Part;
 
 void sot_read_epilogue(const SotCall *call, int first_option, Epilogue *epilogue) {
@@ -56,7 +63,12 @@ int sot_product_threads(const SotCall *call, const Loops *loops, double terms, i
 }
 
 static Part find_part(const Job *job, intptr_t index) {
-    if (job->blocks == 1) return (Part){0, 0, job->rows, 0, job->columns};
+    if (job->block_sums) {
+        const intptr_t depth = (job->first_block + index) * job->depth_each;
+        return (Part){0, 0, job->rows, 0, job->columns, depth,
+                      least(depth + job->depth_each, job->depth)};
+    }
+    if (job->blocks == 1) return (Part){0, 0, job->rows, 0, job->columns, 0, job->depth};
     const intptr_t across = job->column_blocks, down = job->row_blocks;
     const intptr_t batch = index / (across * down), block = index % (across * down);
     /* Neighbouring tasks go to one thread, which so reads only its share of the larger operand. */
@@ -66,7 +78,8 @@ static Part find_part(const Job *job, intptr_t index) {
     const intptr_t first_row = i * job->rows / down;
     return (Part){batch, first_row, (i + 1) * job->rows / down - first_row,
                   j * job->panels / across * job->panel_columns,
-                  least((j + 1) * job->panels / across * job->panel_columns, job->columns)};
+                  least((j + 1) * job->panels / across * job->panel_columns, job->columns),
+                  0, job->depth};
 }
 
 static intptr_t batch_offset(const Product *product, intptr_t batch, int array) {
@@ -110,10 +123,10 @@ static Stretch find_stretch(const Job *job, Part part, intptr_t depth, intptr_t 
 static const char *next_stretch(const Job *job, intptr_t index, Part part, Stretch now) {
     intptr_t depth = now.first_row, column = now.first_column + now.columns;
     if (column == part.end_column) column = part.first_column, depth += now.rows;
-    if (depth == job->depth) {
+    if (depth == part.end_depth) {
         if (index + 1 == job->blocks) return NULL;
         part = find_part(job, index + 1);
-        column = part.first_column, depth = 0;
+        column = part.first_column, depth = part.first_depth;
     }
     return sot_start_of(job->product, find_stretch(job, part, depth, column));
 }
@@ -143,6 +156,18 @@ static void list_lines_of_a(const Product *product, Block a, int32_t *lines) {
     while (count < MOST_DEPTH / 2) lines[count++] = 0;
 }
 
+/* The first are the running total. */
+static char *block_sums(const Job *job, intptr_t index) {
+    return job->block_sums + index * job->panels * job->rows * PANEL;
+}
+
+static Ahead next_block_of_a(const Job *job, Block a, intptr_t depth) {
+    intptr_t offset;
+    if (!job->block_of_a || depth >= job->depth) return (Ahead){0};
+    sot_list_offsets(&job->product->a.columns, depth, 1, &offset);
+    return (Ahead){job->block_of_a, a.data + a.rows[0] + offset};
+}
+
 static void compute_part(const Job *job, intptr_t index, Room *room) {
     const Product *product = job->product;
     const Loops *loops = product->loops;
@@ -150,28 +175,29 @@ static void compute_part(const Job *job, intptr_t index, Room *room) {
     const Epilogue epilogue = epilogue_of(product, part.batch);
     sot_list_offsets(&product->a.rows, part.first_row, part.rows, room->rows);
     sot_list_offsets(&product->places, part.first_row, part.rows, room->places);
+    const bool prefetches_rows = job->prefetches_rows && part.rows > 2 * MOST_TILE_ROWS;
 
-    intptr_t depth = 0;
+    intptr_t depth = part.first_depth;
     do {
         Block a = {product->a.data + batch_offset(product, part.batch, 0), room->rows, room->depths,
                    part.rows, least(job->depth_each, job->depth - depth)};
+        Ahead ahead[2] = {{0}, next_block_of_a(job, a, depth + a.column_count)};
         sot_list_offsets(&product->a.columns, depth, a.column_count, room->depths);
         if (job->packs_a) a = pack_a(loops, a, room);
-        const bool prefetches_a = job->prefetches_a && part.rows > 2 * MOST_TILE_ROWS;
-        if (prefetches_a) list_lines_of_a(product, a, room->lines_of_a);
-        const bool is_last = depth + a.column_count == job->depth;
-        char *sums = room->sums;
+        if (prefetches_rows) list_lines_of_a(product, a, room->lines_of_a);
+        const bool is_last = depth + a.column_count == job->depth && !job->block_sums;
+        char *sums = job->block_sums ? block_sums(job, index + 1) : room->sums;
         for (intptr_t j = part.first_column; j < part.end_column; j += job->panel_columns) {
             const Stretch stretch = find_stretch(job, part, depth, j);
-            Ahead ahead = {job->lines, job->lines ? next_stretch(job, index, part, stretch) : NULL};
+            *ahead = (Ahead){job->lines, job->lines ? next_stretch(job, index, part, stretch) : 0};
             loops->multiply(&(Panel){a, sot_strips(product, stretch, room->b),
-                                     stretch.columns * loops->itemsize, sums, depth > 0,
-                                     job->is_large, is_last ? &epilogue : NULL, room->places,
-                                     j * loops->itemsize, &ahead,
-                                     prefetches_a ? room->lines_of_a : NULL});
+                                     stretch.columns * loops->itemsize, sums,
+                                     depth > part.first_depth, job->is_large,
+                                     is_last ? &epilogue : NULL, room->places, j * loops->itemsize,
+                                     ahead, prefetches_rows ? room->lines_of_a : NULL});
             sums += part.rows * PANEL;
         }
-    } while ((depth += job->depth_each) < job->depth);
+    } while ((depth += job->depth_each) < part.end_depth);
 }
 
 static void run_task(void *context, int task, int thread) {
@@ -203,6 +229,46 @@ static void cut_for_threads(Job *job, intptr_t batches, int threads) {
     }
 }
 
+static void prepare_to_prefetch_a(Job *job, intptr_t batches, Lines *lines) {
+    const Matrix *a = &job->product->a;
+    const intptr_t item = job->product->loops->itemsize, step = a->columns.strides[2];
+    if (batches * job->rows * job->depth * item < 4 * BYTES_WORTH_PREFETCHING) return;
+    if ((job->prefetches_rows = a->rows.strides[2] != item || step <= item)) return;
+    lines->count = 0;
+    const intptr_t bytes = parts_of(job->rows, job->row_blocks) * item;
+    if (bytes + LINE > step) sot_add_lines(lines, 0, job->depth_each * step);
+    else for (intptr_t k = 0; k < job->depth_each; k++) sot_add_lines(lines, k * step, bytes);
+    job->block_of_a = lines;
+}
+
+/* A small result cannot be shared out, so its depth is, a round of blocks at a time. */
+static SotStatus multiply_deep(Job *job, int threads) {
+    const Product *product = job->product;
+    const Loops *loops = product->loops;
+    const intptr_t bytes = job->panels * job->rows * PANEL;
+    const intptr_t all = parts_of(job->depth, job->depth_each);
+    const intptr_t each = parts_of(all, parts_of(all, SUMS_PER_THREAD / bytes * threads));
+    if (!(job->block_sums = sot_scratch(FOR_SUMS, (each + 1) * bytes))) return SOT_OUT_OF_MEMORY;
+    for (; job->first_block < all; job->first_block += each) {
+        job->blocks = least(each, all - job->first_block);
+        job->tasks = least(job->blocks, 8 * threads);
+        product->call->pool->parallel(run_task, job, job->tasks, threads);
+        if (job->lacks_memory) return SOT_OUT_OF_MEMORY;
+        const bool is_first = job->first_block == 0;
+        if (is_first) memcpy(job->block_sums, block_sums(job, 1), bytes);
+        for (intptr_t row = 0; row < job->panels * job->rows; row++)
+            sot_add_parts(loops, job->block_sums + row * PANEL,
+                          block_sums(job, 1 + is_first) + row * PANEL, job->blocks - is_first, bytes,
+                          least(PANEL, job->columns * loops->itemsize - row / job->rows * PANEL));
+    }
+    intptr_t places[MOST_DEEP_ROWS];
+    sot_list_offsets(&product->places, 0, job->rows, places);
+    for (intptr_t done = 0; done < job->columns * loops->itemsize; done += PANEL)
+        loops->finish(&product->epilogue, job->block_sums + done * job->rows, places, job->rows,
+                      done, least(PANEL, job->columns * loops->itemsize - done));
+    return SOT_DONE;
+}
+
 SotStatus sot_multiply(const Product *product) {
     const Loops *loops = product->loops;
     const Matrix *a = &product->a;
@@ -219,23 +285,26 @@ SotStatus sot_multiply(const Product *product) {
     job.row_blocks = parts_of(job.rows, MOST_ROWS);
     job.packs_a = a->rows.strides[2] == loops->itemsize && a->columns.strides[2] > PANEL;
     job.column_blocks = job.packs_a ? parts_of(job.panels, MOST_PANELS) : job.panels;
-    Lines lines;
+    Lines lines, block_of_a;
     if (job.rows > MOST_TILE_ROWS &&
         batches * job.depth * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING) {
         sot_list_lines(product, find_stretch(&job, (Part){.end_column = job.columns}, 0, 0),
                        &lines);
         job.lines = &lines;
     }
-    const intptr_t bytes_of_a = batches * job.rows * job.depth * loops->itemsize;
-    job.prefetches_a = !job.packs_a && bytes_of_a >= 4 * BYTES_WORTH_PREFETCHING;
     job.is_large = batches * job.rows * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING;
 
     /* A few rows take as long as a whole tile, for reading `b`. */
     const double terms =
         (double)batches * most(job.rows, 8) * job.panels * job.panel_columns * job.depth;
-    const int threads = sot_product_threads(product->call, loops, terms,
-                                            batches * job.panels * parts_of(job.rows, LEAST_ROWS));
-    if (threads > 1) cut_for_threads(&job, batches, threads);
+    const bool is_deep = batches == 1 && job.rows * job.panels <= MOST_DEEP_ROWS &&
+                         job.panels <= MOST_PANELS && job.depth >= LEAST_DEEP_BLOCKS * MOST_DEPTH;
+    const intptr_t parts =
+        is_deep ? job.depth / MOST_DEPTH : batches * job.panels * parts_of(job.rows, LEAST_ROWS);
+    const int threads = sot_product_threads(product->call, loops, terms, parts);
+    if (threads > 1 && !is_deep) cut_for_threads(&job, batches, threads);
+    prepare_to_prefetch_a(&job, batches, &block_of_a);
+    if (threads > 1 && is_deep) return multiply_deep(&job, threads);
     job.blocks = batches * job.row_blocks * job.column_blocks;
     job.tasks = least(job.blocks, 64 * threads);
     product->call->pool->parallel(run_task, &job, job.tasks, threads);

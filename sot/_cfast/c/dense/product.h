@@ -50,6 +50,7 @@ typedef struct {
     intptr_t first_row, rows, first_column, columns;
 } Stretch;
 
+void sot_add_lines(Lines *lines, intptr_t start, intptr_t bytes);
 void sot_list_lines(const Product *product, Stretch stretch, Lines *lines);
 const char *sot_start_of(const Product *product, Stretch stretch);
 
@@ -60,6 +61,9 @@ void sot_copy_matrices(const SotCall *call, intptr_t count, Matrix from, intptr_
                        Strips to, intptr_t to_stride, bool fills);
 /* The stretch in strips. If it must be packed, that is done in `room`. */
 Strips sot_strips(const Product *product, Stretch stretch, char *room);
+/* Adds `count` arrays of `bytes`, which are `stride` apart, to `sums` in order. */
+void sot_add_parts(const Loops *loops, char *sums, const char *parts, intptr_t count,
+                   intptr_t stride, intptr_t bytes);
 /* Runs the epilogue on the first rows of sums that were made elsewhere. */
 void sot_finish(const Product *product, intptr_t batch, Matrix sums, intptr_t rows);
 SotStatus sot_multiply(const Product *product);

@@ -16,6 +16,7 @@ INLINE void F(sum_tile)(const Panel *panel, intptr_t row, intptr_t done, const i
     const intptr_t *column = panel->a.columns, *const end = column + depth;
     const intptr_t row_stride = panel->b.row_stride, strip_stride = panel->b.strip_stride;
     Prefetches ahead = take_prefetches(panel->ahead, depth / 2);
+    if (is_idle(ahead)) ahead = take_prefetches(panel->ahead + 1, depth / 2);
     if (is_idle(ahead) && panel->lines_of_a && row + 2 * TILE_ROWS < panel->a.row_count)
         ahead = (Prefetches){panel->a.data + panel->a.rows[row + 2 * TILE_ROWS] + *column,
                              panel->lines_of_a};

@@ -71,12 +71,14 @@ INLINE char *F(column)(Strips strips, size_t offset) {
 #include "tile.inc"
 #if BY_TYPE(1, 0)
 #include "winograd.inc"
+#include "winograd_gradient.inc"
 #endif
 
 static const Loops F(loops) = {
     sizeof(T), VECTOR_BYTES, F(multiply), F(finish), F(pack), F(filter), F(correlate),
 #if BY_TYPE(1, 0)
     F(to_points), F(multiply_points), F(from_points),
+    F(image_to_panel), F(gradient_to_block), F(correlate_points), F(to_taps),
 #endif
 };
 

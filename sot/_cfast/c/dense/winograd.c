@@ -4,16 +4,12 @@
 #include "convolution.h"
 #include "scratch.h"
 
-#define COLUMNS (PANEL / (intptr_t)sizeof(float))
-#define MOST_PATCHES 32
 #define MOST_PANELS 2
-/* With room for what POINT_STRIDE adds to each tile's width, at any level. */
-#define PANEL_OF_SUMS(patches) (POINTS * ((patches) * PANEL + 24 * LINE))
 
 typedef struct {
     _Alignas(64) char weights[9 * CHANNELS * PANEL];
-    char points[POINTS * (MOST_PATCHES * CHANNELS * sizeof(float) + LINE)];
-    char sums[MOST_PANELS * PANEL_OF_SUMS(MOST_PATCHES)];
+    char points[BLOCK_OF_POINTS];
+    char sums[MOST_PANELS * PANEL_OF_POINTS(MOST_PATCHES)];
     char results[PATCH_RESULTS + 1][PANEL];
     const char *pixels[MOST_PATCHES * POINTS];
 } Room;
@@ -105,7 +101,7 @@ static void run_task(void *context, int task, int thread) {
                                    channel > 0, &ahead);
             if (channel + channels == all_channels)
                 finish_panel(job, part, panel, (Points){sums, points.patches}, room);
-            sums += PANEL_OF_SUMS(points.patches);
+            sums += PANEL_OF_POINTS(points.patches);
         }
     }
 }

@@ -51,24 +51,32 @@ INLINE void F(points_to_pixels)(const V *m, V *to) {
 #define HAS_MANY_REGISTERS (TILE_ROWS * TILE_VECTORS >= 20)
 #define MOST_TILE_PATCHES (HAS_MANY_REGISTERS ? 8 : 6)
 
-/* Zeros complete the last vector of channels. */
-TARGET static void F(to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes,
-                                Points points) {
-    const intptr_t stride = POINT_STRIDE(points.patches, PATCH_BYTES);
-    for (intptr_t patch = 0; patch < points.patches; patch++, pixels += POINTS)
-        for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
-            char *const to = points.data + patch * PATCH_BYTES + done;
-            BOTH_WAYS(pixels_to_points, 6, 6,
-                      F(load)(pixels[6 * i + j] + offset + done, bytes - done),
-                      AT(to + (6 * i + j) * stride))
-        }
-}
+/* Where a vector of a patch's first point is, in a block of channels and in a panel. */
+#define IN_BLOCK(points, patch, done) ((points).data + (patch) * PATCH_BYTES + (done))
+#define IN_PANEL(points, patch, done) \
+    ((points).data + (done) / PAIR * POINTS * POINT_STRIDE((points).patches, PAIR) + \
+     (patch) * PAIR + (done) % PAIR)
+
+/* Each patch has `side` x `side` pixels. Zeros complete the last vector of channels. */
+#define DEFINE_TO_POINTS(name, transform, side, PLACE, row_bytes)                            \
+    TARGET static void F(name)(const char *const *pixels, intptr_t offset, intptr_t bytes,   \
+                               Points points) {                                              \
+        const intptr_t stride = POINT_STRIDE(points.patches, row_bytes);                     \
+        for (intptr_t patch = 0; patch < points.patches; patch++, pixels += side * side)     \
+            for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {                    \
+                char *const to = PLACE(points, patch, done);                                 \
+                BOTH_WAYS(transform, side, 6,                                                \
+                          F(load)(pixels[side * i + j] + offset + done, bytes - done),       \
+                          AT(to + (6 * i + j) * stride))                                     \
+            }                                                                                \
+    }
+DEFINE_TO_POINTS(to_points, pixels_to_points, 6, IN_BLOCK, PATCH_BYTES)
 
 TARGET static void F(from_points)(Points sums, intptr_t patch, intptr_t bytes,
                                   char *const *results) {
     const intptr_t stride = POINT_STRIDE(sums.patches, PAIR);
     for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
-        const char *from = sums.data + done / PAIR * POINTS * stride + patch * PAIR + done % PAIR;
+        const char *from = IN_PANEL(sums, patch, done);
         BOTH_WAYS(points_to_pixels, 6, 4, AT(from + (6 * i + j) * stride),
                   AT(results[4 * i + j] + done))
     }
@@ -118,24 +126,40 @@ INLINE void F(multiply_few)(const T *x, intptr_t channels, F(Taps) taps, const b
     EACH(i, FEW_PATCHES) EACH(j, 6) AT(to + j * next_sum + i * PAIR) = sums[i][j];
 }
 
-/* The channels come in pairs. The next tile's points and sums follow these in memory. */
-INLINE void F(tile_of_points)(const T *x, const V (*filters)[2], intptr_t channels, char *to,
-                              bool adds, Prefetches ahead, const int patches) {
+/* Row i of the tile sums `x[i * down + k * along] * terms[k]` over an even `depth`. */
+INLINE void F(tile_of_points)(const T *x, const int down, const int along, const V (*terms)[2],
+                              intptr_t depth, char *to, bool adds, const char *next_x,
+                              Prefetches ahead, const int rows) {
     V sums[MOST_TILE_PATCHES][2];
-    EACH(i, patches) EACH(j, 2) sums[i][j] = (V){0};
-    const char *next_x = (const char *)(x + (patches + 2) * CHANNELS);
-    const char *next_to = to + patches * PAIR;
-    for (const T *end = x + channels; x != end; x += 2, filters += 2) {
+    EACH(i, rows) EACH(j, 2) sums[i][j] = (V){0};
+    const char *next_to = to + rows * PAIR;
+    for (const T *end = x + depth * along; x != end; x += 2 * along, terms += 2) {
         __builtin_prefetch(next_x), next_x += LINE;
         __builtin_prefetch(next_to, 1), next_to += VECTOR_BYTES;
         __builtin_prefetch(ahead.base + *ahead.offsets++, 0, 2);
-        EACH(k, 2) EACH(i, patches) {
-            const V factor = SPLAT(x[i * CHANNELS + k]);
-            EACH(j, 2) sums[i][j] = F(fused)(factor, filters[k][j], sums[i][j]);
+        EACH(k, 2) EACH(i, rows) {
+            const V factor = SPLAT(x[i * down + k * along]);
+            EACH(j, 2) sums[i][j] = F(fused)(factor, terms[k][j], sums[i][j]);
         }
     }
-    if (adds) EACH(i, patches) EACH(j, 2) sums[i][j] += AT(to + i * PAIR + j * VECTOR_BYTES);
-    EACH(i, patches) EACH(j, 2) AT(to + i * PAIR + j * VECTOR_BYTES) = sums[i][j];
+    if (adds) EACH(i, rows) EACH(j, 2) sums[i][j] += AT(to + i * PAIR + j * VECTOR_BYTES);
+    EACH(i, rows) EACH(j, 2) AT(to + i * PAIR + j * VECTOR_BYTES) = sums[i][j];
+}
+
+/* All the rows of one point, in tiles of nearly equal height. */
+INLINE void F(multiply_point)(const T *x, const int down, const int along, intptr_t rows,
+                              const V (*terms)[2], intptr_t depth, char *to, bool adds,
+                              Ahead *ahead) {
+    const int tiles = parts_of(rows, MOST_TILE_PATCHES), low = (int)rows / tiles;
+    const char *next_x = (const char *)(x + (along == 1 ? low + 2 : depth) * CHANNELS);
+    for (int tile = 0; tile < tiles; tile++) {
+        const int height = low + (tile < rows - low * tiles);
+        const Prefetches lines = take_prefetches(ahead, depth / 2);
+        EACH(less, MOST_TILE_PATCHES) if (height == MOST_TILE_PATCHES - less)
+            F(tile_of_points)(x, down, along, terms, depth, to, adds, next_x, lines,
+                              MOST_TILE_PATCHES - less);
+        x += height * down, next_x += height * PATCH_BYTES, to += height * PAIR;
+    }
 }
 
 INLINE void F(multiply_row)(Points points, intptr_t channels, F(Taps) taps, intptr_t strip_stride,
@@ -153,21 +177,10 @@ INLINE void F(multiply_row)(Points points, intptr_t channels, F(Taps) taps, intp
             EACH(j, 6) filters[j][channel][half] = row[j];
         }
     if (channels % 2) EACH(j, 6) EACH(half, 2) filters[j][channels][half] = (V){0};
-    channels += channels % 2;
-    const intptr_t tiles = parts_of(points.patches, MOST_TILE_PATCHES);
-    const intptr_t low = points.patches / tiles, higher = points.patches % tiles;
-    for (int j = 0; j < 6; j++) {
-        const T *x = (const T *)(points.data + j * POINT_STRIDE(points.patches, PATCH_BYTES));
-        char *to = sums + j * POINT_STRIDE(points.patches, PAIR);
-        for (intptr_t tile = 0; tile < tiles; tile++) {
-            const intptr_t patches = low + (tile < higher);
-            const Prefetches lines = take_prefetches(ahead, channels / 2);
-            EACH(less, MOST_TILE_PATCHES) if (patches == MOST_TILE_PATCHES - less)
-                F(tile_of_points)(x, filters[j], channels, to, adds, lines,
-                                  MOST_TILE_PATCHES - less);
-            x += patches * CHANNELS, to += patches * PAIR;
-        }
-    }
+    for (int j = 0; j < 6; j++)
+        F(multiply_point)((const T *)(points.data + j * POINT_STRIDE(points.patches, PATCH_BYTES)),
+                          CHANNELS, 1, points.patches, filters[j], round_up(channels, 2),
+                          sums + j * POINT_STRIDE(points.patches, PAIR), adds, ahead);
 }
 
 TARGET static void F(multiply_points)(Points points, intptr_t channels, Strips weights,
