@@ -46,8 +46,15 @@ def trace_call(roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers
 
     `free_sizes` has, by the id of an argument, its shape with None for each size that may vary.
     """
-    function, args, kwargs = roots
     trace = Trace(runtime, wrappers)
+    try:
+        return _traced(trace, roots, free_sizes)
+    finally:
+        trace.forget()
+
+
+def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> TracedCall:
+    function, args, kwargs = roots
     if type(function) is types.FunctionType and not is_rewritten(function):
         convert(function, runtime)  # here the lack of source is an error
     with switched_to(trace, state.grad_enabled):
@@ -80,7 +87,6 @@ def trace_call(roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers
     )
     entry = None if _has_flipped_a_switch(trace) else watch.entry(objects, free_sizes)
     watch.guards.release()
-    trace.forget()
     return TracedCall(Program(inputs, body), entry, objects, arguments, outputs)
 
 
@@ -114,7 +120,9 @@ class _Arguments:
     def _lift(self, value: Any) -> Any:
         trace = self.trace
         if isinstance(value, Tensor):
-            return trace.twin(value, self._shape(value))
+            twin = trace.twin(value, self._shape(value))
+            # A subclass, such as Parameter, has attributes that a placeholder lacks.
+            return twin if type(value) is Tensor or id(value) in self.free_sizes else value
         if type(value) is np.ndarray and value.dtype in dtypes.BY_NUMPY:
             tensor = trace.placeholder(dtypes.numpy_dtype(value.dtype), self._shape(value), True)
             return trace.define_by_library(tensor, "sot.to_tensor", trace.capture(value))
@@ -126,9 +134,9 @@ class _Arguments:
             return value
         if isinstance(value, tuple):
             return tuple.__new__(type(value), new.values())
-        Holder(twin := copy.copy(value)).write(new)
-        trace.originals[id(twin)] = value
-        return twin
+        Holder(duplicate := copy.copy(value)).write(new)
+        trace.originals[id(duplicate)] = value
+        return duplicate
 
     def _shape(self, value: Any) -> tuple[int | SymInt, ...]:
         free = self.free_sizes.get(id(value), value.shape)
@@ -148,7 +156,10 @@ def _traced_changes(trace: Trace) -> list[tuple[Holder, Any, Any, list[Any]]]:
     found = []
     for holder, old in trace.outside.holders.values():
         new = holder.read()
-        if keys := [key for key in changed_keys(old, new) if trace.is_traced(new.get(key))]:
+        keys = changed_keys(old, new)
+        if id(holder.target) not in trace.originals:  # or else even Python changed just a copy
+            keys = [key for key in keys if trace.is_traced(new.get(key))]
+        if keys:
             found.append((holder, old, new, keys))
     return found
 
@@ -160,7 +171,7 @@ def _finish(trace: Trace, result: Any) -> Region:
         target = trace.capture(trace.originals.get(id(holder.target), holder.target))
         if not isinstance(holder.target, list):
             for key in keys:
-                trace.compute("store", target, key, trace.built(new[key]))
+                trace.compute("store", target, key, trace.built(new.get(key, MISSING)))
             continue
         items = list(new.values())
         is_extended = min(changed_keys(old, new)) >= len(old)

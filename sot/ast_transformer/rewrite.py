@@ -331,6 +331,13 @@ class _Rewriter(ast.NodeTransformer):
 
     visit_GeneratorExp = visit_ListComp
 
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        is_text = isinstance(node.left, ast.Constant) and isinstance(node.left.value, str)
+        self.generic_visit(node)
+        if is_text and isinstance(node.op, ast.Mod):
+            return _ask(node, RUNTIME, "interpolated", node.left, node.right)
+        return node
+
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
         self.generic_visit(node)
         node.value = _ask(node.value, RUNTIME, "shown", node.value)

@@ -19,10 +19,20 @@ from .editing import indexable, list_method
 from .flow import Flow, choose, truth
 from .loops import Loop, collected
 from .substitutes import SUBSTITUTES
-from .text import shown
+from .text import interpolated, shown
 from .trace import current_trace
 
-__all__ = ["AssertionError", "Flow", "Loop", "choose", "collected", "indexable", "shown", "truth"]
+__all__ = [
+    "AssertionError",
+    "Flow",
+    "Loop",
+    "choose",
+    "collected",
+    "indexable",
+    "interpolated",
+    "shown",
+    "truth",
+]
 
 Later = Callable[[], Any]
 

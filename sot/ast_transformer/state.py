@@ -56,19 +56,9 @@ class Holder(NamedTuple):
         changed = changed_keys(self.read(), contents)
         if not isinstance(self.target, list):
             for key in changed:
-                if key in contents:
-                    store(self.target, key, contents[key])
-                else:
-                    _remove(self.target, key)
+                store(self.target, key, contents.get(key, MISSING))
         elif changed:
             self.target[:] = contents.values()
-
-
-def _remove(target: Any, key: Any) -> None:
-    if isinstance(target, dict):
-        del target[key]
-    else:
-        object.__delattr__(target, key or "cell_contents")
 
 
 def changed_keys(old: Contents, new: Contents) -> list[Any]:

@@ -30,3 +30,11 @@ class Shown:
 def shown(value: Any) -> Any:
     trace = current_trace()
     return Shown(value) if trace and trace.can_show(value) else value
+
+
+def interpolated(template: str, values: Any) -> Any:
+    """`template % values`"""
+    trace = current_trace()
+    if trace and trace.can_show(values):
+        return trace.show(template, "mod", trace.built(values))
+    return template % values

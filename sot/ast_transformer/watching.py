@@ -62,6 +62,7 @@ class Watch:
         self.nodes: list[_Node] = []
         self.tables: list[_Node] = []  # of attributes, in which a new one may hide the class's
         self.classes: set[type] = set()
+        self.watched_classes: set[type] = set()
         self.first: dict[int, _Node] = {}  # by the id of the value
 
     def walk(self, parameter_names: Sequence[str]) -> None:
@@ -192,12 +193,29 @@ class Watch:
             for name, part in attributes.items():
                 if self._is_steady(Holder(attributes), name):
                     yield self._item(table, name, f"{node.name}.{name}", is_wanted(name, part))
+        if node.is_wanted and cls.__module__.partition(".")[0] not in ("sot", "types"):
+            yield from self._class_attributes(node)
         for name in slots_of(cls):
             offset = slot_offset(class_attribute(cls, name, None))
             if offset >= 0 and self._is_steady(Holder(value), name):
                 read = functools.partial(guards.field, name=name, offset=offset)
                 part = getattr(value, name, MISSING)
                 yield _Node(part, f"{node.name}.{name}", node, read, is_wanted(name, part))
+
+    def _class_attributes(self, node: _Node) -> Iterator[_Node]:
+        """Of the user's own classes: the constants, tensors and methods that the code names."""
+        cls, guards = type(node.value), self.guards
+        if cls in self.watched_classes:
+            return
+        self.watched_classes.add(cls)
+
+        def reading(name: str) -> Read:
+            return lambda owner: guards.class_attribute(guards.field(owner, "__class__"), name)
+
+        for name in sorted(self.trace.names.intersection(dir(cls))):
+            member = class_attribute(cls, name, None)
+            if isinstance(member, (*_CONSTANTS, *_SINGLETONS, Tensor, types.FunctionType)):
+                yield _Node(member, f"{node.name}.{name}", node, reading(name), True)
 
     def _learn_names(self, cls: type) -> None:
         """Properties and operators run without being converted, but they read attributes too."""

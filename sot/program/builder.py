@@ -172,6 +172,13 @@ class Builder(Recorder):
                 outputs[0]._view = View.of(twins[0], op, attrs)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
+    def before_write(self, tensor: Any) -> None:
+        """Only the real tensor knows whether it is a leaf."""
+        twin = self.twin(tensor)
+        is_input = any(twin is each for each in self._twins.values())
+        if self.grad_mode is not False and (is_input or not twin._stop_gradient):
+            self.compute("writable", twin)
+
     def _follow_effect(self, op: Op, twins: list[Any], attrs: Any, has_history: bool) -> None:
         target = twins[0]
         if op is writes.set_stop_gradient:

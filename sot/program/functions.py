@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from .._cfast.instructions import MISSING
 from ..tensor import methods  # noqa: F401 (it fills the registry)
+from ..tensor.autograd.history import check_writable
 from ..tensor.core import Tensor
 from ..tensor.functions import registry
 from ..tensor.state import state, switched_to
@@ -110,7 +112,11 @@ def _instance(cls: Any, items: Any, attributes: dict[str, Any]) -> Any:
 
 def store(target: Any, key: Any, value: Any) -> None:
     """Set an item of a list or dict, a slot of an object, or with no key a cell."""
-    if isinstance(target, dict | list):
+    if value is MISSING and isinstance(target, dict):
+        target.pop(key, None)
+    elif value is MISSING:
+        object.__delattr__(target, key or "cell_contents")
+    elif isinstance(target, dict | list):
         target[key] = value
     elif isinstance(target, types.CellType):
         target.cell_contents = value
@@ -150,6 +156,7 @@ EFFECTS: dict[str, Callable[..., Any]] = {
     "library_in_block": _library,  # one that reads no data, and so can be compiled
     "call": _call,
     "ranked": _ranked,
+    "writable": check_writable,
     "print": _print,
     "raise": _raise,
     "store": store,

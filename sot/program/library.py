@@ -66,7 +66,11 @@ def _call(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any)
     if not ((has_read or has_guessed()) and _has_only_tensors(result)):
         return result
     used = {step.function for step in steps[start:] if type(step) is Compute}
-    how = "library" if has_read or used - {"size", "repr", *ARITHMETIC} else "library_in_block"
+    how = (
+        "library"
+        if has_read or used - {"size", "repr", "writable", *ARITHMETIC}
+        else "library_in_block"
+    )
     del steps[start:]
     call = builder.compute(how, name, _plain(args), _plain(kwargs), builder.grad_mode)
     return (

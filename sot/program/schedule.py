@@ -8,7 +8,7 @@ from ..ops.tensor.op import OPS
 from .functions import ARITHMETIC, EFFECTS, READS
 from .steps import Compute, If, Operation, Region, Value, While, substitute, values_in
 
-_IN_BLOCKS = frozenset({*ARITHMETIC, "size", "library_in_block"})
+_IN_BLOCKS = frozenset({*ARITHMETIC, "size", "writable", "library_in_block"})
 
 
 class Block(NamedTuple):

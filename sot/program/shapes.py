@@ -7,6 +7,7 @@ block is compiled for real sizes.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,16 +68,18 @@ def infer(op: Op, inputs: Sequence[Array | Weak], attrs: dict[str, Any]) -> list
     """Raises what the rule raises, unless other values of the unknowns might satisfy it."""
     if op is views.index and isinstance(inputs[0], Array):
         return [_index(inputs[0], attrs["key"])]
-    first = None
-    for goodwill in range(3):
-        try:
-            results = op.lower(Graph(_Guesses(goodwill)), inputs, attrs)
-        except (ValueError, IndexError) as error:
-            first = first or error
-        else:
-            return [dense_array(result.dtype, result.shape) for result in results]
-    assert first is not None
-    raise first
+
+    def attempt(goodwill: int) -> list[Array]:
+        results = op.lower(Graph(_Guesses(goodwill)), inputs, attrs)
+        return [dense_array(result.dtype, result.shape) for result in results]
+
+    try:
+        return attempt(0)
+    except (ValueError, IndexError):
+        for goodwill in (1, 2):
+            with contextlib.suppress(ValueError, IndexError):
+                return attempt(goodwill)
+        raise
 
 
 def _index(x: Array, key: tuple[Any, ...]) -> Array:

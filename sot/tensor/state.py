@@ -25,6 +25,9 @@ class Recorder:
         """Hear of an effect that is no operation. Returning lets it happen."""
         raise Unsupported(what)
 
+    def before_write(self, tensor: Any) -> None:
+        """Hear that a write to this tensor is an error if it is a leaf that needs a gradient."""
+
     def setting(self, owner: object, name: str) -> Any:
         """Read an attribute of one of sot's own permanent objects."""
         return getattr(owner, name)

@@ -207,3 +207,50 @@ def test_a_sublayer_made_in_the_first_call_is_trained(sot_mode):
 def test_a_weight_that_a_hook_works_out(reparametrise, sot_mode):
     assert_same_as_plain(nn.Sequential(reparametrise(nn.Linear(4, 2))), random(3, 4))
     assert sot.stats()["graph_runs"] and not sot.stats()["graph_breaks"]
+
+
+def test_a_leaf_that_needs_a_gradient_cannot_be_written(sot_mode):
+    def write(x):
+        x[0] = 1
+
+    converted, leaf = sot.jit.to_static(write), random(2)
+    assert_same_as_plain(lambda x: converted(x * 1), leaf)
+    converted(leaf * 1)
+    with pytest.raises(ValueError, match="can't use inplace strategy"):
+        converted(leaf)
+
+
+def test_changes_to_the_containers_that_are_passed_in(sot_mode):
+    def shift(items, named):
+        items.append(items.pop(0) * 2)
+        named["new"], named["count"] = named.pop("old") + 1, 1
+
+    converted = sot.jit.to_static(shift)
+    for seed in range(2):
+        assert_same_as_plain(converted, [random(2, seed=seed), random(2)], {"old": random(2)})
+
+
+def test_a_parameter_as_an_argument(sot_mode):
+    assert_same_as_plain(lambda w: w * 2 if w.trainable else w, nn.Linear(2, 2).weight)
+
+
+def test_a_change_to_the_class_is_seen(sot_mode):
+    class Scaled(nn.Layer):
+        factor = 2
+
+        def shift(self, x):
+            return x + 1
+
+        def forward(self, x):
+            return self.shift(x) * self.factor
+
+    model, x = sot.jit.to_static(Scaled()), sot.ones([])
+    assert model(x) == 4
+    Scaled.factor = 3
+    assert model(x) == 6
+    Scaled.shift = lambda self, x: x - 2
+    assert model(x) == -3
+
+
+def test_formatting_with_percent(sot_mode):
+    assert_same_as_plain(lambda x: "%d rows, %.2f" % (len(x), x.sum().item()), random(2))  # noqa: UP031

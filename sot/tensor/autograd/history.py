@@ -63,6 +63,8 @@ def is_trainable_leaf(tensor: Any) -> bool:
 
 
 def check_writable(tensor: Any) -> None:
+    if state.recorder is not None:
+        state.recorder.before_write(tensor)
     if state.grad_enabled and is_trainable_leaf(tensor):
         raise ValueError(
             "a leaf tensor that doesn't stop gradient can't use inplace strategy. "
