@@ -40,6 +40,12 @@ class Config:
         else:
             self._paths = Path(model), Path(params)
 
+    def prog_file(self) -> str:
+        return str(self._paths[0]) if self._paths else ""
+
+    def params_file(self) -> str:
+        return str(self._paths[1]) if self._paths else ""
+
     def switch_ir_optim(self, x: bool = True) -> None:
         """Whether operations are fused. It changes no result."""
         self._switch(set(FIELDS) - {"enable_inplace"}, x)
@@ -75,6 +81,11 @@ class Config:
 
     def disable_glog_info(self) -> None:
         """Nothing is ever logged."""
+
+    def enable_new_ir(self, x: bool = True) -> None:
+        """Paddle chooses here between its older and newer machinery. sot has just one."""
+
+    enable_new_executor = switch_use_feed_fetch_ops = switch_specify_input_names = enable_new_ir
 
 
 class _Handle:

@@ -13,6 +13,7 @@ from ..tensor.functions.conversion import to_tensor
 from . import arrays, atomic, pickles, tagged
 
 FORMAT, VERSION = "sot.state", 1
+MODEL_FORMAT, MODEL_VERSION = "sot.program.tensors", 1  # of the tensors that `jit.save` writes
 
 
 @contextlib.contextmanager
@@ -79,15 +80,23 @@ def _with_tensors(value: Any, done: dict[int, Any]) -> Any:
     return done[id(value)]
 
 
+def _read(path: Any) -> bytes:
+    if hasattr(path, "read"):
+        return bytes(path.read())
+    file = atomic.path_of(path, "the path")
+    of_model = file.with_name(f"{file.name}.pdiparams")
+    return (of_model if not file.is_file() and of_model.is_file() else file).read_bytes()
+
+
 def load(path: Any, return_numpy: bool = False, **configs: Any) -> Any:
-    """Read what `save` wrote, any other safetensors file, or a `.pdparams` of Paddle's own."""
+    """Read what `save` wrote, the tensors of a `jit.save`, any safetensors, or Paddle's pickle."""
     with reading(path):
-        data = (
-            path.read() if hasattr(path, "read") else atomic.path_of(path, "the path").read_bytes()
-        )
+        data = _read(path)
         if arrays.looks_like(data):
             contents, document = arrays.loads(data)
-            if document is not None:
+            if isinstance(document, dict) and document.get("format") == MODEL_FORMAT:
+                tagged.check_version(document, MODEL_FORMAT, MODEL_VERSION)
+            elif document is not None:
                 tagged.check_version(document, FORMAT, VERSION)
                 contents = tagged.decode(document["contents"], {"tensor": contents.__getitem__})
         elif data.startswith(b"\x80"):

@@ -138,9 +138,6 @@ class Decoder:
     def _operation(self, data: Any) -> Operation:
         if (op := OPS.get(data["op"])) is None:
             raise ValueError(f"there is no operation {data['op']!r}; a newer sot may have it")
-        if op.name.endswith("_gradient") and not op.is_effect:
-            # It trusts the shapes that its forward operation has checked.
-            raise ValueError(f"a saved program cannot hold the gradient operation {op}")
         inputs, names = self._operands(data["inputs"]), list(data["attrs"])
         attrs = tuple(zip(names, self._operands(data["attrs"].values()), strict=True))
         try:

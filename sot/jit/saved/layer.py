@@ -44,9 +44,14 @@ class TranslatedLayer(Layer):
         own = vars(self)
         return Model(self._program, tuple([own[x] if x else random.STATE for x in self._names]))
 
-    def forward(self, *inputs: Any) -> Any:
-        model = self._model()
-        given = (*model.checked(fetches(inputs)), *model.tensors)
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        model, feeds = self._model(), fetches(inputs)
+        if named:
+            names = [feed.name for feed in model.feeds[len(feeds) :]]
+            if named.keys() != set(names):
+                raise TypeError(f"the remaining inputs are named {names}, not {list(named)}")
+            feeds += [named[name] for name in names]
+        given = (*model.checked(feeds), *model.tensors)
         return self._runner.run(given) if state.recorder is None else _inlined(self._program, given)
 
     def __getstate__(self) -> dict[str, Any]:

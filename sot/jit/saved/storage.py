@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...files import arrays, atomic, tagged
-from ...files.checkpoints import reading
+from ...files.checkpoints import MODEL_FORMAT, MODEL_VERSION, reading
 from ...nn.parameter import Parameter
 from ...program.steps import Input, Program, TensorType
 from ...tensor import dtypes, random
@@ -54,11 +54,8 @@ def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
             stored[name] = tensor._array
         kind = {"dtype": each.type.dtype, "shape": list(each.type.shape)}
         inputs.append({"value": each.value.number, "name": name, "role": role, **kind})
-    data = (
-        arrays.dumps(stored, {"format": f"{FORMAT}.tensors", "version": VERSION})
-        if stored
-        else None
-    )
+    header = {"format": MODEL_FORMAT, "version": MODEL_VERSION}
+    data = arrays.dumps(stored, header) if stored else None
     document = {
         "format": FORMAT,
         "version": VERSION,

@@ -153,3 +153,32 @@ def test_threads_share_a_predictor(prefix, clones):
     with concurrent.futures.ThreadPoolExecutor(6) as pool:
         for batch, results in enumerate(pool.map(serve, range(1, 7)), 1):
             assert results == [bits(model(sot.to_tensor(images(batch))))] * 20
+
+
+def test_inputs_by_name(prefix):
+    sot.jit.save(Network(), prefix, SPEC)
+    loaded = sot.jit.load(prefix)
+    assert bits(loaded(img=images(1))) == bits(loaded(images(1)))
+    with pytest.raises(TypeError, match=r"named \['img'\], not \['image'\]"):
+        loaded(image=images(1))
+
+
+def test_a_saved_models_tensors_load_as_a_state(prefix):
+    model, other = nn.Linear(4, 2), nn.Linear(4, 2)
+    sot.jit.save(model, prefix, [InputSpec([None, 4])])
+    assert other.set_state_dict(sot.load(prefix)) == ([], [])
+    assert bits(other.parameters()) == bits(model.parameters())
+
+
+@pytest.mark.parametrize(
+    ("make", "shape"),
+    [
+        (lambda: nn.Conv2DTranspose(2, 2, 3, 2), [None, 2, None, 4]),
+        (lambda: nn.TransformerEncoderLayer(4, 2, 8), [None, None, 4]),
+        (lambda: nn.LSTM(4, 3, direction="bidirect"), [None, None, 4]),
+    ],
+)
+def test_the_librarys_layers_with_two_free_sizes(prefix, make, shape):
+    model, x = make().eval(), sot.randn([size or 5 for size in shape])
+    sot.jit.save(model, prefix, [InputSpec(shape)])
+    assert bits([sot.jit.load(prefix)(x)[0]]) == bits([model(x)[0]])

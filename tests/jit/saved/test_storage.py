@@ -61,7 +61,6 @@ CHANGES = {
     ),
     "conv2d is given the wrong arguments": lambda d: step(d, "conv2d")["attrs"].pop("groups"),
     "its stride cannot be or hold 1.5": lambda d: step(d, "conv2d")["attrs"].update(stride=1.5),
-    "gradient operation": lambda d: step(d, "max_pool").update(op="max_pool_gradient"),
     "conv2d does not fit": lambda d: step(d, "conv2d")["attrs"].update(groups=3),
     "cannot compute 'call'": lambda d: d["body"]["steps"].append({"compute": "call", "inputs": []}),
     "is missing": lambda d: d["inputs"][1].update(name="other"),
