@@ -6,7 +6,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
 TRACER_TESTS := $(addprefix tests/,_cfast ast_transformer debug jit opcode_executor transparency)
 
-.PHONY: test test-install test-heavy test-aarch64 fuzz stress sanitize demo bench peers lint clean
+.PHONY: test test-install test-heavy test-aarch64 fuzz stress sanitize demo lint clean
+.PHONY: bench bench-arrays bench-models bench-scripts peers
+.NOTPARALLEL:
 
 test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
@@ -38,13 +40,24 @@ sanitize: $(VENV)/built $(VENV)/has-test $(VENV)/has-sanitize
 demo: $(VENV)/built $(VENV)/has-demo
 	$(BIN)/python examples/demo.py
 
-# Uses the peers that `make peers` installed, or else those in $(VENV).
-bench: $(VENV)/built $(VENV)/has-demo
-	$(BIN)/python -m benchmarks $(if $(wildcard .venv-peers),--peer-python .venv-peers/bin/python) $(ARGS)
+# These use the peers that `make peers` installed, or else those in $(VENV).
+PEER_PYTHON ?= $(firstword $(wildcard .venv-peers/bin/python) $(BIN)/python)
+
+bench: bench-arrays bench-models bench-scripts
+
+bench-arrays: $(VENV)/built $(VENV)/has-demo
+	$(BIN)/python -m benchmarks --peer-python $(PEER_PYTHON) $(ARGS)
+
+bench-models: $(VENV)/built
+	$(BIN)/python -m benchmarks.models --peer-python $(PEER_PYTHON) $(ARGS)
+
+bench-scripts: $(VENV)/built
+	$(BIN)/python -m benchmarks.whole_programs $(ARGS)
 
 peers:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install numpy scipy numba numexpr jax torch==2.13.0
+	.venv-peers/bin/python -m pip install numpy scipy numba numexpr jax torch==2.13.0 \
+		paddlepaddle onnxruntime onnx onnxscript setuptools
 
 lint: $(VENV)/built $(VENV)/has-lint
 	$(BIN)/ruff check

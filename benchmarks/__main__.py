@@ -32,7 +32,7 @@ def parse_options() -> argparse.Namespace:
     add("-k", default="", metavar="TEXT", help="run only the names that contain TEXT")
     add("--peers", default=",".join(PEERS), help="'' for none (default: %(default)s)")
     add("--peer-python", default=sys.executable, metavar="PATH", help="interpreter for the peers")
-    add("--threads", type=int, metavar="N", help="cores for every engine (default: 1, then all)")
+    add("--threads", type=int, metavar="N", help="cores for every engine (default: all)")
     add("--timeout", type=float, default=120, metavar="SECONDS", help="per process (default: 120)")
     add("--json", type=Path, metavar="FILE", help="also write every figure and full errors here")
     options = parser.parse_args()
@@ -49,7 +49,7 @@ def parse_options() -> argparse.Namespace:
     cores = len(available_cores())
     if options.threads is not None and not 1 <= options.threads <= cores:
         parser.error(f"--threads must be from 1 to {cores}, the cores available")
-    options.thread_counts = [options.threads] if options.threads else sorted({1, cores})
+    options.threads = options.threads or cores
     if options.json and not options.json.parent.is_dir():
         parser.error(f"{options.json.parent} is not a directory")
     return options
@@ -95,13 +95,11 @@ def run(
     verdicts: dict[str, list[Verdict]] = {}
     if workloads := [name for name in options.names if name in WORKLOADS]:
         print(report.LEGEND)
-        for threads in options.thread_counts:
-            batch = measure_workloads(runner, workloads, peers, threads)
-            measurements += batch
-            verdicts[report.describe_threads(threads)] = [
-                *targets.workload_verdicts(batch),
-                *loop_targets.verdicts(batch),
-            ]
+        measurements = measure_workloads(runner, workloads, peers, options.threads)
+        verdicts[report.describe_threads(options.threads)] = [
+            *targets.workload_verdicts(measurements),
+            *loop_targets.verdicts(measurements),
+        ]
 
     start_up = verdicts["start-up"] = []
     if FIRST_CALL in options.names:

@@ -12,17 +12,21 @@ from ._cfast import dispatch, kernels, native, watcher
 _TRUTHS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
 
+class _WrongValue(ValueError, RuntimeError):
+    """Paddle raises the second."""
+
+
 def _boolean(name: str, value: object) -> bool:
     truth = _TRUTHS.get(str(value).strip().lower())
     if truth is None:
-        raise ValueError(f"{name} must be true or false, not {value!r}")
+        raise _WrongValue(f"{name} must be true or false, not {value!r}")
     return truth
 
 
 def _one_of(*choices: str) -> Callable[[str, object], str]:
     def parse(name: str, value: object) -> str:
         if value not in choices:
-            raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+            raise _WrongValue(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         return str(value)
 
     return parse
@@ -30,7 +34,7 @@ def _one_of(*choices: str) -> Callable[[str, object], str]:
 
 def _count(name: str, value: object) -> int:
     if isinstance(value, bool) or not str(value).strip().isdecimal():
-        raise ValueError(f"{name} must be a whole number, 0 or more, not {value!r}")
+        raise _WrongValue(f"{name} must be a whole number, 0 or more, not {value!r}")
     return int(str(value))
 
 
