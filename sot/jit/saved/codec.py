@@ -158,7 +158,7 @@ class Decoder:
         name, inputs = data["compute"], self._operands(data["inputs"])
         if name not in FUNCTIONS or name in _NEED_PYTHON_OBJECTS:
             raise ValueError(f"a saved program cannot compute {name!r}")
-        if name == "library":
+        if name in ("library", "library_in_block"):
             word = inputs[0].partition(".")[2]
             if word.startswith("_") and word not in _PUBLIC_SPECIALS:
                 raise ValueError(f"a saved program cannot call {inputs[0]}")

@@ -86,9 +86,11 @@ def _round(t: Tracer, array: Value, /, decimals: Value = 0, out: Value = None) -
         memory.check_exact_target(t.graph, target, source.shape)
     if source.dtype.kind == "f":
         return elementwise.round_floats(t.graph, source, places, target)
-    sample = np.ones(1, source.dtype)
-    if target is not None or source.dtype.kind == "b" or sample.round() is sample:
+    if target is not None or source.dtype.kind == "b":
         raise Unsupported(f"this rounding of {source.dtype} is not compiled")
+    sample = np.ones(1, source.dtype)
+    if places >= 0 and sample.round() is sample:  # ints, in NumPy 2.3
+        return source
     order = memory.order_like(t.graph, source, "A")
     result = t.graph.new_array(source.dtype, source.shape, order, scalar=True)
     return call(t.graph, result, np.ndarray.round, source, places)
