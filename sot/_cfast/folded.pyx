@@ -21,6 +21,12 @@ cdef class Folded(Joint):
             self.nodes, self.values = self.template.unfold_call(self), ()
         return None if self.nodes is None else self.nodes[self.template.outputs[index]]
 
+    cdef bint was_overwritten(self) except -1:
+        for index in <tuple>self.template.kept_storages:
+            if (<Storage>self.storages[index]).version != self.versions[index]:
+                return True
+        return False
+
     cpdef backward(self, gradient, Walk run):
         cdef dict given = gradient, places = {}
         cdef list firsts = [], running = [], roots = list(given.values())
@@ -37,7 +43,7 @@ cdef class Folded(Joint):
         if (
             self.nodes is not None
             or not template.is_sound
-            or self.versions != versions_of(self.storages)
+            or self.was_overwritten()
             or (self.freed is not None and not self.freed.isdisjoint(plans.visits))
         ):
             for index, each in given.items():  # eager's steps raise if there is cause to

@@ -55,7 +55,8 @@ def _add_at(x: Any, value: Any, indices: tuple[Any, ...], axis: int) -> None:
     places = np.ravel_multi_index([i.astype(np.intp) for i in indices], lengths, "wrap")
     terms = np.broadcast_to(value, (*x.shape[:axis], *np.shape(places), *x.shape[end:]))
     shape = math.prod(x.shape[:axis]), -1, math.prod(x.shape[end:])
-    add_rows(x.reshape(shape), np.require(terms, None, "CA").reshape(shape), np.ravel(places))
+    terms = np.require(terms, requirements=["C_CONTIGUOUS", "ALIGNED"])
+    add_rows(x.reshape(shape), terms.reshape(shape), np.ravel(places))
 
 
 def _scatter(x: Any, value: Any, indices: tuple[Any, ...], axis: int, adds: bool) -> Any:

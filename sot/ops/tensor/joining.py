@@ -6,7 +6,7 @@ from typing import Any
 
 from ...graph.arrays import Array
 from ...graph.graph import Graph
-from ...graph.symbolic import Shape
+from ...graph.symbolic import Int, Shape
 from .. import memory
 from ..views import normalize_axes
 from .op import primitive
@@ -23,7 +23,8 @@ def concat(graph: Graph, *pieces: Array, axis: int) -> Array:
 
 @concat.gradients
 def _pieces(g: Any, pieces_shape: list[Shape], axis: int, needs: tuple[bool, ...]) -> list[Any]:
-    results, start = [], 0
+    results = []
+    start: Int = 0
     for shape, is_needed in zip(pieces_shape, needs, strict=True):
         key = (*[(None, None, None)] * axis, (start, start := start + shape[axis], None))
         results.append(index(g, key=key) if is_needed else None)

@@ -56,6 +56,7 @@ class Template:
         saved: list[Any] = []
         replaced([step.saved for step in steps], saved.append)
         self.kept = [item for item in saved if type(item) is Kept]
+        self.kept_storages = tuple({kept.storage for kept in self.kept} - {None})
         self.is_sound = not any(kept.writes_since for kept in self.kept)
         self.backwards: dict[Any, _Backward] = {}
 

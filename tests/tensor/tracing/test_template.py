@@ -23,6 +23,16 @@ def test_the_backward_is_one_graph_and_is_compiled_once():
     assert (counts["translations"], counts["graph_runs"], counts["graph_breaks"]) == (2, 6, 0)
 
 
+def test_a_later_write_to_a_result_that_was_not_saved_leaves_the_backward_compiled():
+    x = random(3)
+    result = sot.jit.to_static(lambda x: x.tanh() + 1)(x)
+    with sot.no_grad():
+        result[0] = 5
+    runs = sot.stats()["graph_runs"]
+    result.backward()
+    assert sot.stats()["graph_runs"] == runs + 1
+
+
 def hook_on_hidden(result):
     seen = []
     result[0].register_hook(lambda g: seen.append(g) or g * 2)

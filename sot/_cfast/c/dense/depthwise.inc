@@ -17,14 +17,25 @@ INLINE void F(filter_tile)(const Panel *panel, intptr_t row, intptr_t done, cons
     }
 }
 
+INLINE void F(correlate_taps)(Windows windows, Windows gradients, intptr_t first, const int taps,
+                              intptr_t done, intptr_t bytes, Strips sums) {
+    V terms[9];
+    EACH(tap, taps) terms[tap] = (V){0};
+    for (intptr_t i = 0; i < windows.count; i++) {
+        const char *const *pixels = windows.pixels + i * windows.taps + first;
+        const V g = F(load)(gradients.pixels[i] + done, bytes);
+        EACH(tap, taps) terms[tap] = F(fused)(F(load)(pixels[tap] + done, bytes), g, terms[tap]);
+    }
+    EACH(tap, taps) AT(F(column)(sums, done) + (first + tap) * sums.row_stride) += terms[tap];
+}
+
 /* Each tap's row of `sums` gains its pixels times their gradients, which have one tap. */
 TARGET static void F(correlate)(Windows windows, Windows gradients, intptr_t bytes, Strips sums) {
-    for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES)
-        for (intptr_t tap = 0; tap < windows.taps; tap++) {
-            V sum = {0};
-            for (intptr_t i = 0; i < windows.count; i++)
-                sum = F(fused)(F(load)(windows.pixels[i * windows.taps + tap] + done, bytes - done),
-                               F(load)(gradients.pixels[i] + done, bytes - done), sum);
-            AT(F(column)(sums, done) + tap * sums.row_stride) += sum;
-        }
+    for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
+        intptr_t tap = 0;
+#define IN_RUNS_OF(run) \
+    for (; tap + run <= windows.taps; tap += run) \
+        F(correlate_taps)(windows, gradients, tap, run, done, bytes - done, sums);
+        IN_RUNS_OF(9) IN_RUNS_OF(3) IN_RUNS_OF(1)
+    }
 }

@@ -136,7 +136,8 @@ typedef struct {
     /* For the filters' gradient, a row of `sums` is a channel of the result's gradient. The patches
      * are even in number. */
     void (*image_to_panel)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points to);
-    void (*gradient_to_block)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points to);
+    void (*gradient_to_block)(const char *const *pixels, intptr_t offset, intptr_t bytes,
+                              Points to);
     void (*correlate_points)(Points gradient, Points image, intptr_t bytes, Points sums, bool adds);
     void (*to_taps)(Points sums, intptr_t bytes, char *to, intptr_t tap_stride);
 } Loops;

@@ -33,6 +33,7 @@ typedef struct {
     intptr_t row_blocks, column_blocks, blocks;
     int tasks;
     bool packs_a, prefetches_rows, is_large;
+    bool interleaves; /* the matrices of the batch share cache lines, as narrow groups do */
     const Lines *lines;      /* or NULL if `b` is not worth prefetching */
     const Lines *block_of_a; /* or NULL unless `a` is transposed and worth it */
     char *block_sums;        /* if each task has one block of the depth, from `first_block` on */
@@ -70,7 +71,9 @@ static Part find_part(const Job *job, intptr_t index) {
     }
     if (job->blocks == 1) return (Part){0, 0, job->rows, 0, job->columns, 0, job->depth};
     const intptr_t across = job->column_blocks, down = job->row_blocks;
-    const intptr_t batch = index / (across * down), block = index % (across * down);
+    const intptr_t batches = job->blocks / (across * down);
+    const intptr_t batch = job->interleaves ? index % batches : index / (across * down);
+    const intptr_t block = job->interleaves ? index / batches : index % (across * down);
     /* Neighbouring tasks go to one thread, which so reads only its share of the larger operand. */
     const bool by_rows = job->rows >= job->columns;
     const intptr_t i = by_rows ? block / across : block % down;
@@ -258,7 +261,8 @@ static SotStatus multiply_deep(Job *job, int threads) {
         if (is_first) memcpy(job->block_sums, block_sums(job, 1), bytes);
         for (intptr_t row = 0; row < job->panels * job->rows; row++)
             sot_add_parts(loops, job->block_sums + row * PANEL,
-                          block_sums(job, 1 + is_first) + row * PANEL, job->blocks - is_first, bytes,
+                          block_sums(job, 1 + is_first) + row * PANEL, job->blocks - is_first,
+                          bytes,
                           least(PANEL, job->columns * loops->itemsize - row / job->rows * PANEL));
     }
     intptr_t places[MOST_DEEP_ROWS];
@@ -292,6 +296,8 @@ SotStatus sot_multiply(const Product *product) {
                        &lines);
         job.lines = &lines;
     }
+    job.interleaves = batches > 1 && product->batch_rank == 1 && job.rows > MOST_ROWS &&
+                      product->batch_strides[0][0] <= 2 * LINE;
     job.is_large = batches * job.rows * job.columns * loops->itemsize >= BYTES_WORTH_PREFETCHING;
 
     /* A few rows take as long as a whole tile, for reading `b`. */

@@ -25,7 +25,8 @@ TARGET static void F(correlate_points)(Points gradient, Points image, intptr_t b
     for (intptr_t done = 0; done < bytes; done += PAIR)
         for (int point = 0; point < POINTS; point++) {
             const char *x = gradient.data + point * POINT_STRIDE(gradient.patches, PATCH_BYTES);
-            const char *terms = IN_PANEL(image, 0, done) + point * POINT_STRIDE(image.patches, PAIR);
+            const char *terms =
+                IN_PANEL(image, 0, done) + point * POINT_STRIDE(image.patches, PAIR);
             char *to = IN_PANEL(sums, 0, done) + point * POINT_STRIDE(sums.patches, PAIR);
             F(multiply_point)((const T *)x, 1, CHANNELS, sums.patches, (const V(*)[2])terms,
                               image.patches, to, adds, &(Ahead){0});
