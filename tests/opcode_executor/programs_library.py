@@ -322,6 +322,9 @@ def reading_sets_and_proxies(x, n, f):
     options = {"a": n, "c": f}
     unknown = options.keys() - KNOWN
     facts = set(options) <= KNOWN, KNOWN.issuperset(options), {1, 2} ^ {2}, {1}.union([n % 1], (2,))
+    (module,) = {np}
+    x = module.sqrt(x * x) * {x.dtype}.pop().itemsize * {(1, 2): 3}[Point(1, 2)]
+    facts += (repr(Point(n, f)),)
     return x * DEFAULTS["a"] + len(unknown), unknown, facts, DEFAULTS.get("b"), dict(**DEFAULTS)
 
 

@@ -190,6 +190,11 @@ def test_a_finaliser_runs_where_its_object_is_dropped(drop):
     assert f(X, [Noisy()], {"key": Noisy()}, box, log).tolist() == (X + 1).tolist()
 
 
+def test_a_ufunc_of_a_python_function_is_left_to_python():
+    ufunc = np.frompyfunc(abs, 1, 1)
+    captured(lambda x: ufunc(x + 1), (X,), breaks=1)
+
+
 def test_caught_warnings_can_be_read_at_once():
     def f(x):
         with warnings.catch_warnings(record=True) as caught:

@@ -260,6 +260,8 @@ def _clear(t: Tracer, table: Value, /) -> None:
 def _through_proxy(t: Tracer, method: Any, proxy: Value, /, *args: Value) -> Value:
     if t.class_writes:  # it may be that class's `__dict__`
         raise Unsupported("a read-only mapping is used after a class was changed")
-    mapping = t.guards.field(proxy.source, "mapping", object.__basicsize__)
-    table = exactly(Table, t.resolve(mapping))
-    return calls.call(t, getattr(dict, method.__name__), [table, *args])
+    mapping = t.resolve(t.guards.field(proxy.source, "mapping", object.__basicsize__))
+    if not issubclass(type_of(mapping), dict):
+        raise Unsupported(f"{describe(mapping)} is used through a proxy")
+    find = attributes.require_special if method.__name__.startswith("__") else attributes.require
+    return calls.call(t, find(t, mapping, method.__name__), [*args])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._errors import Unsupported
 from ..protocols import constants, containers, sets
-from ..values import SetValue, Table, Value, describe, type_of
+from ..values import SetValue, Table, Value, describe, replay_set, type_of
 from .python_containers import exactly, in_batches
 from .registry import handles, handles_each
 
@@ -33,6 +33,18 @@ def _change_set(t: Tracer, method: Any, target: Value, item: Value, /) -> None:
     if method is set.remove and not containers.contains(t, exactly(SetValue, target), item):
         raise containers.no_such_key(item)
     _add_step(t, target, method, constants.key(t, item))
+
+
+@handles(set.pop)
+def _pop(t: Tracer, target: Value, /) -> Value:
+    if len(members := replay_set(exactly(SetValue, target).history)) != 1:
+        raise Unsupported("an item is taken from a set that has not just one")
+    _add_step(t, target, _drop_one, None)
+    return members.pop()
+
+
+def _drop_one(target: set[Any], _: None) -> None:
+    target.pop()
 
 
 @handles(set.update)

@@ -80,6 +80,8 @@ def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Va
     cls = receiver if type(method) is types.ClassMethodDescriptorType else type_of(receiver)
     if not (args and isinstance(cls, type) and issubclass(cls, method.__objclass__)):
         raise Unsupported(f"{describe(method)} is called on something else")
+    if type(receiver) is Instance and receiver.cls is np.ufunc:
+        raise Unsupported("a ufunc made from a Python function is called")
     args = natives.unwrap(t, method, [receiver, *args[1:]])
     if (handler := registry.find(method)) is not None:
         result = registry.apply(t, handler, method, args, kwargs)

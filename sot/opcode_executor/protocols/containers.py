@@ -98,7 +98,8 @@ def no_such_key(key: Value) -> WillRaise:
 
 def find(t: Tracer, table: Table, key: Value) -> Value:
     """`lookup` for any key. The real dict is asked if the key cannot be one that was written."""
-    key = natives.as_builtin(t, t.resolve(key), "__hash__", "__eq__")
+    for unwrap in (natives.as_builtin, natives.as_tuple):
+        key = unwrap(t, t.resolve(key), "__hash__", "__eq__")
     is_untouched = not (table.removals or table.entries or table.has_unknown_keys)
     if table.source is not None and is_untouched and type(key) is SymInt:
         table.any_key_matters = True

@@ -21,6 +21,7 @@ from ..values import (
     TableView,
     Value,
     describe,
+    replay_set,
     type_of,
 )
 from . import calls, constants, containers, exceptions, iteration, operators
@@ -146,6 +147,8 @@ class ByCount(Iterator):
             return tuple(containers.entries(t, self.table))
         if type(self.collection) is Instance and self.collection.source is not None:
             return containers.items(t, t.resolve(t.guards.call(tuple, self.collection.source)))
+        if type(self.collection) is SetValue and containers.length(t, self.collection) == 1:
+            return tuple(replay_set(self.collection.history))  # so an object's address is no matter
         return tuple(constants.of(t, self.collection))
 
     def _state(self) -> object:

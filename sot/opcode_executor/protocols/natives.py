@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
+from ...guards.sources import Source
 from ..inputs import MAX_ITEMS
 from ..values import (
     ARGS,
@@ -23,6 +24,7 @@ from ..values import (
     Value,
     base_of,
     describe,
+    type_of,
 )
 from . import attributes, exceptions
 
@@ -104,6 +106,16 @@ def as_builtin(t: Tracer, value: Value, *methods: str) -> Value:
     is_like_one = type(value) is Instance and base_of(value.cls) in _EXACT_COPIES
     if is_like_one and all(is_inherited(t, value.cls, name) for name in methods):
         return contents(t, value)
+    return value
+
+
+def as_tuple(t: Tracer, value: Value, *methods: str) -> Value:
+    """The same for a named tuple or the like. Other values are left unread."""
+    cls = type(value.value) if type(value) is Source else type_of(value)
+    if cls is not tuple and issubclass(cls, tuple):
+        instance = t.resolve(value)
+        if all(is_inherited(t, instance.cls, name) for name in methods):
+            return contents(t, instance)
     return value
 
 

@@ -155,7 +155,7 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
         return text.render(t, operator.add, a, b)
     a = t.resolve(a)
     if type(a) is str and found.function is operator.mod:
-        return text.render(t, operator.mod, a, b)
+        return text.render(t, operator.mod, a, natives.as_tuple(t, b, "__rmod__"))
     b = t.resolve(b)
     if sets.is_set(a) and sets.is_set(b):
         if type(a) is type(b) is SetValue and found.method in _SET_METHODS:
