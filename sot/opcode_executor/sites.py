@@ -106,7 +106,9 @@ class CodeSite(dispatch.Site):
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
         try:
-            return self._trace_until_settled(state)
+            # What a trace has caught refers to its frames, and those to their callers'. A
+            # generator cuts that chain, so the user's frames need not wait for the collector.
+            return next(self._trace_until_settled(state) for _ in "1")
         except Unsupported as refusal:
             reason = str(refusal)
         except (GraphBreakError, RecursionError):

@@ -95,3 +95,26 @@ def test_a_fault_in_sot_runs_plain_warns_once_and_is_counted(monkeypatch):
         results = [sot.symbolic_translate(f)(X)[1] for f in (lambda x: x + 1, lambda x: x * 3)]
     assert (results, len(caught), sot.stats()["internal_errors"]) == ([2, 3], 1, 2)
     _events.clear()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x + 1).tobytes(),
+        lambda x: getattr(x + 1, "missing", None) or {}.get(1) or next(iter(()), x),
+        lambda x: (lambda y: y if y.sum() > 0 else -y)(x + 1) * 2,
+        lambda x: sum(row.tobytes() == b"" for row in (x * 2, x)),
+    ],
+)
+def test_tracing_leaves_the_callers_frame_to_die_without_the_collector(function):
+    def caller():
+        x = np.ones(3)
+        sot.symbolic_translate(function)(x)
+        return weakref.ref(x)
+
+    gc.disable()
+    try:
+        assert caller()() is None
+    finally:
+        gc.enable()
+    assert sot.stats()["graph_runs"]
