@@ -1,6 +1,6 @@
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint16_t
 
-from .kernels cimport SotKernel, SotRunKernel
+from .kernels cimport SotKernel, SotPool, SotRunKernel
 from .recipes cimport Run
 
 
@@ -28,6 +28,16 @@ cdef extern from "c/machine/passes.h" nogil:
         int32_t addresses[3]
         int32_t sizes[3]
         int32_t strides[6]
+    ctypedef struct SotArray:
+        char *data
+        int ndim, itemsize
+        intptr_t shape[12]
+        intptr_t strides[12]
+    ctypedef struct SotCall:
+        const SotArray *arrays
+        int array_count
+        const SotPool *pool
+    ctypedef int (*SotRoutine)(const SotCall *call) noexcept
     enum:
         SOT_FILLS, SOT_UPDATES, SOT_COPIES, SOT_REDUCES, SOT_SUMS
 

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 from .entry import Entry
 from .kernels import Kernel
@@ -9,6 +10,7 @@ LARGE_PASS_ELEMENTS: int
 SHARED_TEXT: str
 
 def operations() -> list[tuple[str, str, str]]: ...
+def call_method(owner: object, name: str, *args: Any) -> Any: ...
 def math_function(name: str) -> int | None: ...
 
 class Service:
@@ -19,7 +21,9 @@ class Service:
         loop: int, data: int, addresses: list[int], sizes: list[int], strides: list[int]
     ) -> Service: ...
     @staticmethod
-    def for_call(call: Recipe, result: Recipe | None) -> Service: ...
+    def for_call(call: Recipe, result: Recipe | None, is_new: bool) -> Service: ...
+    @staticmethod
+    def for_routine(address: int, arrays: Sequence[Recipe]) -> Service: ...
 
 class Machine(Heat):
     def __init__(
@@ -28,6 +32,7 @@ class Machine(Heat):
         slots: bytes,
         services: Sequence[Service],
         handover: int,
+        uses_blocks: bool,
     ) -> None: ...
     def use_native(self, address: int) -> None: ...
 

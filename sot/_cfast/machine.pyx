@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.list cimport PyList_New
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pystate cimport PyThreadState
 from cpython.ref cimport PyObject
@@ -12,10 +13,11 @@ from .buffers cimport aligned_data, give_back, take
 from .clock cimport lap
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry, Outcome, start_clock
 from .fperrors cimport errors_may_raise, start_raising, stop_raising, watched_errors
-from .kernels cimport Kernel, kernel_runner
+from .kernels cimport Kernel, kernel_runner, thread_pool
 from .native cimport Heat, may_run_native
 from .plan cimport Plan
-from .raw cimport clear_error, decref, is_array, items_of, new_ref
+from .ranges cimport describe_range
+from .raw cimport RawDescr, clear_error, decref, is_array, items_of, itemsize_of, new_ref
 from .recipes cimport BLOCKS, IS_A_RESULT, Pantry, Recipe, Slot
 
 from .recipes import describe_iterator
@@ -24,12 +26,14 @@ from .recipes import describe_iterator
 cdef extern from "Python.h":
     PyThreadState *PyEval_SaveThread()
     void PyEval_RestoreThread(PyThreadState *state)
+    Py_ssize_t references "Py_REFCNT"(PyObject *value)
 
 cdef enum:
     FUEL = 1 << 15          # turns between polls
     SERVICE_FUEL = 8        # and one more for every four elements
     LARGE_PASS = 3 << 14    # elements; from here on a graph does better, by fusing statements
     UNDERFLOW = 4           # which native code would miss
+    ROUTINE_ARRAYS = 3
     SMALLEST_BLOCK = 4096
     TURN_GAIN = 60          # nanoseconds
     ENTRY_COST = 600
@@ -64,10 +68,17 @@ def math_function(str name):
     return <size_t>each.address or None
 
 
+def call_method(owner, name, *args):
+    return getattr(owner, name)(*args)
+
+
 cdef class Service:
     cdef SotPass work
     cdef SotProduct product
     cdef Recipe call, result
+    cdef SotRoutine routine
+    cdef tuple arrays
+    cdef bint is_new
     cdef object owner
 
     @staticmethod
@@ -88,10 +99,16 @@ cdef class Service:
         return service
 
     @staticmethod
-    def for_call(Recipe call not None, Recipe result):
+    def for_routine(size_t address, arrays):
+        cdef Service service = Service()
+        service.routine, service.arrays = <SotRoutine>address, tuple(arrays[:ROUTINE_ARRAYS])
+        return service
+
+    @staticmethod
+    def for_call(Recipe call not None, Recipe result, bint is_new):
         """An array that the call gives becomes the block in its recipe's `blocks` slot."""
         cdef Service service = Service()
-        service.call, service.result = call, result
+        service.call, service.result, service.is_new = call, result, is_new
         return service
 
 
@@ -101,12 +118,14 @@ cdef class Machine(Heat):
     cdef bytes program, slots
     cdef tuple services
     cdef int handover
+    cdef bint uses_blocks
     cdef SotNative native
 
-    def __init__(self, list steps, bytes slots, services, int handover):
+    def __init__(self, list steps, bytes slots, services, int handover, bint uses_blocks):
         cdef SotStep *step
         self.program = bytes(bytearray(len(steps) * sizeof(SotStep)))
         self.slots, self.services, self.handover = slots, tuple(services), handover
+        self.uses_blocks = uses_blocks
         step = <SotStep *><char *>self.program
         for step.operation, step.out, step.label, operands in steps:
             for i, slot in enumerate(operands[:6]):
@@ -161,6 +180,39 @@ cdef int64_t grow(Run *run, int64_t index, int64_t size) noexcept:
     return 0
 
 
+cdef int64_t run_routine(Service service, const Slot *slots) noexcept:
+    """This may run without the GIL, so it counts no references."""
+    cdef SotArray arrays[ROUTINE_ARRAYS]
+    cdef SotCall call
+    cdef PyObject *recipe
+    cdef int64_t size = 1
+    cdef int i, axis, rank
+    memset(&call, 0, sizeof(call))
+    call.arrays, call.array_count, call.pool = arrays, len(service.arrays), thread_pool()
+    for i in range(call.array_count):
+        recipe = items_of(<PyObject *>service.arrays)[i]
+        arrays[i].data = <char *>slots[(<Recipe>recipe).slot].i
+        arrays[i].ndim = rank = (<Recipe>recipe).rank
+        arrays[i].itemsize = itemsize_of(<RawDescr *>(<Recipe>recipe).data)
+        for axis in range(rank):
+            arrays[i].shape[axis] = slots[(<Recipe>recipe).layout[axis]].i
+            arrays[i].strides[axis] = slots[(<Recipe>recipe).layout[rank + axis]].i
+    for axis in range(arrays[0].ndim):
+        size *= arrays[0].shape[axis]
+    return -1 if size and service.routine(&call) else size
+
+
+cdef bint is_unshared(PyObject *array) noexcept:
+    """Whether nothing else can reach its memory, as an argument's could be."""
+    while is_array(array) and references(array) == 1:
+        if cnp.PyArray_FLAGS(<cnp.ndarray>array) & cnp.NPY_ARRAY_OWNDATA:
+            return True
+        array = cnp.PyArray_BASE(<cnp.ndarray>array)
+        if array == NULL:
+            break
+    return False
+
+
 cdef int64_t call_out(Context *context, Service service) noexcept:
     """With no frame to blame NumPy must not warn: let it raise, and Python try again."""
     cdef Pantry *pantry = &context.pantry
@@ -183,6 +235,8 @@ cdef int64_t call_out(Context *context, Service service) noexcept:
         return -1
     if not is_array(<PyObject *>result):
         return 0
+    if service.is_new and not is_unshared(<PyObject *>result):
+        return -1
     while not pantry.run.slots[service.result.blocks].i >> index & 1:
         index += 1
     free_block(pantry, index)
@@ -201,6 +255,8 @@ cdef int64_t serve(Run *run, int64_t number) noexcept:
         context.large_elements += elements if elements > LARGE_PASS else 0
     elif (<Service>service).product.loop != NULL:
         elements = sot_run_product(&(<Service>service).product, run)
+    elif (<Service>service).routine != NULL:
+        elements = run_routine(<Service>service, run.slots)
     else:
         hold_gil(context)
         elements = call_out(context, <Service>service)
@@ -293,27 +349,38 @@ cdef class LoopEntry(Entry):
         return RAISED if outcome < 0 else <Outcome>outcome
 
 
+cdef inline list new_list_of(PyObject **items, Py_ssize_t count):
+    cdef list made = PyList_New(count)
+    for i in range(count):
+        items_of(<PyObject *>made)[i] = new_ref(items[i])
+    return made
+
+
 cdef int enter(LoopEntry entry, PyObject **roots, PyObject **result, int64_t *gain) except -1:
     cdef Context context
     cdef Py_ssize_t i
     cdef PyObject *inputs = NULL
     cdef Outcome outcome
-    cdef list described = [<object>roots[i] for i in range(entry.count)]
+    cdef list described = new_list_of(roots, entry.count)
     if entry.iterator:
-        described[entry.iterator] = describe_iterator(described, entry.iterator)
+        description = None
+        if references(roots[entry.iterator]) == 2:  # as `describe_iterator` requires
+            description = describe_range(<object>roots[entry.iterator])
+        described[entry.iterator] = description or describe_iterator(described, entry.iterator)
     outcome = entry.inner.run(items_of(<PyObject *>described), &inputs, gain)
     if outcome != RETURNED:
         return -1 if outcome == RAISED else outcome
-    memset(&context, 0, sizeof(Context))
+    cdef int blocks = BLOCKS if entry.loop.uses_blocks else 0
+    memset(&context.released, 0, <char *>(&context + 1) - <char *>&context.released)
     context.entry, context.described = <PyObject *>entry, items_of(<PyObject *>described)
     context.pantry.roots, context.pantry.inputs = roots, inputs
     context.pantry.run.slots = <Slot *>PyMem_Malloc(len(entry.loop.slots))
-    for i in range(BLOCKS):
-        context.pantry.run.blocks[i].capacity = -2
+    for i in range(blocks):
+        context.pantry.owners[i], context.pantry.run.blocks[i].capacity = NULL, -2
     try:
         return DECLINED if context.pantry.run.slots == NULL else turn(entry, &context, result, gain)
     finally:
-        for i in range(BLOCKS):
+        for i in range(blocks):
             if context.pantry.owners[i] != NULL:
                 free_block(&context.pantry, i)
         PyMem_Free(context.pantry.run.slots)
@@ -328,7 +395,7 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     cdef Py_ssize_t index
     cdef int64_t size = 0, number, cost, began
     cdef Recipe recipe
-    cdef dict arrays = {}
+    cdef dict arrays = None
     memcpy(run.slots, <char *>loop.slots, len(loop.slots))
     for index, recipe in entry.readers:
         value = items_of(context.pantry.inputs)[index]
@@ -358,7 +425,9 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     context.turns += FUEL - run.fuel
     recipe, cost = entry.ways_out[number]
     gain[0] += TURN_GAIN * (context.turns - context.elements // 4) - ENTRY_COST - cost
-    recipe.make_owners(&context.pantry, arrays)
+    if loop.uses_blocks:
+        arrays = {}
+        recipe.make_owners(&context.pantry, arrays)
     state = (<list>recipe.make(&context.pantry, arrays)).pop()
     try:
         entry.add_work(context)

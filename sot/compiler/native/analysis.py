@@ -9,6 +9,7 @@ from ...graph.symbolic import Int, new_symbol
 from ..regions.language import OPERATIONS, Code, Instruction, Label, Register
 from .formulas import CARRIES
 
+COUNTED_TOP = ["", "turn", "jump_unless_less"]
 SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
 PRODUCTS = {"times": "times", "checked_multiply": "times"}
 _LIMITS = ("index", "require_between", "jump_unless_less")
@@ -38,7 +39,7 @@ class InnerLoop:
 
     @staticmethod
     def at(code: Code, index: int) -> InnerLoop | None:
-        if [line.name for line in code[index : index + 3]] != ["", "turn", "jump_unless_less"]:
+        if [line.name for line in code[index : index + 3]] != COUNTED_TOP:
             return None
         end = max((i for i, line in enumerate(code) if line.label is code[index]), default=0)
         names = {line.name for line in code[index + 2 : end]}

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..regions.language import Code, Instruction, Label, Register
 from ..regions.services import Pass
 from . import kernels, passes, text
-from .analysis import InnerLoop
+from .analysis import COUNTED_TOP, InnerLoop
 from .inner_loops import Stretches
+
+_FEW_TURNS = 8
 
 
 class _Writer:
@@ -48,12 +50,23 @@ class _Writer:
             return passes.call(work, *self.functions[work], spelt)
         return spelt
 
+    def _is_brief(self, index: int) -> bool:
+        """Whether a loop starts here that has a few turns, and is inside another."""
+        if not index or [x.name for x in self.code[index : index + 3]] != COUNTED_TOP:
+            return False
+        length = self.code[index + 2].args[1].value
+        return length is not None and length <= _FEW_TURNS
+
     def function(self) -> Iterator[str]:
         yield "i64 loop(Run *run) {"
         yield "Slot *const slots = run->slots; i64 fuel = run->fuel;"
         yield from self._declarations()
         index = 0
         while index < len(self.code):
+            if self._is_brief(index):  # without its turn, the C compiler can unroll it
+                yield self.spell(self.code[index], self.labels)
+                index += 2
+                continue
             if (inner := InnerLoop.at(self.code, index)) is None:
                 yield self.spell(self.code[index], self.labels)
             else:

@@ -19,7 +19,7 @@ from pathlib import Path
 
 # Results must match NumPy's in every bit, so no fused multiply-add.
 FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fPIC", "-shared"]
-FLAGS += ["-w", "-pipe"]
+FLAGS += ["-w", "-pipe", "-fno-tree-slp-vectorize"]  # packing numbers lengthens a recurrence
 if platform.machine() == "x86_64":
     FLAGS += ["-march=native", "-mprefer-vector-width=512"]
 else:

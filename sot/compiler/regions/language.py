@@ -180,7 +180,9 @@ class Builder:
         """Gives the result, or some constant if there is none."""
         args = tuple(x if isinstance(x, Register) else self.constant(x) for x in operands)
         operation = OPERATIONS[name]
-        is_pure = operation.kind == "pure"
+        is_pure = operation.kind == "pure" or name.startswith(("load", "check_"))
+        if name.startswith(("store", "take")):
+            self.forget_memory()
         if is_pure and (found := self.known.get((name, *args)) or self._simplified(name, args)):
             return found
         out = self.register(operation.result) if operation.result else None
@@ -191,11 +193,17 @@ class Builder:
             self.modest(args[0])
         return out or self.zero
 
+    def forget_memory(self) -> None:
+        self.known = {key: x for key, x in self.known.items() if not key[0].startswith("load")}
+
     def jump(self, name: str, label: Label, *args: Register) -> None:
+        if name == "turn":
+            self.forget_memory()
         self.code.append(Instruction(name, None, args, label))
 
     def serve(self, request: Request) -> None:
         self.check_floats()
+        self.forget_memory()
         self.code.append(Instruction("serve", None, (), self.failure(), request))
 
     def move_all(self, moves: Sequence[tuple[Register, Register]]) -> None:

@@ -21,7 +21,7 @@ _BETWEEN_LOOKS = 50_000
 
 
 def _slot(register: Register) -> bytes:
-    return struct.pack(_FORMATS[register.kind], register.start or 0)
+    return struct.pack(_FORMATS[register.kind], 0 if register.start is None else register.start)
 
 
 class Loop(Machine):
@@ -51,6 +51,7 @@ class Loop(Machine):
             b"".join(map(_slot, builder.registers)),
             [service for _, service in self.requests],
             [line.name for line in lines].index("turn"),
+            any(line.name in ("allocate", "serve") for line in lines),
         )
         self.next_look = _HOT
         self.unit = Unit(self._write_source, self._use)

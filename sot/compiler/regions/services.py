@@ -156,13 +156,28 @@ class Product(NamedTuple):
         return f"a matrix product of sizes {list(self.sizes)}"
 
 
+class RoutineCall(NamedTuple):
+    """Of a function of `routine.h`."""
+
+    name: str
+    address: int
+    arrays: Sequence[Recipe]
+
+    def service(self, _: object) -> Service:
+        return Service.for_routine(self.address, self.arrays)
+
+    def __str__(self) -> str:
+        return f"a {self.name} by a mask"
+
+
 class CallOut(NamedTuple):
     name: str
     call: Recipe
     result: Recipe | None
+    is_new: bool  # an array that it gives must be
 
     def service(self, _: object) -> Service:
-        return Service.for_call(self.call, self.result)
+        return Service.for_call(self.call, self.result, self.is_new)
 
     def __str__(self) -> str:
         return f"a call of {self.name}"

@@ -203,10 +203,12 @@ def apply(r: Translator, ufunc: np.ufunc, operands: Sequence[Value]) -> Value:
     if (found := find_loop(ufunc, operands)) is None:
         return merging.dispatch(r, lambda *x: apply(r, ufunc, x), *map(r.use, operands))
     loop, dtypes = found
-    if ufunc.__name__ == "clip" or (
+    if (ufunc.__name__ == "clip" and any(map(is_array, operands[1:]))) or (
         ufunc is np.power and not _is_plain_power(operands[1], dtypes[0])
     ):
         raise NotFusable("the loop's algorithm depends on the strides, or it may raise")
+    if ufunc.__name__ == "clip":  # NumPy may give the limits of one element a stride
+        r.b.emit("require", r.b.emit("not_equal_i", windows.product(r, operands[0].shape), 1))
     if ufunc is np.power and dtypes[0].kind in "iu":
         r.b.emit("require_between", scalars.to_index(r, operands[1]), 0, 2**62)
     inputs = [as_operand(r, *pair) for pair in zip(operands, dtypes, strict=False)]

@@ -7,11 +7,13 @@ or an array of that dtype, rank and order. If it does not, or raises, Python cal
 from __future__ import annotations
 
 import functools
+import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..._cfast.machine import call_method
 from ..._cfast.recipes import Kind, Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
@@ -40,7 +42,8 @@ _SIZE = 5  # of an example's axes; its ints are smaller, so that they can be ind
 _GENERATORS = {("numpy.random._generator", "Generator"), ("numpy.random.mtrand", "RandomState")}
 _DRAWS = {
     *("random", "rand", "randn", "random_sample", "uniform", "normal", "standard_normal"),
-    *("exponential", "integers", "randint", "poisson"),
+    *("exponential", "integers", "randint", "poisson", "binomial", "gamma", "beta"),
+    *("gauss", "normalvariate", "expovariate", "randrange"),
 }
 
 
@@ -71,7 +74,7 @@ def _example(value: Value, size: int) -> Any:
             return [_example(item, size) for item in value.items]
         case tuple() if type(value) is tuple:
             return tuple(_example(item, size) for item in value)
-    if is_plain(value) or isinstance(value, np.dtype) or value in NUMBERS:
+    if is_plain(value) or isinstance(value, np.dtype | np.ufunc) or value in NUMBERS:
         return value
     raise Unsupported("a function is given something other than numbers and arrays")
 
@@ -92,10 +95,12 @@ def _try(function: Any, args: Sequence[Value]) -> Any:
     return sample
 
 
-def _request(r: Translator, function: Any, args: Sequence[Value], result: Value) -> Request:
+def request(
+    r: Translator, function: Any, args: Sequence[Value], result: Value, is_new: bool = True
+) -> Request:
     call = Recipe(Kind.CALL, function, [recipes.of(r, arg) for arg in args])
-    name = getattr(function, "__name__", None) or function.args[0].__name__
-    work = CallOut(name, call, None if result is None else recipes.of(r, result))
+    name = getattr(getattr(function, "args", [function])[0], "__name__", "a method")
+    work = CallOut(name, call, None if result is None else recipes.of(r, result), is_new)
     blocks = [result.blocks] if type(result) is Window else []
     written = [x for x in registers(result) if x.value is None and x not in blocks]
     return Request(work, [*registers(tuple(args)), *blocks], written)
@@ -129,7 +134,7 @@ def call(
         if type(window) is Window:
             r.b.emit("require", windows.product(r, window.shape))
     result = _result_like(r, sample)
-    r.b.serve(_request(r, function, args, result))
+    r.b.serve(request(r, function, args, result))
     if type(result) is Window:
         result = windows.assume_layout(r, result, sample, [dim == 1 for dim in sample.shape])
     return result
@@ -144,32 +149,29 @@ def perform(
 ) -> Value:
     """A call with an effect, which it has only once it can no longer fail."""
     result = r.new_scalar(gives) if gives else None
-    request = _request(r, function, [r.settle(arg) for arg in args], result)
+    asked = request(r, function, [r.settle(arg) for arg in args], result)
     with r.writing(written):
-        r.b.serve(request)
+        r.b.serve(asked)
     return result
 
 
-def _is_generator_class(cls: type) -> bool:
-    return is_static_type(cls) and (cls.__module__, cls.__name__) in _GENERATORS
+def is_generator_class(cls: type) -> bool:
+    is_numpys = is_static_type(cls) and (cls.__module__, cls.__name__) in _GENERATORS
+    return is_numpys or cls is random.Random
 
 
 def is_random(owner: Value, name: str) -> bool:
     """Whether this is a method that draws one number when it is given only numbers."""
-    return type(owner) is Instance and name in _DRAWS and _is_generator_class(owner.cls)
-
-
-def _call_method(owner: object, name: str, *args: Any) -> Any:
-    return getattr(owner, name)(*args)
+    return type(owner) is Instance and name in _DRAWS and is_generator_class(owner.cls)
 
 
 def draw(r: Translator, generator: Instance, name: str, args: Sequence[Value]) -> Value:
     args = [r.use(arg) for arg in args]
     if not all(type(arg) is Scalar for arg in args):
         raise Unsupported("random numbers are drawn for something other than numbers")
-    is_legacy = generator.cls.__name__ == "RandomState"
-    other = np.random.RandomState(0) if is_legacy else np.random.default_rng(0)
+    is_modern = generator.cls.__name__ == "Generator"
+    other = np.random.default_rng(0) if is_modern else generator.cls(0)
     examples = (scalars.example(x.cls) * (1 + i) for i, x in enumerate(args))
-    if (cls := type(rehearse(getattr(other, name), *examples))) not in NUMBERS:
+    if (cls := type(rehearse(call_method, other, name, *examples))) not in NUMBERS:
         raise Unsupported("an array of random numbers is drawn")
-    return perform(r, _call_method, [generator, name, *args], cls)
+    return perform(r, call_method, [generator, name, *args], cls)

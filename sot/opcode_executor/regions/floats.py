@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _PLAIN = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
 _DIVISIONS = {"//": "real_floor_divide", "%": "real_modulo"}
-# From 3.14 on, Python does not make a complex number of a real operand.
+# From 3.14 on, Python does not make a complex number of a real operand, and mends a product's NaNs.
 _KEEPS_REALS = math.copysign(1, (complex(0, -0.0) + 0.0).imag) < 0
 
 
@@ -116,8 +116,9 @@ def on_complex(
     else:
         return None
     if not by_python:
-        return [r.b.watch(part) for part in parts]
-    return parts if symbol in ("+", "-") else [_require_finite(r, part) for part in parts]
+        return [r.b.watch(part, *a, *b) for part in parts]
+    is_plain = symbol in ("+", "-") or (symbol == "*" and not _KEEPS_REALS)
+    return parts if is_plain else [_require_finite(r, part) for part in parts]
 
 
 def magnitude(r: Translator, value: Scalar) -> Register:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from .. import frames
 from ..protocols import attributes, calls, constants, containers, scopes
 from ..values import Function, Instance, Method, describe
 from . import callouts, functions, iterators, merging, numpy_functions, operators
+from . import compositions as compositions  # for its handlers
 from .outside import invariant
 from .state import Frame
 from .values import (
@@ -210,14 +212,16 @@ def _call_from_stack(r: Translator, frame: Frame, details: tuple[int, Any]) -> N
 
 
 def _as_draw(r: Translator, callee: Value) -> BoundMethod | None:
-    """`np.random.rand` and its like are methods of one generator."""
+    """`np.random.rand`, `random.gauss` and their like are methods of one generator."""
     real = callee.value if type(callee) is Source else None
     if not (is_static_type(type(real)) and inspect.isroutine(real)):
         return None
-    name, generator = getattr(real, "__name__", ""), getattr(real, "__self__", None)
-    if not callouts.is_random(Instance(type(generator)), name):
+    generator = getattr(real, "__self__", None)
+    if not callouts.is_generator_class(type(generator)):
         return None
-    if getattr(np.random, name, None) is not real:
+    owner, name = Instance(type(generator)), getattr(real, "__name__", "")
+    module = sys.modules["random" if type(generator).__module__ == "random" else "numpy.random"]
+    if not callouts.is_random(owner, name) or getattr(module, name, None) is not real:
         return None
     r.t.guards.pin(callee)
     return BoundMethod(name, Instance(type(generator), r.t.guards.constant(generator)))

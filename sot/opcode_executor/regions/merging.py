@@ -201,5 +201,11 @@ def without(r: Translator, value: Value, unwanted: Value) -> Value:
     return rest[0] if len(rest) == 1 else Either(value.tag, rest)
 
 
+def is_mixed(value: Value) -> bool:
+    """Whether it is an array on some paths, and a number or another kind of array on others."""
+    usable = [type(member) for member in members(value) if type(member) in (Scalar, Window)]
+    return len(usable) > 1 and Window in usable
+
+
 def all_same(values: Sequence[Value]) -> bool:
     return all(is_same(values[0], value) for value in values[1:])

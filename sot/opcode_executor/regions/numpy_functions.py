@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +21,7 @@ from . import (
     floats,
     functions,
     integers,
+    lists,
     merging,
     operators,
     products,
@@ -31,7 +31,7 @@ from . import (
 from .arrays import NotFusable, is_array
 from .functions import handles
 from .outside import invariant
-from .values import NUMBERS, BoundMethod, Display, Scalar, Value, Window, is_number, walk
+from .values import NUMBERS, BoundMethod, Display, Scalar, Value, Window, is_number
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -53,7 +53,7 @@ _REDUCTIONS: dict[str, np.ufunc] = {
 _REDUCTIONS |= {"amin": np.minimum, "any": np.logical_or, "all": np.logical_and}
 
 
-def _both(*names: str) -> list[Any]:
+def both(*names: str) -> list[Any]:
     """The functions of these names, and the methods."""
     return [
         getattr(owner, name) for name in names for owner in (np, np.ndarray) if hasattr(owner, name)
@@ -71,6 +71,8 @@ def _ufunc_of_numbers(r: Translator, ufunc: np.ufunc, operands: list[Value]) -> 
         return scalars.extreme(r, ">" if name == "maximum" else "<", inputs)
     if dtype.kind == "i" and name == "absolute":
         return scalars.unary(r, abs, inputs[0])
+    if name == "positive":
+        return inputs[0]
     if dtype.kind == "c" and name == "conjugate":
         return _conjugate(r, inputs[0])
     if kind in "fd" and name in ("isnan", "isinf", "isfinite"):
@@ -117,9 +119,10 @@ def call_ufunc(
 
 def call_method(r: Translator, method: BoundMethod, args: list[Value], keywords: Any) -> Value:
     name, receiver = method
-    if type(receiver) is Window:
-        if not functions.is_handled(function := getattr(np.ndarray, name)):
-            raise Unsupported(f"the method {name} of an array is called")
+    if type(receiver) in (Window, np.ufunc):
+        cls = np.ndarray if type(receiver) is Window else np.ufunc
+        if not functions.is_handled(function := getattr(cls, name)):
+            raise Unsupported(f"{cls.__name__}.{name} is called")
         return functions.call(r, function, [receiver, *args], keywords)
     if is_number(receiver):
         if (
@@ -135,23 +138,15 @@ def call_method(r: Translator, method: BoundMethod, args: list[Value], keywords:
     if keywords:
         raise Unsupported(f"{name} is given keywords")
     if type(receiver) is ListValue:
-        return _append(r, receiver, args)
+        lists.append(r, receiver, args)
+        return None
     return callouts.draw(r, receiver, name, args)
 
 
 _NUMBER_METHODS = {"item", "conjugate", "conj", "bit_length", "bit_count", "is_integer"}
 
 
-def _append(r: Translator, target: ListValue, args: list[Value]) -> None:
-    args = [r.settle(arg) for arg in args]
-    if len(args) != 1 or any(type(part) in (Window, Display) for part in walk(args[0])):
-        raise Unsupported("something other than numbers is appended to a list")
-    target.changed = True
-    r.surroundings.grown_lists.add(target)
-    callouts.perform(r, list.append, [target, *args])
-
-
-def _array(r: Translator, value: Value) -> Any:
+def as_array(r: Translator, value: Value) -> Any:
     if not is_array(value := arrays.prepare(r, [value])[0]):
         raise NotFusable("a function is given something other than an array")
     return value
@@ -212,7 +207,7 @@ def _full(
 
 @handles(np.empty_like, np.zeros_like, np.ones_like)
 def _create_like(r: Translator, function: Any, model: Value, /, dtype: Value = None) -> Value:
-    model = r.use(_array(r, model))
+    model = r.use(as_array(r, model))
     order = windows.order_of(model.ranks)
     return _fill(
         r, function, windows.allocate(r, _dtype(r, dtype, model.dtype), model.shape, order)
@@ -220,7 +215,7 @@ def _create_like(r: Translator, function: Any, model: Value, /, dtype: Value = N
 
 
 @handles(np.array, np.asarray)
-def _as_array(r: Translator, function: Any, value: Value, /, dtype: Value = None) -> Value:
+def _convert(r: Translator, function: Any, value: Value, /, dtype: Value = None) -> Value:
     value, dtype = r.adopt(value), _dtype(r, dtype, None)
     if not is_array(value):
         return operators.from_items(r, _listed(r.use(value)), dtype)
@@ -241,9 +236,9 @@ def _astype(r: Translator, _: Any, array: Value, /, dtype: Value) -> Value:
     return arrays.copy(converted, windows.order_of(array.ranks))
 
 
-@handles(*_both("copy"))
+@handles(*both("copy"))
 def _copy(r: Translator, function: Any, array: Value, /) -> Value:
-    array = _array(r, array)
+    array = as_array(r, array)
     axes = range(len(array.shape))
     return arrays.copy(array, windows.order_of(array.ranks) if function is np.copy else axes)
 
@@ -257,7 +252,7 @@ def _fill_in_place(
     arrays.assign(r, array, args[0])
 
 
-@handles(*_both("reshape", "ravel", "transpose", "flip"), np.real, np.imag)
+@handles(*both("reshape", "ravel", "transpose", "flip"), np.real, np.imag)
 def _rearrange(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
     name = function.__name__
     if name in ("real", "imag") and not (args or keywords):
@@ -281,7 +276,7 @@ def _rearrange(r: Translator, function: Any, array: Value, /, *args: Value, **ke
     return windows.transpose(r, window, order)
 
 
-def _axes(r: Translator, array: Any, axis: Value) -> list[int]:
+def axes_of(r: Translator, array: Any, axis: Value) -> list[int]:
     ndim = len(array.shape)
     if (axis := r.adopt(axis)) is None:
         return list(range(ndim))
@@ -289,49 +284,16 @@ def _axes(r: Translator, array: Any, axis: Value) -> list[int]:
     return list(rehearse(np.lib.array_utils.normalize_axis_tuple, axes, ndim))
 
 
-@handles(*_both(*_REDUCTIONS))
-def _reduce(
+@handles(*both(*_REDUCTIONS))
+def reduce(
     r: Translator, function: Any, array: Value, /, axis: Value = None, *, keepdims: Value = False
 ) -> Value:
-    array, keeps = _array(r, array), bool(invariant(r.adopt(keepdims)))
-    return arrays.reduce(r, _REDUCTIONS[function.__name__], array, _axes(r, array, axis), keeps)
+    array, keeps = as_array(r, array), bool(invariant(r.adopt(keepdims)))
+    return arrays.reduce(r, _REDUCTIONS[function.__name__], array, axes_of(r, array, axis), keeps)
 
 
-@handles(*_both("mean"))
-def _mean(
-    r: Translator, _: Any, array: Value, /, axis: Value = None, *, keepdims: Value = False
-) -> Value:
-    if (array := _array(r, array)).dtype.kind != "f":
-        raise NotFusable("the mean is of ints or of complex numbers")
-    count = windows.product(r, [array.shape[each] for each in _axes(r, array, axis)])
-    r.b.emit("require", count)
-    total = _reduce(r, np.sum, array, axis, keepdims=keepdims)
-    return arrays.as_operand(
-        r, operators.binary(r, "/", total, Scalar(np.intp, count)), array.dtype
-    )
-
-
-handles(*_both("dot"))(lambda r, _, a, b, /: products.dot(r, a, b))
+handles(*both("dot"))(lambda r, _, a, b, /: products.dot(r, a, b))
 handles(np.where)(lambda r, _, condition, yes, no, /: arrays.where(r, condition, yes, no))
-
-
-@handles(np.outer)
-def _outer(r: Translator, _: Any, a: Value, b: Value, /) -> Value:
-    a, b = (r.use(_array(r, x)) for x in (a, b))
-    if len(a.shape) + len(b.shape) != 2:
-        raise NotFusable("outer is given more than vectors")
-    column = operators.get_item(r, a, (slice(None), None))
-    return arrays.apply(r, np.multiply, [column, operators.get_item(r, b, None)])
-
-
-@handles(np.linalg.norm)
-def _norm(r: Translator, _: Any, x: Value, /) -> Value:
-    x = r.use(_array(r, x))
-    if len(x.shape) > 1 or x.char not in "fd" or x.ranks[0] <= 0:
-        raise NotFusable("the norm is not that of a real vector")
-    if x.strides[0].value != x.dtype.itemsize:
-        x = arrays.evaluate(r, arrays.copy(x, [0]))
-    return _ufunc_of_numbers(r, np.sqrt, [products.dot(r, x, x)])
 
 
 @handles(np.ndarray.conj, np.ndarray.conjugate)
@@ -345,16 +307,23 @@ def _conjugate_array(r: Translator, _: Any, array: Window, /, *args: Any, **keyw
 def _as_method(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
     """The method takes a fraction of the function's time."""
     return callouts.call(
-        r, getattr(np.ndarray, function.__name__), [_array(r, array), *args], keywords
+        r, getattr(np.ndarray, function.__name__), [as_array(r, array), *args], keywords
     )
 
 
-_CALLED = """argmax argmin argsort std var prod cumsum cumprod clip trace flatten item sort
-    searchsorted count_nonzero median cross inner vdot kron tensordot convolve correlate interp
-    arange linspace eye identity roll concatenate stack hstack vstack append tile repeat polyval
-    allclose isclose array_equal full_like triu tril bincount flatnonzero ptp angle sinc"""
+# Each is pure, gives a new array, and warns only of floating-point errors unless it is given none.
+_CALLED = """prod cumprod trace flatten item searchsorted count_nonzero median inner vdot kron
+    tensordot einsum convolve correlate interp arange linspace logspace stack vstack column_stack
+    append insert delete tile repeat take pad polyval allclose isclose array_equal full_like triu
+    tril diag bincount digitize unique flatnonzero ptp angle sinc gradient trapezoid average
+    percentile quantile"""
+_OF_MATRICES = "solve", "inv", "pinv", "det", "cholesky", "eigvalsh"
+_TRANSFORMS = "fft", "ifft", "rfft", "irfft", "fft2", "ifft2", "fftshift", "ifftshift"
 handles(
-    *(f for f in _both(*_CALLED.split()) if not (f is np.ndarray.sort or functions.is_handled(f)))
+    np.sort,
+    np.ufunc.reduce,
+    np.ufunc.accumulate,
+    *both(*_CALLED.split()),
+    *(getattr(np.linalg, name) for name in _OF_MATRICES),
+    *(getattr(np.fft, name) for name in _TRANSFORMS),
 )(None)
-handles(*map(functools.partial(getattr, np.linalg), ("solve", "inv", "det", "cholesky")))(None)
-handles(np.fft.fft, np.fft.ifft, np.fft.rfft, np.fft.irfft)(None)

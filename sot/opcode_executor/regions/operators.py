@@ -10,12 +10,12 @@ import numpy as np
 
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
-from ...graph.arrays import DTYPES
+from ...ops.primitives import is_numpys
 from ..library.array_operators import _UFUNCS, _power_shortcuts
 from ..protocols import attributes, containers
 from ..protocols import operators as traced
 from ..values import Instance, ListValue
-from . import arrays, callouts, integers, iterators, merging, products, scalars, windows
+from . import arrays, callouts, integers, iterators, merging, products, scalars, selections, windows
 from .arrays import NotFusable, is_array
 from .outside import invariant
 from .values import (
@@ -151,33 +151,13 @@ def _key_parts(r: Translator, key: Value) -> list[Value]:
     ]
 
 
-def _take(r: Translator, vector: Window, indices: Window) -> Window:
-    if indices.char not in "il" or indices.strides[0].value != indices.dtype.itemsize:
-        indices = arrays.evaluate(r, arrays.copy(arrays.cast(r, indices, DTYPES["l"]), [0]))
-    result = windows.allocate(r, vector.dtype, indices.shape)
-    name = f"take_{vector.dtype.itemsize}_by_{indices.dtype.itemsize}"
-    source = vector.address, vector.strides[0], vector.shape[0]
-    r.b.emit(name, result.address, *source, indices.address, indices.shape[0])
-    return result
-
-
-def _is_take(vector: Window, parts: list[Value]) -> bool:
-    return (
-        len(parts) == len(vector.shape) == 1
-        and vector.dtype.itemsize in (4, 8)
-        and type(parts[0]) is Window
-        and len(parts[0].shape) == 1
-        and parts[0].char in "bBhHiIlq"
-    )
-
-
 def get_item(r: Translator, container: Value, key: Value) -> Value:
     container, parts = r.use(container), _key_parts(r, key)
     if type(container) is Window:
         if all(map(windows.is_basic, parts)):
             return windows.part_at(r, container, *windows.select(r, container, parts))
-        if _is_take(container, parts):
-            return _take(r, container, parts[0])
+        if selected := selections.read(r, container, parts):
+            return selected
         if not any(type(part) in (Window, Display) for part in parts):
             raise Unsupported("an array is indexed by something other than ints, slices and arrays")
         return callouts.call(r, operator.getitem, [container, tuple(parts)], may_be_empty=True)
@@ -204,11 +184,13 @@ def set_item(r: Translator, container: Value, key: Value, value: Value) -> None:
     if type(container) is not Window:
         raise Unsupported("an item of something other than an array is assigned")
     if not all(map(windows.is_basic, parts)):
-        value = r.use(value)
+        (value,) = arrays.prepare(r, [value])
         if not (is_number(value) or is_array(value)):
             raise Unsupported("something other than a number or an array is assigned")
-        value = r.use(arrays.as_operand(r, value, container.dtype))
-        callouts.perform(r, operator.setitem, [container, tuple(parts), value], written=container)
+        value = arrays.as_operand(r, value, container.dtype)
+        if not selections.write(r, container, parts, value):
+            args = [container, tuple(parts), r.use(value)]
+            callouts.perform(r, operator.setitem, args, written=container)
         return
     offset, axes = windows.select(r, container, parts)
     if not axes:
@@ -310,6 +292,8 @@ def get_attribute(r: Translator, owner: Value, name: str) -> Value:
     if type(owner) in (Span, Slice) and name in owner._fields:
         part = getattr(owner, name)
         return Scalar(int, part) if type(owner) is Span else part
+    if type(owner) is np.ufunc and is_numpys(owner) and name in ("outer", "reduce", "accumulate"):
+        return BoundMethod(name, owner)
     if (type(owner) is ListValue and name == "append") or callouts.is_random(owner, name):
         return BoundMethod(name, owner)
     if type(owner) in ITERATORS:

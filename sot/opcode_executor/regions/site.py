@@ -105,6 +105,7 @@ class LoopSite(CodeSite):
             way_out = writer.finish(writer.operand(tuple(r.inputs.values)), returns=True)
             loop = Loop(r.b)
         except Unsupported as reason:
+            reason.__traceback__ = None  # the walker holds it, and its frames hold the walker
             text = f"Python turns this loop, because {reason}"
             self.refusal = _events.Event("handovers", text, *(reason.where or self.where()))
             return Exit([], None, False, 0, 0), None, ()

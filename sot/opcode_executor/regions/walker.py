@@ -19,7 +19,7 @@ from .instructions import HANDLERS
 from .outside import Surroundings
 from .state import Edge, Frame, State
 from .translator import Translator
-from .values import ITERATORS, Formula, Scalar, Value, is_same
+from .values import ITERATORS, Either, Formula, Scalar, Value, is_same
 
 if TYPE_CHECKING:
     from .site import Ways
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _MAX_ATTEMPTS = 12
 _MAX_INSTRUCTIONS = 20_000
 _MAX_CALL_DEPTH = 8
+_ONLY_MOVE = {"load", "store", "constant", "copy", "swap", "pop"}
 
 
 class _Top(NamedTuple):
@@ -175,6 +176,11 @@ class Walker:
         r = self.r
         if (steps := self._steps + 1) > _MAX_INSTRUCTIONS:
             raise Unsupported("the loop is too long")
+        if not _ONLY_MOVE.issuperset(name for name, _ in unit.operations):
+            for depth, value in enumerate(r.frame.stack):
+                if type(value) is Either and merging.is_mixed(value):
+                    self._step_for_each(paths, unit, depth)
+                    return False
         checkpoint, size, frame = r.renew_checkpoint(), len(r.b.code), r.frame
         self._steps, self._in_hand = steps, frame.stack[:]
         r.is_checkpoint_old |= unit.position in loop_starts(frame.cache)
@@ -200,6 +206,21 @@ class Walker:
             r.b.jump("jump", r.exit_from(checkpoint, in_python=False))
             return False
         return True
+
+    def _step_for_each(self, paths: _Paths, unit: Unit, depth: int) -> None:
+        """Take the step once for each member of the value at this depth of the stack."""
+        r, value, edges = self.r, self.r.frame.stack[depth], []
+        r.renew_checkpoint()
+        r.finish_expressions()
+        for member in value.members:
+            r.b.jump("jump_if", label := Label(), merging.is_member(r, value, member))
+            edges.append(r.edge(label))
+        r.b.jump("jump", label)
+        for edge, member in zip(edges, value.members, strict=True):
+            r.follow(edge)
+            r.frame.stack[depth] = member
+            if self._step(paths, unit):
+                self._jump(paths, unit.end, is_forward=True)
 
     def _steer(self, paths: _Paths, unit: Unit, name: str, argument: Any) -> bool:
         r, stack = self.r, self.r.frame.stack
@@ -269,7 +290,8 @@ class Walker:
             paths.waiting[target].append(r.edge(label))
         elif target in paths.tops:
             paths.turning.add(target)
-            self._turn(paths.tops[target])
+            is_outermost = paths.extent is not None and target == min(paths.tops)
+            self._turn(paths.tops[target], is_outermost)
         else:
             self._leave(target)
 
@@ -349,14 +371,20 @@ class Walker:
         """With the variables that this attempt has found since."""
         return {each: each.initial for each in self.surroundings.variables} | state.places()
 
-    def _turn(self, top: _Top) -> None:
-        r, values, forms = self.r, {}, top.forms
+    def _turn(self, top: _Top, is_outermost: bool) -> None:
+        r, values, wider = self.r, {}, {}
         for place, value in r.state.places().items():
             before = top.values.get(place, getattr(place, "initial", MISSING))
-            if r.state.is_dead(place) or (place not in forms and is_same(value, before)):
+            if r.state.is_dead(place) or (place not in top.forms and is_same(value, before)):
                 continue
             values[place] = r.settle(value)
-            if place not in forms or not merging.covers(forms[place], values[place]):
-                form = forms[place] if place in forms else r.settle(before)
-                forms[place], self._is_settled = merging.join(form, values[place]), False
+            if place not in top.forms or not merging.covers(top.forms[place], values[place]):
+                form = top.forms[place] if place in top.forms else r.settle(before)
+                wider[place] = merging.join(form, values[place])
+        changed = (merging.is_mixed(wider[x]) and type(values[x]) is not Either for x in wider)
+        if is_outermost and any(changed):
+            self._leave(r.frame.position)  # as a rule only once, for a region with the later types
+            return
+        top.forms.update(wider)
+        self._is_settled &= not wider
         self._move(values if self._is_settled else {}, top.values, top.label)

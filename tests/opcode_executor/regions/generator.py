@@ -18,15 +18,16 @@ def bump(array, at, by=1):
 def f(a, b, m, order, p, q, n):
     s, t, i, h, w = {start}, {other}, 0, 7, a.copy()
     global g
-    g = 1
+    g, log = 1, []
 """
-FOOTER = "    return s, t, i, h, w, g\n"
+FOOTER = "    return s, t, i, h, w, g, log\n"
 FLOATS, INTS = "dddfD", "llliBLh?"
 OF_ONE = [
     *("abs({})", "-{}", "float({})", "int({})", "math.sqrt(abs({}))", "math.sin({})", "{} ** 2"),
     *("np.sqrt({})", "np.exp({})", "np.tanh({})", "np.abs({})", "math.floor({})", "round({})"),
     *("np.float32({})", "np.int32({})", "math.exp({})", "np.log({})", "{}.real", "np.floor({})"),
     *("math.isnan({})", "(not {})", "abs({}) ** 0.5", "np.cos({})", "np.uint8({})", "np.sign({})"),
+    *("np.round({})", "np.clip({}, -1, q)"),
 ]
 OF_TWO = [
     *["({} + {})", "({} - {})", "({} * {})"] * 5,
@@ -38,6 +39,7 @@ ON_BITS = ["({} & {})", "({} | {})", "({} ^ {})", "({} + {})", "({} * {})", "({}
 OF_VECTOR = [
     *("{}.sum()", "np.sum({})", "{}.max()", "np.min({})", "{}.mean()", "np.argmax({})"),
     *("np.linalg.norm({})", "({} > 0).any()", "np.all({})", "len({})", "{}.std()"),
+    *("np.var({}, ddof=1)", "np.diff({}).sum()", "np.maximum.reduce({})"),
 ]
 ON_VECTORS = [
     *["({} + {})", "({} - {})", "({} * {})"] * 4,
@@ -45,6 +47,12 @@ ON_VECTORS = [
 ]
 ON_VECTOR = ["-{}", "np.abs({})", "np.sqrt({})", "np.exp({})", "{} ** 2", "{} ** 3", "{}.copy()"]
 ON_VECTOR += ["{}.astype(np.float32)", "np.cumsum({})", "np.zeros_like({})", "{}[::-1]"]
+ON_VECTOR += [
+    "np.round({})",
+    "np.clip({}, 0, p)",
+    "np.roll({}, q)",
+    "np.concatenate(({0}, {0}))[::2]",
+]
 
 
 class Program:
@@ -132,7 +140,12 @@ class Program:
                 f"w {operator} {self.vector(':')}",
                 f"m[{cut}, {cut}] -= np.outer({self.window(cut)}, {self.window(cut)})",
                 "a, w = w, a",
+                f"w = {self.vector(':')}",
+                f"t {operator} {self.vector(':', 1)}",
                 f"w[w > {self.number(0)}] = {self.number(0)}",
+                f"m[m > 1] {operator} m[m > 1] * {self.number(0)}",
+                f"m[{cut}, {cut}] = np.add.outer({self.window(cut)}, {self.window(cut)})",
+                f"log.append({self.pick('w', 'a', self.vector(cut, 1), self.number(0))})",
             )
         if roll < 0.45:
             mask = self.pick("& 0xFFFFFFFFFFFFFFFF", "% 2**64", "& 0xFFFF", "% 1000003")

@@ -1,6 +1,8 @@
 """What a loop may contain, and still run whole as one region."""
 
 import math
+import random
+import re
 import types
 
 import numpy as np
@@ -32,6 +34,29 @@ def test_an_accumulator_becomes_numpys_only_if_it_meets_an_element(start, dtype)
         return total
 
     whole(f, *((X.astype(dtype), start, limit) for limit in (0.0, 9.0)))
+
+
+@pytest.mark.parametrize("start", [0, np.ones(5, np.float32)])
+def test_an_accumulator_becomes_an_array_of_another_kind(start):
+    def f(m, start):
+        total = start
+        for i in range(N):
+            inner = start * 1
+            for row in m[: i % 9]:
+                inner += row
+                inner = inner * 0.5 + row
+            total = total + m[i % 20] * inner
+        return total, inner
+
+    whole(f, (X.reshape(20, 5), start))
+
+
+def test_a_negative_zero_keeps_its_sign():
+    def f(x):
+        for i in range(N):
+            x[i] *= -0.0
+
+    whole(f, (X.copy(),))
 
 
 def test_a_variable_that_may_be_none_or_unbound():
@@ -131,11 +156,56 @@ def test_a_temporary_outlives_the_loop_with_its_views():
 def test_appending_numbers_and_drawing_them():
     def f(log, seed):
         rng = np.random.default_rng(seed)
+        random.seed(seed)
         for i in range(N):
-            log.append((i, rng.normal(0.0, 2.0) + rng.integers(i + 1)))
+            log.append((i, rng.normal(0.0, 2.0) + rng.integers(i + 1), random.gauss(0, 1)))
 
     compare(f, ([], 1))
     assert loops() and not refusals()
+
+
+def test_appended_arrays_stay_the_variables_own():
+    def f(y):
+        history = []
+        for i in range(N):
+            if i % 3 == 0:
+                y = y * 0.5
+            history.append(y)
+            y += 1
+        return history[:7], history[-1] is y
+
+    whole(f, (X[:4].copy(),))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x = np.roll(x, i - 9) + np.roll(m, 1, axis=1)[0] + np.round(x) - np.round(x[0])",
+        "x = np.clip(x * 1.5, -1, 2) + np.clip(x[i % 3], 0, 1)",
+        "x = np.concatenate((np.diff(x), x[:1])) + np.diff(m, axis=0)[0]",
+        "x = x / x.std() + m.var(axis=0, ddof=1) + np.linalg.norm(m, axis=1)",
+        "x = np.cross(x, m[1]) / 9 + np.minimum.outer(x, x)[1] + np.eye(3)[i % 3]",
+        "m[m > x[0]] = m[m > x[0]] * 0.9; m[m < 0.5] = i; x = x + m[m > 1].sum()",
+    ],
+)
+@pytest.mark.parametrize("dtype", "df")
+def test_numpys_compositions_need_no_call(line, dtype):
+    scope = {"np": np}
+    exec(f"def f(x, m):\n for i in range(70):\n  {line}\n return x", scope)
+    whole(scope["f"], (X[50:53].astype(dtype), X[60:69].reshape(3, 3).astype(dtype)))
+    assert set(re.findall(r"a call of (\w+)", str(loops()[0]))) <= {"clip"}
+
+
+def test_a_function_that_gives_back_its_argument_is_left_to_python():
+    def f(x):
+        for i in range(N):
+            y = x * 2
+            z = np.diff(y, i % 2)
+            z[0] = 7
+            x[1] += y[0]
+
+    compare(f, (X.copy(),))
+    assert loops()
 
 
 def test_numpy_is_called_for_what_has_no_operation():

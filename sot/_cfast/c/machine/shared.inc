@@ -34,6 +34,7 @@ static inline i64 clamp(i64 value, i64 low, i64 high) {
 
 static inline i64 floor_modulo(i64 a, i64 b) {
     if (b > 0 && !(b & (b - 1))) return a & (b - 1);
+    if (!__builtin_constant_p(b) && a >= 0 && a < b) return a;
     i64 rest = b == -1 ? 0 : a % b;
     return rest && (rest ^ b) < 0 ? rest + b : rest;
 }

@@ -1,0 +1,3 @@
+from collections.abc import Iterator
+
+def iterate_range(start: int, stop: int, step: int) -> Iterator[int]: ...

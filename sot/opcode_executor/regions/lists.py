@@ -1,0 +1,57 @@
+"""Appending to a list."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import Unsupported
+from ..values import ListValue
+from . import callouts, windows
+from .values import Display, Value, Window, is_same, walk
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+
+def _lasting(array: Any) -> Any:
+    """An array in a block is only lent."""
+    return array if array.flags.owndata or array.base is not None else array.copy("K")
+
+
+def _made_real(r: Translator, window: Window) -> Window:
+    """Move it to an array of NumPy's, with the variables that hold it. It must have no views."""
+    if window.blocks.value == 0:
+        return window
+    if (window.origin.value or 0) & 1:
+        raise Unsupported("a view of a temporary array is appended to a list")
+    emit, state = r.b.emit, r.state
+    own = [place for place, value in state.places().items() if is_same(value, window)]
+    others = [part for value in state.values() for part in walk(value) if type(part) is Window]
+    if sum(is_same(other, window) for other in others) > len(own):
+        raise Unsupported("an array that is appended to a list is held in other ways too")
+    emit("require", window.blocks)
+    emit("require_equal", emit("and", window.origin, 1), 0)
+    for other in others:
+        if not is_same(other, window):
+            emit("require_equal", emit("and", other.blocks, window.blocks), 0)
+    blocks = windows.take_block(r, r.b.zero)
+    real = window._replace(address=r.b.register(), origin=r.b.zero, blocks=blocks)
+    unread = {name: tuple(r.b.register() for _ in window.shape) for name in ("shape", "strides")}
+    r.b.serve(callouts.request(r, _lasting, [window], real._replace(**unread), is_new=False))  # type: ignore[arg-type]
+    for place in own:
+        state.put(place, real)
+    return real
+
+
+def append(r: Translator, target: ListValue, args: list[Value]) -> None:
+    if len(args) != 1:
+        raise Unsupported("append is not given one item")
+    item = r.settle(args[0])
+    if type(item) is Window and not item.items:
+        r.frame.forget_dead_locals()
+        item = _made_real(r, item)
+    elif any(type(part) in (Window, Display) for part in walk(item)):
+        raise Unsupported("something other than numbers or one array is appended to a list")
+    target.changed = True
+    r.surroundings.grown_lists.add(target)
+    callouts.perform(r, list.append, [target, item])
