@@ -4,16 +4,17 @@ from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t
 cdef extern from "c/kernels/kernel.h" nogil:
     enum:
         SOT_MAX_DIMS, SOT_MAX_ARGS, SOT_STREAMS
-        SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY
+        SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY, SOT_OP_TAKE
     ctypedef struct SotPool:
         pass
     ctypedef void *SotLoop
     ctypedef void *SotCast
+    ctypedef void *SotFold
     ctypedef struct SotFloatLoops:
         pass
     ctypedef struct SotOwnCast:
-        char source "from"
-        char target "to"
+        const char *source "from"
+        const char *target "to"
         SotCast cast
     ctypedef struct SotLevel:
         const char *name
@@ -30,6 +31,7 @@ cdef extern from "c/kernels/kernel.h" nogil:
     ctypedef struct SotOperand:
         int32_t role, itemsize, buffer, offset
         int32_t strides[SOT_MAX_DIMS]
+        const int32_t *shifts
     ctypedef struct SotOp:
         int32_t kind, note, count, itemsize
         int32_t lanes[SOT_MAX_ARGS]
@@ -38,13 +40,15 @@ cdef extern from "c/kernels/kernel.h" nogil:
         SotCast cast
         const SotFloatLoops *floats
         SotChain paired, plain
+        const int32_t *table
     ctypedef struct SotReduction:
         int32_t lane, itemsize, buffer, note
         SotLoop combine
         void *combine_data
         const SotFloatLoops *sums
+        SotFold fold
     ctypedef struct SotKernel:
-        int32_t ndim, reduced_from, reduced_to, cost, decisive, has_notes, one_thread
+        int32_t ndim, reduced_from, reduced_to, cost, decisive, has_notes, one_thread, has_rolls
         int32_t shape[SOT_MAX_DIMS]
         int32_t operand_count, temporary_count, spill_count, op_count, reduction_count
         SotOperand *operands
@@ -82,6 +86,7 @@ cdef class Work:
 cdef class Kernel(Work):
     cdef SotKernel c
     cdef int64_t passes_saved
+    cdef const int32_t *keep(self, numbers) except NULL
     cdef SotOp *next_op(self, int kind, lanes, int note) except NULL
     cdef int set_links(self, SotChain *chain, links) except -1
     cdef int64_t gain(self, int64_t size) noexcept

@@ -12,7 +12,7 @@ class Kernel:
         self,
         shape: Sequence[int],
         reduced: tuple[int, int],
-        operands: Sequence[tuple[str, int, int, int, Sequence[int]]],
+        operands: Sequence[tuple[str, int, int, int, Sequence[int], Sequence[int]]],
         temporaries: Sequence[int],
         spills: int,
         ops: int,
@@ -32,6 +32,7 @@ class Kernel:
     def add_loop(
         self, ufunc: np.ufunc, index: int, lanes: Sequence[int], note: int, foreign: bool
     ) -> None: ...
+    def add_take(self, itemsize: int, table: Sequence[int], lanes: Sequence[int]) -> None: ...
     def add_where(self, itemsize: int, lanes: Sequence[int]) -> None: ...
     def add_cast(
         self, source: np.dtype[Any], target: np.dtype[Any], lanes: Sequence[int], note: int

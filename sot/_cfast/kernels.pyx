@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from cpython.ref cimport PyObject
+from libc.string cimport strchr
 
 
 cdef extern from "numpy/arrayobject.h":
@@ -29,7 +30,15 @@ cdef extern from "c/kernels/bands.h" nogil:
         SotLocal *locals
     int sot_run_bands(const SotBands *bands, SotRun *run)
 
+cdef extern from "c/kernels/bypasses.h":
+    ctypedef struct SotBypass:
+        SotLoop loop
+        void *loop_data
+    bint sot_find_bypass(SotBypass *bypass, const char *name, char type, const SotLevel *level)
+    void sot_run_bypass()
+
 cdef extern from "c/kernels/kernel.h":
+    SotFold sot_find_fold(const char *name, char type)
     enum:
         SOT_READ, SOT_READ_DENSE, SOT_READ_STRIDED, SOT_WRITE, SOT_WRITE_STRIDED, SOT_WRITE_LATE
         SOT_LOAD, SOT_STORE, SOT_ADD, SOT_SUBTRACT, SOT_SUBTRACT_FROM, SOT_MULTIPLY
@@ -106,7 +115,7 @@ def has_loop(cnp.ufunc ufunc, int index):
 cdef SotCast find_cast(cnp.dtype source, cnp.dtype target) noexcept:
     cdef const SotOwnCast *own = level.casts
     while own.source:
-        if own.source == source.type and own.target == target.type:
+        if strchr(own.source, source.type) and strchr(own.target, target.type):
             return own.cast
         own += 1
     return <SotCast>legacy_cast(<PyObject *>source, target.type_num)
@@ -122,6 +131,10 @@ cdef inline const SotFloatLoops *float_loops(int itemsize) noexcept:
 
 cdef inline void *loop_data(cnp.ufunc ufunc, int index) noexcept:
     return ufunc.data[index] if ufunc.data != NULL else NULL
+
+
+cdef char first_type(cnp.ufunc ufunc, int index) except 0:
+    return cnp.PyArray_DescrFromType(ufunc.types[index * ufunc.nargs]).type
 
 
 cdef class Work:
@@ -168,10 +181,18 @@ cdef class Kernel(Work):
         self.c.operands = <SotOperand *>self.allocate(len(operands), sizeof(SotOperand))
         for i in range(self.c.operand_count):
             operand = &self.c.operands[i]
-            role, operand.itemsize, operand.buffer, operand.offset, strides = operands[i]
+            role, operand.itemsize, operand.buffer, operand.offset, strides, shifts = operands[i]
+            if shifts:
+                operand.shifts, self.c.has_rolls = self.keep(shifts), True
             operand.role = ROLES[role]
             for axis in range(self.c.ndim):
                 operand.strides[axis] = strides[axis]
+
+    cdef const int32_t *keep(self, numbers) except NULL:
+        cdef int32_t *kept = <int32_t *>self.allocate(len(numbers), sizeof(int32_t))
+        for i, number in enumerate(numbers):
+            kept[i] = number
+        return kept
 
     cdef SotOp *next_op(self, int kind, lanes, int note) except NULL:
         cdef SotOp *op = &self.c.ops[self.c.op_count]
@@ -206,9 +227,18 @@ cdef class Kernel(Work):
 
     def add_loop(self, cnp.ufunc ufunc, int index, lanes, int note, bint foreign):
         cdef SotOp *op = self.next_op(SOT_OP_LOOP, lanes, note)
-        op.loop, op.loop_data = <SotLoop>ufunc.functions[index], loop_data(ufunc, index)
+        cdef SotBypass bypass
+        op.loop = bypass.loop = <SotLoop>ufunc.functions[index]
+        op.loop_data = bypass.loop_data = loop_data(ufunc, index)
+        if not foreign and sot_find_bypass(&bypass, ufunc.name, first_type(ufunc, index), level):
+            op.loop, op.loop_data = <SotLoop>sot_run_bypass, self.allocate(1, sizeof(bypass))
+            (<SotBypass *>op.loop_data)[0] = bypass
         self.c.one_thread = self.calls_foreign_code = self.calls_foreign_code or foreign
         self.owners.append(ufunc)
+
+    def add_take(self, int itemsize, table, lanes):
+        cdef SotOp *op = self.next_op(SOT_OP_TAKE, lanes, -1)
+        op.itemsize, op.table = itemsize, self.keep(table)
 
     def add_where(self, itemsize, lanes):
         self.next_op(SOT_OP_LOOP, lanes, -1).loop = level.where[<int>itemsize.bit_length() - 1]
@@ -230,6 +260,7 @@ cdef class Kernel(Work):
         reduction.combine = <SotLoop>ufunc.functions[index]
         reduction.combine_data = loop_data(ufunc, index)
         reduction.sums = float_loops(itemsize) if float_sum else NULL
+        reduction.fold = sot_find_fold(ufunc.name, first_type(ufunc, index))
         self.c.reduction_count += 1
 
     cdef int64_t gain(self, int64_t size) noexcept:

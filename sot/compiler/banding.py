@@ -34,10 +34,11 @@ def _touches(flow: Dataflow) -> list[_Touch]:
     outer, *inner = flow.order
     accesses = [(access, False) for access in flow.loads.values()]
     accesses += [(access, True) for value in flow.stored for access in value.stores]
-    touches = []
-    for (buffer, offset, shape, strides, itemsize), writes in accesses:
+    touches = [_Touch(table.buffer, False, 0, 0, None) for table in flow.tables]
+    for (buffer, offset, shape, strides, itemsize, shifts), writes in accesses:
         high = offset + itemsize + sum((shape[axis] - 1) * strides[axis] for axis in inner)
         is_known = all(map(never_negative, strides)) and strides[outer] != 0
+        is_known = is_known and not (shifts and shifts[outer] != 0)
         touches.append(_Touch(buffer, writes, strides[outer], offset, high if is_known else None))
     start, end = flow.reduced
     for step in flow.reductions:

@@ -10,8 +10,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from ..graph.arrays import Buffer, sort_axes
-from ..ops.primitives import COPY
+from ..graph.arrays import Array, Buffer, sort_axes
+from ..ops.primitives import COPY, Roll, Take
 from .fusion import Access, Task
 
 
@@ -44,12 +44,11 @@ class Dataflow:
         steps = []
         for task in group:
             inputs = []
-            for access in task.reads:
-                assert access is not None
+            for access in filter(None, task.reads):
                 if access not in current:
                     current[access] = Value(access.itemsize, access)
                 inputs.append(current[access])
-            if task.node.op is COPY:
+            if task.node.op is COPY or isinstance(task.node.op, Roll):
                 outputs = inputs
             else:
                 outputs = [Value(array.dtype.itemsize) for array in task.node.outputs]
@@ -73,7 +72,7 @@ class Dataflow:
                 is_needed = step.task.node.outputs[0].buffer in live
             else:
                 is_needed = any(value.stores or value.users for value in step.outputs)
-            if is_needed or step.note >= 0:
+            if is_needed or step.note >= 0 or step.task.node.can_fail:
                 (self.reductions if step.task.split else self.steps).append(step)
                 for value in step.inputs:
                     value.users.append(step)
@@ -82,6 +81,8 @@ class Dataflow:
 
         used = [value for step in (*self.steps, *self.reductions) for value in step.inputs]
         self.loads = {v: v.loaded_from for v in (*used, *self.stored) if v.loaded_from is not None}
+        self.tables: list[Array] = [s.task.inputs[-1] for s in self.steps if isinstance(s.op, Take)]
+        live.update(each.buffer for each in self.tables)
         live.update(access.buffer for access in self.loads.values())
 
     def __bool__(self) -> bool:
@@ -104,4 +105,4 @@ class Dataflow:
     def buffers(self) -> list[Buffer]:
         accesses = (*self.loads.values(), *(a for value in self.stored for a in value.stores))
         results = (step.task.node.outputs[0].buffer for step in self.reductions)
-        return [*(access.buffer for access in accesses), *results]
+        return [*(access.buffer for access in accesses), *(x.buffer for x in self.tables), *results]

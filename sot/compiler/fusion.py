@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..graph.arrays import Array, Buffer, surely_disjoint
 from ..graph.graph import Graph, Node
 from ..graph.symbolic import Int, Shape, hint, product
-from ..ops.primitives import Elementwise, Reduce
+from ..ops.primitives import Elementwise, Reduce, Roll, Take
 
 _SMALL = 512  # elements; below this, one kernel for unrelated nodes saves more than it costs
 _LARGE_BYTES = 1 << 18
@@ -31,24 +31,32 @@ class Access(NamedTuple):
     shape: Shape
     strides: Shape
     itemsize: int
+    shifts: Shape = ()  # if it is rolled
+
+    def rolled(self, shifts: Shape) -> Access:
+        both = zip(shifts, self.shifts or (0,) * len(shifts), strict=True)
+        return self._replace(shifts=tuple(a + b for a, b in both))
 
 
 class Task:
     """A node with the axes of length 1 left out, and its place among the others."""
 
-    __slots__ = ("after", "before", "group", "level", "node", "reads", "shape", "split", "writes")
+    __slots__ = (
+        *("after", "before", "group", "level", "node"),
+        *("inputs", "reads", "shape", "split", "writes"),
+    )
 
     def __init__(self, graph: Graph, node: Node) -> None:
-        self.node = node
+        self.node, self.inputs = node, list(node.inputs)
         self.after: list[tuple[Task, int]] = []
         self.before: list[tuple[Task, int]] = []
         self.level = 0
         self.group = self
         self.shape: Shape | None = None
         self.split: tuple[tuple[int, ...], int, int] | None = None  # a reduction's order and run
-        self.reads: Sequence[Access | None] = [None] * len(node.inputs)
+        self.reads: list[Access | None] = [None] * len(node.inputs)
         self.writes: Sequence[Access | None] = [None] * len(node.outputs)
-        if not isinstance(node.op, Elementwise | Reduce):
+        if not isinstance(node.op, Elementwise | Reduce | Roll | Take):
             return
         full = (node.inputs if isinstance(node.op, Reduce) else node.outputs)[0].shape
         axes = [axis for axis, dim in enumerate(full) if dim != 1]
@@ -59,7 +67,12 @@ class Task:
             steps = tuple(strides[axis] for axis in axes)
             return Access(array.buffer, array.offset, shape, steps, array.dtype.itemsize)
 
-        self.reads = [access(array) for array in node.inputs]
+        if isinstance(node.op, Take):  # any element of the table may be read
+            self.reads = [*map(access, node.inputs[:-1]), None]
+        elif isinstance(node.op, Roll):
+            self.reads = [access(node.inputs[0]).rolled(tuple(node.op.shifts[i] for i in axes))]
+        else:
+            self.reads = [access(array) for array in node.inputs]
         if isinstance(node.op, Reduce):
             run = [place for place, axis in enumerate(node.op.order) if axis in node.op.axes]
             self.split = (tuple(map(axes.index, node.op.order)), run[0], run[-1] + 1)
@@ -101,7 +114,7 @@ class _Window:
     def add(self, task: Task) -> bool:
         """Give the task its earliest level, or return False if it belongs in a new window."""
         node, after, producers = task.node, [], []
-        for array, access in zip(node.inputs, task.reads, strict=True):
+        for array, access in zip(task.inputs, task.reads, strict=True):
             if writes := self.writes.get(self.regions.get(array.buffer)):
                 found = list(self._conflicts(writes, array, access))
                 producers += [(array.buffer, *edge) for edge in found]
@@ -141,7 +154,7 @@ class _Window:
 
     def _remember(self, task: Task) -> None:
         self.tasks.append(task)
-        for array, access in zip(task.node.inputs, task.reads, strict=True):
+        for array, access in zip(task.inputs, task.reads, strict=True):
             if array.buffer in self.regions:
                 self.reads.setdefault(self.regions[array.buffer], []).append((task, array, access))
         for array, access in zip(task.node.outputs, task.writes, strict=True):
@@ -185,13 +198,43 @@ class _Window:
         return sorted(members.values(), key=lambda group: (group[0].level, group[0].shape != ()))
 
 
+class _Rolls:
+    """Has those who read a rolled array read its source instead, so that it need not be made."""
+
+    def __init__(self, regions: Mapping[Buffer, Any]) -> None:
+        self.regions = regions
+        self.current: dict[Access | None, Task] = {}
+
+    def forward(self, task: Task) -> None:
+        for place, read in enumerate(task.reads):
+            if read and (roll := self.current.get(read._replace(shifts=()))):
+                source = roll.reads[0]
+                assert source is not None
+                task.inputs[place] = roll.inputs[0]
+                task.reads[place] = source.rolled(read.shifts) if read.shifts else source
+        written = {self.regions[array.buffer] for array in task.node.outputs}
+        self.current = {
+            result: roll
+            for result, roll in list(self.current.items())[-_MAX_WRITES:]
+            if not any(
+                self.regions.get(array.buffer) in written
+                for array in (*roll.inputs, *roll.node.outputs)
+            )
+        }
+        if isinstance(task.node.op, Roll):
+            self.current[task.writes[0]] = task
+
+
 def fuse(
     graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any], may_fuse: _MayFuse = None
 ) -> list[list[Task]]:
     """Group the nodes of one segment. `regions` is equal for written buffers that may overlap."""
     groups, window = [], _Window(regions, may_fuse)
+    rolls = _Rolls(regions)
     for node in nodes:
         task = Task(graph, node)
+        if rolls.current or isinstance(node.op, Roll):
+            rolls.forward(task)
         if not window.add(task):
             groups += window.groups()
             window = _Window(regions, may_fuse)

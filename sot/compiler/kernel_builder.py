@@ -11,7 +11,7 @@ import numpy as np
 from .._cfast.kernels import Kernel
 from ..graph.arrays import Buffer
 from ..graph.symbolic import Int
-from ..ops.primitives import COPY, Loop
+from ..ops.primitives import COPY, Loop, Take
 from .chains import Chain
 from .dataflow import Dataflow, Step
 from .lanes import TEMPORARY, Lane, Lanes
@@ -23,7 +23,9 @@ def _chain_size(step: Step) -> int:
     return step.outputs[0].itemsize if step.op.links else 0
 
 
-Program = list[Chain | tuple[Any, list[Lane], int]]  # or an op, its lanes and its note
+Program = list[
+    Chain | tuple[Any, list[Lane], int]
+]  # or an op or a take's step, with lanes and note
 
 
 def _lone_op(flow: Dataflow, lanes: Lanes) -> Program | None:
@@ -55,7 +57,7 @@ def _program(flow: Dataflow, lanes: Lanes) -> Program:
         for step in steps:
             if not itemsize:
                 used = [lanes.place(value) for value in (*step.inputs, *step.outputs)]
-                program.append((step.op, used, step.note))
+                program.append((step if isinstance(step.op, Take) else step.op, used, step.note))
             # Only now, because a chain must be able to run again on the same inputs.
             lanes.retire(step, TEMPORARY)
     program += [(COPY, [lanes.of[value], lane], -1) for value, lane in lanes.copies]
@@ -68,7 +70,8 @@ def _program(flow: Dataflow, lanes: Lanes) -> Program:
 
 def _decisive_truth(flow: Dataflow) -> int:
     """`any` and `all` can stop early, if nothing else would come of the elements left."""
-    if len(flow.reductions) != 1 or flow.stored or any(step.note >= 0 for step in flow.steps):
+    is_heard = flow.can_fail or any(step.note >= 0 for step in flow.steps)
+    if len(flow.reductions) != 1 or flow.stored or is_heard:
         return -1
     return {np.logical_or: 1, np.logical_and: 0}.get(flow.reductions[0].op.loop.ufunc, -1)
 
@@ -86,6 +89,7 @@ def build_kernel(
             of_buffer(a.buffer),
             of_int(a.offset),
             [of_int(a.strides[i]) for i in order],
+            [of_int(a.shifts[i]) for i in order if a.shifts],
         )
         for role, a in lanes.operands
     ]
@@ -105,9 +109,16 @@ def build_kernel(
     for item in program:
         if isinstance(item, Chain):
             item.add_to(kernel)
+            continue
+        op, used, note = item
+        numbers = [lanes.number(lane) for lane in used]
+        if isinstance(op, Step):
+            table = op.task.inputs[-1]
+            layout = (table.offset, *itertools.chain(*zip(table.shape, table.strides, strict=True)))
+            registers = [of_buffer(table.buffer), *map(of_int, layout)]
+            kernel.add_take(table.dtype.itemsize, registers, numbers)
         else:
-            op, used, note = item
-            op.add_to(kernel, [lanes.number(lane) for lane in used], note)
+            op.add_to(kernel, numbers, note)
     for step in flow.reductions:
         result = step.task.node.outputs[0]
         lane = lanes.number(lanes.of[step.inputs[0]])

@@ -116,6 +116,15 @@ def _describe_loop(site: CodeSite, loop: Any) -> Graph:
     return Graph(operations, plan, _tier(loop), loop.source, sorted(lines - {0}))
 
 
+def _label_merged(operations: list[Operation]) -> None:
+    """An operation with no step of its own, such as a roll, is done by the step that reads it."""
+    readers: dict[str, str] = {}
+    for operation in reversed(operations):
+        if operation.name == "roll" and not operation.step:
+            operation.step = readers.get(operation.writes[0], "")
+        readers.update(dict.fromkeys(operation.reads if operation.step else (), operation.step))
+
+
 def describe_graph(site: CodeSite, translation: records.Translation) -> Graph | None:
     if translation.loop is not None:
         return _describe_loop(site, translation.loop)
@@ -135,5 +144,6 @@ def describe_graph(site: CodeSite, translation: records.Translation) -> Graph | 
             labels.get(position, ""),
         )
         operations.append(operation)
+    _label_merged(operations)
     native = translation.native
     return Graph(operations, plan, _tier(native), native.source if native.tier == 2 else None, [])

@@ -63,6 +63,8 @@ def _is_array_library(value: Any) -> bool:
 def assess(function: types.FunctionType, arguments: list[Any]) -> int:
     """The heat of one call. A loop is hot at once, since a running frame cannot be taken over."""
     code, scope = function.__code__, function.__globals__
+    if code.co_filename == "<string>":  # made by `namedtuple` or `dataclass`, and only stores
+        return 0
     named = [dict.get(scope, name) for name in code.co_names]
     size = _largest_array([*arguments, *named, *(function.__closure__ or ())])
     has_loop = not _LOOPS.isdisjoint(code.co_code[::2])

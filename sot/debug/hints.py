@@ -41,6 +41,12 @@ BREAK_HINTS = (
         "Keep it a tensor: compute with it as it is, or return it and read it in the caller.",
     ),
     Hint(
+        "training-step",
+        r"`backward` is called|an optimiser takes a step|gradients are cleared",
+        "This runs compiled code of its own, and its break costs little. To keep it out of the"
+        " report, translate only the function that computes the loss.",
+    ),
+    Hint(
         "changing-constant",
         r"must be a constant here, but keeps changing",
         "Use this value in the caller, and pass in the number or the array that it selects.",

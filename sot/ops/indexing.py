@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .._cfast.kernels import MAX_ARGS, MAX_DIMS
 from .._errors import Unsupported, WillRaise
-from ..graph.arrays import Array
+from ..graph.arrays import DTYPES, Array
 from ..graph.graph import Graph
 from ..graph.symbolic import Int, Shape, hint
 from . import masks, routines, views
@@ -20,14 +21,16 @@ from .operands import (
     Operand,
     Weak,
     as_argument,
+    broadcast,
     broadcast_shapes,
     cast,
     cast_can_warn,
+    common_order,
     convert,
     convert_checked,
     example,
 )
-from .primitives import Result
+from .primitives import Result, Take
 
 _EVERYTHING = slice(None)
 _CHEAP_COPY = 4096  # elements
@@ -80,12 +83,43 @@ def _result_shape(graph: Graph, array: Array, key: list[Any], guess: Callable[[]
     return (*kept[:first], *broadcast_shapes(graph, selected), *kept[first:], *array.shape[axis:])
 
 
+def _take_elements(graph: Graph, array: Array, parts: Sequence[Any]) -> Array | None:
+    """With an int or an array of them for every axis, a kernel can do it."""
+    indices = [part for part in parts if isinstance(part, Array)]
+    is_plain = len(parts) == array.ndim and not any(_is_basic(x) or _is_mask(x) for x in parts)
+    if not (is_plain and len(indices) < MAX_ARGS and any(index.ndim for index in indices)):
+        return None
+    shape, indices = broadcast(graph, indices)
+    if list(common_order(graph, indices, len(shape))) != list(range(len(shape))):
+        return None
+    table = views.index(graph, array, [_EVERYTHING if isinstance(x, Array) else x for x in parts])
+    indices = [cast(graph, index, DTYPES["l"]) for index in indices]
+    result = graph.new_array(array.dtype, shape)
+    graph.add(Take(len(indices)), [*indices, table], [result], can_fail=True)
+    return result
+
+
+def _takes_rows(graph: Graph, array: Array, key: Sequence[Any]) -> bool:
+    """NumPy's `take` then gives the same array, several times as fast."""
+    index, *others = key
+    is_plain = isinstance(index, Array) and index.ndim and index.dtype.char in "ilq"
+    return (
+        bool(is_plain)
+        and all(map(_is_basic, others))
+        and all(views.is_contiguous(graph, each) for each in (array, index))
+    )
+
+
 def get_item(graph: Graph, array: Array, parts: Sequence[Any], guess: Callable[[], Any]) -> Array:
     """The parts are arrays, at least one, and what `views.index` takes."""
     if _is_whole_mask(array, parts):
         return masks.gather(graph, array, parts[0], guess)
+    if (taken := _take_elements(graph, array, parts)) is not None:
+        return taken
     view, key = _apply_slices(graph, array, parts)
     shape = _result_shape(graph, view, key, guess)
+    if len(shape) <= MAX_DIMS and _takes_rows(graph, view, key):
+        return call(graph, graph.new_array(array.dtype, shape), np.ndarray.take, view, key[0], 0)
     samples = tuple(
         routines.sample(graph, part) if isinstance(part, Array) else part if _is_basic(part) else 0
         for part in key

@@ -28,8 +28,10 @@ _LINKS: dict[np.ufunc, tuple[str, str, int]] = {
 }
 _CHEAP_PREFIXES = (
     *("bitwise", "logical", "less", "greater", "equal", "not_", "max", "min", "is"),
-    *("relu", "hard"),
+    *("relu", "hard", "floor", "ceil", "rint", "trunc", "sign", "clip", "conj"),
 )
+# NumPy computes these one element at a time, so that even short arrays repay threads.
+_SLOW_LOOPS = {np.sin, np.cos, np.hypot, np.logaddexp, np.floor_divide, np.fmod}
 
 
 def is_numpys(ufunc: np.ufunc) -> bool:
@@ -85,6 +87,10 @@ class Loop(Elementwise):
         if ufunc in _LINKS and chars in ({"f"}, {"d"}):
             first, second, self.cost = _LINKS[ufunc]
             self.links = (first, second)
+        elif ufunc in (np.add, np.subtract, np.multiply, np.square):
+            self.cost = 24 if "e" in chars else 4
+        elif (ufunc in _SLOW_LOOPS and "d" in chars) or (ufunc is np.exp and "D" in chars):
+            self.cost = 100
         elif not ufunc.__name__.startswith(_CHEAP_PREFIXES):
             self.cost = 24 if chars & set("efdFD") else 4
 
@@ -93,6 +99,29 @@ class Loop(Elementwise):
 
     def __repr__(self) -> str:
         return self.ufunc.__name__
+
+
+class Roll:
+    """Copies its input, rolled by a shift along each axis."""
+
+    def __init__(self, shifts: Sequence[Int]) -> None:
+        self.shifts = shifts
+
+    def __repr__(self) -> str:
+        return "roll"
+
+
+class Take:
+    """Reads its last input, the table, at the int64 indices that the others hold for its axes."""
+
+    cost = 8
+    links: Sequence[str] = ()
+
+    def __init__(self, axes: int) -> None:
+        self.dense_inputs = range(axes)
+
+    def __repr__(self) -> str:
+        return "take"
 
 
 class Reduce:

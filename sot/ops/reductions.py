@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._cfast import shortcuts
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph
@@ -24,8 +25,9 @@ from .operands import (
     refuse_complex_to_real,
     scalar_constant,
 )
-from .primitives import COPY, Reduce, is_numpys
+from .primitives import COPY, Loop, Reduce, is_numpys
 
+_LONGEST_PRODUCT = 128
 _ANY_ORDER_ON_INTS = {
     *(np.add, np.multiply, np.maximum, np.minimum, np.logical_and, np.logical_or),
     *(np.bitwise_and, np.bitwise_or, np.bitwise_xor),
@@ -42,28 +44,58 @@ def _starts_filled(graph: Graph, ufunc: np.ufunc, length: Int) -> bool:
     return ufunc.identity is not None and graph.assume.known_from(length) >= 0
 
 
+def _is_exact(ufunc: np.ufunc, source: DType, dtype: DType) -> bool:
+    """Whether the result is the same in any order, as is the mean of bools or of pixels."""
+    if dtype.kind in "biu":
+        return ufunc in _ANY_ORDER_ON_INTS and (source.kind in "biu" or dtype.kind == "b")
+    return ufunc is np.add and dtype.char == "d" and source.kind in "biu" and source.itemsize <= 2
+
+
 def _is_fusable(
     graph: Graph, ufunc: np.ufunc, array: Array, dtype: DType, order: list[int], axes: Sequence[int]
 ) -> bool:
     """`order` has the axes longer than 1, outermost first."""
     places = [place for place, axis in enumerate(order) if axis in axes]
-    if not places or places[-1] - places[0] >= len(places):
+    if not places:
+        return False
+    is_one_run = places[-1] - places[0] < len(places)
+    if not (is_one_run or all(graph.assume.at_least(array.shape[axis], 2) for axis in order)):
         return False
     length = product(array.shape[axis] for axis in axes)
     if not _starts_filled(graph, ufunc, length) and not graph.assume.at_least(length, 1):
         return False
-    if dtype.kind in "biu":
-        return ufunc in _ANY_ORDER_ON_INTS and (array.dtype.kind in "biu" or dtype.kind == "b")
+    if _is_exact(ufunc, array.dtype, dtype):
+        return True
     if dtype.char not in "fd" or array.dtype.char != dtype.char:
         return False
     # NumPy adds up each evenly spaced run on its own, in an order that its buffering decides.
-    run = [order[place] for place in places]
     evenly_spaced = all(
         graph.assume.equal(array.strides[outer], array.strides[inner] * array.shape[inner])
-        for outer, inner in itertools.pairwise(run)
+        for outer, inner in itertools.pairwise([order[i] for i in places] if is_one_run else order)
     )
-    repeats = any(hint(array.strides[axis]) == 0 for axis in order)
-    return ufunc in (np.add, np.maximum, np.minimum) and evenly_spaced and not repeats
+    if not evenly_spaced or any(hint(array.strides[axis]) == 0 for axis in order):
+        return False
+    if ufunc is np.multiply:  # a kernel would split a long row, which NumPy takes from end to end
+        return is_one_run and graph.assume.at_least(_LONGEST_PRODUCT, length)
+    return ufunc in (np.add, np.maximum, np.minimum)
+
+
+def _add_reduction(
+    graph: Graph, loop: Loop, array: Array, order: list[int], axes: Sequence[int], result: Array
+) -> None:
+    """Over axes that lie apart NumPy folds each innermost run, and then those results in turn."""
+    note = graph.note("reduce") if can_warn(loop.ufunc, [result.dtype]) else None
+    runs = [list(run) for _, run in itertools.groupby(order, axes.__contains__)]
+    if sum(run[0] in axes for run in runs) > 1:
+        if order[-1] in axes:
+            shape = _reduced_shape(array.shape, runs[-1], keepdims=True)
+            short = [axis for axis in range(array.ndim) if axis not in order]
+            partial = graph.new_array(result.dtype, shape, [*short, *order])
+            graph.add(Reduce(loop, order, runs.pop()), [array], [partial], note)
+            array = partial
+        outer = [axis for run in runs[:-1] for axis in run]
+        order = [*sorted(outer, key=axes.__contains__), *runs[-1]]
+    graph.add(Reduce(loop, order, axes), [array], [result], note)
 
 
 def reduce(
@@ -109,14 +141,15 @@ def reduce(
 
     long_axes = [axis for axis in order if array.shape[axis] != 1]
     loop = None if options else find_loop(ufunc, result_dtype.char * 3)
-    if loop is None or not _is_fusable(graph, ufunc, array, result_dtype, long_axes, axes):
+    if loop and not array.ndim and _is_exact(ufunc, array.dtype, result_dtype):
+        graph.add(COPY, [cast(graph, array, result_dtype)], [result])
+    elif loop is None or not _is_fusable(graph, ufunc, array, result_dtype, long_axes, axes):
         call(graph, result, ufunc.reduce, *arguments, None, keepdims, **options)
     else:
         if _starts_filled(graph, ufunc, product(array.shape[axis] for axis in axes)):
             nothing = ufunc.reduce(np.empty(0, result_dtype), dtype=result_dtype)
             graph.add(COPY, [scalar_constant(graph, nothing)], [result])
-        note = graph.note("reduce") if can_warn(ufunc, [result_dtype]) else None
-        graph.add(Reduce(loop, long_axes, axes), [cast(graph, array, result_dtype)], [result], note)
+        _add_reduction(graph, loop, cast(graph, array, result_dtype), long_axes, axes, result)
     if out is not None:
         store(graph, out, result)
     return out or result
@@ -128,7 +161,7 @@ def find_extreme(
     """`argmax` or `argmin`."""
     shape = _reduced_shape(array.shape, range(array.ndim) if axis is None else [axis], keepdims)
     result = graph.new_array(DTYPES["l"], shape, scalar=True)
-    call(graph, result, getattr(np.ndarray, name), array, axis, keepdims=keepdims)
+    call(graph, result, getattr(shortcuts, name), array, axis, keepdims)
     if out is None:
         return result
     if out.dtype.char != "l" or not shape:

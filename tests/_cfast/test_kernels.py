@@ -56,12 +56,14 @@ def test_where_with_arrays_and_scalars(dtype):
     captured(choose, *calls)
 
 
-@pytest.mark.parametrize("source", ["?", "u1", "i2", "u2", "i4", "i8", "f4", "f8"])
+@pytest.mark.parametrize("source", "?bBhHiIlLfd")
 def test_casts(source):
     def convert(x):
-        return [x.astype(dtype) for dtype in ("u1", "i2", "i4", "i8", "f4", "f8")]
+        return [x.astype(dtype) for dtype in "?bBhHiIlLfdFD"]
 
-    captured(convert, *((np.abs(values(n) % 200).astype(source),) for n in SIZES))
+    wide = np.random.default_rng(0).integers(-(2**63), 2**63, 300) >> np.arange(300) % 64
+    inputs = [np.abs(values(n) % 120) for n in (1, 7, 4097)] + [wide] * (source not in "fd")
+    captured(convert, *((x.astype(source),) for x in inputs))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -70,9 +70,17 @@ def out(t: Tracer, value: Value) -> Array | None:
     raise Unsupported(f"{describe(value)} is given as `out`")
 
 
+def is_marker(t: Tracer, value: Value, marker: object) -> bool:
+    """Whether it is this object of NumPy's own, such as the one for a missing argument."""
+    value = t.resolve(value)
+    if type(value) is not Instance or value.cls is not type(marker) or value.source is None:
+        return value is marker
+    return t.guards.same(value.source, t.guards.constant(marker))
+
+
 def mask(t: Tracer, value: Value) -> Array | None:
     """A `where` argument, or None if it selects everything."""
-    if t.resolve(value) is True:
+    if t.resolve(value) is True or is_marker(t, value, np._NoValue):
         return None
     result = array(t, value)
     if result.dtype.kind != "b":
@@ -122,6 +130,10 @@ def _from_nested(t: Tracer, value: Value, dtype: DType | None) -> Array:
 def dtype(t: Tracer, value: Value, default: Any = None) -> Any:
     value = constants.of(t, value)
     return default if value is None else ordinary(rehearse(np.dtype, value))
+
+
+def same_shape(t: Tracer, a: Array, b: Array) -> bool:
+    return a.ndim == b.ndim and all(map(t.graph.unify, a.shape, b.shape))
 
 
 def flag(t: Tracer, value: Value) -> bool:

@@ -25,7 +25,7 @@ from ...ops.primitives import Result, is_numpys
 from ..protocols import calls, constants, containers, numbers
 from ..values import ListValue, Number, Value, is_plain, type_of
 from . import array_arguments as read
-from . import array_numbers
+from . import array_checks, array_numbers
 from .registry import handles_each
 
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ class Entry(NamedTuple):
     samples: dict[str, Any] | None = None  # a value, or a function of the shape, to fill one with
     fixed: Sequence[str] = ()  # more parameters that are constants
     sizes: Sequence[str] = ()  # and more that are sizes
+    is_traced: bool = False  # where it can be; see `array_checks`
+    shortcut: Any = None  # a faster function with the same results
 
 
 ROUTINES: dict[Any, Entry] = {}
@@ -57,9 +59,16 @@ traced_graph = contextvars.ContextVar[Graph]("graph")  # for a rule that must as
 def routine(*functions: Any, shape: Rule, **options: Any) -> None:
     """Capture these functions. The options are the fields of `Entry`."""
     ROUTINES.update(dict.fromkeys(functions, Entry(shape, **options)))
-    handles_each(*functions)(
-        lambda t, function, /, *args, **kwargs: call(t, function, ROUTINES[function], args, kwargs)
-    )
+    handles_each(*functions)(_capture)
+
+
+def _capture(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Value:
+    entry = ROUTINES[function]
+    if entry.is_traced:
+        result = array_checks.try_tracing(t, function, args, kwargs)
+        if result is not None:
+            return result
+    return call(t, function, entry, args, kwargs)
 
 
 def dims(value: Any) -> Shape:
@@ -199,7 +208,7 @@ def call(
         traced_graph.reset(token)
     results = routines.call_routine(
         t.graph,
-        routines.without_warnings(function) if entry.warns else function,
+        routines.without_warnings(function) if entry.warns else entry.shortcut or function,
         *split(given, state[:1] if state else ()),
         models if isinstance(outcome, tuple) else models[0],
         shape,

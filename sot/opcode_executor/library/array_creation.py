@@ -113,7 +113,9 @@ def _convert(t: Tracer, value: Value, dtype: Value, order: Value, copy: bool | N
 
 
 def _copy_mode(t: Tracer, copy: Value) -> bool | None:
-    return None if t.resolve(copy) is None else read.flag(t, copy)
+    if t.resolve(copy) is None or read.is_marker(t, copy, np._CopyMode.IF_NEEDED):
+        return None
+    return read.flag(t, copy)
 
 
 def _with_rank(t: Tracer, array: Array, rank: int) -> Array:
@@ -214,6 +216,18 @@ def _copyto(
             raise WillRaise("`where` has more axes than the destination")
         source = elementwise.where(t.graph, mask, convert(t.graph, source, target.dtype), target)
     memory.assign(t.graph, target, source)
+
+
+@handles(np.putmask)
+def _putmask(t: Tracer, a: Value, /, mask: Value, values: Value) -> None:
+    target, where, source = read.out(t, a), read.array(t, mask), read.array(t, values)
+    if target is None or not all(
+        read.same_shape(t, target, each) for each in ([where, source] if source.ndim else [where])
+    ):
+        raise Unsupported("putmask is given arrays of different shapes")
+    if source.dtype.char != target.dtype.char:
+        raise Unsupported("putmask is given values of another dtype")
+    _copyto(t, target, source, where=where)
 
 
 @handles(np.ndarray.fill)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._cfast.kernels import MAX_DIMS
 from ..._errors import Unsupported, WillRaise
-from ...graph.arrays import Array
+from ...graph.arrays import Array, dense_strides
 from ...graph.symbolic import Int, Shape
 from ...ops import memory, views
-from ...ops.operands import Weak, broadcast_shapes
-from ...ops.primitives import COPY
+from ...ops.operands import broadcast_shapes
+from ...ops.primitives import COPY, Roll
 from ..protocols import calls, constants, containers
-from ..values import ListValue, Value
+from ..values import ListValue, Value, type_of
 from . import array_arguments as read
 from . import array_calls, array_shapes
 from .array_calls import Entry, dims
@@ -23,25 +22,6 @@ from .registry import handles
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
-
-
-def _window(array: Array, starts: Shape, shape: Shape) -> Array:
-    shift = sum(start * stride for start, stride in zip(starts, array.strides, strict=True))
-    return array.view(shape, array.strides, shift)
-
-
-def _pieces(t: Tracer, length: Int, shift: Int) -> list[tuple[Int, Int, Int]]:
-    """Where each part of a rolled axis comes from, where it goes, and its length."""
-    at_least = t.guards.at_least
-    if shift == 0 or not at_least(length, 1):
-        return [(0, 0, length)]
-    if isinstance(shift, int) and at_least(length, abs(shift)):
-        shift = shift if shift > 0 else length + shift
-    elif isinstance(shift, int) and isinstance(length, int):
-        shift %= length
-    else:
-        shift = t.guards.modulo(shift, length)
-    return [(0, shift, length - shift), (length - shift, 0, shift)]
 
 
 @handles(np.roll)
@@ -58,10 +38,27 @@ def _roll(t: Tracer, a: Value, shift: Value, axis: Value = None) -> Value:
         shifts[axes[place % len(axes)]] += steps[place % len(steps)]
     order = memory.order_like(t.graph, source, "K")
     result = t.graph.new_array(source.dtype, source.shape, order)
-    parts = [_pieces(t, dim, step) for dim, step in zip(source.shape, shifts, strict=True)]
-    for corner in itertools.product(*parts):
-        origin, goal, shape = (tuple(piece[i] for piece in corner) for i in range(3))
-        t.graph.add(COPY, [_window(source, origin, shape)], [_window(result, goal, shape)])
+    t.graph.add(Roll(shifts), [source], [result])
+    return result
+
+
+@handles(np.ndarray.repeat)
+def _repeat(t: Tracer, a: Value, /, repeats: Value, axis: Value = None) -> Value:
+    source = read.array(t, a)
+    if type_of(t.resolve(repeats)) is not int or not 0 < source.ndim < MAX_DIMS:
+        entry = Entry(array_shapes.repeat)
+        return array_calls.call(t, np.ndarray.repeat, entry, (source, repeats, axis), {})
+    count, is_flat = read.index(t, repeats), t.resolve(axis) is None
+    place = source.ndim - 1 if is_flat else read.axis(t, axis, source.ndim)
+    shape = (*source.shape[: place + 1], count, *source.shape[place + 1 :])
+    merged = array_shapes.along(source, place, source.shape[place] * count)
+    if not t.guards.at_least(count, 0):
+        raise WillRaise("the number of repeats is negative")
+    result = memory.empty(t.graph, (source.size * count,) if is_flat else merged, source.dtype)
+    copies = result.view(shape, dense_strides(shape, source.dtype.itemsize, range(len(shape))))
+    t.graph.add(
+        COPY, [views.index(t.graph, source, [*[slice(None)] * (place + 1), None])], [copies]
+    )
     return result
 
 
@@ -85,36 +82,66 @@ def _ints(t: Tracer, value: Value) -> Any:
     return read.shape(t, value)[0]
 
 
+def _border_sources(mode: str, before: Int, length: Int) -> tuple[tuple[Int, int], ...]:
+    """Where the values before and after an axis begin within it, and which way they run."""
+    return {
+        "edge": ((0, 0), (length - 1, 0)),
+        "wrap": ((length - before, 1), (0, 1)),
+        "symmetric": ((before - 1, -1), (length - 1, -1)),
+        "reflect": ((before, -1), (length - 2, -1)),
+    }[mode]
+
+
+def _stretch(array: Array, axis: int, start: Int, length: Int, step: int = 1) -> Array:
+    stride = array.strides[axis]
+    strides = (*array.strides[:axis], stride * step, *array.strides[axis + 1 :])
+    return array.view(array_shapes.along(array, axis, length), strides, start * stride)
+
+
+def _is_simple_fill(t: Tracer, source: Array, options: dict[str, Value]) -> bool:
+    fill = t.resolve(options.get("constant_values", 0))
+    is_number = type(fill) is int or (type(fill) is float and source.dtype.char in "dD")
+    fits = is_number and (fill in (0, 1) or source.dtype.char in "ldD")
+    return fits and options.keys() <= {"constant_values"}
+
+
 @handles(np.pad)
 def _pad(
     t: Tracer, array: Value, pad_width: Value, mode: Value = "constant", **options: Value
 ) -> Value:
-    source, graph = read.array(t, array), t.graph
-    if constants.of(t, mode) == "empty":
+    source, graph, mode = read.array(t, array), t.graph, constants.of(t, mode)
+    if mode == "empty":
         raise Unsupported("a padding is left unset")
-    fill = t.resolve(options.get("constant_values", 0))
-    is_simple = type(fill) is int or (type(fill) is float and source.dtype.char in "dD")
-    is_simple = is_simple and (fill in (0, 1) or source.dtype.char in "ldD") and source.ndim > 0
-    if not is_simple or constants.of(t, mode) != "constant" or options.keys() - {"constant_values"}:
-        entry = Entry(_padded, warns=True)
-        return array_calls.call(t, np.pad, entry, (source, pad_width, mode), options)
-    widths = _widths(_ints(t, pad_width), source.ndim)
+    copies = mode in ("edge", "wrap", "symmetric", "reflect") and not options
+    is_simple = source.ndim and (
+        copies or (mode == "constant" and _is_simple_fill(t, source, options))
+    )
+    widths = _widths(_ints(t, pad_width), source.ndim) if is_simple else []
     if not all(t.guards.at_least(width, 0) for pair in widths for width in pair):
         raise WillRaise("a width is negative")
+    pairs = zip(source.shape, widths, strict=False)
+    if not is_simple or (
+        copies and not all(t.guards.at_least(n, width + 1) for n, pair in pairs for width in pair)
+    ):
+        entry = Entry(_padded, warns=True)
+        return array_calls.call(t, np.pad, entry, (source, pad_width, mode), options)
+
     order = memory.order_like(graph, source, "A")
     result = memory.empty(graph, _padded(source, widths), source.dtype, order)
-    inner = result
-    for axis, (before, after) in enumerate(widths):
+    windows = [result]  # without the borders of more and more axes
+    for axis, (before, _) in enumerate(widths):
+        windows.append(_stretch(windows[-1], axis, before, source.shape[axis]))
+    graph.add(COPY, [source], [windows[-1]])
+    for axis, (before, after) in reversed(list(enumerate(widths))):
         length = source.shape[axis]
-        sides = [(0, before), (before + length, after), (before, length)]
-        *borders, inner = (
-            inner.view(array_shapes.along(inner, axis, n), inner.strides, at * inner.strides[axis])
-            for at, n in sides
-        )
-        for border in borders:
-            if border.size != 0:
-                memory.assign(graph, border, Weak(type(fill), fill))
-    graph.add(COPY, [source], [inner])
+        for side, (start, width) in enumerate([(0, before), (before + length, after)]):
+            if (border := _stretch(windows[axis], axis, start, width)).size == 0:
+                continue
+            if copies:
+                first, step = _border_sources(mode, before, length)[side]
+                graph.add(COPY, [_stretch(windows[axis + 1], axis, first, width, step)], [border])
+            else:
+                memory.assign(graph, border, read.operand(t, options.get("constant_values", 0)))
     return result
 
 

@@ -20,6 +20,7 @@ from ..inputs import SCALAR_TYPES
 from ..protocols import constants, numbers
 from ..values import Number, Value, type_of
 from . import array_arguments as read
+from . import array_temporaries
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -88,6 +89,8 @@ def binary(t: Tracer, function: Any, a: Value, b: Value, in_place: bool) -> Valu
     ufunc, operands = _UFUNCS[function], [read.operand(t, a), read.operand(t, b)]
     if ufunc is np.power and type_of(a) is np.ndarray and (shortcut := _power_shortcut(t, a, b)):
         ufunc, operands = shortcut, operands[:1]
+    if ufunc is np.multiply and not outs:
+        operands = array_temporaries.in_order_of_product(t, *operands)
     results = apply_ufunc(t.graph, ufunc, operands, outs)
     return tuple(results) if function is divmod else results[0]
 
@@ -117,6 +120,10 @@ def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
         raise Unsupported("Python, not NumPy, computes this scalar")
     chars = {each.dtype.char for each in operands if isinstance(each, Array)}
     dtype = ordinary(sample.dtype)
+    if ufunc in _SAME_FOR_SCALARS and kinds == {np.float32, np.int64}:  # as in a mean
+        return apply_ufunc(t.graph, ufunc, operands)[
+            0
+        ]  # neither holds the other, so the ufunc runs
     if (
         ufunc in _SAME_FOR_SCALARS and dtype.char in chars & set("fd") and not chars & set("eFD")
     ) or (ufunc in COMPARISONS and chars <= set("fd") and complex not in kinds):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import numpy.fft
 
+from ..._cfast import shortcuts
 from ...ops.routines import FOUND
 from . import array_shapes as shapes
 from .array_calls import dims, routine
@@ -26,7 +27,8 @@ routine(Array.argsort,
         shape=lambda a, axis=-1, kind=None, order=None, *, stable=None: flat(a, axis))
 routine(Array.argpartition, shape=lambda a, kth, axis=-1, kind=None, order=None: flat(a, axis))
 routine(np.lexsort, shape=lambda keys, axis=-1: dims(keys)[1:])
-routine(Array.searchsorted, shape=lambda a, v, side="left", sorter=None: dims(v))
+routine(Array.searchsorted, shape=lambda a, v, side="left", sorter=None: dims(v),
+        shortcut=shortcuts.searchsorted)
 routine(np.digitize, shape=lambda x, bins, right=False: dims(x))
 routine(np.isin,
         shape=lambda element, test_elements, assume_unique=False, invert=False: dims(element))
@@ -44,9 +46,11 @@ routine(np.delete, shape=lambda arr, obj, axis=None: along(arr, axis, FOUND))
 routine(np.insert, shape=lambda arr, obj, values, axis=None: along(arr, axis, FOUND))
 
 # Sums along an axis, and statistics
-routine(Array.cumsum, Array.cumprod, np.nancumsum, np.nancumprod,
-        shape=lambda a, axis=None, dtype=None, out=None: flat(a, axis))
-routine(np.ufunc.accumulate, shape=lambda ufunc, array, axis=0, dtype=None, out=None: dims(array))
+routine(Array.cumsum, shape=shapes.running, shortcut=shortcuts.cumsum)
+routine(Array.cumprod, shape=shapes.running, shortcut=shortcuts.cumprod)
+routine(np.nancumsum, np.nancumprod, shape=shapes.running)
+routine(np.ufunc.accumulate, shape=lambda ufunc, array, axis=0, dtype=None, out=None: dims(array),
+        shortcut=shortcuts.accumulate)
 routine(np.ufunc.reduceat, shape=lambda ufunc, array, indices, axis=0, dtype=None, out=None:
         along(array, axis, size(indices)))
 routine(Array.trace, shape=lambda a, offset=0, axis1=0, axis2=1, dtype=None, out=None:
@@ -56,39 +60,39 @@ routine(np.median, np.nanmedian, warns=True,
 routine(np.percentile, np.quantile, np.nanpercentile, np.nanquantile, warns=True,
         shape=lambda a, q, axis=None, *, method="linear", keepdims=False:
         (*dims(q), *reduced(a, axis, keepdims)))
-routine(np.nanmean, np.nanvar, np.nanstd, np.nanmax, np.nanmin, np.nanargmax, np.nanargmin,
-        warns=True, shape=lambda a, axis=None, *, dtype=None, ddof=0, keepdims=False:
-        reduced(a, axis, keepdims))
+routine(np.nanmean, np.nanvar, np.nanstd, shape=shapes.statistic, warns=True, is_traced=True)
+routine(np.nanmax, np.nanmin, np.nanargmax, np.nanargmin, shape=shapes.statistic, warns=True)
 routine(np.average, shape=lambda a, axis=None, weights=None, *, keepdims=False:
-        reduced(a, axis, keepdims), samples={"weights": 1})
+        reduced(a, axis, keepdims), samples={"weights": 1}, is_traced=True)
 routine(np.histogram, shape=shapes.histogram, warns=True)
 routine(np.histogram2d, shape=shapes.histogram2d)
 routine(np.cov, np.corrcoef, shape=shapes.covariance, warns=True)
 routine(np.polyfit, shape=lambda x, y, deg: (deg + 1, *dims(y)[1:]), warns=True, samples={"deg": 0})
 
 # Signals
-routine(np.interp, shape=lambda x, xp, fp, left=None, right=None, period=None: dims(x))
+routine(np.interp, shape=lambda x, xp, fp, left=None, right=None, period=None: dims(x),
+        shortcut=shortcuts.interp)
 routine(np.convolve, shape=lambda a, v, mode="full": shapes.convolution(a, v, mode))
 routine(np.correlate, shape=lambda a, v, mode="valid": shapes.convolution(a, v, mode))
-routine(np.gradient, shape=lambda f, *spacing, axis=None, edge_order=1: dims(f))
+routine(np.gradient, shape=lambda f, *spacing, axis=None, edge_order=1: dims(f), is_traced=True)
 routine(np.ediff1d, shape=lambda ary: (size(ary) - 1,))
-routine(np.unwrap, shape=lambda p, discont=None, axis=-1, *, period=None: dims(p))
-routine(np.nan_to_num, shape=lambda x, *, nan=0.0, posinf=None, neginf=None: dims(x))
+routine(np.unwrap, shape=lambda p, discont=None, axis=-1, *, period=None: dims(p), is_traced=True)
+routine(np.nan_to_num, shape=lambda x, *, nan=0.0, posinf=None, neginf=None: dims(x),
+        is_traced=True)
 routine(np.allclose, shape=lambda a, b, rtol=None, atol=None, equal_nan=False: (), warns=True)
 routine(np.array_equal, shape=lambda a1, a2, equal_nan=False: ())
 routine(np.hanning, np.hamming, np.blackman, np.bartlett, shape=lambda M: (M,))
 routine(np.kaiser, shape=lambda M, beta: (M,))
 routine(np.i0, shape=lambda x: dims(x))
 routine(np.isclose, shape=lambda a, b, rtol=None, atol=None, equal_nan=False: broadcast(a, b),
-        warns=True)
+        warns=True, is_traced=True)
 
 # Picking and repeating
 routine(Array.take, shape=shapes.take)
-routine(np.take_along_axis, shape=shapes.take_along_axis)
-routine(Array.repeat, shape=shapes.repeat)
-routine(np.tile, shape=shapes.tile)
+routine(np.take_along_axis, shape=shapes.take_along_axis, is_traced=True)
+routine(np.tile, shape=shapes.tile, is_traced=True)
 routine(np.select, shape=lambda condlist, choicelist, default=0:
-        broadcast(*condlist, *choicelist, default))
+        broadcast(*condlist, *choicelist, default), is_traced=True)
 routine(Array.choose, shape=lambda a, choices, out=None, mode="raise":
         broadcast(a, *choices) if isinstance(choices, tuple | list) else dims(a))
 routine(np.ravel_multi_index, shape=lambda multi_index, dims: broadcast(*multi_index)
@@ -108,7 +112,7 @@ routine(np.inner, shape=lambda a, b, /: dims(a)[:-1] + dims(b)[:-1] if dims(a) a
         else broadcast(a, b))
 routine(np.vdot, shape=lambda a, b, /: ())
 routine(np.kron, shape=lambda a, b: shapes.tile(a, dims(b)))
-routine(np.cross, shape=lambda a, b, *, axis=None: broadcast(a, b), warns=True)
+routine(np.cross, shape=lambda a, b, *, axis=None: broadcast(a, b), warns=True, is_traced=True)
 
 # Linear algebra
 routine(linalg.inv, linalg.cholesky, shape=lambda a, *, upper=False: dims(a))
@@ -132,7 +136,7 @@ for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
 for name in ("fft", "ifft", "rfft", "irfft"):
     routine(getattr(fft, name + "2"), shape=shapes.transforms(name, (-2, -1)))
     routine(getattr(fft, name + "n"), shape=shapes.transforms(name, None))
-routine(fft.fftshift, fft.ifftshift, shape=lambda x, axes=None: dims(x))
+routine(fft.fftshift, fft.ifftshift, shape=lambda x, axes=None: dims(x), is_traced=True)
 routine(fft.fftfreq, shape=lambda n, d=1.0: (n,))
 routine(fft.rfftfreq, shape=lambda n, d=1.0: (shapes.half(n),))
 # fmt: on

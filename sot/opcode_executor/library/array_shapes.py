@@ -70,6 +70,16 @@ def reduced(array: Any, axis: Any, keepdims: bool = False) -> Shape:
     )
 
 
+def statistic(
+    a: Any, axis: Any = None, *, dtype: Any = None, ddof: Any = 0, keepdims: bool = False
+) -> Shape:
+    return reduced(a, axis, keepdims)
+
+
+def running(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Shape:
+    return flat(a, axis)
+
+
 def unique(
     ar: Any,
     return_index: bool = False,

@@ -14,6 +14,7 @@ from ...ops.elementwise import apply_ufunc
 from ...ops.primitives import is_numpys
 from ..values import ListValue, Value
 from . import array_arguments as read
+from . import array_checks
 from .registry import handles
 
 if TYPE_CHECKING:
@@ -98,9 +99,7 @@ def _reduce(
     initial: Value = MISSING,
     where: Value = True,
 ) -> Value:
-    is_unset = initial is MISSING or t.guards.same(
-        t.inputs.source_of(t.resolve(initial)), t.guards.constant(np._NoValue)
-    )
+    is_unset = initial is MISSING or read.is_marker(t, initial, np._NoValue)
     if not isinstance(ufunc, np.ufunc) or isinstance(axis := t.resolve(axis), ListValue):
         raise Unsupported("this use of `reduce` is not compiled")
     source = read.array(t, array)
@@ -109,7 +108,7 @@ def _reduce(
     start = None if is_unset else read.operand(t, initial)
     if isinstance(start, Array) and start.ndim:
         raise Unsupported("`initial` is an array")
-    return reductions.reduce(
+    result = reductions.reduce(
         t.graph,
         ufunc,
         source,
@@ -120,3 +119,4 @@ def _reduce(
         initial=start,
         mask=read.mask(t, where),
     )
+    return array_checks.assume_harmless(t, ufunc, result)

@@ -7,7 +7,7 @@ import pytest
 
 import sot
 from tests.ops.snippets import check_captured, check_left_to_numpy
-from tests.support import compare
+from tests.support import captured, compare
 
 CAPTURED = [
     "a + b * v - x / f, -a, +i, ~m, abs(c)",
@@ -65,3 +65,13 @@ def test_scalars_promote_round_and_warn_as_numpys_do(symbol):
     for pair in itertools.product(numbers, repeat=2):
         sot.reset()
         compare(function, pair)
+
+
+@pytest.mark.parametrize("size", [100, 20_000])
+def test_complex_products_round_as_when_numpy_reuses_a_temporary(size):
+    def products(a, b):
+        named, held = a + 1, [b + 1]
+        return a * (b + 1), (a + 1) * (b + 1), (2 + 3j) * (a + b), b * named, named * held[0]
+
+    a, b = np.random.default_rng(0).random((2, 2 * size)).view(complex)
+    captured(products, (a, b))

@@ -58,6 +58,9 @@ CAPTURED = [
     "np.roll(a, 1), np.roll(a, -1, 0) + np.roll(a, n, 1), np.roll(a.T, (1, 9), (0, 1)), np.roll(v, 0)",
     "np.pad(a, 1), np.pad(a.T, ((0, n), (2, 1)), constant_values=1), np.pad(v, (1, 2), constant_values=x)",
     "np.pad(a, 2, 'edge'), np.pad(a.T, (1, n), mode='wrap'), np.pad(f, 1, 'reflect'), np.pad(i, 1, 'mean')",
+    "[np.pad(a.T, ((1, 2), (2, 0)), mode) for mode in ('edge', 'wrap', 'reflect', 'symmetric')]",
+    "np.putmask(a, m, b); np.putmask(b, m, x); np.broadcast_arrays(a, b), np.select([m, ~m], [1.0, 2.0])",
+    "np.array(a, copy=np._CopyMode.IF_NEEDED), np.repeat(a.T, 2, 1), np.repeat(a.T, n), np.repeat(v, 0)",
     "np.meshgrid(v, a[:, 0]), np.meshgrid(v, i[0], [1, 2], indexing='ij'), np.meshgrid(v, v, sparse=True)",
     "np.diag(v), np.diag(v, -1), np.diag(s), s.diagonal(1), np.diagonal(s, -2, 1, 0)",
     "a.mean(0), a.var(), a.std(1, ddof=1), a.argmax(0), np.diff(a, axis=0), c.real * c.imag, c.conj()",
@@ -70,7 +73,7 @@ LEFT_TO_NUMPY = [
     "np.cumsum(a, out=f.ravel())",
     "np.cumsum(c, dtype=float)",
     "np.sort(a, axis=5)",
-    "np.select(m, a)",
+    "np.select(m, v)",
     "np.pad(v, 1, 'empty').shape",
     "np.median(a[:0])",
 ]
@@ -105,6 +108,19 @@ def test_errors_and_the_rest_are_left_to_numpy(snippet):
 )
 def test_what_the_contents_cause_happens_once_and_in_order(snippet):
     check_under(["default", "raise", "error filter"], snippet)
+
+
+def test_functions_that_only_check_their_data_are_traced():
+    def function(x):
+        return np.nanstd(x, 0), np.average(x, weights=x), np.gradient(x), np.cross(x, x[0])
+
+    (graph,) = sot.explain(function, np.ones((5, 3))).graphs
+    assert not any(step.startswith("call") for step in graph.plan)
+
+
+def test_one_whose_check_keeps_failing_is_called():
+    counts = compare(lambda x: np.nanmean(x, 0) + 1, *[(np.full((2, 2), np.nan),)] * 6)
+    assert counts["translations"] == 2 and not counts["graph_breaks"]
 
 
 def test_a_function_that_keeps_surprising_becomes_a_break():

@@ -19,7 +19,7 @@ typedef struct {
     SotLocal *locals;
 } SotBands;
 
-/* Needs no GIL. Returns -1 when memory runs out. */
+/* Needs no GIL. Returns -1 when memory runs out or a kernel fails. */
 int sot_run_bands(const SotBands *bands, SotRun *run);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "strided.h"
+#include "take.h"
 
 #define SCRATCH_BYTES (20 * 1024) /* leaves part of a 32 KiB L1 to the operands */
 #define PREFETCH_FROM 16384        /* elements */
@@ -23,6 +23,35 @@ static const int FENV_BITS[] = {FE_DIVBYZERO, FE_OVERFLOW, FE_UNDERFLOW, FE_INVA
 /* The gap keeps NumPy's loops from taking neighbours for overlapping, which changes their bits. */
 static intptr_t padded(intptr_t bytes) { return (bytes + 127) / 64 * 64; }
 
+/* Move a rolled operand's base to the first element that is visited, and find where it wraps. */
+static void find_wraps(SotSweep *sweep, int operand) {
+    const SotKernel *kernel = sweep->kernel;
+    const SotOperand *rolled = &kernel->operands[operand];
+    const int64_t *ints = sweep->run->ints;
+    SotStream *stream = &sweep->streams[operand];
+    for (int axis = 0; axis < kernel->ndim; axis++) {
+        const intptr_t period = ints[kernel->shape[axis]], stride = ints[rolled->strides[axis]];
+        const intptr_t skipped = axis ? 0 : sweep->first_row;
+        const intptr_t first = (skipped + period - ints[rolled->shifts[axis]] % period) % period;
+        const bool wraps = stride && period - first < sweep->lengths[axis];
+        stream->base += (first - skipped) * stride;
+        sweep->wraps[operand][axis] = wraps ? (SotWrap){period - first, period * stride} : SOT_NO_WRAP;
+        if (wraps) stream->wraps = sweep->wraps[operand];
+    }
+}
+
+static void place_streams(SotSweep *sweep) {
+    const int64_t *ints = sweep->run->ints;
+    for (int i = 0; i < sweep->kernel->operand_count; i++) {
+        const SotOperand *operand = &sweep->kernel->operands[i];
+        SotStream *stream = &sweep->streams[i];
+        stream->base = sweep->run->buffers[operand->buffer] + ints[operand->offset];
+        if (sweep->first_row) stream->base += sweep->first_row * ints[operand->strides[0]];
+        stream->wraps = NULL;
+        if (operand->shifts) find_wraps(sweep, i);
+    }
+}
+
 /* Drop axes of length 1, and merge an axis into the one before it where every operand allows. */
 static void merge_axes(SotSweep *sweep) {
     const SotKernel *kernel = sweep->kernel;
@@ -32,13 +61,20 @@ static void merge_axes(SotSweep *sweep) {
         intptr_t length = sweep->lengths[axis];
         if (length == 1) continue;
         bool merges = ndim > 0;
-        for (int i = 0; merges && i < kernel->operand_count; i++)
-            merges = sweep->streams[i].strides[ndim - 1] ==
-                     ints[kernel->operands[i].strides[axis]] * length;
+        for (int i = 0; merges && i < kernel->operand_count; i++) {
+            const SotStream *stream = &sweep->streams[i];
+            merges = stream->strides[ndim - 1] == ints[kernel->operands[i].strides[axis]] * length &&
+                     !(stream->wraps && stream->wraps[axis].back);
+        }
         if (merges) sweep->shape[ndim - 1] *= length;
         else sweep->shape[ndim++] = length;
-        for (int i = 0; i < kernel->operand_count; i++)
+        for (int i = 0; i < kernel->operand_count; i++) {
             sweep->streams[i].strides[ndim - 1] = ints[kernel->operands[i].strides[axis]];
+            if (!sweep->streams[i].wraps) continue;
+            SotWrap *wrap = &sweep->wraps[i][ndim - 1];
+            if (!merges) *wrap = sweep->wraps[i][axis];
+            else if (wrap->back) wrap->from *= length;
+        }
     }
     if (ndim == 0) {
         sweep->shape[ndim++] = 1;
@@ -65,7 +101,6 @@ static bool takes_step(const SotOperand *operand, intptr_t step) {
 
 static void classify_streams(SotSweep *sweep) {
     const SotKernel *kernel = sweep->kernel;
-    const int64_t *ints = sweep->run->ints;
     const int last = sweep->ndim - 1;
     sweep->all_direct = true;
     sweep->joins_rows = sweep->shape[last] <= LONGEST_JOINED_ROW;
@@ -74,18 +109,17 @@ static void classify_streams(SotSweep *sweep) {
         const SotOperand *operand = &kernel->operands[i];
         SotStream *stream = &sweep->streams[i];
         const intptr_t step = stream->strides[last];
-        stream->base = sweep->run->buffers[operand->buffer] + ints[operand->offset];
-        if (sweep->first_row) stream->base += sweep->first_row * ints[operand->strides[0]];
         stream->direct_rows = takes_step(operand, step);
-        stream->direct = stream->direct_rows;
+        stream->direct = stream->direct_rows && !stream->wraps;
         for (int axis = last; axis > 0; axis--)
             stream->direct &= stream->strides[axis - 1] == stream->strides[axis] * sweep->shape[axis];
         stream->repeats = last && step && !stream->strides[last - 1] && operand->role < SOT_WRITE &&
-                          sweep->shape[last - 1] >= FEWEST_REPEATS;
+                          sweep->shape[last - 1] >= FEWEST_REPEATS && !stream->wraps;
         sweep->all_direct &= stream->direct;
         sweep->joins_rows &= stream->direct || stream->repeats;
         for (int axis = 0; axis < last && step && step != operand->itemsize; axis++)
             if (stream->strides[axis] == operand->itemsize && !kernel->reduction_count &&
+                !kernel->has_rolls &&
                 sot_can_transpose(sweep->shape[axis], sweep->shape[last], operand->itemsize))
                 sweep->across = axis;
     }
@@ -122,6 +156,7 @@ void sot_plan_sweep(SotSweep *sweep) {
     sweep->watched = 0;
     for (int bit = 0; kernel->has_notes && bit < 4; bit++)
         if (sweep->run->watched >> bit & 1) sweep->watched |= FENV_BITS[bit];
+    place_streams(sweep);
     merge_axes(sweep);
     classify_streams(sweep);
     sweep->prefetch = sot_kernel_size(kernel, sweep->run->ints) >= PREFETCH_FROM;
@@ -200,6 +235,9 @@ static void apply(const SotSweep *sweep, const SotOp *op, const SotLane *lanes, 
         sot_transfer(to->at, from->at, 1, &count, &from->step, to->step, 0, count, false);
         return;
     }
+    case SOT_OP_TAKE:
+        if (!sot_take(op, sweep->run, lanes, count)) *sweep->out_of_bounds = true;
+        return;
     case SOT_OP_CAST:
         op->cast(lanes[op->lanes[0]].at, lanes[op->lanes[1]].at, count, NULL, NULL);
         break;
@@ -219,7 +257,22 @@ static void apply(const SotSweep *sweep, const SotOp *op, const SotLane *lanes, 
 static char *address_of(const SotSweep *sweep, const SotStream *stream, const intptr_t *index) {
     char *at = stream->base;
     for (int axis = 0; axis < sweep->ndim; axis++) at += index[axis] * stream->strides[axis];
+    for (int axis = 0; stream->wraps && axis < sweep->ndim; axis++)
+        if (index[axis] >= stream->wraps[axis].from) at -= stream->wraps[axis].back;
     return at;
+}
+
+static bool wraps_within(const SotStream *stream, int axis, intptr_t first, intptr_t count) {
+    return stream->wraps && first < stream->wraps[axis].from && stream->wraps[axis].from < first + count;
+}
+
+static void gather(const SotSweep *sweep, int operand, char *to, intptr_t start, intptr_t count) {
+    const SotStream *from = &sweep->streams[operand];
+    const intptr_t size = sweep->kernel->operands[operand].itemsize;
+    if (from->wraps)
+        sot_gather_rolled(to, from->base, sweep->ndim, sweep->shape, from->strides, from->wraps, size,
+                          start, count);
+    else sot_transfer(to, from->base, sweep->ndim, sweep->shape, from->strides, size, start, count, false);
 }
 
 /* Whether an earlier block left these very rows in the operand's scratch. If not, this one will. */
@@ -239,9 +292,7 @@ void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_
     const SotKernel *kernel = sweep->kernel;
     const int last = sweep->ndim - 1;
     if (sweep->only_copies && sweep->streams[1].direct) {
-        const intptr_t size = kernel->operands[1].itemsize;
-        sot_transfer(sweep->streams[1].base + start * size, sweep->streams[0].base, sweep->ndim,
-                     sweep->shape, sweep->streams[0].strides, size, start, count, false);
+        gather(sweep, 0, sweep->streams[1].base + start * kernel->operands[1].itemsize, start, count);
         return;
     }
     intptr_t index[SOT_MAX_DIMS] = {0}, rest = start;
@@ -259,15 +310,14 @@ void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_
         char *at = stream->base;
         if (stream->direct) {
             at += start * step;
-        } else if (stream->direct_rows && in_one_row) {
+        } else if (stream->direct_rows && in_one_row && !wraps_within(stream, last, index[last], count)) {
             at = address_of(sweep, stream, index);
         } else {
             at = (char *)lanes + stream->scratch;
             step = operand->itemsize;
             if (operand->role >= SOT_WRITE) scatters = true;
             else if (!stream->repeats || !was_gathered(sweep, lanes, i, index, count))
-                sot_transfer(at, stream->base, sweep->ndim, sweep->shape, stream->strides, step,
-                             start, count, false);
+                gather(sweep, i, at, start, count);
         }
         lanes[i] = (SotLane){at, step, step};
     }

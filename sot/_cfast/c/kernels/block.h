@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "kernel.h"
+#include "strided.h"
 
 /* An operand with its registers read and its axes merged. */
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     bool direct_rows; /* usable where it lies, within one row */
     bool direct;      /* and across rows */
     bool repeats;     /* it is read, and the same in neighbouring rows */
+    const SotWrap *wraps; /* one for each axis, or NULL if it is not rolled */
 } SotStream;
 
 /* One run of a kernel, shared by its threads. */
@@ -34,11 +36,13 @@ typedef struct {
     int across; /* an outer axis along which an operand is contiguous, for tiles to span; or -1 */
     bool prefetch; /* the operands are too large to be in L2 */
     SotStream *streams;
+    SotWrap (*wraps)[SOT_MAX_DIMS]; /* room for each operand's, if the kernel has rolls */
+    bool *out_of_bounds;
     intptr_t gathered, temporaries; /* offsets into a thread's memory, which starts with its lanes */
     intptr_t thread_bytes;
 } SotSweep;
 
-/* Fill in a sweep whose kernel, run, lengths, first row, size and streams are set. */
+/* Fill in a sweep whose kernel, run, lengths, first row, size, streams and wraps are set. */
 void sot_plan_sweep(SotSweep *sweep);
 void sot_prepare_lanes(const SotSweep *sweep, SotLane *lanes);
 void sot_evaluate(const SotSweep *sweep, SotLane *lanes, intptr_t start, intptr_t count);

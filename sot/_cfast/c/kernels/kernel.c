@@ -10,6 +10,7 @@
 
 #define LONG_ROW 96 /* from here on, visiting rows one by one beats gathering several */
 #define ROWS_READ_AT_ONCE 8
+#define SHORT_ROW 32 /* up to here, a call of NumPy's loop for each row costs more than its work */
 #define TILE_ROWS 32
 #define STEPS_PER_ASKING 64 /* a worker that asks the alarm takes a cache line from the caller */
 #define MAX_SPLITS 6
@@ -50,7 +51,7 @@ static void combine(const SotReduction *r, char *out, intptr_t step, char *in, i
 static void reduce_rows(const Walk *walk, const SotReduction *r, char *out, char *in,
                         intptr_t rows, intptr_t width) {
     if (r->sums) r->sums->sum_rows(out, in, rows, width);
-    else
+    else if (width > SHORT_ROW || !r->fold || !r->fold(out, in, rows, width, width, 1, true))
         for (; rows--; out += r->itemsize, in += width * r->itemsize) {
             memcpy(out, in, r->itemsize);
             if (width > 1) combine(r, out, 0, in + r->itemsize, width - 1);
@@ -64,7 +65,7 @@ static void accumulate_rows(const Walk *walk, const SotReduction *r, char *out, 
     if (r->sums) {
         if (first) memset(out, 0, bytes);
         r->sums->add_rows(out, in, rows, width, pitch);
-    } else {
+    } else if (width > SHORT_ROW || !r->fold || !r->fold(out, in, width, 1, rows, pitch, first)) {
         if (first) memcpy(out, in, bytes);
         for (intptr_t row = first; row < rows; row++)
             combine(r, out, r->itemsize, in + row * pitch * r->itemsize, width);
@@ -296,6 +297,8 @@ int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows) {
     if (detour) return detour->run(kernel, run, rows);
     enum { FEW = 32 };
     SotStream few[FEW];
+    SotWrap few_wraps[FEW][SOT_MAX_DIMS];
+    bool out_of_bounds = false;
     Walk walk;
     SotSweep *sweep = &walk.sweep;
     sweep->kernel = kernel;
@@ -306,11 +309,13 @@ int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows) {
         sweep->size *= sweep->lengths[axis] =
             rows && !axis ? rows->count : run->ints[kernel->shape[axis]];
     if (!sweep->size) return 0;
-    sweep->streams =
-        kernel->operand_count <= FEW ? few : malloc(kernel->operand_count * sizeof(SotStream));
+    const int operands = kernel->operand_count;
+    sweep->streams = operands <= FEW ? few : malloc(operands * (sizeof *few + sizeof *few_wraps));
     if (!sweep->streams) return -1;
+    sweep->wraps = operands <= FEW ? few_wraps : (void *)(sweep->streams + operands);
+    sweep->out_of_bounds = &out_of_bounds;
     sot_plan_sweep(sweep);
     int status = walk_blocks(&walk, rows || kernel->one_thread);
     if (sweep->streams != few) free(sweep->streams);
-    return status;
+    return out_of_bounds ? -1 : status;
 }

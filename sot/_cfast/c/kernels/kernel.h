@@ -2,6 +2,7 @@
 #ifndef SOT_KERNEL_H
 #define SOT_KERNEL_H
 
+#include "folds.h"
 #include "threads.h"
 #include "vector.h"
 
@@ -23,9 +24,10 @@ typedef enum {
 typedef struct {
     int32_t role, itemsize, buffer, offset;
     int32_t strides[SOT_MAX_DIMS];
+    const int32_t *shifts; /* along each axis, as `np.roll` takes them; NULL if it is not rolled */
 } SotOperand;
 
-typedef enum { SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY } SotOpKind;
+typedef enum { SOT_OP_CHAIN, SOT_OP_LOOP, SOT_OP_CAST, SOT_OP_COPY, SOT_OP_TAKE } SotOpKind;
 
 /* Lanes are numbered: operands, then block temporaries, then chain spills. */
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
     const SotFloatLoops *floats;
     SotChain paired, plain; /* one program, spelt for speed and with a link per operation */
     int32_t itemsize;
+    const int32_t *table; /* of a take: its buffer, its offset, then each axis's length and stride */
 } SotOp;
 
 typedef struct {
@@ -45,6 +48,7 @@ typedef struct {
     SotLoop combine;
     void *combine_data;
     const SotFloatLoops *sums; /* set for a float sum, whose order matters */
+    SotFold fold;              /* or NULL */
 } SotReduction;
 
 typedef struct {
@@ -55,6 +59,7 @@ typedef struct {
     int32_t decisive;   /* the truth value that settles its only result, or -1 */
     int32_t has_notes;  /* some operation reports its floating-point errors */
     int32_t one_thread; /* it has a loop that may keep state in the calling thread */
+    int32_t has_rolls;
     SotOperand *operands;
     int32_t *temporary_itemsizes;
     SotOp *ops;
@@ -102,8 +107,8 @@ static inline intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *i
     return size;
 }
 
-/* Run it all, or only `rows` and on this thread alone. Needs no GIL. Returns -1, having written
- * nothing, when memory runs out. */
+/* Run it all, or only `rows` and on this thread alone. Needs no GIL. Returns -1 when an index is
+ * out of bounds or, having written nothing, when memory runs out. */
 int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows);
 
 #endif

@@ -7,6 +7,7 @@
 #define BITS int64_t
 #define VECTOR_SQRT SQRT_DOUBLES
 #include "floats.inc"
+#include "bypasses.inc"
 
 #define WHERE_LOOP(yes_index, no_index)                                                       \
     for (intptr_t i = 0; i < n; i++) {                                                        \
@@ -32,11 +33,16 @@ WHERE(where4, uint32_t)
 WHERE(where8, uint64_t)
 WHERE(where16, SotSixteenBytes)
 
-#define DEFINE_CAST(name, from, to, From, To, READ)                                           \
-    TARGET static void JOIN(name, LEVEL)(void *in, void *out, intptr_t n, void *a, void *b) { \
-        for (intptr_t i = 0; i < n; i++) ((To *)out)[i] = (To)READ(((From *)in)[i]);          \
+/* A complex result has two `parts`. */
+#define DEFINE_CAST(name, from, to, From, To, parts, READ)                                    \
+    TARGET static void JOIN(name, LEVEL)(void *restrict in, void *restrict out, intptr_t n,   \
+                                         void *a, void *b) {                                  \
+        for (intptr_t i = 0; i < n; i++) {                                                    \
+            ((To *)out)[i * parts] = (To)READ(((From *)in)[i]);                               \
+            if (parts == 2) ((To *)out)[i * parts + 1] = 0;                                   \
+        }                                                                                     \
     }
-#define LIST_CAST(name, from, to, From, To, READ) {from, to, JOIN(name, LEVEL)},
+#define LIST_CAST(name, from, to, ...) {from, to, JOIN(name, LEVEL)},
 OWN_CASTS(DEFINE_CAST)
 static const SotOwnCast JOIN(casts, LEVEL)[] = {OWN_CASTS(LIST_CAST){0}};
 
@@ -47,6 +53,8 @@ static const SotLevel JOIN(level, LEVEL) = {
     {JOIN(where1, LEVEL), JOIN(where2, LEVEL), JOIN(where4, LEVEL), JOIN(where8, LEVEL),
      JOIN(where16, LEVEL)},
     JOIN(casts, LEVEL),
+    JOIN(easy_powers, LEVEL),
+    JOIN(easy_remainders, LEVEL),
 };
 
 #undef LEVEL

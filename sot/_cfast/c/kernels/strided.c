@@ -13,6 +13,7 @@ static inline __attribute__((always_inline)) void move_items(
     char *restrict dense, char *restrict at, Patch patch, intptr_t columns, size_t size,
     bool scatter) {
     for (intptr_t row = 0; row < patch.rows; row++, at += patch.row_stride)
+#pragma GCC unroll 4
         for (intptr_t column = 0; column < columns; column++, dense += size) {
             char *item = at + column * patch.column_stride;
             memcpy(scatter ? item : dense, scatter ? dense : item, size);
@@ -113,34 +114,63 @@ static void move_patch(char *dense, char *at, Patch patch, intptr_t itemsize, bo
     }
 }
 
-void sot_transfer(char *dense, char *base, int ndim, const intptr_t *shape,
-                  const intptr_t *strides, intptr_t itemsize, intptr_t start, intptr_t count,
-                  bool scatter) {
-    const int last = ndim - 1;
-    if (ndim == 1) {
-        move_patch(dense, base + start * strides[0], (Patch){1, 0, count, strides[0]}, itemsize,
-                   scatter);
-        return;
+/* Rows that wrap round after `before` of their columns. */
+static void gather_wrapped(char *dense, char *at, Patch patch, intptr_t before, intptr_t back,
+                           intptr_t itemsize) {
+    const Patch head = {1, 0, before, patch.column_stride};
+    const Patch tail = {1, 0, patch.columns - before, patch.column_stride};
+    for (; patch.rows--; at += patch.row_stride, dense += patch.columns * itemsize) {
+        move_patch(dense, at, head, itemsize, false);
+        move_patch(dense + before * itemsize, at + before * patch.column_stride - back, tail,
+                   itemsize, false);
     }
+}
+
+static inline __attribute__((always_inline)) void move_range(
+    char *dense, char *base, int ndim, const intptr_t *shape, const intptr_t *strides,
+    const SotWrap *wraps, intptr_t itemsize, intptr_t start, intptr_t count, bool scatter) {
+    const int last = ndim - 1;
     intptr_t index[SOT_MAX_DIMS];
     for (int axis = last; axis > 0; start /= shape[axis--]) index[axis] = start % shape[axis];
     index[0] = start;
-    while (count) {
+    for (;;) {
         char *at = base;
-        for (int axis = 0; axis < ndim; axis++) at += index[axis] * strides[axis];
-        Patch patch = {1, strides[last - 1], shape[last] - index[last], strides[last]};
+        for (int axis = 0; axis < ndim; axis++) {
+            at += index[axis] * strides[axis];
+            if (wraps && index[axis] >= wraps[axis].from) at -= wraps[axis].back;
+        }
+        Patch patch = {1, last ? strides[last - 1] : 0, shape[last] - index[last], strides[last]};
         if (patch.columns >= count) {
             patch.columns = count;
         } else if (index[last] == 0) {
-            patch.rows = shape[last - 1] - index[last - 1];
+            const intptr_t row = index[last - 1], wrap = wraps ? wraps[last - 1].from : 0;
+            patch.rows = (row < wrap && wrap < shape[last - 1] ? wrap : shape[last - 1]) - row;
             if (patch.rows * patch.columns > count) patch.rows = count / patch.columns;
         }
-        move_patch(dense, at, patch, itemsize, scatter);
+        const intptr_t before = wraps ? wraps[last].from - index[last] : 0;
+        if (0 < before && before < patch.columns)
+            gather_wrapped(dense, at, patch, before, wraps[last].back, itemsize);
+        else move_patch(dense, at, patch, itemsize, scatter);
         dense += patch.rows * patch.columns * itemsize;
-        count -= patch.rows * patch.columns;
+        if (!(count -= patch.rows * patch.columns)) return;
         index[last] = 0;
         index[last - 1] += patch.rows;
         for (int axis = last - 1; axis > 0 && index[axis] == shape[axis]; index[--axis]++)
             index[axis] = 0;
     }
+}
+
+void sot_transfer(char *dense, char *base, int ndim, const intptr_t *shape,
+                  const intptr_t *strides, intptr_t itemsize, intptr_t start, intptr_t count,
+                  bool scatter) {
+    if (ndim == 1)
+        move_patch(dense, base + start * strides[0], (Patch){1, 0, count, strides[0]}, itemsize,
+                   scatter);
+    else move_range(dense, base, ndim, shape, strides, NULL, itemsize, start, count, scatter);
+}
+
+void sot_gather_rolled(char *dense, char *base, int ndim, const intptr_t *shape,
+                       const intptr_t *strides, const SotWrap *wraps, intptr_t itemsize,
+                       intptr_t start, intptr_t count) {
+    move_range(dense, base, ndim, shape, strides, wraps, itemsize, start, count, false);
 }

@@ -11,6 +11,18 @@ void sot_transfer(char *dense, char *base, int ndim, const intptr_t *shape,
                   const intptr_t *strides, intptr_t itemsize, intptr_t start, intptr_t count,
                   bool scatter);
 
+/* From index `from` on, a rolled axis goes on `back` bytes earlier. */
+typedef struct {
+    intptr_t from, back;
+} SotWrap;
+
+#define SOT_NO_WRAP ((SotWrap){INTPTR_MAX, 0})
+
+/* The same gather, with a wrap for each axis. */
+void sot_gather_rolled(char *dense, char *base, int ndim, const intptr_t *shape,
+                       const intptr_t *strides, const SotWrap *wraps, intptr_t itemsize,
+                       intptr_t start, intptr_t count);
+
 /* Whether `sot_transpose` takes such items, and gains anything at such a size. */
 static inline bool sot_can_transpose(intptr_t rows, intptr_t columns, intptr_t itemsize) {
     return (itemsize == 4 || itemsize == 8) && rows >= 8 && columns >= 8;

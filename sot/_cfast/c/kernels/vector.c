@@ -7,31 +7,39 @@
 #define QUOTE_NOW(a) #a
 #define QUOTE(a) QUOTE_NOW(a)
 
-/* The commonest casts. NumPy's own, which have no wide versions, do the rest. */
+/* The casts between numbers. Each has the characters of the types that it serves. Those that C
+ * leaves undefined, as from a float to a wide unsigned int, are left to NumPy. */
 #define TRUTH(x) (int32_t)((x) != 0)
-#define FROM_SMALL_INT(X, name, from, From, READ)        \
-    X(name##_int64, from, 'l', From, long, READ)         \
-    X(name##_float, from, 'f', From, float, READ)        \
-    X(name##_double, from, 'd', From, double, READ)
-#define FROM_FLOAT(X, From, from)                        \
-    X(From##_uint8, from, 'B', From, uint8_t, (int32_t)) \
-    X(From##_int32, from, 'i', From, int, )              \
-    X(From##_int64, from, 'l', From, long, )
-#define OWN_CASTS(X)                                     \
-    FROM_SMALL_INT(X, bool, '?', uint8_t, TRUTH)         \
-    FROM_SMALL_INT(X, uint8, 'B', uint8_t, (int32_t))    \
-    FROM_SMALL_INT(X, int16, 'h', int16_t, (int32_t))    \
-    FROM_SMALL_INT(X, uint16, 'H', uint16_t, (int32_t))  \
-    FROM_SMALL_INT(X, int32, 'i', int, )                 \
-    FROM_FLOAT(X, float, 'f')                            \
-    FROM_FLOAT(X, double, 'd')                           \
-    X(int64_uint8, 'l', 'B', long, uint8_t, )            \
-    X(int64_int16, 'l', 'h', long, int16_t, )            \
-    X(int64_int32, 'l', 'i', long, int, )                \
-    X(int64_float, 'l', 'f', long, float, )              \
-    X(int64_double, 'l', 'd', long, double, )            \
-    X(float_double, 'f', 'd', float, double, )           \
-    X(double_float, 'd', 'f', double, float, )
+#define TO_INEXACT(X, name, from, From, READ)                          \
+    X(name##_bool, from, "?", From, uint8_t, 1, TRUTH)                 \
+    X(name##_float, from, "f", From, float, 1, READ)                   \
+    X(name##_double, from, "d", From, double, 1, READ)                 \
+    X(name##_cfloat, from, "F", From, float, 2, READ)                  \
+    X(name##_cdouble, from, "D", From, double, 2, READ)
+#define FROM_INT(X, name, from, From, READ)                            \
+    X(name##_8, from, "bB", From, uint8_t, 1, READ)                    \
+    X(name##_16, from, "hH", From, uint16_t, 1, READ)                  \
+    X(name##_32, from, "iI", From, uint32_t, 1, READ)                  \
+    X(name##_64, from, "lLqQ", From, uint64_t, 1, READ)                \
+    TO_INEXACT(X, name, from, From, READ)
+#define FROM_FLOAT(X, From, from)                                      \
+    X(From##_8, from, "bB", From, uint8_t, 1, (int32_t))               \
+    X(From##_16, from, "hH", From, uint16_t, 1, (int32_t))             \
+    X(From##_32, from, "i", From, int32_t, 1, )                        \
+    X(From##_64, from, "lq", From, int64_t, 1, )                       \
+    TO_INEXACT(X, From, from, From, )
+#define OWN_CASTS(X)                                                   \
+    FROM_INT(X, bool, "?", uint8_t, TRUTH)                             \
+    FROM_INT(X, int8, "b", int8_t, (int32_t))                          \
+    FROM_INT(X, uint8, "B", uint8_t, (int32_t))                        \
+    FROM_INT(X, int16, "h", int16_t, (int32_t))                        \
+    FROM_INT(X, uint16, "H", uint16_t, (int32_t))                      \
+    FROM_INT(X, int32, "i", int32_t, )                                 \
+    FROM_INT(X, uint32, "I", uint32_t, )                               \
+    FROM_INT(X, int64, "lq", int64_t, )                                \
+    FROM_INT(X, uint64, "LQ", uint64_t, )                              \
+    FROM_FLOAT(X, float, "f")                                          \
+    FROM_FLOAT(X, double, "d")
 
 #if defined(__x86_64__)
 #include <immintrin.h>

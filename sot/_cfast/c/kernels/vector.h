@@ -62,15 +62,21 @@ typedef struct {
 } SotFloatLoops;
 
 typedef struct {
-    char from, to; /* NumPy's type characters */
+    const char *from, *to; /* NumPy's type characters */
     SotCast cast;
 } SotOwnCast;
+
+/* See `bypasses.h`. It takes whole vectors, and `single` says that the results become floats. */
+typedef void (*SotEasyPart)(const double *in, double number, bool single, double *out,
+                            int64_t *is_easy, int count);
+#define SOT_DOUBT 32
 
 typedef struct {
     const char *name;
     const SotFloatLoops *float32, *float64;
     SotLoop where[5];        /* by log2 of the item size */
     const SotOwnCast *casts; /* ends with a zero entry */
+    SotEasyPart easy_powers, easy_remainders;
 } SotLevel;
 
 /* The levels that this CPU can run, lowest first; NULL past the last. */
