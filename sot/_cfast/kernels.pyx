@@ -4,6 +4,8 @@ cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.string cimport strchr
 
+from numpy import power, remainder
+
 
 cdef extern from "numpy/arrayobject.h":
     """
@@ -31,11 +33,7 @@ cdef extern from "c/kernels/bands.h" nogil:
     int sot_run_bands(const SotBands *bands, SotRun *run)
 
 cdef extern from "c/kernels/bypasses.h":
-    ctypedef struct SotBypass:
-        SotLoop loop
-        void *loop_data
-    bint sot_find_bypass(SotBypass *bypass, const char *name, char type, const SotLevel *level)
-    void sot_run_bypass()
+    void sot_bypass(SotLoop *loop, void **data, bint is_power, bint single, const SotLevel *level)
 
 cdef extern from "c/kernels/kernel.h":
     SotFold sot_find_fold(const char *name, char type)
@@ -137,6 +135,17 @@ cdef char first_type(cnp.ufunc ufunc, int index) except 0:
     return cnp.PyArray_DescrFromType(ufunc.types[index * ufunc.nargs]).type
 
 
+def inner_loop(cnp.ufunc ufunc, int index):
+    """The addresses of the fastest loop with the bits of this one of the ufunc, and of its data."""
+    if not has_loop(ufunc, index):
+        raise IndexError(f"{ufunc.__name__} has no loop {index}")
+    cdef SotLoop loop = <SotLoop>ufunc.functions[index]
+    cdef void *data = loop_data(ufunc, index)
+    if (ufunc is power or ufunc is remainder) and first_type(ufunc, index) in b"fd":
+        sot_bypass(&loop, &data, ufunc is power, first_type(ufunc, index) == b"f", level)
+    return <size_t>loop, <size_t>data
+
+
 cdef class Work:
     """What a plan can run without the GIL."""
 
@@ -227,12 +236,8 @@ cdef class Kernel(Work):
 
     def add_loop(self, cnp.ufunc ufunc, int index, lanes, int note, bint foreign):
         cdef SotOp *op = self.next_op(SOT_OP_LOOP, lanes, note)
-        cdef SotBypass bypass
-        op.loop = bypass.loop = <SotLoop>ufunc.functions[index]
-        op.loop_data = bypass.loop_data = loop_data(ufunc, index)
-        if not foreign and sot_find_bypass(&bypass, ufunc.name, first_type(ufunc, index), level):
-            op.loop, op.loop_data = <SotLoop>sot_run_bypass, self.allocate(1, sizeof(bypass))
-            (<SotBypass *>op.loop_data)[0] = bypass
+        loop, data = inner_loop(ufunc, index)
+        op.loop, op.loop_data = <SotLoop><size_t>loop, <void *><size_t>data
         self.c.one_thread = self.calls_foreign_code = self.calls_foreign_code or foreign
         self.owners.append(ufunc)
 

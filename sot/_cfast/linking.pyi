@@ -3,7 +3,6 @@ from typing import Any
 
 import numpy as np
 
-def inner_loop(ufunc: np.ufunc, index: int) -> tuple[int, int]: ...
 def dot_loop(dtype: np.dtype[Any]) -> int: ...
 
 class Library:

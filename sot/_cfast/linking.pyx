@@ -1,4 +1,4 @@
-"""The addresses of code that is not ours to link with: NumPy's inner loops, and native code."""
+"""The addresses of code that is not ours to link with: NumPy's dot products, and native code."""
 
 cimport numpy as cnp
 from posix.dlfcn cimport RTLD_LOCAL, RTLD_NOW, dlclose, dlerror, dlopen, dlsym
@@ -13,13 +13,6 @@ cdef extern from "numpy/arrayobject.h":
     void *dot_of(object dtype)
 
 cnp.import_array()
-
-
-def inner_loop(cnp.ufunc ufunc, int index):
-    """A loop of the ufunc, and the data that it is to be given."""
-    if ufunc.functions == NULL or not 0 <= index < ufunc.ntypes:
-        raise IndexError(f"{ufunc.__name__} has no loop {index}")
-    return <size_t>ufunc.functions[index], <size_t>(ufunc.data[index] if ufunc.data else NULL)
 
 
 def dot_loop(cnp.dtype dtype not None):

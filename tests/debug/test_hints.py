@@ -17,6 +17,11 @@ KINDS = [np.ones((2,) * rank, dtype) for rank in range(1, 7) for dtype in "fdl"]
 translate = sot.symbolic_translate
 
 
+def trained(step):
+    step(weights := sot.to_tensor(X, stop_gradient=False))
+    return weights.grad.numpy()
+
+
 def double(x):
     return x * 2
 
@@ -73,6 +78,10 @@ BREAKS = {
     "tensor-contents": (
         lambda: translate(lambda x: x.sum().tolist())(sot.to_tensor(X)),
         lambda: translate(lambda x: x.sum())(sot.to_tensor(X)).tolist(),
+    ),
+    "training-step": (
+        lambda: trained(lambda w: translate(lambda w: (w * w).sum().backward())(w)),
+        lambda: trained(lambda w: translate(lambda w: (w * w).sum())(w).backward()),
     ),
     "changing-constant": (
         lambda: each_of(lambda name: X * float(name.split()[1]), GAINS),

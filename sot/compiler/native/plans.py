@@ -42,7 +42,9 @@ class Kernels(Heat):
 
     def counted(self, work: Work, kernels: Sequence[Kernel], flows: Sequence[Dataflow]) -> Work:
         """What the plan is to run in place of `work`, which has these kernels."""
-        found = [pair for pair in zip(kernels, map(nest_of, flows), strict=True) if _gains(pair[1])]
+        pairs = zip(kernels, flows, strict=True)
+        nests = [(kernel, nest_of(flow)) for kernel, flow in pairs if not flow.gathers]
+        found = [pair for pair in nests if _gains(pair[1])]
         self.members += found
         return Counted(work, [kernel for kernel, _ in found], self) if found else work
 

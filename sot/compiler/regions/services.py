@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
-from ..._cfast.linking import inner_loop
+from ..._cfast.kernels import inner_loop
 from ..._cfast.machine import Service
 from ..._cfast.recipes import Recipe
 from ...graph.arrays import Array, Buffer, DType

@@ -8,6 +8,14 @@
 #define HIGHEST_POWER 12
 #define TRIAL_CHUNKS 8 /* enough for the vector `pow` to misround dozens of values */
 
+typedef struct {
+    SotLoop loop; /* NumPy's */
+    void *loop_data;
+    SotEasyPart easy_part;
+    bool is_power, single;
+    bool only_negatives;
+} SotBypass;
+
 static void call_numpy(const SotBypass *bypass, void *in, void *number, void *out, intptr_t count) {
     const intptr_t size = bypass->single ? sizeof(float) : sizeof(double);
     bypass->loop((char *[]){in, number, out}, &count, (intptr_t[]){size, 0, size}, bypass->loop_data);
@@ -43,7 +51,7 @@ typedef int64_t __attribute__((may_alias)) DoubleBits;
 DEFINE_CHUNK(float, FloatBits)
 DEFINE_CHUNK(double, DoubleBits)
 
-void sot_run_bypass(char **args, const intptr_t *count, const intptr_t *steps, void *data) {
+static void run_bypass(char **args, const intptr_t *count, const intptr_t *steps, void *data) {
     const SotBypass *bypass = data;
     const intptr_t size = bypass->single ? sizeof(float) : sizeof(double);
     const double number = bypass->single ? *(float *)args[1] : *(double *)args[1];
@@ -77,18 +85,16 @@ void sot_run_bypass(char **args, const intptr_t *count, const intptr_t *steps, v
 DEFINE_TRIAL(float)
 DEFINE_TRIAL(double)
 
-bool sot_find_bypass(SotBypass *bypass, const char *name, char type, const SotLevel *level) {
-    static enum { UNTRIED, NO_SIGN, NEGATIVES, BOTH_SIGNS } trusted[2];
-    bypass->is_power = !strcmp(name, "power");
-    bypass->single = type == 'f';
-    bypass->only_negatives = false;
-    bypass->easy_part = bypass->is_power ? level->easy_powers : level->easy_remainders;
-    if (type != 'f' && type != 'd') return false;
-    if (!bypass->is_power) return !strcmp(name, "remainder");
-    bool (*agrees)(const SotBypass *, int) = bypass->single ? agrees_on_float : agrees_on_double;
-    if (trusted[bypass->single] == UNTRIED)
-        trusted[bypass->single] =
-            !agrees(bypass, -1) ? NO_SIGN : agrees(bypass, 1) ? BOTH_SIGNS : NEGATIVES;
-    bypass->only_negatives = trusted[bypass->single] == NEGATIVES;
-    return trusted[bypass->single] != NO_SIGN;
+void sot_bypass(SotLoop *loop, void **loop_data, bool is_power, bool single, const SotLevel *level) {
+    static SotBypass bypasses[2][2];
+    static bool is_exact[2][2];
+    SotBypass *bypass = &bypasses[is_power][single];
+    bypass->easy_part = is_power ? level->easy_powers : level->easy_remainders;
+    if (!bypass->loop) {
+        bool (*agrees)(const SotBypass *, int) = single ? agrees_on_float : agrees_on_double;
+        *bypass = (SotBypass){*loop, *loop_data, bypass->easy_part, is_power, single};
+        is_exact[is_power][single] = !is_power || agrees(bypass, -1);
+        bypass->only_negatives = is_power && !agrees(bypass, 1);
+    }
+    if (is_exact[is_power][single]) *loop = run_bypass, *loop_data = bypass;
 }

@@ -9,17 +9,8 @@
 
 #include "vector.h"
 
-typedef struct {
-    SotLoop loop; /* NumPy's */
-    void *loop_data;
-    SotEasyPart easy_part;
-    bool is_power, single;
-    bool only_negatives;
-} SotBypass;
-
-/* For a ufunc's name and NumPy's type character. If it has a bypass, this fills in the rest of one
- * whose loop is set, which is then the data for `sot_run_bypass`. It needs the GIL. */
-bool sot_find_bypass(SotBypass *bypass, const char *name, char type, const SotLevel *level);
-void sot_run_bypass(char **args, const intptr_t *count, const intptr_t *steps, void *bypass);
+/* Put the bypass, if there is one, in place of NumPy's loop of `power`, or else of `remainder`, for
+ * floats or doubles. It needs the GIL. */
+void sot_bypass(SotLoop *loop, void **loop_data, bool is_power, bool single, const SotLevel *level);
 
 #endif
