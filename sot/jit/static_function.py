@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import sys
 import types
 import weakref
 from collections.abc import Callable
@@ -126,9 +127,9 @@ class StaticFunction:
         return twin
 
     def __reduce__(self) -> Any:
-        if self._instance is None and _find(self.__module__, self.__qualname__) is self:
-            return self.__qualname__
         owner = _find(self.__module__, self.__qualname__)
+        if self._instance is None and owner is self:
+            return self.__qualname__
         is_shadowed = isinstance(owner, StaticFunction) and owner._function is self._function
         details = self._input_spec, self._strategy, self.class_instance, self._is_rolled_back
         return _unpickle, (type(self), owner if is_shadowed else self._function, *details)
@@ -145,8 +146,6 @@ def _can_hold_wrappers(instance: Any) -> bool:
 
 
 def _find(module: str, name: str) -> Any:
-    import sys
-
     return functools.reduce(
         lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module)
     )

@@ -13,7 +13,7 @@ from ..graph.arrays import Array
 from ..graph.symbolic import SymInt
 from ..ops.tensor import writes
 from ..tensor.core import Size, Tensor
-from ..tensor.functions.protocols import _Size
+from ..tensor.functions.properties import ElementCount
 from ..tensor.state import state
 from .steps import Value
 
@@ -71,7 +71,7 @@ class Placeholder(Tensor):
     def size(self) -> Any:
         shape = self.shape
         size = math.prod(shape)
-        size = _Size(size) if isinstance(size, int) else size
+        size = ElementCount(size) if isinstance(size, int) else size
         size.shape = shape
         return size
 

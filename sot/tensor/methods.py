@@ -12,6 +12,7 @@ from .functions import (  # noqa: F401
     joining,
     matrices,
     products,
+    properties,
     protocols,
     reductions,
     sampling,

@@ -1,12 +1,9 @@
-"""Checks that a function is one program, which does on every call what eager code does."""
+"""Checks that a function does what eager code does, and in AST mode that it is one program."""
 
 import sot
+from sot.jit.dy2static.program_translator import ASTStaticFunction
 from sot.program.steps import If, While, walk
 from sot.testing import assert_same_as_plain
-
-
-def full_graph(function, **options):
-    return sot.jit.to_static(function, full_graph=True, **options)
 
 
 def vector(*values):
@@ -29,9 +26,23 @@ def regions(converted):
     return {type(step).__name__.lower() for step in steps if isinstance(step, If | While)}
 
 
-def one_program(function, calls=None, **options):
-    converted = full_graph(function, **options)
+def has_traced(converted, count):
+    """Only AST mode counts."""
+    return not is_ast(converted) or converted.get_traced_count() == count
+
+
+def one_program(function, calls=None, *, has=None, only=None, **options):
+    """`has` names a kind of region that the program must have, and `only` all that it has."""
+    converted = sot.jit.to_static(function, **options)
     for args in calls or [(x,) for x in vectors()]:
         assert_same_as_plain(converted, *args)
-    assert converted.get_traced_count() == 1
+    assert sot.stats()["graph_runs"]
+    if is_ast(function := getattr(converted, "forward", converted)):
+        assert function.get_traced_count() == 1
+        assert only is None or only == regions(function)
+        assert has is None or has in regions(function)
     return converted
+
+
+def is_ast(converted):
+    return isinstance(converted, ASTStaticFunction)

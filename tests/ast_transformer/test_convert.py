@@ -8,9 +8,13 @@ import pytest
 
 import sot
 from sot import nn
+from sot.jit import to_static
 from sot.jit.dy2static.utils import Dygraph2StaticException
+from sot.testing import test_ast_only
 
-from .support import full_graph, one_program, regions, vector, vectors
+from .support import one_program, vector, vectors
+
+pytestmark = pytest.mark.usefixtures("sot_mode")
 
 calls = 0
 
@@ -87,7 +91,7 @@ CALLEES = {
     "comprehension": lambda x: sot.stack([flipped(x * k) for k in (1, -1)]),
     "map": lambda x: functools.reduce(lambda a, b: flipped(a + b), map(flipped, [x, -x])),
     "translated": sot.symbolic_translate(flipped),
-    "ast mode": full_graph(flipped),
+    "ast mode": to_static(flipped),
     "sot mode": sot.jit.to_static(flipped, full_graph=False),
 }
 
@@ -95,14 +99,14 @@ CALLEES = {
 @pytest.mark.parametrize("name", CALLEES)
 def test_callees_are_converted(name):
     callee = CALLEES[name]
-    assert regions(one_program(lambda x: callee(x) + x)) == {"if"}
-    assert regions(one_program(callee)) == {"if"}
+    one_program(lambda x: callee(x) + x, only={"if"})
+    one_program(callee, only={"if"})
 
 
 def test_super_private_names_sublayers_and_hooks():
     model = nn.Sequential(Derived(), nn.ReLU(), Derived())
     model[0].register_forward_post_hook(lambda layer, inputs, output: flipped(output))
-    full_graph(model)
+    to_static(model)
     for x in vectors():
         sot.testing.assert_same_as_plain(model, x)
 
@@ -123,20 +127,21 @@ def test_closures_and_nonlocal():
         last = y
         return y
 
-    converted = full_graph(function)
+    converted = to_static(function)
     assert converted(vector(1)).item() == last.item() == 2
     assert converted(vector(-1)).item() == last.item() == -1
     scale = 5.0
     assert converted(vector(1)).item() == last.item() == 5
 
 
+@test_ast_only
 def test_a_global_is_counted_while_tracing():
     def function(x):
         global calls
         calls += 1
         return flipped(x)
 
-    converted, before = full_graph(function), calls
+    converted, before = to_static(function), calls
     for x in vectors():
         converted(x)
     assert calls == before + 1
@@ -179,10 +184,11 @@ def test_a_closure_that_escapes_is_plain_python():
 
         return later(x), later
 
-    _, later = full_graph(function)(vector(1))
+    _, later = to_static(function)(vector(1))
     assert [later(vector(3)).item(), later(vector(-3)).item()] == [6, -3]
 
 
+@test_ast_only
 def test_not_to_static_is_called_as_it_is():
     @sot.jit.not_to_static
     def straight(x):
@@ -194,4 +200,4 @@ def test_not_to_static_is_called_as_it_is():
 
     one_program(lambda x: straight(x))
     with pytest.raises(Dygraph2StaticException, match=r"return x if x\.sum"):
-        full_graph(lambda x: branching(x))(vector(1))
+        to_static(lambda x: branching(x))(vector(1))

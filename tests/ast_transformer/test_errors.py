@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 import sot
+from sot.jit import to_static
 from sot.jit.dy2static.utils import Dygraph2StaticException
+from sot.testing import test_ast_only
 
-from .support import full_graph, vector
+from .support import vector
+
+pytestmark = pytest.mark.usefixtures("sot_mode")
 
 CASES = {}
 
@@ -188,9 +192,10 @@ def hook_over_a_traced_value(x):
 
 
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
+@test_ast_only
 def test_the_error_shows_the_line_and_what_to_do(function):
     with pytest.raises(Dygraph2StaticException, match=CASES[function]) as raised:
-        full_graph(function)(vector(1, 2))
+        to_static(function)(vector(1, 2))
     lines, first = inspect.getsourcelines(function)
     for number, line in enumerate(lines, first):
         if line.endswith("# here\n"):
@@ -212,7 +217,7 @@ def test_an_error_of_shapes_keeps_its_type():
         return x
 
     with pytest.raises(ValueError, match="reshape") as raised:
-        full_graph(function)(vector(1, 2))
+        to_static(function)(vector(1, 2))
     assert innermost_own_line(raised.value) == "x = x.reshape([5])"
 
 
@@ -223,7 +228,7 @@ def test_an_error_at_run_time_has_the_users_line():
             x = x + x[i]
         return x
 
-    converted = full_graph(function)
+    converted = to_static(function)
     converted(vector(1, 2), sot.to_tensor(2))
     with pytest.raises(IndexError) as raised:
         converted(vector(1, 2), sot.to_tensor(3))

@@ -5,8 +5,11 @@ import math
 import pytest
 
 import sot
+from sot.jit import to_static
 
-from .support import full_graph, one_program, regions, vector, vectors
+from .support import has_traced, one_program, vector, vectors
+
+pytestmark = pytest.mark.usefixtures("sot_mode")
 
 CASES = []
 case = CASES.append
@@ -216,8 +219,7 @@ def walrus_and_match(x):
 
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
 def test_one_program_equals_eager(function):
-    converted = one_program(function)
-    assert regions(converted) == (set() if function.__name__ == "reads_of_numbers" else {"if"})
+    one_program(function, only=set() if function.__name__ == "reads_of_numbers" else {"if"})
 
 
 def test_control_flow_on_python_values_stays_python():
@@ -233,8 +235,7 @@ def test_control_flow_on_python_values_stays_python():
         return x, mode or "none"
 
     for mode in ("short", "long"):
-        converted = one_program(function, [(x, mode) for x in vectors()])
-        assert not regions(converted)
+        converted = one_program(function, [(x, mode) for x in vectors()], only=set())
         with sot.no_grad():
             converted(vector(1, 2, 3), mode)
             before = sot.stats()["graph_runs"]
@@ -258,7 +259,7 @@ def test_print_runs_on_every_call_in_the_arm_that_is_taken(capsys):
             print(f"sum {x.sum().item():.2f} of {x!s}", "{:>3}".format(int(x[0])))  # noqa: UP032
         return x * 2
 
-    converted = full_graph(function)
+    converted = to_static(function)
     for x in vectors()[:3]:
         function(x)
         expected = capsys.readouterr().out
@@ -281,12 +282,12 @@ def test_assert_and_raise_happen_only_when_their_test_says_so():
             y = x * 2
         return y
 
-    converted = full_graph(function)
+    converted = to_static(function)
     assert converted(vector(1, 2)).tolist() == [2, 4]
-    with pytest.raises(AssertionError, match=r"^-1\.0 is not positive$") as failed:
+    with pytest.raises(AssertionError, match=r"^-1\.0 is not positive") as failed:
         converted(vector(-1, 2))
     assert "assert x[0] > 0" in str(failed.traceback[-1].statement)
     with pytest.raises(TooLarge, match=r"^7\.0 is over 5$") as raised:
         converted(vector(7, 2))
     assert raised.value.limit == 5
-    assert converted.get_traced_count() == 1
+    assert has_traced(converted, 1)

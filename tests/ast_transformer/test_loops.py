@@ -3,8 +3,12 @@ import itertools
 import pytest
 
 import sot
+from sot.jit import to_static
+from sot.testing import test_ast_only
 
-from .support import counts, full_graph, one_program, regions, vectors
+from .support import counts, one_program, vectors
+
+pytestmark = pytest.mark.usefixtures("sot_mode")
 
 CASES = []
 case = CASES.append
@@ -226,7 +230,7 @@ def calls():
 
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
 def test_one_program_equals_eager(function):
-    assert "while" in regions(one_program(function, calls()))
+    one_program(function, calls(), has="while")
 
 
 def test_a_short_python_loop_with_a_tensor_break_is_unrolled():
@@ -240,7 +244,7 @@ def test_a_short_python_loop_with_a_tensor_break_is_unrolled():
             x = x + len(name)
         return x
 
-    assert regions(one_program(function)) == {"if"}
+    one_program(function, only={"if"})
 
 
 @pytest.mark.parametrize(("rows", "expected"), [(4, set()), (200, {"while"})])
@@ -253,7 +257,7 @@ def test_only_many_rows_make_a_region(rows, expected):
 
     x = sot.rand([rows, 2])
     x.stop_gradient = False
-    assert regions(one_program(function, [(x,)])) == expected
+    one_program(function, [(x,)], only=expected)
 
 
 def test_a_variable_that_no_turn_bound_is_unbound():
@@ -262,12 +266,13 @@ def test_a_variable_that_no_turn_bound_is_unbound():
             y = x * i
         return y
 
-    converted, x = full_graph(function), vectors()[0]
+    converted, x = to_static(function), vectors()[0]
     assert converted(x, sot.to_tensor(3)).tolist() == [2, 4, 6]
     with pytest.raises(UnboundLocalError):
         converted(x, sot.to_tensor(0))
 
 
+@test_ast_only
 def test_python_side_effects_of_a_body_happen_once():
     log = []
 
@@ -277,7 +282,7 @@ def test_python_side_effects_of_a_body_happen_once():
             x = x * 2
         return x
 
-    converted = full_graph(function)
+    converted = to_static(function)
     for x, n in calls():
         converted(x, n)
     assert log == ["turn"]

@@ -8,8 +8,12 @@ import zipimport
 import pytest
 
 import sot
+from sot.jit import to_static
+from sot.testing import test_ast_only
 
-from .support import full_graph, one_program, vector
+from .support import one_program, vector
+
+pytestmark = pytest.mark.usefixtures("sot_mode")
 
 PLAIN = "def f(x):\n    if x.sum() > 0:\n        return x * 2\n    return x - 1\n"
 NESTED = '''
@@ -79,11 +83,12 @@ def test_a_notebook_cell(monkeypatch):
 
 
 @pytest.mark.parametrize("edited", [PLAIN.replace("2", "3"), PLAIN.replace("-", "+"), "def f(:"])
+@test_ast_only
 def test_an_edit_since_the_import_is_detected(edited, tmp_path):
     module = load(tmp_path / "model.py", PLAIN.encode())
     (tmp_path / "model.py").write_text(edited)
     with pytest.raises(OSError, match=r"model\.py, line 1\) has changed since it was imported"):
-        full_graph(module.f)(vector(1))
+        to_static(module.f)(vector(1))
 
 
 def test_an_edit_elsewhere_does_no_harm(tmp_path):
@@ -93,19 +98,20 @@ def test_an_edit_elsewhere_does_no_harm(tmp_path):
 
 
 def test_a_reloaded_module_is_read_again(tmp_path):
-    assert full_graph(load(tmp_path / "model.py", PLAIN.encode()).f)(vector(1)).item() == 2
+    assert to_static(load(tmp_path / "model.py", PLAIN.encode()).f)(vector(1)).item() == 2
     reloaded = load(tmp_path / "model.py", PLAIN.replace("2", "30").encode())
-    assert full_graph(reloaded.f)(vector(1)).item() == 30
+    assert to_static(reloaded.f)(vector(1)).item() == 30
 
 
+@test_ast_only
 def test_without_source():
     exec(PLAIN + "def straight(x):\n    return x + 1\n", namespace := {})
     with pytest.raises(OSError, match=r"could not get the source code of f .*full_graph=False"):
-        full_graph(namespace["f"])(vector(1))
+        to_static(namespace["f"])(vector(1))
 
     one_program(lambda x: namespace["straight"](x))
     with pytest.raises(sot.jit.dy2static.utils.Dygraph2StaticException, match="source code of f"):
-        full_graph(lambda x: namespace["f"](x))(vector(1))
+        to_static(lambda x: namespace["f"](x))(vector(1))
 
 
 def test_a_traceback_has_the_users_frames_and_lines(tmp_path):
@@ -113,7 +119,7 @@ def test_a_traceback_has_the_users_frames_and_lines(tmp_path):
     text += "            x = x + {}['missing']\n    return x\ndef f(x):\n    return g(x)\n"
     module = load(tmp_path / "model.py", text.encode())
     with pytest.raises(KeyError) as raised:
-        full_graph(module.f)(vector(1, 2))
+        to_static(module.f)(vector(1, 2))
     frames = traceback.extract_tb(raised.tb)[-2:]
     assert [(frame.filename, frame.name, frame.lineno) for frame in frames] == [
         (module.__file__, "f", 7),

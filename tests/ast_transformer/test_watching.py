@@ -11,8 +11,12 @@ import pytest
 
 import sot
 from sot import nn
+from sot.jit import to_static
+from sot.testing import test_ast_only
 
-from .support import full_graph, vector
+from .support import has_traced, vector
+
+pytestmark = pytest.mark.usefixtures("sot_mode")
 
 SETTINGS = types.SimpleNamespace(scale=2.0)
 model = None
@@ -65,42 +69,43 @@ CHANGES = {
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_change_is_followed(name, monkeypatch):
     change, traces = CHANGES[name]
-    layer, x = full_graph(Model()), sot.rand([8, 2])
+    layer, x = to_static(Model()), sot.rand([8, 2])
     assert agrees(layer, x)
     change(layer, monkeypatch)
     assert agrees(layer, x) and agrees(layer, x)
-    assert layer.forward.get_traced_count() == traces
+    assert has_traced(layer.forward, traces)
 
 
 def test_each_kind_of_argument_has_a_program():
-    converted = full_graph(lambda x, *rest, **named: x * 2)
+    converted = to_static(lambda x, *rest, **named: x * 2)
     x = vector(1, 2)
     kinds = [(x,), (vector(1),), (x.detach(),), (x.astype("float64"),), (x, 1), (x, 1.0), (x, True)]
     kinds += [(x, [x]), (x, (x,)), (x, {Mode.UP: x}), (x, Mode.UP), (x, Mode.DOWN), (x, np.nan)]
     for args in kinds * 2:
         converted(*args)
     converted(x, flag=1)
-    assert converted.get_traced_count() == len(kinds) + 1
+    assert has_traced(converted, len(kinds) + 1)
 
 
 def test_new_records_and_closures_share_a_program():
-    converted = full_graph(lambda batch, activate: activate(batch.x) * batch.scale)
+    converted = to_static(lambda batch, activate: activate(batch.x) * batch.scale)
 
     def adding(y):
         return lambda x: x + y
 
     for value in (1, 2, 3):
         assert converted(Batch(vector(value), 2.0), adding(vector(value))).item() == value * 4
-    assert converted.get_traced_count() == 1
+    assert has_traced(converted, 1)
 
 
 def test_the_same_tensor_twice_and_then_two():
-    converted, x = full_graph(lambda a, b: a - b), vector(5)
+    converted, x = to_static(lambda a, b: a - b), vector(5)
     assert [converted(x, x).item(), converted(x, vector(1)).item()] == [0, 4]
 
 
+@test_ast_only
 def test_arrays_become_tensors():
-    converted = full_graph(lambda x: x * 2 if x.sum() > 0 else x)
+    converted = to_static(lambda x: x * 2 if x.sum() > 0 else x)
     for value, expected in ((1.0, 2.0), (-3.0, -3.0)):
         result = converted(np.array([value]))
         assert (type(result), result.item()) == (sot.Tensor, expected)
@@ -120,12 +125,12 @@ def test_tensors_that_are_stored_outside_are_stored_on_every_call():
             self.seen.append(x * 2)
             return self.total, self
 
-    layer = full_graph(Stateful())
+    layer = to_static(Stateful())
     totals = [layer(sot.to_tensor(value))[0].item() for value in (1.0, 2.0, 3.0, 4.0)]
     assert totals == [100, 102, 105, 109] and layer.total.item() == 109
     assert [each.item() for each in layer.seen] == [200, 4, 6, 8]
     assert layer(sot.to_tensor(0.0))[1] is layer
-    assert layer.forward.get_traced_count() == 2
+    assert has_traced(layer.forward, 2)
 
 
 @pytest.mark.parametrize("route", ["argument", "global", "closure", "wrapper"])
@@ -134,10 +139,10 @@ def test_a_program_keeps_no_layer_alive(route):
     model = local = Model()
     references = weakref.ref(model), weakref.ref(model.linear.weight)
     converted = {
-        "argument": full_graph(lambda x, layer: layer(x)),
-        "global": full_graph(lambda x, _: model(x)),
-        "closure": full_graph(lambda x, _: local(x) if x.sum() > 0 else x),
-        "wrapper": full_graph(local.forward),
+        "argument": to_static(lambda x, layer: layer(x)),
+        "global": to_static(lambda x, _: model(x)),
+        "closure": to_static(lambda x, _: local(x) if x.sum() > 0 else x),
+        "wrapper": to_static(local.forward),
     }[route]
     gc.disable()
     try:

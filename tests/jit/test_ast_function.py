@@ -3,12 +3,16 @@ import pytest
 
 import sot
 from sot import nn
+from sot.jit import to_static
 from sot.jit.ast_function import trace_for_specs
 from sot.program.runner import Runner
 from sot.static import InputSpec
-from sot.testing import assert_same_as_plain
+from sot.testing import assert_same_as_plain, test_ast_only
+from tests.ast_transformer.support import has_traced
 
-from ..ast_transformer.support import full_graph, regions, vector
+from ..ast_transformer.support import regions, vector
+
+pytestmark = pytest.mark.usefixtures("sot_mode")
 
 
 def batch(*shape):
@@ -56,17 +60,17 @@ FREE_SIZES = {
 
 @pytest.mark.parametrize("name", FREE_SIZES)
 def test_one_program_serves_every_size(name):
-    converted = full_graph(FREE_SIZES[name], input_spec=[InputSpec([None, 3])])
+    converted = to_static(FREE_SIZES[name], input_spec=[InputSpec([None, 3])])
     for rows in (1, 5, 2, 7):
         assert_same_as_plain(converted, batch(rows, 3))
-    assert converted.get_traced_count() == 1
+    assert has_traced(converted, 1)
 
 
 def test_a_program_without_control_flow_is_one_block():
     def function(x):
         return sot.tril(x @ x.T).sum(axis=0) * sot.arange(x.shape[0]).astype(x.dtype) / len(x)
 
-    converted = full_graph(function, input_spec=[InputSpec([None, 3])])
+    converted = to_static(function, input_spec=[InputSpec([None, 3])])
     for rows in (2, 3, 4):
         converted(sot.ones([rows, 3]))
     assert sot.stats()["graph_runs"] == 3
@@ -78,19 +82,19 @@ def test_a_program_without_control_flow_is_one_block():
     ids=["gru", "encoder"],
 )
 def test_the_librarys_layers_take_any_batch_and_length(make):
-    layer = full_graph(make(), input_spec=[InputSpec([None, None, 4])])
+    layer = to_static(make(), input_spec=[InputSpec([None, None, 4])])
     with sot.no_grad():
         for x in (batch(2, 3, 4), batch(1, 2, 4)):
             assert_same_as_plain(layer, x)
             layer(x)
-    assert layer.forward.get_traced_count() == 1
+    assert has_traced(layer.forward, 1)
 
 
 def test_a_size_that_changes_a_rank_gets_another_program():
-    converted = full_graph(lambda x: x.squeeze().sum(axis=0), input_spec=[InputSpec([None, 3])])
+    converted = to_static(lambda x: x.squeeze().sum(axis=0), input_spec=[InputSpec([None, 3])])
     for rows in (2, 1, 3, 1):
         assert_same_as_plain(converted, batch(rows, 3))
-    assert converted.get_traced_count() == 2
+    assert has_traced(converted, 2)
 
 
 def test_a_pylayer_keeps_its_own_backward():
@@ -104,11 +108,12 @@ def test_a_pylayer_keeps_its_own_backward():
         def backward(ctx, first, second):
             return first * ctx.saved_tensor()[0] * 7 - second
 
-    converted = full_graph(lambda x: sum(Odd.apply(x * 2, 3)) if x.sum() > 0 else x)
+    converted = to_static(lambda x: sum(Odd.apply(x * 2, 3)) if x.sum() > 0 else x)
     for x in (vector(1, 2), vector(-1, -2)):
         assert_same_as_plain(converted, x)
 
 
+@test_ast_only
 def test_specs_follow_lists_dicts_and_keywords():
     def function(pair, scale, extra):
         total = sot.zeros([3])
@@ -117,21 +122,22 @@ def test_specs_follow_lists_dicts_and_keywords():
         return total + pair[1].sum() + extra["bias"].sum()
 
     specs = [[InputSpec([None, 3]), InputSpec([None])], 2, {"bias": InputSpec([None])}]
-    converted = full_graph(function, input_spec=specs)
+    converted = to_static(function, input_spec=specs)
     for n in (1, 4, 2):
         assert_same_as_plain(converted, [batch(n, 3), batch(5 - n)], 2, extra={"bias": batch(n)})
     assert (converted.get_traced_count(), regions(converted)) == (1, {"while"})
 
 
 def test_an_input_unlike_its_spec_gets_another_program():
-    converted = full_graph(lambda x: x.sum(axis=-1), input_spec=[InputSpec([None, 3])])
+    converted = to_static(lambda x: x.sum(axis=-1), input_spec=[InputSpec([None, 3])])
     for shape in ((2, 3), (2, 4), (5, 4), (3,)):
         assert_same_as_plain(converted, batch(*shape))
-    assert converted.get_traced_count() == 3
+    assert has_traced(converted, 3)
 
 
+@test_ast_only
 def test_code_and_concrete_program():
-    layer = full_graph(Gate(), input_spec=[InputSpec([None, 3], name="features")])
+    layer = to_static(Gate(), input_spec=[InputSpec([None, 3], name="features")])
     assert "def forward(self, x)" in layer.forward.code and "_sot.choose" in layer.forward.code
     program = layer.forward.concrete_program
     assert program.inputs == [InputSpec([None, 3], name="features")]
@@ -143,9 +149,10 @@ def test_code_and_concrete_program():
     assert layer.forward.get_traced_count() == 1
 
     with pytest.raises(ValueError, match="no program yet"):
-        full_graph(Gate()).forward.concrete_program  # noqa: B018
+        to_static(Gate()).forward.concrete_program  # noqa: B018
 
 
+@test_ast_only
 def test_the_program_for_specs_runs_by_itself():
     layer, x = Gate(), batch(4, 3)
     call = trace_for_specs(layer, [InputSpec([None, 3])])
@@ -154,18 +161,17 @@ def test_the_program_for_specs_runs_by_itself():
     assert result.tolist() == layer(x).tolist()
 
 
-@pytest.mark.parametrize("outer", [True, False], ids=["ast", "sot"])
 @pytest.mark.parametrize("inner", [True, False], ids=["around ast", "around sot"])
-def test_either_mode_nests_in_either(outer, inner):
-    layer = sot.jit.to_static(Gate(sot.jit.to_static(Gate(), full_graph=inner)), full_graph=outer)
+def test_either_mode_nests_in_either(sot_mode, inner):
+    layer = sot.jit.to_static(Gate(sot.jit.to_static(Gate(), full_graph=inner)))
     for _ in range(4):
         assert_same_as_plain(layer, batch(2, 3))
         layer(batch(2, 3))
     if inner:
-        assert layer.inner.forward.get_traced_count() == (0 if outer else 1)
+        assert layer.inner.forward.get_traced_count() == (sot_mode == "sot")
 
 
 def test_the_flag_that_disables_sot():
-    converted = full_graph(lambda x: x.numpy())
+    converted = to_static(lambda x: x.numpy())
     sot.set_flags({"FLAGS_sot_disable": True})
     assert converted(vector(1)).tolist() == [1]

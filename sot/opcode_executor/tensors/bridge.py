@@ -16,7 +16,7 @@ from ...ops.tensor.layout import own_copy
 from ...tensor.autograd import modes
 from ...tensor.core import Size, Tensor
 from ...tensor.dtypes import BY_NUMPY, Permanent
-from ...tensor.functions import conversion, creation, indexing, protocols
+from ...tensor.functions import conversion, creation, indexing, properties
 from ...tensor.operators import OPERATORS
 from ...tensor.state import state, switched_to
 from ...tensor.tracing.ending import Ending
@@ -158,8 +158,8 @@ def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Val
         args = [_from_numpy(bridge, t.resolve(args[0])), *args[1:]]
     elif real is conversion.numpy and len(args) == 1 and not kwargs:
         return _to_numpy(bridge, args[0])
-    elif real is protocols.size and _is_loading_a_method(t):
-        return Method(t.guards.constant(protocols.size_along), args[0])
+    elif real is properties.size and _is_loading_a_method(t):
+        return Method(t.guards.constant(properties.size_along), args[0])
     elif real is vars(Tensor)["inplace_version"].fget:
         real = vars(Traced)["inplace_version"].fget
     elif real in _TAKING_ARRAYS:
