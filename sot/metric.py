@@ -12,7 +12,7 @@ from .tensor.core import Tensor
 from .tensor.functions.arguments import require
 from .tensor.functions.creation import assign
 
-__all__ = ["Accuracy", "Metric", "accuracy"]
+__all__ = ["Accuracy", "Metric", "Precision", "Recall", "accuracy"]
 __dir__ = __all__.copy
 
 
@@ -79,3 +79,36 @@ class Accuracy(Metric):
 
     def name(self) -> list[str]:
         return [self._name] if max(self.topk) == 1 else [f"{self._name}_top{k}" for k in self.topk]
+
+
+class Precision(Metric):
+    """Of two classes: the share of the predicted positives that are right."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self._name = name or type(self).__name__.lower()
+        self.reset()
+
+    def reset(self) -> None:
+        self._right = self._seen = 0
+
+    def _among(self, predicted: Any, actual: Any) -> Any:
+        return predicted
+
+    def update(self, preds: Any, labels: Any) -> None:
+        """`preds` are the probabilities of class 1."""
+        predicted, actual = np.asarray(preds).ravel() >= 0.5, np.asarray(labels).ravel() == 1
+        self._right += int((predicted & actual).sum())
+        self._seen += int(self._among(predicted, actual).sum())
+
+    def accumulate(self) -> float:
+        return self._right / max(self._seen, 1)
+
+    def name(self) -> str:
+        return self._name
+
+
+class Recall(Precision):
+    """Of two classes: the share of the positives that are found."""
+
+    def _among(self, predicted: Any, actual: Any) -> Any:
+        return actual

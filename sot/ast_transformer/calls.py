@@ -93,13 +93,13 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
 def parameter_names(function: Any) -> Sequence[str]:
     """Of the positional parameters that the caller gives."""
     # Not from `inspect.signature`, which from Python 3.14 evaluates the annotations.
-    target = function.forward if isinstance(function, Layer) else function
+    target: Any = function.forward if isinstance(function, Layer) else function
     target, skipped = getattr(target, "dygraph_function", target), 0
     while isinstance(target, functools.partial | types.MethodType):
         if isinstance(target, types.MethodType):
-            target, skipped = target.__func__, skipped + 1
+            skipped, target = skipped + 1, target.__func__
         else:
-            target, skipped = target.func, skipped + len(target.args)
+            skipped, target = skipped + len(target.args), target.func
     code = getattr(inspect.unwrap(target), "__code__", None)
     return code.co_varnames[skipped : code.co_argcount] if code else ()
 

@@ -1,6 +1,6 @@
 """The names that `sot.jit` has in common with `paddle.jit`."""
 
-from . import dy2static
+from . import api, dy2static
 from .conversion import not_to_static, to_static
 from .saved.export import save
 from .saved.layer import TranslatedLayer, load
@@ -10,6 +10,7 @@ from .switches import enable_to_static
 __all__ = [
     "StaticFunction",
     "TranslatedLayer",
+    "api",
     "dy2static",
     "enable_to_static",
     "load",

@@ -33,8 +33,17 @@ from .layers.activations import (
     Tanhshrink,
     ThresholdedReLU,
 )
-from .layers.common import Dropout, Dropout2D, Embedding, Flatten, Identity, Linear, Unflatten
-from .layers.convolution import Conv1D, Conv2D, Conv2DTranspose
+from .layers.common import (
+    Bilinear,
+    Dropout,
+    Dropout2D,
+    Embedding,
+    Flatten,
+    Identity,
+    Linear,
+    Unflatten,
+)
+from .layers.convolution import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose
 from .layers.losses import (
     BCELoss,
     BCEWithLogitsLoss,
@@ -128,11 +137,13 @@ __all__ = [
     "BatchNorm2D",
     "BatchNorm3D",
     "BiRNN",
+    "Bilinear",
     "ChannelShuffle",
     "ClipGradByGlobalNorm",
     "ClipGradByNorm",
     "ClipGradByValue",
     "Conv1D",
+    "Conv1DTranspose",
     "Conv2D",
     "Conv2DTranspose",
     "CosineEmbeddingLoss",

@@ -19,14 +19,18 @@ class _Series(Layer):
         super().__init__()
         self.extend(() if items is None else items)
 
+    def _is_item(self, name: str, value: Any) -> bool:
+        """None may keep a numbered place."""
+        return isinstance(value, self._kind) or (value is None and name.isdigit())
+
     def _names(self) -> list[str]:
-        return [name for name, x in vars(self).items() if isinstance(x, self._kind)]
+        return [name for name, x in vars(self).items() if self._is_item(name, x)]
 
     def _refresh(self) -> None:
         vars(self)["_items"] = tuple(vars(self)[name] for name in self._names())
 
     def __setattr__(self, name: str, value: Any) -> None:
-        matters = isinstance(value, self._kind) or isinstance(vars(self).get(name), self._kind)
+        matters = self._is_item(name, value) or isinstance(vars(self).get(name), self._kind)
         object.__setattr__(self, name, value)
         if matters:
             self._refresh()
@@ -74,6 +78,8 @@ class _Series(Layer):
         for item in items:
             self.append(item)
         return self
+
+    __iadd__ = extend
 
     def insert(self, index: int, item: Any) -> None:
         self.append(item)

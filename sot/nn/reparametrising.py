@@ -37,7 +37,7 @@ class _WeightNorm:
         axes = [axis for axis in range(weight.ndim) if axis != self.dim]
         squares = weight * weight
         sums: Tensor = squares.sum(axes, keepdim=True) if axes else squares
-        return (sums + 1e-12).sqrt()  # type: ignore[no-any-return]
+        return (sums + 1e-12).sqrt()
 
     def __call__(self, layer: Layer, inputs: Any) -> None:
         length, direction = (getattr(layer, part) for part in self.parts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,9 @@ class Size(list[Any]):
 
     def __radd__(self, other: Any) -> Size:
         return Size([*other, *self]) if isinstance(other, list | tuple) else NotImplemented
+
+    def numel(self) -> Any:
+        return math.prod(self)
 
     def __repr__(self) -> str:
         return f"paddle.Size({list(self)})"

@@ -52,6 +52,10 @@ class Writer:
             "k = k + {e}",
             "kept.append({x} * {f})",
             "{x} = {y} + kept[-1]",
+            "kept.insert({i} % 2, {y}); {x} = kept.pop() * {f}",
+            "kept[{i} % len(kept)] = {x} * {f}",
+            "{x} = sot.stack([item * {f} for item in kept]).mean(0) + {y}",
+            "k = (sot.shape({x})[0] * {i} // 2 - {e}).item()",
         ).replace("TEST", self.test(1))
 
     def block(self, depth, in_loop, size=None):
@@ -94,7 +98,9 @@ class Writer:
     def program(self):
         body = ["    c, k, kept = a * b, 0, [a]", "    for _ in range(n):", "        a = a * c"]
         body += self.block(0, False, 3)
-        return "\n".join(["def f(a, b, n):", *body, "    return a + b + sum(kept), c, k\n"])
+        return "\n".join(
+            ["import sot", "def f(a, b, n):", *body, "    return a + b + sum(kept), c, k\n"]
+        )
 
 
 @pytest.mark.parametrize("seed", SEEDS)

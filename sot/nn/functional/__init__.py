@@ -73,7 +73,15 @@ from .pooling import (
     max_pool1d,
     max_pool2d,
 )
-from .products import conv1d, conv2d, conv2d_transpose, linear, scaled_dot_product_attention
+from .products import (
+    bilinear,
+    conv1d,
+    conv1d_transpose,
+    conv2d,
+    conv2d_transpose,
+    linear,
+    scaled_dot_product_attention,
+)
 from .resizing import (
     channel_shuffle,
     interpolate,
@@ -93,11 +101,13 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "batch_norm",
+    "bilinear",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "celu",
     "channel_shuffle",
     "conv1d",
+    "conv1d_transpose",
     "conv2d",
     "conv2d_transpose",
     "cosine_embedding_loss",

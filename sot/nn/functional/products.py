@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from typing import Any
 
 from ...ops.tensor import convolution
 from ...ops.tensor.elementwise import add, where
@@ -47,6 +48,16 @@ def _biased(name: str, image: Tensor, bias: Tensor | None) -> Tensor:
     return add_to_channels(image, bias)
 
 
+def _settings(strides: Any, pairs: Any, dilations: Any, groups: int) -> dict[str, Any]:
+    """For two axes, where a sequence has a height of 1."""
+    return {
+        "stride": (1, *strides)[-2:],
+        "padding": (0, 0, *(amount for pair in pairs for amount in pair))[-4:],
+        "dilation": (1, *dilations)[-2:],
+        "groups": operator.index(groups),
+    }
+
+
 def _convolve(
     rank: int,
     x: Tensor,
@@ -63,14 +74,8 @@ def _convolve(
     require_rank(name, rank + 2, x, weight)
     strides, dilations = ints(name, "stride", stride, rank), ints(name, "dilation", dilation, rank)
     pairs = padding_pairs(name, padding, x, _spans(weight, dilations), strides, is_last)
-    result = convolution.conv2d(
-        as_image(x, rank, is_last),
-        as_image(weight, rank),
-        stride=(1, *strides)[-2:],
-        padding=(0, 0, *(amount for pair in pairs for amount in pair))[-4:],
-        dilation=(1, *dilations)[-2:],
-        groups=operator.index(groups),
-    )
+    settings = _settings(strides, pairs, dilations, groups)
+    result = convolution.conv2d(as_image(x, rank, is_last), as_image(weight, rank), **settings)
     return from_image(_biased(name, result, bias), rank, is_last)
 
 
@@ -126,29 +131,69 @@ def conv2d_transpose(
     With a stride, several sizes could have been that input's: `output_size` picks one, or
     `output_padding` adds to the smallest.
     """
-    name = "conv2d_transpose"
+    geometry = stride, padding, output_padding, dilation, output_size
+    return _convolve_back(2, x, weight, bias, groups, data_format, *geometry)
+
+
+def conv1d_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Padding = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+    output_size: Ints | None = None,
+    data_format: str = "NCL",
+    name: str | None = None,
+) -> Tensor:
+    """`weight` is [in, out / groups, size]."""
+    geometry = stride, padding, output_padding, dilation, output_size
+    return _convolve_back(1, x, weight, bias, groups, data_format, *geometry)
+
+
+def _convolve_back(
+    rank: int,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    groups: int,
+    data_format: str,
+    *geometry: Any,
+) -> Tensor:
+    stride, padding, output_padding, dilation, output_size = geometry
+    name = f"conv{rank}d_transpose"
     is_last = has_channels_last(name, data_format)
-    require_rank(name, 4, x, weight)
-    strides, dilations = ints(name, "stride", stride, 2), ints(name, "dilation", dilation, 2)
+    require_rank(name, rank + 2, x, weight)
+    strides, dilations = ints(name, "stride", stride, rank), ints(name, "dilation", dilation, rank)
     spans = _spans(weight, dilations)
     pairs = padding_pairs(name, padding, x, spans, strides, is_last)
-    image, extras = as_image(x, 2, is_last), ints(name, "output_padding", output_padding, 2)
+    image, extras = as_image(x, rank, is_last), ints(name, "output_padding", output_padding, rank)
     sizes = [
-        (image._dims[2 + i] - 1) * strides[i] + spans[i] - sum(pairs[i]) + extras[i] for i in (0, 1)
+        (length - 1) * strides[i] + spans[i] - sum(pairs[i]) + extras[i]
+        for i, length in enumerate(image._dims[-rank:])
     ]
     if output_size is not None:
-        require(extras == (0, 0), name, "give either output_size or output_padding", x)
-        sizes = list(ints(name, "output_size", output_size, 2))
+        require(not any(extras), name, "give either output_size or output_padding", x)
+        sizes = list(ints(name, "output_size", output_size, rank))
     result = convolution.conv2d_input_gradient(
         image,
-        weight,
-        shape=(image._dims[0], weight._dims[1] * groups, *sizes),
-        stride=strides,
-        padding=(*pairs[0], *pairs[1]),
-        dilation=dilations,
-        groups=operator.index(groups),
+        as_image(weight, rank),
+        shape=(image._dims[0], weight._dims[1] * groups, *(1, *sizes)[-2:]),
+        **_settings(strides, pairs, dilations, groups),
     )
-    return from_image(_biased(name, result, bias), 2, is_last)
+    return from_image(_biased(name, result, bias), rank, is_last)
+
+
+def bilinear(
+    x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """`x1 @ weight[k] @ x2` for each row and each output `k`."""
+    fits = x1.ndim == x2.ndim == 2 and weight.ndim == 3
+    require(fits, "bilinear", "it needs two matrices and a weight of 3 axes", x1, x2, weight)
+    result = (matmul(x1, weight) * x2).sum(-1).T
+    return result.clone() if bias is None else add(result, bias)
 
 
 def _by_head(x: Tensor) -> Tensor:

@@ -85,7 +85,7 @@ class Conv2D(_Convolution):
         return F.conv2d(x, self.weight, self.bias, *settings)
 
 
-class Conv2DTranspose(_Convolution):
+class _Transposed(_Convolution):
     _is_transposed = True
 
     def __init__(
@@ -111,6 +111,30 @@ class Conv2DTranspose(_Convolution):
     def forward(self, x: Tensor, output_size: Any = None) -> Tensor:
         extra = self.output_padding if output_size is None else 0
         settings = self._stride, self._padding, extra, self._groups, self._dilation
-        return F.conv2d_transpose(
-            x, self.weight, self.bias, *settings, output_size, self._data_format
-        )
+        function = F.conv2d_transpose if self._rank == 2 else F.conv1d_transpose
+        return function(x, self.weight, self.bias, *settings, output_size, self._data_format)
+
+
+class Conv2DTranspose(_Transposed):
+    pass
+
+
+class Conv1DTranspose(_Transposed):
+    _rank = 1
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: Any = 0,
+        output_padding: Any = 0,
+        groups: int = 1,
+        dilation: Any = 1,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        data_format: str = "NCL",
+    ) -> None:
+        geometry = kernel_size, stride, padding, output_padding, dilation, groups
+        super().__init__(in_channels, out_channels, *geometry, weight_attr, bias_attr, data_format)

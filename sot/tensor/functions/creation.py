@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from ...ops.tensor import elementwise, sequences, views, writes
 from ...ops.tensor.promotion import BOOL, INT64
 from ..core import Tensor
@@ -196,7 +198,14 @@ def meshgrid(*args: Any, indexing: str = "ij", name: str | None = None) -> list[
 
 @function
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
-    """A copy of `x`, which is written to `output` if that is given."""
+    """A copy of `x`, which is written to `output` if that is given.
+
+    As in Paddle, Python's numbers are read as NumPy reads them, and a single one gets an axis.
+    """
+    if type(x) in (bool, int, float):
+        x = [x]
+    if isinstance(x, list | tuple) and all(type(item) in (bool, int, float) for item in x):
+        x = np.array(x)
     if output is not None:
         return writes.assign(output, as_tensor(x))
     return clone(x) if isinstance(x, Tensor) else to_tensor(x)

@@ -49,7 +49,7 @@ def element_size(x: Tensor) -> int:
 @method
 def data_ptr(x: Tensor) -> int:
     """The address of the first element."""
-    return x._read("data_ptr", lambda array: array.ctypes.data)  # type: ignore[no-any-return]
+    return x._read("data_ptr", lambda array: array.ctypes.data)
 
 
 @method

@@ -97,9 +97,7 @@ def __reduce__(x: Tensor) -> tuple[Any, ...]:
 def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
     """A leaf with its own memory."""
     if state.recorder is not None:
-        return x.detach().clone().requires_grad_(not x.stop_gradient)  # type: ignore[no-any-return]
+        return x.detach().clone().requires_grad_(not x.stop_gradient)
     twin = memo[id(x)] = rebuild(*__reduce__(x)[1])
     vars(twin).update(copy.deepcopy(vars(x), memo))
     return twin
-
-

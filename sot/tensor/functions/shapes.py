@@ -228,7 +228,7 @@ def numel(x: Tensor, name: str | None = None) -> Tensor:
 
 @public
 def is_empty(x: Tensor, name: str | None = None) -> Tensor:
-    return numel(x) == 0  # type: ignore[no-any-return]
+    return numel(x) == 0
 
 
 @public
