@@ -81,9 +81,24 @@ ACT_INLINE ACT_V F(normal_below)(ACT_V x, ACT_V bell) {
     return F(choose)(x < 0, tail, 1 - tail);
 }
 
+#undef ACT_X86
+#if VECTOR_BYTES == 64
+#define ACT_X86(name, d, a, b) (ACT_V)_mm512_##name((__m512##d)a, (__m512##d)b)
+#elif VECTOR_BYTES == 32
+#define ACT_X86(name, d, a, b) (ACT_V)_mm256_##name((__m256##d)a, (__m256##d)b)
+#else
+#define ACT_X86(name, d, a, b) (ACT_V)_mm_##name((__m128##d)a, (__m128##d)b)
+#endif
+#if defined(__x86_64__) /* where it is one instruction, which compilers do not find */
+#define ACT_BOUND(name, is_beyond, bound, x) \
+    (sizeof(T) == 4 ? ACT_X86(name##_ps, , bound, x) : ACT_X86(name##_pd, d, bound, x))
+#else
+#define ACT_BOUND(name, is_beyond, bound, x) F(choose)(x is_beyond bound, bound, x)
+#endif
+
 /* These pass NaN on. */
-ACT_INLINE ACT_V F(relu)(ACT_V x) { return F(only_if)(~(x <= 0), x); }
-ACT_INLINE ACT_V F(relu6)(ACT_V x) { return F(choose)(x > 6, F(repeated)(6), F(relu)(x)); }
+ACT_INLINE ACT_V F(relu)(ACT_V x) { return ACT_BOUND(max, <, F(repeated)(0), x); }
+ACT_INLINE ACT_V F(relu6)(ACT_V x) { return ACT_BOUND(min, >, F(repeated)(6), F(relu)(x)); }
 ACT_INLINE ACT_V F(hardsigmoid)(ACT_V x) { return F(relu6)(x + 3) * (T)(1.0 / 6); }
 ACT_INLINE ACT_V F(hardswish)(ACT_V x) { return x * F(hardsigmoid)(x); }
 

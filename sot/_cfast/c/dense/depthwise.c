@@ -96,7 +96,6 @@ static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *
     for (intptr_t i = 0; i < padded; i++) room->places[i] = first + least(i, count - 1);
     for (intptr_t i = count * taps; i < padded * taps; i++)
         room->pixels[i] = room->pixels[i - taps];
-    const bool is_large = job->pixels * job->bytes >= BYTES_WORTH_PREFETCHING;
     const Strips weights = {room->weights, STRIP, job->taps * STRIP};
     const intptr_t end = (across + 1) * job->panels / job->panel_blocks;
     for (intptr_t panel = across * job->panels / job->panel_blocks; panel < end; panel++) {
@@ -105,8 +104,8 @@ static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *
                                  bytes / loops->itemsize};
         sot_pack_stretch(loops, &job->product->b, stretch, weights, true);
         loops->filter(&(Panel){{.row_count = count, .column_count = taps}, weights, bytes,
-                               .prefetches_lanes = is_large, .epilogue = epilogue, room->places,
-                               offset, .windows = room->pixels});
+                               .epilogue = epilogue, room->places, offset,
+                               .windows = room->pixels});
     }
 }
 
