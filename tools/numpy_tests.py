@@ -96,7 +96,7 @@ def check(module, pytest_args):
         if record["outcome"] != expected or stats["internal_errors"]:
             totals["wrong"] += 1
             print(f"{test}: plain {expected}, translated {record['outcome']}")
-            print(*record["details"][:2], sep="\n", flush=True)
+            print(*(text[-800:] for text in record["details"][:2]), sep="\n", flush=True)
     print(f"{module}:", ", ".join(f"{count} {what}" for what, count in totals.items()), flush=True)
     return plain_finished and finished and plain.keys() == translated.keys() and not totals["wrong"]
 

@@ -33,6 +33,8 @@ _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
 RAISES = "an exception is raised: "
 _DOES_NOT_PAY = "translating this part costs more time than it saves"
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
+_HOLD_THE_FRAME = {"breakpoint", "set_trace", "_getframe", "currentframe", "exec"}
 _ARITHMETIC = {"+", "-", "*", "/", "**", "@", "+=", "-=", "*=", "/="}
 
 
@@ -215,7 +217,7 @@ class CodeCache:
         self.is_ours = not (self.is_library or is_users(code))  # such as a layer of sot.nn
         self.name, self.filename = code.co_qualname, code.co_filename
         self.first_line = code.co_firstlineno
-        self.starts_debugger = not {"breakpoint", "set_trace"}.isdisjoint(code.co_names)
+        self.needs_one_frame = not _HOLD_THE_FRAME.isdisjoint(code.co_names)
         self._code = weakref.ref(code, functools.partial(family.forget, id(code)))
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
@@ -280,7 +282,7 @@ class CodeCache:
 
     def run_one(self, position: int) -> Resumption:
         """Python runs the instruction here, and translated code goes on after it."""
-        if self.starts_debugger:  # which would step out of the resumed frame, and into sot
+        if self.needs_one_frame:
             return self.run_plainly(position)
         return self._resumption(position, "one", self.flow.next_stops(position))
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import inspect
 import re
 import warnings
 
@@ -200,5 +201,15 @@ def test_caught_warnings_can_be_read_at_once():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             return np.log(x), len(caught)
+
+    assert compare(f, (X,), (X,))["graph_runs"]
+
+
+def test_a_frame_that_the_function_holds_stays_its_own():
+    def f(x):
+        y = x + 1
+        frame = inspect.currentframe()
+        z = y * 2
+        return z, frame.f_lineno, sorted(frame.f_locals), frame is inspect.currentframe()
 
     assert compare(f, (X,), (X,))["graph_runs"]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.instructions import MISSING
+from ..._cfast.ranges import iterate_range
 from ..._errors import Unsupported, WillRaise
 from ...graph.symbolic import Int, SymInt
 from ..inputs import MAX_ITEMS
@@ -48,10 +49,6 @@ def _at_index(start: Any, sequence: Any, index: int) -> Any:
     iterator = start(sequence)
     iterator.__setstate__(index)
     return iterator
-
-
-def _rest_of_range(start: int, stop: int, step: int) -> Any:
-    return iter(range(start, stop, step))
 
 
 def _stepping(iterator: Any) -> Any:
@@ -99,7 +96,7 @@ class ByIndex(Iterator):
             return self.start, self.empty
         if type(sequence) is Range:
             start = sequence.start + self.index * sequence.step
-            return _rest_of_range, start, sequence.stop, sequence.step
+            return iterate_range, start, sequence.stop, sequence.step
         return _at_index, self.start, sequence, self.index
 
 
