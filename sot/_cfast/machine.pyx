@@ -26,7 +26,10 @@ from .recipes import describe_iterator
 cdef extern from "Python.h":
     PyThreadState *PyEval_SaveThread()
     void PyEval_RestoreThread(PyThreadState *state)
+    object PyObject_Vectorcall(object callee, PyObject **args, size_t count, PyObject *names)
     Py_ssize_t references "Py_REFCNT"(PyObject *value)
+
+cnp.import_array()
 
 cdef enum:
     FUEL = 1 << 15          # turns between polls
@@ -34,6 +37,7 @@ cdef enum:
     LARGE_PASS = 3 << 14    # elements; from here on a graph does better, by fusing statements
     UNDERFLOW = 4           # which native code would miss
     ROUTINE_ARRAYS = 3
+    MAX_ARGS = 6
     SMALLEST_BLOCK = 4096
     TURN_GAIN = 60          # nanoseconds
     ENTRY_COST = 600
@@ -68,8 +72,11 @@ def math_function(str name):
     return <size_t>each.address or None
 
 
-def call_method(owner, name, *args):
-    return getattr(owner, name)(*args)
+def lasting(cnp.ndarray array not None):
+    """An array in a block is only lent, so this gives a copy of it. Any other stays itself."""
+    if cnp.PyArray_FLAGS(array) & cnp.NPY_ARRAY_OWNDATA or cnp.PyArray_BASE(array) != NULL:
+        return array
+    return cnp.PyArray_NewCopy(array, cnp.NPY_KEEPORDER)
 
 
 cdef class Service:
@@ -145,6 +152,7 @@ ctypedef struct Context:
     PyObject *entry
     PyObject **services
     PyObject **described     # the roots, as the guards take them
+    PyObject *errstate       # the token that undoes the one for calls
     PyObject *error          # that a signal handler raised
     int64_t turns, reported, elements, large_elements
     double last_look
@@ -213,28 +221,49 @@ cdef bint is_unshared(PyObject *array) noexcept:
     return False
 
 
+cdef object call_recipe(Recipe call, Pantry *pantry):
+    cdef PyObject *args[MAX_ARGS]
+    cdef Py_ssize_t count = 0
+    if len(call.parts) > MAX_ARGS:
+        return call.make(pantry, None)
+    try:
+        for part in call.parts:
+            arg = (<Recipe>part).make(pantry, None)
+            args[count] = new_ref(<PyObject *>arg)
+            count += 1
+        return PyObject_Vectorcall(call.data, args, count, NULL)
+    finally:
+        while count:
+            count -= 1
+            decref(args[count])
+
+
+cdef inline void restore_errstate(Context *context) noexcept:
+    if context.errstate != NULL:
+        stop_raising(context.errstate)
+        context.errstate = NULL
+
+
 cdef int64_t call_out(Context *context, Service service) noexcept:
     """With no frame to blame NumPy must not warn: let it raise, and Python try again."""
     cdef Pantry *pantry = &context.pantry
-    cdef PyObject *token = start_raising() if service.result is not None else NULL
     cdef int index = 0
+    if context.errstate == NULL and service.result is not None:
+        context.errstate = start_raising()
     try:
-        result = service.call.make(pantry, None)
+        result = call_recipe(service.call, pantry)
     except Exception:
         return -1
     except BaseException as error:
         context.error = new_ref(<PyObject *>error)
         return -1
-    finally:
-        if token != NULL:
-            stop_raising(token)
     if service.result is None:
         return 0
-    sot_clear_errors()
     if not service.result.read(<PyObject *>result, pantry.run.slots):
         return -1
     if not is_array(<PyObject *>result):
         return 0
+    sot_clear_errors()
     if service.is_new and not is_unshared(<PyObject *>result):
         return -1
     while not pantry.run.slots[service.result.blocks].i >> index & 1:
@@ -283,6 +312,7 @@ cdef int64_t poll(Run *run, int64_t fuel) noexcept:
 
 cdef bint may_go_on(Context *context) noexcept:
     """A signal handler or another thread may have changed what the loop took for constant."""
+    restore_errstate(context)
     try:
         PyErr_CheckSignals()
         (<LoopEntry>context.entry).add_work(context)
@@ -416,6 +446,7 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
         &loop.native if may_run_native() and not run.watched & UNDERFLOW else &NO_NATIVE,
     )
     hold_gil(context)
+    restore_errstate(context)
     if began:
         entry.inner.plan_ns += lap(&began)
     if number < 2:

@@ -20,6 +20,10 @@ cdef extern from "c/native/rows.h":
         const SotPool *pool
     void sot_divert(SotKernel *kernel, SotNativeKernel *native)
 
+cdef extern from "c/alarm.h":
+    ctypedef struct SotPlanAlarm:
+        int has_rung
+
 cdef enum:
     STARTING_COST = 2000  # of a kernel, in additions
 
@@ -84,5 +88,6 @@ cdef class Counted(Work):
                 each = &(<Kernel>kernel).c
                 self.heat.work += STARTING_COST + sot_kernel_size(each, run.ints) * each.cost
             if self.heat.work >= self.heat.next_look and (<RawWarm>warm)(self.heat) < 0:
+                (<SotPlanAlarm *>run.alarm).has_rung = True  # so that no side exit drops the error
                 return -1
         return self.work.run(run)

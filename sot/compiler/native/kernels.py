@@ -268,6 +268,9 @@ def write(nest: Nest) -> Function | None:
         all(map(_can_borrow, writer.borrowed)) and all(map(reductions.is_simple, nest.reductions))
     ):
         return None
+    cannot_be_cut = nest.reductions or any(store.overwrites for store in nest.stores)
+    if (any(nest.rolled) and cannot_be_cut) or (any(nest.rolled[1:]) and writer.borrowed):
+        return None
     is_strided = any(x.strides[-1] not in (0, x.itemsize) for x in writer.operands)
     if is_strided and len(nest.steps) == len(writer.borrowed) == 1:
         return None  # tier 1 passes the strides on, and they can change the bits

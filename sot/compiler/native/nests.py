@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...graph.arrays import DType
-from ...graph.symbolic import Int
+from ...graph.symbolic import Int, new_symbol
 from ..dataflow import Dataflow, Step, Value
 from ..fusion import Access
 
@@ -33,6 +33,7 @@ class Nest(NamedTuple):
     stores: tuple[Operand, ...]
     steps: tuple[Operation, ...]
     reductions: tuple[Operation, ...]
+    rolled: tuple[bool, ...]  # by axis. It is run in pieces, within which no operand wraps
 
 
 def nest_of(flow: Dataflow) -> Nest:
@@ -51,11 +52,13 @@ def nest_of(flow: Dataflow) -> Nest:
         return Operation(step.op, tuple(values), dtypes, step.note >= 0)
 
     loaded = set(flow.loads.values())
+    rolled = {i: any(x.shifts and x.shifts[i] != 0 for x in loaded) for i in flow.order}
     return Nest(
-        tuple(flow.shape[axis] for axis in flow.order),
+        tuple(new_symbol(None, 1) if rolled[i] else flow.shape[i] for i in flow.order),
         flow.reduced,
         tuple(operand(*load) for load in flow.loads.items()),
         tuple(operand(x, place, place in loaded) for x in flow.stored for place in x.stores),
         tuple(map(operation, flow.steps)),
         tuple(map(operation, flow.reductions)),
+        tuple(rolled.values()),
     )

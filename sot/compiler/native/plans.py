@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ... import _flags
+from ... import _events, _flags
 from ..._cfast.kernels import Kernel, Work
 from ..._cfast.native import Counted, Heat, use_rows
 from ..dataflow import Dataflow
@@ -36,14 +36,13 @@ def _gains(nest: Nest) -> bool:
 class Kernels(Heat):
     def __init__(self) -> None:
         self.members: list[tuple[Kernel, Nest]] = []
-        self.next_look = (
-            0 if _flags.get_flags("FLAGS_sot_native")["FLAGS_sot_native"] == "always" else _WARM
-        )
+        is_urgent = _flags.get_flags()["FLAGS_sot_native"] == "always"
+        self.next_look = 0 if is_urgent else _WARM
 
     def counted(self, work: Work, kernels: Sequence[Kernel], flows: Sequence[Dataflow]) -> Work:
         """What the plan is to run in place of `work`, which has these kernels."""
         pairs = zip(kernels, flows, strict=True)
-        nests = [(kernel, nest_of(flow)) for kernel, flow in pairs if not flow.gathers]
+        nests = [(kernel, nest_of(flow)) for kernel, flow in pairs if not flow.tables]
         found = [pair for pair in nests if _gains(pair[1])]
         self.members += found
         return Counted(work, [kernel for kernel, _ in found], self) if found else work
@@ -77,7 +76,16 @@ class Kernels(Heat):
         return self.unit.status if "unit" in vars(self) else ""
 
     def warm(self) -> None:
-        asks_again = bool(self._functions) and self.unit.advance(is_hot=self.work >= _HOT)
+        try:
+            asks_again = bool(self._functions) and self.unit.advance(is_hot=self.work >= _HOT)
+        except Exception as error:
+            import traceback
+
+            *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+            if not frame.f_globals.get("__name__", "").startswith("sot."):  # a signal handler's
+                raise
+            if not (asks_again := isinstance(error, RecursionError)):
+                _events.record_fault(error, (frame.f_code.co_filename, line, frame.f_code.co_name))
         self.next_look = max(_HOT, self.work + _BETWEEN_LOOKS) if asks_again else 2**62
 
     def _use(self, library: Library) -> None:

@@ -267,7 +267,7 @@ def _without_needless_jumps(code: Code) -> Code:
     for line in code:
         if isinstance(line, Label):
             if line in targets:
-                if isinstance(last := kept[-1], Instruction) and last[::3] == ("jump", line):
+                if kept and (kept[-1].name, kept[-1].label) == ("jump", line):
                     kept.pop()
                 kept.append(line)
                 is_reached = True

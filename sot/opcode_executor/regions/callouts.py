@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine import call_method
 from ..._cfast.recipes import Kind, Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
@@ -172,6 +171,6 @@ def draw(r: Translator, generator: Instance, name: str, args: Sequence[Value]) -
     is_modern = generator.cls.__name__ == "Generator"
     other = np.random.default_rng(0) if is_modern else generator.cls(0)
     examples = (scalars.example(x.cls) * (1 + i) for i, x in enumerate(args))
-    if (cls := type(rehearse(call_method, other, name, *examples))) not in NUMBERS:
+    if (cls := type(rehearse(getattr(other, name), *examples))) not in NUMBERS:
         raise Unsupported("an array of random numbers is drawn")
-    return perform(r, call_method, [generator, name, *args], cls)
+    return perform(r, getattr(generator.cls, name), [generator, *args], cls)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ..._cfast.machine import lasting
 from ..._errors import Unsupported
 from ..values import ListValue
 from . import callouts, windows
@@ -11,11 +12,6 @@ from .values import Display, Value, Window, is_same, walk
 
 if TYPE_CHECKING:
     from .translator import Translator
-
-
-def _lasting(array: Any) -> Any:
-    """An array in a block is only lent."""
-    return array if array.flags.owndata or array.base is not None else array.copy("K")
 
 
 def _made_real(r: Translator, window: Window) -> Window:
@@ -37,7 +33,7 @@ def _made_real(r: Translator, window: Window) -> Window:
     blocks = windows.take_block(r, r.b.zero)
     real = window._replace(address=r.b.register(), origin=r.b.zero, blocks=blocks)
     unread = {name: tuple(r.b.register() for _ in window.shape) for name in ("shape", "strides")}
-    r.b.serve(callouts.request(r, _lasting, [window], real._replace(**unread), is_new=False))  # type: ignore[arg-type]
+    r.b.serve(callouts.request(r, lasting, [window], real._replace(**unread), is_new=False))  # type: ignore[arg-type]
     for place in own:
         state.put(place, real)
     return real

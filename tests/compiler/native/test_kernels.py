@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.compiler.native import plans, unit
+from sot.compiler.native import kernels, plans, unit
 from sot.opcode_executor.sites import all_caches
 from tests.support import captured
 
@@ -46,6 +46,28 @@ def test_numpys_loops_between_simple_operations():
 
     x, k = RNG.random(1000), RNG.integers(-9, 9, 1000)
     native(f, (x, k), (spoilt(x, 1e200, np.nan), k))
+
+
+def test_rolled_operands():
+    def f(u, shift):
+        return np.roll(u, shift, 0) * np.roll(u, (1, -2), (1, 2)) - np.roll(u, -1, 2) / u
+
+    u = RNG.random((90, 7, 40))
+    native(f, (u, 1), (spoilt(u, 0), -93), (u[:5], 0))
+
+
+def test_a_fault_in_writing_code_leaves_tier_1_and_a_handlers_error_is_raised(monkeypatch):
+    def interrupted(_):
+        raise TimeoutError
+
+    sot.set_flags({"FLAGS_sot_native": "always"})
+    monkeypatch.setattr(kernels, "write", interrupted)
+    with pytest.raises(TimeoutError):
+        sot.symbolic_translate(lambda x: x * x + 1)(np.ones(9))
+    monkeypatch.setattr(kernels, "write", None)
+    with pytest.warns(UserWarning, match="internal error"):
+        assert sot.symbolic_translate(lambda x: x * x + 2)(np.ones(9)).sum() == 27
+    sot.reset()
 
 
 @pytest.mark.parametrize("width", [3, 19, 300])

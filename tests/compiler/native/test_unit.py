@@ -1,7 +1,10 @@
+import errno
 import os
+import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import types
 
 import numpy as np
@@ -62,6 +65,44 @@ def test_code_is_loaded_where_no_folder_may_hold_it(monkeypatch):
     assert run().tier == 2
 
 
+def test_a_read_only_cache_is_read_and_new_code_runs_all_the_same(folder, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    run()
+    monkeypatch.setattr(tempfile, "mkstemp", refuse)  # permissions would not stop root
+    monkeypatch.setattr(os, "utime", refuse)
+    assert run().unit.origin == "cached"
+    cache.clear()
+    assert run().unit.origin == "compiled" and not list(folder.iterdir())
+
+
+def test_processes_share_the_cache_even_if_one_is_killed_as_it_writes(compiler, folder, tmp_path):
+    def start(mode, fate):
+        environment = {**os.environ, "FLAGS_sot_native": mode, "FLAGS_sot_always_translate": "1"}
+        return subprocess.Popen([sys.executable, "-c", script, fate], env=environment)
+
+    script = """if True:
+        import os, sys, sot
+        from tests.opcode_executor.regions.support import loops
+        if sys.argv[1] == "killed":
+            os.replace = lambda *_: os.kill(os.getpid(), 9)
+        def f(n):
+            while n % 1000:
+                n += 1
+            return n
+        sys.exit(sot.symbolic_translate(f)(1) != 1000 or loops()[0].tier != 2)
+    """
+    runs = tmp_path / "runs"
+    compiler(f'echo >> "{runs}"; exec {shlex.join(toolchain.find_compiler())} "$@"')
+    assert start("always", "killed").wait(50) == -9
+    assert [path.suffix for path in folder.iterdir()] == [".part"]
+    assert [each.wait(50) for each in [start("always", "") for _ in range(2)]] == [0, 0]
+    compiled = runs.read_text()
+    assert start("auto", "").wait(50) == 0
+    assert runs.read_text() == compiled and cache.usage()[0] == 1
+
+
 def test_a_single_call_changes_tier():
     def f(x, box):
         turns = 0
@@ -100,7 +141,9 @@ def test_tier_1_goes_on_if_the_compiler_fails(compiler, script, status):
 
 def test_tier_1_goes_on_without_a_compiler(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
-    assert run().status == "no C compiler was found"
+    assert run().tier == 1
+    report = sot.explain(secret_name, X, 100)
+    assert "tier: kernel set, as no C compiler was found" in str(report)
 
 
 def test_a_compiler_that_hangs_is_stopped(compiler, monkeypatch):

@@ -3,6 +3,7 @@
 import math
 import random
 import re
+import time
 import types
 
 import numpy as np
@@ -57,6 +58,18 @@ def test_a_negative_zero_keeps_its_sign():
             x[i] *= -0.0
 
     whole(f, (X.copy(),))
+
+
+def test_a_loop_that_has_no_inputs():
+    def f():
+        while time.monotonic() < 0:
+            pass
+        count = 0
+        while True:
+            if (count := count + 1) > N:
+                return count
+
+    assert compare(f, ())["internal_errors"] == 0 and loops()
 
 
 def test_a_variable_that_may_be_none_or_unbound():

@@ -1,9 +1,10 @@
 #include "rows.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LONGEST_ROW 65536 /* elements; tier 1 can cut rows, for its threads and for the cache */
-#define STRETCH 65536
+#define STRETCH 16384
 #define SAVED_BYTES 8192 /* in a stretch, which leaves most of L1 to the operands */
 
 typedef struct {
@@ -14,6 +15,36 @@ typedef struct {
     int data_count, is_divisible, has_failed;
     i64 first, count, row, tasks;
 } Job;
+
+/* Cuts this axis and the later ones wherever a rolled operand wraps. */
+static int run_pieces(const Job *job, char *const *data, i64 *numbers, int axis, i64 first,
+                      i64 last, Run *run) {
+    const SotKernel *kernel = &job->native->plain;
+    if (axis == kernel->ndim) return job->native->rows(data, numbers, first, last, run);
+    const i64 size = job->numbers[axis], stop = axis ? size : last;
+    char *moved[job->data_count + 1];
+    memcpy(moved, data, sizeof moved);
+    for (i64 start = axis ? 0 : first, end; start < stop; start = end) {
+        end = stop;
+        for (int i = 0; i < kernel->operand_count; i++) {
+            const int32_t *shifts = kernel->operands[i].shifts;
+            const i64 from = floor_modulo(start - (shifts ? job->run->ints[shifts[axis]] : 0), size);
+            if (end > start + size - from) end = start + size - from;
+            moved[i] = data[i] + (axis ? from : from - start) * numbers[(i + 1) * kernel->ndim + axis];
+        }
+        if (axis) numbers[axis] = end - start;
+        if (!run_pieces(job, moved, numbers, axis + 1, axis ? first : start, axis ? last : end, run))
+            return 0;
+    }
+    return 1;
+}
+
+static int run_stretch(const Job *job, char *const *data, i64 first, i64 last, Run *run) {
+    const SotKernel *kernel = &job->native->plain;
+    if (!kernel->has_rolls) return job->native->rows(data, job->numbers, first, last, run);
+    i64 numbers[(kernel->operand_count + 1) * kernel->ndim];
+    return run_pieces(job, data, memcpy(numbers, job->numbers, sizeof numbers), 0, first, last, run);
+}
 
 static void run_task(void *context, int task, int thread) {
     Job *job = context;
@@ -33,7 +64,7 @@ static void run_task(void *context, int task, int thread) {
     run.watched = job->run->watched, run.raised = sot_errors_raised;
     while (saved && first < end) {
         const i64 last = first + step < end ? first + step : end;
-        if (!native->rows(data, job->numbers, first, last, &run)) break;
+        if (!run_stretch(job, data, first, last, &run)) break;
         first = last < end && !thread && sot_interrupted(job->run) ? end : last;
     }
     if (saved != on_stack) free(saved);
