@@ -97,11 +97,6 @@ class Dataflow:
         return sort_axes([accesses[0].strides])
 
     @property
-    def gathers(self) -> bool:
-        """Whether it reads anything that strides alone do not describe."""
-        return bool(self.tables) or any(access.shifts for access in self.loads.values())
-
-    @property
     def reduced(self) -> tuple[int, int]:
         """The range of `order` that the reductions run over."""
         split = self.reductions[0].task.split if self.reductions else None

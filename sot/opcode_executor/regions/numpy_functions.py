@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast import linking
+from ..._cfast import kernels
 from ..._cfast.kernels import MAX_DIMS
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
@@ -83,7 +83,7 @@ def _ufunc_of_numbers(r: Translator, ufunc: np.ufunc, operands: list[Value]) -> 
     if kind not in "fd" or name not in _SHOW_ERRORS:
         raise NotFusable(f"{name} is left to NumPy for numbers of this type")
     r.b.check_floats()  # some loops clear the flags
-    addresses = map(r.b.address, linking.inner_loop(ufunc, loop.index))
+    addresses = map(r.b.address, kernels.inner_loop(ufunc, loop.index))
     result = r.b.watch(r.b.emit(f"borrow_{kind}", *addresses, x, y, 3 - ufunc.nin))
     r.b.check_floats()
     return Scalar(dtype.type, result)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._cfast import linking
+from ..._cfast import kernels, linking
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import Product
 from ...graph.arrays import DType
@@ -52,7 +52,7 @@ def matmul(r: Translator, a: Value, b: Value) -> Value:
         *b.strides, *[zero] * (not has_columns),
         own[0] if has_rows else zero, own[-1] if has_columns else zero,
     ]  # fmt: skip
-    loop = linking.inner_loop(np.matmul, np.matmul.types.index(f"{a.char * 2}->{a.char}"))
+    loop = kernels.inner_loop(np.matmul, np.matmul.types.index(f"{a.char * 2}->{a.char}"))
     addresses = [a.address, b.address, address]
     r.b.serve(Request(Product(loop, addresses, sizes, strides), [*addresses, *sizes, *strides]))
     return result or windows.load(r, dtype, address, zero)

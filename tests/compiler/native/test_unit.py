@@ -78,29 +78,31 @@ def test_a_read_only_cache_is_read_and_new_code_runs_all_the_same(folder, monkey
 
 
 def test_processes_share_the_cache_even_if_one_is_killed_as_it_writes(compiler, folder, tmp_path):
-    def start(mode, fate):
-        environment = {**os.environ, "FLAGS_sot_native": mode, "FLAGS_sot_always_translate": "1"}
-        return subprocess.Popen([sys.executable, "-c", script, fate], env=environment)
-
     script = """if True:
-        import os, sys, sot
+        import os, pathlib, sys, sot, sot.opcode_executor.regions.site
         from tests.opcode_executor.regions.support import loops
-        if sys.argv[1] == "killed":
-            os.replace = lambda *_: os.kill(os.getpid(), 9)
         def f(n):
             while n % 1000:
                 n += 1
             return n
-        sys.exit(sot.symbolic_translate(f)(1) != 1000 or loops()[0].tier != 2)
+        def start(mode, replace=os.replace):
+            if child := os.fork():
+                return child
+            os.replace = replace
+            sot.set_flags({"FLAGS_sot_native": mode, "FLAGS_sot_always_translate": True})
+            os._exit(sot.symbolic_translate(f)(1) != 1000 or loops()[0].tier != 2)
+        def statuses(*children):
+            return [os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children]
+        assert statuses(start("always", lambda *_: os.kill(os.getpid(), 9))) == [-9]
+        assert statuses(start("always"), start("always"), start("always")) == [0, 0, 0]
+        pathlib.Path(sys.argv[1]).unlink()
+        assert statuses(start("auto")) == [0]
     """
-    runs = tmp_path / "runs"
-    compiler(f'echo >> "{runs}"; exec {shlex.join(toolchain.find_compiler())} "$@"')
-    assert start("always", "killed").wait(50) == -9
-    assert [path.suffix for path in folder.iterdir()] == [".part"]
-    assert [each.wait(50) for each in [start("always", "") for _ in range(2)]] == [0, 0]
-    compiled = runs.read_text()
-    assert start("auto", "").wait(50) == 0
-    assert runs.read_text() == compiled and cache.usage()[0] == 1
+    has_run = tmp_path / "has_run"
+    compiler(f'touch "{has_run}"; exec {shlex.join(toolchain.find_compiler())} "$@"')
+    subprocess.run([sys.executable, "-c", script, has_run], check=True, timeout=50)
+    assert sorted(path.suffix for path in folder.iterdir()) == [".native", ".part"]
+    assert not has_run.exists()
 
 
 def test_a_single_call_changes_tier():
