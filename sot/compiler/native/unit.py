@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ... import __version__, _flags
+from ... import _flags
 from ..._cfast.linking import Library
 from . import cache, toolchain
 
@@ -50,7 +50,7 @@ class Unit:
         try:
             if not self._compiler:
                 raise FileNotFoundError
-            self._key = cache.key_of(__version__, self.write(), toolchain.identity(self._compiler))
+            self._key = cache.key_of(self.write(), toolchain.identity(self._compiler))
         except OSError:
             self._failure = "no C compiler was found"
             return
