@@ -1,10 +1,10 @@
 """Programs written the way scientists write NumPy, with no JIT in mind."""
 
-from . import dynamics, elementwise, interpreted, learning, loops, stencils
+from . import dynamics, elementwise, everyday, interpreted, learning, loops, stencils
 from .workload import Workload
 
 WORKLOADS: dict[str, Workload] = {
     workload.name: workload
-    for topic in (elementwise, learning, stencils, dynamics, interpreted, loops)
+    for topic in (elementwise, learning, stencils, dynamics, everyday, interpreted, loops)
     for workload in topic.WORKLOADS
 }

@@ -33,7 +33,9 @@ cdef extern from "c/kernels/bands.h" nogil:
     int sot_run_bands(const SotBands *bands, SotRun *run)
 
 cdef extern from "c/kernels/bypasses.h":
-    void sot_bypass(SotLoop *loop, void **data, bint is_power, bint single, const SotLevel *level)
+    enum:
+        SOT_POWER, SOT_REMAINDER
+    void sot_bypass(SotLoop *loop, void **data, int kind, bint single, const SotLevel *level)
 
 cdef extern from "c/kernels/kernel.h":
     SotFold sot_find_fold(const char *name, char type)
@@ -54,6 +56,7 @@ cdef dict ROLES = {
     "read": SOT_READ, "read dense": SOT_READ_DENSE, "read strided": SOT_READ_STRIDED,
     "write": SOT_WRITE, "write strided": SOT_WRITE_STRIDED, "write late": SOT_WRITE_LATE,
 }
+cdef dict BYPASSED = {power: SOT_POWER, remainder: SOT_REMAINDER}
 cdef dict LINKS = {
     "load": SOT_LOAD, "store": SOT_STORE, "add": SOT_ADD, "multiply": SOT_MULTIPLY,
     "subtract": SOT_SUBTRACT, "subtract from": SOT_SUBTRACT_FROM,
@@ -141,8 +144,8 @@ def inner_loop(cnp.ufunc ufunc, int index):
         raise IndexError(f"{ufunc.__name__} has no loop {index}")
     cdef SotLoop loop = <SotLoop>ufunc.functions[index]
     cdef void *data = loop_data(ufunc, index)
-    if (ufunc is power or ufunc is remainder) and first_type(ufunc, index) in b"fd":
-        sot_bypass(&loop, &data, ufunc is power, first_type(ufunc, index) == b"f", level)
+    if ufunc in BYPASSED and first_type(ufunc, index) in b"fd":
+        sot_bypass(&loop, &data, BYPASSED[ufunc], first_type(ufunc, index) == b"f", level)
     return <size_t>loop, <size_t>data
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from .._errors import Unsupported
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph
+from ..graph.symbolic import SymInt
 from . import loops
 from .calls import call, ordinary
 from .memory import as_scalar, call_into, check_target, may_overlap, order_like, store
@@ -24,7 +25,7 @@ from .operands import (
     example,
     refuse_complex_to_real,
 )
-from .primitives import Where, is_numpys
+from .primitives import Loop, Where, is_numpys
 
 _LOGIC = {np.logical_and, np.logical_or, np.logical_xor}
 _EXACT_POWERS_OF_TEN = 22
@@ -32,6 +33,23 @@ _EXACT_POWERS_OF_TEN = 22
 
 def _with_own_dtype(graph: Graph, operand: Operand) -> Array:
     return convert(graph, operand, np.dtype(operand.kind)) if isinstance(operand, Weak) else operand
+
+
+def _int_remainder(graph: Graph, dividend: Operand, divisor: Operand, dtype: DType) -> Array | None:
+    """NumPy divides ints by one number in vectors, but takes remainders one at a time."""
+    if not (
+        isinstance(dividend, Array)
+        and dividend.ndim
+        and dividend.dtype == dtype
+        and dtype.kind in "iu"
+        and isinstance(divisor, Weak)
+        and type(divisor.value) in (int, SymInt)
+        and graph.assume.at_least(divisor.value, 1)
+    ):
+        return None
+    (quotient,) = apply_ufunc(graph, np.floor_divide, [dividend, divisor])
+    (whole,) = apply_ufunc(graph, np.multiply, [quotient, divisor])
+    return apply_ufunc(graph, np.subtract, [dividend, whole])[0]
 
 
 def apply_ufunc(
@@ -46,8 +64,12 @@ def apply_ufunc(
     mask: Array | None = None,
     scalar: bool = True,
     name: str | None = None,
+    is_shared: bool = False,
 ) -> list[Array]:
-    """One call of a ufunc. `scalar` is whether a result without axes is a scalar."""
+    """One call of a ufunc. `scalar` is whether a result without axes is a scalar.
+
+    `is_shared` lets any thread run another library's loop.
+    """
     outs = outs or [None] * ufunc.nout
     if ufunc in _LOGIC:  # they only ask whether a number is zero
         operands = [_with_own_dtype(graph, item) for item in operands]
@@ -55,6 +77,10 @@ def apply_ufunc(
     loop = loops.find_loop(ufunc, "".join(item.char for item in dtypes))
     if mask is not None or not loops.can_borrow(graph, ufunc, operands, dtypes):
         loop = None
+
+    is_remainder = ufunc is np.remainder and outs[0] is None and order == "K" and not mask
+    if is_remainder and (result := _int_remainder(graph, operands[0], operands[1], dtypes[0])):
+        return [result]
 
     # Python numbers are converted first, and any warning about that comes first too.
     inputs = [
@@ -80,6 +106,8 @@ def apply_ufunc(
         cast(graph, item, to, note) for item, to in zip(fitted[: ufunc.nin], dtypes, strict=False)
     ]
     loop = loops.for_inputs(loop, fitted, shape)
+    if is_shared:
+        loop = Loop(loop.ufunc, loop.index, is_shared=True)
     # Another library's loop may set an exception, as SciPy's do under its own errstate.
     graph.add(loop, fitted, results, note, can_fail=not is_numpys(ufunc))
     for value, target in [(cast(graph, value, out.dtype, note), out) for value, out in written]:

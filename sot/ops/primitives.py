@@ -81,21 +81,28 @@ class Where(Elementwise):
 class Loop(Elementwise):
     """One of a ufunc's inner loops. All but plain float arithmetic is borrowed, for its bits."""
 
-    def __init__(self, ufunc: np.ufunc, index: int, dense_inputs: Sequence[int] = ()) -> None:
+    def __init__(
+        self, ufunc: np.ufunc, index: int, dense_inputs: Sequence[int] = (), is_shared: bool = False
+    ) -> None:
         self.ufunc, self.index, self.dense_inputs = ufunc, index, dense_inputs
+        self.needs_caller = not (is_shared or is_numpys(ufunc))  # it may keep state in that thread
         chars = set(ufunc.types[index]) - set("->")
         if ufunc in _LINKS and chars in ({"f"}, {"d"}):
             first, second, self.cost = _LINKS[ufunc]
             self.links = (first, second)
         elif ufunc in (np.add, np.subtract, np.multiply, np.square):
             self.cost = 24 if "e" in chars else 4
-        elif (ufunc in _SLOW_LOOPS and "d" in chars) or (ufunc is np.exp and "D" in chars):
+        elif (
+            (ufunc in _SLOW_LOOPS and "d" in chars)
+            or (ufunc is np.exp and "D" in chars)
+            or is_shared
+        ):
             self.cost = 100
         elif not ufunc.__name__.startswith(_CHEAP_PREFIXES):
             self.cost = 24 if chars & set("efdFD") else 4
 
     def add_to(self, kernel: Kernel, lanes: list[int], note: int) -> None:
-        kernel.add_loop(self.ufunc, self.index, lanes, note, not is_numpys(self.ufunc))
+        kernel.add_loop(self.ufunc, self.index, lanes, note, self.needs_caller)
 
     def __repr__(self) -> str:
         return self.ufunc.__name__

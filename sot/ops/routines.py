@@ -107,7 +107,8 @@ def _array_like(graph: Graph, model: Any, shape: Shape) -> Array:
     if isinstance(model, np.generic):
         return graph.new_array(dtype, (), scalar=True)
     shape = shape if model.ndim else ()  # some functions squeeze a single value
-    if len(shape) != model.ndim or model.ndim > MAX_DIMS or not model.flags.writeable:
+    is_shape = len(shape) == model.ndim and all(type(dim) in (int, SymInt) for dim in shape)
+    if not is_shape or model.ndim > MAX_DIMS or not model.flags.writeable:
         raise Unsupported("a library function has a result of an unusual form")
     if not all(graph.assume.at_least(dim, 0) for dim in shape):
         raise WillRaise("negative dimensions are not allowed")

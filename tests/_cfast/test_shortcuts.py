@@ -32,6 +32,27 @@ def test_whole_powers_and_remainders(dtype, level):
     captured(function, *((x, x.round()) for x in inputs))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i4", "i8", "u8"])
+def test_remainders_of_ints(dtype):
+    limits = np.iinfo(dtype)
+    x = np.array([limits.min, limits.min + 1, limits.max, 0, 1, 99] * 9, dtype)
+    compare(lambda x, n: (x % n, x % 64), *((x, n) for n in (7, 1, 127, 0, -3, 300)))
+
+
+def test_scipys_loops_share_threads_unless_they_report_errors():
+    special = pytest.importorskip("scipy.special")
+    sot.set_num_threads(2)
+    x = abs(values(50_000, "f8"))
+    x[-1] = 0
+
+    def function(x):
+        return special.gammaln(x) + special.erf(x)
+
+    captured(function, (x,))
+    with special.errstate(all="raise"):
+        compare(function, *[(x,)] * 3)
+
+
 def folded(x):
     extremes = [f(x, axis) for f in (np.max, np.min, np.argmax, np.argmin) for axis in (0, 1, 2)]
     return extremes, x.prod(2), (x > 0).any(2), (x < 9).all(1), (x > 0).sum(2), (x > 0).mean(1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..._errors import WillRaise
+from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import DTYPES, Array
 from ...ops import memory, views
 from ...ops.operands import scalar_constant
@@ -41,6 +41,13 @@ def _matrix_transpose(t: Tracer, array: Array) -> Array:
     return views.transpose(array, [*range(array.ndim - 2), -1, -2])
 
 
+def _refuse(name: str) -> Callable[[Tracer, Array], Value]:
+    def get(t: Tracer, array: Array) -> Value:
+        raise Unsupported(f"an array's `{name}` is read")
+
+    return get
+
+
 GETTERS: dict[str, Callable[[Tracer, Array], Value]] = {
     "shape": lambda t, array: array.shape,
     "ndim": lambda t, array: array.ndim,
@@ -53,6 +60,7 @@ GETTERS: dict[str, Callable[[Tracer, Array], Value]] = {
     "mT": _matrix_transpose,
     "real": lambda t, array: _component(t, array, imaginary=False),
     "imag": lambda t, array: _component(t, array, imaginary=True),
+    **{name: _refuse(name) for name in ("base", "ctypes", "data", "flags", "flat", "strides")},
 }
 
 

@@ -240,7 +240,10 @@ def _rot90(t: Tracer, m: Value, k: Value = 1, axes: Value = (0, 1)) -> Value:
 
 
 @handles(np.lib.stride_tricks.sliding_window_view)
-def _sliding_windows(t: Tracer, x: Value, window_shape: Value, axis: Value = None) -> Value:
+def _sliding_windows(
+    t: Tracer, x: Value, window_shape: Value, axis: Value = None, *, writeable: Value = False
+) -> Value:
+    read.expect(t, writeable=(writeable, False))
     array, window = read.array(t, x), read.shape(t, window_shape)
     axes, shape = read.axes(t, axis, array.ndim), list(array.shape)
     if len(axes) != len(window) or array.ndim + len(window) > MAX_DIMS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..._errors import Unsupported
 from ...graph.arrays import Array
 from ...ops import indexing, products, reductions, views
 from ...ops.elementwise import apply_ufunc
+from ...ops.operands import Operand
 from ...ops.primitives import is_numpys
 from ..values import ListValue, Value
 from . import array_arguments as read
@@ -19,6 +21,28 @@ from .registry import handles
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
+
+
+# SciPy's loops that keep no state, but for the calling thread's way of reporting errors.
+_STATELESS = """erf erfc erfcx erfinv erfcinv ndtr ndtri log_ndtr expit logit log_expit gamma
+    gammaln psi xlogy xlog1py entr rel_entr kl_div j0 j1 y0 y1 i0 i1 i0e i1e k0 k1 exprel"""
+_WORTH_A_GUARD = 8192  # elements
+
+
+def _special_is_silent() -> bool:
+    """Running out of memory raises by default, but these functions allocate none."""
+    actions = sys.modules["scipy.special"].geterr()
+    return all(action == "ignore" for error, action in actions.items() if error != "memory")
+
+
+def _can_share(t: Tracer, ufunc: np.ufunc, operands: list[Operand]) -> bool:
+    name, special = ufunc.__name__, sys.modules.get("scipy.special")
+    if is_numpys(ufunc) or name not in _STATELESS.split() or getattr(special, name, 0) is not ufunc:
+        return False
+    sizes = (each.size for each in operands if isinstance(each, Array))
+    return any(t.guards.at_least(size, _WORTH_A_GUARD) for size in sizes) and bool(
+        t.guards.pin(t.guards.call(_special_is_silent))
+    )
 
 
 @handles(np.ufunc.__call__)
@@ -54,16 +78,18 @@ def call(
         read.expect(t, order=(order, "K"), dtype=(dtype, None))
         a, b = (read.array(t, each) for each in inputs)
         return products.multiply_stacks(t.graph, ufunc, a, b, targets[0])
+    operands = [read.operand(t, each) for each in inputs]
     results = apply_ufunc(
         t.graph,
         ufunc,
-        [read.operand(t, each) for each in inputs],
+        operands,
         targets,
         dtype=read.dtype(t, dtype),
         casting=t.resolve(casting),
         order=t.resolve(order),
         mask=None if where is MISSING else read.mask(t, where),
         scalar=out is not ...,
+        is_shared=_can_share(t, ufunc, operands),
     )
     return results[0] if ufunc.nout == 1 else tuple(results)
 

@@ -76,6 +76,7 @@ LEFT_TO_NUMPY = [
     "np.select(m, v)",
     "np.pad(v, 1, 'empty').shape",
     "np.median(a[:0])",
+    "np.hanning(np.float64(n) + v[0] * 0)",
 ]
 
 

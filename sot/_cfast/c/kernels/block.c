@@ -194,8 +194,13 @@ void sot_prepare_lanes(const SotSweep *sweep, SotLane *lanes) {
 }
 
 void sot_record_errors(const SotSweep *sweep, int note) {
-    int raised = fetestexcept(sweep->watched);
+    const int raised = sot_raised(sweep->watched);
+#ifdef __x86_64__ /* `feclearexcept` saves and restores all of the x87's state */
+    __asm__ volatile("fnclex");
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() & ~raised);
+#else
     feclearexcept(raised);
+#endif
     if (note < 0) return;
     for (int bit = 0; bit < 4; bit++)
         if (raised & FENV_BITS[bit])
@@ -228,7 +233,7 @@ static void apply(const SotSweep *sweep, const SotOp *op, const SotLane *lanes, 
     switch ((SotOpKind)op->kind) {
     case SOT_OP_CHAIN:
         op->floats->chain(&op->paired, lanes, count, sweep->prefetch);
-        if (sweep->watched && fetestexcept(sweep->watched)) find_guilty_links(sweep, op, lanes, count);
+        if (sweep->watched && sot_raised(sweep->watched)) find_guilty_links(sweep, op, lanes, count);
         return;
     case SOT_OP_COPY: {
         const SotLane *from = &lanes[op->lanes[0]], *to = &lanes[op->lanes[1]];

@@ -52,9 +52,20 @@ void sot_evaluate_tile(const SotSweep *sweep, SotLane *lanes, const intptr_t *in
 
 void sot_record_errors(const SotSweep *sweep, int note);
 
+/* `fetestexcept`, without the call. */
+static inline int sot_raised(int errors) {
+#ifdef __x86_64__
+    unsigned short x87;
+    __asm__ volatile("fnstsw %0" : "=a"(x87) : : "memory");
+    return (x87 | __builtin_ia32_stmxcsr()) & errors;
+#else
+    return fetestexcept(errors);
+#endif
+}
+
 /* Called after every operation, because some of NumPy's loops clear the flags. */
 static inline void sot_collect_errors(const SotSweep *sweep, int note) {
-    if (sweep->watched && fetestexcept(sweep->watched)) sot_record_errors(sweep, note);
+    if (sweep->watched && sot_raised(sweep->watched)) sot_record_errors(sweep, note);
 }
 
 #endif

@@ -12,7 +12,7 @@
 #define WHERE_LOOP(yes_index, no_index)                                                       \
     for (intptr_t i = 0; i < n; i++) {                                                        \
         Item a = yes[yes_index], b = no[no_index];                                            \
-        out[i] = mask[i] ? a : b;                                                             \
+        out[i] = CHOOSE(mask[i], a, b);                                                           \
     }
 #define WHERE(name, Type)                                                                     \
     TARGET static void JOIN(name, LEVEL)(char **args, const intptr_t *count,                  \
@@ -27,11 +27,15 @@
         else if (steps[2]) WHERE_LOOP(0, i)                                                   \
         else WHERE_LOOP(0, 0)                                                                 \
     }
+#define CHOOSE(truth, a, b) ((truth) ? (a) : (b))
 WHERE(where1, uint8_t)
 WHERE(where2, uint16_t)
 WHERE(where4, uint32_t)
 WHERE(where8, uint64_t)
-WHERE(where16, SotSixteenBytes)
+#undef CHOOSE
+#define CHOOSE(truth, a, b) ((b) ^ (((a) ^ (b)) & -(uint64_t)((truth) != 0))) /* with no branch */
+WHERE(where16, TwoWords)
+#undef CHOOSE
 
 /* A complex result has two `parts`. */
 #define DEFINE_CAST(name, from, to, From, To, parts, READ)                                    \
@@ -53,8 +57,7 @@ static const SotLevel JOIN(level, LEVEL) = {
     {JOIN(where1, LEVEL), JOIN(where2, LEVEL), JOIN(where4, LEVEL), JOIN(where8, LEVEL),
      JOIN(where16, LEVEL)},
     JOIN(casts, LEVEL),
-    JOIN(easy_powers, LEVEL),
-    JOIN(easy_remainders, LEVEL),
+    {JOIN(easy_powers, LEVEL), JOIN(easy_remainders, LEVEL)},
 };
 
 #undef LEVEL

@@ -7,6 +7,8 @@
 #define QUOTE_NOW(a) #a
 #define QUOTE(a) QUOTE_NOW(a)
 
+typedef uint64_t TwoWords __attribute__((vector_size(16), aligned(4), may_alias));
+
 /* The casts between numbers. Each has the characters of the types that it serves. Those that C
  * leaves undefined, as from a float to a wide unsigned int, are left to NumPy. */
 #define TRUTH(x) (int32_t)((x) != 0)

@@ -69,6 +69,7 @@ typedef struct {
 /* See `bypasses.h`. It takes whole vectors, and `single` says that the results become floats. */
 typedef void (*SotEasyPart)(const double *in, double number, bool single, double *out,
                             int64_t *is_easy, int count);
+typedef enum { SOT_POWER, SOT_REMAINDER, SOT_BYPASSES } SotBypassed;
 #define SOT_DOUBT 32
 
 typedef struct {
@@ -76,7 +77,7 @@ typedef struct {
     const SotFloatLoops *float32, *float64;
     SotLoop where[5];        /* by log2 of the item size */
     const SotOwnCast *casts; /* ends with a zero entry */
-    SotEasyPart easy_powers, easy_remainders;
+    SotEasyPart easy_parts[SOT_BYPASSES];
 } SotLevel;
 
 /* The levels that this CPU can run, lowest first; NULL past the last. */

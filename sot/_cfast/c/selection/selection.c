@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define BLOCK 2048
+#define RUN 16 /* neighbours that are all selected, and so move as one */
 #define BLOCKS_PER_TASK 16
 #define STACK_BYTES 8192
 #define MOVE_COST 8 /* of one element, in additions */
@@ -45,20 +46,35 @@ static intptr_t merge_axes(SotArray *array) {
     return size;
 }
 
+static inline __attribute__((always_inline)) void move_sized(
+    char *row, intptr_t stride, intptr_t size, const Place *restrict places, int count, char *dense,
+    intptr_t step, bool scatters) {
+    const bool adjoin = stride == size && step == size;
+    for (int i = 0; i < count;) {
+        const int end = min(i + RUN, count);
+        if (adjoin && end == i + RUN && places[end - 1] - places[i] == RUN - 1) {
+            char *at = row + places[i] * size;
+            memcpy(scatters ? at : dense + i * size, scatters ? dense + i * size : at, RUN * size);
+        } else {
+            for (; i < end; i++) {
+                char *at = row + places[i] * stride;
+                memcpy(scatters ? at : dense + i * step, scatters ? dense + i * step : at, size);
+            }
+        }
+        i = end;
+    }
+}
+
 #define MOVE_ITEMS(size)                                                               \
     case size:                                                                         \
-        if (scatters)                                                                  \
-            for (int i = 0; i < count; i++)                                            \
-                memcpy(row + (places[i] - first) * stride, dense + i * step, size);    \
-        else                                                                           \
-            for (int i = 0; i < count; i++)                                            \
-                memcpy(dense + i * step, row + (places[i] - first) * stride, size);    \
+        if (scatters) move_sized(row, stride, size, places, count, dense, step, true); \
+        else move_sized(row, stride, size, places, count, dense, step, false);         \
         break;
 
 /* `row` is where the element at the first of the places is. */
 static void move_in_row(char *row, intptr_t stride, int itemsize, const Place *restrict places,
                         int count, char *dense, intptr_t step, bool scatters) {
-    const intptr_t first = places[0];
+    row = (char *)((uintptr_t)row - places[0] * stride);
     switch (itemsize) { MOVE_ITEMS(1) MOVE_ITEMS(2) MOVE_ITEMS(4) MOVE_ITEMS(8) MOVE_ITEMS(16) }
 }
 
@@ -94,7 +110,15 @@ static int find_places(const SotArray *mask, intptr_t start, int length, Place *
     int count = 0, at = 0;
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     for (EightPlaces first = {0}; at + 8 <= length; at += 8, first += 8) {
-        uint64_t word;
+        uint64_t word, ahead[8], any = 0;
+        if (at % 64 == 0 && at + 64 <= length) {
+            memcpy(ahead, bools + at, 64);
+            for (int i = 0; i < 8; i++) any |= ahead[i];
+            if (!any) {
+                at += 56, first += 56;
+                continue;
+            }
+        }
         memcpy(&word, bools + at, 8);
         word = (((word & low_bits) + low_bits) | word) & ~low_bits; /* any byte but 0 is true */
         const unsigned bits = word * UINT64_C(0x0002040810204081) >> 56;
