@@ -134,8 +134,8 @@ cdef inline void *loop_data(cnp.ufunc ufunc, int index) noexcept:
     return ufunc.data[index] if ufunc.data != NULL else NULL
 
 
-cdef char first_type(cnp.ufunc ufunc, int index) except 0:
-    return cnp.PyArray_DescrFromType(ufunc.types[index * ufunc.nargs]).type
+cdef char first_type(ufunc, int index) except 0:
+    return ord(ufunc.types[index][0])
 
 
 def inner_loop(cnp.ufunc ufunc, int index):
@@ -268,7 +268,7 @@ cdef class Kernel(Work):
         reduction.combine = <SotLoop>ufunc.functions[index]
         reduction.combine_data = loop_data(ufunc, index)
         reduction.sums = float_loops(itemsize) if float_sum else NULL
-        reduction.fold = sot_find_fold(ufunc.name, first_type(ufunc, index))
+        reduction.fold = sot_find_fold(ufunc.__name__.encode(), first_type(ufunc, index))
         self.c.reduction_count += 1
 
     cdef int64_t gain(self, int64_t size) noexcept:
