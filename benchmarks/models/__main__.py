@@ -23,7 +23,9 @@ from ..runner import BLAS_OVERRIDES, PROJECT_ROOT, THREAD_VARIABLES, Runner, ava
 from .cases import CASES, OURS, PEERS, Case
 
 ROUNDS = 4
-TOLERANCE = 2e-3  # of the largest value
+# Of the largest value. The drop of the loss in one step checks the gradients and the update; an
+# untrained ResNet-50 magnifies rounding in it to 2%.
+TOLERANCES = {"sample": 1e-4, "drop": 0.06}
 HELD_TO_AVX2 = {
     "FLAGS_sot_vector_level": "avx2",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
@@ -88,11 +90,13 @@ def measure(name: str, pythons: dict[str, str], environment: dict[str, str]) -> 
 
 def compare_results(figures: Figures) -> None:
     """Our engines must give the same bits, and the peers nearly the same values."""
-    samples = {engine: np.array(f["sample"]) for engine, f in figures.items() if "error" not in f}
-    if (ours := next((samples[engine] for engine in OURS if engine in samples), None)) is not None:
-        for engine, sample in samples.items():
-            allowed = 0 if engine in OURS else TOLERANCE * np.abs(sample).max()
-            figures[engine]["differs"] = not np.abs(ours - sample).max() <= allowed
+    for key, tolerance in TOLERANCES.items():
+        found = {engine: np.array(f[key]) for engine, f in figures.items() if key in f}
+        ours = next((found[engine] for engine in OURS if engine in found), None)
+        for engine, values in found.items() if ours is not None else ():
+            allowed = 0 if engine in OURS else tolerance * np.abs(values).max()
+            if not np.abs(ours - values).max() <= allowed:
+                figures[engine]["differs"] = True
 
 
 def format_figure(key: str, value: float | None) -> str:

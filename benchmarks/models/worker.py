@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from ..timing import Stopwatch
 from .cases import CASES
 
 TURN_SECONDS = 0.3
+
+
+def sample(result: Any) -> np.ndarray:
+    values = np.array(result if isinstance(result, np.ndarray) else result.numpy()).ravel()
+    return values[:: len(values) // 256 + 1]
 
 
 def main(engine: str, name: str) -> None:
@@ -28,14 +34,15 @@ def main(engine: str, name: str) -> None:
     imported = memory.reset_peak()
     call = prepare(engine, CASES[name])
     start = time.perf_counter()
-    call()
+    result = call()
     first_call = time.perf_counter() - start
-    result = call()  # in training, a loss that depends on the gradients and the update
-    sample = np.array(result if isinstance(result, np.ndarray) else result.numpy()).ravel()
-    sample = sample[:: len(sample) // 256 + 1]
+    first, second = sample(result), sample(call())
+    facts = {"first_call": first_call, "sample": first.tolist()}
+    if CASES[name].trains:
+        facts["drop"] = (first - second).tolist()
     memory.reset_peak()
     watch = Stopwatch(call, ())
-    print(json.dumps({"first_call": first_call, "sample": sample.tolist()}), file=answers)
+    print(json.dumps(facts), file=answers)
     for _ in sys.stdin:
         deadline = time.perf_counter() + TURN_SECONDS
         watch.run_batch()
