@@ -10,7 +10,11 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 FOLDER = "sot/_cfast"
-SHARED_HEADERS = glob(f"{FOLDER}/c/*.*") + glob(f"{FOLDER}/c/kernels/*.h")
+SHARED_HEADERS = [
+    path
+    for pattern in ("*.*", "kernels/*.h", "machine/*.h", "machine/shared.inc")
+    for path in glob(f"{FOLDER}/c/{pattern}")
+]
 # Results must match NumPy's in every bit, so no fused multiply-add.
 COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
 

@@ -6,10 +6,10 @@ from ._errors import GraphBreakError
 from ._events import RecompileWarning
 from ._flags import get_flags, set_flags
 from ._threads import get_num_threads, set_num_threads
+from ._version import __version__ as __version__
 from .jit.state import reset, stats
 from .jit.translate import symbolic_translate
 
-__version__ = "0.1.0"
 __all__ = [
     "GraphBreakError",
     "RecompileWarning",
