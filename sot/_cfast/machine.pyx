@@ -34,7 +34,7 @@ cnp.import_array()
 cdef enum:
     FUEL = 1 << 15          # turns between polls
     SERVICE_FUEL = 8        # and one more for every four elements
-    LARGE_PASS = 3 << 14    # elements; from here on a graph does better, by fusing statements
+    LARGE_PASS = 1 << 15    # elements; from here on a graph does better, by fusing statements
     UNDERFLOW = 4           # which native code would miss
     ROUTINE_ARRAYS = 3
     MAX_ARGS = 6

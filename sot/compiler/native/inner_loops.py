@@ -107,6 +107,8 @@ class Stretches:
                 if holder:
                     name = f"{holder}_relay" if holder in relayed else str(holder)
                     late_checks.append(_CAN_WAIT[line.name].format(name))
+                elif line.name.startswith("check") and self._is_stored(line.args[0]):
+                    late_checks.append("flaws_d |= -(u64)(has_raised(run) != 0);")
                 else:
                     yield _CAN_WAIT[line.name].format(*map(text.name, line.args))
             elif line not in loop.fixed:
@@ -118,6 +120,10 @@ class Stretches:
                     if store is line:
                         yield f"{load.out}_relay = {text.name(line.args[2])};"
         yield f"{own[self.top]}:;"
+
+    def _is_stored(self, result: Register) -> bool:
+        """Whether every turn leaves it in memory of its own, so that it must be computed."""
+        return any(x.args[2] is result and x.args[1] in self.moving for x in self.stores)
 
     def _undo(self, carried: list[Register]) -> Iterator[str]:
         yield "".join(f"{register} = {register}_before; " for register in carried)
@@ -144,9 +150,9 @@ class Stretches:
                 yield f"{text.STORED[store.name[-2:]]} old{number}[{_STRETCH}];"
         yield from ("for (i64 turn = 0; turn < turns; turn++) {", *self._turn(late_checks), "}")
         if self.checks_wait:
-            yield from late_checks
+            yield from dict.fromkeys(late_checks)
             yield f"if (__builtin_expect(failures || ({text.ANY_FLAW} && run->raised(run)), 0)) {{"
             yield from self._undo(carried)
-            yield f"goto {careful}; }}"
+            yield f"run->clear(); goto {careful}; }}"
         yield f"fuel -= turns; goto {name}; }}"
         yield from (self.spell(line, {**self.labels, self.top: careful}) for line in loop.code)

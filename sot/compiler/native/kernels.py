@@ -21,6 +21,7 @@ PRELUDE = reductions.PRELUDE
 _BLOCK, _GAP = 256, 64  # NumPy's loops change algorithm for operands that touch
 _SHORTEST_BLOCK = 32  # for less, tier 1 does better by joining rows
 _LARGEST_LITERAL = 64  # other sizes and strides are read, so that one function serves them all
+_VECTOR = 8  # a loop of this many turns must not be unrolled before it is vectorised
 _MAX_STEPS = 200
 _RAISED = f"{text.ANY_FLAW} && run->raised(run)"
 
@@ -121,7 +122,9 @@ class _Writer:
     def _loop(self, axis: int, body: list[str], start: str = "", end: str = "") -> list[str]:
         whole = ("first", "last") if axis == self.axes[0] else ("0", f"n{axis}")
         head = f"for (i64 i{axis} = {start or whole[0]}; i{axis} < {end or whole[1]}; i{axis}++) {{"
-        return [*["INDEPENDENT"] * (axis == self.axes[-1]), head, *body, "}"] if body else []
+        size = self.nest.shape[axis]
+        hint = "INDEPENDENT" + " NOT_UNROLLED" * (isinstance(size, int) and size >= _VECTOR)
+        return [*[hint] * (axis == self.axes[-1]), head, *body, "}"] if body else []
 
     def _loops(self, axes: Sequence[int], body: list[str]) -> list[str]:
         for axis in reversed(axes):
@@ -142,6 +145,9 @@ class _Writer:
                 for value in inputs[: CARRIES.get(repr(op), 0)]:
                     unchecked.pop(value, None)
                 unchecked[out] = text.check(dtypes[-1], f"v{out}")
+        for each in self.nest.reductions if not self.borrowed else ():
+            if each.can_warn and reductions.is_float_sum(each):  # its total is checked
+                unchecked.pop(each.values[0], None)
         yield from unchecked.values()
 
     def _store(self) -> Iterator[str]:

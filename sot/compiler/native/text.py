@@ -22,8 +22,10 @@ enum { has_fma = 0 };
 #endif
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define NOT_UNROLLED
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
 #endif
 typedef unsigned char truth;
 typedef struct { float real, imag; } ComplexF;
@@ -32,6 +34,15 @@ enum { watches_underflow = 0 }; /* then tier 1 runs */
 /* Whether two runs of numbers, each given by its ends, share no memory. */
 static inline int lie_apart(char *a, char *b, char *c, char *d) {
     return (a > b ? a : b) + 8 <= (c < d ? c : d) || (c > d ? c : d) + 8 <= (a < b ? a : b);
+}
+/* Whether an error's flag is up, once all the stores so far are done. */
+static inline i64 has_raised(Run *run) {
+#ifdef __x86_64__
+    unsigned status;
+    __asm__ volatile("stmxcsr %0" : "=m"(status) : : "memory");
+    if (__builtin_expect(!(status & 13), 1)) return 0;
+#endif
+    return run->raised(run);
 }
 /* The top bit says whether the number is infinite or a NaN. */
 static inline u64 flaw_d(double x) {

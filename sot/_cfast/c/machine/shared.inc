@@ -20,6 +20,7 @@ struct Run {
     i64 (*serve)(Run *run, i64 service);
     i64 (*grow)(Run *run, i64 block, i64 bytes);
     i64 (*raised)(Run *run); /* whether the flag of a watched error is up */
+    void (*clear)(void);     /* lowers the flags, which Python's own floats leave up */
     Block blocks[64];
 };
 

@@ -37,7 +37,7 @@ void sot_clear_errors(void) {
 
 void sot_begin_run(Run *run, int watched, int errors_may_raise) {
     run->watched = watched, run->errors_may_raise = errors_may_raise;
-    run->raised = sot_errors_raised;
+    run->raised = sot_errors_raised, run->clear = sot_clear_errors;
     sot_clear_errors();
 }
 

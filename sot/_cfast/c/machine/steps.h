@@ -40,6 +40,7 @@ static inline i64 sot_errors_raised(Run *run) {
                         (watched & 4 ? FE_UNDERFLOW : 0) | (watched & 8 ? FE_INVALID : 0));
 }
 
+/* Sets the fields about errors, and lowers the flags. */
 void sot_begin_run(Run *run, int watched, int errors_may_raise);
 void sot_clear_errors(void);
 double sot_seconds(void);
