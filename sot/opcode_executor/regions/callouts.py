@@ -7,7 +7,6 @@ or an array of that dtype, rank and order. If it does not, or raises, Python cal
 from __future__ import annotations
 
 import functools
-import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +16,9 @@ from ..._cfast.recipes import Kind, Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import CallOut
-from ...guards.recorder import is_static_type
 from ...ops.calls import rehearse, rehearse_quietly
-from ..values import Instance, is_plain
-from . import merging, recipes, scalars, windows
+from ..values import is_plain
+from . import merging, recipes, windows
 from .values import (
     NUMBERS,
     Display,
@@ -38,12 +36,6 @@ if TYPE_CHECKING:
     from .translator import Translator
 
 _SIZE = 5  # of an example's axes; its ints are smaller, so that they can be indices
-_GENERATORS = {("numpy.random._generator", "Generator"), ("numpy.random.mtrand", "RandomState")}
-_DRAWS = {
-    *("random", "rand", "randn", "random_sample", "uniform", "normal", "standard_normal"),
-    *("exponential", "integers", "randint", "poisson", "binomial", "gamma", "beta"),
-    *("gauss", "normalvariate", "expovariate", "randrange"),
-}
 
 
 def _example_array(window: Window, size: int) -> Any:
@@ -78,7 +70,7 @@ def _example(value: Value, size: int) -> Any:
     raise Unsupported("a function is given something other than numbers and arrays")
 
 
-def _call_with_keywords(function: Any, names: tuple[str, ...], *args: Any) -> Any:
+def call_with_keywords(function: Any, names: tuple[str, ...], *args: Any) -> Any:
     count = len(args) - len(names)
     return function(*args[:count], **dict(zip(names, args[count:], strict=True)))
 
@@ -122,7 +114,7 @@ def call(
 ) -> Value:
     """Unless arrays `may_be_empty` they are checked not to be, since many functions then warn."""
     if keywords:
-        function = functools.partial(_call_with_keywords, function, tuple(keywords))
+        function = functools.partial(call_with_keywords, function, tuple(keywords))
     args = [r.settle(r.use(arg)) for arg in (*args, *(keywords or {}).values())]
     if any(type(arg) is Either for arg in args):
         return merging.dispatch(r, lambda *x: call(r, function, x, None, may_be_empty), *args)
@@ -143,34 +135,10 @@ def perform(
     r: Translator,
     function: Any,
     args: Sequence[Value],
-    gives: type | None = None,
+    result: Value = None,
     written: Window | None = None,
-) -> Value:
+) -> None:
     """A call with an effect, which it has only once it can no longer fail."""
-    result = r.new_scalar(gives) if gives else None
     asked = request(r, function, [r.settle(arg) for arg in args], result)
     with r.writing(written):
         r.b.serve(asked)
-    return result
-
-
-def is_generator_class(cls: type) -> bool:
-    is_numpys = is_static_type(cls) and (cls.__module__, cls.__name__) in _GENERATORS
-    return is_numpys or cls is random.Random
-
-
-def is_random(owner: Value, name: str) -> bool:
-    """Whether this is a method that draws one number when it is given only numbers."""
-    return type(owner) is Instance and name in _DRAWS and is_generator_class(owner.cls)
-
-
-def draw(r: Translator, generator: Instance, name: str, args: Sequence[Value]) -> Value:
-    args = [r.use(arg) for arg in args]
-    if not all(type(arg) is Scalar for arg in args):
-        raise Unsupported("random numbers are drawn for something other than numbers")
-    is_modern = generator.cls.__name__ == "Generator"
-    other = np.random.default_rng(0) if is_modern else generator.cls(0)
-    examples = (scalars.example(x.cls) * (1 + i) for i, x in enumerate(args))
-    if (cls := type(rehearse(getattr(other, name), *examples))) not in NUMBERS:
-        raise Unsupported("an array of random numbers is drawn")
-    return perform(r, getattr(generator.cls, name), [generator, *args], cls)

@@ -67,14 +67,20 @@ def is_handled(key: Any) -> bool:
 _signature = functools.cache(inspect.signature)
 
 
+def is_callable_with(handler: Handler, /, *args: Any, **keywords: Any) -> bool:
+    try:
+        _signature(handler).bind(*args, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
 def call(r: Translator, key: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
     function, handler = _handlers[id(key)]
     try:
         if handler is not None:
-            try:
-                _signature(handler).bind(r, function, *args, **keywords)
-            except TypeError:
-                raise NotFusable("a function is called with unusual arguments") from None
+            if not is_callable_with(handler, r, function, *args, **keywords):
+                raise NotFusable("a function is called with unusual arguments")
             with r.attempt():
                 return handler(r, function, *args, **keywords)
     except NotFusable:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +11,13 @@ import numpy as np
 from ..._cfast.instructions import MISSING
 from ..._cfast.wrapper import Wrapper
 from ..._errors import Unsupported, WillRaise
-from ...guards.recorder import is_static_type
 from ...guards.sources import ROOT, Source
 from .. import frames
 from ..protocols import attributes, calls, constants, containers, scopes
-from ..values import Function, Instance, Method, describe
-from . import callouts, functions, iterators, merging, numpy_functions, operators
+from ..values import Function, Instance, ListValue, Method, Table, describe
 from . import compositions as compositions  # for its handlers
+from . import draws, functions, iterators, lists, merging, numpy_functions, operators
+from . import views as views
 from .outside import invariant
 from .state import Frame
 from .values import (
@@ -83,6 +82,12 @@ def _build_slice(r: Translator, frame: Frame, count: int) -> None:
 @_operation("add_to")
 def _add_to(r: Translator, frame: Frame, details: tuple[Any, int, int]) -> None:
     """A list of three or more constants is written as an empty one that is extended."""
+    if (
+        details[0] is list.append
+        and type(target := r.adopt(frame.stack[-1 - details[2]])) is ListValue
+    ):
+        lists.append(r, target, frame.stack.pop())
+        return
     if details != (list.extend, 1, 1) or [*map(type, frame.stack[-2:])] != [Display, tuple]:
         raise Unsupported("a container is built")
     listed, more = frame.pop(2)
@@ -190,7 +195,16 @@ def _set_attribute(r: Translator, frame: Frame, name: str) -> None:
 @_operation("set_item")
 def _set_item(r: Translator, frame: Frame, _: None) -> None:
     value, container, key = frame.pop(3)
-    operators.set_item(r, container, key, value)
+    if type(table := r.adopt(container)) is not Table:
+        operators.set_item(r, container, key, value)
+        return
+    key = invariant(r.use(key))
+    _assign(
+        r,
+        value,
+        lambda: r.ask(containers.get_item, table, key),
+        lambda variable: containers.set_item(r.t, table, key, variable),
+    )
 
 
 @_operation("unpack")
@@ -211,24 +225,8 @@ def _call_from_stack(r: Translator, frame: Frame, details: tuple[int, Any]) -> N
     r.frame.stack.append(result)  # an inlined call has replaced the frame
 
 
-def _as_draw(r: Translator, callee: Value) -> BoundMethod | None:
-    """`np.random.rand`, `random.gauss` and their like are methods of one generator."""
-    real = callee.value if type(callee) is Source else None
-    if not (is_static_type(type(real)) and inspect.isroutine(real)):
-        return None
-    generator = getattr(real, "__self__", None)
-    if not callouts.is_generator_class(type(generator)):
-        return None
-    owner, name = Instance(type(generator)), getattr(real, "__name__", "")
-    module = sys.modules["random" if type(generator).__module__ == "random" else "numpy.random"]
-    if not callouts.is_random(owner, name) or getattr(module, name, None) is not real:
-        return None
-    r.t.guards.pin(callee)
-    return BoundMethod(name, Instance(type(generator), r.t.guards.constant(generator)))
-
-
 def _call(r: Translator, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
-    callee = _as_draw(r, callee) or r.use(callee)
+    callee = draws.as_method(r, callee) or r.use(callee)
     if type(callee) is BoundMethod:
         return numpy_functions.call_method(r, callee, args, keywords)
     if type(callee) is Method and type(r.adopt(callee.function)) is Function:

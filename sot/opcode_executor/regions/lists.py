@@ -30,19 +30,15 @@ def _made_real(r: Translator, window: Window) -> Window:
     for other in others:
         if not is_same(other, window):
             emit("require_equal", emit("and", other.blocks, window.blocks), 0)
-    blocks = windows.take_block(r, r.b.zero)
-    real = window._replace(address=r.b.register(), origin=r.b.zero, blocks=blocks)
-    unread = {name: tuple(r.b.register() for _ in window.shape) for name in ("shape", "strides")}
-    r.b.serve(callouts.request(r, lasting, [window], real._replace(**unread), is_new=False))  # type: ignore[arg-type]
+    real, read = windows.awaited(r, window.dtype, window.shape, window.strides, window.ranks)
+    r.b.serve(callouts.request(r, lasting, [window], read, is_new=False))
     for place in own:
         state.put(place, real)
     return real
 
 
-def append(r: Translator, target: ListValue, args: list[Value]) -> None:
-    if len(args) != 1:
-        raise Unsupported("append is not given one item")
-    item = r.settle(args[0])
+def append(r: Translator, target: ListValue, item: Value) -> None:
+    item = r.settle(item)
     if type(item) is Window and not item.items:
         r.frame.forget_dead_locals()
         item = _made_real(r, item)

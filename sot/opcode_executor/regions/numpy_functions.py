@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..values import ListValue
 from . import (
     arrays,
     callouts,
+    draws,
     floats,
     functions,
     integers,
@@ -94,11 +96,17 @@ def _conjugate(r: Translator, value: Scalar) -> Scalar:
     return value._replace(imag=r.b.emit(f"negative_{value.imag.kind}", value.imag))
 
 
+def _is_special(ufunc: np.ufunc) -> bool:
+    """Whether it is SciPy's, and takes no ints: those that do warn of floats through Python."""
+    is_scipys = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
+    return is_scipys and set("".join(ufunc.types)) <= set("fdgFDG->")
+
+
 def call_ufunc(
     r: Translator, ufunc: np.ufunc, args: list[Value], keywords: dict[str, Value]
 ) -> Any:
-    if not is_numpys(ufunc) or set(keywords) - {"out"}:
-        raise Unsupported(f"{ufunc.__name__} is not NumPy's own, or is given keywords")
+    if not (is_numpys(ufunc) or _is_special(ufunc)) or set(keywords) - {"out"}:
+        raise Unsupported(f"{ufunc.__name__} is not known to be pure, or is given keywords")
     operands, outs = arrays.prepare(r, args[: ufunc.nin]), [*args[ufunc.nin :], *keywords.values()]
     try:
         with r.attempt():
@@ -135,12 +143,12 @@ def call_method(r: Translator, method: BoundMethod, args: list[Value], keywords:
         if args or keywords or name not in _NUMBER_METHODS:
             raise Unsupported(f"the method {name} of a number is called")
         return callouts.call(r, operator.methodcaller(name), [receiver])
-    if keywords:
-        raise Unsupported(f"{name} is given keywords")
-    if type(receiver) is ListValue:
-        lists.append(r, receiver, args)
-        return None
-    return callouts.draw(r, receiver, name, args)
+    if type(receiver) is not ListValue:
+        return draws.draw(r, receiver, name, args, keywords)
+    if keywords or len(args) != 1:
+        raise Unsupported("append is not given one item")
+    lists.append(r, receiver, args[0])
+    return None
 
 
 _NUMBER_METHODS = {"item", "conjugate", "conj", "bit_length", "bit_count", "is_integer"}
@@ -149,13 +157,6 @@ _NUMBER_METHODS = {"item", "conjugate", "conj", "bit_length", "bit_count", "is_i
 def as_array(r: Translator, value: Value) -> Any:
     if not is_array(value := arrays.prepare(r, [value])[0]):
         raise NotFusable("a function is given something other than an array")
-    return value
-
-
-def _window(r: Translator, value: Value) -> Window:
-    """For the functions that give views, which cannot be called instead."""
-    if type(value := r.use(value)) is not Window:
-        raise Unsupported("a view is taken of something other than an array")
     return value
 
 
@@ -169,7 +170,7 @@ def _dtype(r: Translator, value: Value, default: DType | None) -> Any:
     return dtype
 
 
-def _shape(r: Translator, value: Value) -> list[Register]:
+def shape_of(r: Translator, value: Value) -> list[Register]:
     value = r.use(value)
     sizes = value.items if type(value) is Display else value if type(value) is tuple else [value]
     if not 0 < len(sizes) <= MAX_DIMS:
@@ -179,7 +180,7 @@ def _shape(r: Translator, value: Value) -> list[Register]:
 
 def _fill(r: Translator, function: Any, window: Window, value: Value = None) -> Window:
     kind = function.__name__.removesuffix("_like")
-    if kind == "empty":
+    if kind in ("empty", "ndarray"):
         return window
     if kind == "full" and not is_number(value := r.use(value)):
         raise NotFusable("an array is filled with something other than a number")
@@ -187,11 +188,11 @@ def _fill(r: Translator, function: Any, window: Window, value: Value = None) -> 
 
 
 def _new(r: Translator, shape: Value, dtype: DType) -> Window:
-    sizes = [integers.require_not_negative(r, size) for size in _shape(r, shape)]
+    sizes = [integers.require_not_negative(r, size) for size in shape_of(r, shape)]
     return windows.allocate(r, dtype, sizes)
 
 
-@handles(np.empty, np.zeros, np.ones)
+@handles(np.empty, np.zeros, np.ones, np.ndarray)
 def _create(r: Translator, function: Any, shape: Value, dtype: Value = None) -> Value:
     return _fill(r, function, _new(r, shape, _dtype(r, dtype, DTYPES["d"])))
 
@@ -243,39 +244,6 @@ def _copy(r: Translator, function: Any, array: Value, /) -> Value:
     return arrays.copy(array, windows.order_of(array.ranks) if function is np.copy else axes)
 
 
-@handles(np.ndarray.fill)
-def _fill_in_place(
-    r: Translator, _: Any, array: Window, /, *args: Value, **keywords: Value
-) -> None:
-    if keywords or len(args) != 1 or not is_number(r.use(args[0])):
-        raise Unsupported("fill is given something other than a number")
-    arrays.assign(r, array, args[0])
-
-
-@handles(*both("reshape", "ravel", "transpose", "flip"), np.real, np.imag)
-def _rearrange(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
-    name = function.__name__
-    if name in ("real", "imag") and not (args or keywords):
-        return operators.get_attribute(r, array, name)
-    window = _window(r, array)
-    is_method = function is getattr(np.ndarray, name, None)
-    if keywords or (len(args) > 1 and not is_method) or (args and name in ("ravel", "flip")):
-        raise Unsupported(f"{name} is given unusual arguments")
-    if name == "flip":
-        return operators.get_item(r, window, (slice(None, None, -1),) * len(window.shape))
-    if name == "ravel":
-        flat = windows.reshape(r, window, [r.b.constant(-1)])
-        r.b.emit("require_equal", flat.strides[0], window.dtype.itemsize)  # or NumPy would copy
-        return flat
-    sizes = _shape(r, args[0] if len(args) == 1 else args) if args or name == "reshape" else []
-    if name == "reshape":
-        return windows.reshape(r, window, sizes)
-    order = [size.value for size in sizes] or list(range(len(window.shape)))[::-1]
-    if set(order) != set(range(len(window.shape))) or len(order) != len(window.shape):
-        raise Unsupported("the axes of a transpose are not plain constants")
-    return windows.transpose(r, window, order)
-
-
 def axes_of(r: Translator, array: Any, axis: Value) -> list[int]:
     ndim = len(array.shape)
     if (axis := r.adopt(axis)) is None:
@@ -293,14 +261,15 @@ def reduce(
 
 
 handles(*both("dot"))(lambda r, _, a, b, /: products.dot(r, a, b))
-handles(np.where)(lambda r, _, condition, yes, no, /: arrays.where(r, condition, yes, no))
 
 
-@handles(np.ndarray.conj, np.ndarray.conjugate)
-def _conjugate_array(r: Translator, _: Any, array: Window, /, *args: Any, **keywords: Any) -> Any:
-    if args or keywords:
-        raise Unsupported("conj is given arguments")
-    return arrays.apply(r, np.conjugate, [array]) if array.dtype.kind == "c" else array
+@handles(np.where, *both("nonzero"))
+def _where(r: Translator, function: Any, condition: Value, /, *choices: Value) -> Value:
+    if function is np.where and len(choices) == 2:
+        return arrays.where(r, condition, *choices)
+    if choices or len((condition := as_array(r, condition)).shape) > 1:
+        raise NotFusable("the places are not those of a vector")
+    return (callouts.call(r, np.flatnonzero, [condition], may_be_empty=True),)
 
 
 @handles(np.argmax, np.argmin, np.argsort, np.cumsum)

@@ -15,7 +15,18 @@ from ..library.array_operators import _UFUNCS, _power_shortcuts
 from ..protocols import attributes, containers
 from ..protocols import operators as traced
 from ..values import Instance, ListValue
-from . import arrays, callouts, integers, iterators, merging, products, scalars, selections, windows
+from . import (
+    arrays,
+    callouts,
+    draws,
+    integers,
+    iterators,
+    merging,
+    products,
+    scalars,
+    selections,
+    windows,
+)
 from .arrays import NotFusable, is_array
 from .outside import invariant
 from .values import (
@@ -294,7 +305,7 @@ def get_attribute(r: Translator, owner: Value, name: str) -> Value:
         return Scalar(int, part) if type(owner) is Span else part
     if type(owner) is np.ufunc and is_numpys(owner) and name in ("outer", "reduce", "accumulate"):
         return BoundMethod(name, owner)
-    if (type(owner) is ListValue and name == "append") or callouts.is_random(owner, name):
+    if (type(owner) is ListValue and name == "append") or draws.is_random(owner, name):
         return BoundMethod(name, owner)
     if type(owner) in ITERATORS:
         raise Unsupported("an attribute of an iterator is read")

@@ -54,6 +54,20 @@ def allocate(r: Translator, dtype: DType, shape: Shape, order: Sequence[int] = (
     return Window(dtype.char, address, tuple(shape), strides, ranks_of(order), r.b.zero, block)
 
 
+def awaited(
+    r: Translator, dtype: DType, shape: Shape, strides: Shape = (), ranks: Sequence[int] = ()
+) -> tuple[Window, Window]:
+    """A new array that a call will give, whose layout is known, and the window to read it into."""
+    order = range(len(shape))
+    strides = strides or _dense_strides(r, shape, dtype.itemsize, order)[0]
+    window = Window(
+        dtype.char, r.b.register(), tuple(shape), tuple(strides), tuple(ranks or ranks_of(order)),
+        r.b.zero, take_block(r, r.b.zero),
+    )  # fmt: skip
+    unread = tuple(r.b.register() for _ in shape)
+    return window, window._replace(shape=unread, strides=unread)
+
+
 def like(r: Translator, real: Any, blocks: Register) -> Window:
     """A window with registers of its own, to be read from an array. `assume_layout` comes next."""
     shape, strides = (tuple(r.b.register() for _ in real.shape) for _ in range(2))

@@ -141,9 +141,10 @@ def test_globals_cells_and_attributes_are_carried():
             box.time += box.step
             box.field = box.field * 0.5
             count()
+            box.table["hits"] += 1
         return total, position, steps
 
-    whole(f, (X, types.SimpleNamespace(time=0, step=0.25, field=X[:3].copy())))
+    whole(f, (X, types.SimpleNamespace(time=0, step=0.25, field=X[:3].copy(), table={"hits": 0})))
 
 
 def test_arrays_that_are_swapped_stay_themselves():
@@ -172,8 +173,17 @@ def test_appending_numbers_and_drawing_them():
         random.seed(seed)
         for i in range(N):
             log.append((i, rng.normal(0.0, 2.0) + rng.integers(i + 1), random.gauss(0, 1)))
+            log.append(rng.normal(scale=2, size=(2, i % 3 + 2)) + rng.random((2, 1)))
 
     compare(f, ([], 1))
+    assert loops() and not refusals()
+
+
+def test_a_list_comprehension():
+    def f(x):
+        return [x[np.where(x > limit)[0]].sum() for limit in x]
+
+    compare(f, (X,))
     assert loops() and not refusals()
 
 
@@ -198,6 +208,8 @@ def test_appended_arrays_stay_the_variables_own():
         "x = np.concatenate((np.diff(x), x[:1])) + np.diff(m, axis=0)[0]",
         "x = x / x.std() + m.var(axis=0, ddof=1) + np.linalg.norm(m, axis=1)",
         "x = np.cross(x, m[1]) / 9 + np.minimum.outer(x, x)[1] + np.eye(3)[i % 3]",
+        "x = np.flip(m, 0)[0] + np.transpose(m, axes=(1, 0))[1] + np.expand_dims(x, 0)[0] / 2",
+        "np.fill_diagonal(m, i); np.copyto(x, m.swapaxes(0, 1)[0] + np.fliplr(m)[0]); x.sort()",
         "m[m > x[0]] = m[m > x[0]] * 0.9; m[m < 0.5] = i; x = x + m[m > 1].sum()",
     ],
 )
@@ -206,7 +218,7 @@ def test_numpys_compositions_need_no_call(line, dtype):
     scope = {"np": np}
     exec(f"def f(x, m):\n for i in range(70):\n  {line}\n return x", scope)
     whole(scope["f"], (X[50:53].astype(dtype), X[60:69].reshape(3, 3).astype(dtype)))
-    assert set(re.findall(r"a call of (\w+)", str(loops()[0]))) <= {"clip"}
+    assert set(re.findall(r"a call of (\w+)", str(loops()[0]))) <= {"clip", "sort"}
 
 
 def test_a_function_that_gives_back_its_argument_is_left_to_python():

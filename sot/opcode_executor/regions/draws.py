@@ -1,0 +1,92 @@
+"""Random numbers, drawn from the generators of NumPy and of `random`."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import random
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..._errors import Unsupported
+from ...guards.recorder import is_static_type
+from ...guards.sources import Source
+from ...ops.calls import ordinary, rehearse
+from ..values import Instance
+from . import callouts, integers, scalars, windows
+from .values import NUMBERS, BoundMethod, Scalar, Value
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+_GENERATORS = {("numpy.random._generator", "Generator"), ("numpy.random.mtrand", "RandomState")}
+# Each with the place of its `size`.
+_DRAWS = {
+    **dict.fromkeys(("random", "rand", "randn", "random_sample", "standard_normal"), 0),
+    **dict.fromkeys(("exponential", "poisson"), 1),
+    **dict.fromkeys(("uniform", "normal", "integers", "randint", "binomial", "gamma", "beta"), 2),
+    **dict.fromkeys(("gauss", "normalvariate", "expovariate", "randrange"), 3),
+}
+
+
+def _is_generator_class(cls: type) -> bool:
+    is_numpys = is_static_type(cls) and (cls.__module__, cls.__name__) in _GENERATORS
+    return is_numpys or cls is random.Random
+
+
+def is_random(owner: Value, name: str) -> bool:
+    return type(owner) is Instance and name in _DRAWS and _is_generator_class(owner.cls)
+
+
+def as_method(r: Translator, callee: Value) -> BoundMethod | None:
+    """`np.random.rand`, `random.gauss` and their like are methods of one generator."""
+    real = callee.value if type(callee) is Source else None
+    if not (is_static_type(type(real)) and inspect.isroutine(real)):
+        return None
+    generator, name = getattr(real, "__self__", None), getattr(real, "__name__", "")
+    if not is_random(Instance(type(generator)), name):
+        return None
+    module = random if type(generator) is random.Random else sys.modules["numpy.random"]
+    if getattr(module, name, None) is not real:
+        return None
+    r.t.guards.pin(callee)
+    return BoundMethod(name, Instance(type(generator), r.t.guards.constant(generator)))
+
+
+def draw(
+    r: Translator, generator: Instance, name: str, args: Sequence[Value], named: dict[str, Value]
+) -> Value:
+    args, named = [*map(r.use, args)], {key: r.settle(x) for key, x in named.items()}
+    given = dict(enumerate(args)) | named
+    if name in ("rand", "randn"):
+        places, size = range(len(args)), tuple(args) or None
+    else:
+        places = ["size" if "size" in named else _DRAWS[name]]
+        size = given.get(places[0])
+    if any(type(x) is not Scalar for place, x in given.items() if place not in places):
+        raise Unsupported("random numbers are drawn for something other than numbers")
+    sizes = () if size is None else size if type(size) is tuple else (size,)
+    shape = [integers.require_not_negative(r, scalars.to_index(r, x)) for x in sizes]
+    method = getattr(generator.cls, name)
+    function = (
+        functools.partial(callouts.call_with_keywords, method, tuple(named)) if named else method
+    )
+    is_modern = generator.cls.__name__ == "Generator"
+    examples = (
+        scalars.example(x.cls) * (1 + i) if type(x) is Scalar else x and (1,) * len(shape)
+        for i, x in enumerate(given.values())
+    )
+    sample = rehearse(
+        function, np.random.default_rng(0) if is_modern else generator.cls(0), *examples
+    )
+    if type(sample) in NUMBERS:
+        result = read = r.new_scalar(type(sample))
+    elif shape:
+        result, read = windows.awaited(r, ordinary(sample.dtype), shape)
+    else:
+        raise Unsupported("an array has no axes")
+    callouts.perform(r, function, [generator, *given.values()], read)
+    return result
