@@ -67,8 +67,10 @@ def build(name: str) -> nn.Module:
     elif name == "transformer":
         layer = nn.TransformerEncoderLayer(256, 4, 1024, 0.0, "gelu", batch_first=True)
         model = nn.TransformerEncoder(layer, 4)
-    else:
+    elif name in ("resnet50", "mobilenet"):
         model = _resnet50() if name == "resnet50" else _mobilenet()
+    else:
+        raise ValueError(f"the {name} model is not written for PyTorch")
     matrices: list[torch.Tensor] = []
     with torch.no_grad():
         for key, parameter in model.named_parameters():
