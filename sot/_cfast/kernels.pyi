@@ -7,7 +7,9 @@ MAX_DIMS: int
 MAX_ARGS: int
 MAX_THREADS: int
 
-class Kernel:
+class Work: ...
+
+class Kernel(Work):
     def __init__(
         self,
         shape: Sequence[int],
@@ -49,7 +51,7 @@ class Kernel:
         float_sum: bool,
     ) -> None: ...
 
-class BandedKernels:
+class BandedKernels(Work):
     def __init__(
         self,
         kernels: Sequence[Kernel],

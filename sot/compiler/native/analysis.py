@@ -141,7 +141,7 @@ class InnerLoop:
         for place, load in enumerate(accesses):
             if load.out is None or load not in self.certain or not self.is_regular(load):
                 continue
-            rivals = []
+            rivals: list[Instruction] = []
             for store in reversed(accesses[place:] + accesses[:place]):
                 if store.out:
                     continue

@@ -179,7 +179,10 @@ class _Writer:
         nest, axis = self.nest, self.axes[-1]
         if not self.borrowed:
             return self._loop(axis, [*self._compute(nest.steps, ()), *self._store(), *each])
-        lines, held, steps, filled = [], [], [], {}  # type: ignore[var-annotated]
+        lines: list[str] = []
+        held: list[int] = []
+        steps: list[Operation] = []
+        filled: dict[int, None] = {}
         for place, step in enumerate(nest.steps):
             if _is_simple(step):
                 steps.append(step)

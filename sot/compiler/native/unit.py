@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from ... import _flags
 from ..._cfast.linking import Library
+from ..._version import __version__
 from . import cache, toolchain
 
 _MAX_JOBS = 2
@@ -50,7 +51,7 @@ class Unit:
         try:
             if not self._compiler:
                 raise FileNotFoundError
-            self._key = cache.key_of(self.write(), toolchain.identity(self._compiler))
+            self._key = cache.key_of(__version__, self.write(), toolchain.identity(self._compiler))
         except OSError:
             self._failure = "no C compiler was found"
             return

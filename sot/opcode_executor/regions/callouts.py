@@ -17,6 +17,7 @@ from ..._errors import Unsupported
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import CallOut
 from ...ops.calls import rehearse, rehearse_quietly
+from ...ops.routines import without_warnings
 from ..values import is_plain
 from . import merging, recipes, windows
 from .values import (
@@ -80,7 +81,7 @@ def _try(function: Any, args: Sequence[Value]) -> Any:
     size = next((size for size in sizes if size and size > 2), _SIZE)
     examples = [_example(arg, size) for arg in args]
     with np.errstate(all="ignore"):
-        sample = rehearse(function, *examples)
+        sample = rehearse(without_warnings(function), *examples)
     if type(sample) is np.ndarray and not sample.flags.writeable:
         raise Unsupported("a function gives a view of its argument")
     return sample
@@ -120,7 +121,8 @@ def call(
         return merging.dispatch(r, lambda *x: call(r, function, x, None, may_be_empty), *args)
     sample = _try(function, args)
     if type(sample) in NUMBERS and all(x.value is not None for x in registers(tuple(args))):
-        return r.adopt(rehearse_quietly(function, *(_example(arg, 0) for arg in args)))
+        quiet = without_warnings(function)
+        return r.adopt(rehearse_quietly(quiet, *(_example(arg, 0) for arg in args)))
     for window in () if may_be_empty else walk(tuple(args)):
         if type(window) is Window:
             r.b.emit("require", windows.product(r, window.shape))

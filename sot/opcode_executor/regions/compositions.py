@@ -17,6 +17,8 @@ from .values import Display, Scalar, Slice, Value, Window, is_number, members
 if TYPE_CHECKING:
     from .translator import Translator
 
+_CLIP: np.ufunc = vars(umath)["clip"]
+
 
 def _reals(r: Translator, value: Value) -> Any:
     """An array of floats, or a float."""
@@ -77,9 +79,9 @@ def _clip(r: Translator, _: Any, value: Value, low: Value, high: Value, /) -> Va
     if not all(map(is_number, operands[1:])):
         raise NotFusable("the limits are not numbers")
     if is_array(operands[0]):
-        return arrays.apply(r, umath.clip, operands)
+        return arrays.apply(r, _CLIP, operands)
     number = call_ufunc(r, np.positive, operands[:1], {})  # even Python's promotes as NumPy's
-    return callouts.call(r, umath.clip, [number, *operands[1:]])
+    return callouts.call(r, _CLIP, [number, *operands[1:]])
 
 
 @handles(np.diff)

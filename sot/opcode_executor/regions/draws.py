@@ -15,6 +15,7 @@ from ..._errors import Unsupported
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse
+from ...ops.routines import without_warnings
 from ..values import Instance
 from . import callouts, integers, scalars, windows
 from .values import NUMBERS, BoundMethod, Scalar, Value
@@ -61,6 +62,7 @@ def draw(
 ) -> Value:
     args, named = [*map(r.use, args)], {key: r.settle(x) for key, x in named.items()}
     given = dict(enumerate(args)) | named
+    places: Sequence[int | str]
     if name in ("rand", "randn"):
         places, size = range(len(args)), tuple(args) or None
     else:
@@ -79,9 +81,10 @@ def draw(
         scalars.example(x.cls) * (1 + i) if type(x) is Scalar else x and (1,) * len(shape)
         for i, x in enumerate(given.values())
     )
-    sample = rehearse(
-        function, np.random.default_rng(0) if is_modern else generator.cls(0), *examples
-    )
+    other = np.random.default_rng(0) if is_modern else generator.cls(0)
+    sample = rehearse(without_warnings(function), other, *examples)
+    result: Value
+    read: Value
     if type(sample) in NUMBERS:
         result = read = r.new_scalar(type(sample))
     elif shape:

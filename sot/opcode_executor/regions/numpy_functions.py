@@ -15,6 +15,7 @@ from ...compiler.regions.language import Register
 from ...graph.arrays import DTYPES, DType
 from ...ops.calls import ordinary, rehearse
 from ...ops.primitives import is_numpys
+from ...ops.routines import without_warnings
 from ..values import ListValue
 from . import (
     arrays,
@@ -165,7 +166,7 @@ def _dtype(r: Translator, value: Value, default: DType | None) -> Any:
         return default
     if not (isinstance(value, np.dtype | str) or value in NUMBERS):
         raise Unsupported("a dtype is not a plain one")
-    if (dtype := ordinary(rehearse(np.dtype, value))).type not in NUMBERS:
+    if (dtype := ordinary(rehearse(without_warnings(np.dtype), value))).type not in NUMBERS:
         raise Unsupported(f"an array of {dtype} is made")
     return dtype
 

@@ -106,7 +106,8 @@ class Surroundings:
         """The variable that an assignment sets, if it does nothing else."""
         if isinstance(before := read(), Variable):
             return before
-        journal, variable = self.t.journal, Variable()
+        journal = self.t.journal
+        variable = Variable()
         mark = journal.mark()
         try:
             write(variable)

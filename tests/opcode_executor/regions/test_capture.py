@@ -221,6 +221,15 @@ def test_numpys_compositions_need_no_call(line, dtype):
     assert set(re.findall(r"a call of (\w+)", str(loops()[0]))) <= {"clip", "sort"}
 
 
+def test_trying_a_function_shows_no_warning():
+    def f(z):
+        for i in range(N):
+            y = z.astype(np.int16) + i
+        return y
+
+    compare(f, (X[:3] + 1j,))
+
+
 def test_a_function_that_gives_back_its_argument_is_left_to_python():
     def f(x):
         for i in range(N):
