@@ -158,6 +158,7 @@ def test_defaults_are_not_evaluated_again():
     assert made == before
 
 
+@test_ast_only
 def test_the_frame_is_the_functions_own():
     def function(x):
         class Local:
