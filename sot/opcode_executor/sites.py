@@ -20,6 +20,7 @@ from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRais
 from ..compiler.lowering import compile_entry
 from ..guards.history import History, Retrace
 from ..guards.recorder import Guards
+from . import collector
 from .code.assembler import assemble
 from .code.decoder import Decoded
 from .code.flow import Flow
@@ -127,6 +128,7 @@ class CodeSite(dispatch.Site):
         return None
 
     @_forks.postponed()
+    @collector.paused()
     def _trace_until_settled(self, state: list[Any]) -> Entry:
         began, miss = time.perf_counter(), Miss(self.translations, state) if self.entries else None
         if len(self.entries) >= MAX_ENTRIES:

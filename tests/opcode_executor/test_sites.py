@@ -118,3 +118,16 @@ def test_tracing_leaves_the_callers_frame_to_die_without_the_collector(function)
     finally:
         gc.enable()
     assert sot.stats()["graph_runs"]
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_the_collector_rests_during_a_trace_and_is_then_as_it_was(is_on, monkeypatch):
+    seen, trace = [], sites.Tracer.trace
+    monkeypatch.setattr(sites.Tracer, "trace", lambda t: seen.append(gc.isenabled()) or trace(t))
+    (gc.enable if is_on else gc.disable)()
+    try:
+        with pytest.raises(sot.GraphBreakError):
+            sot.symbolic_translate(lambda x: (x + 1).tobytes(), strict=True)(X)
+        assert (seen, gc.isenabled()) == ([False], is_on)
+    finally:
+        gc.enable()
