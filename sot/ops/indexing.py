@@ -99,15 +99,13 @@ def _take_elements(graph: Graph, array: Array, parts: Sequence[Any]) -> Array | 
     return result
 
 
-def _takes_rows(graph: Graph, array: Array, key: Sequence[Any]) -> bool:
-    """NumPy's `take` then gives the same array, several times as fast."""
+def _selects_rows(graph: Graph, array: Array, key: Sequence[Any]) -> bool:
+    """NumPy's `take` and `compress` then give the same array, several times as fast."""
     index, *others = key
-    is_plain = isinstance(index, Array) and index.ndim and index.dtype.char in "ilq"
-    return (
-        bool(is_plain)
-        and all(map(_is_basic, others))
-        and all(views.is_contiguous(graph, each) for each in (array, index))
-    )
+    if not (isinstance(index, Array) and all(map(_is_basic, others))):
+        return False
+    fits = index.ndim == 1 if _is_mask(index) else index.ndim > 0 and index.dtype.char in "ilq"
+    return fits and all(views.is_contiguous(graph, each) for each in (array, index))
 
 
 def get_item(graph: Graph, array: Array, parts: Sequence[Any], guess: Callable[[], Any]) -> Array:
@@ -118,8 +116,9 @@ def get_item(graph: Graph, array: Array, parts: Sequence[Any], guess: Callable[[
         return taken
     view, key = _apply_slices(graph, array, parts)
     shape = _result_shape(graph, view, key, guess)
-    if len(shape) <= MAX_DIMS and _takes_rows(graph, view, key):
-        return call(graph, graph.new_array(array.dtype, shape), np.ndarray.take, view, key[0], 0)
+    if len(shape) <= MAX_DIMS and _selects_rows(graph, view, key):
+        select = np.ndarray.compress if _is_mask(key[0]) else np.ndarray.take
+        return call(graph, graph.new_array(array.dtype, shape), select, view, key[0], 0)
     samples = tuple(
         routines.sample(graph, part) if isinstance(part, Array) else part if _is_basic(part) else 0
         for part in key

@@ -77,12 +77,8 @@ TARGET static void F(chain)(const SotChain *chain, const SotLane *lanes, intptr_
     if (left % narrow) F(narrow_tiles)(chain, lanes, count - narrow, 1, false);
 }
 
-/* NumPy's order: halves down to 128 values, which go into eight running sums. */
-TARGET static T F(pairwise)(const T *in, intptr_t count) {
-    if (count > SOT_PAIRWISE_LEAF) {
-        intptr_t half = sot_pairwise_half(count);
-        return F(pairwise)(in, half) + F(pairwise)(in + half, count - half);
-    }
+/* NumPy's order for up to 128 values, which go into eight running sums. */
+TARGET static inline __attribute__((always_inline)) T F(leaf)(const T *in, intptr_t count) {
     enum { PART = LANES < 8 ? LANES : 8, PARTS = 8 / PART };
     typedef T Part __attribute__((vector_size(PART * sizeof(T)), aligned(sizeof(T)), may_alias));
     T total = in[0];
@@ -101,18 +97,28 @@ TARGET static T F(pairwise)(const T *in, intptr_t count) {
     return total;
 }
 
+TARGET static T F(pairwise)(const T *in, intptr_t count) {
+    if (count <= SOT_PAIRWISE_LEAF) return F(leaf)(in, count);
+    const intptr_t half = sot_pairwise_half(count);
+    return F(pairwise)(in, half) + F(pairwise)(in + half, count - half);
+}
+
 /* Sums start from +0, so none is -0. */
 TARGET static void F(sum_rows)(char *out_bytes, const char *in_bytes, intptr_t rows,
                                intptr_t width) {
     T *restrict out = (T *)out_bytes;
     const T *restrict in = (const T *)in_bytes;
-    if (width == 2)
-        for (intptr_t i = 0; i < rows; i++) out[i] = 0 + (in[2 * i] + in[2 * i + 1]);
-    else if (width == 3)
-        for (intptr_t i = 0; i < rows; i++)
-            out[i] = 0 + (in[3 * i] + in[3 * i + 1] + in[3 * i + 2]);
-    else
-        for (intptr_t i = 0; i < rows; i++) out[i] = 0 + F(pairwise)(in + i * width, width);
+#define SUM_ROWS(sum, width) for (intptr_t i = 0; i < rows; i++) out[i] = 0 + F(sum)(in + i * width, width)
+    switch (width) { /* with a constant width, the compiler takes several rows abreast */
+    case 2: SUM_ROWS(leaf, 2); break;
+    case 3: SUM_ROWS(leaf, 3); break;
+    case 4: SUM_ROWS(leaf, 4); break;
+    case 8: SUM_ROWS(leaf, 8); break;
+    default:
+        if (width <= SOT_PAIRWISE_LEAF) SUM_ROWS(leaf, width);
+        else SUM_ROWS(pairwise, width);
+    }
+#undef SUM_ROWS
 }
 
 /* Several vectors abreast, since each addition waits for the one above it. */

@@ -94,6 +94,12 @@ void sot_transpose(char *to, intptr_t to_pitch, const char *from, intptr_t from_
 static void move_patch(char *dense, char *at, Patch patch, intptr_t itemsize, bool scatter) {
     intptr_t row_bytes = patch.columns * itemsize;
     if (patch.column_stride == itemsize && row_bytes >= 32) {
+        if (!scatter && (row_bytes == 32 || row_bytes == 64 || row_bytes == 128)) {
+            if (row_bytes == 32) move_items(dense, at, patch, 1, 32, false);
+            else if (row_bytes == 64) move_items(dense, at, patch, 1, 64, false);
+            else move_items(dense, at, patch, 1, 128, false);
+            return;
+        }
         for (intptr_t row = 0; row < patch.rows; row++, at += patch.row_stride, dense += row_bytes)
             move_row(scatter ? at : dense, scatter ? dense : at, row_bytes);
         return;
