@@ -89,7 +89,8 @@ def compile_script(source: bytes | str, filename: str, scope: dict[str, Any]) ->
                 key = f"\0the loop at line {statement.lineno}"
                 loops[key] = _Loop(code, scope)
                 call = ast.Call(ast.Attribute(ast.Constant(key), "function", ast.Load()), [], [])
-                block[index] = ast.copy_location(ast.Expr(call), statement)
+                block[index] = ast.Expr(call, lineno=statement.lineno, col_offset=0)
+                block[index].end_lineno, block[index].end_col_offset = statement.lineno, 0
         if not loops:
             return plain
         code = compile(ast.fix_missing_locations(module), filename, "exec", dont_inherit=True)

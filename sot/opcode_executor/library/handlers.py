@@ -5,6 +5,7 @@ from . import (  # noqa: F401
     array_draws,
     array_methods,
     array_moving,
+    array_padding,
     array_routines,
     array_shaping,
     python_builtins,
