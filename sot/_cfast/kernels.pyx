@@ -1,20 +1,10 @@
 """Builds the kernels of `c/kernels/kernel.h` from our vector loops and NumPy's own inner loops."""
 
 cimport numpy as cnp
-from cpython.ref cimport PyObject
 from libc.string cimport strchr
 
 from numpy import power, remainder
 
-
-cdef extern from "numpy/arrayobject.h":
-    """
-    static void *legacy_cast(PyObject *from, int to) {
-        if (to >= NPY_NTYPES_ABI_COMPATIBLE) return NULL;
-        return PyDataType_GetArrFuncs((PyArray_Descr *)from)->cast[to];
-    }
-    """
-    void *legacy_cast(PyObject *source, int target)
 
 cdef extern from "c/kernels/threads.h" nogil:
     enum:
@@ -119,7 +109,7 @@ cdef SotCast find_cast(cnp.dtype source, cnp.dtype target) noexcept:
         if strchr(own.source, source.type) and strchr(own.target, target.type):
             return own.cast
         own += 1
-    return <SotCast>legacy_cast(<PyObject *>source, target.type_num)
+    return NULL
 
 
 def has_cast(source, target):

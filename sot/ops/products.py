@@ -14,14 +14,10 @@ from .operands import broadcast, common_order, example
 from .views import is_contiguous
 
 # The core axes of each operand and of the result. `n` is summed over.
-VECTOR_PRODUCTS = {
-    getattr(np, name): axes
-    for name, axes in {
-        "vecdot": ("n", "n", ""),
-        "matvec": ("mn", "n", "m"),
-        "vecmat": ("n", "nm", "m"),
-    }.items()
-    if hasattr(np, name)
+VECTOR_PRODUCTS: dict[np.ufunc, tuple[str, str, str]] = {
+    np.vecdot: ("n", "n", ""),
+    np.matvec: ("mn", "n", "m"),
+    np.vecmat: ("n", "nm", "m"),
 }
 
 

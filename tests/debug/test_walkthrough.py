@@ -12,7 +12,7 @@ SESSIONS = dict(re.findall(r"```console\n\$ (.*?)\n(.*?)```", PAGE, re.DOTALL))
 
 
 def without_times(text):
-    return re.sub(r"\d+\.\d\d ms", "0 ms", text)
+    return re.sub(r"\d+\.\d\d ms|(?<=kernel set), as .*", "", text)
 
 
 def test_the_page_has_both_commands():
@@ -20,7 +20,8 @@ def test_the_page_has_both_commands():
 
 
 @pytest.mark.parametrize("command", SESSIONS)
-def test_a_command_prints_what_the_page_shows(python, tmp_path, command):
+def test_a_command_prints_what_the_page_shows(python, tmp_path, monkeypatch, command):
+    monkeypatch.setenv("FLAGS_sot_native", "off")  # when native code is ready is up to the machine
     for source, name in SCRIPTS:
         (tmp_path / name).write_text(source)
     result = python("-m", *command.split())
