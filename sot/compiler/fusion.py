@@ -206,12 +206,7 @@ class _Rolls:
         self.current: dict[Access | None, Task] = {}
 
     def forward(self, task: Task) -> None:
-        for place, read in enumerate(task.reads):
-            if read and (roll := self.current.get(read._replace(shifts=()))):
-                source = roll.reads[0]
-                assert source is not None
-                task.inputs[place] = roll.inputs[0]
-                task.reads[place] = source.rolled(read.shifts) if read.shifts else source
+        # First, since a task cannot read rolled what it overwrites itself.
         written = {self.regions[array.buffer] for array in task.node.outputs}
         self.current = {
             result: roll
@@ -221,6 +216,12 @@ class _Rolls:
                 for array in (*roll.inputs, *roll.node.outputs)
             )
         }
+        for place, read in enumerate(task.reads):
+            if read and (roll := self.current.get(read._replace(shifts=()))):
+                source = roll.reads[0]
+                assert source is not None
+                task.inputs[place] = roll.inputs[0]
+                task.reads[place] = source.rolled(read.shifts) if read.shifts else source
         if isinstance(task.node.op, Roll):
             self.current[task.writes[0]] = task
 

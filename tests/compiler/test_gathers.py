@@ -39,6 +39,12 @@ def changed_in_between(u):
     return before + u + other
 
 
+def rolled_onto_itself(u):
+    u[...] = np.roll(u, -1, 0)
+    u.T[...] = np.roll(np.roll(u.T, 2, 0), 1, 1)
+    u[::-1] = np.roll(u, 3, 1)
+
+
 def normalised(u):
     v = u + np.roll(u, 3, 0) * np.roll(u, 2, 1)
     v = v / v.sum(axis=1, keepdims=True)
@@ -46,7 +52,7 @@ def normalised(u):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("function", [diffuse, changed_in_between, normalised])
+@pytest.mark.parametrize("function", [diffuse, changed_in_between, rolled_onto_itself, normalised])
 def test_rolls(function, threads):
     sot.set_num_threads(threads)
     captured(function, *((grid(shape),) for shape in SHAPES))
