@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..tensor.core import Tensor
-from ..tensor.functions.arithmetic import add_n, maximum
+from ..tensor.functions.arithmetic import add_n
 from ..tensor.functions.conversion import to_tensor
 from ..tensor.functions.joining import stack
 
@@ -43,7 +43,7 @@ class ClipGradByGlobalNorm:
         squares = [_wide(g).square().sum() for p, g in params_grads if _is_clipped(p, g)]
         if not squares:
             return params_grads
-        factor = self.clip_norm / maximum(add_n(squares).sqrt(), self.clip_norm)
+        factor = self.clip_norm / add_n(squares).sqrt().maximum(self.clip_norm)
         return [
             (p, g * factor.astype(g.dtype) if _is_clipped(p, g) else g) for p, g in params_grads
         ]

@@ -21,7 +21,8 @@ def trainable():
     return sot.to_tensor(np.ones((4, 3), "f4"), stop_gradient=False)
 
 
-def test_a_converted_layers_own_cache_is_explained_in_its_own_terms():
+@sot.testing.test_sot_only
+def test_a_converted_layers_own_cache_is_explained_in_its_own_terms(sot_mode):
     net = sot.jit.to_static(Net())
     net(sot.ones([4, 3]))
     report = sot.explain(net, trainable())

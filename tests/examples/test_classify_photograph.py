@@ -12,7 +12,7 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.skipif(not os.environ.get("SOT_HEAVY_TESTS"), reason="it downloads 100 MB")
-def test_the_logits_are_timms():
+def test_the_logits_are_timms(sot_mode):
     example = runpy.run_path(str(HERE.parents[1] / "examples" / "classify_photograph.py"))
     try:
         model = example["pretrained_resnet50"]()

@@ -18,6 +18,7 @@ from .op import Op, primitive
 from .promotion import BOOL, as_dtype, inexact, promote, require_kinds
 
 NUMBERS, REALS, BITS, ALL = "iufc", "biuf", "biu", "biufc"
+PLAIN: list[Op] = []
 
 
 def of_ufunc(name: str, ufunc: np.ufunc, kinds: str, *rules: Callable[..., Any] | None) -> Op:
@@ -36,6 +37,12 @@ def of_ufunc(name: str, ufunc: np.ufunc, kinds: str, *rules: Callable[..., Any] 
         lambda graph, x, y: lower(graph, x, y),
     )
     return Op(name, by_arity[ufunc.nin - 1], any_layout=True).gradient(*rules)
+
+
+def plain(name: str, ufunc: np.ufunc, kinds: str, *rules: Callable[..., Any] | None) -> Op:
+    """One that is, just as it stands, a function of `sot` and a method of `Tensor`."""
+    PLAIN.append(of_ufunc(name, ufunc, kinds, *rules))
+    return PLAIN[-1]
 
 
 def _flat(g: Any) -> Any:
@@ -58,26 +65,26 @@ def _through_exponent(g: Any, x: Any, out: Any) -> Any:
 
 add = of_ufunc("add", np.add, ALL, lambda g: g, lambda g: g)
 subtract = of_ufunc("subtract", np.subtract, NUMBERS, lambda g: g, lambda g: -g)
-multiply = of_ufunc("multiply", np.multiply, ALL, lambda g, y: g * y, lambda g, x: g * x)
+multiply = plain("multiply", np.multiply, ALL, lambda g, y: g * y, lambda g, x: g * x)
 divide = of_ufunc("divide", np.divide, "fc", lambda g, y: g / y, lambda g, y, out: -g * out / y)
-floor_divide = of_ufunc("floor_divide", np.floor_divide, "iuf")
-remainder = of_ufunc("remainder", np.remainder, "iuf", lambda g: g, lambda g, x, y: -g * (x // y))
+floor_divide = plain("floor_divide", np.floor_divide, "iuf")
+remainder = plain("remainder", np.remainder, "iuf", lambda g: g, lambda g, x, y: -g * (x // y))
 power = of_ufunc("power", np.power, NUMBERS, _through_base, _through_exponent)
-maximum = of_ufunc(
+maximum = plain(
     "maximum",
     np.maximum,
     REALS,
     lambda g, x, y: _share_of(g, x > y, x == y),
     lambda g, x, y: _share_of(g, y > x, x == y),
 )
-minimum = of_ufunc(
+minimum = plain(
     "minimum",
     np.minimum,
     REALS,
     lambda g, x, y: _share_of(g, x < y, x == y),
     lambda g, x, y: _share_of(g, y < x, x == y),
 )
-atan2 = of_ufunc(
+atan2 = plain(
     "atan2",
     np.arctan2,
     "f",
@@ -85,55 +92,55 @@ atan2 = of_ufunc(
     lambda g, x, y: -g * x / (x * x + y * y),
 )
 
-equal = of_ufunc("equal", np.equal, ALL)
-not_equal = of_ufunc("not_equal", np.not_equal, ALL)
-less_than = of_ufunc("less_than", np.less, REALS)
-less_equal = of_ufunc("less_equal", np.less_equal, REALS)
-greater_than = of_ufunc("greater_than", np.greater, REALS)
-greater_equal = of_ufunc("greater_equal", np.greater_equal, REALS)
-isnan = of_ufunc("isnan", np.isnan, ALL)
-isinf = of_ufunc("isinf", np.isinf, ALL)
-isfinite = of_ufunc("isfinite", np.isfinite, ALL)
+equal = plain("equal", np.equal, ALL)
+not_equal = plain("not_equal", np.not_equal, ALL)
+less_than = plain("less_than", np.less, REALS)
+less_equal = plain("less_equal", np.less_equal, REALS)
+greater_than = plain("greater_than", np.greater, REALS)
+greater_equal = plain("greater_equal", np.greater_equal, REALS)
+isnan = plain("isnan", np.isnan, ALL)
+isinf = plain("isinf", np.isinf, ALL)
+isfinite = plain("isfinite", np.isfinite, ALL)
 
-logical_and = of_ufunc("logical_and", np.logical_and, ALL)
-logical_or = of_ufunc("logical_or", np.logical_or, ALL)
-logical_xor = of_ufunc("logical_xor", np.logical_xor, ALL)
-logical_not = of_ufunc("logical_not", np.logical_not, ALL)
-bitwise_and = of_ufunc("bitwise_and", np.bitwise_and, BITS)
-bitwise_or = of_ufunc("bitwise_or", np.bitwise_or, BITS)
-bitwise_xor = of_ufunc("bitwise_xor", np.bitwise_xor, BITS)
-bitwise_not = of_ufunc("bitwise_not", np.invert, BITS)
-bitwise_left_shift = of_ufunc("bitwise_left_shift", np.left_shift, "iu")
-bitwise_right_shift = of_ufunc("bitwise_right_shift", np.right_shift, "iu")
+logical_and = plain("logical_and", np.logical_and, ALL)
+logical_or = plain("logical_or", np.logical_or, ALL)
+logical_xor = plain("logical_xor", np.logical_xor, ALL)
+logical_not = plain("logical_not", np.logical_not, ALL)
+bitwise_and = plain("bitwise_and", np.bitwise_and, BITS)
+bitwise_or = plain("bitwise_or", np.bitwise_or, BITS)
+bitwise_xor = plain("bitwise_xor", np.bitwise_xor, BITS)
+bitwise_not = plain("bitwise_not", np.invert, BITS)
+bitwise_left_shift = plain("bitwise_left_shift", np.left_shift, "iu")
+bitwise_right_shift = plain("bitwise_right_shift", np.right_shift, "iu")
 
 negative = of_ufunc("negative", np.negative, NUMBERS, lambda g: -g)
-conj: Op = of_ufunc("conj", np.conjugate, NUMBERS, lambda g: conj(g))
+conj: Op = plain("conj", np.conjugate, NUMBERS, lambda g: conj(g))
 absolute = of_ufunc("absolute", np.absolute, ALL, lambda g, x: g * conj(sign(x)))
-sign: Op = of_ufunc("sign", np.sign, NUMBERS, _flat)
-square = of_ufunc("square", np.square, NUMBERS, lambda g, x: g * (x * 2))
+sign: Op = plain("sign", np.sign, NUMBERS, _flat)
+square = plain("square", np.square, NUMBERS, lambda g, x: g * (x * 2))
 floor = of_ufunc("floor", np.floor, "f", _flat)
 ceil = of_ufunc("ceil", np.ceil, "f", _flat)
 rint = of_ufunc("rint", np.rint, "f", _flat)
 trunc = of_ufunc("trunc", np.trunc, "f", _flat)
-sqrt = of_ufunc("sqrt", np.sqrt, "fc", lambda g, out: g * 0.5 / out)
-exp = of_ufunc("exp", np.exp, "fc", lambda g, out: g * out)
-expm1 = of_ufunc("expm1", np.expm1, "fc", lambda g, out: g * (out + 1))
-log = of_ufunc("log", np.log, "fc", lambda g, x: g / x)
-log2 = of_ufunc("log2", np.log2, "fc", lambda g, x: g / (x * math.log(2)))
-log10 = of_ufunc("log10", np.log10, "fc", lambda g, x: g / (x * math.log(10)))
-log1p = of_ufunc("log1p", np.log1p, "fc", lambda g, x: g / (x + 1))
-sin = of_ufunc("sin", np.sin, "fc", lambda g, x: g * cos(x))
-cos: Op = of_ufunc("cos", np.cos, "fc", lambda g, x: -g * sin(x))
-tan = of_ufunc("tan", np.tan, "fc", lambda g, out: g * (1 + out * out))
-asin = of_ufunc("asin", np.arcsin, "fc", lambda g, x: g / sqrt(1 - x * x))
-acos = of_ufunc("acos", np.arccos, "fc", lambda g, x: -g / sqrt(1 - x * x))
-atan = of_ufunc("atan", np.arctan, "fc", lambda g, x: g / (1 + x * x))
-sinh = of_ufunc("sinh", np.sinh, "fc", lambda g, x: g * cosh(x))
-cosh: Op = of_ufunc("cosh", np.cosh, "fc", lambda g, x: g * sinh(x))
-tanh = of_ufunc("tanh", np.tanh, "fc", lambda g, out: g * (1 - out * out))
-asinh = of_ufunc("asinh", np.arcsinh, "fc", lambda g, x: g / sqrt(x * x + 1))
-acosh = of_ufunc("acosh", np.arccosh, "fc", lambda g, x: g / sqrt(x * x - 1))
-atanh = of_ufunc("atanh", np.arctanh, "fc", lambda g, x: g / (1 - x * x))
+sqrt = plain("sqrt", np.sqrt, "fc", lambda g, out: g * 0.5 / out)
+exp = plain("exp", np.exp, "fc", lambda g, out: g * out)
+expm1 = plain("expm1", np.expm1, "fc", lambda g, out: g * (out + 1))
+log = plain("log", np.log, "fc", lambda g, x: g / x)
+log2 = plain("log2", np.log2, "fc", lambda g, x: g / (x * math.log(2)))
+log10 = plain("log10", np.log10, "fc", lambda g, x: g / (x * math.log(10)))
+log1p = plain("log1p", np.log1p, "fc", lambda g, x: g / (x + 1))
+sin = plain("sin", np.sin, "fc", lambda g, x: g * cos(x))
+cos: Op = plain("cos", np.cos, "fc", lambda g, x: -g * sin(x))
+tan = plain("tan", np.tan, "fc", lambda g, out: g * (1 + out * out))
+asin = plain("asin", np.arcsin, "fc", lambda g, x: g / sqrt(1 - x * x))
+acos = plain("acos", np.arccos, "fc", lambda g, x: -g / sqrt(1 - x * x))
+atan = plain("atan", np.arctan, "fc", lambda g, x: g / (1 + x * x))
+sinh = plain("sinh", np.sinh, "fc", lambda g, x: g * cosh(x))
+cosh: Op = plain("cosh", np.cosh, "fc", lambda g, x: g * sinh(x))
+tanh = plain("tanh", np.tanh, "fc", lambda g, out: g * (1 - out * out))
+asinh = plain("asinh", np.arcsinh, "fc", lambda g, x: g / sqrt(x * x + 1))
+acosh = plain("acosh", np.arccosh, "fc", lambda g, x: g / sqrt(x * x - 1))
+atanh = plain("atanh", np.arctanh, "fc", lambda g, x: g / (1 - x * x))
 
 
 @primitive(any_layout=True)

@@ -38,28 +38,12 @@ def _binary(op: Op, word: str = "") -> Any:
     return public(takes_any_float(named(word or op.name, call)))
 
 
+for _op in ops.PLAIN:
+    (_unary, _binary)[len(_op.inputs) - 1](_op)
 abs, neg = _unary(ops.absolute, "abs"), _unary(ops.negative, "neg")
-sign, square, sqrt, conj = map(_unary, (ops.sign, ops.square, ops.sqrt, ops.conj))
-exp, expm1, log, log1p = map(_unary, (ops.exp, ops.expm1, ops.log, ops.log1p))
-log2, log10 = map(_unary, (ops.log2, ops.log10))
-sin, cos, tan, asin, acos = map(_unary, (ops.sin, ops.cos, ops.tan, ops.asin, ops.acos))
-atan, sinh, cosh, tanh = map(_unary, (ops.atan, ops.sinh, ops.cosh, ops.tanh))
-asinh, acosh, atanh = map(_unary, (ops.asinh, ops.acosh, ops.atanh))
 sigmoid, erf = map(_unary, (activations.sigmoid, activations.erf))
-isnan, isinf, isfinite = map(_unary, (ops.isnan, ops.isinf, ops.isfinite))
-logical_not, bitwise_not = map(_unary, (ops.logical_not, ops.bitwise_not))
 floor, ceil, trunc = map(_rounding, (ops.floor, ops.ceil, ops.trunc))
-
 pow = _binary(ops.power, "pow")
-multiply, floor_divide, remainder = map(_binary, (ops.multiply, ops.floor_divide, ops.remainder))
-maximum, minimum, atan2 = map(_binary, (ops.maximum, ops.minimum, ops.atan2))
-equal, less_than, less_equal = map(_binary, (ops.equal, ops.less_than, ops.less_equal))
-not_equal, greater_than = map(_binary, (ops.not_equal, ops.greater_than))
-greater_equal, logical_xor = map(_binary, (ops.greater_equal, ops.logical_xor))
-logical_and, logical_or = map(_binary, (ops.logical_and, ops.logical_or))
-bitwise_and, bitwise_or = map(_binary, (ops.bitwise_and, ops.bitwise_or))
-bitwise_xor, bitwise_left_shift = map(_binary, (ops.bitwise_xor, ops.bitwise_left_shift))
-bitwise_right_shift = _binary(ops.bitwise_right_shift)
 
 
 def _is(number: Any, constant: float) -> bool:
@@ -87,12 +71,13 @@ def subtract(x: Any, y: Any, name: str | None = None, *, alpha: Any = 1) -> Tens
 @takes_any_float
 def divide(x: Any, y: Any, name: str | None = None, *, rounding_mode: str | None = None) -> Tensor:
     require(rounding_mode in (None, "floor", "trunc"), "divide", "no such rounding_mode", x, y)
+    x, y = operand(x), operand(y)
     if rounding_mode is None:
-        return ops.divide(operand(x), operand(y))
-    floored = floor_divide(x, y)
+        return ops.divide(x, y)
+    floored = ops.floor_divide(x, y)
     if rounding_mode == "floor":
         return floored
-    return ops.where((floored < 0) & (remainder(x, y) != 0), floored + 1, floored)
+    return ops.where((floored < 0) & (ops.remainder(x, y) != 0), floored + 1, floored)
 
 
 @function
@@ -113,7 +98,7 @@ def scale(
 ) -> Tensor:
     """The result has the dtype of `x`."""
     result = astype(x * scale + bias if bias_after_scale else (x + bias) * scale, x.dtype)
-    acts = {"relu": activations.relu, "sigmoid": sigmoid, "tanh": tanh, None: lambda y: y}
+    acts = {"relu": activations.relu, "sigmoid": sigmoid, "tanh": ops.tanh, None: lambda y: y}
     require(act in acts, "scale", f"there is no activation {act!r}", x)
     return acts[act](result)
 
@@ -169,14 +154,14 @@ def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
 @public
 def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
     x = clip(x, eps, 1 - eps) if eps else x
-    return log(x / (1 - x))
+    return ops.log(x / (1 - x))
 
 
 @public
 def stanh(
     x: Tensor, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None
 ) -> Tensor:
-    return tanh(x * scale_a) * scale_b
+    return ops.tanh(x * scale_a) * scale_b
 
 
 @public
@@ -187,23 +172,23 @@ def lerp(x: Tensor, y: Tensor, weight: Any, name: str | None = None) -> Tensor:
 
 @public
 def hypot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    return sqrt(x * x + y * y)
+    return ops.sqrt(x * x + y * y)
 
 
 @public
 def logaddexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    high, low = maximum(x, y), minimum(x, y)
-    return high + log1p(exp(ops.where(isinf(high), -math.inf, low - high)))
+    high, low = ops.maximum(x, y), ops.minimum(x, y)
+    return high + ops.log1p(ops.exp(ops.where(ops.isinf(high), -math.inf, low - high)))
 
 
 @public
 def fmax(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    return ops.where((x >= y) | isnan(y), x, y)
+    return ops.where((x >= y) | ops.isnan(y), x, y)
 
 
 @public
 def fmin(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    return ops.where((x <= y) | isnan(y), x, y)
+    return ops.where((x <= y) | ops.isnan(y), x, y)
 
 
 @public
@@ -224,7 +209,7 @@ def nan_to_num(
     largest = float(np.finfo(x._dtype).max)
     result = ops.where(x == math.inf, largest if posinf is None else posinf, x)
     result = ops.where(x == -math.inf, -largest if neginf is None else neginf, result)
-    return ops.where(isnan(x), nan, result)
+    return ops.where(ops.isnan(x), nan, result)
 
 
 @public
@@ -236,8 +221,8 @@ def isclose(
     equal_nan: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    close = ((abs(x - y) <= abs(y) * rtol + atol) & isfinite(y)) | (x == y)
-    return close | (isnan(x) & isnan(y)) if equal_nan else close
+    close = ((abs(x - y) <= abs(y) * rtol + atol) & ops.isfinite(y)) | (x == y)
+    return close | (ops.isnan(x) & ops.isnan(y)) if equal_nan else close
 
 
 @public
@@ -247,7 +232,7 @@ def allclose(x: Tensor, y: Tensor, *tolerances: Any, **options: Any) -> Tensor:
 
 @public
 def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    return equal(x, y).all() if x._dims == y._dims else x.new_zeros([], dtype="bool")
+    return ops.equal(x, y).all() if x._dims == y._dims else x.new_zeros([], dtype="bool")
 
 
 @public
@@ -262,7 +247,7 @@ def imag(x: Tensor, name: str | None = None) -> Tensor:
 
 @public
 def angle(x: Tensor, name: str | None = None) -> Tensor:
-    return atan2(imag(x), real(x))
+    return ops.atan2(imag(x), real(x))
 
 
 @function
@@ -271,19 +256,19 @@ def complex(real: Tensor, imag: Tensor, name: str | None = None) -> Tensor:
 
 
 for _original, *_names in (
-    (abs, "absolute"),
-    (neg, "negative"),
-    (subtract, "sub"),
-    (multiply, "mul"),
-    (divide, "div", "true_divide"),
-    (remainder, "mod", "floor_mod"),
-    (clip, "clamp"),
-    (equal, "eq"),
-    (not_equal, "ne"),
-    (less_than, "less", "lt"),
-    (less_equal, "le"),
-    (greater_than, "greater", "gt"),
-    (greater_equal, "ge"),
-    (bitwise_not, "bitwise_invert"),
+    ("abs", "absolute"),
+    ("neg", "negative"),
+    ("subtract", "sub"),
+    ("multiply", "mul"),
+    ("divide", "div", "true_divide"),
+    ("remainder", "mod", "floor_mod"),
+    ("clip", "clamp"),
+    ("equal", "eq"),
+    ("not_equal", "ne"),
+    ("less_than", "less", "lt"),
+    ("less_equal", "le"),
+    ("greater_than", "greater", "gt"),
+    ("greater_equal", "ge"),
+    ("bitwise_not", "bitwise_invert"),
 ):
     alias(_original, *_names)

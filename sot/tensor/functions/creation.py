@@ -211,4 +211,4 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     return clone(x) if isinstance(x, Tensor) else to_tensor(x)
 
 
-alias(to_tensor, "as_tensor")
+alias("to_tensor", "as_tensor")

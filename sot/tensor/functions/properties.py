@@ -89,7 +89,7 @@ for _pair in ("half", "float16"), ("float", "float32"), ("double", "float64"):
 for _pair in ("bool", "bool"), ("int", "int32"), ("long", "int64"):
     _add_cast(*_pair)
 
-alias(dim, "ndimension")
+alias("dim", "ndimension")
 METHODS.update(
     size=property(size),
     place=property(lambda x: CPU),

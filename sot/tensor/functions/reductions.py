@@ -28,8 +28,8 @@ def _plain(op: Op) -> Any:
 
 
 max, min, all, any = map(_plain, (ops.reduce_max, ops.reduce_min, ops.reduce_all, ops.reduce_any))
-alias(max, "amax")
-alias(min, "amin")
+alias("max", "amax")
+alias("min", "amin")
 
 
 def _as(x: Tensor, dtype: Any) -> Tensor:

@@ -48,10 +48,10 @@ def named(name: str, made: F) -> F:
     return made
 
 
-def alias(original: Callable[..., Any], *names: str) -> None:
+def alias(original: str, *names: str) -> None:
     for table in (FUNCTIONS, METHODS):
-        if original.__name__ in table:
-            table.update(dict.fromkeys(names, table[original.__name__]))
+        if original in table:
+            table.update(dict.fromkeys(names, table[original]))
 
 
 def takes_any_float(original: F) -> F:

@@ -236,6 +236,6 @@ def rank(input: Tensor) -> Tensor:
     return to_tensor(input.ndim, "int32")
 
 
-alias(expand, "broadcast_to")
-alias(flip, "reverse")
+alias("expand", "broadcast_to")
+alias("flip", "reverse")
 METHODS["repeat"] = tile

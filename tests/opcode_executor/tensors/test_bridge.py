@@ -171,9 +171,7 @@ def test_changes_to_a_model_are_seen():
     assert not reasons()
 
 
-def test_many_models_of_one_class_are_all_compiled():
+def test_many_models_of_one_class_are_all_compiled(sot_mode):
     for width in range(1, 20):
-        sot.jit.to_static(nn.Sequential(*(nn.Tanh() for _ in range(width))), full_graph=False)(
-            random(2)
-        )
+        sot.jit.to_static(nn.Sequential(*(nn.Tanh() for _ in range(width))))(random(2))
     assert sot.stats()["graph_runs"] == 19 and not reasons()
