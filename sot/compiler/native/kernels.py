@@ -56,6 +56,7 @@ class _Writer:
         self.data_count = len(self.operands) + len(nest.reductions) + 2 * len(self.borrowed)
         can_fail = nest.reductions or any(step.can_warn for step in nest.steps)
         self.saved = [i for i, x in enumerate(self.operands) if x.overwrites and can_fail]
+        self.places: dict[Int, int] = {}  # equal numbers are read from one, to spare registers
         # An axis that has been merged into the next has no loop of its own.
         self.axes = [axis for axis in range(len(nest.shape)) if not self._merges(axis)]
 
@@ -67,7 +68,7 @@ class _Writer:
 
     def _number(self, value: Int, place: int) -> str:
         is_literal = isinstance(value, int) and abs(value) <= _LARGEST_LITERAL
-        return str(value) if is_literal else f"numbers[{place}]"
+        return str(value) if is_literal else f"numbers[{self.places.setdefault(value, place)}]"
 
     def _head(self) -> Iterator[str]:
         nest, ndim, start = self.nest, len(self.nest.shape), 0

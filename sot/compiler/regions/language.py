@@ -213,7 +213,7 @@ class Builder:
             sources = set(pending.values())
             to = next((to for to in pending if to not in sources), None)
             if to is None:  # a cycle
-                source = next(iter(sources))
+                source = next(iter(pending.values()))  # not the set's, so that the code repeats
                 to = self.register(source.kind)
                 pending = {a: to if b is source else b for a, b in pending.items()}
             else:

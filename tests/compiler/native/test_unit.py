@@ -105,6 +105,20 @@ def test_processes_share_the_cache_even_if_one_is_killed_as_it_writes(compiler, 
     assert not has_run.exists()
 
 
+def test_the_same_loop_gives_the_same_source_and_so_the_same_key():
+    def f(a, b, c):
+        for _ in range(99):
+            a, b, c = b, c, a
+        return a
+
+    sources = set()
+    for _ in range(4):
+        sot.reset()
+        compare(f, (X, -X, X * 2))
+        sources.add(loops()[0].source)
+    assert len(sources) == 1
+
+
 def test_a_single_call_changes_tier():
     def f(x, box):
         turns = 0
