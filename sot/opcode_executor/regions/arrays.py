@@ -261,6 +261,9 @@ def assign_result(r: Translator, target: Window, result: Value) -> Window:
     """For `out` and for operators like `+=`, which only cast within a kind."""
     if not is_array(result) or not np.can_cast(result.dtype, target.dtype, "same_kind"):
         raise Unsupported("a result cannot be cast to its output")
+    if result.dtype.kind == "c" and repr(getattr(result, "op", "")) in ("multiply", "square"):
+        # In place, NumPy rounds the product of one element in another way.
+        r.b.emit("require", r.b.emit("not_equal_i", windows.product(r, target.shape), 1))
     assign(r, target, result)
     return target
 

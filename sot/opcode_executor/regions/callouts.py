@@ -6,7 +6,10 @@ or an array of that dtype, rank and order. If it does not, or raises, Python cal
 
 from __future__ import annotations
 
+import cmath
 import functools
+import math
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +40,8 @@ if TYPE_CHECKING:
     from .translator import Translator
 
 _SIZE = 5  # of an example's axes; its ints are smaller, so that they can be indices
+# These take less time than watching for a warning would, and give none of their own.
+_SILENT = {"argmax", "argmin", "item", "flatten", *dir(math), *dir(cmath), *dir(operator)}
 
 
 def _example_array(window: Window, size: int) -> Any:
@@ -126,6 +131,8 @@ def call(
     for window in () if may_be_empty else walk(tuple(args)):
         if type(window) is Window:
             r.b.emit("require", windows.product(r, window.shape))
+    if getattr(function, "__name__", "") not in _SILENT and not isinstance(function, np.ufunc):
+        function = without_warnings(function)
     result = _result_like(r, sample)
     r.b.serve(request(r, function, args, result))
     if type(result) is Window:

@@ -106,8 +106,7 @@ class Surroundings:
         """The variable that an assignment sets, if it does nothing else."""
         if isinstance(before := read(), Variable):
             return before
-        journal = self.t.journal
-        variable = Variable()
+        journal, variable = self.t.journal, Variable()
         mark = journal.mark()
         try:
             write(variable)
@@ -124,7 +123,7 @@ class Surroundings:
         del journal.effects[mark.effects :]
         variable.owner, variable.key, variable.initial = owner, key, before
         self.variables.append(variable)
-        return variable
+        return self.variables[-1]
 
 
 class Inputs:

@@ -1,5 +1,6 @@
 """What Python would raise or NumPy warn of happens as in Python, in both tiers."""
 
+import math
 import signal
 import threading
 import types
@@ -85,13 +86,15 @@ def test_python_ints_grow_and_numpys_warn():
         "x[:i] = x[: min(i, 80)]",
         "s = x[i:80].max()",
         "s = x[i:80].mean()",
+        "s = np.var(x[i : max(82, i + 1)].astype(int), ddof=1)",
+        "s = x[i:90] * (0.3 + 0.7j); s *= s + 0.1j; x[:1] = (s * 1e17).real.sum() % 9",
         "s = 1 << (80 - i) % -99",
         "s = x[i] * 1e-300 * 10.0 ** -i",
         "s = later if i == 80 else 0; later = 1 if i > 90 else later",
     ],
 )
 def test_a_failure_is_pythons_own(line):
-    scope = {"math": __import__("math")}
+    scope = {"math": math, "np": np}
     exec(f"def f(x, small):\n s = 0\n for i in range(99):\n  x[i] += 1\n  {line}\n return s", scope)
     with np.errstate(under="warn"):
         compare(scope["f"], (X.copy(), np.zeros(1, np.int8)))
