@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import picture
 from .report import Break, Entry, Function, Graph, Location, Recompile, Report, counted
-from .terminal import NOTHING_FOUND, check_lines, entry_title, printable, recompiles_by_cause
+from .terminal import check_lines, entry_title, printable, recompiles_by_cause
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STATES = ("captured", "plain", "break")  # a later one wins a line
@@ -161,15 +161,16 @@ def _function(function: Function, sources: _Sources) -> _Html:
 
 def fragment(report: Report) -> str:
     """Its styles apply only within it, so a notebook can show it."""
-    sources, functions = _Sources(), counted(len(report.functions), "function")
+    sources = _Sources()
     checked = check_lines(report.check) if report.check else []
     return _tag(
         "div",
         _tag("style", _Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))),
         _tag("h1", "sot explain"),
-        _tag("p", f"{functions}: {report.summary}" if report.functions else NOTHING_FOUND),
+        _tag("p", report.headline),
         _tag("p", f"Time: {report.seconds}", class_="quiet"),
         *(_tag("p", f"Check: {line}") for line in checked),
+        _table([line] for line in report.program.splitlines()) if report.program else "",
         _tag("p", "Lines: ", *(_tag("span", x, class_=f"key {x}") for x in _STATES)),
         *(_function(function, sources) for function in report.functions),
         class_="sot-report",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import threading
 import time
@@ -201,6 +202,16 @@ def _translates_itself(fn: Any) -> bool:
     )
 
 
+def _program_text(fn: Any) -> str:
+    """Of the latest call of a function or a layer in AST mode."""
+    if ast_mode := sys.modules.get("sot.jit.ast_function"):
+        for each in (fn, getattr(fn, "forward", None)):
+            if isinstance(each, ast_mode.ASTStaticFunction):
+                with contextlib.suppress(ValueError):  # conversion is switched off
+                    return str(each.concrete_program.main_program)
+    return ""
+
+
 def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
     """Call `fn(*args, **kwargs)` translated, and report on every function that the call used.
 
@@ -212,5 +223,5 @@ def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
     with Recording() as recording:
         result = translated(*args, **kwargs)
     report = recording.report()
-    report.result = result
+    report.result, report.program = result, _program_text(fn)
     return report

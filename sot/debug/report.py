@@ -194,6 +194,13 @@ class Report(_Findings):
         self.recompiles = [each for function in functions for each in function.recompiles]
         self.check: Check | None = None
         self.result: Any = None
+        self.program = ""  # the text of its program, if the call was of a function in AST mode
+
+    @property
+    def headline(self) -> str:
+        if self.functions:
+            return f"{counted(len(self.functions), 'function')}: {self.summary}"
+        return "It ran as one program, in AST mode." if self.program else "Nothing was translated."
 
     def to_text(self, verbose: bool = False) -> str:
         """`verbose` adds the routine guards, every graph in full, and the generated C."""

@@ -13,7 +13,6 @@ from .report import Break, Check, Entry, Function, Graph, Recompile, Report, cou
 _WIDTH = 100
 _MOST_ROWS = 30
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-NOTHING_FOUND = "Nothing was translated."
 
 
 def printable(text: str) -> str:
@@ -140,13 +139,13 @@ class _Writer:
 
 def render(report: Report, verbose: bool) -> Text:
     writer = _Writer(verbose)
-    functions = counted(len(report.functions), "function")
-    headline = f"{functions}: {report.summary}" if report.functions else NOTHING_FOUND
-    writer.line(0, (headline, "bold"))
+    writer.line(0, (report.headline, "bold"))
     writer.line(0, (f"time: {report.seconds}", "dim"))
     if report.check:
         for line in check_lines(report.check):
             writer.prose(0, f"check: {line}", "bold red" if report.check.difference else "")
+    for line in report.program.splitlines():
+        writer.line(1, line)
     for function in report.functions:
         writer.function(function)
     return Text("\n").join(writer.lines)

@@ -57,3 +57,9 @@ def test_the_sampler_finds_a_layer_that_nobody_converted():
     finally:
         sampler.stop()
     assert np.array_equal(results[-1].numpy(), expected) and 0 < sot.stats()["graph_runs"] < 60
+
+
+def test_a_layer_in_ast_mode_shows_its_program():
+    report = sot.explain(sot.jit.to_static(Net(), full_graph=True), sot.ones([2, 3]))
+    for text in (report.to_text(), report.to_html()):
+        assert "one program, in AST mode" in text and "tanh(" in text
