@@ -21,15 +21,19 @@ def is_set(value: Value) -> bool:
     return is_keys or type_of(value) in (set, frozenset)
 
 
+def _keys_only(t: Tracer, table: Table) -> dict[Any, None]:
+    return dict.fromkeys(constants.of(t, tuple(containers.entries(t, table))))
+
+
 def _operand(t: Tracer, value: Value) -> Source:
     """A real collection that will only be read, and whose items are built in."""
     value = t.resolve(value)
     if type(value) is Instance and value.cls in (set, frozenset) and value.source is not None:
         return value.source
-    if type(value) is Table or (type(value) is TableView and value.method == "keys"):
-        keys = containers.entries(t, value if type(value) is Table else value.table)
-        real = dict.fromkeys(constants.of(t, tuple(keys)))
-        return t.guards.constant(real if type(value) is Table else real.keys())
+    if type(value) is Table:
+        return t.guards.constant(_keys_only(t, value))
+    if type(value) is TableView and value.method == "keys":
+        return t.guards.constant(_keys_only(t, value.table).keys())
     return t.guards.constant(constants.of(t, value))
 
 
