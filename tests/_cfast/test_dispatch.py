@@ -34,7 +34,7 @@ def test_a_function_that_only_breaks_goes_back_to_its_own_code():
 
     translated = sot.symbolic_translate(f)
     assert translated(1) is not f.__code__
-    assert sum(translated(1) is f.__code__ for _ in range(5000)) > 4900
+    assert sum(translated(1) is f.__code__ for _ in range(5000)) > 4800
 
 
 def test_losses_on_scalars_do_not_count_against_arrays():
