@@ -6,6 +6,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
 TRACER_TESTS := $(addprefix tests/,_cfast ast_transformer debug jit opcode_executor transparency)
 
+# Many tests start a process, which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: test test-install test-heavy test-aarch64 fuzz stress sanitize demo lint clean
 .PHONY: bench bench-arrays bench-models bench-scripts peers
 .NOTPARALLEL:

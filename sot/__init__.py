@@ -7,8 +7,6 @@ from ._events import RecompileWarning
 from ._flags import get_flags, set_flags
 from ._threads import get_num_threads, set_num_threads
 from ._version import __version__ as __version__
-from .jit.state import reset, stats
-from .jit.translate import symbolic_translate
 
 __all__ = [
     "GraphBreakError",
@@ -26,14 +24,12 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from ._paddle import *  # noqa: F403
     from .debug.recording import explain
+    from .jit.state import reset, stats
+    from .jit.translate import symbolic_translate
 else:
 
     def __getattr__(name):
-        """The tensor library is loaded on first use, so that NumPy programs do not wait for it."""
-        if name == "explain":
-            from .debug.recording import explain
-
-            return explain
+        """The tracer and the tensor library are each loaded on first use."""
         from ._lazy import find
 
         return find(name, globals())

@@ -7,10 +7,19 @@ import importlib.util
 import sys
 from typing import Any
 
+_HOMES = {
+    "sot.symbolic_translate": "sot.jit.translate",
+    "sot.stats": "sot.jit.state",
+    "sot.reset": "sot.jit.state",
+    "sot.explain": "sot.debug.recording",
+}
+
 
 def find(name: str, namespace: dict[str, Any]) -> Any:
     """`namespace` is that of a package whose `_paddle` module lists its lazy names."""
     package = namespace["__name__"]
+    if home := _HOMES.get(f"{package}.{name}"):
+        return namespace.setdefault(name, getattr(importlib.import_module(home), name))
     if name.isidentifier() and not name.startswith("_"):
         if importlib.util.find_spec(f"{package}.{name}"):
             return importlib.import_module(f"{package}.{name}")

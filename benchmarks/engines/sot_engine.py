@@ -4,8 +4,6 @@ from collections import Counter
 from typing import Any
 
 import sot
-from sot.compiler.native import unit
-from sot.opcode_executor.sites import all_caches
 
 from .engine import Engine, Function
 
@@ -21,9 +19,13 @@ class Sot(Engine):
         return sot.symbolic_translate(function)
 
     def settle(self) -> None:
+        from sot.compiler.native import unit  # loading the tracer must count in the first call
+
         unit.wait()
 
     def counters(self) -> dict[str, int]:
+        from sot.opcode_executor.sites import all_caches
+
         translations = (x for c in all_caches() for site in c.sites() for x in site.translations)
         loops = Counter(x.loop.unit.origin or "tier_1" for x in translations if x.loop)
         return {**sot.stats(), **{f"loops_{origin}": count for origin, count in loops.items()}}
