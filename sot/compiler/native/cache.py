@@ -11,7 +11,6 @@ import hashlib
 import os
 import re
 import stat
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -123,7 +122,7 @@ def _in_folder(place: Path | None, library: bytes) -> Iterator[str]:
 
 @contextlib.contextmanager
 def _in_memory(library: bytes) -> Iterator[str]:
-    if sys.platform != "linux":
+    if not hasattr(os, "memfd_create"):
         raise OSError("no folder allows code to run")
     descriptor = os.memfd_create("sot")  # it stays open, because a library is known by its path
     with open(descriptor, "wb", closefd=False) as file:

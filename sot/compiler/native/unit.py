@@ -89,18 +89,22 @@ class Unit:
     def _tend(self) -> None:
         try:
             self._job = self._job or toolchain.Job(self._compiler, self.write())
-            library = self._job.result()
+            if (library := self._job.result()) is not None and self._load(library, "compiled"):
+                cache.write(self._key, library)
         except (OSError, toolchain.CompilerError) as error:
             self._failure = f"the C compiler failed: {error}"
-            return
-        if library is not None and self._load(library, "compiled"):
-            cache.write(self._key, library)
+        finally:
+            if self._job and self._job.pid is None:  # it is spent, whatever has been raised since
+                self._job = None
+                self._failure = self._failure or "its compilation was interrupted"
 
 
 def _tend() -> None:
-    for unit in _unfinished[:_MAX_JOBS]:
-        unit._tend()
-    _unfinished[:] = [unit for unit in _unfinished if not unit.is_settled]
+    try:
+        for unit in _unfinished[:_MAX_JOBS]:
+            unit._tend()
+    finally:
+        _unfinished[:] = [unit for unit in _unfinished if not unit.is_settled]
 
 
 def wait() -> None:

@@ -56,12 +56,22 @@ def test_what_was_compiled_is_found_again_and_mended_if_damaged(folder, monkeypa
     assert run().unit.origin == "compiled" and cache.read(entry.stem)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files in memory")
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="this Python has no files in memory")
 def test_code_is_loaded_where_no_folder_may_hold_it(monkeypatch):
     def refuse(*_):
         raise PermissionError
 
     monkeypatch.setattr(cache, "_in_folder", refuse)
+    assert run().tier == 2
+
+
+def test_an_interruption_while_code_is_loaded_spoils_no_later_compilation(monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(cache, "load", interrupt)
+        run()
     assert run().tier == 2
 
 
