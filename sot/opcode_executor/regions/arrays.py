@@ -81,7 +81,7 @@ def _write(r: Translator, target: Window, value: Value, is_new: bool) -> None:
     else:
         strides = tuple(r.b.register() for _ in axes)
         result = place._replace(address=r.b.register(), strides=strides)
-        kind = "copies" if type(value) is Window else "updates"
+        kind = "copies" if type(value) is Window and ndim == 1 else "updates"
         work = Pass(kind, shape, expression, result, place)
     r.b.serve(Request(work, work.reads))
 

@@ -121,6 +121,17 @@ def test_arguments_that_overlap():
     compare(f, (X.copy(), X.copy()), (memory[1:], memory), (memory, memory), (memory[::-1], memory))
 
 
+def test_a_row_that_overlaps_its_source_is_copied_first_unless_it_has_one_axis():
+    def f(a, b):
+        for i in range(90):
+            j, k = i % 6, i * 5 // 3 % 6
+            a[j : j + 1], b[j] = a.T[k : k + 1], b.T[k]
+            a[k, j] = b[k, j] = i
+
+    compare(f, (X[:36].reshape(6, 6).copy(), X[:36].reshape(6, 6).copy()))
+    assert loops()
+
+
 def after_a_moment(handler):
     previous = signal.signal(signal.SIGVTALRM, handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
