@@ -16,17 +16,19 @@ if TYPE_CHECKING:
 
 def _made_real(r: Translator, window: Window) -> Window:
     """Move it to an array of NumPy's, with the variables that hold it. It must have no views."""
-    if window.blocks.value == 0:
-        return window
-    if (window.origin.value or 0) & 1:
-        raise Unsupported("a view of a temporary array is appended to a list")
     emit, state = r.b.emit, r.state
     own = [place for place, value in state.places().items() if is_same(value, window)]
     others = [part for value in state.values() for part in walk(value) if type(part) is Window]
+    if window.blocks.value == 0 and not any(is_same(other, window) for other in others):
+        return window
+    if (window.origin.value or 0) & 1:  # it would be made twice, as two objects
+        raise Unsupported("a view that has a name, or is of a temporary, is appended to a list")
+    emit("require_equal", emit("and", window.origin, 1), 0)
+    if window.blocks.value == 0:
+        return window
     if sum(is_same(other, window) for other in others) > len(own):
         raise Unsupported("an array that is appended to a list is held in other ways too")
     emit("require", window.blocks)
-    emit("require_equal", emit("and", window.origin, 1), 0)
     for other in others:
         if not is_same(other, window):
             emit("require_equal", emit("and", other.blocks, window.blocks), 0)

@@ -179,6 +179,16 @@ def test_appending_numbers_and_drawing_them():
     assert loops() and not refusals()
 
 
+def test_an_appended_view_is_one_object():
+    def f(x, log):
+        for _ in range(N):
+            x = x[:]
+            log.append(x)
+        return x is log[-1], log.clear()
+
+    compare(f, (X, []))
+
+
 def test_a_list_comprehension():
     def f(x):
         return [x[np.where(x > limit)[0]].sum() for limit in x]
