@@ -15,7 +15,6 @@ from ._threads import set_num_threads
 from .compiler.passes.strategy import FIELDS, BuildStrategy
 from .jit.saved import storage
 from .jit.saved.model import Model
-from .tensor.functions.conversion import to_tensor
 
 __all__ = ["Config", "Predictor", "create_predictor"]
 __dir__ = __all__.copy
@@ -107,7 +106,7 @@ class _Handle:
         return self._name
 
     def shape(self) -> list[int]:
-        return list(self._get().shape)
+        return list(np.shape(self._get()))
 
     def reshape(self, shape: Sequence[int]) -> None:
         """Not needed, since `copy_from_cpu` brings the shape along."""
@@ -115,7 +114,7 @@ class _Handle:
     def copy_from_cpu(self, data: Any) -> None:
         if not isinstance(data, np.ndarray):
             raise TypeError(f"copy_from_cpu needs a NumPy array, not {type(data).__name__}")
-        self._put(to_tensor(data))
+        self._put(np.array(data))  # each run takes a copy, since a model may write to its input
 
     def copy_to_cpu(self) -> Any:
         return np.array(self._get())

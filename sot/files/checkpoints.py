@@ -23,6 +23,8 @@ def reading(path: object) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise ValueError(f"cannot load {path}: there is no such file") from None
+    except IsADirectoryError:
+        raise ValueError(f"cannot load {path}: it is a folder") from None
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from None
     except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:

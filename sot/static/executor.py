@@ -46,6 +46,8 @@ class Executor:
         if not isinstance(program, Program):
             kind = type(program).__name__
             raise TypeError(f"run needs the program from load_inference_model, not {kind}")
+        if not isinstance(feed, Mapping | None):
+            raise TypeError(f"the feed must be a dict of inputs by name, not {type(feed).__name__}")
         model, feed = program._model, feed or {}
         names = [each.name for each in model.feeds]
         if set(feed) != set(names):

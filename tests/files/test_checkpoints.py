@@ -142,3 +142,17 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="space"):
         sot.save({"a": 2}, path)
     assert sot.load(path) == {"a": 1} and os.listdir(tmp_path) == ["state"]
+
+
+def test_a_save_keeps_what_kind_of_file_was_there(tmp_path):
+    (private := tmp_path / "private").touch(0o600)
+    sot.save(1, private)
+    assert (sot.load(private), private.stat().st_mode & 0o777) == (1, 0o600)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        sot.save(2, pipe)
+        assert (sot.load(reader), pipe.is_fifo()) == (2, True)
+    with pytest.raises(IsADirectoryError, match="it is a folder"):
+        sot.save(3, tmp_path)
+    with pytest.raises(ValueError, match="it is a folder"):
+        sot.load(tmp_path)

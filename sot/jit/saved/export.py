@@ -14,6 +14,7 @@ from ...nn import Layer
 from ...program.errors import show
 from ...program.schedule import pruned
 from ...program.steps import Compute, Input, Program, Region, Value, substitute, values_in, walk
+from ...tensor import dtypes
 from ...tensor.core import Tensor
 from ...tensor.state import switched_to
 from ..ast_function import trace_for_specs
@@ -23,7 +24,7 @@ from ..static_function import StaticFunction
 from ..switches import switches
 from . import storage
 from .layer import TranslatedLayer
-from .model import Model
+from .model import Model, keyed
 
 
 def _specs(given: Any, frees_batch: bool) -> Any:
@@ -133,12 +134,18 @@ def _model(call: TracedCall, named: set[str]) -> Model:
     return Model(Program(tuple(inputs), body), tuple(tensors))
 
 
-def _names_in(specs: Any) -> Iterator[str]:
-    if isinstance(specs, InputSpec) and specs.name:
-        yield specs.name
-    elif isinstance(specs, list | tuple | dict):
-        for item in specs.values() if isinstance(specs, dict) else specs:
-            yield from _names_in(item)
+def _renamed(model: Model, specs: list[InputSpec]) -> Model:
+    """A loaded program keeps its sizes, so specs have to fit it, and can only name its feeds."""
+    if len(specs) != len(model.feeds):
+        raise ValueError(f"the loaded model takes {len(model.feeds)} inputs, not {len(specs)}")
+    inputs = list(model.program.inputs)
+    for position, (feed, spec) in enumerate(zip(model.feeds, specs, strict=True)):
+        assert feed.type is not None
+        dtype, shape = feed.type
+        if dtypes.numpy_dtype(spec.dtype) != dtype or len(spec.shape) != len(shape):
+            raise ValueError(f"the loaded model takes {dtype} {list(shape)}, not {spec}")
+        inputs[position] = feed._replace(name=spec.name or feed.name)
+    return model._replace(program=Program(tuple(inputs), model.program.body))
 
 
 def save(layer: Any, path: Any, input_spec: Any = None, **configs: Any) -> None:
@@ -156,11 +163,18 @@ def save(layer: Any, path: Any, input_spec: Any = None, **configs: Any) -> None:
         raise TypeError(f"input_spec must be a list or a tuple, not {type(input_spec).__name__}")
     if not switches.to_static:
         raise RuntimeError("jit.save needs conversion, which enable_to_static has switched off")
-    if isinstance(layer, TranslatedLayer):
+    if isinstance(layer, TranslatedLayer) and input_spec is None:
         storage.write(layer._model(), path)
         return
     converted = layer.forward if isinstance(layer, Layer) else layer
     given = _remembered(converted) if input_spec is None else list(input_spec)
-    if len(names := list(_names_in(given))) != len(set(names)):
+    feeds = [pair for pair in keyed(_specs(given, False)) if isinstance(pair[1], InputSpec)]
+    if len(names := [spec.name for _, spec in feeds if spec.name]) != len(set(names)):
         raise ValueError(f"two inputs have the same name: {names}")
-    storage.write(_model(_trace(layer, given), set(names)), path)
+    if isinstance(layer, TranslatedLayer):
+        model = _renamed(layer._model(), [spec for _, spec in feeds])
+    else:
+        model = _model(_trace(layer, given), set(names))
+        if any(keys := tuple(keys for keys, _ in feeds)) and len(keys) == len(model.feeds):
+            model = model._replace(keys=keys)
+    storage.write(model, path)

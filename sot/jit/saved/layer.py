@@ -27,7 +27,7 @@ class TranslatedLayer(Layer):
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.training = False
-        self._program, self._runner = model.program, model.runner()
+        self._program, self._keys, self._runner = model.program, model.keys, model.runner()
         self._names: list[str | None] = []
         parameters, buffers = itertools.count(), itertools.count()
         for tensor in model.tensors:
@@ -42,10 +42,12 @@ class TranslatedLayer(Layer):
 
     def _model(self) -> Model:
         own = vars(self)
-        return Model(self._program, tuple([own[x] if x else random.STATE for x in self._names]))
+        tensors = tuple([own[x] if x else random.STATE for x in self._names])
+        return Model(self._program, tensors, self._keys)
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
-        model, feeds = self._model(), fetches(inputs)
+        model = self._model()
+        feeds = model.in_order(inputs)
         if named:
             names = [feed.name for feed in model.feeds[len(feeds) :]]
             if named.keys() != set(names):

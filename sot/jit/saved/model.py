@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ class Model(NamedTuple):
 
     program: Program
     tensors: tuple[Tensor, ...]
+    keys: tuple[str, ...] = ()  # where each feed lay within dicts, if any did
 
     @property
     def feeds(self) -> tuple[Input, ...]:
@@ -43,6 +44,19 @@ class Model(NamedTuple):
         if len(results) != len(names := self.fetch_names):
             raise ValueError("the number of the model's outputs varies; run it with jit.load")
         return dict(zip(names, results, strict=True))
+
+    def in_order(self, arguments: Sequence[Any]) -> list[Any]:
+        """The arguments as a flat list, with the items of dicts put in place by their keys."""
+        left = list(keyed(arguments))
+        if not any(keys for keys, _ in left):
+            return [value for _, value in left]
+        ordered = []
+        for wanted in (self.keys or [""] * len(self.feeds))[: len(left)]:
+            if wanted not in (found := [keys for keys, _ in left]):
+                what = f"the dict item {wanted}" if wanted else "a tensor"
+                raise ValueError(f"the model takes {what}, not {', '.join(filter(None, found))}")
+            ordered.append(left.pop(found.index(wanted))[1])
+        return ordered + [value for _, value in left]
 
     def checked(self, given: Sequence[Any]) -> list[Tensor]:
         """The feeds as tensors, if they are what the model was saved for."""
@@ -76,6 +90,18 @@ def fetches(result: Any) -> list[Any]:
     if isinstance(result, list | tuple):
         return [leaf for item in result for leaf in fetches(item)]
     return [] if result is None else [result]
+
+
+def keyed(given: Any, keys: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of `fetches`, each with the keys of the dicts around it, as in `['a']['b']`."""
+    if isinstance(given, dict):
+        for key, item in given.items():
+            yield from keyed(item, f"{keys}[{key!r}]")
+    elif isinstance(given, list | tuple):
+        for item in given:
+            yield from keyed(item, keys)
+    elif given is not None:
+        yield keys, given
 
 
 def _number(step: Operation, value: Any) -> Weak:

@@ -54,6 +54,8 @@ def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
             stored[name] = tensor._array
         kind = {"dtype": each.type.dtype, "shape": list(each.type.shape)}
         inputs.append({"value": each.value.number, "name": name, "role": role, **kind})
+    for entry, keys in zip(inputs, model.keys, strict=False):
+        entry["keys"] = keys
     header = {"format": MODEL_FORMAT, "version": MODEL_VERSION}
     data = arrays.dumps(stored, header) if stored else None
     document = {
@@ -141,7 +143,26 @@ def _tensor(entry: Any, expected: Input, stored: dict[str, Any]) -> Tensor:
     return to_tensor(array) if role == "buffer" else Parameter(array, role == "parameter")
 
 
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
 def read(program_path: Path, tensors_path: Path) -> Model:
+    """Starts again if a save replaces the files meanwhile."""
+    while True:
+        before = _stamp(program_path), _stamp(tensors_path)
+        try:
+            return _read(program_path, tensors_path)
+        except ValueError:
+            if before == (_stamp(program_path), _stamp(tensors_path)):
+                raise
+
+
+def _read(program_path: Path, tensors_path: Path) -> Model:
     with reading(program_path):
         try:
             document = json.loads(program_path.read_bytes())
@@ -155,4 +176,6 @@ def read(program_path: Path, tensors_path: Path) -> Model:
     with reading(program_path):
         pairs = list(zip(document["inputs"], program.inputs, strict=True))
         feeds = sum(entry["role"] == "feed" for entry, _ in pairs)
-        return Model(program, tuple(_tensor(*pair, stored) for pair in pairs[feeds:]))
+        keys = tuple(str(entry.get("keys", "")) for entry, _ in pairs[:feeds])
+        tensors = tuple(_tensor(*pair, stored) for pair in pairs[feeds:])
+        return Model(program, tensors, keys if any(keys) else ())

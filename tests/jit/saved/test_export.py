@@ -9,6 +9,7 @@ import pytest
 
 import sot
 from sot import nn
+from sot.jit.saved import storage
 from sot.static import InputSpec
 
 from .models import ROUTES, Network, bits, by_layer, by_predictor, images, predict
@@ -182,3 +183,50 @@ def test_the_librarys_layers_with_two_free_sizes(prefix, make, shape):
     model, x = make().eval(), sot.randn([size or 5 for size in shape])
     sot.jit.save(model, prefix, [InputSpec(shape)])
     assert bits([sot.jit.load(prefix)(x)[0]]) == bits([model(x)[0]])
+
+
+def test_the_items_of_a_dict_are_matched_by_their_keys(prefix):
+    def digits(batch, last):
+        return batch["a"] * 1000 + batch["b"][0] * 100 + batch["b"][1] * 10 + last
+
+    a, b, c, d = (sot.full([1], n) for n in (1.0, 2.0, 3.0, 4.0))
+    sot.jit.save(digits, prefix, [{"b": [b, c], "a": InputSpec([None], name="first")}, d])
+    sot.jit.save(sot.jit.load(prefix), prefix)
+    loaded = sot.jit.load(prefix)
+    assert loaded({"a": a, "b": [b, c]}, d).item() == loaded(b, c, a, d).item() == 1234
+    with pytest.raises(ValueError, match=r"takes the dict item \['a'\], not \['z'\]"):
+        loaded({"z": a, "b": [b, c]}, d)
+
+
+def test_a_run_leaves_the_predictors_input_as_it_was(prefix):
+    def bumped(x):
+        x[0] += 1
+        return x, x.shape[0]
+
+    sot.jit.save(bumped, prefix, [InputSpec([None], name="x")])
+    predictor = sot.inference.create_predictor(sot.inference.Config(prefix))
+    predictor.get_input_handle("x").copy_from_cpu(np.zeros(1, "float32"))
+    assert predictor.run() and predictor.run()
+    result, size = map(predictor.get_output_handle, predictor.get_output_names())
+    assert (result.copy_to_cpu().tolist(), result.shape(), size.shape()) == ([1], [1], [])
+
+
+def test_a_spec_renames_the_inputs_of_a_loaded_model(prefix):
+    sot.jit.save(nn.ReLU(), prefix, [InputSpec([None])])
+    sot.jit.save(loaded := sot.jit.load(prefix), prefix, [InputSpec([None], name="row")])
+    assert sot.jit.load(prefix)(row=sot.ones([1])).item() == 1
+    with pytest.raises(ValueError, match="takes float32"):
+        sot.jit.save(loaded, prefix, [InputSpec([None], "int64")])
+
+
+def test_a_load_that_a_save_overtakes_gets_the_new_model(prefix, monkeypatch):
+    specs, newer, read_tensors = [InputSpec([None, 2])], nn.Linear(2, 3), storage._read_tensors
+    sot.jit.save(nn.Linear(2, 1), prefix, specs)
+
+    def overtaken(*args):
+        monkeypatch.setattr(storage, "_read_tensors", read_tensors)
+        sot.jit.save(newer, prefix, specs)
+        return read_tensors(*args)
+
+    monkeypatch.setattr(storage, "_read_tensors", overtaken)
+    assert sot.jit.load(prefix)(sot.ones([1, 2])).tolist() == newer(sot.ones([1, 2])).tolist()
