@@ -20,7 +20,7 @@ cdef extern from "c/machine/passes.h" nogil:
     ctypedef void *InnerLoop
     ctypedef struct SotPass:
         const SotKernel *kernel
-        int32_t kind, can_warn
+        int32_t kind, can_warn, keeps_target
         int32_t target[13]
     ctypedef struct SotProduct:
         InnerLoop loop

@@ -15,7 +15,9 @@ def math_function(name: str) -> int | None: ...
 
 class Service:
     @staticmethod
-    def for_pass(kernel: Kernel, kind: str, can_warn: bool, target: Sequence[int]) -> Service: ...
+    def for_pass(
+        kernel: Kernel, kind: str, can_warn: bool, keeps_target: bool, target: Sequence[int]
+    ) -> Service: ...
     @staticmethod
     def for_product(
         loop: int, data: int, addresses: list[int], sizes: list[int], strides: list[int]

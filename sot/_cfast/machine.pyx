@@ -89,10 +89,11 @@ cdef class Service:
     cdef object owner
 
     @staticmethod
-    def for_pass(Kernel kernel not None, str kind, bint can_warn, target):
+    def for_pass(Kernel kernel not None, str kind, bint can_warn, bint keeps_target, target):
         cdef Service service = Service()
         service.owner, service.work.kernel = kernel, &kernel.c
         service.work.kind, service.work.can_warn = PASS_KINDS[kind], can_warn
+        service.work.keeps_target = keeps_target
         for i, slot in enumerate(target[:13]):
             service.work.target[i] = slot
         return service

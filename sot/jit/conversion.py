@@ -68,7 +68,7 @@ def to_static(
     program (AST mode). Otherwise the bytecode is traced, with breaks where needed (SOT mode).
     `backend` and any other keywords are accepted for Paddle's sake, and change nothing.
     """
-    if build_strategy and not isinstance(build_strategy, BuildStrategy):
+    if build_strategy is not None and not isinstance(build_strategy, BuildStrategy):
         raise TypeError(
             "Required type(build_strategy) shall be `paddle.static.BuildStrategy`, "
             f"but received {type(build_strategy).__name__}"

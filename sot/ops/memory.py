@@ -209,7 +209,8 @@ def concatenate(
             dtype = ordinary(rehearse(np.result_type, *(array.dtype for array in arrays)))
         strides = [telling_strides(graph, array, first.ndim) for array in arrays]
         order = sort_axes(strides, from_inside=False)
-        if order != sorted(order):  # an axis whose length shrinks to 1 loses its say
+        # An axis whose length shrinks to 1 loses its say.
+        if any(sort_axes([each]) != sorted(order) for each in strides):
             for dim in {dim for array in arrays for dim in array.shape}:
                 graph.assume.at_least(dim, 2)
         result = graph.new_array(dtype, shape, order)

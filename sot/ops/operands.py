@@ -80,11 +80,12 @@ def broadcast_shapes(graph: Graph, shapes: Sequence[Shape]) -> Shape:
 
 
 def telling_strides(graph: Graph, array: Array, ndim: int) -> Shape:
-    """Its strides, for ordering axes by. Those beside a size of 0 or 1 tie, so it may not grow."""
-    for dim in array.shape:
-        if isinstance(dim, SymInt) and dim.hint <= 1:
-            graph.assume.at_least(1, dim)
-    return array.broadcast_strides(ndim)
+    """Its strides, for ordering axes by. A size of 0 or 1 has no say, so it may not grow."""
+    strides = list(array.broadcast_strides(ndim))
+    for axis, dim in enumerate(array.shape, ndim - array.ndim):
+        if isinstance(dim, SymInt) and dim.hint <= 1 and graph.assume.at_least(1, dim):
+            strides[axis] = 0
+    return tuple(strides)
 
 
 def common_order(graph: Graph, arrays: Sequence[Array], ndim: int) -> Sequence[int]:

@@ -30,3 +30,8 @@ def test_joining_along_an_axis_that_has_shrunk_to_one():
 
 def test_a_copy_that_is_fused_away_still_hides_the_strides_from_a_loop():
     captured(lambda a: np.exp(a[::-1].copy()), (np.random.default_rng(0).normal(size=99),))
+
+
+def test_a_size_that_is_one_when_it_first_changes_has_no_say():
+    calls = [(np.ones((5, width)), np.ones((5, 5), order="F")) for width in (3, 1, 2)]
+    captured(lambda a, b: np.concatenate([a, b], axis=1), *calls)

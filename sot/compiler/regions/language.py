@@ -121,6 +121,7 @@ class Builder:
         self.registers: list[Register] = []
         self.known: dict[tuple[Any, ...], Register] = {}  # what every path to here has computed
         self.unchecked: dict[Register, None] = {}  # floats that would show an error of NumPy's
+        self.reads = 0  # how often memory has been looked at
         self._constants: dict[tuple[str, Any], Register] = {}
         self.zero, self.one = self.constant(0), self.constant(1)
 
@@ -181,6 +182,7 @@ class Builder:
         args = tuple(x if isinstance(x, Register) else self.constant(x) for x in operands)
         operation = OPERATIONS[name]
         is_pure = operation.kind == "pure" or name.startswith(("load", "check_"))
+        self.reads += operation.kind == "read"
         if name.startswith(("store", "take")):
             self.forget_memory()
         if is_pure and (found := self.known.get((name, *args)) or self._simplified(name, args)):
@@ -204,6 +206,7 @@ class Builder:
     def serve(self, request: Request) -> None:
         self.check_floats()
         self.forget_memory()
+        self.reads += 1
         self.code.append(Instruction("serve", None, (), self.failure(), request))
 
     def move_all(self, moves: Sequence[tuple[Register, Register]]) -> None:

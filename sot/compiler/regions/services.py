@@ -77,6 +77,7 @@ class Pass:
         self.sources = [part for part in parts if isinstance(part, Elements)]
         self.steps = [part for part in parts if isinstance(part, Step)]
         self.can_warn = any(step.can_warn for step in self.steps)
+        self.keeps_target = False  # whether a failure must leave the target as it was
 
     @property
     def reads(self) -> list[Register]:
@@ -127,14 +128,15 @@ class Pass:
         if self.target:  # whether it is staged or not, a dense last axis stays dense
             (store,), last = self.nest.stores, self.target.strides[-1].value
             strides = (*store.strides[:-1], last if last == store.itemsize else store.strides[-1])
-            store = store._replace(strides=strides, overwrites=self.target in self.loads)
+            overwrites = self.keeps_target or self.target in self.loads
+            store = store._replace(strides=strides, overwrites=overwrites)
             self.nest = self.nest._replace(stores=(store,))
         loops = (x.op for x in self.steps if isinstance(x.op, Loop) and not x.op.links)
         self.addresses = {
             a: builder.address(a) for x in loops for a in inner_loop(x.ufunc, x.index)
         }
         target = _numbers((self.target.address, *self.target.strides)) if self.target else ()
-        return Service.for_pass(self.kernel, self.kind, self.can_warn, target)
+        return Service.for_pass(self.kernel, self.kind, self.can_warn, self.keeps_target, target)
 
     def __str__(self) -> str:
         ops = [*(step.op for step in self.steps), *filter(None, [self.reduction])]

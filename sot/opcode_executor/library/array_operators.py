@@ -52,7 +52,8 @@ class _Spy(np.ndarray):
 @functools.cache
 def _power_shortcuts(char: str, kind: type) -> dict[Any, np.ufunc]:
     """The exponents for which this NumPy's `**` calls a ufunc other than `power`."""
-    exponents = [kind(x) for x in (-1, 0, 0.5, 1, 2) if kind(x) == x]
+    is_unsigned = issubclass(kind, np.unsignedinteger)
+    exponents = [kind(x) for x in (-1, 0, 0.5, 1, 2)[is_unsigned:] if kind(x) == x]
     found = {exponent: np.ones(1, char).view(_Spy) ** exponent for exponent in exponents}
     return {exponent: ufunc for exponent, ufunc in found.items() if ufunc is not np.power}
 

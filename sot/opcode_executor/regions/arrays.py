@@ -83,6 +83,7 @@ def _write(r: Translator, target: Window, value: Value, is_new: bool) -> None:
         result = place._replace(address=r.b.register(), strides=strides)
         kind = "copies" if type(value) is Window and ndim == 1 else "updates"
         work = Pass(kind, shape, expression, result, place)
+        work.keeps_target = work.can_warn and r.has_read_since_checkpoint()
     r.b.serve(Request(work, work.reads))
 
 

@@ -83,8 +83,8 @@ class State(NamedTuple):
 class Checkpoint:
     """A state from which Python can go on, until the next write. Its exits are made on demand."""
 
-    def __init__(self, state: State) -> None:
-        self.state = state
+    def __init__(self, state: State, reads: int) -> None:
+        self.state, self.reads = state, reads  # the builder's count just then
         self.exits: dict[bool, Label] = {}  # by whether Python itself must run what follows
 
 

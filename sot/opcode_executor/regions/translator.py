@@ -144,9 +144,13 @@ class Translator:
         if self.checkpoint is None or (is_due and (insist or not self.frame.has_formulas())):
             self.finish_expressions()
             self.frame.forget_dead_locals()
-            self.checkpoint = Checkpoint(self.state.copy())
+            self.checkpoint = Checkpoint(self.state.copy(), self.b.reads)
             self.is_checkpoint_old, self.taken_blocks = False, []
         return self.checkpoint
+
+    def has_read_since_checkpoint(self) -> bool:
+        """Then Python would read it again after a failure, and must find it unchanged."""
+        return self.checkpoint is None or self.checkpoint.reads != self.b.reads
 
     def blocks_in_use(self) -> Register:
         """Every array that can still be reached is in the checkpoint, or was made since."""

@@ -16,6 +16,7 @@ CAPTURED = [
     "divmod(a, b), divmod(i, 3), divmod(7, a)",
     "divmod(v[0], 2), divmod(i[0, 0], n)",
     "a**2, abs(a) ** 0.5, a**-1, a**n, abs(a) ** x, 2**a, i**2, i**n",
+    "a ** np.uint8(2), a ** np.uint8(n)",
     "a += b; a *= x; f -= a; i //= 2; m |= a > 1",
     "a[1:] += a[:-1]",
     "s += s.T",

@@ -183,3 +183,12 @@ def test_large_arrays_go_back_to_fused_graphs():
 
     assert compare(f, (np.ones(150_000),))["graph_runs"] > 60
     assert compare(f, (np.ones(50),))["graph_runs"] <= 3
+
+
+@pytest.mark.parametrize("native", ["off", "always"])
+@pytest.mark.parametrize("divisor", ["x[i, 0]", "(x[i].sum() - 1)", "(x[i] * 1)"])
+def test_a_write_that_warns_spares_what_its_statement_has_read(divisor, native):
+    sot.set_flags({"FLAGS_sot_native": native})
+    exec(f"def f(x, y):\n  for i in range(70): x[i] = y / {divisor}", names := {})
+    compare(names["f"], (np.full((70, 3), 1 / 3), np.array([2, 1e308, 3])))
+    assert loops()

@@ -106,7 +106,7 @@ static i64 update(const SotPass *pass, Run *run, SotKernelRunner runner, const i
         copies_as_it_goes(kernel, slots, size, &target))
         return size;
     /* After an error Python does it all again, which mends a target that was not also read. */
-    if (overlap == APART && !(pass->can_warn && run->errors_may_raise)) {
+    if (overlap == APART && !pass->keeps_target && !(pass->can_warn && run->errors_may_raise)) {
         slots[result->buffer].i = (i64)target.data;
         for (int axis = 0; axis < ndim; axis++) slots[result->strides[axis]].i = target.strides[axis];
         return evaluate(pass, run, runner) ? size : -1;

@@ -15,7 +15,7 @@ typedef enum {
 
 typedef struct {
     const SotKernel *kernel;
-    int32_t kind, can_warn;
+    int32_t kind, can_warn, keeps_target;
     /* The slots of the target's address and strides. Those of the last operand are set to them,
      * or to memory where the result waits until it is known to be right. */
     int32_t target[1 + SOT_MAX_DIMS];
