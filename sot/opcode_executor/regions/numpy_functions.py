@@ -273,7 +273,7 @@ def _where(r: Translator, function: Any, condition: Value, /, *choices: Value) -
     return (callouts.call(r, np.flatnonzero, [condition], may_be_empty=True),)
 
 
-@handles(np.argmax, np.argmin, np.argsort, np.cumsum)
+@handles(*both("argmax", "argmin", "argsort", "cumsum"))
 def _as_method(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
     """The method takes a fraction of the function's time."""
     return callouts.call(

@@ -316,3 +316,14 @@ def test_the_translation_does_not_depend_on_sizes():
 
     whole(f, *((np.ones((n, n)),) for n in (70, 9, 33, 12)))
     assert len(loops()) == 1
+
+
+def test_the_methods_that_search_and_accumulate():
+    def f(x):
+        total = 0
+        for i in range(N):
+            total += abs(x[i:]).argmax() + x[i:].argmin() + x[i:].argsort()[0] + x[i:].cumsum()[-1]
+        return total
+
+    compare(f, (X,))
+    assert loops() and not sot.stats()["graph_breaks"]
