@@ -15,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from . import loop_targets, report, targets
-from .engines import PEERS
+from .engines import PEERS, PEERS_FOR_LOOPS
 from .records import Job, Measurement, Status, Verdict
 from .runner import Runner, available_cores
 from .workloads import WORKLOADS
@@ -71,6 +71,8 @@ def measure_workloads(
             report.print_measurement(measurements[-1])
             measurements.append(runner.measure(Job(name, "sot", threads, first_call_only=True)))
         for peer in peers:
+            if WORKLOADS[name].is_loop_bound and peer not in PEERS_FOR_LOOPS:
+                continue
             measurements.append(runner.measure(Job(name, peer, threads)))
             report.print_measurement(measurements[-1])
     return measurements

@@ -22,6 +22,7 @@ THREAD_VARIABLES = (
 )
 # These would keep OpenBLAS from choosing its best kernels, and flatter everyone else.
 BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+SECONDS_WORTH_THREADS = 2e-5
 
 
 def available_cores() -> list[int]:
@@ -47,7 +48,8 @@ class Runner:
 
     def measure(self, job: Job) -> Measurement:
         measurement = self._measure_in_worker(job)
-        if job.engine == "numba" and job.threads > 1:
+        is_long = (measurement.seconds or 0) > SECONDS_WORTH_THREADS
+        if job.engine == "numba" and job.threads > 1 and is_long:
             parallel = self._measure_in_worker(replace(job, engine="numba_parallel"))
             if parallel.status is Status.OK and (parallel.speedup or 0) > (
                 measurement.speedup or 0

@@ -326,4 +326,4 @@ def test_the_methods_that_search_and_accumulate():
         return total
 
     compare(f, (X,))
-    assert loops() and not sot.stats()["graph_breaks"]
+    assert loops() and not refusals()
