@@ -1,4 +1,4 @@
-"""Keeps a fork from coming while another thread translates.
+"""Keeps a fork from coming while another thread translates or writes native code.
 
 That thread may hold the lock of an import or of a `cached_property`, which the child could then
 never take.

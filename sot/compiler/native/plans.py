@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ... import _events, _flags
+from ... import _events, _flags, _forks
 from ..._cfast.kernels import Kernel, Work
 from ..._cfast.native import Counted, Heat, use_rows
 from ..dataflow import Dataflow
@@ -77,7 +77,8 @@ class Kernels(Heat):
 
     def warm(self) -> None:
         try:
-            asks_again = bool(self._functions) and self.unit.advance(is_hot=self.work >= _HOT)
+            with _forks.postponed():
+                asks_again = bool(self._functions) and self.unit.advance(self.work >= _HOT)
         except Exception as error:
             import traceback
 

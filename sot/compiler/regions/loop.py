@@ -6,6 +6,7 @@ import functools
 import struct
 from typing import Any
 
+from ... import _forks
 from ..._cfast.linking import Library
 from ..._cfast.machine import Machine
 from ..._cfast.native import use_rows
@@ -72,6 +73,7 @@ class Loop(Machine):
     def status(self) -> str:
         return self.unit.status
 
+    @_forks.postponed()
     def warm(self) -> None:
         self.next_look = self.work + _BETWEEN_LOOKS if self.unit.advance(is_hot=True) else 2**62
 
