@@ -2,9 +2,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
-TRACER_TESTS := $(addprefix tests/,_cfast ast_transformer debug jit opcode_executor transparency)
+TRACER_TESTS := $(addprefix tests/,transparency ast_transformer jit/test_translate.py \
+	jit/test_static_function.py debug/test_module_loops.py debug/test_recording.py \
+	$(addprefix _cfast/test_,dispatch.py hook.py ranges.py) \
+	$(addprefix opcode_executor/,code protocols regions tensors test_*.py library/test_python_*.py))
 
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -18,7 +21,7 @@ test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
 
 # Installs by ROUTE (wheel, sdist or git), and runs the tests that depend on the version of Python.
 test-install:
-	$(PYTHON) tools/check_install.py $(or $(ROUTE),wheel) $(ARGS) $(TRACER_TESTS)
+	$(PYTHON) tools/check_install.py $(or $(ROUTE),wheel) $(TRACER_TESTS) $(ARGS)
 
 # ResNet-50 at full size, through oneDNN too, and with downloaded weights.
 test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-heavy

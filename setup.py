@@ -17,6 +17,7 @@ SHARED_HEADERS = [
 ]
 # Results must match NumPy's in every bit, so no fused multiply-add.
 COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+COMPILER_FLAGS += os.environ.get("SOT_BUILD_FLAGS", "").split()  # -O0 builds three times as fast
 
 
 def refuse_unsupported_interpreter() -> None:

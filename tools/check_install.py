@@ -62,6 +62,7 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
     wanted = settings["dependency-groups"]["test"]
+    os.environ["PIP_DISABLE_PIP_VERSION_CHECK"] = "1"
     if options.oldest_numpy:
         oldest = re.search(r"numpy>=([\d.]+)", " ".join(settings["project"]["dependencies"]))[1]
         wanted.append(f"numpy=={oldest}")
@@ -70,7 +71,7 @@ def main() -> None:
         folder = Path(name)
         repository, python = repository_in(folder), folder / "clean" / "bin" / "python"
         venv.create(folder / "clean", with_pip=True)
-        pip = python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"
+        pip = python, "-m", "pip", "install", "--quiet", "--no-compile"
         binary = "--only-binary=numpy,scipy,scikit-image,scikit-learn"
         run(*pip, binary, requirement(options.route, repository, folder), *wanted)
         shutil.rmtree(repository / "sot")  # so that only the installed package can be found
@@ -84,7 +85,15 @@ def main() -> None:
                 print("NOT CHECKED on an older CPU: that needs qemu-x86_64")
         if options.tests:
             parallel = "--numprocesses=auto", "--dist=worksteal"
-            run(python, "-m", "pytest", "--quiet", *parallel, *options.tests, cwd=repository)
+            run(
+                python,
+                "-m",
+                "pytest",
+                "--quiet",
+                *parallel,
+                *dict.fromkeys(options.tests),
+                cwd=repository,
+            )
 
 
 if __name__ == "__main__":
