@@ -12,21 +12,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COPY = ROOT / "build" / "sanitize"
-_FLAGS = "-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
+_SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 _LEFT_OUT = shutil.ignore_patterns(".*", "build", "*.so", "__pycache__", "*.egg-info")
 
 
-def build(compiler):
-    """The flags go last, through a script, since they must override those of setup.py."""
+def build():
     for folder in ("tests", "docs"):  # or one that was deleted would linger
         shutil.rmtree(COPY / folder, ignore_errors=True)
     shutil.copytree(ROOT, COPY, ignore=_LEFT_OUT, dirs_exist_ok=True)
-    script = COPY / "sanitizing-cc"
-    script.write_text(f'#!/bin/sh\nexec {shlex.join(compiler)} "$@" {_FLAGS}\n')
-    script.chmod(0o755)
-    tools = {"CC": "./sanitizing-cc", "LDSHARED": "./sanitizing-cc -shared"}
+    flags = {"SOT_BUILD_FLAGS": f"-O0 -g1 {_SANITIZERS}", "LDFLAGS": _SANITIZERS}
     command = [sys.executable, "setup.py", "-q", "build_ext", "--inplace"]
-    subprocess.run(command, cwd=COPY, env=os.environ | tools, check=True)
+    subprocess.run(command, cwd=COPY, env=os.environ | flags, check=True)
 
 
 def main():
@@ -38,7 +34,7 @@ def main():
     ]
     if not os.path.isabs(libraries[0]):
         sys.exit(f"{compiler[0]} has no AddressSanitizer library (libasan)")
-    build(compiler)
+    build()
     settings = {
         "LD_PRELOAD": " ".join(filter(os.path.isabs, libraries)),
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",  # Python frees little at exit
