@@ -1,9 +1,15 @@
+import gc
+
 import pytest
 
 import sot
 from sot import _events
 
 pytest_plugins = ["pytester", "sot.testing.plugin"]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection in a test walks all that has been imported
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -108,6 +108,7 @@ class CodeSite(dispatch.Site):
 
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
+        self.cache.is_used = True
         try:
             # What a trace has caught refers to its frames, and those to their callers'. A
             # generator cuts that chain, so the user's frames need not wait for the collector.
@@ -224,6 +225,7 @@ class CodeCache:
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
         self._has_warned = False
+        self.is_used = False  # for more than counting calls, since it was last cleared
 
     @property
     def code(self) -> CodeType:
@@ -251,10 +253,14 @@ class CodeCache:
         return [part for site in list(self._sites.values()) for part in site.parts()]
 
     def clear(self) -> None:
+        if not self.is_used:
+            for site in tuple(self._sites.values()):
+                dispatch.Site.clear(site)
+            return
         for site in self.sites():
             site.clear()
         self._resumptions.clear()
-        self._has_warned = False
+        self._has_warned = self.is_used = False
 
     def python_ns(self) -> int:
         return sum(resumption.python_ns for resumption in list(self._resumptions.values()))
@@ -277,6 +283,7 @@ class CodeCache:
 
     def _resumption(self, position: int, purpose: str, stops: set[int]) -> Resumption:
         if (position, purpose) not in self._resumptions:
+            self.is_used = True
             resumption = Resumption(self, position, stops - {position}, purpose == "await")
             resumption.calls_out = purpose == "one" and not self.family.is_unasked
             self._resumptions[position, purpose] = resumption
