@@ -37,7 +37,8 @@ def is_standard_file(filename: str) -> bool:
 
 
 def is_installed(code: CodeType) -> bool:
-    return is_installed_file(code.co_filename)
+    """Whether it is a third party's. sot's own code behaves alike, installed or not."""
+    return is_installed_file(code.co_filename) and not code.co_filename.startswith(_SOT)
 
 
 def is_library(code: CodeType) -> bool:
