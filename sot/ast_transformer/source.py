@@ -31,7 +31,7 @@ def definition_of(function: FunctionType) -> Definition:
             return found
         linecache.checkcache(code.co_filename)
     place = f"{code.co_qualname} ({code.co_filename}, line {code.co_firstlineno})"
-    if text:
+    if text and code.co_filename != "<string>":  # which may be the text of `python -c`
         raise OSError(
             f"the source of {place} has changed since it was imported. Reload the module, or use "
             "full_graph=False, which needs no source."

@@ -34,7 +34,7 @@ def run_apart(body, *arguments, tmp_path, typed=""):
         input=typed,
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=600 if os.environ.get("SOT_HEAVY_TESTS") else 120,
         env={**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])},
     )
     assert done.returncode == 0, f"status {done.returncode}\n{done.stdout}{done.stderr[-3000:]}"

@@ -121,16 +121,27 @@ static void stop_workers(void) {
     stopping = false;
 }
 
-/* With no worker alive at a fork, the child inherits a sound pool and Python has no threads
- * to warn about. */
+static _Thread_local bool holds_for_fork;
+
+/* With no worker alive at a fork, Python has no threads to warn about. A busy pool is not waited
+ * for, since its owner may need the GIL, which the forking thread holds. */
 static void before_fork(void) {
-    pthread_mutex_lock(&owner);
-    stop_workers();
+    if ((holds_for_fork = !pthread_mutex_trylock(&owner))) stop_workers();
 }
 
-static void after_fork(void) { pthread_mutex_unlock(&owner); }
+static void after_fork(void) {
+    if (holds_for_fork) pthread_mutex_unlock(&owner);
+}
 
-static void watch_forks(void) { pthread_atfork(before_fork, after_fork, after_fork); }
+static void start_afresh(void) {
+    pthread_mutex_init(&owner, NULL);
+    pthread_mutex_init(&bed, NULL);
+    pthread_cond_init(&alarm_clock, NULL);
+    started = sleepers = helpers = 0;
+    job_open = stopping = false;
+}
+
+static void watch_forks(void) { pthread_atfork(before_fork, after_fork, start_afresh); }
 
 static void start_workers(int threads) {
     sigset_t all, before;
