@@ -33,7 +33,7 @@ def read_speedups(path: Path) -> dict[str, dict[str, float]]:
 
 
 def draw(speedups: dict[str, dict[str, float]]) -> Figure:
-    figure = Figure(figsize=(10, 6.5), layout="constrained")
+    figure = Figure(figsize=(10, 11), layout="constrained")
     for axes, (is_loop_bound, title) in zip(figure.subplots(1, 2), PANELS.items(), strict=True):
         ours = speedups["sot"]
         names = sorted(

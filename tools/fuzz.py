@@ -8,6 +8,7 @@ options that make it again.
 import argparse
 import contextlib
 import gc
+import resource
 import sys
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ from tests.opcode_executor.regions.test_generated import never_unrolling
 from tests.programs.fuzzer import Tally, check, make_case, shrink, without_ticks
 
 SCALES = ("small", "blocks", "threads")
+MOST_BYTES = 4 << 30  # so that a program which runs away cannot take the machine with it
 KINDS = (*SCALES, "rolled", "loops")
 
 
@@ -68,6 +70,7 @@ def check_or_shrink(case):
 
 
 def main():
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=10_000, help="how many programs")
     parser.add_argument("--first", type=int, default=0, help="the first seed")

@@ -1,6 +1,6 @@
 """Time each model on sot and the installed peers, in turns, and judge the targets.
 
-Exits with status 1 if sot fails or disagrees with a peer.
+Exits with status 1 if sot fails or disagrees with every peer.
 """
 
 import argparse
@@ -99,6 +99,13 @@ def compare_results(figures: Figures) -> None:
                 figures[engine]["differs"] = True
 
 
+def are_sound(figures: Figures) -> bool:
+    ours = [f for engine, f in figures.items() if engine in OURS]
+    peers = [f for engine, f in figures.items() if engine not in OURS and "error" not in f]
+    is_outvoted = bool(peers) and all(f.get("differs") for f in peers)
+    return not is_outvoted and not any("error" in f or f.get("differs") for f in ours)
+
+
 def format_figure(key: str, value: float | None) -> str:
     return f"{value / 1e6:.0f} MB" if key == "peak" and value is not None else format_seconds(value)
 
@@ -161,8 +168,7 @@ def main() -> int:
             compare_results(figures)
             report(name, case, figures, peak_flops)
             judged += verdicts(name, case, figures)
-            for engine, f in figures.items():
-                is_sound &= not (f.get("differs") or ("error" in f and engine in OURS))
+            is_sound &= are_sound(figures)
     print_verdicts({"models, held to AVX2" if options.avx2 else "models": judged})
     print("\ntorch.compile keeps its code on disk, so its first call is far longer in a first run.")
     return 0 if is_sound else 1

@@ -38,7 +38,10 @@ class Case(NamedTuple):
 
 _SERVERS = ("torch", "torch.compile", "paddle predictor", "onnxruntime")
 _EAGER = Target(1, ("paddle eager",), "sot eager")
-_RECURRENT = Target(3, ("sot eager",), "sot ast"), Target(1, ("paddle ast",), "sot ast")
+_RECURRENT = (
+    Target(3, ("sot eager",), "sot ast"),
+    Target(1, ("paddle ast", "paddle eager"), "sot ast"),
+)
 _RESNET_STEP = (
     Target(1.5, TRAINERS),
     Target(1.5, TRAINERS, "sot ast"),

@@ -1,6 +1,7 @@
 """The page, and the text for terminals, with users' text that looks like markup and commands."""
 
 import io
+import os
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -81,11 +82,13 @@ def test_a_long_graph_is_cut_short_unless_verbose():
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_reads_it_the_same_way(report, tmp_path):
+def test_a_browser_reads_it_the_same_way(report, tmp_path, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # Chromium hangs under a sanitizer
     page = tmp_path / "report.html"
     page.write_text(report.to_html())
     offline = "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"
-    options = "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path}/profile"
+    options = ["--headless", "--disable-gpu", f"--user-data-dir={tmp_path}/profile"]
+    options += ["--no-sandbox"] * (os.geteuid() == 0)
     command = ["chromium", *options, *offline, "--dump-dom", page.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     check_page(shown)
