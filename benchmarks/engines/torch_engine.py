@@ -6,7 +6,7 @@ import numpy as np
 import torch
 import torch._dynamo  # Imported here so that the first call is not charged for it.
 
-from ..workloads import interpreted, learning, stencils
+from ..workloads import learning, stencils
 from .engine import Engine, Function
 
 
@@ -28,16 +28,11 @@ def jacobi_2d(a, b, sweeps):
 
 
 class Torch(Engine):
-    takes_loops = False
     rewrites: ClassVar = {learning.kmeans: kmeans, stencils.jacobi_2d: jacobi_2d}
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
         torch.set_num_threads(threads)
-
-    def supports(self, function: Function) -> bool:
-        # It would unroll these loops, thousands of turns each.
-        return function not in (interpreted.longest_collatz_run, interpreted.moving_average)
 
     def compile(self, function: Function, arguments: tuple[Any, ...]) -> Function:
         return function if function is jacobi_2d else torch.compile(function, dynamic=False)
