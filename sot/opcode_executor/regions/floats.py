@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._cfast.machine import math_function
 from ...compiler.regions.language import Register
-from .values import Scalar, Value, is_python
+from .values import Scalar, Value, is_python, members
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -105,6 +105,10 @@ def on_complex(
     if symbol in ("+", "-"):
         parts = [emit(f"{_PLAIN[symbol]}_{kind}", *pair) for pair in zip(a, b, strict=True)]
     elif symbol == "*" and _multiplies_plainly(cls):
+        if not by_python and any(each.cls is complex for each in members(given[0])):
+            # This may go through NumPy's array loop, whose idle lanes add up the two parts.
+            sizes = (emit(f"absolute_{kind}", part) for part in a)
+            _require_finite(r, emit(f"add_{kind}", *sizes))
         parts = _multiply(r, a, b)
     elif symbol == "**" and y.constant == 2 and _multiplies_plainly(cls):
         parts, zero = _multiply(r, a, a), r.b.constant(0, kind)

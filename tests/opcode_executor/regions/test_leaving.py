@@ -55,6 +55,15 @@ def test_an_error_in_the_middle_of_a_stretch(tier, mode):
         compare(f, (X * 2, y))
 
 
+def test_a_huge_python_complex_times_a_numpy_int_warns_as_numpy_does(tier):
+    def f(z, counts):
+        for count in counts:
+            product = z * count
+        return product
+
+    compare(f, *((z, np.ones(N, int)) for z in (2 + 3j, 1.7e308 + 1.7e308j)))
+
+
 def test_infinities_that_raise_no_error_stay_in_the_region(tier):
     def f(x):
         for i in range(1, N):
