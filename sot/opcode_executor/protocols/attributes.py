@@ -158,6 +158,8 @@ def _get(t: Tracer, owner: Value, name: str) -> Value:
     found = native.class_attribute(type_of(owner), name, MISSING)
     if owner is None and type(found) in DESCRIPTORS:
         raise Unsupported("a method of None is read")  # `__get__` cannot bind one
+    if type(owner) is np.ufunc and (found is MISSING or name == "__doc__"):
+        raise Unsupported(f"{name} is read from a ufunc's __dict__")
     if type(found) in (*DESCRIPTORS[:2], types.FunctionType) or name == "__class__":
         return special(t, owner, name)
     if numbers.is_known(owner) and found is not MISSING and name in _PARTS_OF_NUMBERS:

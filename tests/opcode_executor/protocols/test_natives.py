@@ -112,3 +112,15 @@ def test_a_shape_of_a_tensor_is_a_list_that_equals_a_tuple():
         return x + size[0], size == (2, 3), size != [2, 3], joined, f"{size}", size * 2
 
     captured(f, (X, sot.Size([2, 3])))
+
+
+def test_what_is_set_on_a_ufunc_is_read_afresh(monkeypatch):
+    def f(x):
+        return x * 2 + getattr(np.cbrt, "offset", 0), np.cbrt.__doc__
+
+    translated, x = sot.symbolic_translate(f), np.ones(3)
+    assert translated(x)[0][0] == 2
+    monkeypatch.setitem(vars(np.cbrt), "offset", 5)
+    monkeypatch.setitem(vars(np.cbrt), "__doc__", "other")
+    values, text = translated(x)
+    assert (values[0], text) == (7, "other") and sot.stats()["graph_runs"]
