@@ -4,10 +4,7 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, ClassVar
 
-from ..workloads import WORKLOADS
-
 Function = Callable[..., Any]
-LOOP_BOUND = {workload.function for workload in WORKLOADS.values() if workload.is_loop_bound}
 
 
 class Engine:
@@ -17,14 +14,12 @@ class Engine:
     rewrites: ClassVar[Mapping[Function, Function]] = {}
     # Whether bits and mutated arguments must match NumPy's, rather than results being close.
     exact: ClassVar[bool] = False
-    # Whether it compiles a long loop as a loop, rather than turn by turn.
-    takes_loops: ClassVar[bool] = True
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
 
     def supports(self, function: Function) -> bool:
-        return self.takes_loops or function not in LOOP_BOUND
+        return True
 
     def compile(self, function: Function, arguments: tuple[Any, ...]) -> Function:
         """A callable that has finished its work when it returns."""

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..workloads import interpreted, learning, stencils
+from ..workloads import WORKLOADS, interpreted, learning, stencils
 from ..workloads.loops import grids, sequences, tables
 from .engine import Engine, Function, helpers_of, with_globals
 
@@ -110,7 +110,6 @@ def using_jax_numpy(function: Function) -> Function:
 
 
 class Jax(Engine):
-    takes_loops = False
     rewrites: ClassVar = {
         learning.kmeans: kmeans,
         stencils.jacobi_2d: jacobi_2d,
@@ -131,8 +130,9 @@ class Jax(Engine):
         jax.config.update("jax_enable_x64", True)
 
     def supports(self, function: Function) -> bool:
-        is_plain = function is not interpreted.interpolate and super().supports(function)
-        return is_plain or function in self.rewrites
+        """It would unroll a loop, and cannot branch on a number."""
+        loops = {workload.function for workload in WORKLOADS.values() if workload.is_loop_bound}
+        return function in self.rewrites or function not in {*loops, interpreted.interpolate}
 
     def adopt(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         adopted = tuple(jnp.array(a) if isinstance(a, np.ndarray) else a for a in arguments)

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numba import prange
 
-from ..workloads import learning
+from ..workloads import everyday, learning
 from ..workloads.loops import networks, sequences, tables
 from .engine import Engine, Function, helpers_of, with_globals
 
@@ -48,6 +48,47 @@ def kmeans(points, centres, iterations):
                 sums[labels[i], axis] += points[i, axis]
         centres = sums / counts
     return centres, labels
+
+
+def allen_cahn(u, dt):
+    out, (height, width) = np.empty_like(u), u.shape
+    for i in prange(height):
+        above, below = (i + height - 1) % height, (i + 1) % height
+        for j in range(width):
+            around = u[above, j] + u[below, j] + u[i, j - 1] + u[i, j + 1 - width]
+            out[i, j] = u[i, j] + dt * (around - 4 * u[i, j] + u[i, j] - u[i, j] ** 3)
+    return out
+
+
+def warp_image(image, rows, columns):
+    out = np.empty_like(rows)
+    for i in prange(len(rows)):
+        for j in range(rows.shape[1]):
+            top, left = int(np.floor(rows[i, j])), int(np.floor(columns[i, j]))
+            down, right = rows[i, j] - top, columns[i, j] - left
+            upper = image[top, left] * (1 - right) + image[top, left + 1] * right
+            lower = image[top + 1, left] * (1 - right) + image[top + 1, left + 1] * right
+            out[i, j] = upper * (1 - down) + lower * down
+    return out
+
+
+def asian_option(noise):
+    payoffs = np.empty(len(noise))
+    for path in prange(len(noise)):
+        prices = 100 * np.exp(np.cumsum(0.0006 + 0.028 * noise[path]))
+        payoffs[path] = max(prices.mean() - 100, 0)
+    return payoffs.mean(), payoffs.std()
+
+
+def norm_and_pool(x):
+    batch, channels, height, width = x.shape
+    out = np.empty((batch, channels, height // 2, width // 2), x.dtype)
+    for k in prange(channels):
+        mean, deviation = x[:, k].mean(), np.sqrt(x[:, k].var() + 1e-5)
+        for image, i, j in np.ndindex(batch, height // 2, width // 2):
+            largest = x[image, k, 2 * i : 2 * i + 2, 2 * j : 2 * j + 2].max()
+            out[image, k, i, j] = max((largest - mean) / deviation, 0)
+    return out
 
 
 def knapsack(weights, values, capacity):
@@ -99,6 +140,10 @@ class Numba(Engine):
         learning.softmax: softmax,
         learning.layer_norm: layer_norm,
         learning.kmeans: kmeans,
+        everyday.allen_cahn: allen_cahn,
+        everyday.warp_image: warp_image,
+        everyday.asian_option: asian_option,
+        everyday.norm_and_pool: norm_and_pool,
         tables.knapsack: knapsack,
         sequences.fnv_hash: fnv_hash,
         networks.convolve_channels: convolve_channels,
