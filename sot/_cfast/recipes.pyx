@@ -70,7 +70,7 @@ cdef class Recipe:
         """`arrays` gathers those made of blocks. Without it they are only lent, for a call."""
         cdef Slot *slots = pantry.run.slots
         cdef int kind = self.kind
-        cdef Py_ssize_t half
+        cdef Py_ssize_t half, i
         cdef double pair[2]
         cdef PyObject **field
         cdef PyObject *old
@@ -102,7 +102,9 @@ cdef class Recipe:
         if kind == CHOICE:
             return (<Recipe>self.data[slots[self.slot].i]).make(pantry, arrays)
 
-        cdef list items = [(<Recipe>part).make(pantry, arrays) for part in self.parts]
+        cdef list items = [None] * len(self.parts)  # growing it would cost more than filling it
+        for i, part in enumerate(self.parts):
+            items[i] = (<Recipe>part).make(pantry, arrays)
         if kind == LIST:
             return items
         if kind == TUPLE:
@@ -222,26 +224,31 @@ cdef object describe(PyObject *pointer, Py_ssize_t holders):
         return None
     iterator = <object>pointer
     cls = type(iterator)
+    cdef tuple parts
     if cls is RANGE_ITERATOR:
         _, (values,), index = iterator.__reduce__()
         values = values[index:] if index else values
         return "range", values.start, values.stop, values.step
     if cls in SEQUENCE_ITERATORS or cls is reversed:
-        _, (sequence,), *index = iterator.__reduce__()
-        return ("reversed" if cls is reversed else "sequence", sequence, *index) if index else None
+        parts = iterator.__reduce__()
+        kind = "reversed" if cls is reversed else "sequence"
+        return (kind, parts[1][0], parts[2]) if len(parts) == 3 else None
     if cls is enumerate:
         parts = iterator.__reduce__()[1]
         return "enumerate", describe(items_of(<PyObject *>parts)[0], 2), parts[1]
     if cls is not zip:
         return None
-    _, parts, *strict = iterator.__reduce__()
+    cdef tuple reduced = iterator.__reduce__()
+    parts = reduced[1]
     inners = [describe(items_of(<PyObject *>parts)[i], 1) for i in range(len(parts))]
-    return ("strict zip" if strict else "zip", *inners)
+    return ("strict zip" if len(reduced) == 3 else "zip", *inners)
 
 
 def describe_iterator(list state not None, Py_ssize_t index):
     """What is left of the iterator in a copy of a state, as a tuple, or None."""
-    return describe(items_of(<PyObject *>state)[range(len(state))[index]], 2)
+    if not -len(state) <= index < len(state):
+        raise IndexError("the state has no such item")
+    return describe(items_of(<PyObject *>state)[index + len(state) * (index < 0)], 2)
 
 
 def sequence_as_array(sequence):

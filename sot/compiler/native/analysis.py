@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...graph.symbolic import Int, new_symbol
@@ -13,6 +14,7 @@ COUNTED_TOP = ["", "turn", "jump_unless_less"]
 SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
 PRODUCTS = {"times": "times", "checked_multiply": "times"}
 _LIMITS = ("index", "require_between", "jump_unless_less")
+_ARITHMETIC = {*CARRIES, "absolute", "negative", "smaller", "larger"}
 _POLYNOMIAL = {"plus": operator.add, "minus": operator.sub, "times": operator.mul}
 
 
@@ -31,6 +33,7 @@ class InnerLoop:
         self.code, self.body = code, code[3:]
         self.lines = [line for line in self.body if isinstance(line, Instruction)]
         self.assigned = {line.out for line in self.lines}
+        self.makers = {line.out: line for line in self.lines if not line.name.startswith("move")}
         self.counters = self._find_counters()
         self.fixed: list[Instruction] = []  # the same on every turn
         self.linear: list[Instruction] = []
@@ -51,14 +54,13 @@ class InnerLoop:
 
     def _find_counters(self) -> list[Register]:
         """The registers that every way back to the top adds 1 to."""
-        makers = {line.out: line for line in self.lines}
         moves: dict[Register, list[Register]] = {}
         for line in self.lines:
             if line.name == "move_i" and line.out:
                 moves.setdefault(line.out, []).append(line.args[0])
 
         def is_next(register: Register, counter: Register) -> bool:
-            line = makers.get(register)
+            line = self.makers.get(register)
             is_sum = line is not None and SUMS.get(line.name) == "plus"
             return (
                 is_sum and line is not None and line.args[0] is counter and line.args[1].value == 1
@@ -156,15 +158,48 @@ class InnerLoop:
                     break
         return found
 
+    def sources(self, result: Register, follows: Callable[[Instruction], int]) -> list[Register]:
+        """It, and what it is computed from in one turn, through so many operands of each line."""
+        found = [result]
+        for register in found:
+            if line := self.makers.get(register):
+                found += [x for x in dict.fromkeys(line.args[: follows(line)]) if x not in found]
+        return found
+
+    def _recurrences(self, relays: list[Relay]) -> list[tuple[Register, Register]]:
+        """Each register that a turn hands to the next, with the value that it gets."""
+        moves = (x for x in self.lines if x.name.startswith("move"))
+        pairs = [(x.out, x.args[0]) for x in moves] + [
+            (x.load.out, x.store.args[2]) for x in relays
+        ]
+        return [(holder, value) for holder, value in pairs if holder]
+
     def outlasts(self, result: Register, relays: list[Relay]) -> Register | None:
         """What holds the result when a stretch ends, if an infinity or a NaN would stay in it."""
-        makers = {line.out: line for line in self.lines}
-        holders = [x.out for x in self.lines if x.name.startswith("move") and x.args[0] is result]
-        holders += [relay.load.out for relay in relays if relay.store.args[2] is result]
-        pending = [result]
-        while pending:
-            if (register := pending.pop()) in holders:
-                return register
-            if line := makers.get(register):
-                pending += line.args[: CARRIES.get(line.name[:-2], 0)]
-        return None
+        sources = self.sources(result, lambda line: CARRIES.get(line.name[:-2], 0))
+        holders = (holder for holder, value in self._recurrences(relays) if value is result)
+        return next((holder for holder in holders if holder in sources), None)
+
+    def needed(self) -> tuple[set[Register], list[Register]]:
+        """What no C compiler can leave out of any turn, given the last values of the second.
+
+        That is whatever goes into memory of the turn's own, or into a running float.
+        """
+        changing = {*self.counters, *(line.out for line in self.linear)}
+        stores = (x for x in self.lines if x.name.startswith("store") and x.args[1] in changing)
+        found = {x for store in stores for x in self.sources(store.args[2], _used_whole)}
+        running = []
+        for holder, value in self._recurrences([]):
+            if holder.kind != "i" and holder in (sources := self.sources(value, _used_whole))[1:]:
+                found.update(sources)
+                running.append(holder)
+        return found, running
+
+    def rivals_of(self, line: Instruction) -> list[Register]:
+        """The ints of which this takes the least or the greatest, through others of its kind."""
+        joined = self.sources(line.writes[0], lambda x: 2 * (x.name == line.name))
+        return [x for x in joined if x not in self.makers or self.makers[x].name != line.name]
+
+
+def _used_whole(line: Instruction) -> int:
+    return len(line.args) if line.name[:-2] in _ARITHMETIC else 0

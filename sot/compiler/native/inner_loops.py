@@ -22,6 +22,7 @@ _CAN_WAIT = {
     "require": "failures |= !{0};",
     "require_equal_if": "failures |= ({0} != {1}) & ({2} != 0);",
 }
+_EXTREMES = ("smaller_i", "larger_i")
 _ONE = Register("i", -1, 1)
 
 Spell = Callable[[Instruction | Label, Mapping[Label, str]], str]
@@ -95,6 +96,7 @@ class Stretches:
         loop = self.loop
         own = {x: f"{self.labels[x]}_fast" for x in loop.code if isinstance(x, Label)}
         labels, relayed = {**self.labels, **own}, {relay.load.out for relay in self.relays}
+        needed, running = loop.needed()
         for line in loop.body:
             if isinstance(line, Label):
                 yield self.spell(line, labels)
@@ -102,12 +104,15 @@ class Stretches:
                 yield _unchecked(line)
             elif line.out in relayed:
                 yield f"{line.out} = {line.out}_relay;"
+            elif line.name in _EXTREMES and (reordered := self._relay_last(line)):
+                yield reordered
             elif self.checks_wait and line.name in _CAN_WAIT and line not in loop.fixed:
                 holder = line.name.startswith("check") and loop.outlasts(line.args[0], self.relays)
                 if holder:
                     name = f"{holder}_relay" if holder in relayed else str(holder)
                     late_checks.append(_CAN_WAIT[line.name].format(name))
-                elif line.name.startswith("check") and self._is_stored(line.args[0]):
+                elif line.name.startswith("check") and line.args[0] in needed:
+                    late_checks += (f"finish({x});" for x in running)
                     late_checks.append("flaws_d |= -(u64)(has_raised(run) != 0);")
                 else:
                     yield _CAN_WAIT[line.name].format(*map(text.name, line.args))
@@ -121,9 +126,16 @@ class Stretches:
                         yield f"{load.out}_relay = {text.name(line.args[2])};"
         yield f"{own[self.top]}:;"
 
-    def _is_stored(self, result: Register) -> bool:
-        """Whether every turn leaves it in memory of its own, so that it must be computed."""
-        return any(x.args[2] is result and x.args[1] in self.moving for x in self.stores)
+    def _relay_last(self, line: Instruction) -> str | None:
+        """Of three ints or more, compare first those that need not wait for the last turn."""
+        relayed, rivals = {relay.load.out for relay in self.relays}, self.loop.rivals_of(line)
+        late = [x for x in rivals if relayed & {*self.loop.sources(x, lambda y: len(y.args))}]
+        early = [x for x in rivals if x not in late]
+        if not late or len(early) < 2:
+            return None
+        steps = [text.spell(line._replace(args=(*line.writes, x))) for x in (*early[1:], *late)]
+        steps.insert(len(early) - 1, f'__asm__("" : "+r"({line.out}));')  # or it is reordered back
+        return f"{line.out} = {text.name(early[0])}; {' '.join(steps)}"
 
     def _undo(self, carried: list[Register]) -> Iterator[str]:
         yield "".join(f"{register} = {register}_before; " for register in carried)

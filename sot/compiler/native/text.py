@@ -35,6 +35,8 @@ enum { watches_underflow = 0 }; /* then tier 1 runs */
 static inline int lie_apart(char *a, char *b, char *c, char *d) {
     return (a > b ? a : b) + 8 <= (c < d ? c : d) || (c > d ? c : d) + 8 <= (a < b ? a : b);
 }
+/* Has a number computed by now. */
+#define finish(x) { volatile __typeof__(x) kept = x; }
 /* Whether an error's flag is up, once all the stores so far are done. */
 static inline i64 has_raised(Run *run) {
 #ifdef __x86_64__

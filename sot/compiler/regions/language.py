@@ -166,15 +166,15 @@ class Builder:
             return args[0]
         if name in _UNCHECKED and abs(values[1] or 2**31) < 2**31 and self.is_modest(args[0]):
             return self.modest(self.emit(_UNCHECKED[name], *args[:2]))
-        if name in ("select_d", "select_f"):  # which a processor does without a branch
+        if name.startswith("select"):
             test, a, b = args
+            if test.value is not None or a is b:
+                return a if test.value else b
             for extreme, pair in (("smaller", (a, b)), ("larger", (b, a))):
                 if self.known.get((f"less_{a.kind}", *pair)) is test:
-                    return self.emit(f"{extreme}_{a.kind}", a, b)
+                    return self.emit(f"{extreme}_{a.kind}", a, b)  # which needs no branch
         if name == "times" and 0 in values:
             return self.zero
-        if name.startswith("select") and (values[0] is not None or args[1] is args[2]):
-            return args[1 if values[0] else 2]
         return self.zero if name.startswith("require_equal") and args[0] is args[1] else None
 
     def emit(self, name: str, *operands: Register | int) -> Register:

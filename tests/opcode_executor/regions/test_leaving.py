@@ -55,6 +55,49 @@ def test_an_error_in_the_middle_of_a_stretch(tier, mode):
         compare(f, (X * 2, y))
 
 
+def overflow_under_a_minimum(x, y):
+    for i in range(N):
+        x[i] = min(x[i], abs(y[i] * 10.0))
+
+
+def overflow_in_a_divisor_of_a_sum(x, y):
+    total = 0.0
+    for i in range(N):
+        total += x[i] / (y[i] * 10.0)
+    return total
+
+
+def overflow_in_a_sum_that_is_dropped(x, y):
+    for _ in range(N):
+        total = np.float64(0.0)
+        for i in range(N):
+            total += x[i] / (y[i] * 10.0)
+
+
+def overflow_in_a_value_that_is_replaced(x, y):
+    for i in range(N):
+        last = min(x[i], y[i] * 10.0)
+    return last
+
+
+@pytest.mark.parametrize("mode", ["warn", "raise"])
+@pytest.mark.parametrize("function", [x for n, x in globals().items() if n.startswith("overflow_")])
+def test_an_error_that_leaves_no_trace_in_the_result(tier, mode, function):
+    y = X.copy()
+    y[600] = 1e308
+    with np.errstate(all=mode):
+        compare(function, (X.copy(), X), (X.copy(), y))
+
+
+def test_the_greatest_of_several_ints_in_a_recurrence(tier):
+    def f(scores, gains):
+        for i in range(1, N):
+            scores[i] = max(0, scores[i - 1] - 1, scores[i] + gains[i], min(gains[i], gains[i - 1]))
+
+    gains = np.random.default_rng(0).integers(-9, 9, N)
+    compare(f, (gains[::-1].copy(), gains), (np.full(N, 2**63 - 5), gains))
+
+
 def test_a_huge_python_complex_times_a_numpy_int_warns_as_numpy_does(tier):
     def f(z, counts):
         for count in counts:

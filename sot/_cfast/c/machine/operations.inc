@@ -92,10 +92,12 @@ TAKE(4, int, 8, i64)
 TAKE(8, i64, 4, int)
 TAKE(8, i64, 8, i64)
 
-#define ANY(T)                                      \
-    EFFECT(move_##T, OUT.T = A.T;)                  \
-    PURE(select_##T, OUT.T = A.i ? B.T : C.T;)      \
-    PURE(equal_##T, OUT.i = A.T == B.T;)            \
+#define ANY(T)                                        \
+    EFFECT(move_##T, OUT.T = A.T;)                    \
+    PURE(select_##T, OUT.T = A.i ? B.T : C.T;)        \
+    PURE(smaller_##T, OUT.T = A.T < B.T ? A.T : B.T;) \
+    PURE(larger_##T, OUT.T = A.T > B.T ? A.T : B.T;)  \
+    PURE(equal_##T, OUT.i = A.T == B.T;)              \
     PURE(not_equal_##T, OUT.i = A.T != B.T;)
 ANY(i)
 ANY(d)
@@ -117,8 +119,6 @@ ANY(f)
     PURE(rint_##T, OUT.T = __builtin_rint##suffix(A.T);)                                           \
     PURE(less_##T, OUT.i = __builtin_isless(A.T, B.T);)                                            \
     PURE(less_equal_##T, OUT.i = __builtin_islessequal(A.T, B.T);)                                 \
-    PURE(smaller_##T, OUT.T = A.T < B.T ? A.T : B.T;)                                              \
-    PURE(larger_##T, OUT.T = A.T > B.T ? A.T : B.T;)                                               \
     PURE(is_finite_##T, OUT.i = __builtin_islessequal(__builtin_fabs##suffix(A.T), largest);)      \
     PURE(from_signed_##T, OUT.T = A.i;)                                                            \
     PURE(from_unsigned_##T, OUT.T = (u64)A.i;)                                                     \
