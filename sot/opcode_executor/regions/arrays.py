@@ -240,7 +240,7 @@ def assign(r: Translator, target: Window, value: Value) -> None:
     (value,) = prepare(r, [value])
     if is_array(value):
         if value.dtype != target.dtype and len(target.shape) == 1 and type(value) is Window:
-            r.b.emit("require", _differ_in_origin(r, target, value))  # NumPy casts as it goes
+            r.b.emit("require", _are_apart(r, target, value))  # NumPy casts as it goes
         if len(value.shape) > len(target.shape):
             raise Unsupported("a value has more axes than the array that it is assigned to")
         for dim, full in zip(reversed(value.shape), reversed(target.shape), strict=False):
@@ -253,9 +253,19 @@ def assign(r: Translator, target: Window, value: Value) -> None:
         _write(r, target, value, False)
 
 
-def _differ_in_origin(r: Translator, a: Window, b: Window) -> Register:
-    owners = (r.b.emit("or", x.origin, 1) for x in (a, b))
-    return r.b.emit("or", r.b.emit("not_equal_i", *owners), r.b.emit("xor", a.blocks, b.blocks))
+def _extent(r: Translator, vector: Window) -> tuple[Register, Register]:
+    """The address of its lowest byte, and of the one after its highest."""
+    emit, first = r.b.emit, vector.address
+    last = emit("plus", first, emit("times", emit("minus", vector.shape[0], 1), vector.strides[0]))
+    is_backwards = emit("less_i", last, first)
+    low, high = (emit("select_i", is_backwards, *ends) for ends in ((last, first), (first, last)))
+    return low, emit("plus", high, vector.dtype.itemsize)
+
+
+def _are_apart(r: Translator, a: Window, b: Window) -> Register:
+    (a_low, a_high), (b_low, b_high) = _extent(r, a), _extent(r, b)
+    emit = r.b.emit
+    return emit("or", emit("less_equal_i", a_high, b_low), emit("less_equal_i", b_high, a_low))
 
 
 def assign_result(r: Translator, target: Window, result: Value) -> Window:

@@ -1,12 +1,14 @@
 """Calls from a region to functions that have no effects and whose results are new.
 
 The function is tried on examples, and each call must give what that gave: a number of that class,
-or an array of that dtype, rank and order. If it does not, or raises, Python calls it again.
+an array of that dtype, rank and order, or a tuple of such. If it does not, or raises, Python calls
+it again.
 """
 
 from __future__ import annotations
 
 import cmath
+import contextlib
 import functools
 import math
 import operator
@@ -15,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..._cfast.machine import lasting
 from ..._cfast.recipes import Kind, Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
@@ -25,6 +28,7 @@ from ..values import is_plain
 from . import merging, recipes, windows
 from .values import (
     NUMBERS,
+    OBJECTS,
     Display,
     Either,
     Scalar,
@@ -32,6 +36,7 @@ from .values import (
     Value,
     Window,
     Word,
+    is_same,
     registers,
     walk,
 )
@@ -40,37 +45,43 @@ if TYPE_CHECKING:
     from .translator import Translator
 
 _SIZE = 5  # of an example's axes; its ints are smaller, so that they can be indices
+_MAX_PARTS = 12
 # These take less time than watching for a warning would, and give none of their own.
-_SILENT = {"argmax", "argmin", "item", "flatten", *dir(math), *dir(cmath), *dir(operator)}
+_SILENT = {"argmax", "argmin", "item", "flatten", "any", "all", "divmod", "diag", "diagonal"}
+_SILENT |= {*dir(math), *dir(cmath), *dir(operator)}
 
 
-def _example_array(window: Window, size: int) -> Any:
+def _example_array(window: Window, size: int, is_varied: bool) -> Any:
     """A matrix is symmetric and positive definite, so that linear algebra accepts it."""
     shape = [dim.value or size for dim in window.shape]
     if np.prod(shape, dtype=float) > 1e5:
         raise Unsupported("an array is too large to try a function on")
     order = windows.order_of(window.ranks)
     array = np.ones([shape[axis] for axis in order], window.dtype).transpose(np.argsort(order))
-    if array.ndim > 1 and window.dtype.kind in "fc":
-        array += np.eye(*shape[-2:], dtype=window.dtype)
+    if window.dtype.kind in "fc":
+        array += np.eye(shape[-2], shape[-1]) if array.ndim > 1 else np.arange(len(array))
+    elif is_varied:
+        array.flat[1::2] = 0
     array.flags.writeable = False  # so that a call with `out` is refused
     return array
 
 
-def _example(value: Value, size: int) -> Any:
+def _example(value: Value, size: int, is_varied: bool = False) -> Any:
+    """One that `is_varied` has other ints and bools."""
     match value:
         case Scalar() if value.constant is not None:
             return value.constant
         case Scalar():
-            return 2 if value.cls is Word else value.cls(0.5 if value.dtype.kind == "f" else 2)
+            number = 0.5 if value.dtype.kind == "f" else 2 + is_varied
+            return number if value.cls is Word else value.cls(number)
         case Window():
-            return _example_array(value, size)
+            return _example_array(value, size, is_varied)
         case Slice():
             return slice(*(None if type(x) is Scalar else x for x in value))
         case Display():
-            return [_example(item, size) for item in value.items]
+            return [_example(item, size, is_varied) for item in value.items]
         case tuple() if type(value) is tuple:
-            return tuple(_example(item, size) for item in value)
+            return tuple(_example(item, size, is_varied) for item in value)
     if is_plain(value) or isinstance(value, np.dtype | np.ufunc) or value in NUMBERS:
         return value
     raise Unsupported("a function is given something other than numbers and arrays")
@@ -81,34 +92,104 @@ def call_with_keywords(function: Any, names: tuple[str, ...], *args: Any) -> Any
     return function(*args[:count], **dict(zip(names, args[count:], strict=True)))
 
 
-def _try(function: Any, args: Sequence[Value]) -> Any:
+def _try(function: Any, args: Sequence[Value], is_varied: bool = False) -> Any:
     sizes = [dim.value for x in walk(tuple(args)) if type(x) is Window for dim in x.shape]
     size = next((size for size in sizes if size and size > 2), _SIZE)
-    examples = [_example(arg, size) for arg in args]
+    examples = [_example(arg, size, is_varied) for arg in args]
     with np.errstate(all="ignore"):
-        sample = rehearse(without_warnings(function), *examples)
-    if type(sample) is np.ndarray and not sample.flags.writeable:
-        raise Unsupported("a function gives a view of its argument")
-    return sample
+        return rehearse(without_warnings(function), *examples)
+
+
+def _parts(sample: Any) -> tuple[Any, ...]:
+    return sample if isinstance(sample, tuple) else (sample,)
+
+
+def _sizes_of_one(function: Any, args: Sequence[Value], sample: Any) -> list[list[bool]]:
+    """For each part of the result, the axes whose size is 1 whatever the arguments hold."""
+    shapes = others = [getattr(part, "shape", ()) for part in _parts(sample)]
+    if any(1 in shape for shape in shapes):
+        with contextlib.suppress(Unsupported):
+            others = [getattr(part, "shape", ()) for part in _parts(_try(function, args, True))]
+    if [*map(len, others)] != [*map(len, shapes)]:
+        raise Unsupported("the form of a function's result depends on what it is given")
+    pairs = zip(shapes, others, strict=True)
+    return [[a == b == 1 for a, b in zip(*pair, strict=True)] for pair in pairs]
+
+
+def _name(function: Any) -> str:
+    while isinstance(inner := getattr(function, "__wrapped__", function), functools.partial):
+        function = inner.args[0]
+    return getattr(function, "__name__", "a method")
 
 
 def request(
     r: Translator, function: Any, args: Sequence[Value], result: Value, is_new: bool = True
 ) -> Request:
     call = Recipe(Kind.CALL, function, [recipes.of(r, arg) for arg in args])
-    name = getattr(getattr(function, "args", [function])[0], "__name__", "a method")
-    work = CallOut(name, call, None if result is None else recipes.of(r, result), is_new)
+    work = CallOut(_name(function), call, None if result is None else recipes.of(r, result), is_new)
     blocks = [result.blocks] if type(result) is Window else []
     written = [x for x in registers(result) if x.value is None and x not in blocks]
     return Request(work, [*registers(tuple(args)), *blocks], written)
 
 
-def _result_like(r: Translator, sample: Any) -> Value:
+def _receive(
+    r: Translator, function: Any, args: Sequence[Value], sample: Any, ones: list[bool], is_new: bool
+) -> Value:
+    """Make a call that gives one number or one array, like the sample."""
     if type(sample) in NUMBERS:
-        return r.new_scalar(type(sample))
+        r.b.serve(request(r, function, args, number := r.new_scalar(type(sample))))
+        return number
     if type(sample) is not np.ndarray or not sample.ndim or sample.dtype.type not in NUMBERS:
-        raise Unsupported("a function gives something other than a number or an array")
-    return windows.like(r, sample, windows.take_block(r, r.b.zero))
+        raise Unsupported("a function gives something other than numbers and arrays")
+    if is_new and not sample.flags.writeable:
+        raise Unsupported("a function gives a view of its argument")
+    result = windows.like(r, sample, windows.take_block(r, r.b.zero))
+    r.b.serve(request(r, function, args, result, is_new))
+    if ones == [False] and (sample.strides[0] == sample.itemsize or not sample.size):
+        dense = r.b.constant(sample.itemsize)  # an empty vector may have any stride
+        r.b.emit("require_equal_if", result.strides[0], dense, result.shape[0])
+        return result._replace(strides=(dense,), ranks=(1,))
+    return windows.assume_layout(r, result, sample, ones)
+
+
+def _packed(function: Any, cls: type, count: int, *args: Any) -> Any:
+    """A region can hold on to an array, but not to a tuple."""
+    parts = function(*args)
+    if (type(parts), len(parts)) != (cls, count):
+        raise TypeError
+    return np.fromiter(parts, OBJECTS, count)
+
+
+def take_part(parts: Any, index: int) -> Any:
+    part, parts[index] = parts[index], None
+    return part
+
+
+def _is_taken_apart(r: Translator, count: int) -> bool:
+    """Whether the result is unpacked or indexed at once, so that a plain tuple would do."""
+    code = r.frame.cache.decoded
+    following = code.unit(code.unit(r.frame.position).end)
+    if [name for name, _ in following.operations] == ["constant"]:
+        return code.unit(following.end).operations == [("get_item", None)]
+    return following.operations == [("unpack", (count, None))]
+
+
+def _receive_tuple(
+    r: Translator, function: Any, args: Sequence[Value], sample: Any, ones: list[list[bool]]
+) -> Value:
+    if not 0 < (count := len(sample)) <= _MAX_PARTS:
+        raise Unsupported("a function gives a tuple that is empty or long")
+    if type(sample) is not tuple and not _is_taken_apart(r, count):
+        raise Unsupported("a named tuple is not unpacked or indexed at once")
+    parts, read = windows.awaited(r, OBJECTS, [r.b.constant(count)])
+    r.b.serve(request(r, functools.partial(_packed, function, type(sample), count), args, read))
+    # The arrays of `nonzero` are the columns of a new one, which nothing else holds.
+    bases = [id(x.base) for x in sample if type(x) is np.ndarray and x.base is not None]
+    are_columns = len(bases) == count > len({*bases}) == 1 and sample[0].flags.writeable
+    return tuple(
+        _receive(r, take_part, [parts, r.number(index)], part, ones[index], not are_columns)
+        for index, part in enumerate(sample)
+    )
 
 
 def call(
@@ -117,27 +198,58 @@ def call(
     args: Sequence[Value],
     keywords: dict[str, Value] | None = None,
     may_be_empty: bool = False,
+    is_new: bool = True,
 ) -> Value:
-    """Unless arrays `may_be_empty` they are checked not to be, since many functions then warn."""
+    """Unless arrays `may_be_empty` they are checked not to be, since many functions then warn.
+
+    Unless the result `is_new` it may be a view of arguments, which must be `made_real`.
+    """
     if keywords:
         function = functools.partial(call_with_keywords, function, tuple(keywords))
     args = [r.settle(r.use(arg)) for arg in (*args, *(keywords or {}).values())]
     if any(type(arg) is Either for arg in args):
-        return merging.dispatch(r, lambda *x: call(r, function, x, None, may_be_empty), *args)
+        return merging.dispatch(
+            r, lambda *x: call(r, function, x, None, may_be_empty, is_new), *args
+        )
     sample = _try(function, args)
     if type(sample) in NUMBERS and all(x.value is not None for x in registers(tuple(args))):
         quiet = without_warnings(function)
         return r.adopt(rehearse_quietly(quiet, *(_example(arg, 0) for arg in args)))
+    ones = _sizes_of_one(function, args, sample)
     for window in () if may_be_empty else walk(tuple(args)):
         if type(window) is Window:
             r.b.emit("require", windows.product(r, window.shape))
     if getattr(function, "__name__", "") not in _SILENT and not isinstance(function, np.ufunc):
         function = without_warnings(function)
-    result = _result_like(r, sample)
-    r.b.serve(request(r, function, args, result))
-    if type(result) is Window:
-        result = windows.assume_layout(r, result, sample, [dim == 1 for dim in sample.shape])
-    return result
+    if isinstance(sample, tuple):
+        return _receive_tuple(r, function, args, sample, ones)
+    return _receive(r, function, args, sample, ones[0], is_new)
+
+
+def made_real(r: Translator, window: Window) -> Window:
+    """Move it to an array of NumPy's, with the variables that hold it. It must have no views."""
+    r.frame.forget_dead_locals()
+    emit, state = r.b.emit, r.state
+    own = [place for place, value in state.places().items() if is_same(value, window)]
+    others = [part for value in state.values() for part in walk(value) if type(part) is Window]
+    if window.blocks.value == 0 and not any(is_same(other, window) for other in others):
+        return window
+    if (window.origin.value or 0) & 1:  # it would be made twice, as two objects
+        raise Unsupported("a view that has a name, or is of a temporary, is kept by an object")
+    emit("require_equal", emit("and", window.origin, 1), 0)
+    if window.blocks.value == 0:
+        return window
+    if sum(is_same(other, window) for other in others) > len(own):
+        raise Unsupported("an array that an object keeps is held in other ways too")
+    for other in others:
+        if not is_same(other, window):
+            emit("require_equal", emit("and", other.blocks, window.blocks), 0)
+    real, read = windows.awaited(r, window.dtype, window.shape, window.strides, window.ranks)
+    r.b.serve(request(r, lasting, [window], read, is_new=False))
+    real = real._replace(is_readonly=window.is_readonly)
+    for place in own:
+        state.put(place, real)
+    return real
 
 
 def perform(

@@ -43,25 +43,24 @@ _handlers: dict[int, tuple[Any, Handler | None]] = {}  # holding the function ke
 _DOUBLE = DTYPES["d"]
 
 
+def _key(function: Any) -> int:
+    return id(function.__code__ if inspect.isfunction(function) else function)
+
+
 def handles(*functions: Any) -> Callable[[Any], Any]:
     """A handler takes the translator, the function and its arguments. Where it has none, or raises
     NotFusable, the function itself is called: so it must be pure, and its result new."""
 
     def register(handler: Handler | None) -> Handler | None:
         for function in functions:
-            key = (
-                getattr(function, "__code__", function)
-                if inspect.isfunction(function)
-                else function
-            )
-            _handlers[id(key)] = function, handler
+            _handlers[_key(function)] = function, handler
         return handler
 
     return register
 
 
-def is_handled(key: Any) -> bool:
-    return id(key) in _handlers
+def is_handled(function: Any) -> bool:
+    return _key(function) in _handlers
 
 
 _signature = functools.cache(inspect.signature)

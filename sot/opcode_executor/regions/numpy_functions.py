@@ -16,6 +16,9 @@ from ...graph.arrays import DTYPES, DType
 from ...ops.calls import ordinary, rehearse
 from ...ops.primitives import is_numpys
 from ...ops.routines import without_warnings
+from ..library import array_routines  # noqa: F401
+from ..library.array_calls import ROUTINES
+from ..protocols import calls
 from ..values import ListValue
 from . import (
     arrays,
@@ -34,7 +37,17 @@ from . import (
 from .arrays import NotFusable, is_array
 from .functions import handles
 from .outside import invariant
-from .values import NUMBERS, BoundMethod, Display, Scalar, Value, Window, is_number
+from .values import (
+    NUMBERS,
+    BoundMethod,
+    Display,
+    Formula,
+    Scalar,
+    Value,
+    Window,
+    is_compound,
+    is_number,
+)
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -273,6 +286,26 @@ def _where(r: Translator, function: Any, condition: Value, /, *choices: Value) -
     return (callouts.call(r, np.flatnonzero, [condition], may_be_empty=True),)
 
 
+@handles(np.unravel_index)
+def _unravel(r: Translator, _: Any, index: Value, /, shape: Value) -> Value:
+    if not scalars.is_index(index := r.use(index)) or type(r.use(shape)) is not tuple:
+        raise NotFusable("an index is not one int, or a shape is not a tuple")
+    place, sizes = scalars.to_index(r, index), shape_of(r, shape)
+    r.b.emit("require_between", place, 0, r.b.emit("minus", windows.checked_product(r, sizes), 1))
+    return tuple(Scalar(np.intp, each) for each in windows.unravel(r, place, sizes))
+
+
+@handles(any, all)
+def _truth_of_items(r: Translator, function: Any, iterable: Value, /) -> Value:
+    """What is already in memory is left to Python, which stops at the first item that decides."""
+    if type(items := r.adopt(iterable)) is Formula and len(items.shape) == 1:
+        found = reduce(r, getattr(np, function.__name__), items)
+        return Scalar(bool, found.real)
+    if is_compound(items) or type(items) is Formula:
+        return callouts.call(r, function, [items], may_be_empty=True)
+    return r.adopt(r.ask(calls.call, function, [iterable]))
+
+
 @handles(*both("argmax", "argmin", "argsort", "cumsum"))
 def _as_method(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
     """The method takes a fraction of the function's time."""
@@ -281,19 +314,14 @@ def _as_method(r: Translator, function: Any, array: Value, /, *args: Value, **ke
     )
 
 
-# Each is pure, gives a new array, and warns only of floating-point errors unless it is given none.
-_CALLED = """prod cumprod trace flatten item searchsorted count_nonzero median inner vdot kron
-    tensordot einsum convolve correlate interp arange linspace logspace stack vstack column_stack
-    append insert delete tile repeat take pad polyval allclose isclose array_equal full_like triu
-    tril diag bincount digitize unique flatnonzero ptp angle sinc gradient trapezoid average
-    percentile quantile"""
-_OF_MATRICES = "solve", "inv", "pinv", "det", "cholesky", "eigvalsh"
-_TRANSFORMS = "fft", "ifft", "rfft", "irfft", "fft2", "ifft2", "fftshift", "ifftshift"
+# Each is pure and gives new arrays, as is every routine that writes to no argument.
+_CALLED = """prod cumprod trace flatten item searchsorted count_nonzero einsum arange stack vstack
+    column_stack append repeat take pad polyval full_like triu tril flatnonzero ptp angle sinc
+    trapezoid nansum nanprod argpartition"""
 handles(
     np.sort,
+    np.partition,
     np.ufunc.reduce,
-    np.ufunc.accumulate,
     *both(*_CALLED.split()),
-    *(getattr(np.linalg, name) for name in _OF_MATRICES),
-    *(getattr(np.fft, name) for name in _TRANSFORMS),
+    *(f for f, entry in ROUTINES.items() if not (entry.writes or functions.is_handled(f))),
 )(None)

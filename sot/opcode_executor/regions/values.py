@@ -28,6 +28,7 @@ _DTYPES: dict[type, DType] = {
     **{dtype.type: dtype for char, dtype in DTYPES.items() if char != "e"},
 }
 NUMBERS = frozenset(_DTYPES)
+OBJECTS = np.dtype(object)  # only of the array that brings the items of a tuple from a call
 
 
 def dtype_of(cls: type) -> DType:
@@ -97,7 +98,7 @@ class Window(NamedTuple):
 
     @property
     def dtype(self) -> DType:
-        return DTYPES[self.char]
+        return DTYPES.get(self.char, OBJECTS)
 
 
 class Formula:

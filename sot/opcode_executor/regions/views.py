@@ -112,6 +112,17 @@ def _fill_diagonal(r: Translator, window: Window, value: Value, /) -> None:
     arrays.assign(r, _diagonal(r, window), value)
 
 
+@handles(np.diag, *both("diagonal"))
+def _read_diagonal(r: Translator, function: Any, array: Value, /, *args: Any, **named: Any) -> Any:
+    """NumPy makes the view, since a region's own could not be handed back as read-only."""
+    if type(window := r.use(array)) is not Window or len(window.shape) < 2:
+        raise arrays.NotFusable("it makes a matrix of a vector")
+    if min(window.ranks) <= 0:
+        raise Unsupported("a diagonal is of something other than a plain matrix")
+    window = window if window.blocks.value == 0 else callouts.made_real(r, window)
+    return callouts.call(r, function, [window, *args], named, is_new=False)
+
+
 @_of_window(np.copyto)
 def _copy_to(r: Translator, window: Window, source: Value, /) -> None:
     arrays.assign_result(r, window, r.adopt(source))

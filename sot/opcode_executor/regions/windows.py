@@ -24,6 +24,23 @@ def product(r: Translator, sizes: Shape) -> Register:
     return functools.reduce(functools.partial(r.b.emit, "times"), sizes, r.b.one)
 
 
+def checked_product(r: Translator, sizes: Shape) -> Register:
+    """Of ints that are not yet known to be sizes."""
+    count = r.b.one
+    for size in sizes:
+        count = r.b.emit("checked_multiply", count, integers.require_not_negative(r, size), 1)
+    return count
+
+
+def unravel(r: Translator, place: Register, shape: Shape) -> list[Register]:
+    """The index that comes so many after the first, in C order. There must be one."""
+    index = []
+    for size in reversed(shape[1:]):
+        index.append(r.b.emit("modulo", place, size))
+        place = r.b.emit("floor_divide", place, size)
+    return [place, *reversed(index)]
+
+
 def _dense_strides(r: Translator, shape: Shape, itemsize: int, order: Sequence[int]) -> Any:
     """The strides, and the size in bytes. `order` has the outermost axis first."""
     strides, step = [r.b.zero] * len(shape), r.b.constant(itemsize)
@@ -124,10 +141,8 @@ def reshape(r: Translator, window: Window, shape: Shape) -> Window:
         if not outer[2] > inner[2] > 0:
             raise Unsupported("an array that is not in C order is reshaped")
         emit("require_equal", outer[1], emit("times", inner[0], inner[1]))
-    size, known = product(r, window.shape), r.b.one
-    for dim in shape:
-        if dim.value != -1:
-            known = emit("checked_multiply", known, integers.require_not_negative(r, dim), 1)
+    size = product(r, window.shape)
+    known = checked_product(r, [dim for dim in shape if dim.value != -1])
     if [dim.value for dim in shape].count(-1) > 1:
         raise Unsupported("two sizes are left open")
     shape = [emit("floor_divide", size, known) if dim.value == -1 else dim for dim in shape]
