@@ -4,7 +4,7 @@ import pytest
 import sot
 from sot.opcode_executor.loops import MAX_TURNS
 from tests.opcode_executor.regions.support import refusals, whole
-from tests.support import captured
+from tests.support import captured, compare
 
 X = np.arange(5.0)
 
@@ -66,3 +66,39 @@ def test_a_loop_that_breaks_on_every_turn_runs_in_constant_stack():
 
 def test_a_long_loop_in_a_callee():
     assert captured(lambda x: counted(x + 1, 300) * 2, (X,))["graph_runs"] == 3
+
+
+def over_positions(a, shape):
+    total = 0
+    for index in np.ndindex(shape):
+        a[index] += total
+        total += index[0] - index[-1]
+    return total, index
+
+
+@pytest.mark.parametrize("shape", [(100,), (9, 11), (5, 1, 30)])
+def test_ndindex_is_one_region_whatever_the_sizes(shape):
+    shapes = [tuple(size + more * (size > 1) for size in shape) for more in range(8)]
+    assert whole(over_positions, *((np.ones(x), x) for x in shapes))["translations"] <= 3
+
+
+def test_a_short_ndindex_is_unrolled():
+    assert captured(over_positions, (np.ones((2, 3)), (2, 3)))["graph_runs"] == 1
+
+
+@pytest.mark.parametrize("shape", [(), (0, 99), (99, 0), (-9, -11), (9.0, 11), [9, 11], (True, 99)])
+def test_ndindex_of_an_odd_shape(shape):
+    compare(over_positions, *((np.ones((9, 99)), x) for x in ((9, 11), (8, 12), shape)))
+
+
+@pytest.mark.parametrize("dtype", "de")
+def test_python_goes_on_from_the_middle_of_an_ndindex(dtype):
+    def f(a):
+        for step in range(3):
+            for i, j, k in np.ndindex(*a.shape):
+                a[i, j, k] /= i + j - k + step
+                if i == j == 2:
+                    print(i, j, k)
+        return a[i + 1]
+
+    compare(f, (np.ones((4, 5, 6), dtype),))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from .. import loops
 from ..frames import Frame
+from ..library import array_positions
 from ..protocols import calls, constants, containers, iteration, operators
 from ..protocols.generators import Generator
 from ..values import Iterator, Method, Value
@@ -76,8 +79,13 @@ def _send(t: Tracer, frame: Frame, details: tuple[int, int, bool]) -> None:
 
 def _finish_call(t: Tracer, frame: Frame, args: list[Value], kwargs: dict[str, Value]) -> None:
     function, *receiver = (value for value in frame.pop(2) if not is_null(t, value))
-    result = calls.call(t, function, [*receiver, *args], kwargs, direct=True)
-    if type(result) is Generator and frame.code.starts_loop(frame.following):
+    args, feeds_loop = [*receiver, *args], frame.code.starts_loop(frame.following)
+    is_ndindex = feeds_loop and not kwargs and t.resolve(function) is np.ndindex
+    if is_ndindex and (positions := array_positions.ndindex(t, args)) is not None:
+        frame.stack.append(positions)
+        return
+    result = calls.call(t, function, args, kwargs, direct=True)
+    if type(result) is Generator and feeds_loop:
         callee = t.resolve(function)
         callee = t.resolve(callee.function) if type(callee) is Method else callee
         result.is_unnamed = callee is result.frame.function

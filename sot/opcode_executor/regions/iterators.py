@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...guards.sources import Source
-from ..protocols import containers
-from ..values import ListValue
+from ..library.array_positions import Positions
+from ..protocols import attributes, containers
+from ..values import Instance, ListValue
 from . import merging, scalars, windows
 from .values import (
     ITERATORS,
@@ -27,12 +28,13 @@ if TYPE_CHECKING:
 
 _MAX_CHOICES = 32
 _FARTHEST = 2**61
+Indexable = Span | Window | Instance | tuple[Value, ...]  # an instance is of `Positions`
 
 
-def indexable(r: Translator, value: Value) -> Span | Window | tuple[Value, ...]:
+def indexable(r: Translator, value: Value) -> Indexable:
     """Something that can be indexed by a register."""
     value = r.use(value)
-    if type(value) in (Span, Window):
+    if type(value) in (Span, Window) or (type(value) is Instance and value.cls is Positions):
         return value  # type: ignore[no-any-return]
     if (window := r.inputs.as_window(value)) is not None:
         return window
@@ -43,13 +45,19 @@ def indexable(r: Translator, value: Value) -> Span | Window | tuple[Value, ...]:
     return tuple(map(r.settle, value))
 
 
-def length(r: Translator, sequence: Span | Window | tuple[Value, ...]) -> Register:
+def _shape(r: Translator, positions: Instance) -> list[Register]:
+    return [scalars.to_index(r, x) for x in r.use(r.ask(attributes.require, positions, "shape"))]
+
+
+def length(r: Translator, sequence: Indexable) -> Register:
     if isinstance(sequence, Span):
         return r.b.emit("range_length", *sequence)
+    if isinstance(sequence, Instance):
+        return windows.checked_product(r, _shape(r, sequence))
     return sequence.shape[0] if isinstance(sequence, Window) else r.b.constant(len(sequence))
 
 
-def item(r: Translator, sequence: Span | Window | tuple[Value, ...], index: Register) -> Value:
+def item(r: Translator, sequence: Indexable, index: Register) -> Value:
     """For an index that is known to be in range."""
     if isinstance(sequence, Span):
         return Scalar(
@@ -57,6 +65,8 @@ def item(r: Translator, sequence: Span | Window | tuple[Value, ...], index: Regi
         )
     if isinstance(sequence, Window):
         return windows.item(r, sequence, index)
+    if isinstance(sequence, Instance):
+        return tuple(Scalar(int, x) for x in windows.unravel(r, index, _shape(r, sequence)))
     found = sequence[0]
     for place, other in enumerate(sequence[1:], 1):
         found = merging.select(r, r.b.emit("equal_i", index, place), other, found)
