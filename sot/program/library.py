@@ -23,7 +23,7 @@ from .errors import Dygraph2StaticException
 from .functions import ARITHMETIC
 from .numbers import Number
 from .shapes import unknown_size
-from .steps import Compute, Value, substitute
+from .steps import Compute, Step, Value, substitute
 
 
 @functools.cache
@@ -33,37 +33,47 @@ def _names() -> dict[int, str]:
 
 
 def as_library(function: Callable[..., Any]) -> Callable[..., Any]:
-    name = _names().get(id(function))
-    return function if name is None else functools.partial(_call, name, function)
+    if (name := _names().get(id(function))) is not None:
+        return functools.partial(_call, name, function)
+    is_neural = function.__module__ == "sot.nn.functional"
+    return functools.partial(_with_goodwill, function) if is_neural else function
+
+
+def _has_guessed(steps: list[Step]) -> bool:
+    return any(type(step) is Compute and step.function == "expect" for step in steps)
+
+
+def _with_goodwill(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """If the examples of unknown sizes fail its checks, guess that the real sizes will pass."""
+    builder = needed_builder()
+    steps, start = builder.steps, len(builder.steps)
+    try:
+        return function(*args, **kwargs)
+    except ValueError:
+        if builder.has_goodwill or not _has_guessed(steps[start:]):
+            raise
+    del steps[start:]
+    builder.has_goodwill = True
+    try:
+        return function(*args, **kwargs)
+    finally:
+        builder.has_goodwill = False
 
 
 def _call(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     builder = needed_builder()
     steps, start = builder.steps, len(builder.steps)
-
-    def has_guessed() -> bool:
-        return any(type(step) is Compute and step.function == "expect" for step in steps[start:])
-
     refusals, reason = builder.data_refusals, builder.refusal
     try:
-        result = function(*args, **kwargs)
+        result = _with_goodwill(function, *args, **kwargs)
     except Dygraph2StaticException:
         if builder.data_refusals == refusals or name.endswith("_"):
             raise
         if (result := _by_example(builder, function, args, kwargs)) is None:
             raise
         builder.refusal = reason
-    except ValueError:
-        if builder.has_goodwill or not has_guessed():
-            raise
-        del steps[start:]
-        builder.has_goodwill = True
-        try:
-            result = function(*args, **kwargs)
-        finally:
-            builder.has_goodwill = False
     has_read = builder.data_refusals > refusals
-    if not ((has_read or has_guessed()) and _has_only_tensors(result)):
+    if not ((has_read or _has_guessed(steps[start:])) and _has_only_tensors(result)):
         return result
     used = {step.function for step in steps[start:] if type(step) is Compute}
     how = (

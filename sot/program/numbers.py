@@ -65,10 +65,11 @@ class Number(Symbolic):
         guess = bool(self._hint)
         if function in ("eq", "ne") and all(type(size) in (int, SymInt) for size in sizes):
             gap = sizes[0] - sizes[1]
-            # Their cases for 0 are short cuts: without one, the operations do the same or fail.
+            is_remainder = any(type(x) is Number and x.origin[:1] == ("mod",) for x in operands)
+            # Their cases for a size of 0 are short cuts: the operations do the same, or fail.
             if (
                 type(gap) is int
-                or 0 in sizes
+                or (0 in sizes and not is_remainder)
                 or never_negative(gap - 1)
                 or never_negative(-gap - 1)
             ):

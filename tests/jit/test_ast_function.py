@@ -66,6 +66,34 @@ def test_one_program_serves_every_size(name):
     assert has_traced(converted, 1)
 
 
+FREE_CHANNELS = {
+    "group_norm": lambda x: nn.functional.group_norm(x, 7),
+    "instance_norm": lambda x: nn.functional.instance_norm(x),
+    "weighted": lambda x: nn.functional.group_norm(x[:, :14], 2, weight=sot.ones([14])),
+    "channel_shuffle": lambda x: nn.functional.channel_shuffle(x, 7),
+    "pixel_shuffle": lambda x: nn.functional.pixel_shuffle(x, 2),
+    "glu": lambda x: nn.functional.glu(x, 1),
+}
+
+
+@test_ast_only
+@pytest.mark.parametrize("name", FREE_CHANNELS)
+def test_one_program_serves_every_number_of_channels(name):
+    converted = to_static(FREE_CHANNELS[name], input_spec=[InputSpec([None, None, 2, 2])])
+    assert converted.concrete_program  # from example sizes, which 7 does not divide
+    for channels in (28, 56):
+        assert_same_as_plain(converted, batch(2, channels, 2, 2))
+    assert converted.get_traced_count() == 1
+
+
+def test_channels_that_form_no_groups_raise_as_in_eager_code():
+    converted = to_static(FREE_CHANNELS["group_norm"], input_spec=[InputSpec([None, None, 2])])
+    for _ in range(2):
+        with pytest.raises(ValueError, match="do not form 7 groups"):
+            converted(batch(2, 8, 2))
+        assert_same_as_plain(converted, batch(2, 7, 2))
+
+
 def test_a_program_without_control_flow_is_one_block():
     def function(x):
         return sot.tril(x @ x.T).sum(axis=0) * sot.arange(x.shape[0]).astype(x.dtype) / len(x)
