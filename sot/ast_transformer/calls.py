@@ -121,6 +121,7 @@ class _Arguments:
         trace = self.trace
         if isinstance(value, Tensor):
             twin = trace.twin(value, self._shape(value))
+            twin.__dict__ = vars(value)
             # A subclass, such as Parameter, has attributes that a placeholder lacks.
             return twin if type(value) is Tensor or id(value) in self.free_sizes else value
         if type(value) is np.ndarray and value.dtype in dtypes.BY_NUMPY:

@@ -141,6 +141,9 @@ class Snapshot:
             elif type(value) not in _LEAVES and id(value) not in self.objects:
                 self.objects[id(value)] = value
                 pending += _parts(value)
+                # The tensors of a data set must not use up the holders.
+                if isinstance(value, Tensor) and (vars(value) or len(self.objects) < MAX_ITEMS):
+                    pending.append(vars(value))
 
     def again(self) -> Snapshot:
         """The same holders as they are now, and whatever they have come to hold."""

@@ -13,6 +13,7 @@ import numpy as np
 from .._cfast.guards import instance_dict
 from ..program.builder import MARK, Builder, current_builder
 from ..program.errors import is_ours, refusal, user_place
+from ..program.placeholders import Placeholder
 from ..program.steps import Place, Step, Value
 from ..tensor.core import Size, Tensor
 from .convert import convert, is_rewritten
@@ -165,6 +166,8 @@ class Trace(Builder):
             return self._text(value)
         if isinstance(value, Tensor) or self.is_stand_in(value):
             operand = self.operand(value)
+            if isinstance(value, Placeholder) and id(vars(value)) not in self.outside.objects:
+                self._store_attributes(value)
             is_sure = self.may_be_none(value) or id(value) not in self.unsure
             return operand if is_sure else self.compute("bound", operand)
         is_mutable = isinstance(value, list | dict) or has_state(value)
@@ -186,6 +189,15 @@ class Trace(Builder):
         built = {name: self.built(part) for name, part in attributes.items()}
         cls = Size if isinstance(value, Size) else type(value)
         return self.compute("instance", cls, items, built)
+
+    def _store_attributes(self, tensor: Placeholder) -> None:
+        """Give the real tensor the attributes that the user gave its placeholder."""
+        attributes, tensor.__dict__ = vars(tensor), {}  # one of them may lead back to the tensor
+        try:
+            for name, part in attributes.items():
+                self.compute("store", tensor, name, self.built(part))
+        finally:
+            tensor.__dict__ = attributes
 
     def _text(self, text: str) -> Any:
         parts = MARK.split(text)

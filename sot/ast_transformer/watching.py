@@ -149,7 +149,7 @@ class Watch:
             for name in ("func", "args", "keywords"):
                 read = functools.partial(guards.attribute, name=name)
                 yield _Node(getattr(value, name), node.name, node, read, node.is_wanted)
-        if has_state(value) and not isinstance(value, _SINGLETONS):
+        if isinstance(value, Tensor) or (has_state(value) and not isinstance(value, _SINGLETONS)):
             yield from self._attributes(node)
 
     def _items(self, node: _Node) -> Iterator[_Node]:

@@ -47,6 +47,8 @@ class _FreeSize(Size):
 class Placeholder(Tensor):
     """Its `stop_gradient` is only what Python sees while tracing: real tensors keep the tape."""
 
+    __slots__ = ("_builder", "_value")  # its `__dict__` is the user's
+
     def __init__(self, builder: Builder, array: Array, stop_gradient: bool) -> None:
         self._builder, self._value = builder, builder.new_value()
         self._array, self._storage = array, Storage()

@@ -103,6 +103,45 @@ def test_the_same_tensor_twice_and_then_two():
     assert [converted(x, x).item(), converted(x, vector(1)).item()] == [0, 4]
 
 
+def tagged(x, **attributes):
+    vars(x).update(attributes)
+    return x
+
+
+def test_a_tensors_own_attributes_are_followed():
+    converted = to_static(lambda x: (x * getattr(x, "factor", 1), x.name))
+    for _ in range(2):
+        for factor in (2, 3, vector(4), vector(5)):
+            assert converted(tagged(vector(1), factor=factor))[0].item() == factor
+        assert converted(vector(1))[0].item() == 1
+        assert converted(tagged(vector(1), name="ids"))[1] == "ids"
+    assert has_traced(converted, 5)
+
+
+def test_a_parameters_own_attributes_are_followed():
+    layer = nn.Linear(1, 1)
+    converted = to_static(lambda x: x * layer.weight.factor)
+    for layer.weight.factor in (2, 3):
+        assert converted(vector(1)).item() == layer.weight.factor
+
+
+def test_attributes_that_tensors_are_given_are_kept():
+    other = vector(0)
+
+    def function(x):
+        x.twice = other.twice = x * 2 if x.sum() > 0 else x
+        y = x + 1
+        y.kind, y.source, y.itself = "sum", x, y
+        return y
+
+    converted = to_static(function)
+    for value, twice in ((1, 2), (3, 6), (-1, -1)):
+        y = converted(x := vector(value))
+        assert x.twice.item() == other.twice.item() == twice and list(vars(x)) == ["twice"]
+        assert y.kind == "sum" and y.source is x and y.itself is y
+    assert has_traced(converted, 2)  # `other` has gained an attribute
+
+
 @test_ast_only
 def test_arrays_become_tensors():
     converted = to_static(lambda x: x * 2 if x.sum() > 0 else x)
