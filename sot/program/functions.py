@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 import sys
@@ -63,9 +64,13 @@ def _library(name: str, *rest: Any) -> Any:
     return _call(library_function(name), *rest)
 
 
-def _ranked(result: Any, path: tuple[int, ...], rank: int) -> Any:
-    """A tensor within the result of a call, which the later steps take to have this rank."""
-    for position in path:
+def _ranked(result: Any, path: tuple[int, ...], rank: int, lengths: tuple[int, ...] = ()) -> Any:
+    """A tensor within the result of a call, which the later steps take to have this rank.
+
+    They also take the sequences on the path to it to have these lengths.
+    """
+    for position, length in itertools.zip_longest(path, lengths):
+        _expect(length in (None, len(result)), True)
         result = result[position]
     _expect(isinstance(result, Tensor) and result.ndim == rank, True)
     return result

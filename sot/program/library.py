@@ -131,20 +131,20 @@ def _has_only_tensors(result: Any) -> bool:
 
 
 def results_like(
-    builder: Builder,
-    call: Value,
-    like: Any,
-    path: tuple[int, ...] = (),
-    stop_gradient: bool | None = None,
+    builder: Builder, call: Value, like: Any, stop_gradient: bool | None = None
 ) -> Any:
     """The structure `like`, with a placeholder for each tensor that the call will return."""
-    if isinstance(like, list | tuple):
-        parts = ((item, (*path, position)) for position, item in enumerate(like))
-        return _like(like, [results_like(builder, call, *part, stop_gradient) for part in parts])
-    if not isinstance(like, Tensor):
-        return like
-    result = builder.either(like, like)
-    if stop_gradient is not None:
-        result._stop_gradient = stop_gradient
-    builder.define(builder.value_of(result), call, path, like.ndim, function="ranked")
-    return result
+
+    def visit(part: Any, path: tuple[int, ...], lengths: tuple[int, ...]) -> Any:
+        if isinstance(part, list | tuple):
+            lengths = (*lengths, len(part))
+            return _like(part, [visit(item, (*path, i), lengths) for i, item in enumerate(part)])
+        if not isinstance(part, Tensor):
+            return part
+        result = builder.either(part, part)
+        if stop_gradient is not None:
+            result._stop_gradient = stop_gradient
+        builder.define(builder.value_of(result), call, path, part.ndim, lengths, function="ranked")
+        return result
+
+    return visit(like, (), ())

@@ -86,7 +86,7 @@ def _index(x: Array, key: tuple[Any, ...]) -> Array:
     """Whether an unknown index is in range, or an unknown slice is cut short, cannot be told."""
     taken = sum(part is not None and part is not ... for part in key)
     sizes, parts = list(x.shape), []
-    free: dict[int, int] = {}  # examples of the result's unknown sizes, by axis
+    free: dict[int, SymInt] = {}  # the result's unknown sizes, by axis
     axis = result_axis = 0
     for part in key:
         width = max(x.ndim - taken, 0) if part is ... else int(part is not None)
@@ -95,13 +95,21 @@ def _index(x: Array, key: tuple[Any, ...]) -> Array:
             bounds = part if type(part) is tuple else (part,)
             if part != (None, None, None) and any(type(n) is SymInt for n in (size, *bounds)):
                 if type(part) is tuple:
-                    start, stop, step = replaced(part, lambda n: n and hint(n))
-                    free[result_axis] = len(range(hint(size))[start : stop : step or None])
+                    free[result_axis] = _slice_length(size, part)
                 sizes[axis], part = 1, (None, None, None) if type(part) is tuple else 0
         parts.append(part)
         axis += width
         result_axis += width if part is ... else part is None or type(part) is tuple
     source = dense_array(x.dtype, tuple(sizes))
     (result,) = views.index.lower(Graph(_Guesses(0)), [source], {"key": tuple(parts)})
-    shape = (unknown_size(free[i]) if i in free else size for i, size in enumerate(result.shape))
+    shape = (free.get(i, size) for i, size in enumerate(result.shape))
     return dense_array(x.dtype, tuple(shape))
+
+
+def _slice_length(size: Int, part: tuple[Any, ...]) -> SymInt:
+    """A slice such as `i : i + 1` or `-1:` may be empty, but 1 is the guess for `squeeze`."""
+    start, stop, step = part
+    if step in (None, 1) and (stop or 0) - (start or 0) == 1:
+        return unknown(1, is_size=True)
+    start, stop, step = replaced(part, lambda n: n and hint(n))
+    return unknown_size(len(range(hint(size))[start : stop : step or None]))

@@ -125,6 +125,20 @@ def test_a_size_that_changes_a_rank_gets_another_program():
     assert has_traced(converted, 2)
 
 
+def test_a_size_that_changes_the_number_of_results_gets_another_program():
+    converted = to_static(lambda x: x.split(x.shape[0]), input_spec=[InputSpec([None, 3])])
+    for rows in (3, 5, 2, 3):
+        assert_same_as_plain(converted, batch(rows, 3))
+    assert has_traced(converted, 3)
+
+
+def test_a_slice_of_one_may_be_empty():
+    converted = to_static(lambda x: x[2:3].squeeze(0) + 1, input_spec=[InputSpec([None, 3])])
+    for rows in (3, 5, 2, 4):
+        assert_same_as_plain(converted, batch(rows, 3))
+    assert has_traced(converted, 2)
+
+
 def test_a_pylayer_keeps_its_own_backward():
     class Odd(sot.autograd.PyLayer):
         @staticmethod

@@ -79,11 +79,25 @@ def _evaluating(target: Any) -> Iterator[None]:
             layer.training = mode
 
 
+def _goes_by_the_size(step: Any, has_batch_of_one: bool) -> bool:
+    """Whether a free size may decide the rank or the number of its results, which are fixed."""
+    if not (isinstance(step, Compute) and step.function.startswith("library")):
+        return False
+    name, args, *_ = step.inputs
+    if name.endswith((".squeeze", ".squeeze_")):
+        return has_batch_of_one
+    return name.endswith(("split", ".chunk")) and Value in map(type, args[1:2])
+
+
 def _trace(target: Any, given: list[Any]) -> TracedCall:
+    specs = _specs(given, frees_batch=False)
+    has_one = any(isinstance(x, InputSpec) and x.shape[:1] == (1,) for _, x in keyed(specs))
     with _evaluating(target):
         with contextlib.suppress(Exception):  # the first size need not be that of a batch
-            return trace_for_specs(target, _specs(given, frees_batch=True))
-        return trace_for_specs(target, _specs(given, frees_batch=False))
+            call = trace_for_specs(target, _specs(given, frees_batch=True))
+            if not any(_goes_by_the_size(step, has_one) for step in walk(call.program.body)):
+                return call
+        return trace_for_specs(target, specs)
 
 
 def _without_objects(region: Region) -> Region:

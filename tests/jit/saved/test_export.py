@@ -185,6 +185,24 @@ def test_the_librarys_layers_with_two_free_sizes(prefix, make, shape):
     assert bits([sot.jit.load(prefix)(x)[0]]) == bits([model(x)[0]])
 
 
+@pytest.mark.parametrize(
+    ("function", "shape"),
+    [
+        (lambda x: x.squeeze(0).flatten(), [1, 4, 3]),
+        (lambda x: x.squeeze(), [1, 4]),
+        (lambda x: sot.stack(x.split(x.shape[0])), [3, 4]),
+        (lambda x: x[:1].squeeze(0), [2, 4]),
+        (lambda x: x[:, -1:].squeeze(1), [2, None, 3]),
+        (lambda x: x[:, x.shape[1] - 2 : x.shape[1] - 1].squeeze(1), [2, None, 3]),
+        (lambda x: x.kthvalue(2).values, [None, None]),
+    ],
+)
+def test_a_model_whose_structure_goes_by_sizes_takes_what_it_was_saved_for(prefix, function, shape):
+    x = sot.randn([size or 5 for size in shape])
+    sot.jit.save(function, prefix, [InputSpec(shape)])
+    assert bits([sot.jit.load(prefix)(x)]) == bits([function(x)])
+
+
 def test_the_items_of_a_dict_are_matched_by_their_keys(prefix):
     def digits(batch, last):
         return batch["a"] * 1000 + batch["b"][0] * 100 + batch["b"][1] * 10 + last
