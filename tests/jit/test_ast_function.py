@@ -132,6 +132,13 @@ def test_a_size_that_changes_the_number_of_results_gets_another_program():
     assert has_traced(converted, 3)
 
 
+def test_a_free_axis_may_be_empty_when_it_is_rolled():
+    converted = to_static(lambda x: x.roll(1, 0), input_spec=[InputSpec([None, 3])])
+    for rows in (3, 0, 2):
+        assert_same_as_plain(converted, batch(rows, 3))
+    assert has_traced(converted, 1)
+
+
 def test_a_slice_of_one_may_be_empty():
     converted = to_static(lambda x: x[2:3].squeeze(0) + 1, input_spec=[InputSpec([None, 3])])
     for rows in (3, 5, 2, 4):

@@ -121,7 +121,7 @@ def roll(x: Tensor, shifts: Any, axis: Any = None, name: str | None = None) -> T
     require(len(shifts) == len(axes), "roll", "each shift needs one axis", x)
     for shift, each in zip(shifts, axes, strict=True):
         each = axis_of("roll", x, each)
-        cut = -shift % (x._dims[each] or 1)
+        cut = -shift % max(x._dims[each], 1)
         x = concat([along(x, each, (cut, None, None)), along(x, each, (0, cut, None))], each)
     return x
 
