@@ -21,6 +21,10 @@ Settings = dict[str, Any]
 _SCHEDULE_KEY = "LR_Scheduler"
 
 
+def _key(owner: str, state: str) -> str:
+    return f"{owner}_{state}_0"
+
+
 class Optimizer:
     """`parameters` lists tensors, or dicts of "params" and the settings that differ for them.
 
@@ -204,28 +208,36 @@ class Optimizer:
                     clipped = {id(p): g for p, g in clip(pairs)}
                 grads[place] = [clipped.get(id(p)) for p in group["params"]]
 
-    def _key(self, position: int, state: str) -> str:
-        return f"{self._parameter_list[position].name or f'tensor_{position}'}_{state}_0"
+    def _names(self) -> list[str]:
+        """Each parameter's name. Its position tells it from an earlier one of that name."""
+        names: dict[str, None] = {}
+        for position, p in enumerate(self._parameter_list):
+            name = p.name or f"tensor_{position}"
+            while name in names:
+                name = f"{name}_{position}"
+            names[name] = None
+        return list(names)
 
     def state_dict(self) -> dict[str, Any]:
         """The live states, each under the `name` of its parameter."""
         self._forget_batches()
         state: dict[str, Any] = {}
+        owners = self._names()
         for position, (_, group) in enumerate(self._members()):
             if position in self._states:
-                state |= {self._key(position, k): x for k, x in self._states[position].items()}
+                state |= {_key(owners[position], k): x for k, x in self._states[position].items()}
                 for name in self._powers:
                     power = group[name] ** (self._steps.get(position, 0) + 1)
-                    state[self._key(position, f"{name}_pow_acc")] = to_tensor([power], "float64")
+                    state[_key(owners[position], f"{name}_pow_acc")] = to_tensor([power], "float64")
         if isinstance(self._learning_rate, LRScheduler):
             state[_SCHEDULE_KEY] = self._learning_rate.state_dict()
         return state
 
     def set_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Nothing changes unless every entry fits a parameter."""
-        members = self._members()
+        members, owners = self._members(), self._names()
         places = {
-            self._key(position, name): (position, name)
+            _key(owners[position], name): (position, name)
             for position, (_, group) in enumerate(members)
             for name in (*self._first_states(group), *(f"{x}_pow_acc" for x in self._powers))
         }

@@ -111,3 +111,17 @@ def test_bad_arguments_are_refused():
         optimizer.SGD(0.1, [{"params": [p], "lr": 1}])
     with pytest.raises(ValueError, match="step_size"):
         optimizer.lr.StepDecay(0.1, 0)
+
+
+def test_parameters_of_one_name_keep_their_own_states():
+    def make():
+        parameters = [sot.nn.Parameter(sot.ones([2]), name="w") for _ in range(2)]
+        return parameters, sot.optimizer.Momentum(0.1, parameters=parameters)
+
+    (first, second), optimizer = make()
+    (first + second * 3).sum().backward()
+    optimizer.step()
+    _, resumed = make()
+    resumed.set_state_dict(optimizer.state_dict())
+    states = {key: x.tolist() for key, x in resumed.state_dict().items()}
+    assert states == {"w_velocity_0": [1, 1], "w_1_velocity_0": [3, 3]}
