@@ -113,10 +113,15 @@ class Sequential(_Series):
         super().__init__()
         is_dict = len(layers) == 1 and isinstance(layers[0], dict)
         for each in layers[0].items() if is_dict else layers:
-            if isinstance(each, list | tuple):
+            if not isinstance(each, list | tuple):
+                self.append(each)
+            elif len(each) == 2 and isinstance(each[0], str):
                 self.add_sublayer(*each)
             else:
-                self.append(each)
+                raise TypeError(
+                    "Sequential takes layers, or pairs of a name and a layer. "
+                    "For a list of them, write Sequential(*layers)."
+                )
 
     def _like(self, items: Iterable[Any]) -> Any:
         return Sequential(*items)

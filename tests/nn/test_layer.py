@@ -164,3 +164,8 @@ def test_a_layer_is_one_graph_with_eagers_bits(name):
         seen.append([x.tolist() for x in (output, *state)])
     assert seen[0] == seen[1]
     assert sot.stats()["graph_runs"] == 2  # forward and backward
+
+
+def test_sequential_says_how_to_pass_a_list():
+    with pytest.raises(TypeError, match=r"Sequential\(\*layers\)"):
+        nn.Sequential([nn.ReLU(), nn.Tanh()])
