@@ -35,3 +35,8 @@ def test_a_model_can_give_features_and_downloads_nothing():
     assert model(sot.ones([1, 3, 8, 8])).shape == [1, 1280, 1, 1]
     with pytest.raises(ValueError, match="downloads no weights"):
         models.resnet18(pretrained=True)
+
+
+def test_each_model_goes_by_its_own_name():
+    for name in sot.vision.models.__all__:
+        assert getattr(sot.vision.models, name).__qualname__ == name

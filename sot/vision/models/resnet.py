@@ -115,15 +115,18 @@ class ResNet(nn.Layer):
         return self.fc(x.flatten(1)) if self.num_classes > 0 else x
 
 
-def _builder(block: Any, depth: int, **fixed: Any) -> Callable[..., ResNet]:
+def _builder(name: str, block: Any, depth: int, **fixed: Any) -> Callable[..., ResNet]:
     def build(pretrained: bool = False, **options: Any) -> ResNet:
         refuse_pretrained(pretrained)
         return ResNet(block, depth, **fixed | options)
 
+    build.__name__ = build.__qualname__ = name
     return build
 
 
-resnet18, resnet34 = (_builder(BasicBlock, depth) for depth in (18, 34))
-resnet50, resnet101, resnet152 = (_builder(BottleneckBlock, depth) for depth in (50, 101, 152))
-resnext50_32x4d = _builder(BottleneckBlock, 50, groups=32, width=4)
-wide_resnet50_2 = _builder(BottleneckBlock, 50, width=128)
+resnet18, resnet34 = (_builder(f"resnet{n}", BasicBlock, n) for n in (18, 34))
+resnet50, resnet101, resnet152 = (
+    _builder(f"resnet{n}", BottleneckBlock, n) for n in (50, 101, 152)
+)
+resnext50_32x4d = _builder("resnext50_32x4d", BottleneckBlock, 50, groups=32, width=4)
+wide_resnet50_2 = _builder("wide_resnet50_2", BottleneckBlock, 50, width=128)
