@@ -25,7 +25,7 @@ from . import array_temporaries
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
-_UFUNCS: dict[Any, np.ufunc] = {
+UFUNCS: dict[Any, np.ufunc] = {
     **{operator.add: np.add, operator.sub: np.subtract, operator.mul: np.multiply},
     **{operator.truediv: np.divide, operator.floordiv: np.floor_divide, operator.mod: np.remainder},
     **{operator.pow: np.power, operator.lshift: np.left_shift, operator.rshift: np.right_shift},
@@ -50,7 +50,7 @@ class _Spy(np.ndarray):
 
 
 @functools.cache
-def _power_shortcuts(char: str, kind: type) -> dict[Any, np.ufunc]:
+def power_shortcuts(char: str, kind: type) -> dict[Any, np.ufunc]:
     """The exponents for which this NumPy's `**` calls a ufunc other than `power`."""
     is_unsigned = issubclass(kind, np.unsignedinteger)
     exponents = [kind(x) for x in (-1, 0, 0.5, 1, 2)[is_unsigned:] if kind(x) == x]
@@ -62,7 +62,7 @@ def _power_shortcut(t: Tracer, base: Array, exponent: Value) -> np.ufunc | None:
     kind: Any = type_of(exponent)
     if not issubclass(type_of(exponent), int | float | np.integer | np.floating):
         return None
-    for special, ufunc in _power_shortcuts(base.dtype.char, kind).items():
+    for special, ufunc in power_shortcuts(base.dtype.char, kind).items():
         if not numbers.is_known(exponent):
             raise Unsupported("this NumPy picks an algorithm by the value of the exponent")
         if numbers.compute(t, bool, numbers.binary(t, operator.eq, exponent, special)):
@@ -73,7 +73,7 @@ def _power_shortcut(t: Tracer, base: Array, exponent: Value) -> np.ufunc | None:
 def unary(t: Tracer, function: Any, value: Value) -> Value:
     if type_of(value) is not np.ndarray:
         return _on_scalars(t, function, value)
-    return apply_ufunc(t.graph, _UFUNCS[function], [value])[0]
+    return apply_ufunc(t.graph, UFUNCS[function], [value])[0]
 
 
 def binary(t: Tracer, function: Any, a: Value, b: Value, in_place: bool) -> Value:
@@ -87,7 +87,7 @@ def binary(t: Tracer, function: Any, a: Value, b: Value, in_place: bool) -> Valu
         if outs and second.ndim < 2:
             raise WillRaise("`@=` needs a matrix on its right")
         return products.multiply_stacks(t.graph, np.matmul, first, second, *outs)
-    ufunc, operands = _UFUNCS[function], [read.operand(t, a), read.operand(t, b)]
+    ufunc, operands = UFUNCS[function], [read.operand(t, a), read.operand(t, b)]
     if ufunc is np.power and type_of(a) is np.ndarray and (shortcut := _power_shortcut(t, a, b)):
         ufunc, operands = shortcut, operands[:1]
     if ufunc is np.multiply and not outs:
@@ -98,11 +98,11 @@ def binary(t: Tracer, function: Any, a: Value, b: Value, in_place: bool) -> Valu
 
 def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
     """NumPy's scalar arithmetic, which rounds, overflows and warns in its own way."""
-    if function not in _UFUNCS or not all(is_numpy(x) or numbers.is_known(x) for x in values):
+    if function not in UFUNCS or not all(is_numpy(x) or numbers.is_known(x) for x in values):
         raise Unsupported("a NumPy scalar is combined with something that is not a number")
     if all(map(constants.is_constant, values)):
         return constants.fold(function, *values)
-    ufunc, kinds = _UFUNCS[function], {type_of(value) for value in values}
+    ufunc, kinds = UFUNCS[function], {type_of(value) for value in values}
     # Keep what can steer a branch or an index out of the graph.
     if all(map(numbers.is_known, values)):
         if ufunc in COMPARISONS and kinds <= {int, float, np.int64, np.int32, np.float64}:
@@ -121,10 +121,9 @@ def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
         raise Unsupported("Python, not NumPy, computes this scalar")
     chars = {each.dtype.char for each in operands if isinstance(each, Array)}
     dtype = ordinary(sample.dtype)
-    if ufunc in _SAME_FOR_SCALARS and kinds == {np.float32, np.int64}:  # as in a mean
-        return apply_ufunc(t.graph, ufunc, operands)[
-            0
-        ]  # neither holds the other, so the ufunc runs
+    if ufunc in _SAME_FOR_SCALARS and kinds == {np.float32, np.int64}:
+        # As in a mean. Neither type holds the other, so the ufunc runs.
+        return apply_ufunc(t.graph, ufunc, operands)[0]
     if (
         ufunc in _SAME_FOR_SCALARS and dtype.char in chars & set("fd") and not chars & set("eFD")
     ) or (ufunc in COMPARISONS and chars <= set("fd") and complex not in kinds):

@@ -72,7 +72,7 @@ def _example(value: Value, size: int, is_varied: bool = False) -> Any:
         case Scalar() if value.constant is not None:
             return value.constant
         case Scalar():
-            number = 0.5 if value.dtype.kind == "f" else 2 + is_varied
+            number = 0.5 if value.dtype.kind == "f" else 4 if is_varied else 2
             return number if value.cls is Word else value.cls(number)
         case Window():
             return _example_array(value, size, is_varied)

@@ -45,6 +45,7 @@ from .values import (
     Scalar,
     Value,
     Window,
+    Word,
     is_compound,
     is_number,
 )
@@ -215,8 +216,8 @@ def _create(r: Translator, function: Any, shape: Value, dtype: Value = None) -> 
 def _full(
     r: Translator, function: Any, shape: Value, fill_value: Value, dtype: Value = None
 ) -> Any:
-    if type(fill_value := r.use(fill_value)) is not Scalar:
-        raise NotFusable("an array is filled with something other than a number")
+    if type(fill_value := r.use(fill_value)) is not Scalar or fill_value.cls is Word:
+        raise NotFusable("an array is filled with a huge int, or with no number")
     return _fill(r, function, _new(r, shape, _dtype(r, dtype, fill_value.dtype)), fill_value)
 
 
@@ -231,10 +232,12 @@ def _create_like(r: Translator, function: Any, model: Value, /, dtype: Value = N
 
 @handles(np.array, np.asarray)
 def _convert(r: Translator, function: Any, value: Value, /, dtype: Value = None) -> Value:
-    value, dtype = r.adopt(value), _dtype(r, dtype, None)
-    if not is_array(value):
-        return operators.from_items(r, _listed(r.use(value)), dtype)
-    if function is np.asarray and dtype in (None, value.dtype):
+    if not is_array(value := r.adopt(value)):
+        return operators.from_items(r, _listed(r.use(value)), _dtype(r, dtype, None))
+    dtype = _dtype(r, dtype, value.dtype)
+    if function is np.asarray and dtype == value.dtype:
+        if dtype.char != value.dtype.char:
+            raise Unsupported("an array is viewed as another dtype of the same size")
         return value
     return _astype(r, function, value, dtype)
 
@@ -247,7 +250,7 @@ def _listed(value: Value) -> Value:
 
 @handles(np.ndarray.astype)
 def _astype(r: Translator, _: Any, array: Value, /, dtype: Value) -> Value:
-    converted = arrays.cast(r, array, _dtype(r, dtype, array.dtype))
+    converted = arrays.cast(r, array, _dtype(r, dtype, DTYPES["d"]))
     return arrays.copy(converted, windows.order_of(array.ranks))
 
 
@@ -263,6 +266,8 @@ def axes_of(r: Translator, array: Any, axis: Value) -> list[int]:
     if (axis := r.adopt(axis)) is None:
         return list(range(ndim))
     axes = [invariant(r.adopt(each)) for each in (axis if type(axis) is tuple else [axis])]
+    if bool in map(type, axes):
+        raise NotFusable("an axis is a bool")
     return list(rehearse(np.lib.array_utils.normalize_axis_tuple, axes, ndim))
 
 
@@ -270,7 +275,9 @@ def axes_of(r: Translator, array: Any, axis: Value) -> list[int]:
 def reduce(
     r: Translator, function: Any, array: Value, /, axis: Value = None, *, keepdims: Value = False
 ) -> Value:
-    array, keeps = as_array(r, array), bool(invariant(r.adopt(keepdims)))
+    array, keeps = as_array(r, array), invariant(r.adopt(keepdims))
+    if type(keeps) is not bool:
+        raise NotFusable("keepdims is not a bool")
     return arrays.reduce(r, _REDUCTIONS[function.__name__], array, axes_of(r, array, axis), keeps)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...ops.primitives import is_numpys
-from ..library.array_operators import _UFUNCS, _power_shortcuts
+from ..library.array_operators import UFUNCS, power_shortcuts
 from ..protocols import attributes, containers
 from ..protocols import operators as traced
 from ..values import Instance, ListValue
@@ -100,7 +100,7 @@ def _power(r: Translator, base: Value, exponent: Value) -> Value:
     shortcuts = {}
     if type(exponent) is Scalar and exponent.dtype.kind in "iuf":
         kind: Any = int if exponent.cls is Word else exponent.cls
-        shortcuts = _power_shortcuts(base.dtype.char, kind)
+        shortcuts = power_shortcuts(base.dtype.char, kind)
     if not shortcuts or exponent.constant is not None:
         ufunc = shortcuts.get(exponent.constant) if shortcuts else None
         return arrays.apply(r, ufunc or np.power, [base] if ufunc else [base, exponent])
@@ -120,7 +120,7 @@ def _on_arrays(r: Translator, symbol: str, a: Value, b: Value) -> Value:
                 return products.matmul(r, a, b)
             if symbol == "**" and is_array(a):
                 return _power(r, a, *arrays.prepare(r, [b]))
-            return arrays.apply(r, _UFUNCS[function], [a, b])
+            return arrays.apply(r, UFUNCS[function], [a, b])
     except NotFusable:
         return callouts.call(r, function, [a, b])
 
@@ -151,7 +151,7 @@ def unary(r: Translator, function: Any, value: Value) -> Value:
     if is_number(value):
         return scalars.unary(r, function, value)
     if is_array(value):
-        return arrays.apply(r, _UFUNCS[function], [value])
+        return arrays.apply(r, UFUNCS[function], [value])
     raise Unsupported(f"{function.__name__} is given something other than a number or an array")
 
 

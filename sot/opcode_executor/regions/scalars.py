@@ -89,7 +89,9 @@ def _to_integer(r: Translator, value: Scalar, dtype: DType, wraps: bool) -> Regi
     if not np.can_cast(source, dtype):
         limits = np.iinfo(dtype)
         low = 0 if source == _UINT64 else limits.min
-        r.b.emit("require_between", number, low, min(limits.max, LARGEST))
+        r.b.emit("require_between", number, low, high := min(limits.max, LARGEST))
+        if not low <= (number.value or 0) <= high:  # this is never reached, but must be valid
+            return r.b.zero
     return number
 
 

@@ -81,7 +81,7 @@ def _ravel(r: Translator, window: Window) -> Value:
 
 @_of_window(*both("swapaxes"))
 def _swap_axes(r: Translator, window: Window, first: Value, second: Value, /) -> Value:
-    order, (a, *_), (b, *_) = (axes_of(r, window, axis) for axis in (None, first, second))
+    order, (a,), (b,) = (axes_of(r, window, axes) for axes in (None, (first,), (second,)))
     order[a], order[b] = b, a
     return windows.transpose(r, window, order)
 

@@ -120,6 +120,24 @@ def test_a_diagonal_is_a_view_that_cannot_be_written(body, order):
     whole(looping(body), (X, M.copy(order)))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = np.asarray(x.astype('f'), dtype=float), np.asarray(m.astype(int), float)",
+        "y = x.astype('f').astype(None), np.array(x.astype('f'), None)",
+        "k = x.astype(np.int64); y = k, np.asarray(k, np.longlong)",
+        "y = np.full(3, 2**63)",
+        "y = m.sum(axis=True)",
+        "y = m.mean(keepdims=None)",
+        "y = m.swapaxes(0, None)",
+        "y = m.swapaxes((0,), 1)",
+        "y = np.maximum(np.uint8(i), 300)",
+    ],
+)
+def test_unusual_arguments_mean_what_they_do_to_numpy(body):
+    compare(looping(body), (X, M))
+
+
 def test_an_argument_is_appended_before_it_is_replaced():
     def f(y):
         history = []
