@@ -6,8 +6,10 @@ v: a vector as long as a row    s: a square matrix as wide    n: an int    x: a 
 
 import ast
 import math
+import textwrap
 
 import numpy as np
+import pytest
 
 import sot
 from sot._cfast.plan import side_exits
@@ -30,10 +32,20 @@ def function_of(snippet):
     *statements, last = (ast.unparse(node) for node in ast.parse(snippet).body)
     if not isinstance(ast.parse(last).body[0], ast.Expr):
         statements, last = [*statements, last], "None"
-    body = "".join(f"    {line}\n" for line in [*statements, f"return {last}, -f"])
+    body = textwrap.indent("\n".join([*statements, f"return {last}, -f"]), "    ")
     scope = {"np": np, "math": math}
     exec(compile(f"def snippet(a, b, f, c, i, m, v, s, n, x):\n{body}", "<snippet>", "exec"), scope)
     return scope["snippet"]
+
+
+def for_each(snippets, check):
+    """A test that makes this check of each snippet."""
+
+    @pytest.mark.parametrize("snippet", snippets)
+    def test(snippet):
+        check(snippet)
+
+    return test
 
 
 def check_captured(snippet):

@@ -1,8 +1,6 @@
 """Making and converting arrays."""
 
-import pytest
-
-from tests.ops.snippets import check_captured, check_left_to_numpy
+from tests.ops.snippets import check_captured, check_left_to_numpy, for_each
 
 CAPTURED = [
     'np.ones(n), np.ones((n, 2), dtype=int), np.zeros(a.shape, order="F"), np.empty((n, 0))',
@@ -38,12 +36,5 @@ LEFT_TO_NUMPY = [
     "w = m.ravel(); np.copyto(w[1:], True, where=w[:-1])",
 ]
 
-
-@pytest.mark.parametrize("snippet", CAPTURED)
-def test_captured(snippet):
-    check_captured(snippet)
-
-
-@pytest.mark.parametrize("snippet", LEFT_TO_NUMPY)
-def test_errors_and_the_rest_are_left_to_numpy(snippet):
-    check_left_to_numpy(snippet)
+test_captured = for_each(CAPTURED, check_captured)
+test_errors_and_the_rest_are_left_to_numpy = for_each(LEFT_TO_NUMPY, check_left_to_numpy)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ops.snippets import check_captured, check_left_to_numpy, check_under
+from tests.ops.snippets import check_captured, check_left_to_numpy, check_under, for_each
 
 CAPTURED = [
     "a[1], a[-1, 2], a[1:, ::-1], a[..., None], a[::2, 1:-1], a[n - 1], a[: n - 1], v[np.int64(1)]",
@@ -31,15 +31,8 @@ LEFT_TO_NUMPY = [
     "a[a]",
 ]
 
-
-@pytest.mark.parametrize("snippet", CAPTURED)
-def test_captured(snippet):
-    check_captured(snippet)
-
-
-@pytest.mark.parametrize("snippet", LEFT_TO_NUMPY)
-def test_errors_and_the_rest_are_left_to_numpy(snippet):
-    check_left_to_numpy(snippet)
+test_captured = for_each(CAPTURED, check_captured)
+test_errors_and_the_rest_are_left_to_numpy = for_each(LEFT_TO_NUMPY, check_left_to_numpy)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 """Reductions, `clip`, `round` and `dot`, as methods and as NumPy's functions."""
 
-import pytest
-
-from tests.ops.snippets import check_captured, check_left_to_numpy
+from tests.ops.snippets import check_captured, check_left_to_numpy, for_each
 
 CAPTURED = [
     "np.sum(a), np.sum(a, axis=(0, 1), keepdims=True)",
@@ -54,12 +52,5 @@ LEFT_TO_NUMPY = [
     "np.dot(s, s, out=s.T)",
 ]
 
-
-@pytest.mark.parametrize("snippet", CAPTURED)
-def test_captured(snippet):
-    check_captured(snippet)
-
-
-@pytest.mark.parametrize("snippet", LEFT_TO_NUMPY)
-def test_errors_and_the_rest_are_left_to_numpy(snippet):
-    check_left_to_numpy(snippet)
+test_captured = for_each(CAPTURED, check_captured)
+test_errors_and_the_rest_are_left_to_numpy = for_each(LEFT_TO_NUMPY, check_left_to_numpy)

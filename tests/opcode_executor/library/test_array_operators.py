@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sot
-from tests.ops.snippets import check_captured, check_left_to_numpy
+from tests.ops.snippets import check_captured, check_left_to_numpy, for_each
 from tests.support import captured, compare
 
 CAPTURED = [
@@ -46,15 +46,8 @@ LEFT_TO_NUMPY = [
     "a == None",
 ]
 
-
-@pytest.mark.parametrize("snippet", CAPTURED)
-def test_captured(snippet):
-    check_captured(snippet)
-
-
-@pytest.mark.parametrize("snippet", LEFT_TO_NUMPY)
-def test_errors_and_the_rest_are_left_to_numpy(snippet):
-    check_left_to_numpy(snippet)
+test_captured = for_each(CAPTURED, check_captured)
+test_errors_and_the_rest_are_left_to_numpy = for_each(LEFT_TO_NUMPY, check_left_to_numpy)
 
 
 @pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "//", "%", "**", "<", "=="])

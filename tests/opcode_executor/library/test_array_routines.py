@@ -1,12 +1,21 @@
 """Library functions that plans call, and those that are restated as copies."""
 # ruff: noqa: E501
 
+import ast
+
 import numpy as np
 import pytest
 
 import sot
 from sot.opcode_executor.library.array_calls import ROUTINES
-from tests.ops.snippets import check_left_to_numpy, check_strictly, check_under, function_of
+from sot.opcode_executor.loops import MAX_TURNS
+from tests.ops.snippets import (
+    CHANGING,
+    check_left_to_numpy,
+    check_strictly,
+    check_under,
+    function_of,
+)
 from tests.support import compare
 
 CAPTURED = [
@@ -83,6 +92,14 @@ LEFT_TO_NUMPY = [
 @pytest.mark.parametrize("snippet", CAPTURED)
 def test_captured(snippet):
     check_strictly(snippet, translations=3)
+
+
+@pytest.mark.parametrize("snippet", CAPTURED)
+def test_each_call_is_right_in_a_loop(snippet):
+    *statements, last = ast.parse(snippet).body
+    for call in getattr(last.value, "elts", [last.value]):
+        turn = "; ".join([*map(ast.unparse, statements), f"y = {ast.unparse(call)}"])
+        compare(function_of(f"for _ in range({MAX_TURNS + 1}): {turn}\ny"), CHANGING[1])
 
 
 def test_every_routine_is_tried():

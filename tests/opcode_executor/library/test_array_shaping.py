@@ -1,9 +1,8 @@
 """Reshaping, joining and selecting."""
 
 import numpy as np
-import pytest
 
-from tests.ops.snippets import check_captured, check_left_to_numpy
+from tests.ops.snippets import check_captured, check_left_to_numpy, for_each
 from tests.support import captured
 
 CAPTURED = [
@@ -42,15 +41,8 @@ LEFT_TO_NUMPY = [
     "np.stack([a, s[:2]])",
 ]
 
-
-@pytest.mark.parametrize("snippet", CAPTURED)
-def test_captured(snippet):
-    check_captured(snippet)
-
-
-@pytest.mark.parametrize("snippet", LEFT_TO_NUMPY)
-def test_errors_and_the_rest_are_left_to_numpy(snippet):
-    check_left_to_numpy(snippet)
+test_captured = for_each(CAPTURED, check_captured)
+test_errors_and_the_rest_are_left_to_numpy = for_each(LEFT_TO_NUMPY, check_left_to_numpy)
 
 
 def test_ravel_gives_a_view_once_the_axes_with_gaps_have_length_1():

@@ -5,7 +5,7 @@ import pytest
 import scipy.special
 
 import sot
-from tests.ops.snippets import check_captured, check_left_to_numpy
+from tests.ops.snippets import check_captured, check_left_to_numpy, for_each
 from tests.support import captured, compare
 
 CAPTURED = [
@@ -51,15 +51,8 @@ LEFT_TO_NUMPY = [
     "np.add(f, x, casting='equiv')",
 ]
 
-
-@pytest.mark.parametrize("snippet", CAPTURED)
-def test_captured(snippet):
-    check_captured(snippet)
-
-
-@pytest.mark.parametrize("snippet", LEFT_TO_NUMPY)
-def test_errors_and_the_rest_are_left_to_numpy(snippet):
-    check_left_to_numpy(snippet)
+test_captured = for_each(CAPTURED, check_captured)
+test_errors_and_the_rest_are_left_to_numpy = for_each(LEFT_TO_NUMPY, check_left_to_numpy)
 
 
 UFUNCS = {
