@@ -8,7 +8,6 @@ it again.
 from __future__ import annotations
 
 import cmath
-import contextlib
 import functools
 import math
 import operator
@@ -22,20 +21,15 @@ from ..._cfast.recipes import Kind, Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import CallOut
-from ...ops.calls import rehearse, rehearse_quietly
+from ...ops.calls import rehearse_quietly
 from ...ops.routines import without_warnings
-from ..values import is_plain
-from . import merging, recipes, windows
+from . import merging, recipes, trials, windows
 from .values import (
     NUMBERS,
     OBJECTS,
-    Display,
     Either,
-    Scalar,
-    Slice,
     Value,
     Window,
-    Word,
     is_same,
     registers,
     walk,
@@ -44,76 +38,15 @@ from .values import (
 if TYPE_CHECKING:
     from .translator import Translator
 
-_SIZE = 5  # of an example's axes; its ints are smaller, so that they can be indices
 _MAX_PARTS = 12
 # These take less time than watching for a warning would, and give none of their own.
 _SILENT = {"argmax", "argmin", "item", "flatten", "any", "all", "divmod", "diag", "diagonal"}
 _SILENT |= {*dir(math), *dir(cmath), *dir(operator)}
 
 
-def _example_array(window: Window, size: int, is_varied: bool) -> Any:
-    """A matrix is symmetric and positive definite, so that linear algebra accepts it."""
-    shape = [dim.value or size for dim in window.shape]
-    if np.prod(shape, dtype=float) > 1e5:
-        raise Unsupported("an array is too large to try a function on")
-    order = windows.order_of(window.ranks)
-    array = np.ones([shape[axis] for axis in order], window.dtype).transpose(np.argsort(order))
-    if window.dtype.kind in "fc":
-        array += np.eye(shape[-2], shape[-1]) if array.ndim > 1 else np.arange(len(array))
-    elif is_varied:
-        array.flat[1::2] = 0
-    array.flags.writeable = False  # so that a call with `out` is refused
-    return array
-
-
-def _example(value: Value, size: int, is_varied: bool = False) -> Any:
-    """One that `is_varied` has other ints and bools."""
-    match value:
-        case Scalar() if value.constant is not None:
-            return value.constant
-        case Scalar():
-            number = 0.5 if value.dtype.kind == "f" else 4 if is_varied else 2
-            return number if value.cls is Word else value.cls(number)
-        case Window():
-            return _example_array(value, size, is_varied)
-        case Slice():
-            return slice(*(None if type(x) is Scalar else x for x in value))
-        case Display():
-            return [_example(item, size, is_varied) for item in value.items]
-        case tuple() if type(value) is tuple:
-            return tuple(_example(item, size, is_varied) for item in value)
-    if is_plain(value) or isinstance(value, np.dtype | np.ufunc) or value in NUMBERS:
-        return value
-    raise Unsupported("a function is given something other than numbers and arrays")
-
-
 def call_with_keywords(function: Any, names: tuple[str, ...], *args: Any) -> Any:
     count = len(args) - len(names)
     return function(*args[:count], **dict(zip(names, args[count:], strict=True)))
-
-
-def _try(function: Any, args: Sequence[Value], is_varied: bool = False) -> Any:
-    sizes = [dim.value for x in walk(tuple(args)) if type(x) is Window for dim in x.shape]
-    size = next((size for size in sizes if size and size > 2), _SIZE)
-    examples = [_example(arg, size, is_varied) for arg in args]
-    with np.errstate(all="ignore"):
-        return rehearse(without_warnings(function), *examples)
-
-
-def _parts(sample: Any) -> tuple[Any, ...]:
-    return sample if isinstance(sample, tuple) else (sample,)
-
-
-def _sizes_of_one(function: Any, args: Sequence[Value], sample: Any) -> list[list[bool]]:
-    """For each part of the result, the axes whose size is 1 whatever the arguments hold."""
-    shapes = others = [getattr(part, "shape", ()) for part in _parts(sample)]
-    if any(1 in shape for shape in shapes):
-        with contextlib.suppress(Unsupported):
-            others = [getattr(part, "shape", ()) for part in _parts(_try(function, args, True))]
-    if [*map(len, others)] != [*map(len, shapes)]:
-        raise Unsupported("the form of a function's result depends on what it is given")
-    pairs = zip(shapes, others, strict=True)
-    return [[a == b == 1 for a, b in zip(*pair, strict=True)] for pair in pairs]
 
 
 def _name(function: Any) -> str:
@@ -211,11 +144,11 @@ def call(
         return merging.dispatch(
             r, lambda *x: call(r, function, x, None, may_be_empty, is_new), *args
         )
-    sample = _try(function, args)
+    sample = trials.try_out(function, args)
     if type(sample) in NUMBERS and all(x.value is not None for x in registers(tuple(args))):
         quiet = without_warnings(function)
-        return r.adopt(rehearse_quietly(quiet, *(_example(arg, 0) for arg in args)))
-    ones = _sizes_of_one(function, args, sample)
+        return r.adopt(rehearse_quietly(quiet, *(trials.example(arg, 0) for arg in args)))
+    ones = trials.sizes_of_one(function, args, sample)
     for window in () if may_be_empty else walk(tuple(args)):
         if type(window) is Window:
             r.b.emit("require", windows.product(r, window.shape))

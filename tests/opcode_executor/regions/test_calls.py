@@ -69,6 +69,7 @@ def test_a_named_tuple_whose_class_could_show_is_left_to_python(body):
         "y = np.diag(m); y[0] = i",
         "y = np.diag(m * 2); y += 1",
         "y = np.nan_to_num(x, copy=False); y[0] = i",
+        "y = np.isclose(x, 1, atol=np.inf if i == 50 else 0.5)",
         "y = any(m > i)",
         "y = all(x / (i - 50) > 0)",
     ],
