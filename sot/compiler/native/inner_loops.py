@@ -1,28 +1,23 @@
 """A second, faster copy of each innermost counted loop, which runs it a stretch at a time.
 
 An index that is linear in the counter is in range throughout a stretch if it is at both ends, so
-its checks move in front. If only floating-point checks remain, they wait for the end of the
-stretch, which lets the C compiler use vectors: a stretch that fails is undone, and run again by the
-careful copy.
+its checks move in front. If the turn can be made straight, the other checks wait for the end of the
+stretch, which lets the C compiler use vectors: a stretch that fails is undone. The careful copy
+takes the turns that the fast one will not, and more of them each time that this happens in a row.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from ..regions.language import Instruction, Label, Register
+from ..regions.language import Code, Instruction, Label, Register
 from . import text
-from .analysis import PRODUCTS, SUMS, InnerLoop
+from .analysis import EXTREMES, PRODUCTS, SUMS, InnerLoop
+from .late_checks import LateChecks, can_wait
+from .straight import Straight, straighten
 
 _STRETCH, _SHORTEST, _MAX_STORES = 512, 4, 8
 _UNCHECKED = {**SUMS, **PRODUCTS, "index": "move_i"}
-_CAN_WAIT = {
-    "check_d": "flaws_d |= flaw_d({0});",
-    "check_f": "flaws_f |= flaw_f({0});",
-    "require": "failures |= !{0};",
-    "require_equal_if": "failures |= ({0} != {1}) & ({2} != 0);",
-}
-_EXTREMES = ("smaller_i", "larger_i")
 _ONE = Register("i", -1, 1)
 
 Spell = Callable[[Instruction | Label, Mapping[Label, str]], str]
@@ -38,65 +33,87 @@ def _place(access: Instruction, names: Names = text.name) -> str:
 
 
 def _unchecked(line: Instruction, names: Names = text.name) -> str:
+    if line.name == "modulo":
+        return f"{names(line.writes[0])} = (u64){names(line.args[0])} - {line.out}_laps;"
     return text.spell(line._replace(name=_UNCHECKED[line.name]), "", names) if line.out else ""
 
 
+def _can_be_undone(loop: InnerLoop) -> bool:
+    return (
+        all(map(can_wait, loop.checks))
+        and all(loop.is_regular(x) for x in loop.lines if x.name.startswith(("load", "store")))
+        and len(loop.stores) <= _MAX_STORES
+    )
+
+
+def stretches(
+    code: Code, carried: set[Register], labels: Mapping[Label, str], spell: Spell
+) -> Stretches | None:
+    """For a counted loop, if it is an innermost one or can be made so."""
+    straight = straighten(code, carried)
+    if straight and (loop := InnerLoop.of(straight.code)) and _can_be_undone(loop):
+        return Stretches(loop, straight, labels, spell)
+    return Stretches(loop, None, labels, spell) if (loop := InnerLoop.of(code)) else None
+
+
 class Stretches:
-    def __init__(self, loop: InnerLoop, labels: Mapping[Label, str], spell: Spell) -> None:
+    def __init__(
+        self, loop: InnerLoop, straight: Straight | None, labels: Mapping[Label, str], spell: Spell
+    ) -> None:
         self.loop, self.labels, self.spell = loop, labels, spell
         top = loop.code[0]
         assert isinstance(top, Label)
-        self.top, self.careful = top, f"{labels[top]}_careful"
-        self.moving = sorted(
-            {*loop.counters, *(x for line in loop.linear for x in line.writes)},
-            key=lambda register: register.number,
-        )
+        self.top, self.name = top, labels[top]
+        self.moving = dict.fromkeys((*loop.counters, *(x for y in loop.linear for x in y.writes)))
         self.relays = loop.relays()
-        self.stores = [line for line in loop.lines if line.name.startswith("store")]
-        rest = [line for line in loop.body if line not in loop.fixed and line not in loop.linear]
-        self.checks_wait = (
-            all(line.name and (not line.label or line.name in _CAN_WAIT) for line in rest[:-1])
-            and any(line.name in _CAN_WAIT for line in rest)
-            and all(map(loop.is_regular, self.stores))
-            and len(self.stores) <= _MAX_STORES
-        )
+        self.locals = straight.locals if straight else []
+        self.blends = straight and straight.guesses
+        waits = straight and loop.checks
+        self.late = LateChecks(loop, self.relays, straight.guesses) if straight and waits else None
 
     def _names(self, suffix: str) -> Names:
         return lambda x: f"{x}_{suffix}" if x in self.moving else text.name(x)
 
-    def _at_turn(self, turn: str, suffix: str, checks: bool = True) -> Iterator[str]:
+    def _at_turn(self, turn: str, suffix: str, otherwise: str = "") -> Iterator[str]:
         """The linear lines for one turn of the stretch, into registers of their own."""
         names = self._names(suffix)
         yield "".join(f"i64 {names(x)}; " for x in self.moving)
-        yield "".join(f"{names(x)} = (u64){x} + {turn}; " for x in self.loop.counters)
+        for counter in self.loop.counters:
+            wraps = f"__builtin_add_overflow({counter}, {turn}, &{names(counter)})"
+            yield f"if ({wraps}) goto {otherwise};" if otherwise else f"{wraps};"
         for line in self.loop.linear:
-            if not checks:
+            if not otherwise:
                 yield _unchecked(line, names)
-            elif line.name == "index":  # one that counts from the end is not linear
-                index, size = map(names, line.args)
-                yield f"if ((u64){index} >= (u64){size}) goto {self.careful};"
+            elif line.name in ("index", "modulo"):  # linear until it wraps around
+                value, size = map(names, line.args)
+                if line.name == "modulo" and suffix == "first":
+                    yield f"if ({size} <= 0) goto {otherwise};"
+                    yield f"u64 {line.out}_laps = (u64){value} - floor_modulo({value}, {size});"
                 yield _unchecked(line, names)
+                yield f"if ((u64){names(line.writes[0])} >= (u64){size}) goto {otherwise};"
             elif line.name.startswith("checked"):
-                yield text.spell(line._replace(args=(*line.args[:2], _ONE)), self.careful, names)
+                yield text.spell(line._replace(args=(*line.args[:2], _ONE)), otherwise, names)
             else:
-                yield text.spell(line, self.careful, names)
+                yield text.spell(line, otherwise, names)
 
     def _before(self) -> Iterator[str]:
-        yield from (text.spell(line, self.careful) for line in self.loop.fixed)
-        yield from self._at_turn("0", "first")
-        yield from self._at_turn("turns - 1", "last")
+        name, refuse = self.name, f"{self.name}_refused"
+        yield from (text.spell(line, refuse) for line in self.loop.fixed)
+        yield from self._at_turn("0", "first", refuse)
+        yield f"i64 cut = 1; if (0) {{ {name}_shorter: turns -= cut; cut *= 2;"
+        yield f"if (turns < {_SHORTEST}) goto {refuse}; }}"
+        yield from self._at_turn("turns - 1", "last", f"{name}_shorter")
         first, last = self._names("first"), self._names("last")
         for load, _, rivals in self.relays:
             for rival in rivals:
                 ends = (_address(x, names) for x in (load, rival) for names in (first, last))
-                yield f"if (!lie_apart({', '.join(ends)})) goto {self.careful};"
+                yield f"if (!lie_apart({', '.join(ends)})) goto {refuse};"
             yield f"{text.STORED[load.name[-2:]]} {load.out}_relay = {_place(load, first)};"
 
-    def _turn(self, late_checks: list[str]) -> Iterator[str]:
+    def _turn(self) -> Iterator[str]:
         loop = self.loop
         own = {x: f"{self.labels[x]}_fast" for x in loop.code if isinstance(x, Label)}
         labels, relayed = {**self.labels, **own}, {relay.load.out for relay in self.relays}
-        needed, running = loop.needed()
         for line in loop.body:
             if isinstance(line, Label):
                 yield self.spell(line, labels)
@@ -104,32 +121,32 @@ class Stretches:
                 yield _unchecked(line)
             elif line.out in relayed:
                 yield f"{line.out} = {line.out}_relay;"
-            elif line.name in _EXTREMES and (reordered := self._relay_last(line)):
+            elif line.name in EXTREMES and (reordered := self._relay_last(line)):
                 yield reordered
-            elif self.checks_wait and line.name in _CAN_WAIT and line not in loop.fixed:
-                holder = line.name.startswith("check") and loop.outlasts(line.args[0], self.relays)
-                if holder:
-                    name = f"{holder}_relay" if holder in relayed else str(holder)
-                    late_checks.append(_CAN_WAIT[line.name].format(name))
-                elif line.name.startswith("check") and line.args[0] in needed:
-                    late_checks += (f"finish({x});" for x in running)
-                    late_checks.append("flaws_d |= -(u64)(has_raised(run) != 0);")
-                else:
-                    yield _CAN_WAIT[line.name].format(*map(text.name, line.args))
+            elif line.name in ("select_d", "select_f") and self.blends:
+                operands = ", ".join(map(text.name, line.args))
+                yield f"{line.out} = blend_{line.name[-1]}({operands});"
+            elif line.name.startswith("store"):
+                yield from self._store(line)
+            elif self.late and line in loop.checks:
+                yield self.late.spell(line)
             elif line not in loop.fixed:
-                for number, store in enumerate(self.stores):
-                    if store is line and self.checks_wait:
-                        yield f"old{number}[turn] = {_place(line)};"
                 yield self.spell(line, labels)
-                for load, store, _ in self.relays:
-                    if store is line:
-                        yield f"{load.out}_relay = {text.name(line.args[2])};"
         yield f"{own[self.top]}:;"
+
+    def _store(self, line: Instruction) -> Iterator[str]:
+        if self.late:
+            number = next(i for i, store in enumerate(self.loop.stores) if store is line)
+            yield f"old{number}[turn] = {_place(line)};"
+        yield "".join(f"if ({text.name(x)}) " for x in line.args[3:]) + text.spell(line)
+        for load, store, _ in self.relays:
+            if store is line:
+                yield f"{load.out}_relay = {text.name(line.args[2])};"
 
     def _relay_last(self, line: Instruction) -> str | None:
         """Of three ints or more, compare first those that need not wait for the last turn."""
         relayed, rivals = {relay.load.out for relay in self.relays}, self.loop.rivals_of(line)
-        late = [x for x in rivals if relayed & {*self.loop.sources(x, lambda y: len(y.args))}]
+        late = [x for x in rivals if not relayed.isdisjoint(self.loop.sources(x))]
         early = [x for x in rivals if x not in late]
         if not late or len(early) < 2:
             return None
@@ -137,34 +154,40 @@ class Stretches:
         steps.insert(len(early) - 1, f'__asm__("" : "+r"({line.out}));')  # or it is reordered back
         return f"{line.out} = {text.name(early[0])}; {' '.join(steps)}"
 
-    def _undo(self, carried: list[Register]) -> Iterator[str]:
+    def _undoable(self, late: LateChecks, turns: Iterable[str]) -> Iterator[str]:
+        stores = list(enumerate(self.loop.stores))
+        carried = [x.writes[0] for x in self.loop.lines if x.name.startswith("move")]
+        carried = [x for x in carried if x not in self.locals]
+        yield from late.before()
+        yield "".join(f"{text.TYPES[x.kind]} {x}_before = {x}; " for x in carried)
+        yield "".join(f"{text.STORED[x.name[-2:]]} old{i}[{_STRETCH}]; " for i, x in stores)
+        yield from turns
+        yield from late.after()
+        yield "if (__builtin_expect(failures != 0, 0)) {"
         yield "".join(f"{register} = {register}_before; " for register in carried)
         yield "for (i64 turn = turns; turn--;) {"
-        yield from self._at_turn("turn", "then", checks=False)
-        for number, store in reversed(list(enumerate(self.stores))):
-            yield f"{_place(store, self._names('then'))} = old{number}[turn];"
-        yield "}"
+        yield from self._at_turn("turn", "then")
+        yield from (f"{_place(x, self._names('then'))} = old{i}[turn];" for i, x in stores[::-1])
+        yield f"}} run->clear(); {self.name}_pause += turns; goto {self.name}_refused; }}"
 
-    def write(self) -> Iterator[str]:
-        loop, name, careful = self.loop, self.labels[self.top], self.careful
-        counter, length = map(text.name, loop.code[2].args)
-        carried = list(dict.fromkeys(x.out for x in loop.lines if x.out and "move" in x.name))
-        late_checks: list[str] = []
+    def write(self, careful: Callable[[Mapping[Label, str]], Iterable[str]]) -> Iterator[str]:
+        """Its function has to declare the `variables`."""
+        name = self.name
+        counter, length = map(text.name, self.loop.code[2].args)
         yield f"{name}: {{ i64 turns = {length} - {counter};"
-        yield f"if (turns < {_SHORTEST}) goto {careful};"
+        yield f"if (turns < {_SHORTEST}) {{ {name}_resume = __INT64_MAX__; goto {name}_careful; }}"
         yield f"if (turns > {_STRETCH}) turns = {_STRETCH};"
-        yield self.spell(loop.code[1], self.labels)
+        yield self.spell(self.loop.code[1], self.labels)
+        yield "".join(f"{text.TYPES[x.kind]} {x}; " for x in self.locals)
         yield from self._before()
-        if self.checks_wait:
-            yield f"{text.FLAWS} i64 failures = 0;"
-            yield "".join(f"{text.TYPES[x.kind]} {x}_before = {x}; " for x in carried)
-            for number, store in enumerate(self.stores):
-                yield f"{text.STORED[store.name[-2:]]} old{number}[{_STRETCH}];"
-        yield from ("for (i64 turn = 0; turn < turns; turn++) {", *self._turn(late_checks), "}")
-        if self.checks_wait:
-            yield from dict.fromkeys(late_checks)
-            yield f"if (__builtin_expect(failures || ({text.ANY_FLAW} && run->raised(run)), 0)) {{"
-            yield from self._undo(carried)
-            yield f"run->clear(); goto {careful}; }}"
-        yield f"fuel -= turns; goto {name}; }}"
-        yield from (self.spell(line, {**self.labels, self.top: careful}) for line in loop.code)
+        turns = ["for (i64 turn = 0; turn < turns; turn++) {", *self._turn(), "}"]
+        yield from self._undoable(self.late, turns) if self.late else turns
+        yield f"fuel -= turns; {name}_pause = 1; goto {name}; }}"
+        yield f"{name}_refused: {name}_resume = (u64){counter} + {name}_pause;"
+        yield f"{name}_pause += {name}_pause < 1 << 20 ? {name}_pause : 0;"
+        yield f"{name}_careful: if ({counter} >= {name}_resume) goto {name};"
+        yield from careful({**self.labels, self.top: f"{name}_careful"})
+
+    def variables(self) -> str:
+        """The turn at which the fast copy is tried again, and how long it is left next time."""
+        return f"i64 {self.name}_resume, {self.name}_pause = 1;"

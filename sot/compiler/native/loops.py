@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..regions.language import Code, Instruction, Label, Register
+from ..regions.language import ENDS_A_PATH, Code, Instruction, Label, Register
 from ..regions.services import Pass
 from . import kernels, passes, text
-from .analysis import COUNTED_TOP, InnerLoop
-from .inner_loops import Stretches
+from .analysis import COUNTED_TOP, counted_loop
+from .inner_loops import Stretches, stretches
 
 _FEW_TURNS = 8
 
@@ -18,7 +19,8 @@ class _Writer:
         self.functions = functions
         first_turn = next(i for i, line in enumerate(code) if line.name == "turn")
         self.code = code[first_turn - 1 :]
-        self.labels = {x: f"L{i}" for i, x in enumerate(self.code) if isinstance(x, Label)}
+        self.places = {x: i for i, x in enumerate(self.code) if isinstance(x, Label)}
+        self.labels = {label: f"L{place}" for label, place in self.places.items()}
         self.lines = [line for line in self.code if isinstance(line, Instruction)]
         self.assigned = {register for line in self.lines for register in line.writes}
 
@@ -57,22 +59,49 @@ class _Writer:
         length = self.code[index + 2].args[1].value
         return length is not None and length <= _FEW_TURNS
 
-    def function(self) -> Iterator[str]:
-        yield "i64 loop(Run *run) {"
-        yield "Slot *const slots = run->slots; i64 fuel = run->fuel;"
-        yield from self._declarations()
+    def _is_live(self, register: Register, index: int) -> bool:
+        """Whether some path from here reads it before setting it."""
+        pending, seen = [index], set()
+        while pending:
+            if (index := pending.pop()) in seen:
+                continue
+            seen.add(index)
+            if isinstance(line := self.code[index], Instruction) and register in line.reads:
+                return True
+            if line.label:
+                pending.append(self.places[line.label])
+            if line.out is not register and line.name not in ENDS_A_PATH:
+                pending.append(index + 1)
+        return False
+
+    def _fast_copy(self, index: int) -> tuple[Stretches | None, int]:
+        """Of a loop that starts here, and how many lines that takes."""
+        if self._is_brief(index) or not (loop := counted_loop(self.code, index)):
+            return None, 1
+        moved = {line.out for line in loop if line.name.startswith("move")}
+        carried = {x for x in moved if x and self._is_live(x, index)}
+        fast = stretches(loop, carried, self.labels, self.spell)
+        return fast, len(loop) if fast else 1
+
+    def _spell_all(self, start: int, end: int, labels: Mapping[Label, str]) -> Iterator[str]:
+        for index in range(start, end):
+            # Without its turn, the C compiler can unroll a brief loop.
+            if self.code[index].name != "turn" or not self._is_brief(index - 1):
+                yield self.spell(self.code[index], labels)
+
+    def function(self) -> list[str]:
+        head = ["i64 loop(Run *run) {", "Slot *const slots = run->slots; i64 fuel = run->fuel;"]
+        body: list[str] = []
         index = 0
         while index < len(self.code):
-            if self._is_brief(index):  # without its turn, the C compiler can unroll it
-                yield self.spell(self.code[index], self.labels)
-                index += 2
-                continue
-            if (inner := InnerLoop.at(self.code, index)) is None:
-                yield self.spell(self.code[index], self.labels)
+            fast, length = self._fast_copy(index)
+            if fast:
+                head.append(fast.variables())
+                body += fast.write(functools.partial(self._spell_all, index + 1, index + length))
             else:
-                yield from Stretches(inner, self.labels, self.spell).write()
-            index += len(inner.code) if inner else 1
-        yield "}"
+                body += self._spell_all(index, index + 1, self.labels)
+            index += length
+        return [*head, *self._declarations(), *body, "}"]
 
 
 def write(code: Code, work: Iterable[Pass]) -> tuple[str, dict[Pass, tuple[str, kernels.Function]]]:

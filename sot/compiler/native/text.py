@@ -46,6 +46,13 @@ static inline i64 has_raised(Run *run) {
 #endif
     return run->raised(run);
 }
+/* A choice that cannot be turned back into a branch, with each number computed in its arm. */
+#define BLEND(T, real, whole) static inline real blend_##T(i64 test, real yes, real no) { \\
+    union { real x; whole bits; } a = {yes}, b = {no}; \\
+    b.bits ^= (a.bits ^ b.bits) & -(whole)(test != 0); \\
+    return b.x; }
+BLEND(d, double, u64)
+BLEND(f, float, unsigned)
 /* The top bit says whether the number is infinite or a NaN. */
 static inline u64 flaw_d(double x) {
     return ((union { double x; u64 bits; }){x}.bits & 0x7ffULL << 52) + (1ULL << 52);

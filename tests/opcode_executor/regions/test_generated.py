@@ -14,6 +14,7 @@ from tests.support import compare
 
 from .generator import Program
 from .support import loops
+from .sweeps import Sweep
 
 ERRSTATES = [{}, {}, {}, {"all": "ignore"}, {"all": "ignore"}, {"all": "raise"}]
 
@@ -35,10 +36,10 @@ def runs_long(program, calls):
     return False
 
 
-def check(seed):
+def check(seed, kind=Program):
     """Most programs that raise are passed over."""
     for attempt in range(20):
-        program = Program(seed * 20 + attempt)
+        program = kind(seed * 20 + attempt)
         calls = program.calls()
         if seed % 8 == 0 or runs_long(program, calls):
             break
@@ -65,17 +66,26 @@ def test_random_loops_in_native_code(seed):
     assert {loop.tier for loop in check(seed)} == {2}
 
 
+def test_random_sweeps_in_native_code():
+    sot.set_flags({"FLAGS_sot_native": "always"})
+    found = [loop for seed in range(12) for loop in (sot.reset(), check(seed, Sweep))[1]]
+    assert {loop.tier for loop in found} == {2}
+    assert sum("failures" in loop.source for loop in found) >= 6
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
     parser.add_argument("--native", default="off", choices=["off", "always"])
+    parser.add_argument("--sweeps", dest="kind", action="store_const", const=Sweep, default=Program)
     options, failures = parser.parse_args(), 0
     sot.set_flags({"FLAGS_sot_always_translate": True, "FLAGS_sot_native": options.native})
     for seed in range(options.first, options.first + options.count):
         sot.reset()
         try:
-            slow = [x.status for x in check(seed) if x.tier == 1 and options.native != "off"]
+            found = check(seed, options.kind)
+            slow = [x.status for x in found if x.tier == 1 and options.native != "off"]
             assert not slow, f"seed {seed}: {slow}"
         except AssertionError as error:
             failures += 1

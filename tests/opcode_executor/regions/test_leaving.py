@@ -98,6 +98,15 @@ def test_the_greatest_of_several_ints_in_a_recurrence(tier):
     compare(f, (gains[::-1].copy(), gains), (np.full(N, 2**63 - 5), gains))
 
 
+def test_a_count_that_outgrows_its_register_in_a_stretch(tier):
+    def f(x, count):
+        for i in range(N):
+            x[i], count = 0.0, count + 1
+        return count
+
+    compare(f, (X.copy(), 0), (X.copy(), 2**63 - 99))
+
+
 def test_a_huge_python_complex_times_a_numpy_int_warns_as_numpy_does(tier):
     def f(z, counts):
         for count in counts:
