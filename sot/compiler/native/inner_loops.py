@@ -12,29 +12,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from ..regions.language import Code, Instruction, Label, Register
 from . import text
-from .analysis import EXTREMES, PRODUCTS, SUMS, InnerLoop
+from .analysis import PRODUCTS, SUMS, InnerLoop
 from .late_checks import LateChecks, can_wait
-from .straight import Straight, straighten
+from .recurrences import EXTREMES, Recurrences
+from .straight import Local, Straight, straighten
+from .text import Names
 
 _STRETCH, _SHORTEST, _MAX_STORES = 512, 4, 8
 _UNCHECKED = {**SUMS, **PRODUCTS, "index": "move_i"}
 _ONE = Register("i", -1, 1)
 
 Spell = Callable[[Instruction | Label, Mapping[Label, str]], str]
-Names = Callable[[Register], str]
-
-
-def _address(access: Instruction, names: Names) -> str:
-    return f"((char *){names(access.args[0])} + {names(access.args[1])})"
-
-
-def _place(access: Instruction, names: Names = text.name) -> str:
-    return f"*({text.STORED[access.name[-2:]]} *){_address(access, names)}"
 
 
 def _unchecked(line: Instruction, names: Names = text.name) -> str:
     if line.name == "modulo":
-        return f"{names(line.writes[0])} = (u64){names(line.args[0])} - {line.out}_laps;"
+        return f"{names(line.writes[0])} = {names(line.args[0])} - {line.out}_laps;"
     return text.spell(line._replace(name=_UNCHECKED[line.name]), "", names) if line.out else ""
 
 
@@ -44,6 +37,12 @@ def _can_be_undone(loop: InnerLoop) -> bool:
         and all(loop.is_regular(x) for x in loop.lines if x.name.startswith(("load", "store")))
         and len(loop.stores) <= _MAX_STORES
     )
+
+
+def _fails_cleanly(loop: InnerLoop) -> bool:
+    """Whether its checks are cheap ones, and a turn changes nothing until it has passed them."""
+    last = max(i for i, line in enumerate(loop.lines) if line in loop.checks)
+    return not any(x.name.startswith(("store", "check_")) for x in loop.lines[: last + 1])
 
 
 def stretches(
@@ -65,11 +64,12 @@ class Stretches:
         assert isinstance(top, Label)
         self.top, self.name = top, labels[top]
         self.moving = dict.fromkeys((*loop.counters, *(x for y in loop.linear for x in y.writes)))
-        self.relays = loop.relays()
-        self.locals = straight.locals if straight else []
-        self.blends = straight and straight.guesses
-        waits = straight and loop.checks
-        self.late = LateChecks(loop, self.relays, straight.guesses) if straight and waits else None
+        self.recurrences = Recurrences(loop)
+        self.relays = self.recurrences.relays
+        self.is_serial = self.recurrences.is_serial()
+        self.straight = straight
+        waits = straight and loop.checks and not (self.is_serial and _fails_cleanly(loop))
+        self.late = LateChecks(self.recurrences, straight.guesses) if straight and waits else None
 
     def _names(self, suffix: str) -> Names:
         return lambda x: f"{x}_{suffix}" if x in self.moving else text.name(x)
@@ -85,12 +85,14 @@ class Stretches:
             if not otherwise:
                 yield _unchecked(line, names)
             elif line.name in ("index", "modulo"):  # linear until it wraps around
-                value, size = map(names, line.args)
+                out, value, size = map(names, (*line.writes, *line.args))
+                laps = f"{line.out}_laps" if line.name == "modulo" else "0"
                 if line.name == "modulo" and suffix == "first":
-                    yield f"if ({size} <= 0) goto {otherwise};"
-                    yield f"u64 {line.out}_laps = (u64){value} - floor_modulo({value}, {size});"
-                yield _unchecked(line, names)
-                yield f"if ((u64){names(line.writes[0])} >= (u64){size}) goto {otherwise};"
+                    rest = f"floor_modulo({value}, {size})"
+                    yield f"i64 {laps}; if ({size} <= 0) goto {otherwise};"
+                    yield f"if (__builtin_sub_overflow({value}, {rest}, &{laps})) goto {otherwise};"
+                yield f"if (__builtin_sub_overflow({value}, {laps}, &{out})) goto {otherwise};"
+                yield f"if ((u64){out} >= (u64){size}) goto {otherwise};"
             elif line.name.startswith("checked"):
                 yield text.spell(line._replace(args=(*line.args[:2], _ONE)), otherwise, names)
             else:
@@ -106,9 +108,9 @@ class Stretches:
         first, last = self._names("first"), self._names("last")
         for load, _, rivals in self.relays:
             for rival in rivals:
-                ends = (_address(x, names) for x in (load, rival) for names in (first, last))
+                ends = (text.address(x, names) for x in (load, rival) for names in (first, last))
                 yield f"if (!lie_apart({', '.join(ends)})) goto {refuse};"
-            yield f"{text.STORED[load.name[-2:]]} {load.out}_relay = {_place(load, first)};"
+            yield f"{text.STORED[load.name[-2:]]} {load.out}_relay = {text.place(load, first)};"
 
     def _turn(self) -> Iterator[str]:
         loop = self.loop
@@ -123,21 +125,30 @@ class Stretches:
                 yield f"{line.out} = {line.out}_relay;"
             elif line.name in EXTREMES and (reordered := self._relay_last(line)):
                 yield reordered
-            elif line.name in ("select_d", "select_f") and self.blends:
-                operands = ", ".join(map(text.name, line.args))
-                yield f"{line.out} = blend_{line.name[-1]}({operands});"
+            elif self.late and (spelt := self.late.spell(line)) is not None:
+                yield spelt
             elif line.name.startswith("store"):
                 yield from self._store(line)
-            elif self.late and line in loop.checks:
-                yield self.late.spell(line)
-            elif line not in loop.fixed:
+            elif line in loop.fixed:
+                continue
+            elif line.name.startswith("select") and self._blends(line):
+                yield f"{line.out} = blend_{line.name[-1]}({', '.join(map(text.name, line.args))});"
+            elif self.straight and line in loop.checks:
+                yield text.spell(line, f"{self.name}_refused")
+            else:
                 yield self.spell(line, labels)
         yield f"{own[self.top]}:;"
+
+    def _blends(self, select: Instruction) -> bool:
+        """Whether to keep the C compiler from making a branch of it again."""
+        if self.straight is None or None not in (x.value for x in select.args[1:]):
+            return False
+        return self.is_serial if select.name == "select_i" else self.straight.guesses
 
     def _store(self, line: Instruction) -> Iterator[str]:
         if self.late:
             number = next(i for i, store in enumerate(self.loop.stores) if store is line)
-            yield f"old{number}[turn] = {_place(line)};"
+            yield f"old{number}[turn] = {text.place(line)};"
         yield "".join(f"if ({text.name(x)}) " for x in line.args[3:]) + text.spell(line)
         for load, store, _ in self.relays:
             if store is line:
@@ -145,7 +156,10 @@ class Stretches:
 
     def _relay_last(self, line: Instruction) -> str | None:
         """Of three ints or more, compare first those that need not wait for the last turn."""
-        relayed, rivals = {relay.load.out for relay in self.relays}, self.loop.rivals_of(line)
+        relayed, rivals = (
+            {relay.load.out for relay in self.relays},
+            self.recurrences.rivals_of(line),
+        )
         late = [x for x in rivals if not relayed.isdisjoint(self.loop.sources(x))]
         early = [x for x in rivals if x not in late]
         if not late or len(early) < 2:
@@ -157,8 +171,8 @@ class Stretches:
     def _undoable(self, late: LateChecks, turns: Iterable[str]) -> Iterator[str]:
         stores = list(enumerate(self.loop.stores))
         carried = [x.writes[0] for x in self.loop.lines if x.name.startswith("move")]
-        carried = [x for x in carried if x not in self.locals]
-        yield from late.before()
+        carried = [x for x in carried if not isinstance(x, Local)]
+        yield from late.before(self._names("first"), self._names("last"))
         yield "".join(f"{text.TYPES[x.kind]} {x}_before = {x}; " for x in carried)
         yield "".join(f"{text.STORED[x.name[-2:]]} old{i}[{_STRETCH}]; " for i, x in stores)
         yield from turns
@@ -167,7 +181,8 @@ class Stretches:
         yield "".join(f"{register} = {register}_before; " for register in carried)
         yield "for (i64 turn = turns; turn--;) {"
         yield from self._at_turn("turn", "then")
-        yield from (f"{_place(x, self._names('then'))} = old{i}[turn];" for i, x in stores[::-1])
+        for number, store in reversed(stores):  # volatile, so that no time goes on tuning this
+            yield f"*(volatile {text.place(store, self._names('then'))[2:]} = old{number}[turn];"
         yield f"}} run->clear(); {self.name}_pause += turns; goto {self.name}_refused; }}"
 
     def write(self, careful: Callable[[Mapping[Label, str]], Iterable[str]]) -> Iterator[str]:
@@ -178,7 +193,8 @@ class Stretches:
         yield f"if (turns < {_SHORTEST}) {{ {name}_resume = __INT64_MAX__; goto {name}_careful; }}"
         yield f"if (turns > {_STRETCH}) turns = {_STRETCH};"
         yield self.spell(self.loop.code[1], self.labels)
-        yield "".join(f"{text.TYPES[x.kind]} {x}; " for x in self.locals)
+        made = (line.out for line in self.loop.lines)
+        yield "".join(f"{text.TYPES[x.kind]} {x}; " for x in made if isinstance(x, Local))
         yield from self._before()
         turns = ["for (i64 turn = 0; turn < turns; turn++) {", *self._turn(), "}"]
         yield from self._undoable(self.late, turns) if self.late else turns

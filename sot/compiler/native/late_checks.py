@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..regions.language import Instruction, Register
 from . import text
-from .analysis import InnerLoop, Relay
+from .recurrences import Recurrences
 
 _CONDITIONS = {
     "require": "failures |= !{0};",
@@ -21,7 +21,6 @@ _WRAPS = {
 _BUILTINS = {"checked_add": "add", "checked_subtract": "sub", "checked_multiply": "mul"}
 _STEP_BITS, _TOTAL_BITS = 48, 62  # so many steps of that size cannot make such a total wrap
 _DIVISIONS = ("floor_divide", "modulo")
-_NOT_VECTORS = ("call", "borrow", "dot", "real_", "square_by_pow")
 
 
 def can_wait(line: Instruction) -> bool:
@@ -37,22 +36,43 @@ def _exceeds(value: Register, bits: int) -> str:
 class LateChecks:
     """A stretch is `before`, turns made of what `spell` gives, and then `after`."""
 
-    def __init__(self, loop: InnerLoop, relays: list[Relay], guesses: bool) -> None:
-        self.loop, self.relays = loop, relays
+    def __init__(self, recurrences: Recurrences, guesses: bool) -> None:
+        self.loop, self.recurrences = recurrences.loop, recurrences
         # A result that was computed in vain may have raised a flag.
-        self.needed, self.running = (set(), []) if guesses else loop.needed()
-        self.totals = loop.totals()
-        is_slow = any(line.name.startswith(_NOT_VECTORS) for line in loop.lines)
-        self.is_serial = bool(is_slow or relays or loop.has_other_recurrences())
+        self.needed, self.running = (set(), []) if guesses else recurrences.needed()
+        self.totals = recurrences.totals()
+        self.is_serial = recurrences.is_serial()
+        self.steady = self._steady_loads()
         self._after: dict[str, None] = {}
 
-    def before(self) -> Iterator[str]:
+    def _steady_loads(self) -> list[Instruction]:
+        """Those from one place. A single moving store passes that at most once, so they can be
+        made in front, and hold for the stretch if the place is the same after it."""
+        loop = self.loop
+        if len(loop.stores) != 1 or not loop.moves(loop.stores[0]) or self.is_serial:
+            return []
+        return [x for x in loop.lines if x.name.startswith("load") and not loop.moves(x)]
+
+    def before(self, first: text.Names, last: text.Names) -> Iterator[str]:
         yield f"{text.FLAWS} u64 failures = 0, wraps = 0;"
         for line in () if self.is_serial else self.totals:
             yield f"failures |= {_exceeds(line.args[0], _TOTAL_BITS)};"
+        for store in self.loop.stores if self.steady else ():
+            reach = f"__builtin_llabs({text.address(store, last)} - {text.address(store, first)})"
+            yield f"failures |= {reach} < (turns - 1) * {store.name[-1]};"
+        for load in self.steady:
+            held = f"{load.out}_held"
+            yield f"{text.STORED[load.name[-2:]]} {held} = {text.place(load)};"
+            changed = f"__builtin_memcmp(&{held}, {text.address(load)}, sizeof {held})"
+            self._after[f"failures |= {changed} != 0;"] = None
 
-    def spell(self, line: Instruction) -> str:
+    def spell(self, line: Instruction) -> str | None:
+        """None for a line that is as it would be without this."""
+        if line in self.steady:
+            return f"{line.out} = {line.out}_held;"
         names = [*map(text.name, line.args)]
+        if line not in self.loop.checks:
+            return None
         if line.name in _CONDITIONS:
             return _CONDITIONS[line.name].format(*names)
         if line.name in _DIVISIONS:
@@ -71,8 +91,8 @@ class LateChecks:
 
     def _of_float(self, result: Register) -> str:
         flaw = f"flaws_{result.kind} |= flaw_{result.kind}({{}});".format
-        if holder := self.loop.outlasts(result, self.relays):
-            is_relayed = any(relay.load.out is holder for relay in self.relays)
+        if holder := self.recurrences.outlasts(result):
+            is_relayed = any(relay.load.out is holder for relay in self.recurrences.relays)
             self._after[flaw(f"{holder}_relay" if is_relayed else holder)] = None
         elif result in self.needed:
             self._after.update(dict.fromkeys(f"finish({x});" for x in self.running))

@@ -10,18 +10,17 @@ from typing import Any, NamedTuple
 
 from ..._errors import Unsupported
 from ..regions.language import OPERATIONS, Builder, Code, Instruction, Label, Register
-from .analysis import SUMS, makers_in, sources
+from .analysis import CALLS, SUMS, makers_in, sources
 
 _MAX_LINES = 600
 _MAX_GUESSES = 24  # what may be computed in vain on a turn, in additions
 _COSTS = {"plus": 0, "minus": 0, "times": 0, "index": 0, "divide": 6, "sqrt": 6}
-_SLOW = ("call", "borrow", "dot", "take", "real_", "square_by_pow", "power", "product_modulo")
 _BRANCHES = ("jump", "jump_if", "jump_unless")
 
 _Place = tuple[str, Register, Register]  # a store's name, base and offset
 
 
-class _Local(Register):
+class Local(Register):
     """It has no slot."""
 
     __slots__ = ()
@@ -32,7 +31,7 @@ class _Local(Register):
 
 class _Builder(Builder):
     def register(self, kind: str = "i", value: Any = None) -> Register:
-        self.registers.append(_Local(kind, len(self.registers), value))
+        self.registers.append(Local(kind, len(self.registers), value))
         return self.registers[-1]
 
 
@@ -44,7 +43,6 @@ class _Path(NamedTuple):
 
 class Straight(NamedTuple):
     code: Code
-    locals: list[Register]
     guesses: bool  # whether it computes floats that the original may not
 
 
@@ -71,7 +69,7 @@ class _Straightener:
         self._flush(path)
         self.b.move_all([(x, value) for x, value in path.values.items() if x in self.carried])
         code = [*self.code[:3], *self._without_unused(), self.code[-1]]
-        return Straight(code, [x for x in self.b.registers if x.value is None], self.guesses)
+        return Straight(code, self.guesses)
 
     def _value(self, path: _Path, x: Register) -> Register:
         return path.values.get(x, x) if x.value is None else self.b.constant(x.value, x.kind)
@@ -191,7 +189,7 @@ class _Straightener:
         if OPERATIONS[name].kind != "pure" and not name.startswith("check"):
             self._flush(path)
         if path.taken is not b.one:
-            self.cost += _MAX_GUESSES + 1 if name.startswith(_SLOW) else 0
+            self.cost += _MAX_GUESSES + 1 if name.startswith(CALLS) else 0
             self.cost += _COSTS.get(name.removesuffix("_d").removesuffix("_f"), 1)
             self.guesses |= any(x.kind != "i" for x in args)
             if name.startswith("check_"):

@@ -53,6 +53,13 @@ static inline i64 has_raised(Run *run) {
     return b.x; }
 BLEND(d, double, u64)
 BLEND(f, float, unsigned)
+static inline i64 blend_i(i64 test, i64 yes, i64 no) {
+#ifdef __x86_64__
+    __asm__("test %1, %1; cmovnz %2, %0" : "+r"(no) : "r"(test), "r"(yes) : "cc");
+    return no;
+#endif
+    return test ? yes : no;
+}
 /* The top bit says whether the number is infinite or a NaN. */
 static inline u64 flaw_d(double x) {
     return ((union { double x; u64 bits; }){x}.bits & 0x7ffULL << 52) + (1ULL << 52);
@@ -63,6 +70,8 @@ static inline unsigned flaw_f(float x) {
 """  # fmt: skip
 FLAWS = "u64 flaws_d = 0; unsigned flaws_f = 0;"
 ANY_FLAW = "(flaws_d >> 63 | flaws_f >> 31)"
+
+Names = Callable[[Register], str]
 
 
 def check(dtype: DType, value: str) -> str:
@@ -89,6 +98,14 @@ def slot(register: Register) -> str:
     return f"slots[{register.number}].{register.kind}"
 
 
+def address(access: Instruction, names: Names = name) -> str:
+    return f"((char *){names(access.args[0])} + {names(access.args[1])})"
+
+
+def place(access: Instruction, names: Names = name) -> str:
+    return f"*({STORED[access.name[-2:]]} *){address(access, names)}"
+
+
 @functools.cache
 def _template(operation: str) -> str:
     body = OPERATIONS[operation].body.replace("{", "{{").replace("}", "}}")
@@ -96,6 +113,6 @@ def _template(operation: str) -> str:
     return re.sub(r"OUT\.\w", "{out}", body).replace("JUMP", "goto {label}")
 
 
-def spell(line: Instruction, label: str = "", names: Callable[[Register], str] = name) -> str:
+def spell(line: Instruction, label: str = "", names: Names = name) -> str:
     out = names(line.out) if line.out else ""
     return _template(line.name).format(*map(names, line.args), out=out, label=label)

@@ -63,6 +63,7 @@ def on_reals(
     elif symbol == "**":
         if y.value == 2 and x.kind == "d" and _pow_is_precise():
             result = emit("square_by_pow", r.b.address(math_function("pow") or 0), x)
+            carried = [x]
         else:
             result = call_c(r, "pow", x, y)
         if by_python:

@@ -140,8 +140,8 @@ PURE(narrow, OUT.f = A.d;)
 PURE(truncate, { if (RARELY(!__builtin_isless(__builtin_fabs(A.d), 0x1p63))) JUMP; OUT.i = A.d; })
 PURE(real_modulo, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_modulo(A.d, B.d); })
 PURE(real_floor_divide, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_floor_divide(A.d, B.d); })
-PURE(square_by_pow, OUT.d = has_fma && squares_plainly(B.d) ? B.d * B.d
-                                                            : ((double (*)(double, double))A.i)(B.d, 2);)
+PURE(square_by_pow, { OUT.d = B.d * B.d;
+    if (RARELY(!has_fma || !squares_plainly(B.d))) OUT.d = ((double (*)(double, double))A.i)(B.d, 2); })
 
 #undef RARELY
 #undef ARITHMETIC

@@ -104,8 +104,9 @@ static inline double real_floor_divide(double a, double b) {
 /* Whether `x * x` lies so far from halfway between two doubles that a `pow` which errs by less
  * than 0.515 units in the last place must round it the same way. */
 static inline int squares_plainly(double x) {
-    double square = x * x;
-    if (!(__builtin_isless(square, 0x1p64) && __builtin_isgreater(square, 0x1p-64))) return x == 0;
-    return square + __builtin_fma(x, x, -square) * 1.032 == square;
+    const Slot square = {.d = x * x};
+    const u64 scale = ((u64)square.i >> 52) - (1023 - 64);
+    if (__builtin_expect(scale >= 128, 0)) return x == 0;
+    return __builtin_fma(__builtin_fma(x, x, -square.d), 1.032, square.d) == square.d;
 }
 )
