@@ -10,22 +10,25 @@ from ..regions.language import OPERATIONS, Code, Instruction, Label, Register
 COUNTED_TOP = ["", "turn", "jump_unless_less"]
 SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
 PRODUCTS = {"times": "times", "checked_multiply": "times"}
+BRANCHES = ("jump", "jump_if", "jump_unless")
 CALLS = ("call", "borrow", "dot", "real_", "square_by_pow")
 _LIMITS = ("index", "require_between", "jump_unless_less")
 _LONG_LAP = 32
+
+Makers = Mapping[Register | None, Instruction]
 
 
 def _all_operands(line: Instruction) -> int:
     return len(line.args)
 
 
-def makers_in(code: Code) -> dict[Register | None, Instruction]:
+def makers_in(code: Code) -> Makers:
     lines = (line for line in code if isinstance(line, Instruction))
     return {line.out: line for line in lines if not line.name.startswith("move")}
 
 
 def sources(
-    makers: Mapping[Register | None, Instruction],
+    makers: Makers,
     result: Register,
     follows: Callable[[Instruction], int] = _all_operands,
 ) -> list[Register]:
@@ -64,7 +67,7 @@ class InnerLoop:
         self.counters = self._find_counters()
         self.fixed: list[Instruction] = []  # the same on every turn
         self.linear: list[Instruction] = []
-        self.certain: list[Instruction] = []  # those that no branch skips
+        self.certain: set[int] = set()  # the ids of those that no branch skips: two may be equal
         self._sort_lines()
         rest = (line for line in self.lines[:-1] if line.label)
         self.checks = [line for line in rest if line not in self.fixed and line not in self.linear]
@@ -112,6 +115,7 @@ class InnerLoop:
         """Of the lines that every turn runs. The others' checks may be of what is never reached."""
         moving, same = set(self.counters), set()
         skipped_to: set[Label | None] = set()
+        may_have_left = False
         inside = {line for line in self.code if isinstance(line, Label)}
         for line in self.body:
             if isinstance(line, Label):
@@ -120,8 +124,9 @@ class InnerLoop:
             if line.label in inside:
                 skipped_to.add(line.label)
                 continue
-            if not skipped_to:
-                self.certain.append(line)
+            may_have_left |= line.name in BRANCHES
+            if not (skipped_to or may_have_left):
+                self.certain.add(id(line))
             is_same = [x not in self.assigned or x in same for x in line.args]
             if (skipped_to and line.label) or any(x.kind != "i" for x in line.args):
                 continue

@@ -15,7 +15,7 @@ from . import text
 from .analysis import PRODUCTS, SUMS, InnerLoop
 from .late_checks import LateChecks, can_wait
 from .recurrences import EXTREMES, Recurrences
-from .straight import Local, Straight, straighten
+from .straight import Local, Straight
 from .text import Names
 
 _STRETCH, _SHORTEST, _MAX_STORES = 512, 4, 8
@@ -34,6 +34,7 @@ def _unchecked(line: Instruction, names: Names = text.name) -> str:
 def _can_be_undone(loop: InnerLoop) -> bool:
     return (
         all(map(can_wait, loop.checks))
+        and not any(x.name.startswith("borrow") for x in loop.lines)  # it may clear the flags
         and all(loop.is_regular(x) for x in loop.lines if x.name.startswith(("load", "store")))
         and len(loop.stores) <= _MAX_STORES
     )
@@ -46,10 +47,9 @@ def _fails_cleanly(loop: InnerLoop) -> bool:
 
 
 def stretches(
-    code: Code, carried: set[Register], labels: Mapping[Label, str], spell: Spell
+    code: Code, straight: Straight | None, labels: Mapping[Label, str], spell: Spell
 ) -> Stretches | None:
     """For a counted loop, if it is an innermost one or can be made so."""
-    straight = straighten(code, carried)
     if straight and (loop := InnerLoop.of(straight.code)) and _can_be_undone(loop):
         return Stretches(loop, straight, labels, spell)
     return Stretches(loop, None, labels, spell) if (loop := InnerLoop.of(code)) else None
@@ -133,7 +133,7 @@ class Stretches:
                 continue
             elif line.name.startswith("select") and self._blends(line):
                 yield f"{line.out} = blend_{line.name[-1]}({', '.join(map(text.name, line.args))});"
-            elif self.straight and line in loop.checks:
+            elif self.straight and line is not loop.body[-1]:
                 yield text.spell(line, f"{self.name}_refused")
             else:
                 yield self.spell(line, labels)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..regions.language import Instruction, Register
+from ..regions.language import OPERATIONS, Instruction, Register
 from . import text
 from .recurrences import Recurrences
 
@@ -21,6 +21,25 @@ _WRAPS = {
 _BUILTINS = {"checked_add": "add", "checked_subtract": "sub", "checked_multiply": "mul"}
 _STEP_BITS, _TOTAL_BITS = 48, 62  # so many steps of that size cannot make such a total wrap
 _DIVISIONS = ("floor_divide", "modulo")
+_MAY_RAISE = ("add_", "subtract_", "multiply_", "divide_", "sqrt_", "narrow", "square_by_pow")
+PRELUDE = """
+/* Clang would fold an operation or move it out of a loop, and so lose the flag that it raises. */
+#if defined(__clang__) && defined(__x86_64__)
+#define pinned(x) ({ __auto_type kept = x; __asm__ volatile("" : "+x"(kept)); kept; })
+#elif defined(__clang__)
+#define pinned(x) ({ volatile __auto_type kept = x; kept; })
+#else
+#define pinned(x) x
+#endif
+"""
+
+
+def spell_in_place(line: Instruction, label: str = "") -> str:
+    """So that it raises its flags every time, and no sooner."""
+    pinned = line.args[-1] if line.name.startswith(_MAY_RAISE) else None
+    return text.spell(
+        line, label, lambda x: f"pinned({text.name(x)})" if x is pinned else text.name(x)
+    )
 
 
 def can_wait(line: Instruction) -> bool:
@@ -43,7 +62,18 @@ class LateChecks:
         self.totals = recurrences.totals()
         self.is_serial = recurrences.is_serial()
         self.steady = self._steady_loads()
+        self.invariant = self._invariant_lines()
         self._after: dict[str, None] = {}
+
+    def _invariant_lines(self) -> list[Instruction]:
+        """Those on floats that are the same on every turn. Each stretch has to see their flags."""
+        changing, found = self.loop.assigned - {line.out for line in self.loop.fixed}, []
+        for line in self.loop.lines:
+            is_pure = OPERATIONS[line.name].kind == "pure" and not line.label
+            if is_pure and line.out in changing and changing.isdisjoint(line.args):
+                changing.remove(line.out)
+                found.append(line)
+        return found
 
     def _steady_loads(self) -> list[Instruction]:
         """Those from one place. A single moving store passes that at most once, so they can be
@@ -55,6 +85,7 @@ class LateChecks:
 
     def before(self, first: text.Names, last: text.Names) -> Iterator[str]:
         yield f"{text.FLAWS} u64 failures = 0, wraps = 0;"
+        yield from map(spell_in_place, self.invariant)
         for line in () if self.is_serial else self.totals:
             yield f"failures |= {_exceeds(line.args[0], _TOTAL_BITS)};"
         for store in self.loop.stores if self.steady else ():
@@ -68,6 +99,8 @@ class LateChecks:
 
     def spell(self, line: Instruction) -> str | None:
         """None for a line that is as it would be without this."""
+        if line in self.invariant:
+            return ""
         if line in self.steady:
             return f"{line.out} = {line.out}_held;"
         names = [*map(text.name, line.args)]

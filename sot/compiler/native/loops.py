@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ..regions.language import ENDS_A_PATH, Code, Instruction, Label, Register
 from ..regions.services import Pass
-from . import kernels, passes, text
-from .analysis import COUNTED_TOP, counted_loop
+from . import kernels, late_checks, passes, text
+from .analysis import COUNTED_TOP, counted_loop, makers_in
 from .inner_loops import Stretches, stretches
+from .straight import straighten
 
 _FEW_TURNS = 8
 
@@ -22,6 +23,7 @@ class _Writer:
         self.places = {x: i for i, x in enumerate(self.code) if isinstance(x, Label)}
         self.labels = {label: f"L{place}" for label, place in self.places.items()}
         self.lines = [line for line in self.code if isinstance(line, Instruction)]
+        self.makers = makers_in(code)
         self.assigned = {register for line in self.lines for register in line.writes}
 
     def _declarations(self) -> Iterator[str]:
@@ -43,7 +45,7 @@ class _Writer:
     def spell(self, line: Instruction | Label, labels: Mapping[Label, str]) -> str:
         if isinstance(line, Label):
             return f"{labels[line]}:;"
-        spelt = text.spell(line, labels[line.label] if line.label else "")
+        spelt = late_checks.spell_in_place(line, labels[line.label] if line.label else "")
         if line.request is None:
             return spelt
         results = "".join(f" {register} = {text.slot(register)};" for register in line.writes)
@@ -80,7 +82,7 @@ class _Writer:
             return None, 1
         moved = {line.out for line in loop if line.name.startswith("move")}
         carried = {x for x in moved if x and self._is_live(x, index)}
-        fast = stretches(loop, carried, self.labels, self.spell)
+        fast = stretches(loop, straighten(loop, carried, self.makers), self.labels, self.spell)
         return fast, len(loop) if fast else 1
 
     def _spell_all(self, start: int, end: int, labels: Mapping[Label, str]) -> Iterator[str]:
@@ -112,5 +114,6 @@ def write(code: Code, work: Iterable[Pass]) -> tuple[str, dict[Pass, tuple[str, 
         for each in work
         if (function := kernels.write(each.nest))
     }
-    parts = [text.PRELUDE, kernels.PRELUDE * bool(names), *(x.named(names[x]) for x in names)]
+    parts = [text.PRELUDE, late_checks.PRELUDE, kernels.PRELUDE * bool(names)]
+    parts += [x.named(names[x]) for x in names]
     return "\n".join([*parts, *_Writer(code, functions).function(), ""]), functions

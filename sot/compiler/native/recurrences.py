@@ -59,7 +59,7 @@ class Recurrences:
             return []
         found = []
         for place, load in enumerate(accesses):
-            if load.out is None or load not in self.loop.certain or not self.loop.is_regular(load):
+            if not (load.out and id(load) in self.loop.certain and self.loop.is_regular(load)):
                 continue
             rivals: list[Instruction] = []
             for store in reversed(accesses[place:] + accesses[:place]):
@@ -71,7 +71,7 @@ class Recurrences:
                 if (
                     gap == 0
                     and not is_earlier
-                    and store in self.loop.certain
+                    and id(store) in self.loop.certain
                     and not store.args[3:]
                 ):
                     found += [Relay(load, store, rivals)] * (load.name[-2:] == store.name[-2:])

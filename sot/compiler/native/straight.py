@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 from ..._errors import Unsupported
 from ..regions.language import OPERATIONS, Builder, Code, Instruction, Label, Register
-from .analysis import CALLS, SUMS, makers_in, sources
+from .analysis import BRANCHES, CALLS, SUMS, Makers, makers_in, sources
 
 _MAX_LINES = 600
 _MAX_GUESSES = 24  # what may be computed in vain on a turn, in additions
 _COSTS = {"plus": 0, "minus": 0, "times": 0, "index": 0, "divide": 6, "sqrt": 6}
-_BRANCHES = ("jump", "jump_if", "jump_unless")
 
 _Place = tuple[str, Register, Register]  # a store's name, base and offset
 
@@ -47,8 +46,8 @@ class Straight(NamedTuple):
 
 
 class _Straightener:
-    def __init__(self, code: Code, carried: set[Register]) -> None:
-        self.code, self.carried = code, carried
+    def __init__(self, code: Code, carried: set[Register], all_makers: Makers) -> None:
+        self.code, self.carried, self.all_makers = code, carried, all_makers
         self.makers = makers_in(code)
         self.places = {x: i for i, x in enumerate(code) if isinstance(x, Label)}
         self.ends = {x.label: i for i, x in enumerate(code)}
@@ -88,7 +87,7 @@ class _Straightener:
                 test = self.code[place + 1]
                 if None in (self._value(path, x).value for x in test.args) or len(test.args) != 2:
                     raise Unsupported("a loop inside has no fixed length")
-            elif line.name in _BRANCHES or line.label in self.places:
+            elif line.name in BRANCHES or line.label in self.places:
                 jumps = self._test(line, args)
                 if jumps.value != 0:
                     self._flush(path) if jumps.value is None else None
@@ -106,17 +105,17 @@ class _Straightener:
             return self.b.one
         if line.name == "jump_unless_less":
             return self.b.emit("less_equal_i", args[1], args[0])
-        if line.name not in _BRANCHES or self._may_ask_for_a_type(line.args[0]):
+        if line.name not in BRANCHES or self._may_ask_for_a_type(line.args[0]):
             raise Unsupported("the branch has to stay")
         return self.b.emit("not_equal_i" if line.name == "jump_if" else "equal_i", args[0], 0)
 
     def _may_ask_for_a_type(self, test: Register) -> bool:
         """Where a variable is not an array, the registers for its address hold anything."""
-        lines = [self.makers.get(x) for x in sources(self.makers, test)]
+        lines = [self.all_makers.get(x) for x in sources(self.all_makers, test)]
         return any(
             line.name == "equal_i"
             and line.args[1].value is not None
-            and getattr(self.makers.get(line.args[0]), "name", "select_i") == "select_i"
+            and getattr(self.all_makers.get(line.args[0]), "name", "select_i") == "select_i"
             for line in lines
             if line
         )
@@ -206,9 +205,9 @@ class _Straightener:
             path.values[line.out] = result
 
 
-def straighten(code: Code, carried: set[Register]) -> Straight | None:
+def straighten(code: Code, carried: set[Register], all_makers: Makers) -> Straight | None:
     """`code` goes from the loop's top to its last jump back. `carried` outlives a turn."""
     try:
-        return _Straightener(code, carried).run()
+        return _Straightener(code, carried, all_makers).run()
     except Unsupported:
         return None

@@ -7,12 +7,15 @@ import numpy as np
 HEADER = """
 def f(a, b, c, p, k, maybe):
     n, s, t = len(a), {start}, {other}
-    for i in range({bounds}):
+    for {targets} in {items}:
 """
+ITEMS = {"i, p": "enumerate(b)", "p, i": "zip(c[::-1], range(1, n - 1))"}
+CHARS = [*["ddd", "lll"] * 3, "fff", "iii", "dld", "BBB", "fdh", "d?d", "?l?", "DDD", "LLL", "bih"]
+VIEWS = ["x[:n]", "x[1 : n + 1]", "x[2 : n + 2]", "x[: 2 * n : 2]", "x[n - 1 :: -1]", "x[n:][:n]"]
 BOUNDS = ["n", "1, n - 1", "2, n - 2", "2, n - 2", "n - 3, 1, -1", "2, n - 2, 3"]
 PLACES = [*["i"] * 6, "i - 1", "i - 1", "i - 2", "(i + 1) % n", "i % k", "k", "-i", "n - 1 - i"]
 OF_TWO = [*["({} + {})", "({} - {})", "({} * {})"] * 3, "min({}, {})", "max({}, {})", "({} / {})"]
-OF_ONE = ["abs({})", "-{}", "({} // 3)", "({} % 4)", "np.sqrt({})", "({} + 1)"]
+OF_ONE = ["abs({})", "-{}", "({} // 3)", "({} % 4)", "np.sqrt({})", "({} + 1)", "np.tanh({})"]
 
 
 class Sweep:
@@ -21,7 +24,8 @@ class Sweep:
         pick = self.pick
         starts = {"start": pick(["0", "0.0", "a[0]", "2**63 - 99"]), "other": pick(["0", "b[1]"])}
         lines = self.block(2, ())
-        self.source = HEADER.format(bounds=pick(BOUNDS), **starts)
+        targets, items = pick([*ITEMS.items(), *(("i", f"range({x})") for x in BOUNDS)])
+        self.source = HEADER.format(targets=targets, items=items, **starts)
         self.source += "".join(f"        {line}\n" for line in lines) + "    return s, t\n"
         namespace = {"np": np}
         exec(compile(self.source, "<sweep>", "exec"), namespace)
@@ -60,6 +64,8 @@ class Sweep:
             lines = [f"if {self.test(counters)}:", *_indent(self.block(depth - 1, counters))]
             if roll < 0.05:
                 return [*lines, "    continue"]
+            if roll < 0.07:
+                return ["if i == k:", "    break"]
             return lines + ["else:", *_indent(self.block(depth - 1, counters))] * (roll < 0.3)
         if depth and roll < 0.55:
             name = f"j{len(counters)}"
@@ -75,12 +81,16 @@ class Sweep:
     def calls(self):
         """The second has a few values that overflow or are not numbers."""
         rng = np.random.default_rng(self.random.getrandbits(32))
-        chars, size = self.pick(["ddd", "ddd", "lll", "lll", "fff", "iii", "dld", "BBB"]), 600
-        p, k, is_shared = self.pick([2, 0.5, -1]), self.pick([5, 40, 599]), rng.random() < 0.2
+        chars, size = self.pick(CHARS), 600
+        p, k, is_shared = self.pick([2, 0.5, -1]), self.pick([5, 40, 599]), rng.random() < 0.3
+        views = [self.pick(VIEWS) for _ in "ac"]
         calls = []
         for odd in (0, 2):
             a, b, c = (_array(rng, char, size, odd) for char in chars)
-            calls.append((a, b, a if is_shared else c, p, k, None))
+            if is_shared:
+                names = {"x": _array(rng, chars[0], 2 * size, odd), "n": size}
+                a, c = (eval(view, names) for view in views)
+            calls.append((a, b, c, p, k, None))
         return calls
 
 
@@ -90,7 +100,9 @@ def _indent(lines):
 
 def _array(rng, char, size, odd):
     array = (rng.integers(-2, 6, size) * (0.75 if char in "df" else 1)).astype(char)
-    if char in "df":
+    if char == "?":
+        return array
+    if char in "dfD":
         extremes = [np.finfo(char).max, np.finfo(char).min, np.inf, np.nan]
     else:
         extremes = [np.iinfo(char).max, np.iinfo(char).min, np.iinfo(char).max // 3]
