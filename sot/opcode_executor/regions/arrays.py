@@ -20,6 +20,7 @@ from . import merging, scalars, windows
 from .values import (
     ARRAYS,
     NUMBERS,
+    PYTHON_INTS,
     Either,
     Formula,
     Scalar,
@@ -231,6 +232,9 @@ def where(r: Translator, condition: Value, yes: Value, no: Value) -> Value:
     )
     dtype = ordinary(np.where(True, *examples).dtype)
     dtypes = DTYPES["?"], dtype, dtype
+    for x in operands[1:] if dtype.char in "fF" else ():
+        if type(x) is Scalar and x.cls in PYTHON_INTS:  # a huge one is rounded once, not twice
+            r.b.emit("require_between", scalars.to_index(r, x), -(2**53), 2**53)
     inputs = [as_operand(r, *pair) for pair in zip(operands, dtypes, strict=True)]
     return _formula(r, Where(dtype), inputs, dtype, False)
 

@@ -86,9 +86,9 @@ def _clip(r: Translator, _: Any, value: Value, low: Value, high: Value, /) -> Va
 
 @handles(np.diff)
 def _diff(r: Translator, _: Any, array: Value, /, *, axis: Value = -1) -> Value:
-    if (array := r.use(as_array(r, array))).char == "?" or axis is None:
+    if (array := r.use(as_array(r, array))).char == "?":
         raise NotFusable("the differences are of bools")
-    along = axes_of(r, array, axis)[0]
+    (along,) = axes_of(r, array, (axis,))
     ends = _cut(r, array, along, 1, None), _cut(r, array, along, None, -1)
     return arrays.apply(r, np.subtract, ends)
 
@@ -96,10 +96,10 @@ def _diff(r: Translator, _: Any, array: Value, /, *, axis: Value = -1) -> Value:
 @handles(np.roll)
 def _roll(r: Translator, _: Any, array: Value, /, shift: Value, axis: Value = None) -> Value:
     array = r.use(as_array(r, array))
-    along, *others = axes_of(r, array, axis)
-    if others or not scalars.is_index(shift := r.use(shift)):
-        raise NotFusable("an array is rolled along several axes")
-    size = array.shape[along]
+    axes = axes_of(r, array, axis)
+    if len(axes) != 1 or not scalars.is_index(shift := r.use(shift)):
+        raise NotFusable("an array is not rolled along one axis")
+    size = array.shape[along := axes[0]]
     shift = r.b.emit("modulo", scalars.to_index(r, shift), size)
     moved, kept = Scalar(int, shift), Scalar(int, r.b.emit("minus", size, shift))
     result = windows.allocate(r, array.dtype, array.shape, windows.order_of(array.ranks))

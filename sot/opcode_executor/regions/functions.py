@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported
 from ...graph.arrays import DTYPES
 from ..protocols import containers
 from ..values import Instance
@@ -98,9 +100,11 @@ def _double(r: Translator, value: Value) -> Any:
 
 
 @handles(range)
-def _range(r: Translator, _: Any, first: Value, second: Value = None, step: Value = 1, /) -> Value:
-    ends = (0, first) if second is None else (first, second)
-    span = Span(*(scalars.to_index(r, end) for end in (*ends, step)))
+def _range(r: Translator, _: Any, /, *args: Value) -> Value:
+    if not 0 < len(args) <= 3:
+        raise Unsupported("range is given too few arguments, or too many")
+    parts = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+    span = Span(*(scalars.to_index(r, part) for part in parts))
     r.b.emit("require", span.step)
     return span
 
@@ -117,7 +121,9 @@ def _zip(r: Translator, _: Any, first: Value, /, *others: Value, strict: Value =
 
 
 handles(reversed)(lambda r, _, sequence, /: iterators.iterate(r, sequence, backwards=True))
-handles(slice)(lambda r, _, a, b=..., c=None, /: Slice(None, a) if b is ... else Slice(a, b, c))
+handles(slice)(
+    lambda r, _, a, b=MISSING, c=None, /: Slice(None, a) if b is MISSING else Slice(a, b, c)
+)
 handles(abs)(lambda r, _, value, /: operators.unary(r, abs, value))
 handles(bool)(lambda r, _, value, /: Scalar(bool, operators.truth(r, value)))
 handles(float)(lambda r, _, value, /: Scalar(float, _double(r, value)))
@@ -174,8 +180,8 @@ def _to_int(r: Translator, function: Any, value: Value, /) -> Value:
 
 
 @handles(complex)
-def _complex(r: Translator, _: Any, real: Value, imag: Value = None, /) -> Value:
-    if imag is None:
+def _complex(r: Translator, _: Any, real: Value, imag: Value = MISSING, /) -> Value:
+    if imag is MISSING:
         return scalars.convert(r, _number(r, real), dtype_of(complex))._replace(cls=complex)
     return Scalar(complex, _double(r, real), _double(r, imag))
 

@@ -148,15 +148,10 @@ def call_method(r: Translator, method: BoundMethod, args: list[Value], keywords:
             raise Unsupported(f"{cls.__name__}.{name} is called")
         return functions.call(r, function, [receiver, *args], keywords)
     if is_number(receiver):
-        if (
-            name in ("conjugate", "conj")
-            and type(receiver) is Scalar
-            and receiver.imag
-            and not args
-        ):
-            return _conjugate(r, receiver)
         if args or keywords or name not in _NUMBER_METHODS:
             raise Unsupported(f"the method {name} of a number is called")
+        if name in ("conjugate", "conj") and type(receiver) is Scalar and receiver.imag:
+            return _conjugate(r, receiver)
         return callouts.call(r, operator.methodcaller(name), [receiver])
     if type(receiver) is not ListValue:
         return draws.draw(r, receiver, name, args, keywords)

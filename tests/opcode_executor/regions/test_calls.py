@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+import sot
 from tests.support import compare
 
 from .support import loops, refusals, whole
@@ -133,6 +134,12 @@ def test_a_diagonal_is_a_view_that_cannot_be_written(body, order):
         "y = m.swapaxes(0, None)",
         "y = m.swapaxes((0,), 1)",
         "y = np.maximum(np.uint8(i), 300)",
+        "y = np.diff(m, axis=(0,))",
+        "y = np.roll(x, 1, ())",
+        "y = range(i, None)",
+        "y = slice(i, ...)",
+        "y = complex(x[0], None)",
+        "y = np.where(x > 0, x.astype('f'), 2**60 + 2**36 + i + 1)",
     ],
 )
 def test_unusual_arguments_mean_what_they_do_to_numpy(body):
@@ -161,3 +168,9 @@ def test_a_cast_between_arguments_that_overlap_is_numpys():
 
     compare(overlapping, (X + 0j,))
     assert loops()
+
+
+def test_a_keyword_for_a_method_of_a_number_is_not_ignored():
+    with pytest.raises(TypeError, match="no keyword"):
+        sot.symbolic_translate(looping("y = (x[0] * 1j).conjugate(out=1)"))(X.copy(), M)
+    assert "conjugate" in refusals()[0]
