@@ -14,10 +14,9 @@ import numpy as np
 from ..._errors import OverBudget, Unsupported
 from ...graph.arrays import Array
 from ...ops import views
-from ...ops.calls import reveal
 from ...ops.operands import broadcast_shapes
 from ..protocols import calls
-from ..values import Number, Value
+from ..values import Value
 from . import array_arguments as read
 from . import array_numbers
 from .registry import handles
@@ -47,7 +46,7 @@ def try_tracing(
 def assume_harmless(t: Tracer, ufunc: np.ufunc, result: Array) -> Value:
     """What the code is given for the result of a reduction."""
     if _is_within.get() and result.is_scalar and ufunc in (np.logical_or, np.logical_and):
-        return Number(reveal(t.graph, result, array_numbers.guess(t), ufunc.identity, True))
+        return array_numbers.presume(t, result, ufunc is np.logical_and)
     return result
 
 
@@ -60,6 +59,7 @@ def _stretched(t: Tracer, values: tuple[Value, ...]) -> tuple[Array, ...]:
 @handles(np.broadcast_arrays)
 def _broadcast_arrays(t: Tracer, *args: Value, subok: Value = False) -> Value:
     """Its views warn when they are written to, so ours must not reach the user."""
+    read.flag(t, subok)
     arrays = tuple(read.array(t, value) for value in args)
     if all(read.same_shape(t, arrays[0], array) for array in arrays):
         return arrays

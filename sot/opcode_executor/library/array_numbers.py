@@ -42,6 +42,11 @@ def known(t: Tracer, value: Value, likely: int = _LIKELY_INT) -> Value:
     return Number(reveal(t.graph, value, guess(t), stand_in))
 
 
+def presume(t: Tracer, condition: Array, likely: bool) -> Number:
+    """A bool of the graph, for the trace to branch on. The other outcome takes a side exit."""
+    return Number(reveal(t.graph, condition, guess(t), likely, is_predictable=True))
+
+
 @handles(np.ndarray.item, np.generic.item, np.generic.tolist)
 def _item(t: Tracer, value: Value, /) -> Value:
     if type(value) is Array and all(t.guards.equal(dim, 1) for dim in value.shape):

@@ -25,7 +25,7 @@ from ..protocols import (
     operators,
 )
 from ..values import Instance, ListValue, Range, Table, TableView, Value, describe, type_of
-from . import stand_ins
+from . import array_numbers, stand_ins
 from .registry import handles, handles_each
 
 if TYPE_CHECKING:
@@ -217,6 +217,15 @@ def _are_alike_scalars(a: Value, b: Value) -> bool:
     return is_real and Array in (type(a), type(b))
 
 
+def _beats(t: Tracer, symbol: str, item: Value, best: Value) -> bool:
+    """Against a computed scalar, a known number is taken for a bound that is seldom reached."""
+    item, best = t.resolve(item), t.resolve(best)
+    wins = operators.binary(t, symbol, item, best)
+    if type(wins) is Array and wins.is_scalar and any(map(numbers.is_known, (item, best))):
+        wins = array_numbers.presume(t, wins, likely=numbers.is_known(best))
+    return operators.truth(t, wins)
+
+
 @handles_each(min, max)
 def _extreme(
     t: Tracer, function: Any, *args: Value, key: Value = None, default: Value = MISSING
@@ -224,6 +233,7 @@ def _extreme(
     if len(args) != 1 and (not args or default is not MISSING):
         raise WillRaise(f"{function.__name__} is given the wrong arguments")
     key, best, best_key = t.resolve(key), default, MISSING
+    symbol = "<" if function is min else ">"
     for item in iteration.each(t, args[0]) if len(args) == 1 else args:
         item_key = t.resolve(item) if key is None else calls.call(t, key, [item])
         if best_key is MISSING:
@@ -231,12 +241,10 @@ def _extreme(
         elif key is None and all(type_of(x) in (int, float) for x in (best_key, item_key)):
             best = best_key = numbers.compute(t, function, best_key, item_key)  # needs no branch
         elif key is None and _are_alike_scalars(best_key, item_key):
-            wins = operators.binary(t, "<" if function is min else ">", item_key, best_key)
+            wins = operators.binary(t, symbol, item_key, best_key)
             chosen = calls.call(t, np.where, [wins, item_key, best_key])
             best = best_key = containers.get_item(t, chosen, ())
-        elif operators.truth(
-            t, operators.binary(t, "<" if function is min else ">", item_key, best_key)
-        ):
+        elif _beats(t, symbol, item_key, best_key):
             best, best_key = item, item_key
     if best is MISSING:
         raise WillRaise(f"{function.__name__} is given nothing", ValueError)
