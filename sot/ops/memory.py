@@ -193,6 +193,12 @@ def call_into(
     return target
 
 
+def _joining_strides(graph: Graph, array: Array) -> Shape:
+    """For `concatenate`, an axis that repeats has a say too, as the one of the smallest stride."""
+    pairs = zip(telling_strides(graph, array, array.ndim), array.shape, strict=True)
+    return tuple(2 * hint(stride) or int(hint(dim) > 1) for stride, dim in pairs)
+
+
 def concatenate(
     graph: Graph, arrays: Sequence[Array], axis: int, dtype: DType | None, out: Array | None
 ) -> Array:
@@ -207,7 +213,7 @@ def concatenate(
     if out is None:
         if dtype is None:
             dtype = ordinary(rehearse(np.result_type, *(array.dtype for array in arrays)))
-        strides = [telling_strides(graph, array, first.ndim) for array in arrays]
+        strides = [_joining_strides(graph, array) for array in arrays]
         order = sort_axes(strides, from_inside=False)
         # An axis whose length shrinks to 1 loses its say.
         if any(sort_axes([each]) != sorted(order) for each in strides):

@@ -14,6 +14,7 @@ from tests.support import captured
         lambda a: a[1:].copy("C").T * 2,
         lambda a: a[1:].astype(np.float16),
         lambda a: np.concatenate([a[1:] + 1, a[1:] + 2], axis=1),
+        lambda a: np.concatenate([np.broadcast_to(a[0], a.shape)] * 2, axis=1),
         lambda a: np.zeros_like(a[1:, ::2]),
         lambda a: (a[1:] + 1).sum(axis=0),
     ],
