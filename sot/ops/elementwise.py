@@ -71,7 +71,8 @@ def apply_ufunc(
     `is_shared` lets any thread run another library's loop.
     """
     outs = outs or [None] * ufunc.nout
-    if ufunc in _LOGIC:  # they only ask whether a number is zero
+    # Logic only asks whether a number is zero, and a lone number has nothing to adapt to.
+    if ufunc in _LOGIC or ufunc.nin == 1:
         operands = [_with_own_dtype(graph, item) for item in operands]
     dtypes = loops.resolve_dtypes(ufunc, (*operands, *outs), dtype, casting)
     loop = loops.find_loop(ufunc, "".join(item.char for item in dtypes))

@@ -21,6 +21,7 @@ from ...graph.graph import Graph
 from ...graph.symbolic import Shape, SymInt, hint
 from ...guards.sources import Source
 from ...ops import memory, routines
+from ...ops.calls import ordinary
 from ...ops.primitives import Result, is_numpys
 from ..protocols import calls, constants, containers, numbers
 from ..values import ListValue, Number, Value, is_plain, type_of
@@ -79,21 +80,18 @@ def dims(value: Any) -> Shape:
 
 
 def _argument(t: Tracer, entry: Entry, value: Value, name: str) -> Any:
-    """The value as `ops.calls.call` takes it."""
+    """The value as `ops.calls.call` takes it. It keeps its type, which NumPy may go by."""
     value, parameter = t.resolve(value), _signature(entry.rule).parameters.get(name)
     is_flag = parameter is not None and type(parameter.default) is bool
     if is_flag or name in _FIXED or name in entry.fixed:
         return constants.of(t, value)
     if isinstance(value, tuple | ListValue):
-        items = containers.items(t, value)
-        has_arrays = any(type_of(t.resolve(item)) is np.ndarray for item in items)
-        if type(value) is ListValue and not (has_arrays or name in _SHAPES or name == entry.writes):
-            return read.array(t, value)
+        items = [t.resolve(item) for item in containers.items(t, value)]
+        for item in items:
+            if type_of(item) is int:
+                numbers.to_index(t, item)  # it refuses one that could change the dtype
         sequence = tuple if type(value) is tuple else list
         return sequence(_argument(t, entry, item, name) for item in items)
-    is_int = type_of(value) is int or issubclass(type_of(value), np.integer)
-    if is_int and (name in _SIZES or name in entry.sizes):
-        return read.index(t, value)
     if type(value) is Number:
         return value.source
     if type(value) in (Array, SymInt) or is_plain(value) or numbers.is_known(value):
@@ -104,21 +102,50 @@ def _argument(t: Tracer, entry: Entry, value: Value, name: str) -> Any:
     raise Unsupported(f"the argument {name} is not compiled")
 
 
+def _class_of(argument: Any) -> type:
+    return type(argument.value) if isinstance(argument, Source) else type_of(argument)
+
+
+def _is_size(entry: Entry, argument: Any, name: str) -> bool:
+    is_int = _class_of(argument) is int or issubclass(_class_of(argument), np.integer)
+    return is_int and (name in _SIZES or name in entry.sizes)
+
+
+def _for_rule(t: Tracer, entry: Entry, argument: Any, name: str) -> Any:
+    if isinstance(argument, tuple | list):
+        return type(argument)(_for_rule(t, entry, item, name) for item in argument)
+    return read.index(t, argument) if _is_size(entry, argument, name) else argument
+
+
+def _is_pythons(sample: Any) -> bool:
+    if isinstance(sample, tuple | list):
+        return all(map(_is_pythons, sample))
+    return type(sample) in numbers.PYTHON_NUMBERS
+
+
 def _sample(t: Tracer, function: Any, entry: Entry, value: Any, name: str) -> Any:
     if entry.samples and name in entry.samples and value is not None:
         model, shape = entry.samples[name], routines.sample_shape(dims(value))
         model = model(shape) if callable(model) else model
         dtype = value.dtype if isinstance(value, Array) and type(model) is int else None
         return np.full(shape, model, dtype) if shape else model
+    invertible = "linalg" in str(getattr(function, "__module__", ""))
     if isinstance(value, tuple | list):
-        return type(value)(_sample(t, function, entry, item, name) for item in value)
-    if isinstance(value, Array):
-        return routines.sample(t.graph, value, "linalg" in str(getattr(function, "__module__", "")))
+        items = type(value)(_sample(t, function, entry, item, name) for item in value)
+        if type(value) is tuple or name in _SHAPES or np.ndarray in map(_class_of, value):
+            return items
+        model = routines.try_out(np.array, [items], {})  # a list of numbers is sampled as an array
+        like = t.graph.new_array(ordinary(model.dtype), model.shape)
+        sample = routines.sample(t.graph, like, invertible)
+        return sample.tolist() if _is_pythons(items) else list(sample)
     value = value.value if isinstance(value, Source) else value
+    if _is_size(entry, value, name):
+        size = routines.SAMPLE_LENGTH if isinstance(value, Array) else hint(value)
+        return type_of(value)(min(size, routines.SAMPLE_LENGTH))
+    if isinstance(value, Array):
+        return routines.sample(t.graph, value, invertible)
     if type(value) not in (int, SymInt) and not isinstance(value, np.integer):
         return value
-    if name in _SIZES or name in entry.sizes:
-        return min(hint(value), routines.SAMPLE_LENGTH)
     return hint(value) * (name not in _POSITIONS)
 
 
@@ -198,7 +225,9 @@ def call(
     parts = outcome if isinstance(outcome, tuple) else (outcome,)
     passed_on = [_argument_in(function, part, samples, given) for part in parts]
     models = tuple(None if arg else part for part, arg in zip(parts, passed_on, strict=True))
-    positional, by_name = split(given)
+    positional, by_name = split(
+        [_for_rule(t, entry, *pair) for pair in zip(given, names, strict=True)]
+    )
     token = traced_graph.set(t.graph)
     try:
         shape = entry.rule(*positional, **by_name)

@@ -91,7 +91,8 @@ def _empty_like(
 
 def _convert(t: Tracer, value: Value, dtype: Value, order: Value, copy: bool | None) -> Array:
     """The array with this dtype and order. It is copied if `copy`, or if it is None and it must."""
-    value, wanted, order = t.resolve(value), read.dtype(t, dtype), constants.of(t, order) or "K"
+    value, wanted, order = t.resolve(value), read.dtype(t, dtype), constants.of(t, order)
+    order = "K" if order is None else order
     source = read.array(t, value, wanted)
     wanted = source.dtype if wanted is None else wanted
     if wanted.char != source.dtype.char and wanted == source.dtype:

@@ -145,7 +145,7 @@ def _diag(t: Tracer, v: Value, k: Value = 0) -> Value:
 @handles(np.rot90)
 def _rot90(t: Tracer, m: Value, k: Value = 1, axes: Value = (0, 1)) -> Value:
     array, turns = read.array(t, m), t.inputs.specialise(read.index(t, k)) % 4
-    if len(plane := read.axes(t, axes, array.ndim)) != 2:
+    if len(plane := read.axes(t, read.shape(t, axes), array.ndim)) != 2:
         raise WillRaise("a rotation needs two axes")
     order = list(range(array.ndim))
     order[plane[0]], order[plane[1]] = plane[::-1]

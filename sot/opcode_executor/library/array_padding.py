@@ -12,7 +12,7 @@ from ...graph.symbolic import Int, Shape
 from ...ops import memory
 from ...ops.primitives import COPY
 from ..protocols import constants, containers
-from ..values import ListValue, Value
+from ..values import ListValue, Value, type_of
 from . import array_arguments as read
 from . import array_calls, array_shapes
 from .array_calls import Entry, dims
@@ -39,6 +39,8 @@ def _padded(array: Any, pad_width: Any, mode: Any = None, **options: Any) -> Sha
 def _ints(t: Tracer, value: Value) -> Any:
     if isinstance(value := t.resolve(value), tuple | ListValue):
         return [_ints(t, item) for item in containers.items(t, value)]
+    if not issubclass(type_of(value), int | np.signedinteger):
+        raise Unsupported("the widths of a padding are not signed ints")
     return read.shape(t, value)[0]
 
 

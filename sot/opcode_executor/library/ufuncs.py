@@ -105,7 +105,7 @@ def _outer(t: Tracer, ufunc: np.ufunc, a: Value, b: Value, /) -> Value:
 @handles(np.ufunc.at)
 def _at(t: Tracer, ufunc: np.ufunc, a: Value, indices: Value, b: Value = None, /) -> None:
     target, key = read.out(t, a), t.resolve(indices)
-    if target is None or not isinstance(ufunc, np.ufunc) or not is_numpys(ufunc):
+    if target is None or key == () or not (isinstance(ufunc, np.ufunc) and is_numpys(ufunc)):
         raise Unsupported("this use of `at` is not compiled")
     parts = tuple(read.array(t, part) for part in (key if type(key) is tuple else [key]))
     operands = [] if t.resolve(b) is None else [read.operand(t, b)]

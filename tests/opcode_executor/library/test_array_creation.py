@@ -34,6 +34,7 @@ LEFT_TO_NUMPY = [
     "a.astype(np.longdouble) + 1",
     "np.copyto(i, a)",
     "w = m.ravel(); np.copyto(w[1:], True, where=w[:-1])",
+    "np.asarray(a, order=0)",
 ]
 
 test_captured = for_each(CAPTURED, check_captured)

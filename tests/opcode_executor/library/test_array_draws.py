@@ -26,6 +26,7 @@ CAPTURED = [
     "g, p = np.random.default_rng(n), v * v / (v @ v); g.choice(4, p=p), g.choice(4), g.choice(4, replace=False), g.choice(v, (), p=p), np.random.choice(4, p=p)",
     "g = np.random.default_rng(1); a if g is None else g.integers(i + 1, dtype='i2'), g.integers(i.max() + 1), g.poisson(x * x), g.binomial(i, 0.5)",
     "np.random.rand(3); np.random.rand(); a[m] = np.random.normal(size=m.sum())",
+    "np.random.RandomState([n]).rand(2)",
 ]
 
 

@@ -77,6 +77,8 @@ CAPTURED = [
     "np.trapezoid(a, dx=x), np.append(v, x), np.flip(a), np.outer(v, v), np.ptp(a), np.polyval(v, a)",
     "np.split(a, 2, axis=1), np.array_split(v, 3), np.hsplit(a, [1]), np.cumulative_sum(v), np.ediff1d(v), np.sinc(a), np.angle(c)",
     "w = np.zeros(4); np.add.at(w, i, a); np.maximum.at(v, i, b); np.add.at(i, (0, [1, 1]), 1); w",
+    "np.histogram(f, 3, range=[0.1, x]), np.lexsort([[2**60 + 1, 2**60], [0.5, 0.5]])",
+    "np.fft.fftfreq(np.int64(n), f[0, 0]), np.histogram(a, (np.int8(0), np.int8(1)))",
 ]
 LEFT_TO_NUMPY = [
     "np.cumsum(a, out=f.ravel())",
@@ -86,6 +88,11 @@ LEFT_TO_NUMPY = [
     "np.pad(v, 1, 'empty').shape",
     "np.median(a[:0])",
     "np.hanning(np.float64(n) + v[0] * 0)",
+    "np.take_along_axis(v, [0, 1], 0)",
+    "np.pad(a, np.uint8(1))",
+    "np.rot90(a, 1, None)",
+    "np.broadcast_arrays(a, b, subok=v)",
+    "np.random.permutation([2**63])",
 ]
 
 
@@ -120,6 +127,7 @@ def test_errors_and_the_rest_are_left_to_numpy(snippet):
         "v += 1; np.cumprod(a * 1e200)",
         "v += 1; np.histogram(a / 0)",
         "v += 1; v.take(i + 3)",
+        "v += 1; np.insert(i[0].astype('b'), 1, [n * 100])",
         "v += 1; np.linalg.eigvals(np.eye(4)[[1, 2, 3, 0]]) * 2",
         "v += 1; np.add.at(v, i, a * 0 + 1e308); v += 1",
     ],

@@ -49,6 +49,8 @@ LEFT_TO_NUMPY = [
     'np.add(i.astype("B"), 300)',
     "np.matmul(a, s, out=v)",
     "np.add(f, x, casting='equiv')",
+    "np.negative(n, dtype='B')",
+    "np.add.at(v, (), 1)",
 ]
 
 test_captured = for_each(CAPTURED, check_captured)
