@@ -57,6 +57,23 @@ def as_method(r: Translator, callee: Value) -> BoundMethod | None:
     return BoundMethod(name, Instance(type(generator), r.t.guards.constant(generator)))
 
 
+def _require_harmless(r: Translator, name: str, numbers: Sequence[Scalar]) -> None:
+    """`random` computes after it has drawn, and a call that failed then would draw twice."""
+    emit = r.b.emit
+    limit = 1e15 if any(x.cls is np.float32 for x in numbers) else 1e150
+    zero, low, high = (r.b.constant(x, "d") for x in (0, 1 / limit, limit))
+    for number in numbers:
+        if name in ("randint", "randrange"):
+            scalars.to_index(r, number)  # so that the result fits a register
+            continue
+        size = emit("absolute_d", scalars.convert(r, number, np.dtype(float)).real)
+        fits = emit("and", emit("less_d", low, size), emit("less_d", size, high))
+        emit(
+            "require",
+            fits if name == "expovariate" else emit("or", fits, emit("equal_d", size, zero)),
+        )
+
+
 def draw(
     r: Translator, generator: Instance, name: str, args: Sequence[Value], named: dict[str, Value]
 ) -> Value:
@@ -70,6 +87,8 @@ def draw(
         size = given.get(places[0])
     if any(type(x) is not Scalar for place, x in given.items() if place not in places):
         raise Unsupported("random numbers are drawn for something other than numbers")
+    if generator.cls is random.Random:
+        _require_harmless(r, name, [x for x in given.values() if type(x) is Scalar])
     sizes = () if size is None else size if type(size) is tuple else (size,)
     shape = [integers.require_not_negative(r, scalars.to_index(r, x)) for x in sizes]
     method = getattr(generator.cls, name)

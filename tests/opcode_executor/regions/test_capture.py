@@ -179,6 +179,24 @@ def test_appending_numbers_and_drawing_them():
     assert loops() and not refusals()
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda i: random.expovariate(X[0] * (i - 50)),
+        lambda i: random.gauss(1e300 if i == 50 else 0.0, np.float32(1)),
+        lambda i: random.randint(0, np.uint64(2**64 - 2 if i > 50 else 9)),
+    ],
+)
+def test_a_draw_that_python_has_to_finish_is_made_once(draw):
+    def f(log):
+        random.seed(0)
+        for i in range(N):
+            log.append(draw(i))
+
+    compare(f, ([],))
+    assert loops()
+
+
 def test_an_appended_view_is_one_object():
     def f(x, log):
         for _ in range(N):
