@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -92,6 +93,8 @@ def apply_ufunc(
     shape, fitted = broadcast(graph, [*inputs, *targets, *([mask] if mask else [])])
     for target in targets:
         check_target(graph, target, shape)
+    if any(may_overlap(graph, *pair) for pair in itertools.combinations(targets, 2)):
+        raise Unsupported("the outputs overlap, so NumPy's loop decides which is written last")
     axes = common_order(graph, fitted, len(shape)) if order == "K" else range(len(shape))
     axes = axes[::-1] if order == "F" else axes
     results = [graph.new_array(item, shape, axes, scalar) for item in dtypes[ufunc.nin :]]

@@ -137,6 +137,8 @@ class Stretches:
                 yield text.spell(line, f"{self.name}_refused")
             else:
                 yield self.spell(line, labels)
+                if self.recurrences.steers_a_load(line):
+                    yield '__asm__ volatile("");'  # a select would make each load wait for the last
         yield f"{own[self.top]}:;"
 
     def _blends(self, select: Instruction) -> bool:

@@ -136,6 +136,15 @@ class Recurrences:
             )
         )
 
+    def steers_a_load(self, line: Instruction) -> bool:
+        """Whether it branches on an element at a remembered index, as in `a[i] < a[best]`."""
+        loop = self.loop
+        if line.name not in ("jump_if", "jump_unless"):
+            return False
+        remembered = {x for x, _ in self._handed_on([])}.difference(loop.counters)
+        lines = filter(None, map(loop.makers.get, loop.sources(line.args[0])))
+        return any(x.name == "index" and x.args[0] in remembered for x in lines)
+
     def rivals_of(self, line: Instruction) -> list[Register]:
         """The ints of which this takes the least or the greatest, through others of its kind."""
         joined = self.loop.sources(line.writes[0], lambda x: 2 * (x.name == line.name))

@@ -107,7 +107,13 @@ def _to_real(r: Translator, value: Scalar, part: Register, kind: str) -> Registe
         return part
     if part.value is not None and (part.value == 0 or 1e-30 < abs(part.value) < 1e30):
         return r.b.constant(np.float32(part.value), kind)
-    return r.b.emit("widen", part) if kind == "d" else r.b.watch(r.b.emit("narrow", part))
+    emit = r.b.emit
+    if kind == "d":
+        return emit("widen", part)
+    # A C compiler rounds a constant itself, and then an overflow raises no flag.
+    rounded = r.b.watch(emit("narrow", part))
+    emit("require", emit("equal_i", emit("is_finite_f", rounded), emit("is_finite_d", part)))
+    return rounded
 
 
 def convert(r: Translator, value: Value, dtype: DType, wraps: bool = False) -> Scalar:

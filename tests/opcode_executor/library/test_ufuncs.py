@@ -39,6 +39,7 @@ CAPTURED = [
     "np.matvec(a, v), np.vecmat(v, s)",
 ]
 LEFT_TO_NUMPY = [
+    "np.modf(a, out=(b, b))",
     "np.add(a, 1, out=c, where=m)",
     "np.add(a, s[:2])",
     "np.add(a, b, out=i)",

@@ -26,6 +26,8 @@ def native():
         "b[i] = np.tanh(a[i] * 10)",
         "b[i] = np.maximum(b[i], 1.0) + (p * p if i == 300 else p)",
         "b[i] += p * p",
+        "b[i] = np.float32(1e200)",
+        "b[i] = np.float32(b[i]) + (1e200 if i == 300 else 1.0)",
         "if i == 300: b[i] = p * p",
         "for j in range(3): b[i] += np.float64(1) / j",
     ],
