@@ -218,6 +218,9 @@ class Graph:
         if not self.assume.must_equal(a, b):
             return False
         a, b = sorted(map(self.canonical, (a, b)), key=self.assume.known_from)
+        # Nodes go by this from where the later of the two is known, so it is checked there.
+        # The equalities that imply it may only be checked further on.
+        self.assume.must_equal(a, b)
         if isinstance(b, SymInt) and a != b:
             self._same_size[b] = a
         elif isinstance(a, SymInt) and a != b:

@@ -103,6 +103,26 @@ def test_a_size_that_the_code_expects_is_learnt():
     captured(lambda x, y: x[x > 0] + y, (np.array([1.0, -1] * 9), np.ones(9)))
 
 
+@pytest.mark.parametrize(
+    "last",
+    [
+        lambda x, y, z: (z[y > 0], z[x > 0], y),
+        lambda x, y, z: (z[x > 0], z[y > 0], x),
+        lambda x, y, z: (z + y, z + x, y),
+    ],
+)
+def test_two_sizes_that_equal_a_later_one_may_differ_until_then(last):
+    def program(a, b):
+        x = a[a > 0] * 2
+        y = b[b > 0] * 3
+        return last(x, y, x[x > 0])
+
+    full = np.ones(300_000)
+    sparse = 1.0 * (np.arange(len(full)) < 2)
+    assert compare(program, (full, full))["graph_runs"]
+    compare(program, (full, sparse), (sparse, full), (sparse, sparse))
+
+
 def test_a_guess_that_keeps_failing_becomes_a_break():
     def program(x):
         chosen = x[x > 0]
