@@ -67,6 +67,8 @@ def describe(value, seen):
         return kind, str(value)
     if hasattr(value, "__dict__") and not callable(value):
         return kind, describe(vars(value), seen)
+    if type(value) is int:  # `repr` refuses the longest
+        return kind, value
     return kind, getattr(value, "__qualname__", None) or repr(value)
 
 

@@ -89,6 +89,9 @@ def _draw(t: Tracer, method: Any, generator: Value, /, *args: Value, **kwargs: V
         pool = t.resolve(args[0] if args else kwargs.get("a"))
         if type(pool) is Array and pool.ndim > 1 and not views.is_contiguous(t.graph, pool):
             raise Unsupported("the layout of a draw must be certain, since it cannot be repeated")
+        is_vector = type(pool) is Array and pool.ndim == 1
+        if method.__name__ == "permutation" and is_vector and t.guards.equal(pool.shape[0], 0):
+            raise Unsupported("permutation returns an empty array as it is")
     state = generator.source, _spare(cls)
     return array_calls.call(t, method, _entry(method), args, kwargs, state)
 

@@ -128,3 +128,14 @@ def test_a_subclass_of_generator_is_called():
 
     draw = sot.symbolic_translate(lambda rng, x: rng.choice(x, 5) + 1)
     assert draw(Loaded(np.random.PCG64(0)), np.arange(9)).tolist() == [1] * 5
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+def test_the_permutation_of_an_empty_array_is_that_array(legacy):
+    def program(rng, x):
+        np.random.seed(1)
+        head = x[: x.argmax()]
+        return head, (np.random if legacy else rng).permutation(head)
+
+    assert compare(program, (0, np.arange(4.0)))["graph_runs"]
+    compare(program, (0, -np.arange(4.0)))
