@@ -125,12 +125,15 @@ def _is_rounding(expected, actual):
         return expected.dtype.kind in "fc" and np.allclose(actual, expected, 0, 1e-5 * scale, True)
 
 
-def _is_from_padding(expected, actual):
-    """With some strides, NumPy multiplies a complex infinity by the zeros that fill a vector."""
-    plain, translated = (
-        [warning for warning in each if warning[-1] != "invalid value encountered in multiply"]
-        for each in (expected, actual)
-    )
+def _is_from_strides(expected, actual, arrays):
+    """With some strides, NumPy multiplies a complex infinity by the zeros that fill a vector.
+
+    It multiplies a reversed array without FMA, and then a partial product can overflow.
+    """
+    excused = {"invalid value encountered in multiply"}
+    if any(array.dtype.kind == "c" and min(array.strides, default=0) < 0 for array in arrays):
+        excused.add("overflow encountered in multiply")
+    plain, translated = ([w for w in each if w[-1] not in excused] for each in (expected, actual))
     return plain == translated
 
 
@@ -152,7 +155,7 @@ def check(case):
         (expected, ours), (actual, theirs) = results
         where = f"in call {number}, under {condition!r}"
         is_complex, warned = _has_complex_numbers(case), (expected["warnings"], actual["warnings"])
-        if is_complex and warned[0] != warned[1] and _is_from_padding(*warned):
+        if is_complex and warned[0] != warned[1] and _is_from_strides(*warned, args[:-2]):
             actual["warnings"], rounded = warned[0], 1
         for aspect, value in expected.items():
             assert actual[aspect] == value, f"{aspect} differ {where} " + first_difference(

@@ -109,7 +109,7 @@ EXPRESSIONS = {
     "np.median({a}, axis={along}) + 0": 1,
     "np.fft.rfft({a}, axis={single}).imag": 1,
     "np.histogram({a}, k + 1)[{single}]": 1,
-    "np.linalg.solve(np.eye(len({b})) * 2, {b})": 1,
+    "np.linalg.solve(np.eye(len({b}[:99])) * 2, {b}[:99])": 1,
     "{a} * float({a}.sum())": 1,
     "{a} + len({b}[{mask}])": 1,
     "{source}.normal(size={a}.shape)": 2,
