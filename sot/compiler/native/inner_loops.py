@@ -66,7 +66,7 @@ class Stretches:
         self.moving = dict.fromkeys((*loop.counters, *(x for y in loop.linear for x in y.writes)))
         self.recurrences = Recurrences(loop)
         self.relays = self.recurrences.relays
-        self.is_serial = self.recurrences.is_serial()
+        self.is_serial = self.recurrences.is_serial
         self.straight = straight
         waits = straight and loop.checks and not (self.is_serial and _fails_cleanly(loop))
         self.late = LateChecks(self.recurrences, straight.guesses) if straight and waits else None
@@ -158,10 +158,8 @@ class Stretches:
 
     def _relay_last(self, line: Instruction) -> str | None:
         """Of three ints or more, compare first those that need not wait for the last turn."""
-        relayed, rivals = (
-            {relay.load.out for relay in self.relays},
-            self.recurrences.rivals_of(line),
-        )
+        relayed = {relay.load.out for relay in self.relays}
+        rivals = self.recurrences.rivals_of(line)
         late = [x for x in rivals if not relayed.isdisjoint(self.loop.sources(x))]
         early = [x for x in rivals if x not in late]
         if not late or len(early) < 2:
@@ -184,7 +182,8 @@ class Stretches:
         yield "for (i64 turn = turns; turn--;) {"
         yield from self._at_turn("turn", "then")
         for number, store in reversed(stores):  # volatile, so that no time goes on tuning this
-            yield f"*(volatile {text.place(store, self._names('then'))[2:]} = old{number}[turn];"
+            stored, address = text.STORED[store.name[-2:]], text.address(store, self._names("then"))
+            yield f"*(volatile {stored} *){address} = old{number}[turn];"
         yield f"}} run->clear(); {self.name}_pause += turns; goto {self.name}_refused; }}"
 
     def write(self, careful: Callable[[Mapping[Label, str]], Iterable[str]]) -> Iterator[str]:

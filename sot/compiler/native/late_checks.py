@@ -59,8 +59,7 @@ class LateChecks:
         self.loop, self.recurrences = recurrences.loop, recurrences
         # A result that was computed in vain may have raised a flag.
         self.needed, self.running = (set(), []) if guesses else recurrences.needed()
-        self.totals = recurrences.totals()
-        self.is_serial = recurrences.is_serial()
+        self.totals, self.is_serial = recurrences.totals, recurrences.is_serial
         self.steady = self._steady_loads()
         self.invariant = self._invariant_lines()
         self._after: dict[str, None] = {}

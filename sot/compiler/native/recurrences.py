@@ -36,6 +36,8 @@ class Recurrences:
     def __init__(self, loop: InnerLoop) -> None:
         self.loop = loop
         self.relays = self._find_relays()
+        self.totals = self._find_totals()
+        self.is_serial = self._is_serial()
 
     def _addresses(self) -> tuple[dict[Register, Int], dict[Register, Int]]:
         """The registers as polynomials, on this turn and on the one before."""
@@ -112,7 +114,7 @@ class Recurrences:
                 running.append(holder)
         return found, running
 
-    def totals(self) -> list[Instruction]:
+    def _find_totals(self) -> list[Instruction]:
         """The checked sums that add to a running int, which nothing else looks at."""
         readers = collections.Counter(x for line in self.loop.lines for x in line.args)
         sums = ((x, self.loop.makers.get(value)) for x, value in self._handed_on([]))
@@ -123,9 +125,9 @@ class Recurrences:
             if readers[total] == readers[line.writes[0]] == 1
         ]
 
-    def is_serial(self) -> bool:
+    def _is_serial(self) -> bool:
         """Whether a call or a recurrence rules vectors out. Totals and extremes of ints do not."""
-        plain = {*self.loop.counters, *(line.args[0] for line in self.totals())}
+        plain = {*self.loop.counters, *(line.args[0] for line in self.totals)}
         ints = ((x, value) for x, value in self._handed_on([]) if x.kind == "i")
         return (
             bool(self.relays)
