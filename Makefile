@@ -12,7 +12,7 @@ TRACER_TESTS := $(addprefix tests/,transparency ast_transformer jit/test_transla
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-install test-heavy test-aarch64 fuzz stress sanitize demo lint clean
+.PHONY: test test-install test-heavy test-paddle test-aarch64 fuzz stress sanitize demo lint clean
 .PHONY: bench bench-arrays bench-models bench-scripts peers
 .NOTPARALLEL:
 
@@ -26,6 +26,20 @@ test-install:
 # ResNet-50 at full size, through oneDNN too, and with downloaded weights.
 test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-heavy
 	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/jit/saved/test_resnet.py tests/examples/test_classify_photograph.py
+
+# Signatures, values and gradients against the real Paddle's, which is installed apart from sot.
+PADDLE_PYTHON ?= .venv-paddle/bin/python
+PADDLE := paddlepaddle==3.3.1
+
+test-paddle: $(VENV)/built $(VENV)/has-test $(PADDLE_PYTHON)
+	$(PADDLE_PYTHON) -m tests.like_paddle.record --into build/paddle
+	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m pytest tests/like_paddle -k "not eagers_bits" $(ARGS)
+	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m tests.like_paddle.test_names
+
+.venv-paddle/bin/python:
+	$(PYTHON) -m venv .venv-paddle
+	$@ -m pip install --quiet --disable-pip-version-check --only-binary paddlepaddle \
+		$(PADDLE) scipy setuptools || { rm -rf .venv-paddle; false; }
 
 # Compiles the C sources for 64-bit Arm. Needs Debian's gcc-aarch64-linux-gnu.
 test-aarch64: $(VENV)/built

@@ -28,7 +28,8 @@ def _computed(original: Callable[..., Any]) -> Callable[..., Any]:
         tensors = (each for each in (x, *args, *kwargs.values()) if isinstance(each, Tensor))
         # A gradient may need the values that are about to be written over.
         is_tracked = state.grad_enabled and not all(each.stop_gradient for each in tensors)
-        old = clone(x) if is_tracked else x
+        # A recorded program may be run with gradients later.
+        old = clone(x) if is_tracked or state.recorder is not None else x
         result = original(old, *(old if each is x else each for each in args), **kwargs)
         require(result._dims == x._dims, call.__name__, "the result has another shape", x, result)
         return writes.assign(x, result)

@@ -1,6 +1,5 @@
-"""The functions give the results and gradients that Paddle 3.3 gave, and compile bit for bit."""
+"""The functions compile bit for bit. `tests/like_paddle` compares them with Paddle's."""
 
-import json
 import pickle
 
 import pytest
@@ -9,17 +8,7 @@ import sot
 import sot.nn.functional
 from sot.tensor.tracing.compiled import Compiled
 
-from .cases import CASES, RESULTS, evaluate, make_inputs, summarise, weights_like, with_gradients
-
-PADDLE = json.loads(RESULTS.read_text())
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_results_and_gradients_are_paddles(case):
-    found = summarise(sot, case)
-    assert [each[0] for each in found] == [each[0] for each in PADDLE[case]]
-    for (_, *numbers), (_, *wanted) in zip(found, PADDLE[case], strict=True):
-        assert numbers == pytest.approx(wanted, abs=2e-5 * wanted[1] + 1e-6)
+from .cases import CASES, evaluate, make_inputs, weights_like, with_gradients
 
 
 @pytest.mark.parametrize("case", CASES)
