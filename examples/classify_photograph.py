@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from safetensors.numpy import load_file
 from skimage import color, data, io, transform
 
 import sot
@@ -24,7 +23,7 @@ MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 def pretrained_resnet50() -> sot.nn.Layer:
     """timm names its layers as sot does, but for the running statistics."""
-    weights = load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
+    weights = sot.load(hf_hub_download(REPOSITORY, "model.safetensors"), return_numpy=True)
     state = {
         name.replace("running_mean", "_mean").replace("running_var", "_variance"): array
         for name, array in weights.items()

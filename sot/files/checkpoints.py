@@ -2,107 +2,139 @@
 
 from __future__ import annotations
 
-import contextlib
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..tensor.core import Tensor
-from ..tensor.functions.conversion import to_tensor
-from . import arrays, atomic, pickles, tagged
+from . import arrays, atomic, pickles, records, streams, tagged
+from .contents import as_tensor, data_of, leaves, mapped, refusal
 
 FORMAT, VERSION = "sot.state", 1
 MODEL_FORMAT, MODEL_VERSION = "sot.program.tensors", 1  # of the tensors that `jit.save` writes
+_PADDLE_SUFFIXES = (".pdparams", ".pdopt")
+_PROTOCOL = 4
 
 
-@contextlib.contextmanager
-def reading(path: object) -> Iterator[None]:
-    """Whatever is wrong with a file's contents becomes a ValueError that names the file."""
-    try:
-        yield
-    except FileNotFoundError:
-        raise ValueError(f"cannot load {path}: there is no such file") from None
-    except IsADirectoryError:
-        raise ValueError(f"cannot load {path}: it is a folder") from None
-    except ValueError as error:
-        raise ValueError(f"cannot load {path}: {error}") from None
-    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"cannot load {path}: it is damaged ({error!r})") from None
+def _options(function: str, given: dict[str, Any], **defaults: Any) -> list[Any]:
+    if unknown := given.keys() - defaults.keys():
+        known = ", ".join(defaults)
+        raise ValueError(f"{function} has no option {min(unknown)!r}, only {known}")
+    return list((defaults | given).values())
 
 
-def _name_tensors(value: Any, path: str, names: dict[int, str]) -> None:
-    if isinstance(value, Tensor | np.ndarray):
-        names.setdefault(id(value), path or "tensor")
-    elif isinstance(value, dict | list | tuple):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            _name_tensors(item, f"{path}.{key}" if path else str(key), names)
-
-
-def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
-    """Write tensors, alone or within plain containers, to a path or a binary file.
-
-    The file is safetensors, so Paddle's options for pickling are accepted and change nothing.
-    """
-    names: dict[int, str] = {}
-    _name_tensors(obj, "", names)
+def _own_chunks(state: Any) -> Iterator[bytes]:
     stored: dict[str, Any] = {}
     keys: dict[int, str] = {}
-
-    def encode(value: Any) -> Any:
-        if not isinstance(value, Tensor | np.ndarray):
-            hint = "; save its state_dict()" if hasattr(value, "state_dict") else ""
-            raise ValueError(f"save takes tensors and plain data, not {type(value).__name__}{hint}")
-        if id(value) not in keys:
-            key = names[id(value)].encode(errors="replace").decode()
+    for path, leaf in leaves(state):
+        if isinstance(leaf, set | frozenset):
+            raise refusal("a set", path, "convert it to a list")
+        if isinstance(leaf, Tensor | np.ndarray) and id(leaf) not in keys:
+            if not arrays.can_hold((data := data_of(leaf)).dtype):
+                raise refusal(f"an array of {data.dtype}", path)
+            key = path.encode(errors="replace").decode() or "tensor"
             while key in stored or key == "__metadata__":
                 key += "_"
-            tensor = value if isinstance(value, Tensor) else to_tensor(value)
-            keys[id(value)], stored[key] = key, tensor._read("save", lambda array: array)
-        return {"tensor": keys[id(value)]}
+            keys[id(leaf)], stored[key] = key, data
+    contents = tagged.encode(state, lambda leaf: {"tensor": keys[id(leaf)]})
+    return arrays.chunks(stored, {"format": FORMAT, "version": VERSION, "contents": contents})
 
-    document = {"format": FORMAT, "version": VERSION, "contents": tagged.encode(obj, encode)}
-    data = arrays.dumps(stored, document)
+
+def _chunks(state: Any, name: str, protocol: Any, configs: dict[str, Any]) -> Iterator[bytes]:
+    old_spelling, is_binary, is_safetensors = _options(
+        "save", configs, pickle_protocol=None, use_binary_format=False, safetensors=False
+    )
+    protocol = protocol if old_spelling is None else old_spelling
+    if type(protocol) is not int or not 2 <= protocol <= 5:
+        raise ValueError(f"the protocol of a pickle must be 2, 3, 4 or 5, not {protocol!r}")
+    if (protocol != _PROTOCOL) + bool(is_binary) + bool(is_safetensors) > 1:
+        raise ValueError("protocol, use_binary_format and safetensors each choose another format")
+    if is_binary:
+        if not isinstance(state, Tensor):
+            raise ValueError(f"use_binary_format stores one tensor, not a {type(state).__name__}")
+        return records.chunks(data_of(state))
+    if not is_safetensors and (protocol != _PROTOCOL or name.endswith(_PADDLE_SUFFIXES)):
+        return pickles.chunks(state, protocol)
+    return _own_chunks(state)
+
+
+def save(obj: Any, path: Any, protocol: int = _PROTOCOL, **configs: Any) -> None:
+    """Write tensors, alone or within plain containers, to a path or a binary file.
+
+    A name that ends in .pdparams or .pdopt gets the pickle that Paddle reads, and any other name
+    safetensors. Another `protocol`, `safetensors=True` or `use_binary_format=True` overrides that.
+    """
     if hasattr(path, "write"):
-        path.write(data)
+        streams.write(path, _chunks(obj, str(getattr(path, "name", "")), protocol, configs))
     else:
-        atomic.write(atomic.path_of(path, "the path"), data)
+        file = atomic.path_of(path, "the path")
+        atomic.write(file, _chunks(obj, file.name, protocol, configs))
 
 
-def _with_tensors(value: Any, done: dict[int, Any]) -> Any:
-    if id(value) not in done:
-        made = value
-        if isinstance(value, np.ndarray):
-            made = to_tensor(value)
-        elif isinstance(value, dict):
-            made = type(value)((key, _with_tensors(item, done)) for key, item in value.items())
-        elif isinstance(value, list | tuple):
-            made = type(value)(_with_tensors(item, done) for item in value)
-        done[id(value)] = made
-    return done[id(value)]
+def _own_contents(reader: streams.Reader) -> Any:
+    contents, document = arrays.read(reader)
+    if isinstance(document, dict) and document.get("format") == MODEL_FORMAT:
+        tagged.check_version(document, MODEL_FORMAT, MODEL_VERSION)
+    elif document is not None:
+        tagged.check_version(document, FORMAT, VERSION)
+        return tagged.decode(document["contents"], {"tensor": contents.__getitem__})
+    return contents
 
 
-def _read(path: Any) -> bytes:
-    if hasattr(path, "read"):
-        return bytes(path.read())
+def _read(reader: streams.Reader, as_numpy: bool, keeps_names: bool, is_safetensors: bool) -> Any:
+    start = reader.peek(9)
+    if is_safetensors or arrays.looks_like(start):
+        contents = _own_contents(reader)
+    elif start.startswith(b"\x80"):
+        return pickles.read(reader, as_numpy, keeps_names)
+    elif records.looks_like(start):
+        contents = records.read(reader)
+        if reader.left:
+            raise ValueError("it has the unnamed tensors of a model; read that with jit.load")
+    else:
+        raise ValueError("it is truncated, or is neither safetensors nor a file of Paddle's")
+    return contents if as_numpy else mapped(contents, as_tensor)
+
+
+def _located(path: Any, model_name: str | None, tensors_name: str | None) -> Path:
+    """The file that a path stands for, which may be a folder or a saved model's prefix."""
+    if tensors_name is not None:
+        return Path(path, tensors_name)
+    if model_name is not None:
+        return Path(path, f"{model_name.removesuffix('.json')}.pdiparams")
+    if isinstance(path, str | os.PathLike):
+        indexes = list(Path(path).glob("*.safetensors.index.json"))
+        if len(indexes) == 1:
+            return indexes[0]
     file = atomic.path_of(path, "the path")
     of_model = file.with_name(f"{file.name}.pdiparams")
-    return (of_model if not file.is_file() and of_model.is_file() else file).read_bytes()
+    return of_model if not file.is_file() and of_model.is_file() else file
 
 
 def load(path: Any, return_numpy: bool = False, **configs: Any) -> Any:
-    """Read what `save` wrote, the tensors of a `jit.save`, any safetensors, or Paddle's pickle."""
-    with reading(path):
-        data = _read(path)
-        if arrays.looks_like(data):
-            contents, document = arrays.loads(data)
-            if isinstance(document, dict) and document.get("format") == MODEL_FORMAT:
-                tagged.check_version(document, MODEL_FORMAT, MODEL_VERSION)
-            elif document is not None:
-                tagged.check_version(document, FORMAT, VERSION)
-                contents = tagged.decode(document["contents"], {"tensor": contents.__getitem__})
-        elif data.startswith(b"\x80"):
-            contents = pickles.loads(data)
-        else:
-            raise ValueError("it is truncated, or is neither safetensors nor a pickle of Paddle's")
-        return contents if return_numpy else _with_tensors(contents, {})
+    """Read what `save` or Paddle's `save` wrote, the tensors of a `jit.save`, or any safetensors.
+
+    A checkpoint in shards is given by its index, or by the folder that has it.
+    """
+    keeps_names, is_safetensors, *names = _options(
+        "load",
+        configs,
+        keep_name_table=False,
+        safetensors=False,
+        model_filename=None,
+        params_filename=None,
+    )
+    if hasattr(path, "read"):
+        if any(names):
+            raise ValueError("model_filename and params_filename need the path of a folder")
+        with streams.reading(path):
+            return _read(streams.Reader(path), return_numpy, keeps_names, is_safetensors)
+    file = _located(path, *names)
+    with streams.reading(file), streams.opened(file) as reader:
+        if file.suffix != ".json" or arrays.looks_like(reader.peek(9)) or reader.peek(1) == b"\x80":
+            return _read(reader, return_numpy, keeps_names, is_safetensors)
+        contents = arrays.read_shards(file)
+        return contents if return_numpy else mapped(contents, as_tensor)

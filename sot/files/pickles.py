@@ -1,114 +1,145 @@
-"""Reads the pickles that Paddle writes, admitting only arrays and plain containers.
+"""The pickles that Paddle's `save` writes and its `load` reads.
 
-NumPy's own classes are never called with a file's arguments, since those can forge pointers.
+A tensor is pickled as an array, and told from the user's own arrays in one of two ways. A dict
+with all its tensors at the top lists them under `NAMES`. Elsewhere each is a pair of a name and
+an array. In a file that marks no tensor, every array counts as one.
 """
 
 from __future__ import annotations
 
-import collections
 import io
 import pickle
 import pickletools
-from collections.abc import Callable
+import secrets
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..tensor import dtypes
+from ..tensor.core import Size, Tensor
+from . import unpickling
 from .arrays import widened
+from .contents import as_tensor, data_of, leaves, mapped, refusal
+from .streams import Reader, chunks_of
 
-_NAMES, _BIG_PARTS = "StructuredToParameterName@@", "UnpackBigParamInfor@@"
-
-
-class _Dtype:
-    def __init__(self, code: Any, *_: Any) -> None:
-        self.dtype = np.dtype(str(code))
-        if self.dtype.kind not in "biufc":
-            raise ValueError(f"it holds an array of {self.dtype}, which is not admitted")
-
-    def __setstate__(self, state: Any) -> None:
-        self.dtype = self.dtype.newbyteorder(state[1])
+NAMES, _BIG_PARTS = "StructuredToParameterName@@", "UnpackBigParamInfor@@"
+_OTHER_NAME = "save it under a name that ends in neither .pdparams nor .pdopt"
 
 
-class _Array:
-    array: Any = None
-
-    def __setstate__(self, state: Any) -> None:
-        *_, shape, dtype, is_fortran, data = state
-        self.array = _from_buffer(data, dtype, shape, "F" if is_fortran else "C")
+def _is_pair(value: Any) -> bool:
+    if type(value) is not tuple or len(value) != 2:
+        return False
+    return isinstance(value[0], str) and isinstance(value[1], np.ndarray)
 
 
-def _from_buffer(data: Any, dtype: _Dtype, shape: Any, order: Any = "C") -> Any:
-    array = np.frombuffer(data, dtype.dtype).reshape(shape, order=order)
-    array = array.astype(array.dtype.newbyteorder("="), order="C")
-    return widened(array) if array.dtype == np.uint16 else array  # Paddle's name for bfloat16
+def read(reader: Reader, return_numpy: bool, keep_name_table: bool) -> Any:
+    def tensor(array: Any) -> Any:
+        if type(array) is np.ndarray and array.dtype == np.uint16:  # Paddle's name for bfloat16
+            array = widened(array)
+        return array if return_numpy else as_tensor(array)
+
+    def unpaired(value: Any) -> Any:
+        nonlocal has_marks
+        has_marks |= _is_pair(value)
+        return tensor(value[1]) if _is_pair(value) else value
+
+    state, has_marks = unpickling.read(reader), False
+    if isinstance(state, dict):
+        for name, info in state.pop(_BIG_PARTS, {}).items():
+            parts = [state.pop(part) for part in info["slices"]]
+            state[name] = np.concatenate(parts).reshape(info["OriginShape"])
+        if NAMES in state:
+            names = state[NAMES] if keep_name_table else state.pop(NAMES)
+            keys = [key for key in names if key in state]  # scripts delete entries and pickle again
+            found = mapped([state[key] for key in keys], tensor)
+            state.update(zip(keys, found, strict=True))
+            has_marks = True
+    contents = mapped(state, unpaired)
+    return contents if has_marks or return_numpy else mapped(state, tensor)
 
 
-_ADMITTED: dict[tuple[str, str], Callable[..., Any]] = {
-    ("numpy", "dtype"): _Dtype,
-    ("numpy", "ndarray"): _Array,
-    ("numpy.multiarray", "_reconstruct"): lambda *_: _Array(),
-    ("numpy.multiarray", "scalar"): lambda dtype, data: _from_buffer(data, dtype, ()).item(),
-    ("numpy.numeric", "_frombuffer"): _from_buffer,
-    ("collections", "OrderedDict"): collections.OrderedDict,
-    ("builtins", "tuple"): tuple,
-    ("builtins", "complex"): complex,
-    ("builtins", "bytes"): lambda: b"",
-    ("_codecs", "encode"): lambda text, _: str.encode(text, "latin-1"),
-}
+def _name_of(tensor: Tensor, default: str) -> str:
+    return str(vars(tensor).get("name") or default)
 
 
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        usual = module.replace("._core", "").replace(".core", "").replace("__builtin__", "builtins")
-        if (found := _ADMITTED.get((usual, name))) is None:
-            raise ValueError(
-                f"it refers to {module}.{name}, and only arrays and plain containers are admitted"
-            )
-        return lambda *args: found(*args)  # a new object, since a pickle may set its attributes
+def _marked(state: Any) -> Any:
+    """The state with arrays in the place of tensors, as Paddle would pickle it."""
+    paths, count, foreign = {}, 0, None
+    for path, leaf in leaves(state):
+        if isinstance(leaf, Tensor):
+            paths[id(leaf)], count = path, count + 1
+        elif isinstance(leaf, dtypes.dtype):
+            raise refusal("a dtype in Paddle's format", path, _OTHER_NAME)
+        elif isinstance(leaf, np.ndarray) and leaf.dtype.name not in dtypes.BY_NAME:
+            foreign = refusal(f"an array of {leaf.dtype} in Paddle's format", path)
+            if leaf.dtype.kind not in unpickling.ARRAY_KINDS:
+                raise foreign
+
+    def plain(value: Any) -> Any:
+        if _is_pair(value):
+            raise refusal("a pair of a string and an array, which Paddle reads as a tensor", "")
+        if type(value) is Size:
+            return list(value)
+        return data_of(value) if isinstance(value, Tensor) else value
+
+    def paired(value: Any) -> Any:
+        if isinstance(value, Tensor):
+            return _name_of(value, paths[id(value)] or "tensor"), data_of(value)
+        return plain(value)
+
+    if isinstance(state, dict):
+        top = {key: item for key, item in state.items() if isinstance(item, Tensor)}
+        is_flat = len(top) == count and bool(top or foreign)
+        if _BIG_PARTS in state or (NAMES in state and not is_flat):
+            raise refusal("a key that Paddle's format reserves", "", _OTHER_NAME)
+        if is_flat:
+            given = state.get(NAMES, {})
+            names = {key: given.get(key) or _name_of(item, str(key)) for key, item in top.items()}
+            return mapped(state, plain) | {NAMES: names}
+    if foreign and not count:
+        raise foreign
+    return mapped(state, paired)
 
 
-def _plain(value: Any, done: dict[int, Any]) -> Any:
-    if id(value) not in done:  # a pickle can share one part exponentially often
-        done[id(value)] = _converted(value, done)
-    return done[id(value)]
+class _Pickler(pickle.Pickler):
+    """Writes a random token in the place of each array's data."""
+
+    arrays: dict[bytes, Any]
+
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return NotImplemented
+        self.arrays[token := secrets.token_bytes(16)] = value
+        make, arguments, _ = np.empty(0).__reduce__()  # type: ignore[str-unpack, misc]
+        dtype = value.dtype.newbyteorder("<")
+        return make, arguments, (1, value.shape, dtype, False, token)
 
 
-def _converted(value: Any, done: dict[int, Any]) -> Any:
-    if type(value) is _Array and value.array is not None:
-        return value.array
-    if isinstance(value, dict):
-        items = type(value)((key, _plain(item, done)) for key, item in dict.items(value))
-        items.pop(_NAMES, None)
-        for name, info in items.pop(_BIG_PARTS, {}).items():
-            parts = [items.pop(part) for part in info["slices"]]
-            items[name] = np.concatenate(parts).reshape(info["OriginShape"])
-        return items
-    if type(value) in (list, tuple):
-        items = type(value)(_plain(item, done) for item in value)
-        is_named = type(items) is tuple and list(map(type, items)) == [str, np.ndarray]
-        return items[1] if is_named else items  # that is how Paddle pickles a tensor
-    if callable(value) or type(value) in (_Array, _Dtype):
-        raise ValueError("it holds something other than arrays and plain containers")
-    return value
+def _with_data(outline: bytes, arrays: dict[bytes, Any]) -> Iterator[bytes]:
+    """Frames are optional, and are left out because their lengths no longer hold."""
+    start = 0
+    for opcode, argument, position in pickletools.genops(outline):
+        assert position is not None
+        if opcode.name == "FRAME":
+            yield outline[start:position]
+            start = position + 9
+        elif opcode.name == "SHORT_BINBYTES" and argument in arrays:
+            size = arrays[argument].nbytes
+            code, width = (pickle.BINBYTES, 4) if size < 2**32 else (pickle.BINBYTES8, 8)
+            yield outline[start:position] + code + size.to_bytes(width, "little")
+            yield from chunks_of(arrays[argument])
+            start = position + 2 + len(argument)
+    yield outline[start:]
 
 
-def _check_sizes(data: bytes) -> None:
-    """The unpickler allocates as much as a length or an index says, before it reads on."""
-    try:
-        for number, (opcode, argument, _) in enumerate(pickletools.genops(data)):
-            most = number if opcode.name.endswith("PUT") else len(data)
-            is_size = opcode.name.endswith(("PUT", "FRAME"))
-            if is_size and isinstance(argument, int) and argument > most:
-                raise ValueError(f"{opcode.name} {argument} is out of range")
-    except ValueError as error:
-        raise ValueError(f"it is truncated or damaged ({error})") from None
-
-
-def loads(data: bytes) -> Any:
-    try:
-        _check_sizes(data)
-        return _plain(_Unpickler(io.BytesIO(data)).load(), {})
-    except ValueError:
-        raise
-    except Exception as error:  # a damaged pickle can raise anything
-        raise ValueError(f"it is truncated or damaged ({type(error).__name__}: {error})") from None
+def chunks(state: Any, protocol: int) -> Iterator[bytes]:
+    """The pickler would keep a copy of every array until the end, so the data goes past it."""
+    marked = _marked(state)
+    if protocol == 2:  # which has no opcode for bytes
+        plain = mapped(marked, lambda x: np.asarray(x) if isinstance(x, np.memmap) else x)
+        return iter([pickle.dumps(plain, protocol)])
+    pickler = _Pickler(outline := io.BytesIO(), protocol)
+    pickler.arrays = {}
+    pickler.dump(marked)
+    return _with_data(outline.getvalue(), pickler.arrays)

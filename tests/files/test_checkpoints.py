@@ -1,9 +1,13 @@
 import collections
+import concurrent.futures
 import io
+import json
 import os
 import pickle
 import random
+import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +18,7 @@ from sot import nn
 from tests.tensor.support import observe
 
 SAMPLE = Path(__file__).with_name("state_v1.pdparams")
+NAMES = ["state", "state.pdparams"]  # which choose the format
 DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64"]
 DTYPES += ["float16", "float32", "float64", "complex64", "complex128"]
 
@@ -25,8 +30,9 @@ def everything():
     return {"model": collections.OrderedDict(tensors), "odd": odd, "again": odd[0], **plain}
 
 
-def test_a_state_comes_back_whole(tmp_path):
-    sot.save(everything(), path := tmp_path / "new" / "state.pdparams")
+@pytest.mark.parametrize("name", NAMES)
+def test_a_state_comes_back_whole(tmp_path, name):
+    sot.save(everything(), path := tmp_path / "new" / name)
     assert observe(loaded := sot.load(str(path))) == observe(everything())
     assert type(loaded["model"]) is collections.OrderedDict and list(loaded["model"]) == DTYPES
     assert type(sot.load(path, return_numpy=True)["odd"][0]) is np.ndarray
@@ -156,3 +162,167 @@ def test_a_save_keeps_what_kind_of_file_was_there(tmp_path):
         sot.save(3, tmp_path)
     with pytest.raises(ValueError, match="it is a folder"):
         sot.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_concurrent_saves_leave_one_whole_file(tmp_path, name):
+    def save_and_load(number):
+        for _ in range(5):
+            sot.save({"w": sot.full([1000 * number], number), "number": number}, tmp_path / name)
+            state = sot.load(tmp_path / name)
+            assert state["w"].tolist() == [state["number"]] * 1000 * state["number"]
+
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(save_and_load, range(1, 5)))
+    assert os.listdir(tmp_path) == [name]
+
+
+class Narrow(io.RawIOBase):
+    """Moves a few bytes a call, as a pipe may. Once it is full it answers `when_full`."""
+
+    def __init__(self, name, room=10**9, when_full=0):
+        self.name, self.room, self.when_full, self.data = name, room, when_full, bytearray()
+
+    def write(self, data):
+        taken = data[: min(7, self.room - len(self.data))]
+        self.data += taken
+        return len(taken) or self.when_full
+
+    def read(self, count):
+        given, self.data = self.data[: min(count, 5)], self.data[min(count, 5) :]
+        return given
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_short_writes_and_reads_are_completed(name):
+    sot.save(everything(), file := Narrow(name))
+    sot.save(["the second"], file)
+    assert observe(sot.load(file)) == observe(everything()) and sot.load(file) == ["the second"]
+
+
+@pytest.mark.parametrize("when_full", [0, None])
+def test_a_file_that_takes_no_more_raises(when_full):
+    with pytest.raises(OSError, match="takes no more"):
+        sot.save(sot.ones([100]), Narrow("state", 100, when_full))
+
+
+def test_an_error_that_a_buffer_would_put_off_is_raised():
+    file = mock.Mock(write=len, flush=mock.Mock(side_effect=OSError("No space left on device")))
+    with pytest.raises(OSError, match="space"):
+        sot.save(sot.ones([100]), file)
+
+
+def holding_itself():
+    items = []
+    items.append(items)
+    return items
+
+
+def with_an_attribute():
+    items = collections.OrderedDict()
+    items.version = 2
+    return items
+
+
+LOSSY = {
+    "MaskedArray": lambda: np.ma.array([1.0, -999.0], mask=[False, True]),
+    "recarray": lambda: np.rec.array([(1, 2.0)]),
+    "array of object": lambda: np.array([None]),
+    r"array of \[": lambda: np.zeros(1, [("a", "f4")]),
+    "Pair": lambda: collections.namedtuple("Pair", "a b")(1, 2),
+    "defaultdict": lambda: collections.defaultdict(list),
+    "OrderedDict": with_an_attribute,
+    "datetime64": lambda: np.datetime64("2020-01-01"),
+    "key of type Tensor": lambda: {sot.ones([1]): 1},
+    "slice": lambda: slice(sot.ones([1])),
+    "hold themselves": holding_itself,
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("message", LOSSY)
+def test_what_would_not_come_back_whole_is_refused(tmp_path, name, message):
+    with pytest.raises(ValueError, match=f"cannot store .*{message}"):
+        sot.save({"w": sot.ones([1]), "x": [LOSSY[message]()]}, tmp_path / name)
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_arrays_of_other_dtypes_stay_arrays(tmp_path, name):
+    generator = np.random.RandomState(0)
+    state = {"rng": generator.get_state(), "ids": np.array([7, 65535], ">u2")}
+    sot.save(state, tmp_path / name)
+    loaded, expected = sot.load(tmp_path / name), generator.rand()
+    generator.set_state(loaded["rng"])
+    assert generator.rand() == expected and loaded["ids"].tolist() == [7, 65535]
+
+
+def test_no_option_is_ignored(tmp_path):
+    path, x = tmp_path / "a.pdparams", sot.ones([2, 200], "int16")
+    for call in (lambda: sot.save(x, path, zip=True), lambda: sot.load(path, zip=True)):
+        with pytest.raises(ValueError, match="no option 'zip'"):
+            call()
+    with pytest.raises(ValueError, match="protocol"):
+        sot.save(x, path, protocol=1)
+    sot.save({"x": x}, path, safetensors=True)
+    assert list(safetensors.numpy.load_file(path)) == list(sot.load(path, safetensors=True))
+    sot.save(x, path, use_binary_format=True)
+    assert path.read_bytes()[16:27] == b"\7\0\0\0\x08\1\x10\2\x10\xc8\1"
+    assert observe(sot.load(tmp_path, params_filename=path.name)) == observe(x)
+    sot.save({"x": x}, other := tmp_path / "b", pickle_protocol=3)
+    assert other.read_bytes()[:2] == b"\x80\3"
+    assert "StructuredToParameterName@@" in sot.load(other, keep_name_table=True)
+    with pytest.raises(ValueError, match="no safetensors"):
+        sot.load(other, safetensors=True)
+
+
+def extra_memory(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", [*NAMES, "model"])
+def test_no_copy_of_the_state_is_made(tmp_path, name):
+    layer, path, size = nn.Linear(2048, 2048), tmp_path / name, 2048 * 2048 * 4
+    if name == "model":
+        sot.jit.save(nn.Linear(1, 1), path, [sot.ones([1, 1])])  # imports what it needs
+        assert extra_memory(lambda: sot.jit.save(layer, path, [sot.ones([1, 2048])])) < size / 3
+        assert extra_memory(lambda: sot.jit.load(path)) < size * 4 / 3
+    else:
+        assert extra_memory(lambda: sot.save({"w": layer.weight.T}, path)) < size / 3
+        assert extra_memory(lambda: sot.load(path)) < size * 4 / 3
+
+
+@pytest.fixture
+def index(tmp_path):
+    homes = {"b": "m-2.safetensors", "a": "m-1.safetensors", "c": "m-2.safetensors"}
+    for home in set(homes.values()):
+        arrays = {name: np.float32([ord(name)]) for name in homes if homes[name] == home}
+        safetensors.numpy.save_file(arrays, tmp_path / home)
+    (path := tmp_path / "m.safetensors.index.json").write_text(json.dumps({"weight_map": homes}))
+    return path
+
+
+def test_shards_load_by_their_index_or_their_folder(index):
+    for path in (index, f"{index.parent}/"):
+        assert {k: x.item() for k, x in sot.load(path).items()} == {"b": 98, "a": 97, "c": 99}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("m-1", "m-3", "m-3.safetensors: there is no such file"),
+        ("m-1", "../m-1", "outside its folder"),
+        ("m-1", "m-2", "m-2.safetensors lacks a"),
+        ('"c"', '"d"', "does not list c"),
+        ("}}", "", "truncated"),
+    ],
+)
+def test_shards_that_do_not_match_their_index(index, old, new, message):
+    index.write_text(index.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=f"index.json: .*{message}"):
+        sot.load(index)

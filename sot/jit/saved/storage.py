@@ -7,16 +7,19 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...files import arrays, atomic, tagged
-from ...files.checkpoints import MODEL_FORMAT, MODEL_VERSION, reading
+from ...files import arrays, atomic, streams, tagged
+from ...files.checkpoints import MODEL_FORMAT, MODEL_VERSION
+from ...files.contents import as_tensor
+from ...files.streams import reading
 from ...nn.parameter import Parameter
 from ...program.steps import Input, Program, TensorType
 from ...tensor import dtypes, random
 from ...tensor.core import Tensor
-from ...tensor.functions.conversion import to_tensor
+from ...tensor.functions.protocols import adopt
 from .codec import Decoder, encode_region
 from .model import Model
 
@@ -41,7 +44,8 @@ def _role(tensor: Tensor) -> str:
     return "buffer"
 
 
-def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
+def _document_of(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The program's JSON, which still lacks the digest, and the arrays to store."""
     inputs = []
     stored: dict[str, Any] = {}
     for each, tensor in zip(
@@ -56,43 +60,54 @@ def dumps(model: Model) -> tuple[dict[str, Any], bytes | None]:
         inputs.append({"value": each.value.number, "name": name, "role": role, **kind})
     for entry, keys in zip(inputs, model.keys, strict=False):
         entry["keys"] = keys
-    header = {"format": MODEL_FORMAT, "version": MODEL_VERSION}
-    data = arrays.dumps(stored, header) if stored else None
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "tensors": data and {"sha256": hashlib.sha256(data).hexdigest()},
+        "tensors": None,
         "inputs": inputs,
         "body": encode_region(model.program.body),
     }
-    return document, data
+    return document, stored
+
+
+def _tensor_chunks(stored: dict[str, Any], document: dict[str, Any]) -> Iterator[bytes]:
+    """At their end the document has their digest."""
+    if stored:
+        digest = hashlib.sha256()
+        for chunk in arrays.chunks(stored, {"format": MODEL_FORMAT, "version": MODEL_VERSION}):
+            digest.update(chunk)
+            yield chunk
+        document["tensors"] = {"sha256": digest.hexdigest()}
+
+
+def _text(document: dict[str, Any]) -> bytes:
+    return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
 
 def write(model: Model, prefix: Any) -> None:
     """Replacing the program's file is the one step at which the new model takes over."""
     program_path, tensors_path = paths_of(prefix)
-    document, data = dumps(model)
-    text = json.dumps(document, separators=(",", ":"), allow_nan=False)
-    _program_of(json.loads(text))  # a model that could not be loaded is not written
+    document, stored = _document_of(model)
+    _program_of(json.loads(_text(document)))  # a model that could not be loaded is not written
     with (
-        atomic.drafted(program_path, text.encode()) as program_draft,
-        atomic.drafted(tensors_path, data or b"") as tensors_draft,
+        atomic.drafted(tensors_path, _tensor_chunks(stored, document)) as tensors_draft,
+        atomic.drafted(program_path, [_text(document)]) as program_draft,
+        atomic.locked(program_path),
     ):
         aside = _set_aside(tensors_path, _current_digest(program_path))
         try:
             if tensors_path.is_file() and not aside.exists():
                 os.replace(tensors_path, aside)
-            if data is not None:
+            if stored:
                 os.replace(tensors_draft, tensors_path)
             os.replace(program_draft, program_path)
         except BaseException:
             if program_draft.exists() and aside.exists():
                 os.replace(aside, tensors_path)
             raise
-    for stale in tensors_path.parent.glob(
-        f"{glob.escape(tensors_path.name)}.{'[0-9a-f]' * 16}.old"
-    ):
-        stale.unlink(missing_ok=True)
+        pattern = f"{glob.escape(tensors_path.name)}.{'[0-9a-f]' * 16}.old"
+        for stale in tensors_path.parent.glob(pattern):
+            stale.unlink(missing_ok=True)
 
 
 def _current_digest(program_path: Path) -> str:
@@ -123,11 +138,11 @@ def _program_of(document: Any) -> Program:
 
 def _read_tensors(digest: str, program_path: Path, tensors_path: Path) -> dict[str, Any]:
     aside = _set_aside(tensors_path, digest)
-    with reading(tensors_path):
-        data = (aside if aside.is_file() else tensors_path).read_bytes()
-        if hashlib.sha256(data).hexdigest() == digest:
-            return arrays.loads(data)[0]
-        arrays.loads(data)  # says so if it is cut short
+    with reading(tensors_path), streams.opened(aside if aside.is_file() else tensors_path) as file:
+        file.digest = hashlib.sha256()
+        stored = arrays.read(file)[0]
+        if file.digest.hexdigest() == digest:
+            return stored
         raise ValueError(f"it does not match {program_path}: it is damaged, or another model's")
 
 
@@ -140,7 +155,8 @@ def _tensor(entry: Any, expected: Input, stored: dict[str, Any]) -> Tensor:
         raise ValueError(f"its tensor {expected.name} is missing")
     if (found := TensorType(array.dtype.name, array.shape)) != expected.type:
         raise ValueError(f"its tensor {expected.name} is {found}, not {expected.type}")
-    return to_tensor(array) if role == "buffer" else Parameter(array, role == "parameter")
+    tensor: Tensor = as_tensor(array)
+    return tensor if role == "buffer" else adopt(Parameter(), tensor._array, role != "parameter")
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

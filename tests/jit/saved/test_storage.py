@@ -1,8 +1,10 @@
+import concurrent.futures
 import inspect
 import json
 import os
 import random
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -145,3 +147,37 @@ def test_a_save_that_stops_leaves_the_earlier_model(prefix, monkeypatch, renames
     sot.jit.save(model, prefix, SPEC)
     assert bits(by_layer(prefix, images(1))) == bits([model(sot.to_tensor(images(1)))])
     assert sorted(os.listdir(prefix.parent)) == ["model.json", "model.pdiparams"]
+
+
+@pytest.mark.parametrize("renames", range(3))
+def test_a_save_that_overtakes_another_leaves_one_whole_model(prefix, monkeypatch, renames):
+    models, replace, done = [nn.Linear(4, 1) for _ in range(2)], os.replace, []
+    loaded = []
+    for model in models:
+        sot.jit.save(model, prefix, SPEC)
+        loaded.append(sot.jit.load(prefix))
+
+    def pausing(*paths):
+        if threading.current_thread() is threading.main_thread():
+            if len(done) == renames:
+                others.append(pool.submit(sot.jit.save, loaded[1], prefix))
+                concurrent.futures.wait(others, timeout=0.1)
+            done.append(paths)
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", pausing)
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        others = []
+        sot.jit.save(loaded[0], prefix)
+        others[0].result()
+    assert bits(by_layer(prefix, images(1))) == bits([models[1](sot.to_tensor(images(1)))])
+    assert sorted(os.listdir(prefix.parent)) == ["model.json", "model.pdiparams"]
+
+
+def test_a_save_within_a_save_does_not_hang(prefix, monkeypatch):
+    """As from a signal handler."""
+    layer = sot.jit.load(prefix)
+    monkeypatch.setattr(os, "replace", lambda *_: sot.jit.save(layer, prefix))
+    with pytest.raises(RuntimeError, match="interrupts such a save"):
+        sot.jit.save(layer, prefix)
+    sot.jit.load(prefix)
