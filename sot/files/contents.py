@@ -49,7 +49,11 @@ def _advice(value: Any) -> str:
 def leaves(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     """Each tensor, array, set and dtype with its path. What would not come back whole raises."""
     cls = type(value)
-    if isinstance(value, Tensor) or cls in (np.ndarray, np.memmap, dtypes.dtype) or (cls in (set, frozenset) and all(map(_is_constant, value))):
+    if (
+        isinstance(value, Tensor)
+        or cls in (np.ndarray, np.memmap, dtypes.dtype)
+        or (cls in (set, frozenset) and all(map(_is_constant, value)))
+    ):
         yield path, value
     elif cls in _SEQUENCES or (cls in _DICTS and not getattr(value, "__dict__", None)):
         if depth == _MAX_DEPTH:
