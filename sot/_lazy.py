@@ -9,6 +9,7 @@ from typing import Any
 
 _HOMES = {
     "sot.symbolic_translate": "sot.jit.translate",
+    "sot.DataParallel": "sot.distributed.parallel",
     "sot.stats": "sot.jit.state",
     "sot.reset": "sot.jit.state",
     "sot.explain": "sot.debug.recording",

@@ -8,6 +8,7 @@ import os
 from ._cfast import kernels
 
 _was_chosen = False
+_sharers = 1  # how many ranks of a job run on this process's cores
 
 
 def set_num_threads(count: int) -> None:
@@ -30,9 +31,20 @@ def _default() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if asked.isdecimal() and int(asked):
         return int(asked)
+    return max(1, len(allowed_cores()) // _sharers)
+
+
+def allowed_cores() -> set[int]:
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(os.getpid()))
-    return os.cpu_count() or 1
+        return os.sched_getaffinity(os.getpid())
+    return set(range(os.cpu_count() or 1))
+
+
+def share_with(processes: int) -> None:
+    """Unless the user has said how many threads to use, use this process's share of its cores."""
+    global _sharers
+    _sharers = processes
+    follow_environment()
 
 
 def follow_environment() -> None:

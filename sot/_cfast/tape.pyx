@@ -143,7 +143,10 @@ cdef class Walk:
             if self.wanted is None or self.visit(node, gradient):
                 node.backward(gradient, self)
 
-    def keep_on_leaves(self):
+    def keep_on_leaves(self, leaves):
+        """Move these leaves' gradients, which must be complete, into their `grad`."""
         cdef Node leaf
-        for leaf, gradient in self.gradients.items():
-            self.keep(leaf, self.through_hooks(leaf, gradient) if leaf.hooks else gradient)
+        for leaf in leaves:
+            gradient = self.gradients.pop(leaf, None)
+            if gradient is not None:
+                self.keep(leaf, self.through_hooks(leaf, gradient) if leaf.hooks else gradient)

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..mpi import world
+
 
 def in_batches(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
     remaining = iter(items)
@@ -99,4 +101,48 @@ class BatchSampler(Sampler):
     def __len__(self) -> int:
         return (
             len(self.sampler) + (0 if self.drop_last else self.batch_size - 1)
+        ) // self.batch_size
+
+
+class DistributedBatchSampler(BatchSampler):
+    """Gives this rank its batches of an order that all the ranks share.
+
+    The first samples are repeated so that every rank gets as many. With `shuffle` the order
+    depends on `epoch` alone, which each pass advances.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = False,
+        drop_last: bool = False,
+    ) -> None:
+        check_batch_size(batch_size)
+        self.nranks = world.SIZE if num_replicas is None else num_replicas
+        self.local_rank = world.RANK if rank is None else rank
+        if not 0 <= self.local_rank < self.nranks:
+            raise ValueError(f"there is no rank {self.local_rank} among {self.nranks} replicas")
+        self.dataset, self.batch_size = dataset, batch_size
+        self.shuffle, self.drop_last, self.epoch = shuffle, drop_last, 0
+        self.num_samples = -(-len(dataset) // self.nranks)
+        self.total_size = self.num_samples * self.nranks
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[list[int]]:
+        order = np.resize(np.arange(len(self.dataset)), self.total_size)
+        if self.shuffle:
+            np.random.RandomState(self.epoch).shuffle(order)
+            self.epoch += 1
+        for joint in in_batches(order.tolist(), self.batch_size * self.nranks, self.drop_last):
+            share = len(joint) // self.nranks
+            yield joint[self.local_rank * share :][:share]
+
+    def __len__(self) -> int:
+        return (
+            self.num_samples + (0 if self.drop_last else self.batch_size - 1)
         ) // self.batch_size

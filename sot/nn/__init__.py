@@ -103,6 +103,7 @@ from .layers.resizing import (
     UpsamplingNearest2D,
     ZeroPad2D,
 )
+from .layers.sync_norm import SyncBatchNorm
 from .layers.transformer import (
     MultiHeadAttention,
     Transformer,
@@ -206,6 +207,7 @@ __all__ = [
     "Softshrink",
     "Softsign",
     "Swish",
+    "SyncBatchNorm",
     "Tanh",
     "Tanhshrink",
     "ThresholdedReLU",

@@ -36,6 +36,7 @@ class Recorder:
 class _State(threading.local):
     recorder: Recorder | None = None
     grad_enabled = True
+    is_in_backward = False
 
 
 state = _State()

@@ -11,7 +11,7 @@ from ..._cfast import tensors
 from ..._cfast.tape import Node, Port, Walk
 from ...ops.tensor import elementwise
 from ..state import refuse_recording, state
-from . import history
+from . import followers, history
 
 # An addition under a name of its own, by which `enable_addto` knows it.
 accumulate = elementwise.of_ufunc("accumulate_grad", np.add, "biufc", lambda g: g, lambda g: g)
@@ -111,13 +111,17 @@ def _edges(node: Node) -> Iterable[Node | None]:
 def backward(outputs: Sequence[Any], gradients: Sequence[Any], retain_graph: bool) -> None:
     refuse_recording("`backward` is called")
     was_enabled, state.grad_enabled = state.grad_enabled, False
+    is_nested, state.is_in_backward = state.is_in_backward, True
     try:
         run = Pass(retain_graph)
         run.seed(outputs, gradients)
+        exchanges = followers.join(run) if followers.ALL and not is_nested else ()
         run.run()
-        run.keep_on_leaves()
+        run.keep_on_leaves(list(run.gradients))
+        for exchange in exchanges:
+            exchange.finish()
     finally:
-        state.grad_enabled = was_enabled
+        state.grad_enabled, state.is_in_backward = was_enabled, is_nested
 
 
 def listed(given: Any, what: str, optional: bool = False) -> list[Any]:

@@ -48,9 +48,9 @@ def _restored(saved: Saved) -> Any:
     return tensor
 
 
-def _tensors_in(value: Any) -> list[Any]:
+def tensors_in(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
-        return [tensor for item in value for tensor in _tensors_in(item)]
+        return [tensor for item in value for tensor in tensors_in(item)]
     return [value] if isinstance(value, TensorBase) else []
 
 
@@ -111,7 +111,7 @@ class PyLayer:
         context = PyLayerContext()
         with switched_to(state.recorder, False):
             result = cls.forward(context, *args, **kwargs)
-        call = _Call(cls, context, _tensors_in([args, list(kwargs.values())]))
+        call = _Call(cls, context, tensors_in([args, list(kwargs.values())]))
         if not (state.grad_enabled and any(call.edges)):
             return result
 

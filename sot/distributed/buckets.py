@@ -1,0 +1,102 @@
+"""Averages gradients over the ranks, a bucket at a time, while `backward` goes on."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from ..mpi.group import Group
+from ..ops.tensor import collectives, elementwise, writes
+from ..ops.tensor.joining import concat
+from ..ops.tensor.views import reshape
+from ..tensor.autograd.engine import Pass
+from ..tensor.autograd.followers import Follower, Milestone
+from ..tensor.ranks import TURN
+
+MEGABYTE = 1 << 20
+BUCKET_MEGABYTES = 25
+
+
+def in_buckets(parameters: list[Any], megabytes: float, last_megabytes: float) -> list[list[int]]:
+    """Their positions, in the order in which `backward` is likely to be done with them.
+
+    Nothing overlaps the exchange of the last bucket, which is why it has a limit of its own.
+    """
+    buckets: list[list[int]] = []
+    room, dtype = 0.0, None
+    for position, parameter in enumerate(parameters):
+        if room <= 0 or parameter._dtype != dtype:
+            room, dtype = (megabytes if buckets else last_megabytes) * MEGABYTE, parameter._dtype
+            buckets.append([])
+        buckets[-1].append(position)
+        room -= math.prod(parameter._dims) * dtype.itemsize
+    return buckets[::-1]
+
+
+class Averaging:
+    """One exchange of the `grad` of these parameters, which every rank must list alike."""
+
+    def __init__(self, buckets: list[list[Any]], group: Group) -> None:
+        self._buckets, self._group = buckets, group
+        self._started: list[Any] = []
+
+    def start_through(self, last: int, run: Pass | None = None) -> None:
+        """Buckets go in order, since that is all that pairs them with those of other ranks."""
+        for bucket in self._buckets[len(self._started) : last + 1]:
+            if run is not None:
+                run.keep_on_leaves([parameter._node for parameter in bucket])
+            self._started.append(packed := _packed(bucket))
+            where = {"group": self._group.id, "ticket": len(self._started)}
+            collectives.start_sum(packed, TURN, what="the averaging of gradients", **where)
+
+    def finish(self) -> None:
+        self.start_through(len(self._buckets))
+        for ticket, (bucket, packed) in enumerate(
+            zip(self._buckets, self._started, strict=True), 1
+        ):
+            collectives.finish_sum(packed, TURN, group=self._group.id, ticket=ticket)
+            sizes = [math.prod(parameter._dims) for parameter in bucket]
+            *sums, users = collectives.split(packed, [*sizes, len(bucket)])
+            for place, (parameter, total) in enumerate(zip(bucket, sums, strict=True)):
+                if parameter.grad is not None or users[place] != 0:
+                    mean = reshape(total, shape=parameter._dims) / self._group.nranks
+                    parameter.grad = mean.astype(parameter.dtype)
+
+
+def _packed(bucket: list[Any]) -> Any:
+    """The gradients end to end, and then a 1 for each parameter that has one."""
+    dtype = np.promote_types(bucket[0]._dtype, np.float32)  # MPI has no float16
+    pieces = [
+        writes.full(0, shape=(math.prod(p._dims),), dtype=dtype)
+        if p.grad is None
+        else reshape(p.grad, shape=(-1,))
+        for p in bucket
+    ]
+    used = np.array([p.grad is not None for p in bucket], dtype)
+    pieces = [x if x._dtype == dtype else elementwise.cast(x, dtype=dtype) for x in pieces]
+    return concat(
+        *pieces, writes.constant(data=used.tobytes(), shape=used.shape, dtype=dtype), axis=0
+    )
+
+
+class Reducer(Follower):
+    def __init__(
+        self, parameters: list[Any], group: Group, megabytes: float, last_megabytes: float
+    ) -> None:
+        super().__init__(parameters)
+        # A group of its own, so that ranks may reach a bucket before or after another collective.
+        self._group, self._limits = group.subgroup(group.ranks), (megabytes, last_megabytes)
+
+    def join(self, run: Pass, parameters: list[Any], last_uses: list[float]) -> Averaging:
+        buckets = in_buckets(parameters, *self._limits)
+        averaging = Averaging([[parameters[i] for i in bucket] for bucket in buckets], self._group)
+        serial = math.inf
+        for number, bucket in enumerate(buckets):
+            serial = min(serial, *(last_uses[i] for i in bucket))
+            run.put(
+                Milestone(serial, functools.partial(averaging.start_through, number, run)), True
+            )
+        return averaging

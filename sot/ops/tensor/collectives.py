@@ -1,0 +1,127 @@
+"""Sums over the ranks of a group, as operations that a graph can hold.
+
+Ranks pair up their sums by order alone. Every node here therefore writes `turn`, one tensor for
+the whole process, which keeps the compiler from moving one past another or dropping it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...graph.arrays import Array
+from ...graph.graph import Graph
+from ...mpi.connection import Task
+from ...mpi.group import GROUPS
+from ..calls import add_call
+from ..operands import Operand
+from ..primitives import Result
+from . import elementwise
+from .joining import concat
+from .neural import norms
+from .neural.routines import check_axis, float_dtype, require, rows_along, run
+from .op import primitive
+from .views import index, reshape
+
+_under_way: dict[tuple[int, int], Task] = {}  # by group and ticket
+
+
+def _start(x: Any, turn: Any, *, group: int, ticket: int, what: str) -> None:
+    task = _under_way[group, ticket] = GROUPS[group].all_reduce(what, x)
+    if ticket and not task.is_completed():
+        task.advance_in_background()
+
+
+def _finish(x: Any, turn: Any, *, group: int, ticket: int) -> None:
+    _under_way.pop((group, ticket)).wait()
+
+
+def _add(graph: Graph, function: Callable[..., None], *arrays: Array, **attrs: Any) -> None:
+    add_call(graph, function, arrays, attrs, Result(), writes=arrays, has_effects=True)
+
+
+@primitive(effect=True, numpy=_start)
+def start_sum(graph: Graph, x: Array, turn: Array, *, group: int, ticket: int, what: str) -> None:
+    """Begin to sum a dense tensor in place. Ticket 0 is for a sum that is finished at once."""
+    _add(graph, _start, x, turn, group=group, ticket=ticket, what=what)
+
+
+@primitive(effect=True, numpy=_finish)
+def finish_sum(graph: Graph, x: Array, turn: Array, *, group: int, ticket: int) -> None:
+    _add(graph, _finish, x, turn, group=group, ticket=ticket)
+
+
+def sum_over_ranks(vectors: list[Any], turn: Any, group: int, what: str) -> list[Any]:
+    """The sum of each vector, in float64, by one exchange."""
+    joined = concat(*(elementwise.cast(x, dtype=np.dtype(float)) for x in vectors), axis=0)
+    start_sum(joined, turn, group=group, ticket=0, what=what)
+    finish_sum(joined, turn, group=group, ticket=0)
+    return split(joined, [x._dims[0] for x in vectors])
+
+
+def split(vector: Any, sizes: list[Any]) -> list[Any]:
+    stop = 0
+    return [index(vector, key=((stop, stop := stop + size, None),)) for size in sizes]
+
+
+@primitive(any_layout=True, outputs=("mean", "variance"))
+def batch_statistics(graph: Graph, x: Array, *, axis: int) -> tuple[Array, ...]:
+    """Of each channel, with no gradient."""
+    dtype, axis = float_dtype("batch_norm", x), check_axis("batch_norm", x, axis)
+    rows = rows_along(graph, x, axis)
+    require(graph.assume.at_least(rows.shape[0], 1), "batch_norm", "the batch is empty", x)
+    mean, variance = (graph.new_array(dtype, rows.shape[1:]) for _ in range(2))
+    run(graph, "batch_statistics", [rows], [mean, variance])
+    return mean, variance
+
+
+@primitive(any_layout=True)
+def sync_batch_norm(
+    graph: Graph,
+    x: Array,
+    weight: Operand,
+    bias: Operand,
+    epsilon: Operand,
+    mean: Array,
+    variance: Array,
+    count: Array,
+    turn: Array,
+    *,
+    axis: int,
+    group: int,
+) -> Array:
+    """The statistics are those of `count` values a channel, of which `x` has this rank's."""
+    out: Array = norms.batch_norm.function(
+        graph, x, weight, bias, epsilon, mean, variance, axis=axis
+    )
+    return out
+
+
+@sync_batch_norm.gradients
+def _through_sync_batch_norm(
+    g: Any,
+    x: Any,
+    weight: Any,
+    epsilon: Any,
+    mean: Any,
+    variance: Any,
+    count: Any,
+    turn: Any,
+    axis: int,
+    group: int,
+) -> Any:
+    if not (g.stop_gradient and x.stop_gradient):
+        raise NotImplementedError("SyncBatchNorm has no second derivative")
+    inputs = g, x, weight, epsilon, mean, variance
+    direct, of_weight, of_bias = norms.batch_norm_gradient(*inputs, axis=axis, training=False)
+    # Each value also moves the statistics, and through them the outputs of every rank.
+    sums = sum_over_ranks([of_weight, of_bias], turn, group, "SyncBatchNorm's backward")
+    spread, level = (elementwise.cast(each / count, dtype=mean._dtype) for each in sums)
+    deviation = elementwise.sqrt(variance + epsilon)
+    scale = weight / deviation
+    slope = scale * spread / deviation
+    shape = (-1, *(1,) * (x.ndim - axis % x.ndim - 1))
+    slope, shift = (reshape(each, shape=shape) for each in (slope, mean * slope - scale * level))
+    return direct - x * slope + shift, of_weight, of_bias, *(None,) * 5
