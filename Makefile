@@ -13,7 +13,7 @@ TRACER_TESTS := $(addprefix tests/,transparency ast_transformer jit/test_transla
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-install test-heavy test-paddle test-aarch64 fuzz stress sanitize demo lint clean
-.PHONY: bench bench-arrays bench-models bench-scripts peers
+.PHONY: bench bench-arrays bench-models bench-scripts bench-real peers
 .NOTPARALLEL:
 
 test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
@@ -63,7 +63,7 @@ demo: $(VENV)/built $(VENV)/has-demo
 # These use the peers that `make peers` installed, or else those in $(VENV).
 PEER_PYTHON ?= $(firstword $(wildcard .venv-peers/bin/python) $(BIN)/python)
 
-bench: bench-arrays bench-models bench-scripts
+bench: bench-real bench-arrays bench-models bench-scripts
 
 bench-arrays: $(VENV)/built $(VENV)/has-demo
 	$(BIN)/python -m benchmarks --peer-python $(PEER_PYTHON) $(ARGS)
@@ -73,6 +73,16 @@ bench-models: $(VENV)/built
 
 bench-scripts: $(VENV)/built
 	$(BIN)/python -m benchmarks.whole_programs $(ARGS)
+
+# Other people's packages are installed apart. They use the extensions that were built for $(VENV).
+bench-real: $(VENV)/built .venv-real/has-packages
+	.venv-real/bin/python -m benchmarks.real $(ARGS)
+
+.venv-real/has-packages: benchmarks/real/requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m venv --upgrade-deps .venv-real
+	.venv-real/bin/python -m pip install --quiet --only-deps .
+	.venv-real/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 peers:
 	$(PYTHON) -m venv .venv-peers

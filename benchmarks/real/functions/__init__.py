@@ -1,0 +1,1 @@
+"""Ordinary functions that a compiler finds hard. Each stands for a kind of code."""
