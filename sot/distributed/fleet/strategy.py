@@ -8,40 +8,17 @@ from ...mpi import world
 from ..buckets import BUCKET_MEGABYTES
 
 # Switches that would change how a model is split or updated.
-_REFUSED = [
-    "a_sync",
-    "adaptive_localsgd",
-    "asp",
-    "auto",
-    "auto_search",
-    "dgc",
-    "elastic",
-    "fp16_allreduce",
-    "gradient_merge",
-    "heter_ccl_mode",
-    "is_fl_ps_mode",
-    "lamb",
-    "lars",
-    "localsgd",
-    "pipeline",
-    "qat",
-    "semi_auto",
-    "sharding",
-    "tensor_parallel",
-]
+_REFUSED = """
+    a_sync adaptive_localsgd asp auto auto_search dgc elastic fp16_allreduce gradient_merge
+    heter_ccl_mode is_fl_ps_mode lamb lars localsgd pipeline qat semi_auto sharding
+    tensor_parallel
+"""
 # Switches for GPUs and static programs, which do nothing to Paddle's eager code on a CPU either.
-_IDLE = [
-    "amp",
-    "cudnn_batchnorm_spatial_persistent",
-    "cudnn_exhaustive_search",
-    "fuse_all_reduce_ops",
-    "fuse_grad_merge",
-    "recompute",
-    "sync_batch_norm",
-    "sync_nccl_allreduce",
-    "use_hierarchical_allreduce",
-    "without_graph_optimization",
-]
+_IDLE = """
+    amp cudnn_batchnorm_spatial_persistent cudnn_exhaustive_search fuse_all_reduce_ops
+    fuse_grad_merge recompute sync_batch_norm sync_nccl_allreduce use_hierarchical_allreduce
+    without_graph_optimization
+"""
 _DEGREES = "mp_degree", "pp_degree", "sep_degree", "sharding_degree"
 
 
