@@ -35,7 +35,8 @@ _CONSTANTS = (int, float, complex, str, bytes, range, slice, frozenset, np.gener
 _SINGLETONS = (type(None), bool, type(MISSING), enum.Enum)
 _MADE_OF_PARTS = (types.MethodType, types.CellType, functools.partial)
 # What a layer's own methods read, however it is that they are called.
-_OF_EVERY_LAYER = frozenset({"_hooks", "_items", "training"})
+_OF_EVERY_LAYER = frozenset({"_sot_hooks", "_sot_items", "training"})
+_LISTING_MEMBERS = frozenset({"_sub_layers", "_modules", "_parameters", "_buffers", "_sot_members"})
 _CALLED_BY_PYTHON = frozenset({"__getattr__", "__getitem__", "__iter__", "__len__", "__bool__"})
 _MAX_NODES = 100_000  # past which only what the code may have read is followed
 
@@ -179,14 +180,20 @@ class Watch:
         guards, value, cls = self.guards, node.value, type(node.value)
         self._learn_names(cls)
 
+        is_listed = isinstance(value, Layer) and not _LISTING_MEMBERS.isdisjoint(self.trace.names)
+
         def is_wanted(name: str, part: Any) -> bool:
             is_built_in = isinstance(value, Layer) and (
-                name in _OF_EVERY_LAYER or isinstance(part, Layer | Parameter)
+                name in _OF_EVERY_LAYER
+                or isinstance(part, Layer | Parameter)
+                or (is_listed and (part is None or isinstance(part, Tensor)))
             )
             return node.is_wanted and (_is_record(value) or is_built_in or name in self.trace.names)
 
         if (attributes := instance_dict(value)) is not None:
-            table = _Node(attributes, node.name, node, guards.instance_dict, False)  # type: ignore[arg-type]
+            table = _Node(
+                attributes, node.name, node, guards.instance_dict, is_listed and node.is_wanted
+            )  # type: ignore[arg-type]
             self.first.setdefault(id(attributes), table)
             if node.is_wanted:
                 self.tables.append(table)

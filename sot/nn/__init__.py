@@ -3,7 +3,7 @@
 from ..tensor import methods as _methods  # noqa: F401
 from . import functional, initializer, utils
 from .clipping import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
-from .containers import LayerDict, LayerList, ParameterList, Sequential
+from .containers import LayerDict, LayerList, ParameterDict, ParameterList, Sequential
 from .layer import Layer
 from .layers.activations import (
     CELU,
@@ -188,6 +188,7 @@ __all__ = [
     "Pad2D",
     "PairwiseDistance",
     "Parameter",
+    "ParameterDict",
     "ParameterList",
     "PixelShuffle",
     "PixelUnshuffle",

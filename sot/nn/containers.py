@@ -6,103 +6,128 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
 
 from .layer import Layer
+from .members import HIDDEN, Members
 from .parameter import Parameter
+from .synonyms import with_synonyms
+
+
+def _is_item(series: _Series, name: str, value: Any) -> bool:
+    """None may keep a numbered place."""
+    return isinstance(value, series._sot_kind) or (value is None and name.isdigit())
+
+
+def _keys(series: _Series) -> list[str]:
+    return [key for key, value in vars(series).items() if _is_item(series, key, value)]
+
+
+def _put(holder: Any, name: str, item: Any) -> None:
+    (holder.add_sublayer if holder._sot_kind is Layer else holder.add_parameter)(name, item)
+
+
+def _renumber(series: _Series, items: list[Any]) -> None:
+    for key in _keys(series):
+        del vars(series)[key]
+    series._sot_refresh()
+    series.extend(items)
 
 
 class _Series(Layer):
-    """`_items` mirrors the attributes of one type, so that iterating costs one read."""
+    """`_sot_items` mirrors the attributes of one type, so that iterating costs one read."""
 
-    _kind: type = Layer
-    _items: tuple[Any, ...] = ()
+    _sot_kind: type = Layer
+    _sot_items: tuple[Any, ...] = ()
 
-    def __init__(self, items: Iterable[Any] | None = None) -> None:
-        super().__init__()
-        self.extend(() if items is None else items)
+    def _sot_refresh(self) -> None:
+        vars(self)["_sot_items"] = tuple([vars(self)[key] for key in _keys(self)])
 
-    def _is_item(self, name: str, value: Any) -> bool:
-        """None may keep a numbered place."""
-        return isinstance(value, self._kind) or (value is None and name.isdigit())
-
-    def _names(self) -> list[str]:
-        return [name for name, x in vars(self).items() if self._is_item(name, x)]
-
-    def _refresh(self) -> None:
-        vars(self)["_items"] = tuple(vars(self)[name] for name in self._names())
+    def _sot_like(self, items: Iterable[Any]) -> Any:
+        raise NotImplementedError
 
     def __setattr__(self, name: str, value: Any) -> None:
-        matters = self._is_item(name, value) or isinstance(vars(self).get(name), self._kind)
+        matters = _is_item(self, name, value) or isinstance(vars(self).get(name), self._sot_kind)
         object.__setattr__(self, name, value)
         if matters:
-            self._refresh()
+            self._sot_refresh()
 
     def __delattr__(self, name: str) -> None:
         object.__delattr__(self, name)
-        self._refresh()
+        self._sot_refresh()
 
     def __len__(self) -> int:
-        return len(self._items)
+        return len(self._sot_items)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._items)
-
-    def _like(self, items: Iterable[Any]) -> Any:
-        raise NotImplementedError
+        return iter(self._sot_items)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, str):
-            return vars(self)[index]
-        return self._like(self._items[index]) if isinstance(index, slice) else self._items[index]
+            return (self._sub_layers if self._sot_kind is Layer else self._parameters)[index]
+        found = self._sot_items[index]
+        return self._sot_like(found) if isinstance(index, slice) else found
 
     def __setitem__(self, index: Any, item: Any) -> None:
-        self._register(index if isinstance(index, str) else self._names()[index], item, self._kind)
+        _put(
+            self, index if isinstance(index, str) else _keys(self)[index].removeprefix(HIDDEN), item
+        )
 
     def __delitem__(self, index: Any) -> None:
-        items = list(self._items)
+        items = list(self._sot_items)
         del items[index]
-        self._renumber(items)
+        _renumber(self, items)
 
-    def _renumber(self, items: list[Any]) -> None:
-        for name in self._names():
-            del vars(self)[name]
-        self._refresh()
-        self.extend(items)
+    def pop(self, key: Any = -1) -> Any:
+        item = self[key]
+        del self[key]
+        return item
 
-    def append(self, item: Any) -> Self:
-        number = len(self._items)
+    @with_synonyms
+    def append(self, sublayer: Any) -> Self:
+        number = len(self._sot_items)
         while str(number) in vars(self):
             number += 1
-        self._register(str(number), item, self._kind)
+        _put(self, str(number), sublayer)
         return self
 
-    def extend(self, items: Iterable[Any]) -> Self:
-        for item in items:
+    @with_synonyms
+    def extend(self, sublayers: Iterable[Any]) -> Self:
+        for item in list(sublayers):
             self.append(item)
         return self
 
     __iadd__ = extend
 
-    def insert(self, index: int, item: Any) -> None:
-        self.append(item)
-        items = list(self._items[:-1])
-        items.insert(index, item)
-        self._renumber(items)
+    def __add__(self, other: Iterable[Any]) -> Any:
+        return self._sot_like([*self, *other])
+
+    @with_synonyms
+    def insert(self, index: int, sublayer: Any) -> None:
+        self.append(sublayer)
+        items = list(self._sot_items[:-1])
+        items.insert(index, sublayer)
+        _renumber(self, items)
 
 
 class LayerList(_Series):
+    @with_synonyms
     def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
-        super().__init__(sublayers)
+        super().__init__()
+        _Series.extend(self, () if sublayers is None else sublayers)
 
-    def _like(self, items: Iterable[Any]) -> Any:
+    def _sot_like(self, items: Iterable[Any]) -> Any:
         return LayerList(items)
 
 
 class ParameterList(_Series):
-    _kind = Parameter
+    _sot_kind = Parameter
 
     def __init__(self, parameters: Iterable[Parameter] | None = None) -> None:
-        super().__init__(parameters)
+        super().__init__()
+        self.extend(() if parameters is None else parameters)
 
-    def _like(self, items: Iterable[Any]) -> Any:
+    def append(self, parameter: Any) -> Self:  # type: ignore[override]
+        return super().append(parameter)
+
+    def _sot_like(self, items: Iterable[Any]) -> Any:
         return ParameterList(items)
 
 
@@ -111,10 +136,10 @@ class Sequential(_Series):
 
     def __init__(self, *layers: Any) -> None:
         super().__init__()
-        is_dict = len(layers) == 1 and isinstance(layers[0], dict)
+        is_dict = len(layers) == 1 and isinstance(layers[0], Mapping)
         for each in layers[0].items() if is_dict else layers:
             if not isinstance(each, list | tuple):
-                self.append(each)
+                _Series.append(self, each)
             elif len(each) == 2 and isinstance(each[0], str):
                 self.add_sublayer(*each)
             else:
@@ -123,64 +148,72 @@ class Sequential(_Series):
                     "For a list of them, write Sequential(*layers)."
                 )
 
-    def _like(self, items: Iterable[Any]) -> Any:
+    def _sot_like(self, items: Iterable[Any]) -> Any:
         return Sequential(*items)
 
     def __delitem__(self, index: Any) -> None:
         """The other layers keep their names."""
-        names = index if isinstance(index, str) else self._names()[index]
-        for name in names if isinstance(index, slice) else [names]:
-            delattr(self, name)
+        keys = index if isinstance(index, str) else _keys(self)[index]
+        for key in keys if isinstance(index, slice) else [keys]:
+            del self._sub_layers[key.removeprefix(HIDDEN)]
 
     def forward(self, input: Any) -> Any:
-        for layer in self._items:
+        for layer in self._sot_items:
             input = layer(input)
         return input
 
 
-class LayerDict(Layer, MutableMapping[str, Layer]):
-    """Its layers are no attributes, so any string may be a key."""
+class _Table(Layer, MutableMapping[str, Any]):
+    """Any string may be a key."""
 
     __eq__, __hash__ = object.__eq__, object.__hash__
-
-    def __init__(self, sublayers: Mapping[str, Layer] | Iterable[Any] | None = None) -> None:
-        super().__init__()
-        self._items: dict[str, Layer] = {}
-        self.update(sublayers or ())
+    _sot_kind: type = Layer
 
     @property
-    def _sub_layers(self) -> dict[str, Layer]:
-        return self._items | super()._sub_layers
+    def _sot_members(self) -> Members:
+        return self._sub_layers if self._sot_kind is Layer else self._parameters
 
-    def add_sublayer(self, name: str, sublayer: Any) -> Any:
-        self[name] = sublayer
-        return sublayer
+    def __getitem__(self, key: str) -> Any:
+        return self._sot_members[key]
 
-    def __getitem__(self, key: str) -> Layer:
-        return self._items[key]
-
-    def __setitem__(self, key: str, layer: Layer) -> None:
-        if not (isinstance(key, str) and isinstance(layer, Layer)):
-            raise TypeError(f"a LayerDict maps strings to layers, not {key!r} to {layer!r}")
-        self._items[key] = layer
+    def __setitem__(self, key: str, item: Any) -> None:
+        if not (isinstance(key, str) and isinstance(item, self._sot_kind)):
+            kind = self._sot_kind.__name__
+            raise TypeError(f"a {kind}Dict maps a string to a {kind}, not {key!r} to {item!r}")
+        self._sot_members[key] = item
 
     def __delitem__(self, key: str) -> None:
-        del self._items[key]
+        del self._sot_members[key]
 
     def __contains__(self, key: object) -> bool:
-        return key in self._items
+        return key in self._sot_members
 
     def __len__(self) -> int:
-        return len(self._items)
+        return len(self._sot_members)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._items)
+        return iter(self._sot_members)
 
     def keys(self) -> Any:
-        return self._items.keys()
+        return self._sot_members.keys()
 
     def values(self) -> Any:
-        return self._items.values()
+        return self._sot_members.values()
 
     def items(self) -> Any:
-        return self._items.items()
+        return self._sot_members.items()
+
+
+class LayerDict(_Table):
+    @with_synonyms
+    def __init__(self, sublayers: Mapping[str, Layer] | Iterable[Any] | None = None) -> None:
+        super().__init__()
+        self.update(sublayers or ())
+
+
+class ParameterDict(_Table):
+    _sot_kind = Parameter
+
+    def __init__(self, parameters: Mapping[str, Parameter] | Iterable[Any] | None = None) -> None:
+        super().__init__()
+        self.update(parameters or ())

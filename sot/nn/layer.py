@@ -1,73 +1,184 @@
 """The base of every model.
 
-Parameters, buffers and sublayers are ordinary attributes, told apart by their types.
+Parameters, buffers and sublayers are ordinary attributes, told apart by their types. Subclasses
+may use any private name that Paddle's `Layer` leaves free, so ours start with `_sot`.
 """
 
 from __future__ import annotations
 
 import re
-import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from ..tensor.core import Tensor
 from ..tensor.dtypes import get_default_dtype
 from ..tensor.functions.conversion import dtype_among
 from ..tensor.functions.creation import zeros
 from ..tensor.functions.inplace import change_dtype
-from . import names
+from . import names, states, tree
 from .hooks import HookHandle, Hooks
+from .members import Members, UnsavedNames, is_buffer, is_parameter
 from .parameter import Parameter, create_parameter
+from .synonyms import with_synonyms
 
 
-def _joined(prefix: str, name: str) -> str:
-    return f"{prefix}.{name}" if prefix else name
+def _is_layer(value: Any) -> bool:
+    return isinstance(value, Layer)
+
+
+def _hooks_of(layer: Layer) -> Hooks:
+    if layer._sot_hooks is None:
+        layer._sot_hooks = Hooks()
+    return layer._sot_hooks
+
+
+def _refilled(table: dict[Any, Any], entries: Any) -> None:
+    wanted = dict(entries)
+    table.clear()
+    table.update(wanted)
+
+
+def _register(members: Members, name: str, tensor: Any, kind: type) -> None:
+    if isinstance(name, str) and (not name or hasattr(type(members.layer), name)):
+        raise KeyError(f"{name!r} cannot name a part of a {type(members.layer).__name__}")
+    if not (tensor is None or isinstance(tensor, kind)):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(tensor).__name__}")
+    members[name] = tensor
+
+
+def _converted(root: Layer, dtype: Any, excluded: Any = None, floats_only: bool = True) -> Any:
+    kinds = tuple(excluded) if isinstance(excluded, list | tuple) else excluded or ()
+    for layer in root.sublayers(include_self=True):
+        if not isinstance(layer, kinds):
+            for tensor in (*layer._parameters.values(), *layer._buffers.values()):
+                if tensor.is_floating_point() or not floats_only:
+                    change_dtype(tensor, dtype)
+            layer._dtype = dtype
+    return root
+
+
+class _Helper:
+    """What subclasses ask of Paddle's `_helper` outside static mode."""
+
+    get_default_dtype = staticmethod(get_default_dtype)
 
 
 class Layer:
     __module__ = "sot.nn"
-    _scope = "layer"
+    _sot_scope = "layer"
+    _helper: Any = _Helper()
+    _cast_to_low_precision = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls._scope = re.sub(
-            r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__
+        cls._sot_scope = re.sub(
+            r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", cls.__name__
         ).lower()
 
-    def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
+    def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
+        """As in Paddle, "float32" here yields to the default dtype."""
         # Models make layers such as ReLU within `forward`, so all this has to be easy to trace.
         self.training = True
-        self._hooks: Hooks | None = None
-        scope = name_scope or self._scope
-        self._numbered = scope, names.next_number(scope)
-        self._dtype = dtype or get_default_dtype()
-        self._saved_buffers: set[str] = set()
+        self._sot_hooks: Hooks | None = None
+        scope = name_scope or self._sot_scope
+        self._sot_name: tuple[Any, ...] = scope, names.next_number(scope)
+        self._dtype = get_default_dtype() if dtype in (None, "float32") else dtype
+        self._sot_saved: set[str] = set()  # the names of the persistable buffers
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        if self._hooks is None:
+        if self._sot_hooks is None:
             return self.forward(*inputs, **kwargs)
-        return self._hooks.call(self, inputs, kwargs)
+        return self._sot_hooks.call(self, inputs, kwargs)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define `forward`")
+
+    def backward(self, *inputs: Any) -> NoReturn:
+        raise ValueError("a Layer has no `backward`: call that of its loss, or write a PyLayer")
+
+    def full_name(self) -> str:
+        return self._full_name
+
+    @property
+    def _full_name(self) -> str:
+        return "_".join(map(str, self._sot_name))
+
+    @_full_name.setter
+    def _full_name(self, name: str) -> None:
+        self._sot_name = (name,)
+
+    def _get_name(self) -> str:
+        return type(self).__name__
+
+    # Hooks
 
     def register_forward_pre_hook(
         self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
     ) -> HookHandle:
         """Call `hook(layer, inputs)` before `forward`. A result replaces the inputs."""
-        self._hooks = self._hooks or Hooks()
-        return HookHandle(self._hooks.before, hook, prepend, with_kwargs)
+        return _hooks_of(self).add(self._forward_pre_hooks, hook, prepend, with_kwargs)
 
     def register_forward_post_hook(
-        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+        self,
+        hook: Callable[..., Any],
+        *,
+        prepend: bool = False,
+        with_kwargs: bool = False,
+        always_call: bool = False,
     ) -> HookHandle:
         """Call `hook(layer, inputs, output)` after `forward`. A result replaces the output."""
-        self._hooks = self._hooks or Hooks()
-        return HookHandle(self._hooks.after, hook, prepend, with_kwargs)
+        options = prepend, with_kwargs, always_call
+        return _hooks_of(self).add(self._forward_post_hooks, hook, *options)
 
-    def full_name(self) -> str:
-        return "{}_{}".format(*self._numbered)
+    register_forward_hook = register_forward_post_hook
+
+    def register_state_dict_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(state)` once this layer's entries are in it. A result replaces the state."""
+        return _hooks_of(self).add(self._state_dict_hooks, hook)
+
+    _forward_pre_hooks: Any = property(
+        lambda self: _hooks_of(self).before, lambda self, x: _refilled(_hooks_of(self).before, x)
+    )
+    _forward_post_hooks: Any = property(
+        lambda self: _hooks_of(self).after, lambda self, x: _refilled(_hooks_of(self).after, x)
+    )
+    _state_dict_hooks: Any = property(
+        lambda self: _hooks_of(self).of_state,
+        lambda self, x: _refilled(_hooks_of(self).of_state, x),
+    )
+
+    # Adding members
+
+    @property
+    def _sub_layers(self) -> Members:
+        return Members(self, Layer, _is_layer)
+
+    @_sub_layers.setter
+    def _sub_layers(self, members: Any) -> None:
+        self._sub_layers.replace(members)
+
+    @property
+    def _parameters(self) -> Members:
+        return Members(self, Tensor, is_parameter)
+
+    @_parameters.setter
+    def _parameters(self, members: Any) -> None:
+        self._parameters.replace(members)
+
+    @property
+    def _buffers(self) -> Members:
+        return Members(self, Tensor, is_buffer)
+
+    @_buffers.setter
+    def _buffers(self, members: Any) -> None:
+        self._buffers.replace(members)
+
+    _modules = _sub_layers
+    _non_persistable_buffer_names_set = _non_persistent_buffers_set = property(UnsavedNames)
+
+    def _sot_refresh(self) -> None:
+        """Called after a write through one of those mappings."""
 
     def create_parameter(
         self,
@@ -76,137 +187,183 @@ class Layer:
         dtype: Any = None,
         is_bias: bool = False,
         default_initializer: Any = None,
+        device: Any = None,
     ) -> Any:
         """A new parameter, or None if `attr` is False."""
         if attr is False:
             return None
         name = names.generate(f"{self.full_name()}.{'b' if is_bias else 'w'}")
-        dtype = dtype or self._dtype
+        dtype = dtype_among(device, dtype=dtype) or self._dtype
         return create_parameter(shape, dtype, name, attr, is_bias, default_initializer)
 
     def create_tensor(
         self, name: str | None = None, persistable: bool | None = None, dtype: Any = None
     ) -> Tensor:
-        return zeros([0], dtype or self._dtype)
+        tensor = zeros([0], dtype=dtype or self._dtype)
+        prefix = f"{self.full_name()}."
+        tensor.name = prefix + name if name else names.generate(prefix + "_generated_var")
+        tensor.persistable = bool(persistable)
+        return tensor
 
-    def _register(self, name: str, value: Any, kind: type) -> Any:
-        if not isinstance(name, str):
-            raise TypeError(f"a name must be a string, not {type(name).__name__}")
-        if not name or hasattr(type(self), name):
-            raise KeyError(f"{name!r} cannot name a part of a {type(self).__name__}")
-        if value is not None and not isinstance(value, kind):
-            raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
-        setattr(self, name, value)
-        return value
+    create_variable = create_tensor
 
     def add_parameter(self, name: str, parameter: Parameter | None) -> Any:
-        return self._register(name, parameter, Parameter)
+        _register(self._parameters, name, parameter, Parameter)
+        return parameter
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        self.add_parameter(name, param)
 
     def add_sublayer(self, name: str, sublayer: Layer | None) -> Any:
-        return self._register(name, sublayer, Layer)
+        """An attribute of that name stays as it is, unless it is a layer or None."""
+        self._sub_layers[name] = sublayer
+        return sublayer
 
+    def add_module(self, name: str, module: Layer | None) -> None:
+        self.add_sublayer(name, module)
+
+    register_module = add_module
+
+    @with_synonyms
     def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
         """Any tensor attribute is a buffer, but only a persistable one is in the state dict."""
-        self._register(name, tensor, Tensor)
-        (self._saved_buffers.add if persistable else self._saved_buffers.discard)(name)
+        _register(self._buffers, name, tensor, Tensor)
+        (self._sot_saved.add if persistable else self._sot_saved.discard)(name)
 
-    @property
-    def _sub_layers(self) -> dict[str, Layer]:
-        return {name: x for name, x in vars(self).items() if isinstance(x, Layer)}
+    @with_synonyms
+    def set_sublayer(self, target: str, layer: Layer, strict: bool = False) -> None:
+        """`target` is a path such as "body.0". If `strict`, a layer must be there already."""
+        if not (target and isinstance(layer, Layer)):
+            raise ValueError(f"set_sublayer needs a path and a Layer, not {target!r} and {layer!r}")
+        path, _, name = target.rpartition(".")
+        parent = self.get_sublayer(path)
+        if strict or getattr(parent, name, None) is not None:
+            parent.get_sublayer(name)
+        parent._sub_layers[name] = layer
 
-    @property
-    def _parameters(self) -> dict[str, Parameter]:
-        return {name: x for name, x in vars(self).items() if isinstance(x, Parameter)}
+    set_submodule = set_sublayer
 
-    @property
-    def _buffers(self) -> dict[str, Tensor]:
-        tensors = ((name, x) for name, x in vars(self).items() if isinstance(x, Tensor))
-        return {name: x for name, x in tensors if not isinstance(x, Parameter)}
+    # Finding members
+
+    def get_sublayer(self, target: str) -> Layer:
+        return tree.member(self, target, "_sub_layers", "layer") if target else self
+
+    get_submodule = get_sublayer
+
+    def get_parameter(self, target: str) -> Parameter:
+        return tree.member(self, target, "_parameters", "parameter")
+
+    def get_buffer(self, target: str) -> Tensor:
+        return tree.member(self, target, "_buffers", "buffer")
 
     def named_children(self) -> Iterator[tuple[str, Layer]]:
-        return _distinct(iter(self._sub_layers.items()))
+        return tree.distinct(self._sub_layers.items())
 
     def children(self) -> Iterator[Layer]:
         return (layer for _, layer in self.named_children())
 
-    def _walk(self, prefix: str, above: tuple[int, ...] = ()) -> Iterator[tuple[str, Layer]]:
-        """Every path to a layer, but for those that lead back to a layer `above`."""
-        if id(self) not in above:
-            yield prefix, self
-            for name, layer in self._sub_layers.items():
-                yield from layer._walk(_joined(prefix, name), (*above, id(self)))
-
     def named_sublayers(
-        self, prefix: str = "", include_self: bool = False, *, remove_duplicate: bool = True
+        self,
+        prefix: str = "",
+        include_self: bool = False,
+        layers_set: set[Layer] | None = None,
+        remove_duplicate: bool = True,
     ) -> Iterator[tuple[str, Layer]]:
-        found = (pair for pair in self._walk(prefix) if include_self or pair[1] is not self)
-        return _distinct(found) if remove_duplicate else found
+        """`layers_set` holds layers to leave out, and gains those that are found."""
+        found = (pair for pair in tree.walk(self, prefix) if include_self or pair[1] is not self)
+        for path, layer in tree.distinct(found) if remove_duplicate else found:
+            if layers_set is None or layer not in layers_set:
+                if layers_set is not None and remove_duplicate:
+                    layers_set.add(layer)
+                yield path, layer
 
     def sublayers(self, include_self: bool = False) -> list[Layer]:
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
-    def _named(
-        self, members: Callable[[Layer], dict[str, Any]], prefix: str, deep: bool, distinct: bool
-    ) -> Iterator[tuple[str, Any]]:
-        layers = self._walk(prefix) if deep else [(prefix, self)]
-        found = ((_joined(path, k), x) for path, each in layers for k, x in members(each).items())
-        return _distinct(found) if distinct else found
+    def named_modules(
+        self, memo: set[Layer] | None = None, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Layer]]:
+        return self.named_sublayers(prefix, True, memo, remove_duplicate)
 
+    def modules(self) -> Iterator[Layer]:
+        return iter(self.sublayers(include_self=True))
+
+    @with_synonyms
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
-        return self._named(lambda x: x._parameters, prefix, include_sublayers, remove_duplicate)
+        return tree.named(self, "_parameters", prefix, include_sublayers, remove_duplicate)
 
+    @with_synonyms
     def parameters(self, include_sublayers: bool = True) -> list[Parameter]:
-        return [each for _, each in self.named_parameters("", include_sublayers)]
+        return [each for _, each in self.named_parameters(include_sublayers=include_sublayers)]
 
+    @with_synonyms
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
-        return self._named(lambda x: x._buffers, prefix, include_sublayers, remove_duplicate)
+        return tree.named(self, "_buffers", prefix, include_sublayers, remove_duplicate)
 
+    @with_synonyms
     def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
-        return [each for _, each in self.named_buffers("", include_sublayers)]
+        return [each for _, each in self.named_buffers(include_sublayers=include_sublayers)]
 
-    def _saved(self) -> dict[str, Tensor]:
-        buffers = {name: x for name, x in self._buffers.items() if name in self._saved_buffers}
-        return {**self._parameters, **buffers}
+    # State
 
     def state_dict(
         self,
         destination: dict[str, Tensor] | None = None,
         include_sublayers: bool = True,
         structured_name_prefix: str = "",
+        use_hook: bool = True,
+        keep_vars: bool | None = None,
+        *,
+        prefix: str | None = None,
     ) -> dict[str, Tensor]:
-        """The live parameters and persistable buffers, by their paths."""
+        """The live parameters and persistable buffers, by their paths.
+
+        `prefix` is PyTorch's word, and with it they are detached unless `keep_vars`.
+        """
+        keeps = prefix is None if keep_vars is None else keep_vars
+        collector = states.Collector(include_sublayers, use_hook, keeps, has_unsaved=False)
         state = OrderedDict() if destination is None else destination
-        for name, tensor in self._named(Layer._saved, "", include_sublayers, False):
-            state[structured_name_prefix + name] = tensor
-        return state
+        return collector.collect(self, state, prefix or structured_name_prefix)
+
+    def to_static_state_dict(
+        self,
+        destination: dict[str, Tensor] | None = None,
+        include_sublayers: bool = True,
+        structured_name_prefix: str = "",
+        use_hook: bool = True,
+        keep_vars: bool = True,
+    ) -> dict[str, Tensor]:
+        """The same, with every buffer."""
+        collector = states.Collector(include_sublayers, use_hook, keep_vars, has_unsaved=True)
+        state = OrderedDict() if destination is None else destination
+        return collector.collect(self, state, structured_name_prefix)
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True
     ) -> tuple[list[str], list[str]]:
         """Copy in what fits, and warn of the rest. Returns the missing and the unexpected keys."""
-        missing, used, problems = [], {"StructuredToParameterName@@"}, []
-        for path, tensor in self.state_dict().items():
-            key = path if use_structured_name else tensor.name
-            if key not in state_dict:
-                missing.append(path)
-                problems.append(f"{key} is missing")
-            elif (shape := list(state_dict[key].shape)) != tensor.shape:
-                missing.append(path)
-                problems.append(f"{key} has the shape {shape}, not {list(tensor.shape)}")
-            else:
-                tensor.set_value(state_dict[key])
-                used.add(key)
-        unexpected = [key for key in state_dict if key not in used]
-        problems += [f"{key} is unexpected" for key in unexpected if key not in missing]
-        if problems:
-            warnings.warn("set_state_dict skipped entries: " + "; ".join(problems), stacklevel=2)
-        return missing, unexpected
+        match = states.Match(self, state_dict, use_structured_name)
+        match.copy()
+        match.warn()
+        return match.missing, match.unexpected
 
     set_dict = load_dict = set_state_dict
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> states.IncompatibleKeys:
+        """If `strict`, everything must fit. With `assign`, entries keep their own dtypes."""
+        match = states.Match(self, state_dict, True)
+        if strict and match.problems:
+            raise RuntimeError(f"the state does not fit {self._get_name()}: {match.report()}")
+        match.copy(keeps_dtypes=assign)
+        return states.IncompatibleKeys(match.missing, match.unexpected)
+
+    # Changing every sublayer
 
     def train(self, mode: bool = True) -> Self:
         for layer in self.sublayers(include_self=True):
@@ -223,6 +380,11 @@ class Layer:
         fn(self)
         return self
 
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for parameter in self.parameters():
+            parameter.stop_gradient = not requires_grad
+        return self
+
     def clear_gradients(self, set_to_zero: bool = True) -> None:
         for parameter in self.parameters():
             parameter.clear_gradient(set_to_zero)
@@ -230,21 +392,45 @@ class Layer:
     def zero_grad(self, set_to_none: bool = True) -> None:
         self.clear_gradients(not set_to_none)
 
-    def to(self, *targets: Any, **options: Any) -> Self:
+    def to(
+        self,
+        device: Any = None,
+        dtype: Any = None,
+        blocking: bool | None = None,
+        non_blocking: bool | None = None,
+    ) -> Self:
         """Given a dtype, convert the floating-point parameters and buffers in place."""
-        if (dtype := dtype_among(*targets, **options)) is not None:
-            for tensor in (*self.parameters(), *self.buffers()):
-                if tensor.is_floating_point():
-                    change_dtype(tensor, dtype)
-            for layer in self.sublayers(include_self=True):
-                layer._dtype = dtype
-        return self
+        dtype = dtype_among(device, dtype=dtype)
+        return self if dtype is None else _converted(self, dtype)
 
-    def astype(self, dtype: Any) -> Self:
+    def astype(self, dtype: Any = None) -> Self:
         return self.to(dtype=dtype)
 
-    def float(self) -> Self:
-        return self.to(dtype="float32")
+    def type(self, dst_type: Any) -> Self:
+        """Convert all the parameters and buffers, ints too."""
+        return _converted(self, dst_type, floats_only=False)
+
+    def float(self, excluded_layers: Any = None) -> Self:
+        return _converted(self, "float32", excluded_layers)
+
+    def float16(self, excluded_layers: Any = None) -> Self:
+        """As Paddle does on a CPU, it leaves the layer as it is. `half` converts it."""
+        return self
+
+    def double(self) -> Self:
+        return self.to(dtype="float64")
+
+    def half(self) -> Self:
+        return self.to(dtype="float16")
+
+    def cpu(self) -> Self:
+        return self
+
+    def cuda(self, device: Any = None) -> Self:
+        return self.to("gpu")
+
+    def xpu(self, device: Any = None) -> Self:
+        return self.to("xpu")
 
     def extra_repr(self) -> str:
         return ""
@@ -252,12 +438,4 @@ class Layer:
     def __repr__(self) -> str:
         lines = [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]
         inside = "".join(f"\n{line}" for line in lines).replace("\n", "\n  ")
-        return f"{type(self).__name__}({self.extra_repr()}{inside}{inside and chr(10)})"
-
-
-def _distinct(pairs: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    seen = set()
-    for name, value in pairs:
-        if id(value) not in seen:
-            seen.add(id(value))
-            yield name, value
+        return f"{self._get_name()}({self.extra_repr()}{inside}{inside and chr(10)})"

@@ -30,7 +30,9 @@ class Parameter(Tensor):
     __module__ = "sot.nn"
     persistable = True
     regularizer: Any = None
-    need_clip = True
+    need_clip = do_model_average = True
+    is_distributed = False
+    block = None  # of a static program, which callers hand on to initialisers
 
     def __init__(self, data: Any = (), requires_grad: bool = True, name: str | None = None) -> None:
         super().__init__(data, stop_gradient=not requires_grad)  # type: ignore[call-arg]
@@ -78,6 +80,7 @@ def create_parameter(
     parameter = Parameter(zeros(shape, dtype=dtype), attr.trainable, attr.name or name)
     parameter.optimize_attr["learning_rate"] = attr.learning_rate
     parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
+    parameter.do_model_average = attr.do_model_average
     initializer = attr.initializer or global_initializers[is_bias] or default_initializer
     is_zero = is_bias or not parameter.is_floating_point()
     (initializer or (Constant() if is_zero else XavierUniform()))(parameter)

@@ -23,7 +23,7 @@ def _take(layer: Layer, name: str) -> Parameter:
 
 
 def _install(layer: L, hook: Any) -> L:
-    hook.handle = layer.register_forward_pre_hook(hook)
+    layer.register_forward_pre_hook(hook)
     with no_grad():
         hook(layer, ())
     return layer
@@ -57,10 +57,10 @@ def weight_norm(layer: L, name: str = "weight", dim: int | None = 0) -> L:
 
 
 def remove_weight_norm(layer: L, name: str = "weight") -> L:
-    for hook, _ in layer._hooks.before if layer._hooks else ():
+    for number, hook in layer._forward_pre_hooks.items():
         if isinstance(hook, _WeightNorm) and hook.name == name:
             hook(layer, ())
-            vars(hook)["handle"].remove()
+            del layer._forward_pre_hooks[number]
             for part in hook.parts:
                 delattr(layer, part)
             setattr(layer, name, Parameter(getattr(layer, name)))
@@ -97,7 +97,7 @@ def spectral_norm(
     if n_power_iterations < 1:
         raise ValueError(f"n_power_iterations must be positive, not {n_power_iterations}")
     if dim is None:
-        dim = int(isinstance(layer, Linear) or getattr(layer, "_is_transposed", False))
+        dim = int(isinstance(layer, Linear) or getattr(layer, "_sot_is_transposed", False))
     weight, hook = _take(layer, name), _SpectralNorm(name, dim, n_power_iterations, eps)
     layer.add_parameter(hook.parts[0], weight)
     for part, size in zip(hook.parts[1:], hook.matrix(weight).shape, strict=True):

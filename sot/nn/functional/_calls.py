@@ -7,9 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...tensor.core import Tensor
-
-# Paddle also takes PyTorch's words for these.
-_SYNONYMS = {"dim": "axis", "input": "x", "target": "label", "eps": "epsilon"}
+from ..synonyms import rename, synonyms_for
 
 
 def _check_tensors(function: Callable[..., Any], name: str, given: dict[str, Any]) -> None:
@@ -24,13 +22,12 @@ def _check_tensors(function: Callable[..., Any], name: str, given: dict[str, Any
 def published(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     """Takes synonyms, and makes errors name it. Arguments are examined only after a failure."""
     parameters = function.__code__.co_varnames[: function.__code__.co_argcount]
-    synonyms = {a: b for a, b in _SYNONYMS.items() if a not in parameters and b in parameters}
+    synonyms = synonyms_for(parameters)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        for word in kwargs.keys() & synonyms if kwargs else ():
-            if synonyms[word] not in kwargs:
-                kwargs[synonyms[word]] = kwargs.pop(word)
+        if kwargs:
+            rename(kwargs, synonyms)
         try:
             return function(*args, **kwargs)
         except (AttributeError, TypeError, ValueError) as error:

@@ -11,129 +11,129 @@ from ..layer import Layer
 from .configured import Configured
 
 
-class ReLU(Configured, function=F.relu):
+class ReLU(Configured, function=F.relu, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.relu(x)
 
 
-class ReLU6(Configured, function=F.relu6):
+class ReLU6(Configured, function=F.relu6, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.relu6(x)
 
 
-class LeakyReLU(Configured, function=F.leaky_relu):
+class LeakyReLU(Configured, function=F.leaky_relu, keeps="_negative_slope _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.leaky_relu(x, self.negative_slope)
+        return F.leaky_relu(x, self._negative_slope)
 
 
-class ThresholdedReLU(Configured, function=F.thresholded_relu):
+class ThresholdedReLU(Configured, function=F.thresholded_relu, keeps="_threshold _value _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.thresholded_relu(x, self.threshold, self.value)
+        return F.thresholded_relu(x, self._threshold, self._value)
 
 
-class ELU(Configured, function=F.elu):
+class ELU(Configured, function=F.elu, keeps="_alpha _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.elu(x, self.alpha)
+        return F.elu(x, self._alpha)
 
 
-class CELU(Configured, function=F.celu):
+class CELU(Configured, function=F.celu, keeps="_alpha _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.celu(x, self.alpha)
+        return F.celu(x, self._alpha)
 
 
-class SELU(Configured, function=F.selu):
+class SELU(Configured, function=F.selu, keeps="_scale _alpha _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.selu(x, self.scale, self.alpha)
+        return F.selu(x, self._scale, self._alpha)
 
 
-class GELU(Configured, function=F.gelu):
+class GELU(Configured, function=F.gelu, keeps="_approximate _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.gelu(x, self.approximate)
+        return F.gelu(x, self._approximate)
 
 
-class Sigmoid(Configured, function=F.sigmoid):
+class Sigmoid(Configured, function=F.sigmoid, keeps="name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.sigmoid(x)
 
 
-class Silu(Configured, function=F.silu):
+class Silu(Configured, function=F.silu, keeps="_inplace _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.silu(x)
+        return F.silu(x, self._inplace)
 
 
-class Swish(Configured, function=F.swish):
+class Swish(Configured, function=F.swish, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.swish(x)
 
 
-class Tanh(Configured, function=F.tanh):
+class Tanh(Configured, function=F.tanh, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.tanh(x)
 
 
-class Hardtanh(Configured, function=F.hardtanh):
+class Hardtanh(Configured, function=F.hardtanh, keeps="_min _max _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.hardtanh(x, self.min, self.max)
+        return F.hardtanh(x, self._min, self._max)
 
 
-class Hardsigmoid(Configured, function=F.hardsigmoid):
+class Hardsigmoid(Configured, function=F.hardsigmoid, keeps="name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.hardsigmoid(x, self.slope, self.offset)
+        return F.hardsigmoid(x)
 
 
-class Hardswish(Configured, function=F.hardswish):
+class Hardswish(Configured, function=F.hardswish, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.hardswish(x)
 
 
-class Hardshrink(Configured, function=F.hardshrink):
+class Hardshrink(Configured, function=F.hardshrink, keeps="_threshold _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.hardshrink(x, self.threshold)
+        return F.hardshrink(x, self._threshold)
 
 
-class Softshrink(Configured, function=F.softshrink):
+class Softshrink(Configured, function=F.softshrink, keeps="_threshold _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.softshrink(x, self.threshold)
+        return F.softshrink(x, self._threshold)
 
 
-class Tanhshrink(Configured, function=F.tanhshrink):
+class Tanhshrink(Configured, function=F.tanhshrink, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.tanhshrink(x)
 
 
-class Softsign(Configured, function=F.softsign):
+class Softsign(Configured, function=F.softsign, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.softsign(x)
 
 
-class LogSigmoid(Configured, function=F.log_sigmoid):
+class LogSigmoid(Configured, function=F.log_sigmoid, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.log_sigmoid(x)
 
 
-class Softplus(Configured, function=F.softplus):
+class Softplus(Configured, function=F.softplus, keeps="_beta _threshold _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.softplus(x, self.beta, self.threshold)
+        return F.softplus(x, self._beta, self._threshold)
 
 
-class Mish(Configured, function=F.mish):
+class Mish(Configured, function=F.mish, keeps="_name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.mish(x)
 
 
-class GLU(Configured, function=F.glu):
+class GLU(Configured, function=F.glu, keeps="_axis _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.glu(x, self.axis)
+        return F.glu(x, self._axis)
 
 
-class Softmax(Configured, function=F.softmax):
+class Softmax(Configured, function=F.softmax, keeps="_axis _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.softmax(x, self.axis, self.dtype)
+        return F.softmax(x, self._axis)
 
 
-class LogSoftmax(Configured, function=F.log_softmax):
+class LogSoftmax(Configured, function=F.log_softmax, keeps="_axis _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.log_softmax(x, self.axis, self.dtype)
+        return F.log_softmax(x, self._axis)
 
 
 class PReLU(Layer):
@@ -149,7 +149,8 @@ class PReLU(Layer):
         self._weight = self.create_parameter(
             [num_parameters], weight_attr, default_initializer=Constant(init)
         )
-        self.data_format = data_format
+        self._num_parameters, self._init, self._weight_attr = num_parameters, init, weight_attr
+        self._data_format, self._name = data_format, name
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.prelu(x, self._weight, self.data_format)
+        return F.prelu(x, self._weight, self._data_format)

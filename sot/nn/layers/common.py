@@ -6,9 +6,11 @@ from typing import Any
 
 from ...tensor.autograd.modes import no_grad
 from ...tensor.core import Tensor
+from ...tensor.functions.arguments import require
 from ...tensor.functions.shapes import unflatten
 from .. import functional as F
 from ..layer import Layer
+from ..parameter import Parameter
 from .configured import Configured
 
 
@@ -24,6 +26,7 @@ class Linear(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
+        self._weight_attr, self._bias_attr, self.name = weight_attr, bias_attr, name
         self.weight = self.create_parameter([in_features, out_features], weight_attr)
         self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
 
@@ -46,6 +49,9 @@ class Bilinear(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
+        self._weight_attr, self._bias_attr, self._name = weight_attr, bias_attr, name
+        self._in1_features, self._in2_features = in1_features, in2_features
+        self._out_features = out_features
         self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
         self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
 
@@ -65,6 +71,11 @@ class Embedding(Layer):
         scale_grad_by_freq: bool = False,
         weight_attr: Any = None,
         name: str | None = None,
+        *,
+        _weight: Tensor | None = None,
+        _freeze: bool = False,
+        device: Any = None,
+        dtype: Any = None,
     ) -> None:
         super().__init__()
         if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
@@ -72,14 +83,32 @@ class Embedding(Layer):
                 f"Embedding: padding_idx={padding_idx} is not among {num_embeddings} rows"
             )
         self._num_embeddings, self._embedding_dim = num_embeddings, embedding_dim
-        self._settings = padding_idx, max_norm, norm_type, sparse, scale_grad_by_freq
-        self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr)
+        self._padding_idx, self._max_norm, self._norm_type = padding_idx, max_norm, norm_type
+        self._sparse, self._scale_grad_by_freq = sparse, scale_grad_by_freq
+        self._weight_attr, self._name = weight_attr, name
+        self._size = [num_embeddings, embedding_dim]
+        if _weight is None:
+            self.weight = self.create_parameter(self._size, weight_attr, dtype, device=device)
+        else:
+            rule = f"_weight must have the shape {self._size}"
+            require(_weight.shape == self._size, "Embedding", rule, _weight)
+            self.weight = _weight if isinstance(_weight, Parameter) else Parameter(_weight)
+        self.weight.stop_gradient |= _freeze
         if padding_idx is not None:
             with no_grad():
                 self.weight[padding_idx] = 0
 
+    @property
+    def padding_idx(self) -> int | None:
+        return self._padding_idx
+
+    @padding_idx.setter
+    def padding_idx(self, row: int | None) -> None:
+        self._padding_idx = row
+
     def forward(self, x: Tensor) -> Tensor:
-        return F.embedding(x, self.weight, *self._settings)
+        settings = self._max_norm, self._norm_type, self._sparse, self._scale_grad_by_freq
+        return F.embedding(x, self.weight, self._padding_idx, *settings)
 
     def extra_repr(self) -> str:
         return f"{self._num_embeddings}, {self._embedding_dim}"
@@ -89,16 +118,15 @@ class Dropout(Layer):
     def __init__(
         self,
         p: float = 0.5,
+        inplace: bool = False,
         axis: Any = None,
         mode: str = "upscale_in_train",
         name: str | None = None,
-        *,
-        inplace: bool = False,
     ) -> None:
         super().__init__()
-        if isinstance(axis, bool):  # newer Paddles have `inplace` in second place
-            axis, inplace = None, axis
-        self.p, self.axis, self.mode, self.inplace = p, axis, mode, inplace
+        if not isinstance(inplace, bool | None) or isinstance(axis, str):
+            raise TypeError("Dropout takes p, inplace, axis and mode: pass the last two by keyword")
+        self.p, self.axis, self.mode, self.inplace, self.name = p, axis, mode, inplace, name
 
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout(input, self.p, self.axis, self.training, self.inplace, self.mode)
@@ -110,7 +138,7 @@ class Dropout(Layer):
 class Dropout2D(Layer):
     def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
         super().__init__()
-        self.p, self.data_format = p, data_format
+        self.p, self.data_format, self.name = p, data_format, name
 
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout2d(input, self.p, self.training, self.data_format)
@@ -125,7 +153,7 @@ class Flatten(Layer):
         return input.flatten(self.start_axis, self.stop_axis)
 
 
-class Unflatten(Configured, function=unflatten):
+class Unflatten(Configured, function=unflatten, keeps="axis shape name"):
     def forward(self, input: Tensor) -> Tensor:
         return input.unflatten(self.axis, self.shape)
 

@@ -1,4 +1,4 @@
-"""Convolutions, as layers."""
+"""Convolutions, as layers. Their settings are kept as Paddle keeps them, for subclasses to read."""
 
 from __future__ import annotations
 
@@ -7,19 +7,15 @@ from typing import Any
 
 from ...tensor.core import Tensor
 from .. import functional as F
-from ..functional._arguments import ints
+from ..functional._arguments import has_channels_last, ints
 from ..initializer import Normal
-from ..layer import Layer
+from .ranked import Ranked
 
 
-def _frozen(setting: Any) -> Any:
-    """Tuples, unlike lists, need no checking on each compiled call."""
-    return tuple(map(_frozen, setting)) if isinstance(setting, list | tuple) else setting
-
-
-class _Convolution(Layer):
-    _rank = 2
-    _is_transposed = False
+class _ConvNd(Ranked):
+    _sot_is_transposed = False
+    output_padding: Any = 0
+    _use_cudnn = False
 
     def __init__(
         self,
@@ -33,12 +29,14 @@ class _Convolution(Layer):
         padding_mode: str = "zeros",
         weight_attr: Any = None,
         bias_attr: Any = None,
-        data_format: str | None = None,
+        data_format: str = "NCHW",
         *,
         bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
     ) -> None:
         super().__init__()
-        name, rank = type(self).__name__, self._rank
+        name, rank = type(self).__name__, self._sot_rank
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise ValueError(
                 f"{name}: groups={groups} must divide {in_channels} and {out_channels} channels"
@@ -47,20 +45,40 @@ class _Convolution(Layer):
             raise ValueError(f"{name}: there is no padding_mode {padding_mode!r}")
         self._in_channels, self._out_channels, self._groups = in_channels, out_channels, groups
         self._kernel_size = list(ints(name, "kernel_size", kernel_size, rank))
-        self._stride, self._padding, self._dilation = map(_frozen, (stride, padding, dilation))
-        self._data_format = data_format or ("NCL", "NCHW")[rank - 1]
-        self._border = None  # the arguments of `pad`, for anything but zeros
+        self._stride = list(ints(name, "stride", stride, rank))
+        self._dilation = list(ints(name, "dilation", dilation, rank))
+        self._padding, self._padding_mode, self._data_format = padding, padding_mode, data_format
+        self._channel_dim = rank + 1 if has_channels_last(name, data_format) else 1
+        self._param_attr, self._bias_attr = weight_attr, bias and bias_attr
         if padding_mode != "zeros":
-            sides = tuple(n for n in ints(name, "padding", padding, rank)[::-1] for _ in range(2))
-            self._border, self._padding = (sides, padding_mode, 0.0, self._data_format), 0
-        outer, inner = (out_channels, in_channels)[:: -1 if self._is_transposed else 1]
+            sides = ints(name, "padding", padding, rank)[::-1]
+            self._reversed_padding_repeated_twice = [n for n in sides for _ in range(2)]
+        outer, inner = (out_channels, in_channels)[:: -1 if self._sot_is_transposed else 1]
         spread = Normal(0.0, math.sqrt(2 / (in_channels * math.prod(self._kernel_size) or 1)))
+        shape = [outer, inner // groups, *self._kernel_size]
         self.weight = self.create_parameter(
-            [outer, inner // groups, *self._kernel_size],
-            weight_attr,
-            default_initializer=None if self._is_transposed else spread,
+            shape, weight_attr, dtype, False, None if self._sot_is_transposed else spread, device
         )
-        self.bias = self.create_parameter([out_channels], bias and bias_attr, is_bias=True)
+        self.bias = self.create_parameter([out_channels], self._bias_attr, dtype, True)
+
+    @property
+    def _updated_padding(self) -> Any:
+        """The zeros that the convolution itself adds."""
+        padding = self._padding if self._padding_mode == "zeros" else 0
+        return [padding] * self._sot_rank if isinstance(padding, int) else padding
+
+    @_updated_padding.setter
+    def _updated_padding(self, padding: Any) -> None:
+        self._padding = padding
+
+    def forward(self, x: Tensor) -> Tensor:
+        padding, layout = self._padding, self._data_format
+        if self._padding_mode != "zeros":
+            sides, padding = self._reversed_padding_repeated_twice, 0
+            x = F.pad(x, sides, self._padding_mode, data_format=layout)
+        convolve = getattr(F, f"conv{self._sot_rank}d")
+        settings = self._stride, padding, self._dilation, self._groups, layout
+        return convolve(x, self.weight, self.bias, *settings)
 
     def extra_repr(self) -> str:
         return (
@@ -69,24 +87,16 @@ class _Convolution(Layer):
         )
 
 
-class Conv1D(_Convolution):
-    _rank = 1
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = x if self._border is None else F.pad(x, *self._border)
-        settings = self._stride, self._padding, self._dilation, self._groups, self._data_format
-        return F.conv1d(x, self.weight, self.bias, *settings)
+class Conv1D(_ConvNd, rank=1):
+    pass
 
 
-class Conv2D(_Convolution):
-    def forward(self, x: Tensor) -> Tensor:
-        x = x if self._border is None else F.pad(x, *self._border)
-        settings = self._stride, self._padding, self._dilation, self._groups, self._data_format
-        return F.conv2d(x, self.weight, self.bias, *settings)
+class Conv2D(_ConvNd):
+    pass
 
 
-class _Transposed(_Convolution):
-    _is_transposed = True
+class _Transposed(_ConvNd):
+    _sot_is_transposed = True
 
     def __init__(
         self,
@@ -106,22 +116,20 @@ class _Transposed(_Convolution):
         super().__init__(
             in_channels, out_channels, *geometry, "zeros", weight_attr, bias_attr, data_format
         )
-        self.output_padding = _frozen(output_padding)
+        self.output_padding = output_padding
 
     def forward(self, x: Tensor, output_size: Any = None) -> Tensor:
-        extra = self.output_padding if output_size is None else 0
-        settings = self._stride, self._padding, extra, self._groups, self._dilation
-        function = F.conv2d_transpose if self._rank == 2 else F.conv1d_transpose
-        return function(x, self.weight, self.bias, *settings, output_size, self._data_format)
+        return getattr(F, f"conv{self._sot_rank}d_transpose")(
+            *(x, self.weight, self.bias, self._stride, self._padding),
+            output_padding=self.output_padding if output_size is None else 0,
+            groups=self._groups,
+            dilation=self._dilation,
+            output_size=output_size,
+            data_format=self._data_format,
+        )
 
 
-class Conv2DTranspose(_Transposed):
-    pass
-
-
-class Conv1DTranspose(_Transposed):
-    _rank = 1
-
+class Conv1DTranspose(_Transposed, rank=1):
     def __init__(
         self,
         in_channels: int,
@@ -138,3 +146,7 @@ class Conv1DTranspose(_Transposed):
     ) -> None:
         geometry = kernel_size, stride, padding, output_padding, dilation, groups
         super().__init__(in_channels, out_channels, *geometry, weight_attr, bias_attr, data_format)
+
+
+class Conv2DTranspose(_Transposed):
+    pass

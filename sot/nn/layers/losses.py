@@ -7,7 +7,11 @@ from .. import functional as F
 from .configured import Configured
 
 
-class CrossEntropyLoss(Configured, function=F.cross_entropy, inputs=2):
+class CrossEntropyLoss(
+    Configured,
+    function=F.cross_entropy,
+    keeps="weight ignore_index reduction soft_label axis use_softmax label_smoothing name",
+):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.cross_entropy(
             input,
@@ -22,75 +26,85 @@ class CrossEntropyLoss(Configured, function=F.cross_entropy, inputs=2):
         )
 
 
-class NLLLoss(Configured, function=F.nll_loss, inputs=2):
+class NLLLoss(Configured, function=F.nll_loss, keeps="_weight _ignore_index _reduction _name"):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
-        return F.nll_loss(input, label, self.weight, self.ignore_index, self.reduction)
+        return F.nll_loss(input, label, self._weight, self._ignore_index, self._reduction)
 
 
-class MSELoss(Configured, function=F.mse_loss, inputs=2):
+class MSELoss(Configured, function=F.mse_loss, keeps="reduction name"):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.mse_loss(input, label, self.reduction)
 
 
-class L1Loss(Configured, function=F.l1_loss, inputs=2):
+class L1Loss(Configured, function=F.l1_loss, keeps="reduction name"):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.l1_loss(input, label, self.reduction)
 
 
-class SmoothL1Loss(Configured, function=F.smooth_l1_loss, inputs=2):
+class SmoothL1Loss(Configured, function=F.smooth_l1_loss, keeps="reduction delta is_huber name"):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.smooth_l1_loss(input, label, self.reduction, self.delta, self.is_huber)
 
 
-class BCELoss(Configured, function=F.binary_cross_entropy, inputs=2):
+class BCELoss(Configured, function=F.binary_cross_entropy, keeps="weight reduction name"):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.binary_cross_entropy(input, label, self.weight, self.reduction)
 
 
-class BCEWithLogitsLoss(Configured, function=F.binary_cross_entropy_with_logits, inputs=2):
+class BCEWithLogitsLoss(
+    Configured,
+    function=F.binary_cross_entropy_with_logits,
+    keeps="weight reduction pos_weight name",
+):
     def forward(self, logit: Tensor, label: Tensor) -> Tensor:
         return F.binary_cross_entropy_with_logits(
             logit, label, self.weight, self.reduction, self.pos_weight
         )
 
 
-class KLDivLoss(Configured, function=F.kl_div, inputs=2):
+class KLDivLoss(Configured, function=F.kl_div, keeps="reduction log_target name"):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.kl_div(input, label, self.reduction, self.log_target)
 
 
-class MarginRankingLoss(Configured, function=F.margin_ranking_loss, inputs=3):
+class MarginRankingLoss(Configured, function=F.margin_ranking_loss, keeps="margin reduction name"):
     def forward(self, input: Tensor, other: Tensor, label: Tensor) -> Tensor:
         return F.margin_ranking_loss(input, other, label, self.margin, self.reduction)
 
 
-class SoftMarginLoss(Configured, function=F.soft_margin_loss, inputs=2):
+class SoftMarginLoss(Configured, function=F.soft_margin_loss, keeps="reduction name"):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.soft_margin_loss(input, label, self.reduction)
 
 
-class HingeEmbeddingLoss(Configured, function=F.hinge_embedding_loss, inputs=2):
+class HingeEmbeddingLoss(
+    Configured, function=F.hinge_embedding_loss, keeps="margin reduction name"
+):
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return F.hinge_embedding_loss(input, label, self.margin, self.reduction)
 
 
-class CosineEmbeddingLoss(Configured, function=F.cosine_embedding_loss, inputs=3):
+class CosineEmbeddingLoss(
+    Configured, function=F.cosine_embedding_loss, keeps="margin reduction name"
+):
     def forward(self, input1: Tensor, input2: Tensor, label: Tensor) -> Tensor:
         return F.cosine_embedding_loss(input1, input2, label, self.margin, self.reduction)
 
 
-class TripletMarginLoss(Configured, function=F.triplet_margin_loss, inputs=3):
+class TripletMarginLoss(
+    Configured, function=F.triplet_margin_loss, keeps="margin p epsilon swap reduction name"
+):
     def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
         return F.triplet_margin_loss(
             input, positive, negative, self.margin, self.p, self.epsilon, self.swap, self.reduction
         )
 
 
-class CosineSimilarity(Configured, function=F.cosine_similarity, inputs=2):
+class CosineSimilarity(Configured, function=F.cosine_similarity, keeps="_axis _eps"):
     def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
-        return F.cosine_similarity(x1, x2, self.axis, self.eps)
+        return F.cosine_similarity(x1, x2, self._axis, self._eps)
 
 
-class PairwiseDistance(Configured, function=F.pairwise_distance, inputs=2):
+class PairwiseDistance(Configured, function=F.pairwise_distance, keeps="p epsilon keepdim name"):
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         return F.pairwise_distance(x, y, self.p, self.epsilon, self.keepdim)

@@ -8,22 +8,25 @@ from typing import Any
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require, shape_of
 from .. import functional as F
+from ..functional._arguments import has_channels_last
 from ..initializer import Constant
 from ..layer import Layer
 from ..parameter import ParamAttr
+from ..synonyms import with_synonyms
 from .configured import Configured
+from .ranked import Ranked
 
 
-def _scale_and_shift(layer: Layer, shape: Any, weight_attr: Any, bias_attr: Any) -> tuple[Any, Any]:
-    weight = layer.create_parameter(shape, weight_attr, default_initializer=Constant(1.0))
-    return weight, layer.create_parameter(shape, bias_attr, is_bias=True)
+def _scale_and_shift(
+    layer: Any, size: int, weight_attr: Any, bias_attr: Any, dtype: Any = None, device: Any = None
+) -> tuple[Any, Any]:
+    layer._weight_attr, layer._bias_attr = weight_attr, bias_attr
+    weight = layer.create_parameter([size], weight_attr, dtype, False, Constant(1.0), device)
+    return weight, layer.create_parameter([size], bias_attr, dtype, True)
 
 
-class _BatchNorm(Layer):
+class _BatchNormBase(Ranked):
     """Its running statistics are parameters that stop gradients."""
-
-    _ranks: tuple[int, ...]
-    _format: str
 
     def __init__(
         self,
@@ -32,23 +35,34 @@ class _BatchNorm(Layer):
         epsilon: float = 1e-05,
         weight_attr: Any = None,
         bias_attr: Any = None,
-        data_format: str | None = None,
+        data_format: str = "NCHW",
         use_global_stats: bool | None = None,
         name: str | None = None,
     ) -> None:
         super().__init__()
-        self.weight, self.bias = _scale_and_shift(self, [num_features], weight_attr, bias_attr)
+        if self._dtype == "float16":  # too coarse for running statistics
+            self._dtype = "float32"
+        self.weight, self.bias = _scale_and_shift(self, num_features, weight_attr, bias_attr)
         self._mean, self._variance = (
-            self.create_parameter([num_features], ParamAttr(None, Constant(x), trainable=False))
-            for x in (0.0, 1.0)
+            self.create_parameter(
+                [num_features], ParamAttr(name and name + suffix, Constant(x), trainable=False)
+            )
+            for suffix, x in (("_mean", 0.0), ("_variance", 1.0))
         )
         self._num_features, self._momentum, self._epsilon = num_features, momentum, epsilon
-        self._data_format, self._use_global_stats = data_format or self._format, use_global_stats
+        self._data_format, self._use_global_stats, self._name = data_format, use_global_stats, name
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        rank = self._sot_rank + 2
+        if input.ndim != rank and (input.ndim, rank) != (2, 3):
+            rule = f"the input needs {'2 or 3' if rank == 3 else rank} axes"
+            require(False, type(self).__name__, rule, input)
+
+    def _check_data_format(self, input: str) -> None:
+        has_channels_last(type(self).__name__, input)
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.ndim not in self._ranks:
-            ranks = " or ".join(map(str, self._ranks))
-            require(False, type(self).__name__, f"the input needs {ranks} axes", input)
+        self._check_input_dim(input)
         settings = self._momentum, self._epsilon, self._data_format, self._use_global_stats
         return F.batch_norm(
             input, self._mean, self._variance, self.weight, self.bias, self.training, *settings
@@ -60,22 +74,20 @@ class _BatchNorm(Layer):
         )
 
 
-class BatchNorm1D(_BatchNorm):
-    _ranks, _format = (2, 3), "NCL"
+class BatchNorm1D(_BatchNormBase, rank=1):
+    pass
 
 
-class BatchNorm2D(_BatchNorm):
-    _ranks, _format = (4,), "NCHW"
+class BatchNorm2D(_BatchNormBase):
+    pass
 
 
-class BatchNorm3D(_BatchNorm):
-    _ranks, _format = (5,), "NCDHW"
+class BatchNorm3D(_BatchNormBase, rank=3):
+    pass
 
 
-class BatchNorm(_BatchNorm):
+class BatchNorm(_BatchNormBase):
     """The older form. It takes any rank, and `act` names an activation to apply after it."""
-
-    _ranks = (2, 3, 4, 5)
 
     def __init__(
         self,
@@ -95,21 +107,26 @@ class BatchNorm(_BatchNorm):
         use_global_stats: bool = False,
         trainable_statistics: bool = False,
     ) -> None:
-        mode = True if use_global_stats else False if trainable_statistics else None
-        super().__init__(num_channels, momentum, epsilon, param_attr, bias_attr, data_layout, mode)
+        settings = momentum, epsilon, param_attr, bias_attr, data_layout, use_global_stats
+        super().__init__(num_channels, *settings)
         if act is not None and act not in F.__all__:
             raise ValueError(f"BatchNorm: there is no activation {act!r}")
-        self._activation = act and getattr(F, act)
+        self._act, self._param_attr, self._data_layout = act, param_attr, data_layout
+        self._is_test, self._trainable_statistics = is_test, trainable_statistics
+        self.training = not is_test
         self._mean.name = moving_mean_name or self._mean.name
         self._variance.name = moving_variance_name or self._variance.name
-        self.to(dtype=dtype)
+        self.to(dtype="float32" if dtype == "float16" else dtype)
 
     def forward(self, input: Tensor) -> Tensor:
-        output = _BatchNorm.forward(self, input)
-        return self._activation(output) if self._activation else output
+        learns = (self.training or self._trainable_statistics) and not self._use_global_stats
+        settings = learns, self._momentum, self._epsilon, self._data_layout
+        output = F.batch_norm(input, self._mean, self._variance, self.weight, self.bias, *settings)
+        return getattr(F, self._act)(output) if self._act else output
 
 
 class LayerNorm(Layer):
+    @with_synonyms
     def __init__(
         self,
         normalized_shape: Any,
@@ -120,13 +137,14 @@ class LayerNorm(Layer):
         *,
         elementwise_affine: bool = True,
         bias: bool = True,
-        eps: float | None = None,
+        device: Any = None,
+        dtype: Any = None,
     ) -> None:
         super().__init__()
-        self._normalized_shape = shape_of(normalized_shape)
-        self._epsilon = epsilon if eps is None else eps
+        self._normalized_shape, self._epsilon = list(shape_of(normalized_shape)), epsilon
         attrs = elementwise_affine and weight_attr, elementwise_affine and bias and bias_attr
-        self.weight, self.bias = _scale_and_shift(self, [math.prod(self._normalized_shape)], *attrs)
+        size = math.prod(self._normalized_shape)
+        self.weight, self.bias = _scale_and_shift(self, size, *attrs, dtype, device)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.layer_norm(input, self._normalized_shape, self.weight, self.bias, self._epsilon)
@@ -136,6 +154,7 @@ class LayerNorm(Layer):
 
 
 class GroupNorm(Layer):
+    @with_synonyms
     def __init__(
         self,
         num_groups: int,
@@ -147,19 +166,27 @@ class GroupNorm(Layer):
         name: str | None = None,
         *,
         affine: bool = True,
+        device: Any = None,
+        dtype: Any = None,
     ) -> None:
         super().__init__()
-        self._num_groups, self._epsilon, self._data_format = num_groups, epsilon, data_format
+        self._num_groups, self._num_channels = num_groups, num_channels
+        self._epsilon, self._data_format = epsilon, data_format
         attrs = affine and weight_attr, affine and bias_attr
-        self.weight, self.bias = _scale_and_shift(self, [num_channels], *attrs)
+        self.weight, self.bias = _scale_and_shift(self, num_channels, *attrs, dtype, device)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.group_norm(
             input, self._num_groups, self._epsilon, self.weight, self.bias, self._data_format
         )
 
+    def extra_repr(self) -> str:
+        return f"{self._num_groups}, {self._num_channels}, epsilon={self._epsilon}"
 
-class _InstanceNorm(Layer):
+
+class _InstanceNormBase(Ranked):
+    """It keeps no running statistics, so as in Paddle its `momentum` has no effect."""
+
     def __init__(
         self,
         num_features: int,
@@ -171,8 +198,9 @@ class _InstanceNorm(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
+        self._num_features, self._momentum = num_features, momentum
         self._epsilon, self._data_format = epsilon, data_format
-        self.scale, self.bias = _scale_and_shift(self, [num_features], weight_attr, bias_attr)
+        self.scale, self.bias = _scale_and_shift(self, num_features, weight_attr, bias_attr)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.instance_norm(
@@ -183,16 +211,21 @@ class _InstanceNorm(Layer):
             data_format=self._data_format,
         )
 
+    def extra_repr(self) -> str:
+        return f"num_features={self._num_features}, epsilon={self._epsilon}"
 
-class InstanceNorm1D(_InstanceNorm):
+
+class InstanceNorm1D(_InstanceNormBase, rank=1):
     pass
 
 
-class InstanceNorm2D(_InstanceNorm):
+class InstanceNorm2D(_InstanceNormBase):
     pass
 
 
-class LocalResponseNorm(Configured, function=F.local_response_norm):
+class LocalResponseNorm(
+    Configured, function=F.local_response_norm, keeps="size alpha beta k data_format name"
+):
     def forward(self, input: Tensor) -> Tensor:
         return F.local_response_norm(
             input, self.size, self.alpha, self.beta, self.k, self.data_format

@@ -203,7 +203,7 @@ class _Stacked(LayerList):
     ) -> tuple[Tensor, Any]:
         count = self.num_directions
         finals: list[Any] = []
-        for number, layer in enumerate(self._items):
+        for number, layer in enumerate(self):
             states = None
             if initial_states is not None:
                 rows = range(number * count, (number + 1) * count)

@@ -10,18 +10,24 @@ from ..layer import Layer
 from .configured import Configured
 
 
-class MaxPool1D(Configured, function=F.max_pool1d):
+class MaxPool1D(
+    Configured, function=F.max_pool1d, keeps="kernel_size stride padding return_mask ceil_mode name"
+):
     def forward(self, x: Tensor) -> Tensor:
         return F.max_pool1d(
             x, self.kernel_size, self.stride, self.padding, self.return_mask, self.ceil_mode
         )
 
 
-class MaxPool2D(Configured, function=F.max_pool2d):
+class MaxPool2D(
+    Configured,
+    function=F.max_pool2d,
+    keeps="ksize stride padding return_mask ceil_mode data_format name",
+):
     def forward(self, x: Tensor) -> Tensor:
         return F.max_pool2d(
             x,
-            self.kernel_size,
+            self.ksize,
             self.stride,
             self.padding,
             self.return_mask,
@@ -30,48 +36,64 @@ class MaxPool2D(Configured, function=F.max_pool2d):
         )
 
 
-class AvgPool1D(Configured, function=F.avg_pool1d):
+class AvgPool1D(
+    Configured, function=F.avg_pool1d, keeps="kernel_size stride padding exclusive ceil_mode name"
+):
     def forward(self, x: Tensor) -> Tensor:
         return F.avg_pool1d(
             x, self.kernel_size, self.stride, self.padding, self.exclusive, self.ceil_mode
         )
 
 
-class AvgPool2D(Configured, function=F.avg_pool2d):
+class AvgPool2D(
+    Configured,
+    function=F.avg_pool2d,
+    keeps="ksize stride padding ceil_mode exclusive divisor data_format name",
+):
     def forward(self, x: Tensor) -> Tensor:
         return F.avg_pool2d(
             x,
-            self.kernel_size,
+            self.ksize,
             self.stride,
             self.padding,
             self.ceil_mode,
             self.exclusive,
-            self.divisor_override,
+            self.divisor,
             self.data_format,
         )
 
 
-class AdaptiveAvgPool1D(Configured, function=F.adaptive_avg_pool1d):
+class AdaptiveAvgPool1D(Configured, function=F.adaptive_avg_pool1d, keeps="output_size name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.adaptive_avg_pool1d(x, self.output_size)
 
 
-class AdaptiveAvgPool2D(Configured, function=F.adaptive_avg_pool2d):
+class AdaptiveAvgPool2D(
+    Configured, function=F.adaptive_avg_pool2d, keeps="_output_size _data_format _name"
+):
     def forward(self, x: Tensor) -> Tensor:
-        return F.adaptive_avg_pool2d(x, self.output_size, self.data_format)
+        return F.adaptive_avg_pool2d(x, self._output_size, self._data_format)
 
 
-class AdaptiveMaxPool1D(Configured, function=F.adaptive_max_pool1d):
+class AdaptiveMaxPool1D(
+    Configured, function=F.adaptive_max_pool1d, keeps="output_size return_mask name"
+):
     def forward(self, x: Tensor) -> Tensor:
         return F.adaptive_max_pool1d(x, self.output_size, self.return_mask)
 
 
-class AdaptiveMaxPool2D(Configured, function=F.adaptive_max_pool2d):
+class AdaptiveMaxPool2D(
+    Configured, function=F.adaptive_max_pool2d, keeps="_output_size _return_mask _name"
+):
     def forward(self, x: Tensor) -> Tensor:
-        return F.adaptive_max_pool2d(x, self.output_size, self.return_mask)
+        return F.adaptive_max_pool2d(x, self._output_size, self._return_mask)
 
 
-class Upsample(Configured, function=F.interpolate):
+class Upsample(
+    Configured,
+    function=F.interpolate,
+    keeps="size scale_factor mode align_corners align_mode data_format name",
+):
     def forward(self, x: Tensor) -> Tensor:
         return F.interpolate(
             x,
@@ -84,14 +106,16 @@ class Upsample(Configured, function=F.interpolate):
         )
 
 
-class PixelShuffle(Configured, function=F.pixel_shuffle):
+class PixelShuffle(
+    Configured, function=F.pixel_shuffle, keeps="_upscale_factor _data_format _name"
+):
     def forward(self, x: Tensor) -> Tensor:
-        return F.pixel_shuffle(x, self.upscale_factor, self.data_format)
+        return F.pixel_shuffle(x, self._upscale_factor, self._data_format)
 
 
-class ChannelShuffle(Configured, function=F.channel_shuffle):
+class ChannelShuffle(Configured, function=F.channel_shuffle, keeps="_groups _data_format _name"):
     def forward(self, x: Tensor) -> Tensor:
-        return F.channel_shuffle(x, self.groups, self.data_format)
+        return F.channel_shuffle(x, self._groups, self._data_format)
 
 
 class Pad2D(Layer):
@@ -108,11 +132,11 @@ class Pad2D(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
-        self.padding = (padding,) * 2 * self._rank if isinstance(padding, int) else padding
-        self.mode, self.value, self.data_format = mode, value, data_format
+        self.padding = [padding] * 2 * self._rank if isinstance(padding, int) else padding
+        self._mode, self.value, self._data_format, self._name = mode, value, data_format, name
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.pad(x, self.padding, self.mode, self.value, self.data_format)
+        return F.pad(x, self.padding, self._mode, self.value, self._data_format)
 
 
 class Pad1D(Pad2D):
@@ -141,11 +165,13 @@ class UpsamplingBilinear2D(UpsamplingNearest2D):
     _fixed = "bilinear", True
 
 
-class PixelUnshuffle(Configured, function=F.pixel_unshuffle):
+class PixelUnshuffle(
+    Configured, function=F.pixel_unshuffle, keeps="_downscale_factor _data_format _name"
+):
     def forward(self, x: Tensor) -> Tensor:
-        return F.pixel_unshuffle(x, self.downscale_factor, self.data_format)
+        return F.pixel_unshuffle(x, self._downscale_factor, self._data_format)
 
 
-class Unfold(Configured, function=F.unfold):
+class Unfold(Configured, function=F.unfold, keeps="kernel_sizes dilations paddings strides name"):
     def forward(self, input: Tensor) -> Tensor:
         return F.unfold(input, self.kernel_sizes, self.strides, self.paddings, self.dilations)

@@ -15,6 +15,18 @@ from .common import Dropout, Linear
 from .norms import LayerNorm
 
 
+def _convert_attention_mask(attn_mask: Any, dtype: Any) -> Any:
+    """What to add to the scores. Models import it under this name, which is Paddle's."""
+    if attn_mask is None:
+        return None
+    mask = attn_mask.astype(dtype)
+    return mask if attn_mask.is_floating_point() else (mask - 1.0) * 1e9
+
+
+def _heads(attention: MultiHeadAttention, x: Tensor) -> Tensor:
+    return x.reshape([0, 0, attention.num_heads, attention.head_dim]).transpose([0, 2, 1, 3])
+
+
 class MultiHeadAttention(Layer):
     """A mask of floats is added to the scores. One of bools or ints is true where to attend."""
 
@@ -54,11 +66,8 @@ class MultiHeadAttention(Layer):
             for width in (embed_dim, self.kdim, self.vdim, embed_dim)
         )
 
-    def _heads(self, x: Tensor) -> Tensor:
-        return x.reshape([0, 0, self.num_heads, self.head_dim]).transpose([0, 2, 1, 3])
-
     def compute_kv(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        return self._heads(self.k_proj(key)), self._heads(self.v_proj(value))
+        return _heads(self, self.k_proj(key)), _heads(self, self.v_proj(value))
 
     def gen_cache(self, key: Tensor, value: Any = None, type: Any = Cache) -> Any:
         if type is self.StaticCache:
@@ -66,6 +75,17 @@ class MultiHeadAttention(Layer):
         if value is None:
             key = value = key.new_zeros([key.shape[0], self.num_heads, 0, self.head_dim])
         return self.Cache(key, value)
+
+    def _prepare_qkv(self, query: Tensor, key: Tensor, value: Tensor, cache: Any = None) -> Any:
+        """The heads of the three, and then the new cache if there is one."""
+        q = _heads(self, self.q_proj(query))
+        if isinstance(cache, self.StaticCache):
+            return q, cache.k, cache.v, cache
+        k, v = self.compute_kv(key, value)
+        if cache is None:
+            return q, k, v
+        cache = self.Cache(concat([cache.k, k], 2), concat([cache.v, v], 2))
+        return q, cache.k, cache.v, cache
 
     def forward(
         self,
@@ -75,23 +95,16 @@ class MultiHeadAttention(Layer):
         attn_mask: Tensor | None = None,
         cache: Any = None,
     ) -> Any:
-        q = self._heads(self.q_proj(query))
-        if isinstance(cache, self.StaticCache):
-            k, v = cache
-        else:
-            k, v = self.compute_kv(query if key is None else key, query if value is None else value)
-            if cache is not None:
-                k, v = cache = self.Cache(concat([cache.k, k], 2), concat([cache.v, v], 2))
+        key, value = query if key is None else key, query if value is None else value
+        q, k, v, *kept = self._prepare_qkv(query, key, value, cache)
         scores = (q * self.head_dim**-0.5).matmul(k, transpose_y=True)
         if attn_mask is not None:
-            mask = attn_mask.astype(scores.dtype)
-            scores = scores + (mask if attn_mask.is_floating_point() else (mask - 1.0) * 1e9)
+            scores = scores + _convert_attention_mask(attn_mask, scores.dtype)
         weights = F.softmax(scores)
         if self.dropout:
             weights = F.dropout(weights, self.dropout, training=self.training)
         out = self.out_proj(weights.matmul(v).transpose([0, 2, 1, 3]).flatten(2))
-        results = (out, weights) if self.need_weights else (out,)
-        results = results if cache is None else (*results, cache)
+        results = (out, weights, *kept) if self.need_weights else (out, *kept)
         return results if len(results) > 1 else out
 
 
