@@ -15,8 +15,10 @@ SHARED_HEADERS = [
     for pattern in ("*.*", "kernels/*.h", "machine/*.h", "machine/shared.inc")
     for path in glob(f"{FOLDER}/c/{pattern}")
 ]
-# Results must match NumPy's in every bit, so no fused multiply-add.
-COMPILER_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+# Results must match NumPy's in every bit, so no fused multiply-add. Fast math in CC, CFLAGS or
+# LDFLAGS is cancelled for the linker too, which would make the whole process flush to zero.
+EXACT_MATH = ["-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations"]
+COMPILER_FLAGS = [*EXACT_MATH, "-ffp-contract=off", "-fno-math-errno", "-g0", "-fvisibility=hidden"]
 COMPILER_FLAGS += os.environ.get("SOT_BUILD_FLAGS", "").split()  # -O0 builds three times as fast
 
 
@@ -44,6 +46,7 @@ def extension(path: str) -> Extension:
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
         ],
         extra_compile_args=COMPILER_FLAGS,
+        extra_link_args=EXACT_MATH,
         libraries=["m"],
     )
 

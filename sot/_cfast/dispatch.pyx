@@ -12,7 +12,7 @@ from .clock cimport now
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry
 from .hook cimport (
     MAX_DEPTH, ThreadContext, drain_frame, fill_frame, hold_sampler,
-    lines_are_watched, thread_context, watch,
+    must_run_plain, thread_context, watch,
 )
 from .raw cimport decref, error_occurred, items_of, new_ref
 
@@ -310,7 +310,7 @@ cdef object finish(list state, size_t signature):
             continue
 
         outcome = DECLINED
-        if context.resumed_depth < MAX_DEPTH and not (is_disabled or lines_are_watched()):
+        if context.resumed_depth < MAX_DEPTH and not (is_disabled or must_run_plain()):
             outcome = enter_site(context, site, items_of(<PyObject *>state), len(state), &result)
         if outcome == RAISED:  # Ctrl-C while tracing, say
             try:

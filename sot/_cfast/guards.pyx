@@ -27,7 +27,14 @@ cdef extern from "Python.h":
     #define member_of(descriptor) (((PyMemberDescrObject *)(descriptor))->d_member)
     #define object_slot(d) \
         (member_of(d)->type == T_OBJECT_EX && !member_of(d)->flags ? member_of(d)->offset : -1)
+    #if PY_VERSION_HEX >= 0x030F0000
+    PyAPI_DATA(PyTypeObject) PyLazyImport_Type;
+    #define is_lazy_import(value) Py_IS_TYPE(value, &PyLazyImport_Type)
+    #else
+    #define is_lazy_import(value) 0
+    #endif
     """
+    bint is_lazy_import(PyObject *value)
     PyObject *type_lookup(PyObject *cls, PyObject *name)
     bint has_legacy_slots(PyObject *cls)
     PyObject *referent(PyObject *reference)
@@ -78,7 +85,7 @@ cpdef enum GuardOp:
     UNBOX, LENGTH, DIM, STRIDE, ADD, MULTIPLY, FLOOR_DIVIDE, MODULO
     # and these only check.
     IS, IS_NOT, IS_REFERENT, HAS_TYPE, EQUALS, HAS_KEYS, INT_EQUAL, INT_UNEQUAL, INT_AT_LEAST
-    ARRAY, HAS_SHAPE, HAS_STRIDES, DISJOINT, ALL_DISJOINT, ERRORS_MAY_RAISE
+    ARRAY, HAS_SHAPE, HAS_STRIDES, DISJOINT, ALL_DISJOINT, HAS_LOOP, ERRORS_MAY_RAISE
 
 
 def read_field(owner, int offset, default):
@@ -218,7 +225,7 @@ cdef inline bint evaluate(
         value = (<PyObject **>(<char *>objects[step.a] + step.b))[0]
     elif op == DICT_ITEM:
         value = dict_get(objects[step.a], objects[step.b])
-        if value == NULL and error_occurred():
+        if error_occurred() != NULL if value == NULL else is_lazy_import(value):
             return False
     elif op == SEQUENCE_ITEM:
         x, y = ints[step.b], size_of(objects[step.a])
@@ -297,6 +304,8 @@ cdef inline bint evaluate(
         return disjoint(<RawArray *>objects[step.a], <RawArray *>objects[step.b])
     elif op == ALL_DISJOINT:
         return all_disjoint(objects, lists + step.a, step.b)
+    elif op == HAS_LOOP:
+        return <int64_t>(<cnp.ufunc>objects[step.a]).functions[step.b] == ints[step.c]
     else:
         return errors_may_raise() == step.a
     objects[step.out] = new_ref(missing if value == NULL else value)

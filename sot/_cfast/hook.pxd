@@ -35,7 +35,7 @@ cdef void hold_sampler(bint held) noexcept
 cdef bint watch(ThreadContext *context, bint on) noexcept
 
 # What c/frames.h offers, for the other modules.
-cdef bint lines_are_watched() noexcept
+cdef bint must_run_plain() noexcept
 cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept
 cdef void fill_frame(PyObject **values, int count, PyObject *empty) noexcept
 cdef int drain_frame(PyObject **values, int locals, int depth, PyObject *empty) except -1

@@ -1,6 +1,7 @@
 """The PEP 523 hook. It slows all Python down, so it is installed only while somebody watches."""
 
 import os
+import sys
 
 
 cdef extern from "c/hook/frames.h":
@@ -20,13 +21,23 @@ cdef extern from "c/hook/frames.h":
     void sot_frame_discard(RawThread *thread, SotFrame *frame)
     void sot_frame_fill(PyObject **values, int count, PyObject *empty)
     int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty)
-    bint sot_lines_are_watched(RawThread *thread)
+    bint sot_is_traced(RawThread *thread)
 
     ctypedef PyObject *(*Evaluator "_PyFrameEvalFunction")(RawThread *, SotFrame *, int) noexcept
     Evaluator default_evaluator "_PyEval_EvalFrameDefault"
     Evaluator get_evaluator()
     void set_evaluator(Evaluator evaluator)
     void *thread_local_memory()
+
+cdef extern from "c/hook/environment.h":
+    enum:
+        SOT_MONITORING_TOOLS
+    PyObject **items_of "PySequence_Fast_ITEMS"(object sequence)
+    bint sot_has_default_float_mode()
+    bint sot_is_monitored(object get_tool, PyObject **ids)
+
+cdef object get_tool = sys.monitoring.get_tool if hasattr(sys, "monitoring") else None
+cdef tuple TOOL_IDS = tuple(range(SOT_MONITORING_TOOLS))
 
 cdef FrameHandler handle = NULL
 cdef FrameHandler sample = NULL
@@ -62,12 +73,28 @@ cdef void hold_sampler(bint held) noexcept:
     update()
 
 
-cdef bint lines_are_watched() noexcept:
-    """By a debugger, or by another hook, such as a compiler's: each must see the real frames."""
+cdef const char *find_obstacle() noexcept:
+    """Debuggers and other hooks must see the real frames."""
     cdef Evaluator installed = get_evaluator()
     if (previous if installed == evaluate else installed) != default_evaluator:
-        return True
-    return sot_lines_are_watched(PyThreadState_Get())
+        return "another tool evaluates Python's frames"
+    if sot_is_traced(PyThreadState_Get()):
+        return "a debugger or a line tracer is attached"
+    if get_tool is not None and sot_is_monitored(get_tool, items_of(TOOL_IDS)):
+        return "a tool is using sys.monitoring"
+    if not sot_has_default_float_mode():
+        return "the CPU is set to another rounding mode, to flush to zero, or to trap"
+    return NULL
+
+
+cdef bint must_run_plain() noexcept:
+    return find_obstacle() != NULL
+
+
+def obstacle():
+    """Why this thread must run everything as plain Python just now, or None."""
+    cdef const char *found = find_obstacle()
+    return None if found == NULL else found.decode()
 
 
 cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept:
@@ -123,7 +150,7 @@ cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexce
         update()
     else:
         if context.watching or sample != NULL and not context.is_busy:
-            if not throwing and not lines_are_watched():
+            if not throwing and not must_run_plain():
                 function = sot_frame_function(frame)
         if context.watching:
             handled = function != NULL and handle(context, function, frame, &result)

@@ -5,7 +5,7 @@ from cpython.ref cimport PyObject
 
 from .accounts cimport Account, find_account, takes_a_rest
 from .dispatch cimport MAX_ROOTS, Site, call, count_parameters
-from .hook cimport lines_are_watched
+from .hook cimport must_run_plain
 from .raw cimport (
     NONE, clear_error, decref, dict_get, items_of, new_ref, new_tuple, size_of, vectorcall,
 )
@@ -167,7 +167,7 @@ cdef bint translate_call(
     cdef bint handled = False
     roots[0] = <PyObject *>(<Wrapper>self).function
     cdef int i, parameters = count_parameters(roots[0])
-    if parameters >= MAX_ROOTS or lines_are_watched():
+    if parameters >= MAX_ROOTS or must_run_plain():
         return False
     for i in range(parameters):
         roots[i + 1] = NULL

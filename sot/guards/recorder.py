@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import types
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from .._cfast import guards as native
 from .._cfast.guards import GuardOp
 from .._cfast.instructions import MISSING
-from .._errors import Unsupported
+from .._errors import FirstUse, Unsupported
 from ..graph.graph import Stage
 from ..graph.symbolic import Int, SymInt, divide_exactly, hint, never_negative, new_symbol
 from .late import Stages
@@ -18,6 +19,7 @@ from .sources import CONSTANT, INT_CONSTANT, ROOT, Source
 
 _IMMUTABLE_TYPE = 1 << 8
 _WRITEABLE = 0x400
+LAZY_IMPORT = getattr(types, "LazyImportType", None)  # from Python 3.15
 # Each of these fails if its first argument is MISSING.
 _KIND_CHECKS = {GuardOp.HAS_TYPE, GuardOp.IS_REFERENT, GuardOp.EQUALS, GuardOp.ARRAY, GuardOp.UNBOX}
 # What a break may have depended on without making the trace before it any less valid.
@@ -40,6 +42,10 @@ def is_static_type(cls: type) -> bool:
 
 def _as_tuple(*items: Any) -> tuple[Any, ...]:
     return items
+
+
+def _holds_lazy_import(table: dict[Any, Any], key: Any) -> bool:
+    return type(dict.get(table, key)) is LAZY_IMPORT
 
 
 class Guards:
@@ -119,7 +125,11 @@ class Guards:
         return self._row(GuardOp.FIELD, (owner, offset), value, name)
 
     def dict_item(self, table: Source, key: Source) -> Source:
+        """A lazy import stands for a value that only Python can find, so the row fails on one."""
         value = dict.get(table.value, key.value, MISSING)
+        if type(value) is LAZY_IMPORT:
+            self.pin(self.call(_holds_lazy_import, table, key))
+            raise FirstUse("a lazy import is used for the first time")
         return self._row(GuardOp.DICT_ITEM, (table, key), value)
 
     def sequence_item(self, sequence: Source, index: Int) -> Source:
@@ -226,6 +236,9 @@ class Guards:
         details = (array.ndim, flag_mask, array.flags.num & flag_mask)
         as_int32 = tuple((number + 2**31) % 2**32 - 2**31 for number in details)
         self.check(GuardOp.ARRAY, source, self.constant(array.dtype), as_int32)
+
+    def pin_loop(self, ufunc: Any, index: int, address: int) -> None:
+        self.check(GuardOp.HAS_LOOP, self.constant(ufunc), index, self.integer(address))
 
     def can_write(self, origin: Source) -> bool:
         self.check_array(origin, _WRITEABLE)

@@ -36,7 +36,7 @@ class ConcreteProgram(NamedTuple):
 def _unwrap(function: Any) -> Any:
     if isinstance(function, StaticFunction):
         return function.dygraph_function
-    return function.__wrapped__ if isinstance(function, Translated) else function
+    return function._plain if isinstance(function, Translated) else function
 
 
 _WRAPPERS = Wrappers(_unwrap, origin.EXCLUDED)

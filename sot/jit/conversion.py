@@ -24,7 +24,7 @@ def _parts(function: Any) -> tuple[Callable[..., Any], Any]:
     if isinstance(function, StaticFunction):
         return function._function, function.class_instance
     if isinstance(function, Translated):
-        return _parts(function.__wrapped__)
+        return _parts(function._plain)
     if not isinstance(function, types.MethodType):
         return function, None
     if not isinstance(function.__self__, Layer):

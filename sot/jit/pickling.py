@@ -7,7 +7,7 @@ import gc
 import sys
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 from ..guards.recorder import is_static_type
 from ..opcode_executor.code.origin import is_library
@@ -46,22 +46,22 @@ def twin(wrapper: Any) -> FunctionType:
     `pickle` refers to it by that name, and `cloudpickle` takes it whole. A wrapper's class makes
     this its property `_pickled_twin`.
     """
-    plain = wrapper.__wrapped__
+    plain = wrapper._plain
     if type(plain) is not FunctionType:
         raise AttributeError(_TWIN)
-    if _TWIN not in vars(wrapper):
-        parts = plain.__code__, plain.__globals__, plain.__name__, plain.__defaults__
-        copy: Any = functools.update_wrapper(FunctionType(*parts, plain.__closure__), plain)
-        del copy.__wrapped__
-        copy.__kwdefaults__ = plain.__kwdefaults__
-        copy.__qualname__ = f"{wrapper.__qualname__}.{_TWIN}"
-        vars(wrapper)[_TWIN] = copy
-    return vars(wrapper)[_TWIN]  # type: ignore[no-any-return]
+    if wrapper._twin is None:
+        wrapper._twin = FunctionType(plain.__code__, plain.__globals__, closure=plain.__closure__)
+    copy: Any = functools.update_wrapper(wrapper._twin, plain)
+    del copy.__wrapped__
+    for name in ("__code__", "__defaults__", "__kwdefaults__"):
+        setattr(copy, name, getattr(plain, name))
+    copy.__qualname__ = f"{wrapper.__qualname__}.{_TWIN}"
+    return cast(FunctionType, copy)
 
 
 def reduce(wrapper: Any, make: Callable[..., Any], *options: Any) -> str | tuple[Any, ...]:
     """By name where it has taken its function's, and else as `make(plain, *options)`."""
-    plain, name = wrapper.__wrapped__, vars(wrapper).get("__qualname__", "")
+    plain, name = wrapper._plain, getattr(wrapper, "__qualname__", "")
     if find_by_name(wrapper.__module__, name) is wrapper:
         if not (type(plain) is FunctionType and _may_go_by_value(wrapper.__module__)):
             return name  # type: ignore[no-any-return]
@@ -74,12 +74,12 @@ def rebuild(make: Callable[..., Any], plain: Any, *options: Any) -> Any:
     if type(plain) is FunctionType and plain.__qualname__.endswith(f".{_TWIN}"):
         name = plain.__qualname__.rpartition(".")[0]
         original = find_by_name(plain.__module__, name)
-        if getattr(original, "__dict__", {}).get(_TWIN) is plain:
+        if getattr(original, "_twin", None) is plain:
             return original
         plain.__qualname__ = name
     definitions = _share_code(plain)
     wrapper = make(plain, *options)
-    if caller := vars(wrapper).get("_caller"):
+    if caller := getattr(wrapper, "_caller", None):
         # The key also keeps unpickled classes alive, so that cloudpickle finds them again.
         caller.__code__ = _first_seen(caller.__code__, *definitions)
     return wrapper

@@ -16,6 +16,11 @@ from . import pickling
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# What a wrapper keeps to itself: its state, and the metadata by which it is documented and pickled.
+_OWN = {"_plain", "_strict", "_caller", "_family", "_twin", "__wrapped__", "__annotations__"}
+_OWN.update(functools.WRAPPER_ASSIGNMENTS)
+_TAKE_NO_ATTRIBUTES = (types.MethodType, types.BuiltinFunctionType)
+
 
 def _calling(target: Callable[..., Any]) -> types.FunctionType:
     """A Python function for a callable that has none. Its own code object gives it a cache."""
@@ -31,9 +36,11 @@ def _calling(target: Callable[..., Any]) -> types.FunctionType:
 
 
 class Translated(wrapper.Wrapper):
-    """Calls like the callable that it wraps, and has its attributes."""
+    """Calls like the callable that it wraps, and shares its attributes."""
 
-    __wrapped__: Any
+    _plain: Any = None
+    _caller: types.FunctionType | None = None
+    _twin: types.FunctionType | None = None
     _pickled_twin = property(pickling.twin)
     _any_was_made = False  # which tells `sot explain` that the program chooses what to translate
 
@@ -45,29 +52,44 @@ class Translated(wrapper.Wrapper):
         else:
             self._caller = _calling(plain)
             super().__init__(plain, self._caller, None)
-        # A function's attributes are copied, as by any decorator. An object's may still change.
-        copied = ("__dict__",) if type(plain) is types.FunctionType else ()
-        functools.update_wrapper(self, plain, updated=copied)
-        self._strict = strict
+        self._plain, self._strict = plain, strict
+        functools.update_wrapper(self, plain, updated=())
         if not Translated._any_was_made:
             Translated._any_was_made = True
 
     def _find_site(self, code: types.CodeType) -> sites.CodeSite:
         return sites.root_site(code, self._strict)
 
+    @property
+    def __dict__(self) -> Any:  # type: ignore[override]
+        return self._plain.__dict__
+
     def __getattr__(self, name: str) -> Any:
-        if name == "__wrapped__":
-            raise AttributeError(name)
-        return getattr(self.__wrapped__, name)
+        return getattr(self._plain, name)
+
+    def _keeps(self, name: str) -> bool:
+        return name in _OWN or isinstance(self._plain, _TAKE_NO_ATTRIBUTES)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._keeps(name):
+            object.__setattr__(self, name, value)
+        else:
+            setattr(self._plain, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if self._keeps(name):
+            object.__delattr__(self, name)
+        else:
+            delattr(self._plain, name)
 
     def __repr__(self) -> str:
-        return f"<translated {self.__wrapped__!r}>"
+        return f"<translated {self._plain!r}>"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Translated:
         import copy
 
-        plain = copy.deepcopy(self.__wrapped__, memo)
-        return self if plain is self.__wrapped__ else type(self)(plain, self._strict)
+        plain = copy.deepcopy(self._plain, memo)
+        return self if plain is self._plain else type(self)(plain, self._strict)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return pickling.reduce(self, type(self), self._strict)
@@ -101,7 +123,7 @@ def symbolic_translate(fn: Any = ..., *, strict: bool = False) -> Any:
     if isinstance(fn, Translated):
         if fn._strict == strict:
             return fn
-        fn = fn.__wrapped__
+        fn = fn._plain
     binds = type(fn) is types.FunctionType or (
         hasattr(type(fn), "__get__") and not isinstance(fn, types.MethodType | functools.partial)
     )

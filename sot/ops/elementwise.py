@@ -76,11 +76,11 @@ def apply_ufunc(
     if ufunc in _LOGIC or ufunc.nin == 1:
         operands = [_with_own_dtype(graph, item) for item in operands]
     dtypes = loops.resolve_dtypes(ufunc, (*operands, *outs), dtype, casting)
-    loop = loops.find_loop(ufunc, "".join(item.char for item in dtypes))
+    loop = loops.find_loop(graph.assume, ufunc, "".join(item.char for item in dtypes))
     if mask is not None or not loops.can_borrow(graph, ufunc, operands, dtypes):
         loop = None
 
-    is_remainder = ufunc is np.remainder and outs[0] is None and order == "K" and not mask
+    is_remainder = ufunc is np.remainder and loop and outs[0] is None and order == "K"
     if is_remainder and (result := _int_remainder(graph, operands[0], operands[1], dtypes[0])):
         return [result]
 

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from .._cfast.kernels import MAX_ARGS, has_loop
+from .._cfast.linking import is_in_numpy, loop_address
 from ..graph.arrays import DTYPES, Array, DType
-from ..graph.graph import Graph
+from ..graph.graph import Assumptions, Graph
 from ..graph.symbolic import Shape, SymInt, hint
 from .calls import ordinary, rehearse
 from .operands import (
     Operand,
     Weak,
 )
-from .primitives import Loop, is_numpys
+from .primitives import Loop, is_numpys, is_ours
 
 COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
 _QUIET_ON_REALS = COMPARISONS | {
@@ -26,6 +27,7 @@ _QUIET_ON_REALS = COMPARISONS | {
     *(np.isnan, np.isinf, np.isfinite, np.signbit, np.copysign),
 }
 _LOUD_ON_INTS = {np.floor_divide, np.remainder, np.divmod, np.fmod, np.reciprocal}
+_originals: dict[tuple[np.ufunc, int], int] = {}  # the addresses of loops that are not replacements
 
 
 def can_warn(ufunc: np.ufunc, dtypes: Sequence[DType]) -> bool:
@@ -45,7 +47,7 @@ def _stands_in_for_ints(ufunc: np.ufunc, chars: str) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def find_loop(ufunc: np.ufunc, chars: str) -> Loop | None:
+def _loop_for(ufunc: np.ufunc, chars: str) -> Loop | None:
     signature = f"{chars[: ufunc.nin]}->{chars[ufunc.nin :]}"
     if signature not in ufunc.types or ufunc.nargs > MAX_ARGS:
         return None
@@ -53,6 +55,26 @@ def find_loop(ufunc: np.ufunc, chars: str) -> Loop | None:
         return None
     index = ufunc.types.index(signature)
     return Loop(ufunc, index) if has_loop(ufunc, index) else None
+
+
+def _is_replaced(loop: Loop, address: int) -> bool:
+    """Whether a library such as mkl_umath has put a loop of its own into one of NumPy's ufuncs."""
+    key = loop.ufunc, loop.index
+    if key not in _originals and (not is_numpys(loop.ufunc) or is_in_numpy(address)):
+        _originals[key] = address
+    return _originals.get(key) != address
+
+
+def find_loop(assume: Assumptions, ufunc: np.ufunc, chars: str) -> Loop | None:
+    """The loop for these dtypes, if a kernel may borrow or restate it.
+
+    Nothing is known of a replacement: its bits may even depend on how many elements it is given.
+    """
+    if (loop := _loop_for(ufunc, chars)) is None or is_ours(ufunc):
+        return loop
+    address = loop_address(ufunc, loop.index)
+    assume.pin_loop(ufunc, loop.index, address)
+    return None if _is_replaced(loop, address) else loop
 
 
 @functools.lru_cache(maxsize=1024)

@@ -34,9 +34,13 @@ _CHEAP_PREFIXES = (
 _SLOW_LOOPS = {np.sin, np.cos, np.hypot, np.logaddexp, np.floor_divide, np.fmod}
 
 
+def is_ours(ufunc: np.ufunc) -> bool:
+    return ufunc is UFUNCS.get(ufunc.__name__)
+
+
 def is_numpys(ufunc: np.ufunc) -> bool:
     """Or one of ours, which is as safe on any thread."""
-    return ufunc is getattr(umath, ufunc.__name__, None) or ufunc is UFUNCS.get(ufunc.__name__)
+    return ufunc is getattr(umath, ufunc.__name__, None) or is_ours(ufunc)
 
 
 class Elementwise:

@@ -140,7 +140,7 @@ def reduce(
             return call_into(graph, out, ufunc.reduce, *arguments, keepdims=keepdims, **options)
 
     long_axes = [axis for axis in order if array.shape[axis] != 1]
-    loop = None if options else find_loop(ufunc, result_dtype.char * 3)
+    loop = None if options else find_loop(graph.assume, ufunc, result_dtype.char * 3)
     if loop and not array.ndim and _is_exact(ufunc, array.dtype, result_dtype):
         graph.add(COPY, [cast(graph, array, result_dtype)], [result])
     elif loop is None or not _is_fusable(graph, ufunc, array, result_dtype, long_axes, axes):

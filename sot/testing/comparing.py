@@ -59,7 +59,7 @@ def _observe(function: Any, args: Any, kwargs: Any, convert: bool) -> tuple[dict
         has_tensors = any(isinstance(part, Tensor) for _, part in _parts(given, ""))
         function = _converted(function, is_numpy=has_arrays and not has_tensors)
     elif isinstance(function, Translated):
-        function = function.__wrapped__
+        function = function._plain
 
     try:
         outcome = function(*args, **kwargs)

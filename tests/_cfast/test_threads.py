@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import threading
 import warnings
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import sot
+from sot import _threads
 
 
 def work(x):
@@ -86,3 +88,43 @@ def test_the_pool_works_on_both_sides_of_a_fork():
         os._exit(not np.array_equal(translated(X), expected))
     assert os.waitpid(child, 0)[1] == 0
     assert np.array_equal(translated(X), expected)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "quotas"),
+    [
+        ("0::/", {"cpu.max": "max 100000"}, []),
+        ("0::/a/b", {"cpu.max": "150000 100000"}, [2]),  # as seen from inside a container
+        ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "5000 100000"}, [3, 1]),
+        (
+            "4:memory:/a\n3:cpu,cpuacct:/a",
+            {
+                "cpu,cpuacct/cpu.cfs_quota_us": "-1",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+                "cpu,cpuacct/a/cpu.cfs_quota_us": "400000",
+                "cpu,cpuacct/a/cpu.cfs_period_us": "100000",
+            },
+            [4],
+        ),
+        ("", {}, []),
+    ],
+)
+def test_the_quotas_of_control_groups_are_read(membership, files, quotas, tmp_path):
+    for name, text in {**files, "membership": membership}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text and f"{text}\n")
+    assert _threads.cpu_quotas(str(tmp_path / "membership"), str(tmp_path)) == quotas
+
+
+def test_a_quota_limits_the_default_thread_count(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(_threads, "_was_chosen", False)
+    monkeypatch.setattr(_threads, "cpu_quotas", lambda: [3, 1])
+    assert sot.get_num_threads() == 1
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="Python reads it from 3.13")
+def test_pythons_own_cpu_count_limits_the_default_thread_count():
+    environment = {**os.environ, "PYTHON_CPU_COUNT": "1", "OMP_NUM_THREADS": ""}
+    program = "import sot; assert sot.get_num_threads() == 1"
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)

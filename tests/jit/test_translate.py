@@ -100,6 +100,47 @@ def test_new_defaults_and_new_code_are_seen():
     assert (translated(X)[0], sot.stats()["graph_runs"]) == (-5, 3)
 
 
+def test_what_is_set_on_the_wrapper_is_set_on_the_function():
+    def f(x, k=1, *, c=0):
+        f.calls += 1
+        return x * k * f.gain + c
+
+    translated = sot.symbolic_translate(f)
+    translated.calls, translated.gain = 0, 1
+    assert translated(X)[1] == 1
+    translated.__defaults__, translated.__kwdefaults__, translated.gain = (2,), {"c": 5}, 10
+    assert translated(X)[1] == 25
+    assert vars(translated) == {"calls": 2, "gain": 10} and translated.calls == 2
+    translated.__code__ = (lambda x, k, *, c: x - f.calls).__code__
+    assert (translated(X)[1], sot.stats()["graph_runs"]) == (-1, 3)
+    del translated.gain
+    assert not hasattr(f, "gain")
+    with pytest.raises(TypeError, match="must be set to a tuple"):
+        translated.__defaults__ = 3
+
+
+def test_what_is_set_on_the_wrapper_of_an_object_is_set_on_the_object():
+    translated = sot.symbolic_translate(Model())
+    translated.gain = 5
+    assert translated(X)[1] == 5
+
+
+def test_a_decorated_function_counts_its_calls_inside_its_graph():
+    @sot.symbolic_translate(strict=True)
+    def f(x):
+        f.calls += 1
+        return x * f.calls
+
+    f.calls = 0
+    assert [f(X)[1] for _ in range(4)] == [1, 2, 3, 4] and f.calls == 4
+
+
+def test_taking_another_functions_name_does_not_change_what_is_called():
+    translated = functools.wraps(noisy)(sot.symbolic_translate(affine))
+    captured(lambda x: translated(x) * 2, (X,))
+    assert (translated.__name__, affine.__name__) == ("noisy", "affine")
+
+
 def test_it_looks_like_the_function():
     async def coroutine():
         pass

@@ -1,7 +1,4 @@
-"""Finds the system's C compiler, and runs it as a child process that nobody waits for.
-
-Whoever wants a result asks again later. There is no thread for a fork or an exit to join.
-"""
+"""Finds the system's C compiler, and holds it to exact arithmetic."""
 
 from __future__ import annotations
 
@@ -11,20 +8,37 @@ import os
 import platform
 import shlex
 import shutil
-import signal
 import sys
-import tempfile
-import time
-from pathlib import Path
 
-# Results must match NumPy's in every bit, so no fused multiply-add.
-FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fPIC", "-shared"]
+# Results must match NumPy's in every bit: no fused multiply-add, and none of the fast math that
+# `CC` may ask for.
+FLAGS = ["-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-ffp-contract=off"]
+FLAGS += ["-fno-math-errno", "-fno-strict-aliasing", "-fPIC", "-shared"]
 FLAGS += ["-w", "-pipe", "-fno-tree-slp-vectorize"]  # packing numbers lengthens a recurrence
 if platform.machine() == "x86_64":
     FLAGS += ["-march=native", "-mprefer-vector-width=512"]
 else:
     FLAGS += ["-mcpu=native"]
-TIMEOUT = 60.0  # seconds
+
+# A wrapper can add flags after ours, and a compiler can have other defaults. So each library has
+# this function, in which every line is false if one liberty has been taken.
+SELF_TEST = """
+int is_exact(void) {
+    static volatile double numbers[] = {
+        0.1, 5, 1e30, 1 + 0x1p-30, 1 + 0x1p-29, 0, 0x1.aaaaaaaaaaaabp0, __builtin_nan(""),
+    };
+    const double five = numbers[1], huge = numbers[2], a = numbers[3], nan = numbers[7];
+    const double a_squared = numbers[4], nothing = numbers[5];
+    volatile double kept[] = {(five + huge) - huge, a * a - a_squared, five / 3, -nothing + 0.0};
+    union { double number; long long bits; } zero = {kept[3]}, tenth = {numbers[0]};
+    return kept[0] == 0                             /* sums keep their order */
+        && kept[1] == 0                             /* a product is rounded before it is added */
+        && kept[2] == numbers[6]                    /* division is not by the reciprocal */
+        && zero.bits == 0                           /* zeros have signs */
+        && tenth.bits == 0x3FB999999999999ALL       /* constants are doubles */
+        && nan != nan;                              /* there are NaNs */
+}
+"""
 
 
 def find_compiler() -> list[str] | None:
@@ -68,60 +82,3 @@ def identity(compiler: list[str]) -> str:
     file = os.stat(compiler[0])
     build = os.path.realpath(compiler[0]), file.st_size, file.st_mtime_ns
     return repr((compiler[1:], build, FLAGS, sys.platform, platform.machine(), _processor()))
-
-
-class CompilerError(Exception):
-    pass
-
-
-class Job:
-    def __init__(self, compiler: list[str], source: str) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="sot-"))
-        source_file, log = self.folder / "unit.c", self.folder / "log"
-        command = [*compiler, *FLAGS, "-o", str(self.folder / "unit.so"), str(source_file), "-lm"]
-        try:
-            source_file.write_text(source)
-            self.pid: int | None = os.posix_spawn(
-                command[0],
-                command,
-                {**os.environ, "TMPDIR": str(self.folder)},
-                file_actions=[
-                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                    (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT, 0o600),
-                    (os.POSIX_SPAWN_DUP2, 1, 2),
-                ],
-                setpgroup=0,  # to be stopped with its own children, and spared by Ctrl-C
-            )
-        except BaseException:
-            shutil.rmtree(self.folder, ignore_errors=True)
-            raise
-        self.deadline = time.monotonic() + TIMEOUT
-
-    def result(self) -> bytes | None:
-        """The library, or None while the compiler runs."""
-        assert self.pid is not None
-        try:
-            finished, status = os.waitpid(self.pid, os.WNOHANG)
-        except ChildProcessError:  # the program collected it, or ignores its children
-            finished, status = self.pid, 0
-        if not finished and time.monotonic() < self.deadline:
-            return None
-        try:
-            if not finished:
-                raise CompilerError(f"it did not finish in {TIMEOUT:g} s")
-            self.pid, library = None, self.folder / "unit.so"
-            if status or not library.exists():
-                lines = (self.folder / "log").read_text(errors="replace").strip().splitlines()
-                first = next((line for line in lines if "error" in line), lines[0] if lines else "")
-                raise CompilerError(first[:200] or f"status {os.waitstatus_to_exitcode(status)}")
-            return library.read_bytes()
-        finally:
-            self.stop()
-
-    def stop(self) -> None:
-        if self.pid is not None:
-            with contextlib.suppress(OSError):
-                os.killpg(self.pid, signal.SIGKILL)
-                os.waitpid(self.pid, 0)
-            self.pid = None
-        shutil.rmtree(self.folder, ignore_errors=True)

@@ -7,11 +7,15 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ... import _flags
 from ..._cfast.linking import Library
 from ..._version import __version__
 from . import cache, toolchain
+
+if TYPE_CHECKING:
+    from .job import Job
 
 _MAX_JOBS = 2
 _lock = threading.RLock()
@@ -28,7 +32,7 @@ class Unit:
     def __init__(self, write: Callable[[], str], use: Callable[[Library], None]) -> None:
         self.write, self.use = write, use
         self.library: Library | None = None
-        self._job: toolchain.Job | None = None
+        self._job: Job | None = None
         self._compiler: list[str] = []
         self._key = ""
         self._failure = ""
@@ -80,6 +84,9 @@ class Unit:
     def _load(self, library: bytes, origin: str) -> bool:
         try:
             loaded = cache.load(library)
+            if not loaded.call("is_exact"):
+                self._failure = "the C compiler's arithmetic is not exact, as with -ffast-math"
+                return False
             self.use(loaded)
             self.library, self.origin = loaded, origin
         except OSError as error:
@@ -87,14 +94,16 @@ class Unit:
         return self.library is not None
 
     def _tend(self) -> None:
+        from .job import CompilerError, Job  # a program that finds its code cached needs neither
+
         try:
-            self._job = self._job or toolchain.Job(self._compiler, self.write())
+            self._job = self._job or Job(self._compiler, self.write() + toolchain.SELF_TEST)
             if (library := self._job.result()) is not None and self._load(library, "compiled"):
                 cache.write(self._key, library)
-        except (OSError, toolchain.CompilerError) as error:
+        except (OSError, CompilerError) as error:
             self._failure = f"the C compiler failed: {error}"
         finally:
-            if self._job and self._job.pid is None:  # it is spent, whatever has been raised since
+            if self._job and self._job.is_over:  # whatever has been raised since
                 self._job = None
                 self._failure = self._failure or "its compilation was interrupted"
 
@@ -130,6 +139,8 @@ def _forget_jobs() -> None:
     global _lock
     _lock = threading.RLock()
     for unit in _unfinished:
+        if unit._job:
+            unit._job.forget()
         unit._job = None
     _unfinished.clear()
 

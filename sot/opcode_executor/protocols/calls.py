@@ -151,7 +151,7 @@ def _call_instance(
     if issubclass(callee.cls, Wrapper):
         if t.resolve(attributes.require(t, callee, "_strict")) and not t.site.strict:
             raise Unsupported("a strictly translated function is called")
-        return call(t, attributes.require(t, callee, "__wrapped__"), args, kwargs, direct)
+        return call(t, attributes.require(t, callee, "_plain"), args, kwargs, direct)
     if callee.cls is types.BuiltinMethodType and callee.source is not None:
         raise Unsupported(f"{callee.source.value.__qualname__} is called")
     method = t.resolve(attributes.require_special(t, callee, "__call__"))

@@ -177,7 +177,13 @@ def _resolve(ufunc: np.ufunc, operands: Sequence[Value]) -> tuple[DType, ...]:
     return tuple(map(ordinary, rehearse(ufunc.resolve_dtypes, tuple(given))))
 
 
-def find_loop(ufunc: np.ufunc, operands: Sequence[Value]) -> tuple[Loop, Any] | None:
+def borrow(r: Translator, ufunc: np.ufunc, chars: str) -> Loop:
+    if (loop := loops.find_loop(r.t.guards, ufunc, chars)) is None:
+        raise NotFusable(f"{ufunc.__name__} has no loop to borrow")
+    return loop
+
+
+def find_loop(r: Translator, ufunc: np.ufunc, operands: Sequence[Value]) -> tuple[Loop, Any] | None:
     """The loop and its dtypes, or None if they depend on which members the operands are."""
     if not (is_numpys(ufunc) and ufunc.nout == 1 and ufunc.nin == len(operands)):
         raise NotFusable(f"{ufunc.__name__} is not a simple ufunc of NumPy's")
@@ -189,10 +195,9 @@ def find_loop(ufunc: np.ufunc, operands: Sequence[Value]) -> tuple[Loop, Any] | 
     dtypes, *others = {"".join(x.char for x in _resolve(ufunc, chosen)) for chosen in choices}
     if others:
         return None
-    loop = None if "e" in dtypes or ufunc.signature else loops.find_loop(ufunc, dtypes)
-    if loop is None:
+    if "e" in dtypes or ufunc.signature:
         raise NotFusable(f"{ufunc.__name__} has no loop to borrow")
-    return loop, [DTYPES[char] for char in dtypes]
+    return borrow(r, ufunc, dtypes), [DTYPES[char] for char in dtypes]
 
 
 def prepare(r: Translator, values: Sequence[Value]) -> list[Value]:
@@ -202,7 +207,7 @@ def prepare(r: Translator, values: Sequence[Value]) -> list[Value]:
 def apply(r: Translator, ufunc: np.ufunc, operands: Sequence[Value]) -> Value:
     """A ufunc, of operands of which one at least is an array."""
     operands = prepare(r, operands)
-    if (found := find_loop(ufunc, operands)) is None:
+    if (found := find_loop(r, ufunc, operands)) is None:
         return merging.dispatch(r, lambda *x: apply(r, ufunc, x), *map(r.use, operands))
     loop, dtypes = found
     if (ufunc.__name__ == "clip" and any(map(is_array, operands[1:]))) or (
@@ -291,8 +296,7 @@ def reduce(r: Translator, ufunc: np.ufunc, array: Array, axes: Sequence[int], ke
     is_regular = places and places[-1] - places[0] < len(places)
     if not is_regular or dtype.kind == "c" or any(array.ranks[axis] <= 0 for axis in order):
         raise NotFusable("the order of this reduction is NumPy's to choose")
-    loop = loops.find_loop(ufunc, dtype.char * 3)
-    assert loop is not None
+    loop = borrow(r, ufunc, dtype.char * 3)
     kept = [axis for axis in range(len(array.shape)) if keep or axis not in axes]
     if kept:
         shape = [r.b.one if axis in axes else array.shape[axis] for axis in kept]

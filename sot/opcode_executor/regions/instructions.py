@@ -232,7 +232,7 @@ def _call(r: Translator, callee: Value, args: list[Value], keywords: dict[str, V
     if type(callee) is Method and type(r.adopt(callee.function)) is Function:
         return _call(r, callee.function, [callee.receiver, *args], keywords)
     if type(callee) is Instance and issubclass(callee.cls, Wrapper):
-        return _call(r, r.ask(attributes.require, callee, "__wrapped__"), args, keywords)
+        return _call(r, r.ask(attributes.require, callee, "_plain"), args, keywords)
     if isinstance(callee, np.ufunc):
         return numpy_functions.call_ufunc(r, callee, args, keywords)
     key = callee.code if type(callee) is Function else callee

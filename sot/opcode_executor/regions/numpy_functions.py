@@ -78,7 +78,7 @@ def both(*names: str) -> list[Any]:
 
 
 def _ufunc_of_numbers(r: Translator, ufunc: np.ufunc, operands: list[Value]) -> Value:
-    if (found := arrays.find_loop(ufunc, operands)) is None:
+    if (found := arrays.find_loop(r, ufunc, operands)) is None:
         return merging.dispatch(r, lambda *x: _ufunc_of_numbers(r, ufunc, list(x)), *operands)
     (loop, dtypes), name = found, ufunc.__name__
     dtype, kind = dtypes[0], dtypes[0].char

@@ -38,6 +38,7 @@ def _inner(r: Translator, a: Window, b: Window) -> Scalar:
 
 def matmul(r: Translator, a: Value, b: Value) -> Value:
     a, b, dtype = _operands(r, a, b)
+    index = arrays.borrow(r, np.matmul, a.char * 3).index
     zero, one = r.b.zero, r.b.one
     shape = (*a.shape[:-1], *b.shape[1:])
     if not shape and a.char in "fd":
@@ -52,7 +53,7 @@ def matmul(r: Translator, a: Value, b: Value) -> Value:
         *b.strides, *[zero] * (not has_columns),
         own[0] if has_rows else zero, own[-1] if has_columns else zero,
     ]  # fmt: skip
-    loop = kernels.inner_loop(np.matmul, np.matmul.types.index(f"{a.char * 2}->{a.char}"))
+    loop = kernels.inner_loop(np.matmul, index)
     addresses = [a.address, b.address, address]
     r.b.serve(Request(Product(loop, addresses, sizes, strides), [*addresses, *sizes, *strides]))
     return result or windows.load(r, dtype, address, zero)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.compiler.native import cache, toolchain
+from sot.compiler.native import cache, job, toolchain
 from tests.opcode_executor.regions.support import loops
 from tests.support import compare
 
@@ -174,7 +174,7 @@ def test_tier_1_goes_on_without_a_compiler(monkeypatch):
 
 def test_a_compiler_that_hangs_is_stopped(compiler, monkeypatch):
     compiler("sleep 100")
-    monkeypatch.setattr(toolchain, "TIMEOUT", 0.02)
+    monkeypatch.setattr(job, "TIMEOUT", 0.02)
     assert "did not finish" in run().status
 
 
@@ -203,3 +203,27 @@ def test_neither_fork_nor_exit_waits_for_the_compiler(compiler, tmp_path):
     environment = {**os.environ, "FLAGS_sot_native": "auto", "TMPDIR": str(temporary)}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=50)
     assert not list(temporary.iterdir())
+
+
+def rounds_at_every_step(x, count):
+    total = 0.0
+    for i in range(count):
+        total += x[i] * 0.1 * 3.0 - x[i] / 7.0
+    return total
+
+
+@pytest.mark.parametrize("flags", ["-ffast-math", "-Ofast -freciprocal-math -ffp-contract=fast"])
+def test_fast_math_in_cc_is_cancelled(flags, monkeypatch):
+    monkeypatch.setenv("CC", f"{shlex.join(toolchain.find_compiler())} {flags}")
+    sot.set_flags({"FLAGS_sot_native": "always"})
+    compare(rounds_at_every_step, (X, 100))
+    assert loops()[0].tier == 2 and X[1] * 1e-308 > 0
+
+
+@pytest.mark.parametrize(
+    "flags", ["-ffast-math", "-freciprocal-math", "-ffinite-math-only", "-fno-signed-zeros"]
+)
+def test_a_compiler_that_insists_on_fast_math_is_not_used(flags, compiler):
+    compiler(f'exec {shlex.join(toolchain.find_compiler())} "$@" {flags}')
+    assert (loop := run()).tier == 1 and "not exact" in loop.status
+    assert X[1] * 1e-308 > 0 and cache.usage() == (0, 0)

@@ -1,3 +1,5 @@
+/* Only the layouts of frames and thread states are used. That of the interpreter's state changes
+ * between patch releases, which one wheel must span. */
 #define Py_BUILD_CORE_MODULE
 #include "frames.h"
 
@@ -16,9 +18,6 @@ typedef _PyStackRef Slot;
 typedef PyObject *Slot;
 #endif
 
-#if PY_VERSION_HEX >= 0x030C0000
-#include <internal/pycore_interp.h>
-#endif
 #if PY_VERSION_HEX >= 0x030D0000
 #include <internal/pycore_ceval.h>
 #define CURRENT_FRAME(thread) ((thread)->current_frame)
@@ -108,10 +107,6 @@ int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty) {
     return 0;
 }
 
-int sot_lines_are_watched(PyThreadState *thread) {
-#if PY_VERSION_HEX >= 0x030C0000
-    PyObject **tools = thread->interp->monitoring_tool_names;
-    if (tools[PY_MONITORING_DEBUGGER_ID] || tools[PY_MONITORING_COVERAGE_ID]) return 1;
-#endif
+int sot_is_traced(PyThreadState *thread) {
     return thread->c_tracefunc || thread->tracing;
 }

@@ -20,7 +20,7 @@ void sot_frame_fill(PyObject **values, int count, PyObject *empty);
 /* New references to the running frame's locals and to `depth` stack entries, which become None. */
 int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty);
 
-/* Whether a debugger or a line tracer expects to see each line run. */
-int sot_lines_are_watched(PyThreadState *thread);
+/* Whether `sys.settrace` is in force, or a tracer's callback is running. */
+int sot_is_traced(PyThreadState *thread);
 
 #endif
