@@ -35,6 +35,7 @@ class Driver:
 class Dispatcher:
     function: Any
     programs: tuple[tuple[Any, ...], ...]
+    misses: int
     latest: tuple[Any, ...] | None
     def __init__(self, function: Any) -> None: ...
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...

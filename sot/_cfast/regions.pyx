@@ -133,10 +133,12 @@ cdef class Dispatcher:
     """Calls the first program whose guards hold. Subclasses give `add`, which traces.
 
     Each of `programs` starts with an entry that finds the inputs, and the driver that takes them.
+    If `add` gives None instead of a program and its inputs, `run_plain` makes the call.
     """
 
     cdef readonly object function
     cdef public tuple programs, latest
+    cdef public Py_ssize_t misses  # since the last call that found a program
 
     def __init__(self, function):
         self.function, self.programs = function, ()
@@ -159,10 +161,14 @@ cdef class Dispatcher:
         for program in self.programs:
             inputs = find_inputs(<Entry?>program[0], roots)
             if inputs is not None:
-                self.latest = program
+                self.latest, self.misses = program, 0
                 break
         else:
-            program, inputs = self.add(args, kwargs)
+            self.misses += 1
+            traced = self.add(args, kwargs)
+            if traced is None:
+                return self.run_plain(args, kwargs)
+            program, inputs = traced
         try:
             return (<Driver?>program[1]).execute(inputs)
         except Exception as error:

@@ -18,12 +18,13 @@ from ..nn import Layer
 from ..program.errors import Dygraph2StaticException
 from ..program.schedule import pruned
 from ..program.shapes import unknown_size
-from ..program.steps import Input, Program, Region, TensorType
+from ..program.steps import Input, Place, Program, Region, TensorType
 from ..tensor import dtypes
 from ..tensor.core import Tensor
 from ..tensor.state import state, switched_to
 from . import runtime
 from .convert import convert, is_rewritten
+from .kinds import SEQUENCES
 from .lists import has_items, pack
 from .reporting import annotate, unbound_error, users_frames
 from .state import Holder, changed_keys
@@ -35,10 +36,12 @@ FreeSizes = dict[int, tuple[int | None, ...]]
 
 class TracedCall(NamedTuple):
     program: Program
-    entry: Entry | None  # gives the inputs for a later call; None if this one changed its premises
+    entry: Entry | None  # gives the inputs for a later call, unless this one is `unsteady`
     inputs: tuple[Any, ...]  # for this call
     arguments: int  # how many of the inputs, from the first, are tensors among the arguments
     outputs: list[TensorType]  # of the tensors in the result
+    unsteady: str | None  # what it read that will be different in the next call
+    draw: Place | None  # where it took a random number from Python or NumPy
 
 
 def trace_call(roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers) -> TracedCall:
@@ -78,16 +81,18 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
             _take_back_stand_ins(trace)
         outputs = [trace.type_of(x) for x in trace.leaves(result, None) if isinstance(x, Tensor)]
 
-    watch = Watch(trace, roots, ("self", "args", "kwargs"))
-    watch.walk(parameter_names(function))
+    watch = Watch(trace, roots, parameter_names(function))
     objects = tuple(real for real, _ in trace.captured.values())
     inputs = tuple(
         Input(value, watch.name_of(real) or f"constant{value.number}", lifted.type_of(real))
         for real, value in trace.captured.values()
     )
-    entry = None if _has_flipped_a_switch(trace) else watch.entry(objects, free_sizes)
-    watch.guards.release()
-    return TracedCall(Program(inputs, body), entry, objects, arguments, outputs)
+    try:
+        entry = None if (unsteady := watch.unsteady()) else watch.entry(objects, free_sizes)
+    finally:
+        watch.guards.release()
+    program = Program(inputs, body)
+    return TracedCall(program, entry, objects, arguments, outputs, unsteady, trace.draw)
 
 
 def parameter_names(function: Any) -> Sequence[str]:
@@ -159,7 +164,7 @@ def _traced_changes(trace: Trace) -> list[tuple[Holder, Any, Any, list[Any]]]:
         new = holder.read()
         keys = changed_keys(old, new)
         if id(holder.target) not in trace.originals:  # or else even Python changed just a copy
-            keys = [key for key in keys if trace.is_traced(new.get(key))]
+            keys = [key for key in keys if trace.is_traced((key, new.get(key)))]
         if keys:
             found.append((holder, old, new, keys))
     return found
@@ -170,8 +175,9 @@ def _finish(trace: Trace, result: Any) -> Region:
     returned = trace.built(result)
     for holder, old, new, keys in _traced_changes(trace):
         target = trace.capture(trace.originals.get(id(holder.target), holder.target))
-        if not isinstance(holder.target, list):
+        if not isinstance(holder.target, SEQUENCES):
             for key in keys:
+                trace.stored.add((holder.key, key))
                 trace.compute("store", target, key, trace.built(new.get(key, MISSING)))
             continue
         items = list(new.values())
@@ -179,6 +185,8 @@ def _finish(trace: Trace, result: Any) -> Region:
         if is_extended:
             trace.extended.add(id(holder.target))
             items = items[len(old) :]
+        else:
+            trace.rewritten.add(id(holder.target))
         built = pack(trace, items) if has_items(items) else trace.built(items)
         trace.compute("store", target, slice(2**62 if is_extended else 0, None), built)
     return pruned(Region(tuple(trace.steps), (returned,)))
@@ -186,16 +194,7 @@ def _finish(trace: Trace, result: Any) -> Region:
 
 def _take_back_stand_ins(trace: Trace) -> None:
     for holder, old, new, keys in _traced_changes(trace):
-        kept = {key: value for key, value in new.items() if key not in keys}
-        is_list = isinstance(holder.target, list)
+        traced = set(keys)  # a list would compare keys that are tensors
+        kept = {key: value for key, value in new.items() if key not in traced}
+        is_list = isinstance(holder.target, SEQUENCES)
         holder.write(old if is_list else kept | {key: old[key] for key in keys if key in old})
-
-
-def _has_flipped_a_switch(trace: Trace) -> bool:
-    """As `if self.first: self.first = False` does. The next call will take another path."""
-    for holder, old in trace.outside.holders.values():
-        if not isinstance(holder.target, list):
-            before = (old.get(key, MISSING) for key in changed_keys(old, holder.read()))
-            if any(value is None or type(value) is bool for value in before):
-                return True
-    return False

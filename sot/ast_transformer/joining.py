@@ -15,8 +15,9 @@ from ..program.errors import refusal
 from ..program.numbers import Number, is_number, widest_kind
 from ..program.steps import Place, TensorType
 from ..tensor.core import Tensor
+from .kinds import has_state
 from .lists import Items, element_of, pack
-from .state import Contents, Holder, Snapshot, changed_keys, has_state
+from .state import Contents, Holder, Snapshot, changed_keys
 from .trace import Lost, Trace
 
 ADVICE = "Give it the same rank, dtype and structure on both paths"
@@ -120,6 +121,7 @@ class Join:
         added = a[len(old) :] + b[len(old) :]
         if only_grew and self.trace.owns(holder) and not self.trace.is_traced(added):
             self.logs.append((holder, dict(enumerate(old))))
+            self.trace.changed_in_region[id(holder.target)] = self.place
             return old + added
         try:
             return self._lists(a, b)

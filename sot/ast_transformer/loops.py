@@ -142,12 +142,14 @@ class _Region:
         self.start_prints = self.trace.fingerprints(self.start)
         self.steps = self.trace.open_region(self.place)
         self.flow.depth += 1
+        self.trace.loops += 1
         self.flow.jump(ONWARD)
 
     def again(self, test: bool | Number, is_endless: bool) -> bool:
         flow, trace = self.flow, self.trace
         trace.close_region(self.steps)
         flow.depth -= 1
+        trace.loops -= 1
         join = Join(trace, self.start, flow.own, self.place, is_loop=True)
         end = self.start if flow.jumps == {RAISE} else self.start.again()
         trace.check_untouched(self.start_prints, self.place)

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._cfast.guards import class_attribute
 from ..nn.layer import Layer
-from ..program.errors import is_ours
+from ..program.errors import is_ours, user_place
 from ..program.library import as_library
 from ..program.numbers import Number
 from ..tensor.core import Tensor
@@ -20,7 +20,8 @@ from .flow import Flow, choose, truth
 from .loops import Loop, collected
 from .substitutes import SUBSTITUTES
 from .text import interpolated, shown
-from .trace import current_trace
+from .trace import Trace, current_trace
+from .volatile import generator_of, is_volatile
 
 __all__ = [
     "AssertionError",
@@ -43,6 +44,7 @@ def callee(function: Any) -> Any:
         return function
     if substitute := SUBSTITUTES.get(id(function)):
         return substitute
+    _note_outside_source(trace, function)
     cls = type(function)
     if cls is types.FunctionType:
         return as_library(trace.converted(function))
@@ -63,6 +65,18 @@ def callee(function: Any) -> Any:
     if type(call) is types.FunctionType:
         return types.MethodType(trace.converted(call), function)
     return function
+
+
+def _note_outside_source(trace: Trace, function: Any) -> None:
+    if (generator := generator_of(function)) is not None:
+        if function.__name__ == "seed":
+            trace.seeded.add(id(generator))
+            return
+        trace.refuse_in_a_loop("a random number from Python or NumPy")
+        if id(generator) in trace.outside.objects and id(generator) not in trace.seeded:
+            trace.draw = trace.draw or user_place()
+    elif is_volatile(function):
+        trace.note_volatile(f"`{function.__name__}()`")
 
 
 def _constructor(cls: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 import types
 from collections.abc import Iterable, Iterator
@@ -10,16 +9,22 @@ from typing import Any, NamedTuple
 
 from .._cfast.guards import instance_dict
 from .._cfast.instructions import MISSING
-from ..nn.hooks import Hooks
-from ..nn.layer import Layer
 from ..program.errors import is_ours
 from ..program.functions import store
 from ..program.numbers import Number
 from ..tensor.core import Tensor
+from .kinds import (
+    MAX_ITEMS,
+    SEQUENCES,
+    has_state,
+    is_users,
+    is_users_function,
+    slots_of,
+    view_of,
+)
+from .names import imports_in, uses_in
 from .rewrite import RUNTIME
-from .source import nested_code
 
-MAX_ITEMS = 10_000  # a larger container is data, and is not looked into
 _MAX_HOLDERS = 50_000
 _LEAVES = frozenset({type(None), bool, int, float, complex, str, bytes, Number})
 
@@ -27,7 +32,7 @@ Contents = dict[Any, Any]
 
 
 class Holder(NamedTuple):
-    """A list, a dict, an object with slots, a variable's cell, or one name in a module."""
+    """A list, deque, dict or class, an object with slots, a cell, or one name in a module."""
 
     target: Any
     name: str | None = None  # of the variable
@@ -38,8 +43,10 @@ class Holder(NamedTuple):
 
     def read(self) -> Contents:
         target = self.target
-        if isinstance(target, list):
+        if isinstance(target, SEQUENCES):
             return dict(enumerate(target))
+        if isinstance(target, type):
+            return {name: x for name, x in vars(target).items() if _is_class_data(name, x)}
         if isinstance(target, types.CellType):
             try:
                 return {None: target.cell_contents}
@@ -54,67 +61,45 @@ class Holder(NamedTuple):
 
     def write(self, contents: Contents) -> None:
         changed = changed_keys(self.read(), contents)
-        if not isinstance(self.target, list):
+        if not isinstance(self.target, SEQUENCES):
             for key in changed:
                 store(self.target, key, contents.get(key, MISSING))
         elif changed:
-            self.target[:] = contents.values()
+            store(self.target, slice(0, None), contents.values())
 
 
 def changed_keys(old: Contents, new: Contents) -> list[Any]:
     return [key for key in old | new if old.get(key, MISSING) is not new.get(key, MISSING)]
 
 
-def slots_of(cls: type) -> list[str]:
-    return [
-        name
-        for base in cls.__mro__
-        if "__slots__" in vars(base)
-        for name, member in vars(base).items()
-        if type(member) is types.MemberDescriptorType
-    ]
-
-
-def is_standard(module: object) -> bool:
-    """Whether this names NumPy or a module of the standard library."""
-    top = str(module).partition(".")[0]
-    if top not in sys.stdlib_module_names:
-        return top == "numpy"
-    # A user's own `code.py` or `random.py` has such a name too.
-    path = getattr(sys.modules.get(top), "__file__", None)
-    return path is None or path.startswith(types.__file__.removesuffix("types.py"))
-
-
-def has_state(value: Any) -> bool:
-    """Whether this is an object whose attributes belong to the program that is being traced."""
-    cls = type(value)
-    if cls is types.SimpleNamespace:
-        return True
-    if isinstance(value, Layer | Hooks):
-        return True
-    is_sot = str(cls.__module__).partition(".")[0] == "sot"
-    return not (is_sot or isinstance(value, Tensor | type) or is_standard(cls.__module__))
-
-
-def names_in(code: types.CodeType) -> set[str]:
-    """The attributes and globals that the code may read."""
-    parts = (code, *nested_code(code))
-    strings = (item for part in parts for item in part.co_consts if type(item) is str)
-    return {name for part in parts for name in part.co_names}.union(strings)
+def _is_class_data(name: str, member: Any) -> bool:
+    return not (name.startswith("__") or hasattr(type(member), "__get__"))
 
 
 def globals_of(function: types.FunctionType) -> Iterator[Holder]:
     """The globals that a user's function names, and what it names in the user's modules."""
     if is_ours(function.__code__.co_filename):
         return
-    names = sorted(filter(str.isidentifier, names_in(function.__code__)))
+    names = sorted(filter(str.isidentifier, uses_in(function.__code__)))
     yield from (Holder(function.__globals__, name) for name in names)
-    for name in names:
-        module = function.__globals__.get(name)
-        if not isinstance(module, types.ModuleType) or is_standard(module.__name__):
-            continue
-        if not is_ours(vars(module).get("__file__") or ""):
-            yield from (Holder(vars(module), name) for name in names if name in vars(module))
+    found = [*map(function.__globals__.get, names), *_imported_by(function)]
+    seen = set()
+    for module in found:
+        if isinstance(module, types.ModuleType) and id(module) not in seen:
+            seen.add(id(module))
+            if is_users((table := vars(module)).get("__name__")):
+                yield from (Holder(table, name) for name in names if name in table)
+                found += map(table.get, names)
+
+
+def _imported_by(function: types.FunctionType) -> Iterator[Any]:
+    """The modules that its own `import` statements may have meant."""
+    parts = str(function.__globals__.get("__package__") or "").split(".")
+    packages = [".".join(parts[:count]) for count in range(len(parts) + 1)]
+    for name in imports_in(function.__code__):
+        for package in packages:
+            yield sys.modules.get(f"{package}.{name}".strip("."))
+        yield sys.modules.get(name.partition(".")[0])
 
 
 def cells_of(function: types.FunctionType) -> Iterator[Holder]:
@@ -159,15 +144,21 @@ class Snapshot:
 
 
 def _parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | dict | tuple) and len(value) <= MAX_ITEMS:
+    cls = type(value)
+    if issubclass(cls, (dict, tuple, *SEQUENCES)) and len(value) <= MAX_ITEMS:
         yield from value if isinstance(value, tuple) else [Holder(value)]
-    elif type(value) is types.FunctionType:
-        yield from cells_of(value)
-    elif type(value) is types.MethodType:
+    elif cls is types.FunctionType:
+        yield from (*cells_of(value), value.__defaults__, value.__kwdefaults__)
+        if is_users_function(value) and vars(value):
+            yield vars(value)
+    elif cls is types.MethodType:
         yield from (value.__self__, value.__func__)
-    elif type(value) is functools.partial:
-        yield from (value.func, value.args, value.keywords)
+    elif issubclass(cls, type):
+        if is_users(value.__module__):
+            yield from (Holder(value), *value.__bases__)
+    elif view := view_of(value):
+        yield view(value)
     if has_state(value):
-        yield instance_dict(value)
-        if slots_of(type(value)):
+        yield from (instance_dict(value), cls)
+        if slots_of(cls):
             yield Holder(value)

@@ -6,6 +6,7 @@ import builtins
 import functools
 import inspect
 import math
+import random
 import sys
 import types
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..program.builder import needed_builder
+from ..program.errors import user_place
 from ..program.functions import MATH
 from ..program.library import as_library
 from ..program.numbers import Number
@@ -23,6 +25,7 @@ from ..tensor.functions.registry import FUNCTIONS
 from .flow import choose, truth
 from .lists import has_items, pack, refuse_list_use
 from .loops import collected
+from .names import Use
 from .sequences import Sequence, all_of, as_sequence, forced_sequence, traced_range
 from .text import Shown, shown
 from .trace import needed_trace, note_advance
@@ -88,6 +91,13 @@ def _(original: Any, iterable: Any) -> Any:
 @instead_of(isinstance)
 def _(original: Any, value: Any, *rest: Any) -> Any:
     return original(value.hint if isinstance(value, Number) else value, *rest)
+
+
+@instead_of(getattr, hasattr)
+def _(original: Any, owner: Any, name: Any = None, *default: Any) -> Any:
+    if isinstance(name, str):
+        needed_trace().uses[name] = Use.READ
+    return NotImplemented
 
 
 @instead_of(len)
@@ -202,6 +212,19 @@ def _(original: Any, *args: Any, **kwargs: Any) -> Any:
     pieces = all_of([pieces])
     builder.define(pieces.value, call, function="tuple")
     return [pieces]
+
+
+def _unseeded(original: Any, *args: Any, **kwargs: Any) -> Any:
+    """A generator that is given no seed takes one from the system."""
+    if all(seed is None for seed in (*args, *kwargs.values())):
+        trace = needed_trace()
+        trace.note_volatile("a random number")
+        trace.draw = trace.draw or user_place()
+    return original(*args, **kwargs)
+
+
+for _maker in (random.Random, np.random.default_rng, np.random.RandomState):
+    SUBSTITUTES[id(_maker)] = functools.partial(_unseeded, _maker)
 
 
 @instead_of(np.sqrt)

@@ -17,10 +17,15 @@ from ..program.placeholders import Placeholder
 from ..program.steps import Place, Step, Value
 from ..tensor.core import Size, Tensor
 from .convert import convert, is_rewritten
+from .kinds import SEQUENCES, has_state, is_standard, is_users_function
 from .lists import has_items, pack
-from .state import Holder, Snapshot, globals_of, has_state, is_standard, names_in
+from .names import Uses, merge, reads_any_attribute, uses_in
+from .outside import Outside
+from .state import Holder, Snapshot, globals_of
+from .volatile import named_volatile
 
 _MAX_NESTING = 100
+_MAX_BYTES_AT_A_BRANCH = 1 << 20  # of an array from outside, which is hashed at each one
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _MODELS = ("sot.nn.", "sot.vision.", "sot.static.nn")  # which call the user's code
 _UNJOINABLE = (set, collections.deque, bytearray, np.ndarray, Iterator)
@@ -46,10 +51,18 @@ class Trace(Builder):
     def __init__(self, runtime: types.ModuleType, wrappers: Wrappers) -> None:
         super().__init__()
         self.runtime, self.wrappers = runtime, wrappers
-        self.outside = Snapshot(())  # the state that is older than the call, as it was
+        self.outside = Outside()
         self.originals: dict[int, Any] = {}  # of the arguments' containers, by their copies
         self.roots: dict[Any, Any] = {}  # what was found by no path from the call's own roots
-        self.names: set[str] = set()  # all that the code which ran mentions
+        self.uses: Uses = {}  # of all the names that the code which ran mentions
+        self.reads_any_attribute = False
+        self.volatile: tuple[str, Place | None] | None = None  # a result that no guard can check
+        self.draw: Place | None = None  # the first of a random number by Python or NumPy
+        self.seeded: set[int] = set()  # the ids of the generators that the call has seeded
+        self.loops = 0  # how many of the open regions are loops
+        self.changed_in_region: dict[int, Place | None] = {}  # outside containers, by their ids
+        self.stored: set[tuple[Any, Any]] = set()  # holders' keys, and where the program stores
+        self.rewritten: set[int] = set()  # the ids of the lists that the program stores whole
         self.handlers: list[Callable[[], Any]] = []  # what each open `try` catches
         self.lost: dict[Any, Lost] = {}
         self.optional: dict[int, Any] = {}  # by id, the values that may be None at run time
@@ -57,7 +70,8 @@ class Trace(Builder):
         self.unsure: dict[int, Any] = {}  # and those that may be unbound
         self.advances: collections.Counter[int] = collections.Counter()  # by an iterator's id
         self.unconverted: dict[types.CodeType, OSError] = {}
-        self._entered: set[tuple[types.CodeType, int]] = set()
+        self.entered: set[tuple[types.CodeType, int]] = set()  # each with the id of its globals
+        self._changes: dict[Any, dict[Any, tuple[Any, Any]]] = {}
 
     # Functions
 
@@ -66,19 +80,38 @@ class Trace(Builder):
         code = function.__code__
         if is_rewritten(function) or code in self.unconverted or not _may_branch(function):
             return function
-        if (code, id(function.__globals__)) not in self._entered:
-            self._entered.add((code, id(function.__globals__)))
-            self.names |= names_in(code)
+        if (code, id(function.__globals__)) not in self.entered:
+            self.entered.add((code, id(function.__globals__)))
+            merge(self.uses, uses_in(code))
+            self.reads_any_attribute |= is_users_function(function) and reads_any_attribute(
+                code, True
+            )
             names = list(globals_of(function))
             self.roots.update({holder.key: holder for holder in names})
             self.outside.extend(names)
         if code in self.wrappers.excluded or code.co_flags & _ASYNC:
-            return function
+            return self._as_it_is(function)
         try:
             return convert(function, self.runtime)
         except OSError as error:  # which only matters if it turns out to branch on a tensor
             self.unconverted[code] = error.with_traceback(None)
-            return function
+            return self._as_it_is(function)
+
+    def _as_it_is(self, function: types.FunctionType) -> types.FunctionType:
+        self.reads_any_attribute |= reads_any_attribute(function.__code__, is_rewritten=False)
+        if volatile := named_volatile(function):
+            self.note_volatile(f"`{volatile.__name__}()`")
+        return function
+
+    def note_volatile(self, what: str) -> None:
+        """The trace will hold a result that is good for this call alone."""
+        self.refuse_in_a_loop(what)
+        self.volatile = self.volatile or (what, user_place())
+
+    def refuse_in_a_loop(self, what: str) -> None:
+        if self.loops:
+            reason = f"{what} would be the same in every turn of a loop that depends on a tensor:"
+            raise refusal(reason, "Use sot's own functions, or take it before the loop")
 
     def refuse_truth(self, what: str) -> NoReturn:
         place = user_place()
@@ -110,9 +143,12 @@ class Trace(Builder):
         self.compute("raise", type(error), self.built(error.args), self.built(vars(error)))
 
     def fingerprints(self, state: Snapshot) -> list[tuple[Any, Any]]:
-        """Of the call's own objects whose changes can be noticed, but neither undone nor joined."""
-        own = (x for key, x in state.objects.items() if key not in self.outside.objects)
-        return [(x, self._fingerprint(x)) for x in own if isinstance(x, _UNJOINABLE)]
+        """Of the objects whose changes can be noticed, but neither undone nor joined."""
+        return [
+            (x, self._fingerprint(x))
+            for key, x in state.objects.items()
+            if isinstance(x, _UNJOINABLE) and not (key in self.outside.objects and _is_large(x))
+        ]
 
     def _fingerprint(self, value: Any) -> Any:
         if isinstance(value, Iterator):
@@ -121,7 +157,11 @@ class Trace(Builder):
 
     def check_untouched(self, prints: list[tuple[Any, Any]], place: Place | None) -> None:
         for value, before in prints:
-            if self._fingerprint(value) != before:
+            if self._fingerprint(value) == before:
+                continue
+            if id(value) in self.outside.objects and not self.is_traced(_members(value)):
+                self.changed_in_region[id(value)] = place  # a side effect, unless it is read too
+            else:
                 reason = f"a tensor decides whether this changes a {type(value).__name__}:"
                 raise refusal(reason, "Keep that state in a tensor, a list or a dict", place)
 
@@ -129,6 +169,12 @@ class Trace(Builder):
 
     def owns(self, holder: Holder) -> bool:
         return holder.key in self.outside.holders
+
+    def changes(self, holder: Holder) -> dict[Any, tuple[Any, Any]]:
+        """What the finished call did to a holder from outside, beyond what the program does."""
+        if holder.key not in self._changes:
+            self._changes[holder.key] = self.outside.changes(holder)
+        return self._changes[holder.key]
 
     def may_be_none(self, value: Any) -> bool:
         return id(value) in self.optional
@@ -141,7 +187,7 @@ class Trace(Builder):
             seen.add(id(part))
             if isinstance(part, tuple):
                 pending += part
-            elif isinstance(part, list | dict):
+            elif isinstance(part, (dict, *SEQUENCES)):
                 pending += (state.contents(part) if state else Holder(part).read()).values()
             elif has_state(part) and id(part) not in self.outside.objects:
                 pending += [instance_dict(part), *Holder(part).read().values()]
@@ -170,7 +216,7 @@ class Trace(Builder):
                 self._store_attributes(value)
             is_sure = self.may_be_none(value) or id(value) not in self.unsure
             return operand if is_sure else self.compute("bound", operand)
-        is_mutable = isinstance(value, list | dict) or has_state(value)
+        is_mutable = isinstance(value, (dict, *SEQUENCES)) or has_state(value)
         if is_mutable and id(value) in self.outside.objects and not isinstance(value, tuple):
             return self.capture(self.originals.get(id(value), value))
         if has_items(value):
@@ -178,7 +224,7 @@ class Trace(Builder):
         items: Any = None
         if isinstance(value, dict):
             items = {key: self.built(item) for key, item in value.items()}
-        elif isinstance(value, tuple | list):
+        elif isinstance(value, (tuple, *SEQUENCES)):
             items = (tuple if isinstance(value, tuple) else list)(map(self.built, value))
         if type(value) in (tuple, list, dict):
             return items
@@ -205,6 +251,14 @@ class Trace(Builder):
             return text
         pieces = [Value(int(part)) if i % 2 else part for i, part in enumerate(parts) if part]
         return self.compute("join", tuple(pieces))
+
+
+def _is_large(value: Any) -> bool:
+    return getattr(value, "nbytes", 0) > _MAX_BYTES_AT_A_BRANCH
+
+
+def _members(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, set | collections.deque) else ()
 
 
 def _may_branch(function: types.FunctionType) -> bool:

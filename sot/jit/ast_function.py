@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import inspect
 import types
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .. import _events
 from .._cfast.regions import Dispatcher
@@ -15,13 +18,18 @@ from ..ast_transformer.convert import rewritten_source
 from ..ast_transformer.trace import Wrappers
 from ..opcode_executor.code import origin
 from ..program.runner import Runner
-from ..program.steps import Program, TensorType
+from ..program.steps import Program, TensorType, substitute
+from ..tensor import dtypes
 from ..tensor.core import Tensor
+from ..tensor.functions.conversion import to_tensor
 from .input_spec import InputSpec, described, example_of
+from .outlines import outline
+from .saved.model import fetches
 from .static_function import StaticFunction
 from .translate import Translated
 
 _MAX_PROGRAMS = 64
+_MAX_MISSES = 8
 
 
 class ConcreteProgram(NamedTuple):
@@ -78,9 +86,13 @@ class _Programs(Dispatcher):
     def __init__(self, function: Any, specs: Sequence[Any], strategy: Any) -> None:
         super().__init__(function)
         self.specs, self.strategy, self.traces = specs, strategy, 0
+        self.outline: Any = None  # of the arguments that were traced last
+        self.has_warned = False
 
     def add(self, args: tuple[Any, ...], kwargs: dict[str, Any], use_specs: bool = True) -> Any:
         """Trace a call. Returns the program, and its inputs for that call."""
+        if use_specs and self._is_tracing_in_vain(outline([args, kwargs])):
+            return None
         call = _trace(self.function, args, kwargs, self.specs if use_specs else ())
         others = call.inputs[call.arguments :]
         tensors = [weakref.ref(value) for value in others if isinstance(value, Tensor)]
@@ -93,6 +105,35 @@ class _Programs(Dispatcher):
         place = code.co_filename, code.co_firstlineno, code.co_name
         _events.record(_events.Event("translations", "a program in AST mode", *place))
         return self.latest, call.inputs
+
+    def _is_tracing_in_vain(self, arguments: Any) -> bool:
+        """Whether the same call keeps missing, because what it reads changes every time.
+
+        It is then traced ever more seldom, in case that has stopped.
+        """
+        if arguments != self.outline:
+            self.outline, self.misses = arguments, 1
+        misses = self.misses
+        if misses <= _MAX_MISSES or misses & (misses - 1) == 0:
+            return False
+        if not self.has_warned and self.latest is not None:
+            self.has_warned = True
+            cause = self.latest[2].unsteady or "a value from outside"
+            name = getattr(self.function, "__qualname__", "the function")
+            text = f"{name} reads {cause}, which changes with every call, so it runs unconverted"
+            advice = "Keep that value in a tensor, or use full_graph=False"
+            warnings.warn(f"{text}. {advice}.", _events.RecompileWarning, stacklevel=4)
+        return True
+
+    def run_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if np.ndarray in map(type, fetches((args, kwargs))):  # else keep the caller's containers
+            args, kwargs = substitute((args, kwargs), _as_traced)
+        return self.function(*args, **kwargs)
+
+
+def _as_traced(argument: Any) -> Any:
+    is_array = type(argument) is np.ndarray and argument.dtype in dtypes.BY_NUMPY
+    return to_tensor(argument) if is_array else argument
 
 
 class ASTStaticFunction(StaticFunction):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
 import math
 import operator
@@ -105,7 +106,7 @@ def _raise(cls: type[BaseException], args: tuple[Any, ...], attributes: dict[str
 def _instance(cls: Any, items: Any, attributes: dict[str, Any]) -> Any:
     """An object of the user's, with its items if it is a container."""
     instance = tuple.__new__(cls, items) if issubclass(cls, tuple) else cls.__new__(cls)
-    if isinstance(instance, list):
+    if isinstance(instance, list | collections.deque):
         instance.extend(items)
     elif isinstance(instance, dict):
         for key, item in items.items():
@@ -116,8 +117,17 @@ def _instance(cls: Any, items: Any, attributes: dict[str, Any]) -> Any:
 
 
 def store(target: Any, key: Any, value: Any) -> None:
-    """Set an item of a list or dict, a slot of an object, or with no key a cell."""
-    if value is MISSING and isinstance(target, dict):
+    """Set an item of a list or dict, an attribute of a class or object, or with no key a cell.
+
+    A deque takes a slice, which means all of it or its end.
+    """
+    if isinstance(target, collections.deque):
+        if key.start == 0:
+            target.clear()
+        target.extend(value)
+    elif isinstance(target, type):
+        delattr(target, key) if value is MISSING else setattr(target, key, value)
+    elif value is MISSING and isinstance(target, dict):
         target.pop(key, None)
     elif value is MISSING:
         object.__delattr__(target, key or "cell_contents")
