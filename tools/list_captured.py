@@ -44,7 +44,7 @@ def lists():
     called = _public_names(getattr(each, "__code__", each) for each in ROUTINES)
     compiled = _public_names(function for function, _ in registry._handlers.values()) - called
     traced = {name for names in TRACED.values() for name in names.split()}
-    return {"compiled": compiled, "traced": traced, "called": called, "draws": DRAWS}
+    return {"compiled": compiled - traced, "traced": traced, "called": called, "draws": DRAWS}
 
 
 def page():

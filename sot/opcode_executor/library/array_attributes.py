@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import DTYPES, Array
 from ...ops import memory, views
 from ...ops.operands import scalar_constant
-from ..values import Value
+from ..values import Simulated, Value
 from . import array_arguments as read
 
 if TYPE_CHECKING:
@@ -41,6 +43,24 @@ def _matrix_transpose(t: Tracer, array: Array) -> Array:
     return views.transpose(array, [*range(array.ndim - 2), -1, -2])
 
 
+class Flags(Simulated):
+    """An array's `flags`, of which only `writeable` is followed."""
+
+    cls = type(np.empty(0).flags)
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    def recipe(self) -> tuple[Value, ...]:
+        return getattr, self.array, "flags"
+
+    def get(self, t: Tracer, name: str) -> bool:
+        if name != "writeable" or self.array.is_scalar:
+            raise Unsupported(f"an array's `flags.{name}` is read")
+        origin = self.array.buffer.origin
+        return not self.array.is_readonly and (origin is None or t.guards.can_write(origin))
+
+
 def _refuse(name: str) -> Callable[[Tracer, Array], Value]:
     def get(t: Tracer, array: Array) -> Value:
         raise Unsupported(f"an array's `{name}` is read")
@@ -57,10 +77,11 @@ GETTERS: dict[str, Callable[[Tracer, Array], Value]] = {
     "nbytes": lambda t, array: array.size * array.dtype.itemsize,
     "device": lambda t, array: "cpu",
     "T": lambda t, x: x if x.is_scalar else views.transpose(x, range(x.ndim)[::-1]),
+    "flags": lambda t, array: Flags(array),
     "mT": _matrix_transpose,
     "real": lambda t, array: _component(t, array, imaginary=False),
     "imag": lambda t, array: _component(t, array, imaginary=True),
-    **{name: _refuse(name) for name in ("base", "ctypes", "data", "flags", "flat", "strides")},
+    **{name: _refuse(name) for name in ("base", "ctypes", "data", "flat", "strides")},
 }
 
 

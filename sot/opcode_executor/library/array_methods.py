@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
+import sys
+import types
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy._core import _methods, fromnumeric
 
-from ..._errors import Unsupported
+from ..._cfast.instructions import MISSING
+from ..._errors import Unsupported, WillRaise
 from ...ops import elementwise, memory, products, reductions
 from ...ops.calls import call
-from ..protocols import calls, numbers
+from ..protocols import attributes, calls, numbers
 from ..values import Value, type_of
 from . import array_arguments as read
 from .registry import handles, handles_each
@@ -18,14 +22,17 @@ from .registry import handles, handles_each
 if TYPE_CHECKING:
     from ..tracer import Tracer
 
+_FORWARDED = ("sum", "prod", "max", "min", "any", "all", "mean", "var", "std", "clip")
 _WRITTEN_IN_PYTHON = {
-    getattr(np.ndarray, name): getattr(_methods, ("_a" if name in ("max", "min") else "_") + name)
-    for name in ("sum", "prod", "max", "min", "any", "all", "mean", "var", "std", "clip")
+    getattr(np.ndarray, name): function
+    for name in _FORWARDED
+    if (function := getattr(_methods, ("_a" if name in ("max", "min") else "_") + name, None))
 }
 _SHARED_WITH_SCALARS = (
-    *(method.__name__ for method in _WRITTEN_IN_PYTHON),
+    *_FORWARDED,
     *("argmax", "argmin", "round", "conj", "conjugate", "copy", "reshape", "ravel", "flatten"),
 )
+_TOTAL_PARAMETERS = ("a", "axis", "dtype", "out", "keepdims", "initial", "where")
 
 
 @handles_each(*_WRITTEN_IN_PYTHON)
@@ -44,12 +51,49 @@ def _on_scalar(t: Tracer, method: Any, scalar: Value, /, *args: Value, **kwargs:
     return memory.as_scalar(t.graph, result) if is_bare else result
 
 
-@handles(vars(fromnumeric)["_wrapit"])
 def _on_array_like(t: Tracer, value: Value, name: Value, *args: Value, **kwargs: Value) -> Value:
     """How `np.clip` and its like reach the method for a number or a list."""
     if (name := t.resolve(name)) == "round":
         raise Unsupported("rounding would warn from NumPy's own frame")
     return calls.call(t, getattr(np.ndarray, name), [read.array(t, value), *args], kwargs)
+
+
+def _call_method(t: Tracer, value: Value, name: Value, /, *args: Value, **kwargs: Value) -> Value:
+    """How they reach it for anything. After a TypeError they try again another way."""
+    if (method := attributes.get(t, value, t.resolve(name))) is MISSING:
+        return _on_array_like(t, value, name, *args, **kwargs)
+    try:
+        return calls.call(t, method, [*args], kwargs)
+    except WillRaise as failure:
+        raise WillRaise(str(failure)) from None
+
+
+if hasattr(fromnumeric, "_wrapit"):
+    handles(fromnumeric._wrapit)(_on_array_like)
+if type(_wrapfunc := getattr(fromnumeric, "_wrapfunc", None)) is types.BuiltinFunctionType:
+    handles(_wrapfunc)(_call_method)  # it is Python, and traced, before NumPy 2.6
+
+
+@functools.cache
+def _sum_has_no_frame() -> bool:
+    """From NumPy 2.6 it goes straight to the ufunc, whose warnings then name the user's line."""
+    callers = []
+    with np.errstate(over="call", call=lambda *_: callers.append(sys._getframe(1).f_globals)):
+        np.sum(np.full(2, 1e308))
+    return callers[0] is globals()
+
+
+@handles_each(np.sum, np.prod)
+def _total(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Value:
+    given = dict(zip(_TOTAL_PARAMETERS, args, strict=False)) | kwargs
+    is_regular = len(given) == len(args) + len(kwargs) and given.keys() <= {*_TOTAL_PARAMETERS}
+    if not (
+        is_regular and _sum_has_no_frame() and type_of(t.resolve(given.get("a"))) is np.ndarray
+    ):
+        return calls.call(t, t.guards.constant(function._implementation), [*args], kwargs)
+    ufunc, array = np.add if function is np.sum else np.multiply, given.pop("a")
+    options = {name: x for name, x in given.items() if not read.is_marker(t, x, np._NoValue)}  # type: ignore[attr-defined]
+    return calls.call(t, np.ufunc.reduce, [ufunc, array], {"axis": None} | options)
 
 
 @handles_each(np.ndarray.argmax, np.ndarray.argmin)

@@ -13,8 +13,11 @@ from ...graph.arrays import Array
 from ...graph.symbolic import Shape
 from ...ops import elementwise, memory, views
 from ...ops.calls import ordinary, rehearse
+from ...ops.operands import example
+from ...ops.routines import try_out
 from ..protocols import calls, constants, containers, iteration
-from ..values import ListValue, Value
+from ..protocols.numbers import PYTHON_NUMBERS
+from ..values import ListValue, Value, type_of
 from . import array_arguments as read
 from .registry import handles, handles_each, pure
 
@@ -131,6 +134,19 @@ def _arrays(t: Tracer, sequence: Value) -> list[Array]:
     if not items:
         raise WillRaise("there are no arrays to join")
     return [read.array(t, item) for item in items]
+
+
+@handles(np.append)
+def _append(t: Tracer, arr: Value, values: Value, axis: Value = None) -> Value:
+    parts = [read.array(t, part) for part in (arr, values)]
+    if t.resolve(axis) is not None:
+        return _concatenate(t, tuple(parts), axis)
+    examples = [
+        example(read.operand(t, given) if type_of(t.resolve(given)) in PYTHON_NUMBERS else part)
+        for given, part in zip((arr, values), parts, strict=True)
+    ]
+    try_out(np.append, examples, {})  # from NumPy 2.6, a Python number may draw a warning
+    return _concatenate(t, tuple(_reshaped(t, part, (part.size,)) for part in parts))
 
 
 @handles(np.concatenate, np.concatenate.__wrapped__)  # type: ignore[attr-defined, unused-ignore]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from ...ops import indexing, products, reductions, views
 from ...ops.elementwise import apply_ufunc
 from ...ops.operands import Operand
 from ...ops.primitives import is_numpys
-from ..values import ListValue, Value
+from ..values import ListValue, Value, type_of
 from . import array_arguments as read
 from . import array_checks
 from .registry import handles
@@ -94,11 +95,20 @@ def call(
     return results[0] if ufunc.nout == 1 else tuple(results)
 
 
+@functools.cache
+def _outer_keeps_numbers_weak() -> bool:
+    """Before NumPy 2.6 it makes arrays of Python's numbers, which then decide the dtype."""
+    return bool(np.multiply.outer(np.ones(1, np.float32), 1.0).dtype == np.float32)
+
+
 @handles(np.ufunc.outer)
 def _outer(t: Tracer, ufunc: np.ufunc, a: Value, b: Value, /) -> Value:
-    first, second = read.array(t, a), read.array(t, b)
+    first = read.array(t, a)
     if not isinstance(ufunc, np.ufunc) or ufunc.nin != 2 or not first.ndim or ufunc.signature:
         raise Unsupported("this use of `outer` is not compiled")
+    if type_of(t.resolve(b)) in (int, float, complex) and _outer_keeps_numbers_weak():
+        return call(t, ufunc, first, b)
+    second = read.array(t, b)
     return call(t, ufunc, views.index(t.graph, first, [..., *[None] * second.ndim]), second)
 
 
@@ -126,7 +136,8 @@ def _reduce(
     where: Value = True,
 ) -> Value:
     is_unset = initial is MISSING or read.is_marker(t, initial, np._NoValue)
-    if not isinstance(ufunc, np.ufunc) or isinstance(axis := t.resolve(axis), ListValue):
+    axis = t.resolve(axis)
+    if not isinstance(ufunc, np.ufunc) or ufunc.nout != 1 or isinstance(axis, ListValue):
         raise Unsupported("this use of `reduce` is not compiled")
     source = read.array(t, array)
     if not source.ndim and type(axis) is int and axis in (0, -1):

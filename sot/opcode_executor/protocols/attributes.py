@@ -153,6 +153,8 @@ def _get(t: Tracer, owner: Value, name: str) -> Value:
         return _get_of_super(t, owner, name)
     if array_operators.is_numpy(owner) and name in array_attributes.GETTERS:
         return array_attributes.get(t, owner, name)
+    if isinstance(owner, array_attributes.Flags):
+        return owner.get(t, name)
     if isinstance(owner, Range | slice) and name in ("start", "stop", "step"):
         return getattr(owner, name)
     found = native.class_attribute(type_of(owner), name, MISSING)

@@ -1,6 +1,9 @@
 """Reductions, `clip`, `round` and `dot`, as methods and as NumPy's functions."""
 
+import numpy as np
+
 from tests.ops.snippets import check_captured, check_left_to_numpy, for_each
+from tests.support import compare
 
 CAPTURED = [
     "np.sum(a), np.sum(a, axis=(0, 1), keepdims=True)",
@@ -13,6 +16,9 @@ CAPTURED = [
     "i.min(initial=n), a[:0].max(initial=v[0])",
     "np.sum(a, where=m), np.max(a, axis=0, where=m, initial=-np.inf)",
     "np.nansum(a)",
+    "np.sum(a * 1e308), np.prod(a * 1e200, 0), np.sum(a=a * 1e308, keepdims=np._NoValue)",
+    "a.flags.writeable, (a + 1).flags.writeable, np.broadcast_to(v, a.shape).flags.writeable",
+    "np.append(v, x), np.append(i, n), np.append(a, [1, 2]), np.append(a, b, axis=1)",
     "np.prod(a, axis=0), np.min(a, axis=-1), np.amax(i)",
     'np.mean(a), np.mean(a, axis=1, keepdims=True), np.mean(i), np.mean(f), a.astype("e").mean()',
     "np.mean(a, axis=0, out=v)",
@@ -42,6 +48,8 @@ CAPTURED = [
 ]
 LEFT_TO_NUMPY = [
     "a.sum(axis=2)",
+    "np.sum(a, 0, axis=0)",
+    "flags = (a + 1).T.flags; flags.c_contiguous, flags['W'], bool(flags), a.flags == flags",
     "a.sum(axis=[0])",
     "a[:0].mean()",
     "a.var(ddof=99)",
@@ -54,3 +62,7 @@ LEFT_TO_NUMPY = [
 
 test_captured = for_each(CAPTURED, check_captured)
 test_errors_and_the_rest_are_left_to_numpy = for_each(LEFT_TO_NUMPY, check_left_to_numpy)
+
+
+def test_a_number_is_appended_with_this_numpys_dtype_and_warning():
+    compare(lambda x: (x + 1, np.append(x, 0.1), np.append(1, x)), (np.ones(3, np.float32),))

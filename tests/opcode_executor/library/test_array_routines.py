@@ -88,7 +88,7 @@ LEFT_TO_NUMPY = [
     "np.pad(v, 1, 'empty').shape",
     "np.median(a[:0])",
     "np.hanning(np.float64(n) + v[0] * 0)",
-    "np.take_along_axis(v, [0, 1], 0)",
+    "np.take_along_axis(v, [0.0, 1], 0)",
     "np.pad(a, np.uint8(1))",
     "np.rot90(a, 1, None)",
     "np.broadcast_arrays(a, b, subok=v)",

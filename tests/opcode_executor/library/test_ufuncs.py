@@ -32,6 +32,7 @@ CAPTURED = [
     "np.power(x, 2), np.sqrt(x), np.sqrt(n)",
     "np.add([1, x, n, 4], v)",
     "np.multiply.outer(v, a)",
+    "np.multiply.outer(f, 0.1), np.add.outer(f, x), np.add.outer(i.astype('b'), n)",
     "np.add.reduce(a), np.subtract.reduce(a, 1), np.hypot.reduce(v)",
     "np.matmul(a, s, out=b)",
     "np.matmul(f, s, out=f)",
