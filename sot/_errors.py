@@ -1,5 +1,9 @@
 """The error that users see, and the signals that end an attempt to capture something."""
 
+from . import _reasons as reasons
+from ._events import Blame
+from ._reasons import Reason
+
 
 class GraphBreakError(Exception):
     """A function translated with `strict=True` has a part that must run as plain Python."""
@@ -8,9 +12,17 @@ class GraphBreakError(Exception):
 
 
 class Unsupported(Exception):
-    """This cannot be captured exactly, so Python will run it. The argument says why."""
+    """This cannot be captured exactly, so Python will run it.
 
-    where: tuple[str, int, str] | None = None  # the user's file, line and function
+    The argument says why. It is a `Reason`, or for a rare case a clause in the user's terms.
+    """
+
+    where: Blame | None = None
+
+    @property
+    def reason(self) -> Reason:
+        why = self.args[0]
+        return why if isinstance(why, Reason) else reasons.NOT_CAPTURED.of(why)
 
 
 class WillRaise(Unsupported):
@@ -24,6 +36,11 @@ class WillRaise(Unsupported):
         super().__init__(reason)
         self.kind = kind
         self.arguments: object = None  # the error's `args`, where they are known
+
+    @property
+    def reason(self) -> Reason:
+        """Not the error's text: it may come from values that were only guessed."""
+        return reasons.RAISES
 
 
 class Handover(Unsupported):

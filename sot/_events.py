@@ -6,7 +6,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from . import _reasons as reasons
+from ._reasons import Reason
+
 Where = tuple[str, int, str]  # a file, a line and a function
+Span = tuple[int, int, int, int]  # first and last line, then first and last column
 
 _LABELS = {
     "translations": "translated",
@@ -22,12 +26,42 @@ class RecompileWarning(UserWarning):
     __module__ = "sot"
 
 
-class Event(NamedTuple):
-    counter: str
-    reason: str
+class Blame(NamedTuple):
+    """The step of the user's code that a reason is about."""
+
     filename: str
     line: int
     function: str
+    span: Span | None = None
+    package: str = ""  # the third party's that this step called, if the trace stopped in there
+
+
+class Event(NamedTuple):
+    """Its last fields are those of a `Blame`."""
+
+    counter: str
+    cause: Reason | str
+    filename: str
+    line: int
+    function: str
+    span: Span | None = None
+    package: str = ""
+
+    @property
+    def where(self) -> Where:
+        return self.filename, self.line, self.function
+
+    def explain(self) -> tuple[Reason, str]:
+        """The reason for a break, a fallback or a Python loop, and its sentence."""
+        from ._wording import word
+
+        assert isinstance(self.cause, Reason)
+        reason = reasons.THIRD_PARTY.of(self.package) if self.package else self.cause
+        return word(reason, self.filename, self.span, self.function)
+
+    @property
+    def reason(self) -> str:
+        return self.cause if isinstance(self.cause, str) else self.explain()[1]
 
     def __str__(self) -> str:
         place = f"{self.filename}:{self.line}"

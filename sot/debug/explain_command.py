@@ -11,9 +11,10 @@ from typing import Any, TextIO
 
 from rich.console import Console
 
+from .. import _reasons as reasons
 from .._cfast import sampler
 from ..jit.translate import Translated
-from . import heat, hints, page, terminal, whole
+from . import heat, page, terminal, whole
 from .check import Checker
 from .program import CannotRun, Program
 from .recording import Recording
@@ -70,7 +71,7 @@ def _write(report: Report, out: TextIO, options: argparse.Namespace) -> None:
 def _failures(report: Report, kinds: list[str]) -> list[str]:
     """A fallback that sot chose because it is faster is no break."""
     found = {
-        "break": [each for each in report.breaks if each.topic != hints.DOES_NOT_PAY],
+        "break": [each for each in report.breaks if each.topic != reasons.DOES_NOT_PAY.topic],
         "fallback": report.fallbacks,
         "recompile": report.recompiles,
     }

@@ -153,7 +153,7 @@ def _function(function: Function, sources: _Sources) -> _Html:
         _tag("p", function.summary),
         _tag("p", f"Time: {function.seconds}", class_="quiet"),
         *sources.listings(function),
-        *map(_break, function.breaks + function.python_loops),
+        *map(_break, function.findings),
         *(_recompile(*group) for group in recompiles_by_cause(function)),
         *(_entry(entry, entry is busiest) for entry in function.entries),
     )

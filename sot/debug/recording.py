@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from .. import _reasons as reasons
 from .._cfast import dispatch, entry
 from .._events import Event
 from ..jit.translate import Translated, symbolic_translate
 from ..opcode_executor import sites
+from ..opcode_executor.code.origin import package_of
 from ..opcode_executor.records import Translation
 from . import hints
 from .graphs import describe_graph, locate, maybe_locate
@@ -28,6 +31,11 @@ def _translations(cache: sites.CodeCache) -> Iterator[tuple[sites.CodeSite, Tran
             yield site, translation
 
 
+def _runs(site: sites.CodeSite) -> int:
+    hits = sum(each.entry.hits for each in site.translations)
+    return hits + site.refusals + site.rests + site.closed
+
+
 class _Totals(NamedTuple):
     """A cache's counters. They only grow, until it is cleared."""
 
@@ -41,8 +49,7 @@ class _Totals(NamedTuple):
     def of(cls, cache: sites.CodeCache) -> _Totals:
         made = [translation for _, translation in _translations(cache)]
         return cls(
-            sum(each.entry.hits for each in made)
-            + sum(site.refusals + site.rests + site.closed for site in cache.sites()),
+            sum(map(_runs, cache.sites())),
             sum(each.seconds for each in made),
             sum(each.entry.guard_ns for each in made) / 1e9,
             sum(each.entry.plan_ns for each in made) / 1e9,
@@ -54,7 +61,7 @@ def _ending(translation: Translation) -> str:
     if (stop := translation.stop) is None:
         return "returns" if translation.loop is None else "runs the loop"
     ending = {"graph_breaks": "breaks", "fallbacks": "falls back"}.get(stop.counter)
-    return f"{ending or 'hands over'} at {locate(stop[2:])}"
+    return f"{ending or 'hands over'} at {locate(stop.where)}"
 
 
 def _entry(number: int, site: sites.CodeSite, translation: Translation) -> Entry:
@@ -88,9 +95,16 @@ def _recompile(number: int, site: sites.CodeSite, translation: Translation) -> R
         for claim, actual, _ in failures
     ]
     first_of_site = number - site.translations.index(translation)
-    hint = hints.for_recompile(failures[0]).advice
+    hint = hints.for_recompile(failures[0]).hint
     caller = maybe_locate(translation.miss.caller)
     return Recompile(number, first_of_site + closest, caller, differences, hint)
+
+
+def _break(kind: str, event: Event) -> Break:
+    reason, sentence = event.explain()
+    if package_of(event.filename):  # the user cannot edit it
+        reason = reasons.THIRD_PARTY
+    return Break(kind, reason.topic, locate(event.where), sentence, reason.hint, 0)
 
 
 def _breaks(cache: sites.CodeCache) -> list[Break]:
@@ -101,11 +115,10 @@ def _breaks(cache: sites.CodeCache) -> list[Break]:
             stops.append((site.rest_event(), site.rests))
     found: dict[Event, Break] = {}
     for event, runs in stops:
-        if event is not None and event.counter in ("graph_breaks", "fallbacks"):
+        # One that never ran is on a path that the tracer wrongly guessed, such as an error's.
+        if runs and event is not None and event.counter in ("graph_breaks", "fallbacks"):
             kind = "break" if event.counter == "graph_breaks" else "fallback"
-            topic, _, advice = hints.for_break(event.reason)
-            fresh = Break(kind, topic, locate(event[2:]), event.reason, advice, 0)
-            found.setdefault(event, fresh).runs += runs
+            found.setdefault(event, _break(kind, event)).runs += runs
     return sorted(found.values(), key=lambda each: -each.runs)
 
 
@@ -113,10 +126,17 @@ def _python_loops(cache: sites.CodeCache) -> list[Break]:
     found: dict[Event, Break] = {}
     for _, each in _translations(cache):
         if each.runner is not each.entry and (event := each.stop):
-            topic, advice = hints.PYTHON_LOOP.topic, hints.PYTHON_LOOP.advice
-            fresh = Break("loop", topic, locate(event[2:]), event.reason, advice, 0)
-            found.setdefault(event, fresh).runs += each.entry.hits
+            found.setdefault(event, _break("loop", event)).runs += each.entry.hits
     return list(found.values())
+
+
+def _loop_exits(cache: sites.CodeCache) -> list[Break]:
+    found = []
+    for site in cache.sites():
+        for event, after in getattr(site, "gaps", {}).items():
+            if runs := _runs(after):
+                found.append(dataclasses.replace(_break("exit", event), runs=runs))
+    return found
 
 
 def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
@@ -127,8 +147,8 @@ def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
     if cache.is_library:  # such as the function that stands for a callable object
         lines = (guard.location for each in entries for guard in each.guards if guard.location)
         location = next(lines, location)
-    breaks, loops = _breaks(cache), _python_loops(cache)
-    return Function(cache.name, location, breaks, recompiles, loops, entries, seconds)
+    breaks, loops, exits = _breaks(cache), _python_loops(cache), _loop_exits(cache)
+    return Function(cache.name, location, breaks, recompiles, loops, exits, entries, seconds)
 
 
 def _drop_repeated_breaks(functions: list[Function]) -> None:

@@ -64,7 +64,8 @@ class Graph:
 class Break:
     """A place where Python runs one instruction (`kind` is "break") or the rest ("fallback").
 
-    Or, with the kind "loop", why Python turns a loop around its translated body.
+    Or, with the kind "loop", why Python turns a loop around its translated body, and with
+    "exit", why a compiled loop is left on some of its turns.
     """
 
     kind: str
@@ -76,7 +77,9 @@ class Break:
 
     @property
     def title(self) -> str:
-        return {"break": "graph break", "loop": "Python loop"}.get(self.kind, self.kind)
+        return {"break": "graph break", "loop": "Python loop", "exit": "loop exit"}.get(
+            self.kind, self.kind
+        )
 
     def __str__(self) -> str:
         return f"{self.title} at {self.location}: {self.reason}"
@@ -166,8 +169,13 @@ class Function(_Findings):
     breaks: list[Break]
     recompiles: list[Recompile]
     python_loops: list[Break]
+    loop_exits: list[Break]
     entries: list[Entry]
     seconds: Seconds
+
+    @property
+    def findings(self) -> list[Break]:
+        return self.breaks + self.python_loops + self.loop_exits
 
 
 @dataclass

@@ -75,7 +75,7 @@ class _Writer:
         self.line(0)
         self.line(0, (function.name, "bold"), f" at {function.location}: {function.summary}")
         self.line(1, (f"time: {function.seconds}", "dim"))
-        for each in (*function.breaks, *function.python_loops):
+        for each in function.findings:
             self.graph_break(each)
         if function.recompiles:
             self.line(0)
@@ -92,7 +92,9 @@ class _Writer:
         place = f"{each.location} in {each.location.function}"
         details = f" [{each.topic}] at {place}, ran {counted(each.runs, 'time')}"
         self.line(0)
-        self.line(1, (each.title, "bold yellow" if each.kind == "loop" else "bold red"), details)
+        self.line(
+            1, (each.title, "bold yellow" if each.kind in ("loop", "exit") else "bold red"), details
+        )
         if each.location.source and not each.location.source.startswith("@"):
             self.line(3, (each.location.source, "cyan"))
         self.prose(2, each.reason)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .. import _reasons as reasons
 from .._errors import Unsupported
 
 _MAX_SPECIALISATIONS = 6
@@ -45,5 +46,5 @@ class History:
         """Permit a translation for this one value, unless there have been too many."""
         seen = self._specialised.setdefault(name, set())
         if value not in seen and len(seen) >= _MAX_SPECIALISATIONS:
-            raise Unsupported(f"`{name}` must be a constant here, but keeps changing")
+            raise Unsupported(reasons.CHANGING_CONSTANT)
         seen.add(value)

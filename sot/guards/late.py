@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from .. import _reasons as reasons
 from .._cfast.guards import GuardOp
 from .._errors import Unsupported
 from ..graph.graph import Stage
@@ -42,7 +43,7 @@ class Stages(dict[Source, Stage]):
             return None
         is_guess = op == GuardOp.IS and all(stage.is_predictable for stage in stages)
         if op not in _ARITHMETIC and not is_guess:
-            raise Unsupported("a branch depends on the contents of an array")
+            raise Unsupported(reasons.ARRAY_BRANCH)
         return max(stages, key=Stage.reach)
 
     def _symbols(self, value: Int) -> set[Symbol]:
@@ -55,7 +56,7 @@ class Stages(dict[Source, Stage]):
     def refuse_to_guess(self, value: Int) -> None:
         """A size is likely to be neither 0 nor 1, but nothing is likely of any other number."""
         if not all(self[symbol.origin].is_predictable for symbol in self._symbols(value)):
-            raise Unsupported("a branch depends on the contents of an array")
+            raise Unsupported(reasons.ARRAY_BRANCH)
 
     def is_zero_by_chance(self, value: Int) -> bool:
         symbols = self._symbols(value)

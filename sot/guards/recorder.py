@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .. import _reasons as reasons
 from .._cfast import guards as native
 from .._cfast.guards import GuardOp
 from .._cfast.instructions import MISSING
@@ -305,7 +306,7 @@ class Guards:
         holds = hint(a) == hint(b)
         if isinstance(a - b, SymInt):
             if holds and self.stages and self.stages.is_zero_by_chance(a - b):
-                raise Unsupported("a number depends on the contents of an array")
+                raise Unsupported(reasons.ARRAY_CONTENTS)
             op = GuardOp.INT_EQUAL if holds else GuardOp.INT_UNEQUAL
             self.check(op, self.integer(a), self.integer(b))
         return holds

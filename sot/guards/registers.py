@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .. import _reasons as reasons
 from .._cfast.guards import GuardOp
 from .._errors import RunPlain
 from ..graph.graph import Stage
@@ -71,6 +72,6 @@ class Registers:
                 programs[stage].append((source.op, self.of(source), *map(self._field, source.args)))
                 packed += [source] * (stage is None)
             elif is_used:
-                raise RunPlain("a number is used although the step that finds it was undone")
+                raise RunPlain(reasons.ARRAY_CONTENTS)
         guards.packed = packed[::-1]
         return {stage: rows[::-1] for stage, rows in programs.items()}

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _reasons as reasons
 from .._cfast.guards import class_attribute
 from .._cfast.instructions import MISSING
 from .._errors import Handover, Unsupported
@@ -115,7 +116,7 @@ class Inputs:
     def resolve(self, value: Value) -> Value:
         if type(value) is not Source:
             if isinstance(value, Later):
-                raise Unsupported("a string that depends on the contents of an array is used")
+                raise Unsupported(reasons.ARRAY_CONTENTS)
             return value
         if value not in self._values:
             self._values[value] = self._read(value)

@@ -14,6 +14,7 @@ from types import CodeType
 from typing import Any
 
 from .. import _events, _forks, _threads
+from .. import _reasons as reasons
 from .._cfast import dispatch, watcher
 from .._cfast.entry import Entry
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
@@ -31,8 +32,6 @@ from .tracer import Tracer
 
 MAX_ENTRIES = 16
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
-RAISES = "an exception is raised: "
-_DOES_NOT_PAY = "translating this part costs more time than it saves"
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
 _HOLD_THE_FRAME = {"breakpoint", "set_trace", "_getframe", "currentframe", "exec"}
@@ -91,7 +90,7 @@ class CodeSite(dispatch.Site):
         _events.log(self.rest_event().__str__)
 
     def rest_event(self) -> _events.Event:
-        return _events.Event("fallbacks", _DOES_NOT_PAY, *self.where())
+        return _events.Event("fallbacks", reasons.DOES_NOT_PAY, *self.where())
 
     def resume_plainly(self) -> Resumption:
         return self.cache.run_plainly(self.position)
@@ -101,7 +100,7 @@ class CodeSite(dispatch.Site):
         flow = self.cache.flow
         smallest = 0 if current is None else len(current.loop or range(2**31))
         loop = next((x for x in flow.loops if self.position in x and len(x) > smallest), None)
-        self.gave_up = self._record("fallbacks", _DOES_NOT_PAY)
+        self.gave_up = self._record("fallbacks", reasons.DOES_NOT_PAY)
         if loop is None:
             return self.resume_plainly()
         return self.cache.run_past_loop(self.position, loop)
@@ -114,12 +113,12 @@ class CodeSite(dispatch.Site):
             # generator cuts that chain, so the user's frames need not wait for the collector.
             return next(self._trace_until_settled(state) for _ in "1")
         except Unsupported as refusal:
-            reason = str(refusal)
+            reason = refusal.reason
         except (GraphBreakError, RecursionError):
             raise
         except Exception as error:
             _events.record_fault(error, self.where())
-            reason = "sot had an internal error"
+            reason = reasons.SOT_FAULT
         finally:
             state.clear()
         self.gave_up = self._record("fallbacks", reason)
@@ -134,9 +133,9 @@ class CodeSite(dispatch.Site):
         began, miss = time.perf_counter(), Miss(self.translations, state) if self.entries else None
         if len(self.entries) >= MAX_ENTRIES:
             self.last_miss = miss
-            raise Unsupported(f"it already has {MAX_ENTRIES} translations, which is the most")
+            raise Unsupported(reasons.RECOMPILE_CAP.of(MAX_ENTRIES))
         if state[0].__code__.co_flags & _SUSPENDS:
-            raise Unsupported("it is a generator or a coroutine")
+            raise Unsupported(reasons.GENERATOR)
         self.history.traces += 1
         _threads.follow_environment()
         translation = None
@@ -161,10 +160,9 @@ class CodeSite(dispatch.Site):
                 # An error that nothing catches ends the call, and is the user's to see.
                 ends_call = isinstance(reason, WillRaise) and not tracer.is_handled
                 counter = "fallbacks" if isinstance(reason, RunPlain) else "graph_breaks"
-                text = f"{RAISES}{reason}" if isinstance(reason, WillRaise) else str(reason)
-                stop = self._record(counter, text, reason.where, tolerated=ends_call)
+                stop = self._record(counter, reason.reason, reason.where, tolerated=ends_call)
             elif reason is not None:
-                stop = _events.Event("handovers", str(reason), *(reason.where or self.where()))
+                stop = _events.Event("handovers", reason.reason, *(reason.where or self.where()))
             compiled = compile_entry(graph, guards, last_exit, tracer.bytecodes)
         finally:
             guards.release()
@@ -202,8 +200,8 @@ class CodeSite(dispatch.Site):
     def _record(
         self,
         counter: str,
-        reason: str,
-        where: _events.Where | None = None,
+        reason: reasons.Reason | str,
+        where: _events.Blame | None = None,
         tolerated: bool = False,
     ) -> _events.Event:
         event = _events.Event(counter, reason, *(where or self.where()))

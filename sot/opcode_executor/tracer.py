@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from .. import _reasons as reasons
 from .._cfast import fperrors
 from .._errors import FirstUse, Handover, OverBudget, RunPlain, Unsupported, WillRaise
 from ..graph.graph import Exit, Graph, NeedsCheckpoint, Place
 from ..guards.recorder import Guards
 from . import loops
+from .blame import blame
 from .exits import ExitWriter
 from .frames import Frame, make_slots
 from .inputs import Inputs
@@ -93,7 +95,7 @@ class Tracer:
     def run(self, frame: Frame, thrown: exceptions.Raised | None = None) -> Value:
         """Run a frame until it returns or yields."""
         if len(self.frames) >= MAX_DEPTH:
-            raise OverBudget(f"the budget of {MAX_DEPTH} nested calls is used up")
+            raise OverBudget(reasons.TOO_LONG.of(f"{MAX_DEPTH} nested calls"))
         frame.first_node, frame.result = len(self.graph.nodes), UNREAD
         step = self._step_or_stop if frame.resumable else self._step
         self.frames.append(frame)
@@ -106,7 +108,7 @@ class Tracer:
                 except WillRaise as failure:
                     self._unwind(frame, failure)
         except Unsupported as reason:
-            reason.where = reason.where or self.where()
+            reason.where = reason.where or blame(self.frames)
             raise
         finally:
             self.frames.pop()
@@ -117,10 +119,7 @@ class Tracer:
         if not exceptions.enter_handler(self, frame, raised):
             raise raised
 
-    def where(self, frame: Frame | None = None) -> tuple[str, int, str]:
-        """By default, in the innermost frame that is the user's."""
-        if frame is None:
-            frame = next((f for f in self.frames[::-1] if not f.cache.is_library), self.frames[0])
+    def where(self, frame: Frame) -> tuple[str, int, str]:
         code = frame.function.code
         return code.co_filename, frame.code.line(frame.position), code.co_qualname
 
@@ -133,9 +132,9 @@ class Tracer:
         unit = frame.code.unit(frame.position)
         self.bytecodes += 1
         if self.bytecodes > MAX_BYTECODES:
-            raise OverBudget(f"the budget of {MAX_BYTECODES} instructions is used up")
+            raise OverBudget(reasons.TOO_LONG.of(f"{MAX_BYTECODES} instructions"))
         if len(self.graph.nodes) > MAX_NODES:
-            raise OverBudget(f"the budget of {MAX_NODES} operations is used up")
+            raise OverBudget(reasons.TOO_LONG.of(f"{MAX_NODES} operations"))
         if self.bytecodes - self._step_began > MAX_BYTECODES_PER_STEP:
             raise Unsupported("a call runs too long to inline")
         frame.following = unit.end
@@ -171,7 +170,7 @@ class Tracer:
             raise
         except Unsupported as refusal:
             reason = refusal
-        reason.where = reason.where or self.where()
+        reason.where = reason.where or blame(self.frames)
         raise Stop(self.pin or Snapshot(self, keeps_callees=isinstance(reason, Handover)), reason)
 
     def _leave_handler(self, frame: Frame) -> None:

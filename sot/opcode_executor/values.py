@@ -254,6 +254,8 @@ def is_plain(value: Value) -> bool:
 
 def describe(value: Value) -> str:
     """A short name, for reasons."""
+    if type(value) is Source:
+        return f"an object of type {type(value.value).__name__}"
     if isinstance(value, Method):
         return describe(value.function)
     if isinstance(value, Function):
@@ -262,6 +264,7 @@ def describe(value: Value) -> str:
         return f"an object of type {type_of(value).__name__}"
     if isinstance(value, type):  # without asking its metaclass
         return str(type.__dict__["__qualname__"].__get__(value))
-    return str(
-        getattr(value, "__qualname__", None) or getattr(value, "__name__", None) or repr(value)
-    )
+    if value is None or type(value) in (bool, int, float, complex, str):
+        return repr(value)
+    name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
+    return str(name or f"an object of type {type(value).__name__}")

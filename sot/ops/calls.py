@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .. import _reasons as reasons
 from .._cfast import fperrors
 from .._cfast.guards import MAX_CALL_ARGS
 from .._errors import Unsupported, WillRaise
@@ -31,15 +32,15 @@ def rehearse_quietly(function: Callable[..., T], *args: Any, **kwargs: Any) -> T
     try:
         with np.errstate(all="raise"):
             return function(*args, **kwargs)
-    except FloatingPointError as error:
-        raise Unsupported(f"{error}, which NumPy must report itself") from None
+    except FloatingPointError:
+        raise Unsupported("NumPy may have to warn of a floating-point error") from None
     except Exception as error:
         raise WillRaise(f"{type(error).__name__}: {error}") from None
 
 
 def ordinary(dtype: DType) -> DType:
     if not is_ordinary(dtype):
-        raise Unsupported(f"arrays of dtype {dtype} are not compiled")
+        raise Unsupported(reasons.ARRAY_KIND.of(f"an array of dtype {dtype}"))
     return DTYPES[dtype.char]
 
 

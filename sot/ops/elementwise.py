@@ -129,7 +129,7 @@ def _leave_to_numpy(
     options: dict[str, Any],
 ) -> Array:
     if ufunc.nout != 1 or not is_numpys(ufunc):
-        raise Unsupported(f"{ufunc.__name__} has no loop to borrow for these arguments")
+        raise Unsupported(f"{ufunc.__name__} is not compiled for these dtypes")
     for item, to in zip(inputs, dtypes, strict=False):
         refuse_complex_to_real(item.dtype, to)
     options = {**options, "signature": tuple(dtypes), "casting": "unsafe"}

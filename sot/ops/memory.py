@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _reasons as reasons
 from .._cfast.kernels import MAX_DIMS
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import Array, DType, sort_axes, surely_disjoint
@@ -57,7 +58,7 @@ def order_like(graph: Graph, array: Array, order: str) -> Sequence[int]:
     """The axes of a copy, outermost first, for one of NumPy's `order` arguments."""
     axes = range(array.ndim)
     if order not in ("C", "F", "A", "K"):
-        raise Unsupported(f"order={order!r}")
+        raise Unsupported(reasons.ARGUMENT.of(f"order={order!r}"))
     if order == "C" or array.ndim < 2 or (order != "F" and is_contiguous(graph, array)):
         return axes
     if order == "F" or is_contiguous(graph, array, fortran=True):

@@ -98,8 +98,8 @@ def try_out(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str,
     try:
         with np.errstate(all="ignore"):
             return without_warnings(function)(*args, **kwargs)
-    except Exception as error:
-        raise Unsupported(f"{function.__name__} may raise or warn: {error}") from None
+    except Exception:
+        raise Unsupported(f"{function.__name__} may raise or warn") from None
 
 
 def _array_like(graph: Graph, model: Any, shape: Shape) -> Array:

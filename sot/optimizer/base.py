@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from .. import _reasons as reasons
 from .._cfast.tape import clear_gradients
 from ..regularizer import L2Decay
 from ..tensor import methods as _methods  # noqa: F401
@@ -97,14 +98,14 @@ class Optimizer:
         self._learning_rate = scheduler
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
-        refuse_recording("gradients are cleared")
+        refuse_recording("gradients are cleared", reasons.TRAINING_STEP)
         clear_gradients(self._parameter_list, set_to_zero)
 
     clear_gradients = clear_grad
 
     def step(self) -> None:
         """Update each parameter that has a gradient."""
-        refuse_recording("an optimiser takes a step")
+        refuse_recording("an optimiser takes a step", reasons.TRAINING_STEP)
         grads = [None if p._stop_gradient else p._node.grad for p in self._parameter_list]
         kinds = list(map(type, grads))
         if object in kinds:  # a cleared gradient, whose zeros are made when it is read

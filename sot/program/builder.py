@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+from .. import _reasons as reasons
 from ..graph.arrays import Array, DType
 from ..graph.symbolic import Shape, SymInt, divide_exactly, hint
 from ..ops.operands import Weak
@@ -270,9 +271,11 @@ class Builder(Recorder):
             "Write it as an `if` or `while` statement of a converted function",
         )
 
-    def refuse(self, what: str) -> None:
+    def refuse(self, reason: reasons.Reason) -> None:
         self.data_refusals += 1
-        raise refusal(f"{what}, which cannot be part of a program:", "Do this outside the function")
+        raise refusal(
+            f"{reason.detail}, which cannot be part of a program:", "Do this outside the function"
+        )
 
     def setting(self, owner: object, name: str) -> Any:
         self.settings.setdefault((id(owner), name), (owner, getattr(owner, name)))

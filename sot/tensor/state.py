@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from .. import _reasons as reasons
 from .._errors import Unsupported
 from ..ops.tensor.op import Op
 
@@ -19,11 +20,11 @@ class Recorder:
 
     def read(self, tensor: Any, how: str) -> Any:
         """Stand in for a read of a tensor's data. `how` names the method, such as "item"."""
-        raise Unsupported(f"`{how}` reads the contents of a tensor")
+        raise Unsupported(reasons.ARRAY_BRANCH if how == "__bool__" else reasons.TENSOR_CONTENTS)
 
-    def refuse(self, what: str) -> None:
+    def refuse(self, reason: reasons.Reason) -> None:
         """Hear of an effect that is no operation. Returning lets it happen."""
-        raise Unsupported(what)
+        raise Unsupported(reason)
 
     def before_write(self, tensor: Any) -> None:
         """Hear that a write to this tensor is an error if it is a leaf that needs a gradient."""
@@ -42,10 +43,10 @@ class _State(threading.local):
 state = _State()
 
 
-def refuse_recording(what: str) -> None:
+def refuse_recording(what: str, reason: reasons.Reason = reasons.NOT_CAPTURED) -> None:
     """Call this before any effect that does not pass through `apply`."""
     if state.recorder is not None:
-        state.recorder.refuse(what)
+        state.recorder.refuse(reason.of(what))
 
 
 def setting(owner: object, name: str) -> Any:

@@ -222,10 +222,13 @@ def test_the_logger_gives_the_same_events(caplog):
         assert str(each) in caplog.text
 
 
-def shape_of(value):
+def shape_of(value, known):
+    """As seen by a program that reads only the fields that are `known`."""
     if isinstance(value, dict):
-        return {key: shape_of(item) for key, item in value.items()}
-    return [*map(shape_of, value[:1])] if isinstance(value, list) else type(value).__name__
+        return {key: shape_of(value[key], known[key]) for key in known}
+    if isinstance(value, list):
+        return [*map(shape_of, value[:1], known)], bool(value)
+    return type(value).__name__
 
 
 def sample_report():
@@ -236,7 +239,7 @@ def sample_report():
 def test_json_keeps_the_shape_of_version_1():
     stored = json.loads(Path(__file__).with_name("report-1.json").read_text())
     report = sample_report()
-    assert report["version"] == 1 and shape_of(report) == shape_of(stored)
+    assert report["version"] == 1 and shape_of(report, stored) == shape_of(stored, stored)
 
 
 def test_the_flag_turns_all_translation_off():

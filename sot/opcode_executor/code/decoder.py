@@ -101,6 +101,11 @@ class Decoded:
     def line(self, position: int) -> int:
         return self.locations[self.unit(position).natives[-1].position][0] or 0
 
+    def span(self, position: int) -> Any:
+        """The lines and columns of the unit's source, or None where Python has kept none."""
+        location = self.locations[self.unit(position).natives[-1].position]
+        return None if None in location else location
+
     def handler(self, position: int) -> Any:
         """The exception table's entry for a unit, if any. Its offsets are in bytes."""
         offset = 2 * self.unit(position).natives[-1].position

@@ -41,6 +41,13 @@ def is_installed(code: CodeType) -> bool:
     return is_installed_file(code.co_filename) and not code.co_filename.startswith(_SOT)
 
 
+def package_of(filename: str) -> str:
+    """The third party's package that a file is in, if any."""
+    if filename.startswith(_SOT) or not is_installed_file(filename):
+        return ""
+    return filename.rpartition("-packages" + os.sep)[2].split(os.sep)[0].removesuffix(".py")
+
+
 def is_library(code: CodeType) -> bool:
     """Code of Python, NumPy or sot, layers aside. It is captured whole, or called as it is."""
     filename = code.co_filename

@@ -122,4 +122,4 @@ def _yield(t: Tracer, frame: Frame, _: None) -> None:
 
 @operation("unsupported")
 def _unsupported(t: Tracer, frame: Frame, name: str) -> None:
-    raise Unsupported(f"the instruction {name} is not simulated")
+    raise Unsupported("that kind of statement or expression is not translated")

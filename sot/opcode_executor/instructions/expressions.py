@@ -184,7 +184,7 @@ def _build_string(t: Tracer, frame: Frame, count: int) -> None:
 def _make_function(t: Tracer, frame: Frame, _: None) -> None:
     code = frame.stack.pop()
     if type(code) is Source:
-        raise Unsupported("a function is made from code that the trace did not load")
+        raise Unsupported("it defines a function across a graph break")
     frame.stack.append(Function(code, frame.function.owner))
 
 
@@ -192,7 +192,7 @@ def _make_function(t: Tracer, frame: Frame, _: None) -> None:
 def _set_function(t: Tracer, frame: Frame, name: str) -> None:
     value, function = map(t.resolve, frame.pop(2))
     if function.source is not None:
-        raise Unsupported("a function was begun before this graph")
+        raise Unsupported("it defines a function across a graph break")
     if name == "__annotations__":
         value = Table(dict(zip(constants.of(t, value[::2]), value[1::2], strict=True)))
     function.attributes[name] = value

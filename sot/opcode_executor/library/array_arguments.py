@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._errors import RunPlain, Unsupported
 from ...graph.arrays import DTYPES, Array, Buffer, DType
 from ...graph.symbolic import Int, Shape, SymInt
 from ...ops import memory, views
 from ...ops.calls import ordinary, rehearse, rehearse_quietly
 from ...ops.operands import Operand, Weak, example, scalar_constant, scalar_input
+from .. import blame
 from ..inputs import MAX_ITEMS, SCALAR_TYPES
 from ..protocols import calls, constants, containers, numbers, operators
 from ..values import Instance, ListValue, Number, Range, Value, describe
@@ -42,8 +44,8 @@ def operand(t: Tracer, value: Value) -> Operand:
     if cls is tuple or cls is ListValue:
         return _from_nested(t, value, None)
     if cls is Instance and issubclass(value.cls, np.ndarray | np.generic):
-        raise RunPlain(f"{value.cls.__name__} of this class, dtype or alignment is not compiled")
-    raise Unsupported(f"{describe(value)} is used as an array")
+        raise RunPlain(blame.unusual_array(value))
+    raise Unsupported(reasons.NOT_AN_ARRAY.of(describe(value)))
 
 
 def _from_range(t: Tracer, value: Range) -> Array:
@@ -178,4 +180,4 @@ def expect(t: Tracer, **arguments: tuple[Value, ...]) -> None:
     for name, (value, *allowed) in arguments.items():
         value = t.resolve(value)
         if not any(type(value) is type(each) and value == each for each in allowed):
-            raise Unsupported(f"the argument {name} is not compiled")
+            raise Unsupported(reasons.ARGUMENT.of(name))

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ...graph.arrays import Array
 from ...graph.graph import Graph
@@ -99,7 +100,7 @@ def _argument(t: Tracer, entry: Entry, value: Value, name: str) -> Any:
     if isinstance(value, np.ufunc) and is_numpys(value):
         return value
     read.operand(t, value)  # it has a better reason for a subclass or an odd dtype
-    raise Unsupported(f"the argument {name} is not compiled")
+    raise Unsupported(reasons.ARGUMENT.of(name))
 
 
 def _class_of(argument: Any) -> type:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._errors import OverBudget, Unsupported
 from ...graph.arrays import Array
 from ...ops import views
@@ -72,5 +73,5 @@ def _broadcast_arrays(t: Tracer, *args: Value, subok: Value = False) -> Value:
 def _broadcast(t: Tracer, *args: Value) -> Value:
     """NumPy itself only asks this for its shape."""
     if not _is_within.get():
-        raise Unsupported("broadcast is called")
+        raise Unsupported(reasons.CALL.of("broadcast"))
     return _stretched(t, args)[0]

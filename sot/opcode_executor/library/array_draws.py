@@ -88,7 +88,7 @@ def _draw(t: Tracer, method: Any, generator: Value, /, *args: Value, **kwargs: V
     if method.__name__ in ("choice", "permutation"):
         pool = t.resolve(args[0] if args else kwargs.get("a"))
         if type(pool) is Array and pool.ndim > 1 and not views.is_contiguous(t.graph, pool):
-            raise Unsupported("the layout of a draw must be certain, since it cannot be repeated")
+            raise Unsupported("the layout of the random numbers is not known beforehand")
         is_vector = type(pool) is Array and pool.ndim == 1
         if method.__name__ == "permutation" and is_vector and t.guards.equal(pool.shape[0], 0):
             raise Unsupported("permutation returns an empty array as it is")

@@ -27,7 +27,7 @@ def _part(t: Tracer, part: Value) -> Value:
             return memory.empty(t.graph, (0,), DTYPES["l"])
         part = read.array(t, part)
     if type(part) is Array and (part.dtype.kind not in "biu" or (_is_mask(part) and not part.ndim)):
-        raise Unsupported(f"an array is indexed by {part}")
+        raise Unsupported(f"the index is an array of {part.dtype} with {part.ndim} axes")
     return part
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast.plan import Guess
 from ..._errors import Unsupported
 from ...graph.arrays import Array
@@ -27,7 +28,7 @@ def guess(t: Tracer) -> Guess:
     record: Guess = t.history.guesses.setdefault(place, Guess())
     if not t.site.strict:
         if not record.holds:
-            raise Unsupported("what is done with this result depends on the contents of an array")
+            raise Unsupported(reasons.ARRAY_CONTENTS)
         t.guards.pin(t.guards.call(Guess.still_holds, t.guards.constant(record)))
     return record
 
@@ -37,7 +38,7 @@ def known(t: Tracer, value: Value, likely: int = _LIKELY_INT) -> Value:
     if type(value) is not Array:
         return value
     if not value.is_scalar:
-        raise Unsupported("Python needs the contents of an array")
+        raise Unsupported(reasons.ARRAY_CONTENTS)
     stand_in = likely if value.dtype.kind in "iu" else _LIKELY_FLOAT
     return Number(reveal(t.graph, value, guess(t), stand_in))
 

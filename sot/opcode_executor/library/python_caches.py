@@ -9,6 +9,7 @@ import gc
 import weakref
 from typing import TYPE_CHECKING, Any
 
+from ... import _reasons as reasons
 from ..._errors import FirstUse, Unsupported
 from ...guards.sources import Source
 from ..protocols import attributes, calls, constants, numbers, operators
@@ -64,7 +65,7 @@ def _hit(t: Tracer, table: Source, key: Source) -> Source:
 def _call_cached(t: Tracer, cache: Value, /, *args: Value) -> Value:
     settings: Any = calls.call(t, attributes.require(t, cache, "cache_parameters"), [])
     if type(settings) is not Table or cache.source is None:
-        raise Unsupported(f"{describe(cache)} is called")
+        raise Unsupported(reasons.CALL.of("a cached function"))
     parts = [_part_of_key(t, arg) for arg in args]
     if operators.truth(t, settings.entries["typed"]):
         key = t.guards.pack([*parts, *(t.guards.field(part, "__class__") for part in parts)])
@@ -77,7 +78,7 @@ def _call_cached(t: Tracer, cache: Value, /, *args: Value) -> Value:
     if operators.is_same(t, settings.entries["maxsize"], None):
         return found
     if t.guards.pin_type(found) is not _LINK:
-        raise Unsupported(f"{describe(cache)} is called")
+        raise Unsupported(reasons.CALL.of("a cached function"))
     return t.guards.field(found, "result", _RESULT_OFFSET)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 from typing import TYPE_CHECKING, Any
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...ops.calls import rehearse
@@ -89,7 +90,7 @@ def _replay(t: Tracer, deque: Instance) -> collections.deque[Value]:
     items: Value = ()
     if deque.source is not None:
         if Deque.__len__(deque.source.value) > MAX_ITEMS:
-            raise Unsupported(f"a deque of more than {MAX_ITEMS} items is read")
+            raise Unsupported(reasons.LARGE_CONTAINER.of(f"deque of more than {MAX_ITEMS}"))
         items = t.resolve(t.guards.call(_items_of, deque.source))
     result = Deque(items, constants.of(t, natives.read_field(t, deque, _MAXLEN)))
     for method, *args in _steps(deque):

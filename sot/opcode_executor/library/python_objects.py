@@ -161,7 +161,7 @@ def _super(t: Tracer, *args: Value) -> Value:
         bases = attributes.mro(t, receiver if is_class else type_of(receiver))
         if any(base is start for base in bases):
             return Super(start, receiver)
-    raise Unsupported("this use of super() is not simulated")
+    raise Unsupported("this use of super() is not translated")
 
 
 def _plain_instance(t: Tracer, value: Value) -> Instance:
@@ -203,7 +203,7 @@ def _bind(t: Tracer, function: Value, instance: Value, owner: Value = MISSING, /
 @handles(id)
 def _id(t: Tracer, value: Value, /) -> Value:
     if (source := t.inputs.origin(value)) is None:
-        raise Unsupported("id is called on an object that the graph makes")
+        raise Unsupported("id is called on an object that the translated code makes")
     return t.guards.symbol(t.guards.unboxed(t.guards.call(id, source)))
 
 

@@ -176,7 +176,7 @@ def _log(
     own_file = sys.modules["logging"].Logger._log.__code__.co_filename
     callers = [frame for frame in t.frames if frame.cache.filename != own_file]
     if not 0 < (depth := numbers.to_fixed_index(t, stacklevel)) <= len(callers):
-        raise Unsupported("a log record names a frame outside the graph")
+        raise Unsupported("a log record names a caller of the translated function")
     place = (*t.where(callers[-depth])[:2], callers[-depth].function.code.co_name)
     message = text.freeze(t, msg), text.freeze(t, args)
     t.journal.record("call", _emit, logger, _level(t, level), *message, place)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import sys
 import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ..protocols import constants
-from ..values import Value, describe
+from ..values import Value
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -70,8 +72,14 @@ def apply(
         return handler(t, *args, **kwargs)
     except TypeError as error:
         if error.__traceback__ is not None and error.__traceback__.tb_next is None:
-            raise Unsupported(f"{describe(callee)} is called with these arguments") from None
+            raise Unsupported(_unknown_arguments(handler, kwargs)) from None
         raise
+
+
+def _unknown_arguments(handler: Handler, kwargs: dict[str, Value]) -> reasons.Reason:
+    if unknown := [name for name in kwargs if name not in inspect.signature(handler).parameters]:
+        return reasons.ARGUMENT.of(unknown[0])
+    return reasons.NOT_CAPTURED.of("it has arguments that are not translated")
 
 
 def fold(t: Tracer, function: Any, args: list[Value], kwargs: dict[str, Value]) -> Value:

@@ -245,7 +245,7 @@ def _get_of_super(t: Tracer, proxy: Super, name: str) -> Value:
     bases = mro(t, cls)
     is_written = any(name == written for _, written in t.class_writes)
     if name == "__class__" or is_written:
-        raise Unsupported("this use of super() is not simulated")
+        raise Unsupported("this use of super() is not translated")
     for base in bases[bases.index(proxy.start) + 1 :]:
         found = t.guards.call(
             native.own_attribute, t.inputs.source_of(base), t.guards.constant(name)

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._cfast.wrapper import Wrapper
 from ..._errors import Handover, OverBudget, Unsupported, WillRaise
 from ...guards.recorder import is_static_type
-from .. import frames
+from .. import blame, frames
 from ..code import origin
 from ..inputs import DESCRIPTORS, DISPATCHER
 from ..library import registry
@@ -71,7 +72,7 @@ def call(
     if isinstance(callee, type) and not is_static_type(callee):
         method = attributes.lookup(t, meta := attributes.metaclass(t, callee), "__call__")
         return call(t, descriptors.bind(t, method, callee, meta), args, kwargs)
-    raise Unsupported(f"{describe(callee)} is called")
+    raise Unsupported(reasons.CALL.of(describe(callee)))
 
 
 def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Value]) -> Value:
@@ -81,7 +82,7 @@ def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Va
     if not (args and isinstance(cls, type) and issubclass(cls, method.__objclass__)):
         raise Unsupported(f"{describe(method)} is called on something else")
     if type(receiver) is Instance and receiver.cls is np.ufunc:
-        raise Unsupported("a ufunc made from a Python function is called")
+        raise Unsupported(reasons.CALLBACK)
     args = natives.unwrap(t, method, [receiver, *args[1:]])
     if (handler := registry.find(method)) is not None:
         result = registry.apply(t, handler, method, args, kwargs)
@@ -89,7 +90,9 @@ def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Va
     is_exact = is_static_type(cls if cls is receiver else type_of(args[0]))
     if is_exact and issubclass(method.__objclass__, _IMMUTABLE):
         return registry.fold(t, method, args, kwargs)
-    raise Unsupported(f"{describe(method)} is called")
+    if type(receiver) is Instance and issubclass(receiver.cls, np.ndarray | np.generic):
+        raise Unsupported(blame.unusual_array(receiver))
+    raise Unsupported(reasons.CALL.of(describe(method)))
 
 
 def _inline(
@@ -102,7 +105,7 @@ def _inline(
         if not origin.is_grad_mode(code):
             return bridge.call(t, function, args, kwargs)
     if code in origin.EXCLUDED:
-        raise Unsupported(f"{describe(function)} is marked with not_to_static")
+        raise Unsupported(reasons.EXCLUDED.of(describe(function)))
     if (handler := registry.find(code)) is not None:
         return registry.apply(t, handler, function, args, kwargs)
     if code.co_flags & _ASYNC or not code.co_flags & inspect.CO_OPTIMIZED:
@@ -118,7 +121,7 @@ def _inline(
         raise
     except Unsupported as reason:
         if cache.is_library and not caller.cache.is_library:
-            raise Unsupported(f"{describe(function)} is called, in which {reason}") from None
+            raise Unsupported(blame.library_call(function, reason.reason)) from None
         raise
     return generators.Generator(t, frame, args, kwargs) if is_generator else result
 
@@ -153,11 +156,11 @@ def _call_instance(
             raise Unsupported("a strictly translated function is called")
         return call(t, attributes.require(t, callee, "_plain"), args, kwargs, direct)
     if callee.cls is types.BuiltinMethodType and callee.source is not None:
-        raise Unsupported(f"{callee.source.value.__qualname__} is called")
+        raise Unsupported(reasons.CALL.of(callee.source.value.__qualname__))
     method = t.resolve(attributes.require_special(t, callee, "__call__"))
     is_builtin = isinstance(method, Method) and method.cls is not types.MethodType
     if is_builtin and registry.find(method.function) is None:
-        raise Unsupported(f"{describe(callee)} is called")
+        raise Unsupported(reasons.CALL.of(describe(callee)))
     return call(t, method, args, kwargs, direct)
 
 
@@ -166,7 +169,7 @@ def _refuse_overrides(t: Tracer, values: list[Value], depth: int = 0) -> None:
     for value in map(t.resolve, values):
         if isinstance(value, Instance):
             if attributes.lookup(t, value.cls, "__array_function__") is not MISSING:
-                raise Unsupported(f"{describe(value)} is given to a NumPy function")
+                raise Unsupported(reasons.NOT_AN_ARRAY.of(describe(value)))
         elif isinstance(value, tuple | ListValue) and depth < 2:
             _refuse_overrides(t, list(containers.items(t, value)), depth + 1)
 

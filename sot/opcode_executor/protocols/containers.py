@@ -6,6 +6,7 @@ import operator
 import types
 from typing import TYPE_CHECKING, Any
 
+from ... import _reasons as reasons
 from ..._cfast.guards import FIELD_OFFSETS, GuardOp, read_field
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
@@ -113,7 +114,7 @@ def _is_simple_key(key: Any) -> bool:
 
 def _read_keys(t: Tracer, table: Table, source: Source) -> tuple[Any, ...]:
     if len(source.value) > MAX_ITEMS:
-        raise Unsupported(f"a dict of more than {MAX_ITEMS} items is read whole")
+        raise Unsupported(reasons.LARGE_CONTAINER.of(f"dict of more than {MAX_ITEMS}"))
     if not all(map(_is_simple_key, keys := tuple(dict.keys(source.value)))):
         if table.cls is not dict or table.holder is not None:
             raise Unsupported("a subclass of dict that has objects as keys is read whole")
@@ -186,7 +187,7 @@ def items(t: Tracer, sequence: Value) -> tuple[Value, ...]:
     if sequence.items is None:
         assert sequence.source is not None
         if t.guards.length(sequence.source).value > MAX_ITEMS:
-            raise Unsupported(f"a sequence of more than {MAX_ITEMS} items is read whole")
+            raise Unsupported(reasons.LARGE_CONTAINER.of(f"sequence of more than {MAX_ITEMS}"))
         found = [*t.inputs.read_items(sequence.source), *sequence.appended]
         for index, item in sequence.replaced:
             found[t.inputs.specialise(index)] = item

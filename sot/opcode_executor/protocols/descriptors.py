@@ -82,7 +82,7 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
         return calls.call(
             t, attributes.require_special(t, t.resolve(attribute), "__get__"), [owner, cls]
         )
-    raise Unsupported(f"a descriptor of type {kind.__name__} is not simulated")
+    raise Unsupported(f"a descriptor of type {kind.__name__} is not translated")
 
 
 def _is_record(value: Value) -> bool:

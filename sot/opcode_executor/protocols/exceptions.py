@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Handover, Unsupported, WillRaise
+from ..._events import Blame
 from ...guards.recorder import is_static_type
 from ...ops import calls as rehearsals
+from ..blame import blame
 from ..snapshots import Snapshot, Stop
 from ..values import (
     ARGS,
@@ -47,7 +49,7 @@ class Traceback(Simulated):
 
     cls = types.TracebackType
 
-    def __init__(self, origin: Snapshot, where: tuple[str, int, str]) -> None:
+    def __init__(self, origin: Snapshot, where: Blame) -> None:
         self.origin, self.where = origin, where
 
     def recipe(self) -> NoReturn:
@@ -70,7 +72,7 @@ class Doubt(NamedTuple):
 
     def stop(self) -> Stop:
         """It is caught. Python raises it and runs the handler, as after a side exit."""
-        return Stop(self.origin, Handover(str(self.reason)))
+        return Stop(self.origin, Handover(self.reason.reason))
 
 
 def with_arguments(failure: WillRaise, args: Value) -> WillRaise:
@@ -125,11 +127,11 @@ def _raise(
     t: Tracer, error: Instance, reason: Unsupported, is_certain: bool, chains: bool = True
 ) -> Raised:
     if not t.frames[0].resumable:
-        raise Unsupported(str(reason))
+        raise Unsupported(reason.reason)
     if (origin := t.pin) is None:
         origin = Snapshot(t)
         origin.checks = len(t.guards.required)
-    reason.where = reason.where or t.where()
+    reason.where = reason.where or blame(t.frames)
     if not is_certain and t.doubt is None:
         t.journal.set(t, "doubt", Doubt(origin, reason))
     slots = {TRACEBACK: Traceback(origin, reason.where), **error.slots}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..._cfast.instructions import MISSING
 from ..._errors import Handover, Unsupported, WillRaise
+from ..blame import blame
 from ..code.assembler import Revival, is_revived
 from ..snapshots import Snapshot, Stop
 from ..values import Instance, Iterator, Table, Value, describe
@@ -30,7 +31,7 @@ class Generator(Iterator):
         self.args, self.kwargs = tuple(frame.stack[:1] or args), kwargs
         self.is_unnamed = False  # whether only a `for` refers to it
         self.origin = t.pin or (Snapshot(t) if t.frames[0].resumable else None)
-        self.where = t.where()
+        self.where = blame(t.frames)
         if frame.code.catches:
             t.journal.set(t, "generators", (*t.generators, self))
 
@@ -62,7 +63,7 @@ class Generator(Iterator):
                 raise Unsupported("a generator fails as it is dropped") from None
 
     def give_up(self) -> NoReturn:
-        reason = Unsupported(f"the generator {describe(self.frame.function)} outlives the graph")
+        reason = Unsupported(f"the generator {describe(self.frame.function)} is handed on half run")
         if self.cls is not types.GeneratorType:
             reason = Handover(f"{describe(self.cls)} outlives the graph")
         reason.where = self.where

@@ -7,6 +7,7 @@ import sys
 import types
 from typing import TYPE_CHECKING, Any
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
 from ...guards.sources import Source
@@ -71,7 +72,7 @@ def _read(t: Tracer, instance: Instance) -> Value:
     if base is tuple:
         assert source is not None
         if len(source.value) > MAX_ITEMS:
-            raise Unsupported(f"a sequence of more than {MAX_ITEMS} items is read whole")
+            raise Unsupported(reasons.LARGE_CONTAINER.of(f"sequence of more than {MAX_ITEMS}"))
         return t.inputs.read_items(source)
     inner = ListValue(None if source else (), source) if base is list else Table({}, source)
     inner.holder = instance

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._errors import RunPlain, Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
 from ...guards.sources import Source
+from .. import blame
 from ..inputs import MAX_ITEMS
 from ..library import array_operators
 from ..values import (
@@ -88,7 +90,7 @@ def truth(t: Tracer, value: Value) -> bool:
     if type(value) is bool:
         return value
     if isinstance(value, Array):
-        raise Unsupported("a branch depends on the contents of an array")
+        raise Unsupported(reasons.ARRAY_BRANCH)
     if isinstance(value, Number):
         return bool(numbers.compute(t, bool, value))
     if isinstance(value, _SIZED) or type_of(value) in (set, frozenset):
@@ -263,9 +265,7 @@ def _on_containers(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
 def _refuse_odd_arrays(*values: Value) -> None:
     for value in values:
         if isinstance(value, Instance) and issubclass(value.cls, np.ndarray | np.generic):
-            raise RunPlain(
-                f"{value.cls.__name__} of this class, dtype or alignment is not compiled"
-            )
+            raise RunPlain(blame.unusual_array(value))
 
 
 def _attempts(t: Tracer, found: _Operator, a: Value, b: Value) -> list[tuple[Value, str, Value]]:
@@ -324,7 +324,7 @@ def _dispatch(t: Tracer, found: _Operator, a: Value, b: Value) -> Value:
         return array_operators.binary(t, found.function, a, number, found.in_place is not None)
     if array_operators.is_numpy(a):
         if not _takes_over(t, found, a, b):
-            raise Unsupported(f"an array is combined with {describe(b)}")
+            raise Unsupported(reasons.NOT_AN_ARRAY.of(describe(b)))
         result = calls.call(t, attributes.require_special(t, b, found.reflected), [a])
         if is_same(t, result, NotImplemented):
             raise Unsupported(f"{describe(b)} declines an array")

@@ -116,7 +116,7 @@ def render(t: Tracer, function: Callable[..., Any], *values: Value) -> Value:
     try:
         rehearse(function, *real)
     except Unsupported as reason:  # not for certain in other calls, whose values are not checked
-        raise Unsupported(str(reason)) from None
+        raise Unsupported(reason.reason) from None
     return apply(t, function, parts)
 
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._cfast.wrapper import Wrapper
 from ..._errors import Unsupported, WillRaise
+from ...guards.recorder import is_static_type
 from ...guards.sources import ROOT, Source
 from .. import frames
 from ..protocols import attributes, calls, constants, containers, scopes
@@ -89,7 +91,7 @@ def _add_to(r: Translator, frame: Frame, details: tuple[Any, int, int]) -> None:
         lists.append(r, target, frame.stack.pop())
         return
     if details != (list.extend, 1, 1) or [*map(type, frame.stack[-2:])] != [Display, tuple]:
-        raise Unsupported("a container is built")
+        raise Unsupported(reasons.LOOP_CONTAINER)
     listed, more = frame.pop(2)
     frame.stack.append(Display(listed.items + more))
 
@@ -119,8 +121,11 @@ def _bound(r: Translator, value: Value) -> Value:
 
 def _to_name(r: Translator, value: Value) -> Value:
     value = r.keep(value)
-    if any(type(part) in (Display, *ITERATORS) for part in walk(value)):
-        raise Unsupported("a list or an iterator is made and kept")
+    for part in walk(value):
+        if type(part) is Display:
+            raise Unsupported(reasons.LOOP_CONTAINER)
+        if type(part) in ITERATORS:
+            raise Unsupported("it keeps an iterator in a variable")
     return value
 
 
@@ -198,7 +203,7 @@ def _set_item(r: Translator, frame: Frame, _: None) -> None:
     if type(table := r.adopt(container)) is not Table:
         operators.set_item(r, container, key, value)
         return
-    key = invariant(r.use(key))
+    key = invariant(r.use(key), reasons.LOOP_DICT)
     _assign(
         r,
         value,
@@ -241,18 +246,23 @@ def _call(r: Translator, callee: Value, args: list[Value], keywords: dict[str, V
     if type(callee) is Function and not r.frame.cache.of_callee(key).is_library:
         return _inline(r, callee, args, keywords)
     given = [*args, *keywords.values()]
+    callee = invariant(callee)
+    is_class = isinstance(callee, type) and not is_static_type(callee)
+    reason = reasons.LOOP_OBJECT if is_class else reasons.LOOP_CALL.of(describe(callee))
     if any(
         type(x) is Formula or (is_compound(x) and type(x) not in (Scalar, tuple)) for x in given
     ):
-        raise Unsupported(f"{describe(invariant(callee))} is called")
-    named = {name: invariant(value) for name, value in keywords.items()}
-    return r.fetch(r.ask(calls.call, invariant(callee), [*map(invariant, args)], named))
+        raise Unsupported(reason)
+    named = {name: invariant(value, reason) for name, value in keywords.items()}
+    return r.fetch(r.ask(calls.call, callee, [invariant(arg, reason) for arg in args], named))
 
 
 def _inline(r: Translator, function: Function, args: list[Value], keywords: Any) -> Value:
     code = function.code
     if code.co_flags & _NOT_PLAIN or code.co_cellvars or not code.co_flags & inspect.CO_OPTIMIZED:
-        raise Unsupported(f"{describe(function)} is a generator, or makes closures or dicts")
+        raise Unsupported(
+            f"{describe(function)} is a generator, takes ** arguments or has inner functions"
+        )
     cache = r.frame.cache.of_callee(code)
     named = {name: _to_name(r, value) for name, value in keywords.items()}
     bound = frames.bind(r.t, function, [_to_name(r, arg) for arg in args], named)

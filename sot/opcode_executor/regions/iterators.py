@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...guards.sources import Source
@@ -41,7 +42,7 @@ def indexable(r: Translator, value: Value) -> Indexable:
     if type(value) is ListValue:
         value = r.ask(lambda t, items: containers.items(t, t.resolve(items)), value)
     if type(value) is not tuple or not 0 < len(value) <= _MAX_CHOICES:
-        raise Unsupported("the items come from something other than an array or a range")
+        raise Unsupported(reasons.LOOP_STRING if type(value) is str else reasons.LOOP_ITEMS)
     return tuple(map(r.settle, value))
 
 
@@ -111,7 +112,7 @@ def advance(r: Translator, iterator: Value, stop_unless_less: Callable[..., None
         case Zipping(inners):
             pairs = [advance(r, inner, stop_unless_less) for inner in inners]
             return tuple(found for found, _ in pairs), Zipping(tuple(rest for _, rest in pairs))
-    raise Unsupported("the items come from an iterator that is not followed")
+    raise Unsupported(reasons.LOOP_ITEMS)
 
 
 def in_motion(iterator: Value) -> Value:
@@ -130,7 +131,7 @@ def in_motion(iterator: Value) -> Value:
 def from_description(r: Translator, description: Source) -> Value:
     """The iterator that `describe_iterator` has described."""
     if r.t.guards.pin_type(description) is not tuple:
-        raise Unsupported("the items come from something other than an array or a range")
+        raise Unsupported(reasons.LOOP_ITEMS)
     first, *parts = r.t.inputs.read_items(description)
     kind = r.t.guards.pin_equal(first)
     if kind == "range":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast import kernels
 from ..._cfast.kernels import MAX_DIMS
 from ..._errors import Unsupported
@@ -145,7 +146,7 @@ def call_method(r: Translator, method: BoundMethod, args: list[Value], keywords:
     if type(receiver) in (Window, np.ufunc):
         cls = np.ndarray if type(receiver) is Window else np.ufunc
         if not functions.is_handled(function := getattr(cls, name)):
-            raise Unsupported(f"{cls.__name__}.{name} is called")
+            raise Unsupported(reasons.LOOP_CALL.of(f"{cls.__name__}.{name}"))
         return functions.call(r, function, [receiver, *args], keywords)
     if is_number(receiver):
         if args or keywords or name not in _NUMBER_METHODS:

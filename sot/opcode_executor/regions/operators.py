@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...ops.primitives import is_numpys
 from ..library.array_operators import UFUNCS, power_shortcuts
 from ..protocols import attributes, containers
 from ..protocols import operators as traced
-from ..values import Instance, ListValue
+from ..values import Instance, ListValue, Table
 from . import (
     arrays,
     callouts,
@@ -82,7 +83,8 @@ def contains(r: Translator, container: Value, item: Value) -> Register:
     container, item = r.use(container), r.use(item)
     is_listed = type(container) is tuple and all(is_number(r.use(x)) for x in container)
     if not (is_listed and is_number(item)):
-        return r.b.constant(r.ask(containers.contains, invariant(container), invariant(item)))
+        key = invariant(item, reasons.LOOP_DICT) if type(container) is Table else invariant(item)
+        return r.b.constant(r.ask(containers.contains, invariant(container), key))
     found = r.b.zero
     for other in map(r.use, container):
         if all(
@@ -185,13 +187,17 @@ def get_item(r: Translator, container: Value, key: Value) -> Value:
         sequence = iterators.iterate(r, container).over
         index = r.b.emit("index", scalars.to_index(r, key), iterators.length(r, sequence))
         return iterators.item(r, sequence, index)
-    if type(container) is tuple:
-        return r.fetch(r.ask(containers.get_item, container, invariant(key)))
-    return r.fetch(r.ask(containers.get_item, invariant(container), invariant(key)))
+    reason = {Table: reasons.LOOP_DICT, str: reasons.LOOP_STRING}.get(
+        type(container), reasons.LOOP_ITEMS
+    )
+    container = container if type(container) is tuple else invariant(container)
+    return r.fetch(r.ask(containers.get_item, container, invariant(key, reason)))
 
 
 def set_item(r: Translator, container: Value, key: Value, value: Value) -> None:
     container, parts = r.use(container), _key_parts(r, key)
+    if type(container) is ListValue:
+        raise Unsupported(reasons.LOOP_LIST_WRITE)
     if type(container) is not Window:
         raise Unsupported("an item of something other than an array is assigned")
     if not all(map(windows.is_basic, parts)):

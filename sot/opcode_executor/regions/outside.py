@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._cfast.kernels import MAX_DIMS
 from ..._cfast.recipes import Kind, Recipe, sequence_as_array
@@ -20,6 +21,7 @@ from ...compiler.regions.language import Code, Label
 from ...graph.arrays import Array, is_ordinary
 from ...graph.symbolic import SymInt
 from ...guards.sources import Source
+from .. import blame
 from ..values import Instance, ListValue, Number, Range, Simulated, Table, is_plain
 from ..values import Iterator as TracedIterator
 from . import recipes, scalars, windows
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 
 _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
 _SMALL = 4  # a size up to this is taken for a constant, until it changes
+_CHANGES = reasons.PYTHON_LOOP.of("it gives a Python object a value that changes between turns")
 
 
 class Variable(Instance):
@@ -91,7 +94,7 @@ class Surroundings:
         try:
             result = protocol(self.t, *args)
             if len(journal.effects) > mark.effects or len(self.t.graph.nodes) > mark.nodes:
-                raise Unsupported("an operation on objects has effects or makes arrays")
+                raise Unsupported("it changes a Python object, or has one make an array")
         except BaseException:
             journal.undo(mark)
             raise
@@ -99,7 +102,8 @@ class Surroundings:
             self._is_asking = False
         is_mutable = isinstance(result, ListValue | Table | Instance | TracedIterator)
         if is_mutable and result.source is None and type(result) is not Variable:
-            raise Unsupported("an object is made on each turn")
+            is_object = type(result) is Instance
+            raise Unsupported(reasons.LOOP_OBJECT if is_object else reasons.LOOP_CONTAINER)
         return result
 
     def variable(self, read: Callable[[], Value], write: Callable[[Value], None]) -> Variable:
@@ -176,7 +180,7 @@ class Inputs:
             case Array() if (origin := self.t.inputs.origin(value)) is not None:
                 return self.adopt(origin)
             case Array():
-                raise Unsupported("an array is computed by code that is not inlined")
+                raise Unsupported("it gets an array from a property or a library")
         return value
 
     def _read(self, source: Source, is_setting: bool) -> Value:
@@ -207,7 +211,8 @@ class Inputs:
         if not (is_usual and 0 < real.ndim <= MAX_DIMS and is_ordinary(real.dtype)) or (
             real.dtype.type not in NUMBERS
         ):
-            raise Unsupported(f"an array of {real.dtype} with {real.ndim} axes is used")
+            unusual = blame.unusual_array(Instance(np.ndarray, source))
+            raise Unsupported(unusual if real.ndim else reasons.LOOP_ZERO_DIM)
         fixed = [
             dim == 1
             or (not self.t.history.varies(f"{source}.shape[{axis}]", dim) and dim <= _SMALL)
@@ -239,14 +244,14 @@ class Inputs:
         return self._adopted[copy, False]  # type: ignore[no-any-return]
 
 
-def invariant(value: Value) -> Value:
-    """The value as the tracer would have it."""
+def invariant(value: Value, reason: reasons.Reason = _CHANGES) -> Value:
+    """The value as the tracer would have it. One that changes between turns is refused."""
     if type(value) is tuple:
-        return tuple(map(invariant, value))
+        return tuple(invariant(item, reason) for item in value)
     if type(value) is Slice:
-        return slice(*map(invariant, value))
+        return slice(*(invariant(part, reason) for part in value))
     if type(value) is Scalar and value.constant is not None:
         return value.constant
     if is_compound(value) or value is MISSING or type(value) is Formula:
-        raise Unsupported("something that changes between turns is given to an object")
+        raise Unsupported(reason)
     return value

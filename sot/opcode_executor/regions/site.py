@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ... import _events
+from ... import _reasons as reasons
 from ..._cfast.entry import Entry
 from ..._cfast.machine import LoopEntry
 from ..._cfast.recipes import describe_iterator
@@ -12,6 +13,7 @@ from ..._errors import Unsupported
 from ...compiler.lowering import compile_entry
 from ...compiler.regions.loop import Loop
 from ...graph.graph import Exit
+from ..blame import blame
 from ..exits import ExitWriter
 from ..loops import loop_starts
 from ..records import Translation
@@ -30,6 +32,11 @@ class Shortcut(Resumption):
     def __init__(self, site: CodeSite) -> None:
         super().__init__(site.cache, site.position, set(), False)
         self.leads_to = site
+
+
+def _event(refusal: Unsupported) -> _events.Event:
+    assert refusal.where is not None
+    return _events.Event("handovers", reasons.in_a_loop(refusal.reason), *refusal.where)
 
 
 class Ways:
@@ -63,6 +70,8 @@ class LoopSite(CodeSite):
         super().clear()
         self.body.clear()
         self.refusal: _events.Event | None = None  # why the latest translation captured nothing
+        # The steps at which a compiled loop is left, each with the site that takes over.
+        self.gaps: dict[_events.Event, CodeSite] = {}
 
     def resume_plainly(self) -> Resumption:
         return self._handover
@@ -98,16 +107,20 @@ class LoopSite(CodeSite):
         root.resumable = False
         t.frames.append(root)
         frame = Frame(root.function, self.cache, self.position, root.slots, root.stack)
+        walker = Walker(Surroundings(t), Ways())
         try:
-            r = Walker(Surroundings(t), Ways()).translate(frame, self.iterator_depth)
+            r = walker.translate(frame, self.iterator_depth)
             exits = r.finish()
             writer = ExitWriter(t)
             way_out = writer.finish(writer.operand(tuple(r.inputs.values)), returns=True)
             loop = Loop(r.b)
         except Unsupported as reason:
             reason.__traceback__ = None  # the walker holds it, and its frames hold the walker
-            text = f"Python turns this loop, because {reason}"
-            self.refusal = _events.Event("handovers", text, *(reason.where or self.where()))
+            reason.where = reason.where or blame([root])
+            self.refusal = _event(reason)
             return Exit([], None, False, 0, 0), None, ()
         self.refusal = None
+        for gap in walker.gaps:
+            after = walker.gap_frames[gap]
+            self.gaps[_event(gap)] = after.cache.site(after.position)
         return way_out, loop, (r.inputs.readers, r.inputs.converted, exits)

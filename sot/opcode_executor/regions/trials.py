@@ -22,7 +22,7 @@ def _example_array(window: Window, size: int, is_varied: bool) -> Any:
     """A matrix is symmetric and positive definite, so that linear algebra accepts it."""
     shape = [dim.value or size for dim in window.shape]
     if np.prod(shape, dtype=float) > 1e5:
-        raise Unsupported("an array is too large to try a function on")
+        raise Unsupported("it gives a very large array to a function that is not compiled")
     order = windows.order_of(window.ranks)
     array = np.ones([shape[axis] for axis in order], window.dtype).transpose(np.argsort(order))
     if window.dtype.kind in "fc":

@@ -31,7 +31,7 @@ def _of_window(*functions: Any) -> Callable[[Any], None]:
             try:
                 return handler(r, window, *args, **named)
             except arrays.NotFusable as reason:
-                raise Unsupported(str(reason)) from None
+                raise Unsupported(reason.reason) from None
 
         handles(*functions)(handle)
 

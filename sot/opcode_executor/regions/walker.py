@@ -9,9 +9,11 @@ from __future__ import annotations
 import collections
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
 from ...compiler.regions.language import Label, Register
+from ..blame import blame
 from ..code.decoder import Unit
 from ..loops import loop_starts
 from . import iterators, merging, operators
@@ -66,6 +68,7 @@ class Walker:
         self.surroundings, self.ways = surroundings, ways
         self.tags: dict[object, int] = {}
         self.gaps: list[Unsupported] = []  # what the latest attempt hands over, on some paths
+        self.gap_frames: dict[Unsupported, Frame] = {}  # and where each goes on
         self._forms: dict[Any, dict[Any, Value]] = collections.defaultdict(dict)
         self._is_settled = False
         self._steps = 0
@@ -87,18 +90,20 @@ class Walker:
             self._walk(paths)
             if self._is_settled and known_variables == len(self.surroundings.variables):
                 if self._refusal or not paths.turning:
-                    raise self._refusal or next(iter(self.gaps), Unsupported("it never turns"))
+                    raise self._refusal or next(
+                        iter(self.gaps), Unsupported("every path through the loop leaves it")
+                    )
                 if self.surroundings.read_lists & self.surroundings.grown_lists:
                     raise Unsupported("a list is both read and appended to")
                 return r
-        raise Unsupported("the types of its variables do not settle")
+        raise Unsupported("the loop's variables keep changing type")
 
     def inline(self, frame: Frame) -> Value:
         r, paths = self.r, _Paths(None)
         if len(r.state.frames) >= _MAX_CALL_DEPTH or frame.cache in (
             x.cache for x in r.state.frames
         ):
-            raise Unsupported("calls are recursive or nested too deeply")
+            raise Unsupported(reasons.LOOP_RECURSION)
         r.finish_expressions()
         r.state.frames.append(frame)
         result = self._walk(paths)
@@ -168,8 +173,9 @@ class Walker:
     def _check_loops(self, paths: _Paths, loops: dict[int, range], gaps: dict[int, Any]) -> None:
         """A region that would be left on every turn of a loop is worse than none."""
         for top in paths.tops.keys() - paths.turning:
-            reasons = [gap for place in gaps if place in loops[top] for gap in gaps[place]]
-            self._refusal = self._refusal or next(iter(reasons), None)
+            found = [gap for place in gaps if place in loops[top] for gap in gaps[place]]
+            # Earlier gaps left some path open, as a `print` on every hundredth turn does.
+            self._refusal = self._refusal or next(reversed(found), None)
 
     def _step(self, paths: _Paths, unit: Unit) -> bool:
         """Whether the next instruction is reached. One that cannot be translated is a way out."""
@@ -181,7 +187,8 @@ class Walker:
                 if type(value) is Either and merging.is_mixed(value):
                     self._step_for_each(paths, unit, depth)
                     return False
-        checkpoint, size, frame = r.renew_checkpoint(), len(r.b.code), r.frame
+        checkpoint, size = r.renew_checkpoint(), len(r.b.code)
+        *callers, frame = r.state.frames
         self._steps, self._in_hand = steps, frame.stack[:]
         r.is_checkpoint_old |= unit.position in loop_starts(frame.cache)
         try:
@@ -195,12 +202,9 @@ class Walker:
         except Unsupported as gap:
             if self._steps >= _MAX_INSTRUCTIONS:
                 raise
-            gap.where = gap.where or (
-                frame.cache.filename,
-                frame.cache.decoded.line(unit.position),
-                frame.cache.name,
-            )
+            gap.where = blame([*callers, Frame(frame.function, frame.cache, unit.position, (), ())])
             self.gaps.append(gap.with_traceback(None))
+            self.gap_frames[gap] = checkpoint.state.frames[-1]
             del r.b.code[size:]
             r.b.unchecked.clear()
             r.b.jump("jump", r.exit_from(checkpoint, in_python=False))
@@ -247,7 +251,7 @@ class Walker:
             frame = edge.state.frames[-1]
             frame.slots, frame.stack = [MISSING] * len(frame.slots), frame.stack[-1:]
             return False
-        raise Unsupported(f"the instruction {unit.name} is not compiled in a loop")
+        raise Unsupported("that kind of statement or expression is not compiled")
 
     def _next(self, paths: _Paths, depth: int, target: int, _: int) -> None:
         r = self.r

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.graph import NeedsCheckpoint
@@ -127,8 +128,8 @@ class Bridge:
                 raise
             except (ValueError, TypeError, IndexError) as error:
                 raise WillRaise(f"{type(error).__name__}: {error}") from None
-            except Exception as error:
-                raise Unsupported(f"{function.__name__} fails on placeholders: {error!r}") from None
+            except Exception:
+                raise Unsupported(f"{function.__name__} needs real tensors") from None
 
 
 class _Fields:
@@ -152,7 +153,7 @@ def bridge_of(t: Tracer) -> Bridge:
 
 def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Value]) -> Value:
     if function.source is None:
-        raise Unsupported(f"{describe(function)} is called")
+        raise Unsupported(reasons.CALL.of(describe(function)))
     bridge, real = bridge_of(t), t.guards.pin_weakly(function.source)
     if real is conversion.to_tensor and args and isinstance(t.resolve(args[0]), Array):
         args = [_from_numpy(bridge, t.resolve(args[0])), *args[1:]]

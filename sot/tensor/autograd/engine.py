@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast import tensors
 from ..._cfast.tape import Node, Port, Walk
 from ...ops.tensor import elementwise
@@ -109,7 +110,7 @@ def _edges(node: Node) -> Iterable[Node | None]:
 
 
 def backward(outputs: Sequence[Any], gradients: Sequence[Any], retain_graph: bool) -> None:
-    refuse_recording("`backward` is called")
+    refuse_recording("`backward` is called", reasons.TRAINING_STEP)
     was_enabled, state.grad_enabled = state.grad_enabled, False
     is_nested, state.is_in_backward = state.is_in_backward, True
     try:

@@ -1,0 +1,261 @@
+"""Every reason that users are given for code left to Python or translated again, with its hint.
+
+In a text, `{it}` becomes the user's own expression, and `{detail}` is what `of` was given.
+tests/debug/test_reasons.py provokes each reason, follows its hint and sees the reason go.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Reason(NamedTuple):
+    topic: str
+    text: str
+    hint: str
+    detail: str = ""
+
+    def of(self, detail: object) -> Reason:
+        return self._replace(detail=str(detail))
+
+    def about(self, expression: str) -> str:
+        """The sentence. Code whose source cannot be found has no expression."""
+        it = f"`{expression}`" if expression else "this step"
+        return self.text.format(it=it, detail=self.detail)
+
+    def __str__(self) -> str:
+        return self.about("")
+
+
+_MOVE_OUT = (
+    "do it before the call and pass its result in, or return what it needs and do it afterwards."
+)
+
+# Graph breaks. A reason that is raised as a plain string is the detail of NOT_CAPTURED.
+
+NOT_CAPTURED = Reason(
+    "not-captured",
+    "{it} is left to Python, because {detail}",
+    f"If it costs much time, move it out of the translated function: {_MOVE_OUT}",
+)
+CALL = Reason(
+    "call",
+    "{it} calls {detail}, which is not translated",
+    "The call is as fast as ever, but the work before it is not fused with the work after it."
+    f" If that matters, {_MOVE_OUT}",
+)
+CALLBACK = Reason(
+    "callback",
+    "{it} has NumPy call a Python function for each element or row",
+    "Make the calls in a `for` loop that fills an array. The loop is compiled, function and all.",
+)
+ARGUMENT = Reason(
+    "argument",
+    "{it} is not translated with the argument `{detail}`",
+    "Leave the argument out, and get its effect in a step of its own.",
+)
+THIRD_PARTY = Reason(
+    "third-party",
+    "{it} runs code of the package {detail} that is not translated",
+    "Call the package outside the translated function, once for all the data if it can do that,"
+    " and pass plain arrays in.",
+)
+ARRAY_BRANCH = Reason(
+    "array-branch",
+    "a branch depends on the contents of an array, in {it}",
+    "If both sides are cheap and safe to compute, np.where(condition, a, b) keeps this in one"
+    " graph; for tensors, sot.where.",
+)
+ARRAY_CHECK = Reason(
+    "array-check",
+    "a branch depends on the contents of an array, in the check {it}",
+    "Make the check in the caller, on the arguments or on the result.",
+)
+ARRAY_LOOP_TEST = Reason(
+    "array-loop-test",
+    "a branch depends on the contents of an array, in {it}, which steers a loop",
+    "A loop that is compiled whole makes this test without Python. Remove the cause that the"
+    " report gives for this Python loop.",
+)
+ARRAY_CONTENTS = Reason(
+    "array-contents",
+    "{it} depends on the contents of an array, which Python needs as a value of its own",
+    "Keep it an array, as np.maximum does in place of `max`, and `&` in place of `and`. Or"
+    " return it and read it in the caller.",
+)
+TENSOR_CONTENTS = Reason(
+    "tensor-contents",
+    "{it} reads the contents of a tensor",
+    "Keep it a tensor: compute with it as it is, or return it and read it in the caller.",
+)
+TRAINING_STEP = Reason(
+    "training-step",
+    "{it} runs between two graphs, because {detail}",
+    "This runs compiled code of its own, and its break costs little. To keep it out of the"
+    " report, translate only the function that computes the loss.",
+)
+CHANGING_CONSTANT = Reason(
+    "changing-constant",
+    "{it} needs a translation for each value that it is given, and there are too many",
+    "Do this step in the caller, and pass in the number or the array that it gives.",
+)
+LARGE_CONTAINER = Reason(
+    "large-container",
+    "{it} reads a {detail} items",
+    "Put the numbers in an array once, before the call, and pass that. For rows of unequal length,"
+    " pass them joined by np.concatenate, and where each starts.",
+)
+ARRAY_KIND = Reason(
+    "array-kind",
+    "{it} uses {detail}, which is not compiled",
+    "Convert it before the call to a plain array of a usual dtype, as np.array(x, dtype=float)"
+    " does.",
+)
+RECORDS = Reason(
+    "records",
+    "{it} uses a structured array, which is not compiled",
+    'Pass each field as an array of its own, as in f(table["price"].copy()).',
+)
+NOT_AN_ARRAY = Reason(
+    "not-an-array",
+    "{it} gives NumPy {detail} in place of an array",
+    "Convert it with np.asarray before the call.",
+)
+EXCLUDED = Reason(
+    "excluded",
+    "{it} calls {detail}, which is marked with not_to_static",
+    "Remove the mark if the function no longer needs to run as plain Python.",
+)
+RAISES = Reason(
+    "raises",
+    "{it} may raise an exception, which is left to Python",
+    "If it often does, test for the case beforehand.",
+)
+
+# Fallbacks
+
+GENERATOR = Reason(
+    "generator",
+    "the function is a generator or a coroutine",
+    "Put the array work in an ordinary function that this one calls, and translate that.",
+)
+TOO_LONG = Reason(
+    "too-long",
+    "at {it}, the budget of {detail} is used up",
+    "This is too much to translate at once. Translate the functions that it calls, and not this"
+    " one.",
+)
+RECOMPILE_CAP = Reason(
+    "recompile-cap",
+    "the code from here already has {detail} translations, which is the most",
+    "Remove the commonest cause among this function's recompiles.",
+)
+DOES_NOT_PAY = Reason(
+    "does-not-pay",
+    "translating this part costs more time than it saves",
+    "Remove the other causes that are given for this function. If there are none, it has too"
+    " little array work for each call: work on whole arrays, or translate a caller that does more.",
+)
+SOT_FAULT = Reason(
+    "sot-fault",
+    "sot had an internal error",
+    "This is a bug in sot; please report it. Until then, mark the function with"
+    " sot.jit.not_to_static, or do not decorate it.",
+)
+
+# Loops that are not compiled whole.
+
+PYTHON_LOOP = Reason(
+    "python-loop",
+    "{it} cannot be part of a compiled loop, because {detail}",
+    "The body is still translated, a turn at a time, which is as good for large arrays. For short"
+    " turns, move this step out of the loop.",
+)
+LOOP_CALL = Reason(
+    "loop-call",
+    "{it} calls {detail}, which a compiled loop cannot do",
+    "Move the call out of the loop: keep its arguments in an array and make the calls afterwards,"
+    " or use a NumPy function that does the same.",
+)
+LOOP_COMPREHENSION = Reason(
+    "loop-comprehension",
+    "{it} is a comprehension inside the loop",
+    "Write it as an inner `for` loop that adds to a variable or fills an array.",
+)
+LOOP_CONTAINER = Reason(
+    "loop-container",
+    "{it} needs a new list, dict or set on each turn",
+    "Use a tuple or separate variables, or fill an array that is made before the loop.",
+)
+LOOP_OBJECT = Reason(
+    "loop-object",
+    "{it} makes an object on each turn",
+    "Keep its fields in variables or in a tuple.",
+)
+LOOP_DICT = Reason(
+    "loop-dict",
+    "{it} uses a dict with a key that changes from turn to turn",
+    "Number the keys before the loop, and keep the values in an array.",
+)
+LOOP_STRING = Reason(
+    "loop-string",
+    "{it} takes the characters of a string one at a time",
+    "Turn it into numbers before the call, as np.array([ord(c) for c in text]) does.",
+)
+LOOP_LIST_WRITE = Reason(
+    "loop-list-write",
+    "{it} assigns to an item of a list",
+    "Make the list an array before the loop, with np.array.",
+)
+LOOP_ITEMS = Reason(
+    "loop-items",
+    "{it} takes items from something other than an array, a range or a list of like numbers",
+    "Put the data in arrays before the loop: a list of rows becomes one array, and objects become"
+    " an array for each attribute. Then loop over those, or over a range.",
+)
+LOOP_ZERO_DIM = Reason(
+    "loop-zero-dim",
+    "{it} uses an array that has no axes",
+    "Make it a number before the loop, with float(x) or x[()].",
+)
+LOOP_RECURSION = Reason(
+    "loop-recursion",
+    "{it} is a call that is recursive or nested too deeply",
+    "Write the recursion as a loop.",
+)
+
+
+def in_a_loop(reason: Reason) -> Reason:
+    """The same cause, where what it stops is the compiling of a whole loop."""
+    twin = {NOT_CAPTURED.topic: PYTHON_LOOP, CALL.topic: LOOP_CALL}.get(reason.topic)
+    return twin.of(reason.detail) if twin else reason
+
+
+# Recompiles, where the detail is the guard that failed.
+
+DTYPE = Reason("dtype", "{detail}", "Convert it to one dtype before the call, with astype.")
+RANK = Reason("rank", "{detail}", "Reshape it to one number of axes before the call.")
+LAYOUT = Reason(
+    "layout", "{detail}", "Pass np.ascontiguousarray(x), if the function does not write to it."
+)
+LENGTH = Reason(
+    "length",
+    "{detail}",
+    "Each length of a list or tuple gets its own translation. Stack the items into one array.",
+)
+SIZE = Reason(
+    "size",
+    "{detail}",
+    "A size or an int is a constant until it changes, and then a variable. This needs no fix.",
+)
+TYPE = Reason(
+    "type",
+    "{detail}",
+    "Pass one type: convert numbers with float(), and define a class once, not for each call.",
+)
+VALUE = Reason(
+    "value",
+    "{detail}",
+    "Each value, or each outcome of a test, gets its own translation. If there are many, make"
+    " the choice in the caller.",
+)
