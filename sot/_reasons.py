@@ -121,6 +121,11 @@ NOT_AN_ARRAY = Reason(
     "{it} gives NumPy {detail} in place of an array",
     "Convert it with np.asarray before the call.",
 )
+LOG_HANDLER = Reason(
+    "log-handler",
+    "{it} logs through a handler or a filter of the program's own",
+    "Log in the caller, or use only the handlers that come with `logging`.",
+)
 EXCLUDED = Reason(
     "excluded",
     "{it} calls {detail}, which is marked with not_to_static",

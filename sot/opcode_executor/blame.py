@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     from .sites import CodeCache
 
 _CALLING_BACK = ("vectorize.", "apply_along_axis", "apply_over_axes")
-_ABOUT_ARGUMENTS = (
+# These are about what the caller has passed in or set up, wherever they are found.
+_OF_THE_CALLER = (
     reasons.ARRAY_BRANCH,
     reasons.ARRAY_CONTENTS,
     reasons.ARRAY_KIND,
     reasons.RECORDS,
     reasons.NOT_AN_ARRAY,
     reasons.LARGE_CONTAINER,
+    reasons.LOG_HANDLER,
 )
 
 
@@ -61,4 +63,4 @@ def library_call(function: Value, inner: Reason) -> Reason:
     name = describe(function)
     if name.startswith(_CALLING_BACK):
         return reasons.CALLBACK
-    return inner if inner.of("") in _ABOUT_ARGUMENTS else reasons.CALL.of(name)
+    return inner if inner.of("") in _OF_THE_CALLER else reasons.CALL.of(name)

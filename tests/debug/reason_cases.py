@@ -2,6 +2,7 @@
 code once the hint has been followed. Each case is called with `f = symbolic_translate`."""
 
 import bisect
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,15 @@ def halve_until_small(x, tolerance):
 class Readings:
     def __array__(self, dtype=None, copy=None):
         return X
+
+
+class Forgetful(logging.Handler):
+    def emit(self, record):
+        pass
+
+
+LOG = logging.Logger("progress")
+LOG.addHandler(Forgetful())
 
 
 @sot.jit.not_to_static
@@ -169,6 +179,11 @@ BREAKS = {
         "np.sqrt(x)",
         lambda f: f(lambda x: np.sqrt(x))(Readings()),
         lambda f: f(lambda x: np.sqrt(x))(np.asarray(Readings())),
+    ),
+    "log-handler": Case(
+        'LOG.info("doubling")',
+        lambda f: f(lambda x: LOG.info("doubling") or x * 2)(X),
+        lambda f: LOG.info("doubling") or f(double)(X),
     ),
     "excluded": Case(
         "marked(x)", lambda f: f(lambda x: marked(x))(X), lambda f: f(lambda x: bump(x))(X)

@@ -175,7 +175,7 @@ def test_strict_names_the_line_before_anything_has_run():
     compare(noisy, (x,))  # a lenient translation must not satisfy a strict call
     for _ in range(2):
         with pytest.raises(
-            sot.GraphBreakError, match=rf"test_translate.py:{line}: ndarray.tobytes is called"
+            sot.GraphBreakError, match=rf"test_translate.py:{line}: `x.tobytes\(\)` calls"
         ):
             sot.symbolic_translate(noisy, strict=True)(x)
     assert np.array_equal(x, X)

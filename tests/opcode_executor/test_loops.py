@@ -42,7 +42,7 @@ def test_a_long_loop_is_one_region(loop):
 def test_a_loop_that_cannot_be_captured_turns_around_its_compiled_body(loop):
     counts = captured(loop, (X.astype(np.float16), 500))
     assert counts["graph_runs"] >= 500 and counts["translations"] <= 4
-    assert "an array of float16" in refusals()[0]
+    assert "an array of dtype float16" in refusals()[0]
 
 
 @pytest.mark.parametrize("loop", [counted, conditioned])

@@ -9,6 +9,7 @@ import io
 import sys
 from typing import TYPE_CHECKING, Any
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._errors import FirstUse, Unsupported, WillRaise
 from ..code import origin
@@ -172,7 +173,7 @@ def _log(
     if any(operators.truth(t, option) for option in (exc_info, extra, stack_info)):
         raise Unsupported("a log record is given a traceback or extra fields")
     if not _ask(t, _is_ordinary, logger):
-        raise Unsupported("a logger has a handler or a filter of the program's own")
+        raise Unsupported(reasons.LOG_HANDLER)
     own_file = sys.modules["logging"].Logger._log.__code__.co_filename
     callers = [frame for frame in t.frames if frame.cache.filename != own_file]
     if not 0 < (depth := numbers.to_fixed_index(t, stacklevel)) <= len(callers):
