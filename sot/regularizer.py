@@ -11,17 +11,20 @@ __dir__ = __all__.copy
 
 
 @dataclass(frozen=True)
-class L1Decay:
+class WeightDecayRegularizer:
     coeff: float = 0.0
 
+    @property
+    def _coeff(self) -> float:
+        return self.coeff
+
+
+class L1Decay(WeightDecayRegularizer):
     def __call__(self, param: Tensor, grad: Tensor) -> Tensor:
         signs: Tensor = param.sign()
         return grad + signs * self.coeff
 
 
-@dataclass(frozen=True)
-class L2Decay:
-    coeff: float = 0.0
-
+class L2Decay(WeightDecayRegularizer):
     def __call__(self, param: Tensor, grad: Tensor) -> Tensor:
         return grad + param * self.coeff

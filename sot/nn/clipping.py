@@ -21,25 +21,35 @@ def _wide(x: Tensor) -> Tensor:
     return x.astype("float32") if x.element_size() < 4 else x
 
 
-class ClipGradByValue:
+class ClipGradBase:
+    """Subclasses define `_dygraph_clip`, as Paddle's do."""
+
+    def __call__(self, params_grads: Pairs) -> Pairs:
+        return self._dygraph_clip(params_grads)
+
+    def _dygraph_clip(self, params_grads: Pairs) -> Pairs:
+        raise NotImplementedError(f"{type(self).__name__} must define `_dygraph_clip`")
+
+
+class ClipGradByValue(ClipGradBase):
     def __init__(self, max: float, min: float | None = None) -> None:
         self.max, self.min = float(max), float(-max if min is None else min)
 
-    def __call__(self, params_grads: Pairs) -> Pairs:
+    def _dygraph_clip(self, params_grads: Pairs) -> Pairs:
         return [
             (p, g.clip(self.min, self.max) if _is_clipped(p, g) else g) for p, g in params_grads
         ]
 
 
-class ClipGradByGlobalNorm:
+class ClipGradByGlobalNorm(ClipGradBase):
     """Scales all the gradients alike, so that the norm of them together is at most `clip_norm`."""
 
     def __init__(
         self, clip_norm: float, group_name: str = "default_group", auto_skip_clip: bool = False
     ) -> None:
-        self.clip_norm = float(clip_norm)
+        self.clip_norm, self.group_name = float(clip_norm), group_name
 
-    def __call__(self, params_grads: Pairs) -> Pairs:
+    def _dygraph_clip(self, params_grads: Pairs) -> Pairs:
         squares = [_wide(g).square().sum() for p, g in params_grads if _is_clipped(p, g)]
         if not squares:
             return params_grads
@@ -52,8 +62,8 @@ class ClipGradByGlobalNorm:
 class ClipGradByNorm(ClipGradByGlobalNorm):
     """Limits the norm of each gradient on its own."""
 
-    def __call__(self, params_grads: Pairs) -> Pairs:
-        return [ClipGradByGlobalNorm.__call__(self, [pair])[0] for pair in params_grads]
+    def _dygraph_clip(self, params_grads: Pairs) -> Pairs:
+        return [ClipGradByGlobalNorm._dygraph_clip(self, [pair])[0] for pair in params_grads]
 
 
 def _with_gradients(parameters: Tensor | Iterable[Tensor]) -> list[Any]:

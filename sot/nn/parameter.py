@@ -10,6 +10,8 @@ from ..tensor.functions.creation import zeros
 from . import names
 from .initializer import Constant, XavierUniform, global_initializers
 
+REGULARIZERS_SET = {"count": 0}  # which optimisers watch, instead of each parameter
+
 
 @dataclass
 class ParamAttr:
@@ -29,7 +31,6 @@ class Parameter(Tensor):
 
     __module__ = "sot.nn"
     persistable = True
-    regularizer: Any = None
     need_clip = do_model_average = True
     is_distributed = False
     block = None  # of a static program, which callers hand on to initialisers
@@ -38,6 +39,16 @@ class Parameter(Tensor):
         super().__init__(data, stop_gradient=not requires_grad)  # type: ignore[call-arg]
         self.name = name or names.generate("param")
         self.optimize_attr = {"learning_rate": 1.0}
+
+    @property
+    def regularizer(self) -> Any:
+        return vars(self).get("regularizer")
+
+    @regularizer.setter
+    def regularizer(self, regularizer: Any) -> None:
+        if regularizer is not self.regularizer:
+            REGULARIZERS_SET["count"] += 1
+        vars(self)["regularizer"] = regularizer
 
     @property
     def trainable(self) -> bool:

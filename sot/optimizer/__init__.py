@@ -2,7 +2,26 @@
 
 from . import lr
 from .base import Optimizer
+from .lbfgs import LBFGS
+from .more_rules import ASGD, Adamax, Lamb, NAdam, RAdam, Rprop
 from .rules import SGD, Adadelta, Adagrad, Adam, AdamW, Momentum, RMSProp
 
-__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Momentum", "Optimizer", "RMSProp", "lr"]
+__all__ = [
+    "ASGD",
+    "LBFGS",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "Lamb",
+    "Momentum",
+    "NAdam",
+    "Optimizer",
+    "RAdam",
+    "RMSProp",
+    "Rprop",
+    "lr",
+]
 __dir__ = __all__.copy

@@ -2,38 +2,72 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from .. import _reasons as reasons
 from .._cfast.tape import clear_gradients
+from ..nn.parameter import REGULARIZERS_SET
 from ..regularizer import L2Decay
 from ..tensor import methods as _methods  # noqa: F401
 from ..tensor.autograd.modes import no_grad
 from ..tensor.core import Tensor
-from ..tensor.functions.conversion import to_tensor
-from ..tensor.functions.creation import full_like
+from ..tensor.functions.creation import full
 from ..tensor.state import refuse_recording
+from . import checkpoints
+from .extending import Extensible
 from .fused import BATCH_SIZE, Batch, Recipe
 from .lr import LRScheduler
 
 Settings = dict[str, Any]
-_SCHEDULE_KEY = "LR_Scheduler"
+Pairs = list[tuple[Any, Any]]
+
+_OF_PYTORCH = {"lr", "betas", "eps"}  # which Paddle would keep in a group, and never use
 
 
-def _key(owner: str, state: str) -> str:
-    return f"{owner}_{state}_0"
+def setting(name: str) -> Any:
+    """The attribute under which Paddle keeps a setting. Writing it changes the later steps."""
+
+    def write(optimizer: Optimizer, value: Any) -> None:
+        if "_defaults" not in vars(optimizer) or name not in optimizer._defaults:
+            vars(optimizer)[f"own {name}"] = value  # a subclass's, which no rule of ours uses
+            return
+        for group in optimizer._param_groups:
+            if group[name] is optimizer._defaults[name]:
+                group[name] = value
+        optimizer._defaults[name] = value
+
+    def read(optimizer: Optimizer) -> Any:
+        own = vars(optimizer)
+        return (
+            own["_defaults"][name] if name in own.get("_defaults", ()) else own.get(f"own {name}")
+        )
+
+    return property(read, write)
 
 
-class Optimizer:
+def _as_regularizer(decay: Any) -> Any:
+    if decay is None or callable(decay):
+        return decay
+    return L2Decay(float(decay)) if decay else None
+
+
+class Optimizer(Extensible):
     """`parameters` lists tensors, or dicts of "params" and the settings that differ for them.
 
-    In such a dict, "learning_rate" multiplies the optimiser's own.
+    In such a dict, "learning_rate" multiplies the optimiser's own. As in Paddle, a dict overrides
+    the `learning_rate` and the `regularizer` that its parameters got from a `ParamAttr`.
     """
 
     _rule: ClassVar[Callable[..., Sequence[Tensor]]]
     _powers: ClassVar[tuple[str, ...]] = ()  # settings whose powers say how many steps were taken
+    _varying: ClassVar[tuple[str, ...]] = ()  # settings that reach the rule only through `_numbers`
+    _decays_gradients: ClassVar[bool] = True
+    regularization = setting("weight_decay")
+    _multi_precision = setting("multi_precision")
 
     def __init__(
         self,
@@ -52,25 +86,24 @@ class Optimizer:
             raise TypeError(f"grad_clip must be like nn.ClipGradByNorm(1.0), not {grad_clip!r}")
         is_schedule = isinstance(learning_rate, LRScheduler)
         self._learning_rate = learning_rate if is_schedule else float(learning_rate)
-        self._grad_clip = grad_clip
+        self._grad_clip, self._name = grad_clip, name
         self._defaults = {"weight_decay": weight_decay, **settings}
         self._param_groups: list[Settings] = []
         self._parameter_list: list[Any] = []
         self._states: dict[int, dict[str, Tensor]] = {}  # by the position in that list
         self._steps: dict[int, int] = {}
         self._batches: list[Batch] = []
+        self._accumulators_holder: dict[
+            str, Any
+        ] = {}  # loaded states that await `_add_accumulator`
+        self._group_rates: dict[int, float] = {}  # as last written to each group's parameters
         given = list(parameters)
-        for group in given if given and isinstance(given[0], dict) else [{"params": given}]:
+        self._has_groups = bool(given) and isinstance(given[0], dict)
+        for group in given if self._has_groups else [{"params": given}]:
             self._add_param_group(group)
 
     def _add_param_group(self, group: Settings) -> None:
-        if unknown := group.keys() - {
-            "params",
-            "learning_rate",
-            "grad_clip",
-            "name",
-            *self._defaults,
-        }:
+        if unknown := group.keys() & _OF_PYTORCH:
             raise ValueError(f"{type(self).__name__} has no setting {min(unknown)!r}")
         listed = [group["params"]] if isinstance(group["params"], Tensor) else list(group["params"])
         for each in listed:
@@ -81,11 +114,25 @@ class Optimizer:
             raise ValueError("a parameter is in more than one group")
         self._param_groups.append({**self._defaults, **group, "params": members})
         self._parameter_list += members
+        if self._has_groups or len(self._param_groups) > 1:
+            self._group_rates[len(self._param_groups) - 1] = math.nan
+            for each in members if self._decays_gradients else ():
+                each.regularizer = None
+        self._hand_out_rates()
         self._forget_batches()
+
+    def _hand_out_rates(self) -> None:
+        """A group's rate is kept by its parameters, where it can be changed for each."""
+        for number, before in self._group_rates.items():
+            group = self._param_groups[number]
+            if (rate := group.get("learning_rate", 1.0)) != before:
+                self._group_rates[number] = rate
+                for each in group["params"]:
+                    getattr(each, "optimize_attr", {})["learning_rate"] = rate
 
     def get_lr(self) -> float:
         rate = self._learning_rate
-        return rate if isinstance(rate, float) else float(rate())
+        return rate if isinstance(rate, float) else float(rate() if callable(rate) else rate)
 
     def set_lr(self, value: float) -> None:
         if isinstance(self._learning_rate, LRScheduler):
@@ -103,6 +150,9 @@ class Optimizer:
 
     clear_gradients = clear_grad
 
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.clear_grad(not set_to_none)
+
     def step(self) -> None:
         """Update each parameter that has a gradient."""
         refuse_recording("an optimiser takes a step", reasons.TRAINING_STEP)
@@ -111,6 +161,14 @@ class Optimizer:
         if object in kinds:  # a cleared gradient, whose zeros are made when it is read
             grads = [None if p._stop_gradient else p.grad for p in self._parameter_list]
             kinds = list(map(type, grads))
+        self._update(grads, kinds)
+
+    def _update(self, grads: list[Any], kinds: list[type]) -> None:
+        """There is a gradient or None for each parameter, and `kinds` has their types."""
+        if self._is_extended:
+            self._hand_out_rates()
+            self._clip(grads)
+            return self._update_each(grads)
         if kinds != self._kinds or self._watched != self._as_planned:
             self._plan(kinds)
         if self._clips or self._grad_clip is not None:
@@ -122,11 +180,67 @@ class Optimizer:
             numbers = self._numbers(batch.settings, rate * batch.factor, batch.steps + 1)
             batch.compiled(*batch.tensors, *grads[batch.place], *numbers)
             batch.steps += 1
+        return None
 
-    def minimize(self, loss: Tensor) -> tuple[None, list[tuple[Any, Any]]]:
+    def _update_one(self, p: Any, g: Tensor, rate: float) -> None:
+        """By a gradient that is clipped and regularised already."""
+        position, group = self._position_of(p), self._group_of(p)
+        settings, steps = self._settings_for(p, group)[0], self._steps.get(position, 0) + 1
+        row = self._row(position, p, group, settings)
+        batch = Batch(self._recipe(settings, None, row), settings, [row], 0, 1.0, steps)
+        batch.compiled(*row, g, *self._numbers(settings, rate, steps))
+        self._steps[position] = steps
+
+    def backward(
+        self,
+        loss: Tensor,
+        startup_program: None = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+        callbacks: None = None,
+    ) -> Pairs:
+        """Each parameter that has a gradient, with it. As in Paddle, it computes none."""
+        listed = parameters or self._parameter_list
+        return [(p, p.grad) for p in listed if not p.stop_gradient and p.grad is not None]
+
+    def apply_gradients(self, params_grads: Pairs) -> None:
+        """Take a step with these gradients, instead of the parameters' own."""
+        refuse_recording("an optimiser takes a step")
+        grads: list[Any] = [None] * len(self._parameter_list)
+        for p, g in params_grads:
+            grads[self._position_of(p)] = None if p.stop_gradient else g
+        self._update(grads, list(map(type, grads)))
+
+    def _apply_optimize(
+        self, loss: Any, startup_program: None, params_grads: Any, param_group_idx: int = 0
+    ) -> None:
+        is_group = isinstance(params_grads, dict)
+        self.apply_gradients(params_grads["params"] if is_group else params_grads)
+
+    def minimize(
+        self,
+        loss: Tensor,
+        startup_program: None = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+    ) -> tuple[None, Pairs]:
         """Only `step`: as in Paddle, it neither calls `backward` nor clears."""
-        self.step()
-        return None, [(p, p.grad) for p in self._parameter_list if p.grad is not None]
+        if parameters:
+            self.apply_gradients(self.backward(loss, parameters=parameters))
+        else:
+            self.step()
+        return None, self.backward(loss, parameters=parameters)
+
+    def append_regularization_ops(
+        self, parameters_and_grads: Pairs, regularization: Any = None
+    ) -> Pairs:
+        """The pairs, with each parameter's own weight decay, or else this one, in the gradient."""
+        with no_grad():
+            return [
+                (p, g if g is None else self._decayed(p, g, _as_regularizer(own or regularization)))
+                for p, g in parameters_and_grads
+                for own in [getattr(p, "regularizer", None)]
+            ]
 
     def _numbers(self, settings: Settings, rate: float, step: int) -> tuple[float, ...]:
         """The last arguments of the rule, which may change with each step."""
@@ -135,62 +249,121 @@ class Optimizer:
     def _first_states(self, settings: Settings) -> dict[str, float]:
         return {}
 
+    def _counters(self, settings: Settings, steps: int) -> dict[str, float]:
+        """The states that Paddle saves and we work out from the number of steps taken."""
+        return {f"{name}_pow_acc": settings[name] ** (steps + 1) for name in self._powers}
+
+    def _steps_from(self, settings: Settings, counters: dict[str, float]) -> int:
+        """The inverse of `_counters`, by the power that has decayed least."""
+        first, steps = self._counters(settings, 0), 0.0
+        for name, second in sorted(self._counters(settings, 1).items(), key=lambda pair: pair[1]):
+            if "_pow" in name and name in counters and 0 < second < first[name]:
+                share = max(counters[name], 1e-320) / first[name]
+                steps = math.log(share, second / first[name])
+        return round(steps)
+
     def _settings_for(self, p: Any, group: Settings) -> tuple[Settings, Any, float]:
         """Its settings, its regulariser, and what its learning rate is multiplied by."""
         settings = {name: group[name] for name in self._defaults if name != "weight_decay"}
-        decay = getattr(p, "regularizer", None) or group["weight_decay"]
-        if not (decay is None or callable(decay)):
-            decay = L2Decay(float(decay)) if decay else None
-        own = getattr(p, "optimize_attr", {}).get("learning_rate", 1.0)
-        return settings, decay, float(group.get("learning_rate", own))
+        settings["multi_precision"] = bool(group.get("multi_precision")) and p._dtype.char == "e"
+        settings["lazy_mode"] = bool(group.get("lazy_mode") and getattr(p, "_is_sparse", False))
+        shared = group["weight_decay"] if self._decays_gradients else None
+        factor = getattr(p, "optimize_attr", group).get("learning_rate", 1.0)
+        return settings, _as_regularizer(getattr(p, "regularizer", None) or shared), float(factor)
 
     def _members(self) -> list[tuple[Any, Settings]]:
         return [(p, group) for group in self._param_groups for p in group["params"]]
 
+    def _position_of(self, p: Any) -> int:
+        for position, each in enumerate(self._parameter_list):
+            if each is p:
+                return position
+        raise ValueError(f"{p.name or 'the tensor'} is not a parameter of this optimiser")
+
+    def _group_of(self, p: Any) -> Settings:
+        return self._group_at(self._position_of(p))
+
+    def _group_at(self, position: int) -> Settings:
+        ends = itertools.accumulate(len(group["params"]) for group in self._param_groups)
+        return self._param_groups[bisect.bisect_right(list(ends), position)]
+
+    def _state_names(self, p: Tensor, group: Settings) -> list[str]:
+        master = ["master_weight"] if p._dtype.char == "e" else []
+        return [*self._first_states(group), *self._counters(group, 0), *master]
+
+    def _state_shape(self, name: str, p: Tensor, group: Settings) -> list[int]:
+        return [1] if name.endswith("_pow_acc") else p.shape
+
     def _states_of(self, position: int, p: Tensor, group: Settings) -> dict[str, Tensor]:
-        dtype, states = (
-            "float32" if p.element_size() < 4 else p.dtype,
-            self._states.setdefault(position, {}),
-        )
+        states = self._states.setdefault(position, {})
         for name, value in self._first_states(group).items():
             if name not in states:
-                states[name] = full_like(p, value, dtype)
+                dtype = "float32" if p.element_size() < 4 else p.dtype
+                states[name] = full(self._state_shape(name, p, group), value, dtype)
         return states
 
+    def _all_states(self, position: int) -> dict[str, Tensor]:
+        """With the counters. A parameter that has never been updated has none."""
+        if position not in self._states:
+            return {}
+        self._forget_batches()
+        p = self._parameter_list[position]
+        group, states = self._group_at(position), dict(self._states[position])
+        for name, value in self._counters(group, self._steps.get(position, 0)).items():
+            shape = self._state_shape(name, p, group)
+            dtype = "int64" if name == "m" else "float64" if p.element_size() == 8 else "float32"
+            states[name] = full(shape, value, dtype)
+        return states
+
+    def _row(self, position: int, p: Tensor, group: Settings, settings: Settings) -> list[Tensor]:
+        """What an update writes."""
+        states, names = self._states_of(position, p, group), list(self._first_states(group))
+        if settings["multi_precision"]:
+            names.append("master_weight")
+            if "master_weight" not in states:
+                states["master_weight"] = p.detach().astype("float32")
+        return [p, *(states[name] for name in names)]
+
+    def _recipe(self, settings: Settings, regularizer: Any, row: list[Tensor]) -> Recipe:
+        if not hasattr(self, "_rule"):
+            name = type(self).__name__
+            raise NotImplementedError(f"{name} must define `step` or `_append_optimize_op`")
+        fixed = tuple((k, bool(x) if k in self._varying else x) for k, x in settings.items())
+        return Recipe(type(self)._rule, fixed, regularizer, len(row) - 1)
+
     def _forget_batches(self) -> None:
-        positions = {id(p): position for position, p in enumerate(self._parameter_list)}
-        for batch in self._batches:
-            self._steps.update({positions[id(p)]: batch.steps for p in batch.parameters})
+        if steps := {id(p): batch.steps for batch in self._batches for p in batch.parameters}:
+            listed = enumerate(map(id, self._parameter_list))
+            self._steps.update({position: steps[key] for position, key in listed if key in steps})
         self._batches = []
         self._kinds: list[type] | None = None
 
     def _plan(self, kinds: list[type]) -> None:
         """Sort the parameters that have a gradient into batches."""
         self._forget_batches()
-        alike: dict[tuple[Recipe, float, int], list[int]] = {}
+        self._hand_out_rates()
+        alike: dict[tuple[Recipe, Any, float, int], list[int]] = {}
         rows, order = {}, list[int]()
         for position, (p, group) in enumerate(self._members()):
             if issubclass(kinds[position], Tensor):
                 settings, regularizer, factor = self._settings_for(p, group)
-                rows[position] = [p, *self._states_of(position, p, group).values()]
-                recipe = Recipe(
-                    type(self)._rule, (*settings.items(),), regularizer, len(rows[position]) - 1
-                )
-                alike.setdefault((recipe, factor, self._steps.get(position, 0)), []).append(
-                    position
-                )
-        for (recipe, factor, steps), positions in alike.items():
+                rows[position] = self._row(position, p, group, settings)
+                recipe = self._recipe(settings, regularizer, rows[position])
+                key = recipe, tuple(settings.items()), factor, self._steps.get(position, 0)
+                alike.setdefault(key, []).append(position)
+        for (recipe, items, factor, steps), positions in alike.items():
             positions.sort(key=lambda position: -self._parameter_list[position].size)
             for start in range(0, len(positions), BATCH_SIZE):
                 chosen = sorted(positions[start : start + BATCH_SIZE])
                 self._batches.append(
-                    Batch(recipe, [rows[i] for i in chosen], len(order), factor, steps)
+                    Batch(recipe, dict(items), [rows[i] for i in chosen], len(order), factor, steps)
                 )
                 order += chosen
         self._order = None if order == list(range(len(order))) else order
         self._clips = any(group.get("grad_clip") for group in self._param_groups)
         self._watched = [
             *self._param_groups,
+            REGULARIZERS_SET,
             *(getattr(p, "optimize_attr", {}) for p in self._parameter_list),
         ]
         self._as_planned, self._kinds = list(map(dict, self._watched)), kinds
@@ -209,62 +382,19 @@ class Optimizer:
                     clipped = {id(p): g for p, g in clip(pairs)}
                 grads[place] = [clipped.get(id(p)) for p in group["params"]]
 
-    def _names(self) -> list[str]:
-        """Each parameter's name. Its position tells it from an earlier one of that name."""
-        names: dict[str, None] = {}
-        for position, p in enumerate(self._parameter_list):
-            name = p.name or f"tensor_{position}"
-            while name in names:
-                name = f"{name}_{position}"
-            names[name] = None
-        return list(names)
-
     def state_dict(self) -> dict[str, Any]:
         """The live states, each under the `name` of its parameter."""
-        self._forget_batches()
-        state: dict[str, Any] = {}
-        owners = self._names()
-        for position, (_, group) in enumerate(self._members()):
-            if position in self._states:
-                state |= {_key(owners[position], k): x for k, x in self._states[position].items()}
-                for name in self._powers:
-                    power = group[name] ** (self._steps.get(position, 0) + 1)
-                    state[_key(owners[position], f"{name}_pow_acc")] = to_tensor([power], "float64")
-        if isinstance(self._learning_rate, LRScheduler):
-            state[_SCHEDULE_KEY] = self._learning_rate.state_dict()
-        return state
+        return checkpoints.saved(self)
 
     def set_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Nothing changes unless every entry fits a parameter."""
-        members, owners = self._members(), self._names()
-        places = {
-            _key(owners[position], name): (position, name)
-            for position, (_, group) in enumerate(members)
-            for name in (*self._first_states(group), *(f"{x}_pow_acc" for x in self._powers))
-        }
-        entries = {
-            k: x
-            for k, x in state_dict.items()
-            if k not in (_SCHEDULE_KEY, "StructuredToParameterName@@")
-        }
-        for key, value in entries.items():
-            if key not in places:
-                raise ValueError(f"the state {key!r} belongs to no parameter of this optimiser")
-            shape = [1] if key.endswith("_pow_acc_0") else members[places[key][0]][0].shape
-            if list(value.shape) != shape:
-                raise ValueError(
-                    f"the state {key!r} has the shape {list(value.shape)}, not {list(shape)}"
-                )
         self._forget_batches()
-        for key, value in entries.items():
-            position, name = places[key]
-            states = self._states_of(position, *members[position])
-            if name in states:
-                states[name].set_value(value)
-            elif (base := members[position][1][name.removesuffix("_pow_acc")]) > 0:
-                self._steps[position] = round(math.log(max(value.item(), 1e-320), base)) - 1
-        if _SCHEDULE_KEY in state_dict and isinstance(self._learning_rate, LRScheduler):
-            self._learning_rate.set_state_dict(state_dict[_SCHEDULE_KEY])
+        checkpoints.load(self, state_dict)
+
+    load_state_dict = set_state_dict
+
+    def get_opti_var_name_list(self) -> list[str]:
+        return [key for key, value in self.state_dict().items() if isinstance(value, Tensor)]
 
     def __getstate__(self) -> dict[str, Any]:
         self._forget_batches()

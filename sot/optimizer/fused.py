@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from ..ops.tensor.elementwise import where
 from ..ops.tensor.writes import overwrite
 from ..tensor.autograd.modes import no_grad
 from ..tensor.core import Tensor
@@ -17,10 +18,11 @@ BATCH_SIZE = 8  # tracing costs the square of it, since any two tensors might sh
 class Recipe(NamedTuple):
     """What is constant in an update.
 
-    `rule(settings, p, g, *states, *numbers)` gives the new `p` and the new states.
+    `rule(settings, p, g, *states, *numbers)` gives the new `p` and the new states, or None
+    for one that it has written itself.
     """
 
-    rule: Callable[..., Sequence[Tensor]]
+    rule: Callable[..., Sequence[Any]]
     settings: tuple[tuple[str, Any], ...]
     regularizer: Any
     states: int
@@ -36,14 +38,21 @@ def _compiled(recipe: Recipe, shapes: tuple[Any, ...]) -> Compiled:
         for position, g in enumerate(gradients):
             p, *states = targets = args[position * width :][:width]
             if p._dtype.char == "e":
-                p, g = p.astype("float32"), g.astype("float32")
+                p = states.pop() if settings["multi_precision"] else p.astype("float32")
+                g = g.astype("float32")
+            is_used = (g != 0).any(-1, keepdim=True) if settings["lazy_mode"] else None
             if "rescale_grad" in settings and settings["rescale_grad"] != 1:
                 g = g * settings["rescale_grad"]
             if recipe.regularizer is not None:
                 g = recipe.regularizer(p, g)
             results = recipe.rule(settings, p, g, *states, *numbers)
+            if is_used is not None:
+                results = [where(is_used, *x) for x in zip(results, (p, *states), strict=True)]
+            if settings["multi_precision"]:
+                results = *results, results[0]
             for target, result in zip(targets, results, strict=True):
-                overwrite(target, result)
+                if result is not None:
+                    overwrite(target, result)
         return ()
 
     compiled = Compiled(no_grad()(update))
@@ -55,11 +64,17 @@ class Batch:
     """Parameters that are updated alike, and have been updated equally often."""
 
     def __init__(
-        self, recipe: Recipe, rows: list[list[Tensor]], start: int, factor: float, steps: int
+        self,
+        recipe: Recipe,
+        settings: dict[str, Any],
+        rows: list[list[Tensor]],
+        start: int,
+        factor: float,
+        steps: int,
     ) -> None:
         """Each row is a parameter and its states. Their gradients are found from `start` on."""
         self.compiled = _compiled(recipe, tuple(row[0]._dims for row in rows))
         self.parameters = [row[0] for row in rows]
         self.tensors = tuple(tensor for row in rows for tensor in row)
         self.place = slice(start, start + len(rows))
-        self.settings, self.factor, self.steps = dict(recipe.settings), factor, steps
+        self.settings, self.factor, self.steps = settings, factor, steps

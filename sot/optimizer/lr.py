@@ -12,6 +12,7 @@ from typing import Any
 __all__ = [
     "CosineAnnealingDecay",
     "CosineAnnealingWarmRestarts",
+    "CyclicLR",
     "ExponentialDecay",
     "InverseTimeDecay",
     "LRScheduler",
@@ -161,7 +162,8 @@ class PiecewiseDecay(LRScheduler):
         super().__init__(last_epoch=last_epoch, verbose=verbose)
 
     def get_lr(self) -> float:
-        return self.values[bisect.bisect_right(self.boundaries, self.last_epoch)]
+        passed = bisect.bisect_right(self.boundaries, self.last_epoch)
+        return self.values[passed if passed < len(self.boundaries) else -1]
 
 
 @dataclass(eq=False)
@@ -228,6 +230,18 @@ class LinearWarmup(_Formula):
             return self.learning_rate
         self.learning_rate.step(self.last_epoch - self.warmup_steps)
         return self.learning_rate()
+
+    def state_dict(self) -> dict[str, Any]:
+        if not isinstance(self.learning_rate, LRScheduler):
+            return super().state_dict()
+        return super().state_dict() | {"LinearWarmup_LR": self.learning_rate.state_dict()}
+
+    def set_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().set_state_dict(state_dict)
+        if isinstance(self.learning_rate, LRScheduler) and "LinearWarmup_LR" in state_dict:
+            self.learning_rate.set_state_dict(state_dict["LinearWarmup_LR"])
+
+    set_dict = set_state_dict
 
 
 @dataclass(eq=False)
@@ -305,6 +319,46 @@ class OneCycleLR(_Formula):
         return self.end_learning_rate
 
 
+@dataclass(eq=False)
+class CyclicLR(_Formula):
+    """Rises and falls in straight lines. `scale_fn`, or else `mode`, shrinks the later cycles."""
+
+    base_learning_rate: float
+    max_learning_rate: float
+    step_size_up: int
+    step_size_down: int | None = None
+    mode: str = "triangular"
+    exp_gamma: float = 1.0
+    scale_fn: Callable[[float], float] | None = None
+    scale_mode: str = "cycle"
+    last_epoch: int = -1
+    verbose: bool = False
+
+    def _base(self) -> float:
+        if self.step_size_down is None:
+            self.step_size_down = self.step_size_up
+        _require_positive(step_size_up=self.step_size_up, step_size_down=self.step_size_down)
+        if self.scale_fn is None and self.mode not in ("triangular", "triangular2", "exp_range"):
+            raise ValueError(
+                f"mode must be triangular, triangular2 or exp_range, not {self.mode!r}"
+            )
+        if self.scale_mode not in ("cycle", "iterations"):
+            raise ValueError(f"scale_mode must be cycle or iterations, not {self.scale_mode!r}")
+        return self.base_learning_rate
+
+    def get_lr(self) -> float:
+        up, down = self.step_size_up, self.step_size_down or self.step_size_up
+        finished, place = divmod(self.last_epoch, up + down)
+        height = place / up if place <= up else (up + down - place) / down
+        if self.scale_fn is not None:
+            height *= self.scale_fn(finished + 1 if self.scale_mode == "cycle" else self.last_epoch)
+        elif self.mode != "triangular":
+            height *= (
+                0.5**finished if self.mode == "triangular2" else self.exp_gamma**self.last_epoch
+            )
+        return _linear(self.base_lr, self.max_learning_rate, height)
+
+
 class ReduceOnPlateau(LRScheduler):
     """Call `step(metric)`. The rate falls once that has not improved for `patience` epochs."""
 
@@ -321,6 +375,7 @@ class ReduceOnPlateau(LRScheduler):
         epsilon: float = 1e-08,
         verbose: bool = False,
     ) -> None:
+        mode, threshold_mode = mode.lower(), threshold_mode.lower()
         if mode not in ("min", "max") or threshold_mode not in ("rel", "abs") or not factor < 1:
             raise ValueError(
                 "mode is 'min' or 'max', threshold_mode 'rel' or 'abs', and factor < 1"

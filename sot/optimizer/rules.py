@@ -1,29 +1,32 @@
 """The optimisers. Each rule is tensor code, which `fused.py` compiles.
 
-`lazy_mode`, `multi_precision` and `use_multi_tensor` are taken for Paddle's sake: gradients are
-always dense, float16 is always updated in float32, and updates are always fused.
+`use_multi_tensor` has no effect, since updates are always fused. float16 is always updated in
+float32, and `multi_precision` keeps that copy between steps.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from ..tensor.core import Tensor
-from .base import Optimizer, Settings
+from .base import Optimizer, Settings, setting
 
-Results = tuple[Tensor, ...]
+Results = tuple[Any, ...]
 
 
-def _fractions(**named: float) -> dict[str, float]:
+def checked(**named: float) -> dict[str, float]:
     for name, value in named.items():
-        if not 0 <= value < 1:
+        if name in ("epsilon", "momentum", "momentum_decay"):
+            if not value >= 0:
+                raise ValueError(f"{name} must be at least 0, not {value}")
+        elif not 0 <= value < 1:
             raise ValueError(f"{name} must be at least 0 and less than 1, not {value}")
     return {name: float(value) for name, value in named.items()}
 
 
-def _average(old: Tensor, new: Tensor, keep: float) -> Tensor:
+def average(old: Tensor, new: Tensor, keep: float) -> Tensor:
     return old * keep + new * (1 - keep)
 
 
@@ -37,7 +40,8 @@ class SGD(Optimizer):
         multi_precision: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+        settings = {"multi_precision": multi_precision}
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 
     @staticmethod
     def _rule(settings: Settings, p: Tensor, g: Tensor, rate: float) -> Results:
@@ -45,6 +49,10 @@ class SGD(Optimizer):
 
 
 class Momentum(Optimizer):
+    _varying = ("momentum",)  # some models warm it up
+    _momentum, _use_nesterov = setting("momentum"), setting("use_nesterov")
+    _rescale_grad = setting("rescale_grad")
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -66,21 +74,40 @@ class Momentum(Optimizer):
             grad_clip,
             name,
             momentum=float(momentum),
+            multi_precision=multi_precision,
             **settings,
         )
 
     def _first_states(self, settings: Settings) -> dict[str, float]:
         return {"velocity": 0}
 
+    def _numbers(self, settings: Settings, rate: float, step: int) -> tuple[float, ...]:
+        return rate, float(settings["momentum"])
+
     @staticmethod
-    def _rule(settings: Settings, p: Tensor, g: Tensor, velocity: Tensor, rate: float) -> Results:
-        velocity = velocity * settings["momentum"] + g
-        direction = g + velocity * settings["momentum"] if settings["use_nesterov"] else velocity
+    def _rule(settings: Settings, p: Tensor, g: Tensor, *others: Any) -> Results:
+        velocity, rate, momentum = others
+        velocity = velocity * momentum + g
+        direction = g + velocity * momentum if settings["use_nesterov"] else velocity
         return p - direction * rate, velocity
 
 
-class Adam(Optimizer):
-    _powers = ("beta1", "beta2")
+class WithMoments(Optimizer):
+    """Keeps running averages of the gradient and of its square."""
+
+    _powers: ClassVar[tuple[str, ...]] = ("beta1", "beta2")
+    _beta1, _beta2, _epsilon = setting("beta1"), setting("beta2"), setting("epsilon")
+    _moment1_acc_str, _moment2_acc_str = "moment1", "moment2"
+    _beta1_pow_acc_str, _beta2_pow_acc_str = "beta1_pow_acc", "beta2_pow_acc"
+
+    def _first_states(self, settings: Settings) -> dict[str, float]:
+        return {"moment1": 0, "moment2": 0}
+
+
+class Adam(WithMoments):
+    """With `lazy_mode`, a row of a sparse embedding stays as it is while its gradient is all 0."""
+
+    _lazy_mode, _amsgrad = setting("lazy_mode"), setting("amsgrad")
 
     def __init__(
         self,
@@ -97,7 +124,8 @@ class Adam(Optimizer):
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
-        settings = _fractions(beta1=beta1, beta2=beta2, epsilon=epsilon) | {"amsgrad": amsgrad}
+        settings = checked(beta1=beta1, beta2=beta2, epsilon=epsilon)
+        settings |= {"amsgrad": amsgrad, "lazy_mode": lazy_mode, "multi_precision": multi_precision}
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 
     def _first_states(self, settings: Settings) -> dict[str, float]:
@@ -111,8 +139,8 @@ class Adam(Optimizer):
     @staticmethod
     def _rule(settings: Settings, p: Tensor, g: Tensor, *others: Any) -> Results:
         first, second, *peak, size, epsilon, kept = others
-        first = _average(first, g, settings["beta1"])
-        seconds = [_average(second, g * g, settings["beta2"])]
+        first = average(first, g, settings["beta1"])
+        seconds = [average(second, g * g, settings["beta2"])]
         seconds += [each.maximum(seconds[0]) for each in peak]
         p = p * kept if settings.get("shrink") else p
         return p - first / (seconds[-1].sqrt() + epsilon) * size, first, *seconds
@@ -120,6 +148,10 @@ class Adam(Optimizer):
 
 class AdamW(Adam):
     """Its weight decay shrinks the parameters, and leaves the gradients alone."""
+
+    _varying, _decays_gradients = ("shrink",), False
+    _weight_decay = setting("weight_decay")
+    regularization = None
 
     def __init__(
         self,
@@ -129,6 +161,7 @@ class AdamW(Adam):
         epsilon: float = 1e-08,
         parameters: Any = None,
         weight_decay: float = 0.01,
+        use_lowprecision_moment: bool = False,
         lr_ratio: Callable[[Tensor], float] | None = None,
         apply_decay_param_fun: Callable[[str], bool] | None = None,
         grad_clip: Any = None,
@@ -138,17 +171,23 @@ class AdamW(Adam):
         name: str | None = None,
     ) -> None:
         settings = beta1, beta2, epsilon, parameters, float(weight_decay), grad_clip
-        super().__init__(learning_rate, *settings, amsgrad=amsgrad)
+        if not isinstance(use_lowprecision_moment, bool):
+            raise TypeError(
+                "use_lowprecision_moment is a bool: pass lr_ratio and the rest by keyword"
+            )
+        super().__init__(learning_rate, *settings, lazy_mode, multi_precision, False, amsgrad, name)
         self._lr_ratio, self._apply_decay_param_fun = lr_ratio, apply_decay_param_fun
 
     def _settings_for(self, p: Any, group: Settings) -> tuple[Settings, Any, float]:
-        settings, regularizer, factor = super()._settings_for(p, group | {"weight_decay": None})
+        settings, regularizer, factor = super()._settings_for(p, group)
         if self._apply_decay_param_fun is None or self._apply_decay_param_fun(p.name):
-            settings["shrink"] = float(group["weight_decay"])
+            settings["shrink"] = float(group["weight_decay"] or 0)
         return settings, regularizer, factor * (self._lr_ratio(p) if self._lr_ratio else 1)
 
 
 class Adagrad(Optimizer):
+    _epsilon = setting("epsilon")
+
     def __init__(
         self,
         learning_rate: Any,
@@ -172,6 +211,9 @@ class Adagrad(Optimizer):
 
 
 class RMSProp(Optimizer):
+    _rho, _epsilon = setting("rho"), setting("epsilon")
+    _momentum, _centered = setting("momentum"), setting("centered")
+
     def __init__(
         self,
         learning_rate: Any,
@@ -184,7 +226,7 @@ class RMSProp(Optimizer):
         grad_clip: Any = None,
         name: str | None = None,
     ) -> None:
-        settings = _fractions(rho=rho, epsilon=epsilon, momentum=momentum) | {"centered": centered}
+        settings = checked(rho=rho, epsilon=epsilon, momentum=momentum) | {"centered": centered}
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 
     def _first_states(self, settings: Settings) -> dict[str, float]:
@@ -193,9 +235,9 @@ class RMSProp(Optimizer):
     @staticmethod
     def _rule(settings: Settings, p: Tensor, g: Tensor, *others: Any) -> Results:
         velocity, square, mean, rate = others
-        spread = square = _average(square, g * g, settings["rho"])
+        spread = square = average(square, g * g, settings["rho"])
         if settings["centered"]:
-            mean = _average(mean, g, settings["rho"])
+            mean = average(mean, g, settings["rho"])
             spread = square - mean * mean
         velocity = (
             velocity * settings["momentum"] + g * rate / (spread + settings["epsilon"]).sqrt()
@@ -204,6 +246,8 @@ class RMSProp(Optimizer):
 
 
 class Adadelta(Optimizer):
+    _rho, _epsilon = setting("rho"), setting("epsilon")
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -214,7 +258,7 @@ class Adadelta(Optimizer):
         grad_clip: Any = None,
         name: str | None = None,
     ) -> None:
-        settings = _fractions(rho=rho, epsilon=epsilon)
+        settings = checked(rho=rho, epsilon=epsilon)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, **settings)
 
     def _first_states(self, settings: Settings) -> dict[str, float]:
@@ -223,6 +267,6 @@ class Adadelta(Optimizer):
     @staticmethod
     def _rule(settings: Settings, p: Tensor, g: Tensor, *others: Any) -> Results:
         (square, moved, rate), epsilon = others, settings["epsilon"]
-        square = _average(square, g * g, settings["rho"])
+        square = average(square, g * g, settings["rho"])
         move = ((moved + epsilon) / (square + epsilon)).sqrt() * g
-        return p - move * rate, square, _average(moved, move * move, settings["rho"])
+        return p - move * rate, square, average(moved, move * move, settings["rho"])

@@ -125,3 +125,85 @@ def test_parameters_of_one_name_keep_their_own_states():
     resumed.set_state_dict(optimizer.state_dict())
     states = {key: x.tolist() for key, x in resumed.state_dict().items()}
     assert states == {"w_velocity_0": [1, 1], "w_1_velocity_0": [3, 3]}
+
+
+class Own(optimizer.Optimizer):
+    def step(self):
+        for p in self._parameter_list:
+            total = self._add_accumulator("total", p)
+            total.set_value(total + p.grad)
+            p.set_value(p - total * self.get_lr())
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *(optimizer.Adam, optimizer.Adamax, optimizer.NAdam, optimizer.RAdam, optimizer.Lamb),
+        *(optimizer.Rprop, lambda *args, **kwargs: optimizer.ASGD(*args, 3, **kwargs), Own),
+    ],
+)
+def test_each_optimiser_resumes_exactly_from_a_file(kind, tmp_path):
+    def build():
+        with sot.utils.unique_name.guard():
+            layer = nn.Linear(2, 1)
+        return layer, kind(0.01, parameters=layer.parameters(), name="my")
+
+    (layer, updater), (other, resumed) = build(), build()
+    train(layer, updater, 7)
+    sot.save(updater.state_dict(), tmp_path / "x.pdopt")
+    other.set_state_dict(layer.state_dict())
+    resumed.set_state_dict(sot.load(tmp_path / "x.pdopt"))
+    assert resumed.get_opti_var_name_list() == updater.get_opti_var_name_list()
+    assert train(layer, updater, 2) == train(other, resumed, 2)
+
+
+@pytest.mark.parametrize("key", ["w_velocity_0", "w_my_velocity_1"])
+def test_a_named_optimiser_loads_keys_that_lack_its_name_or_count_on(key):
+    p = nn.Parameter([0.0], name="w")
+    updater = optimizer.Momentum(parameters=[p], name="my")
+    updater.set_state_dict({key: sot.ones([1])})
+    assert updater.state_dict()["w_my_velocity_0"] == 1
+
+
+@pytest.mark.parametrize("kind", [optimizer.Adam, optimizer.AdamW])
+@pytest.mark.parametrize(("lazy_mode", "sparse"), [(True, True), (True, False), (False, True)])
+@pytest.mark.parametrize("convert", [lambda x: x, sot.jit.to_static])
+def test_lazy_mode_leaves_the_unused_rows_of_a_sparse_embedding(kind, lazy_mode, sparse, convert):
+    table, seen = nn.Parameter(sot.ones([3, 2])), []
+    look_up = convert(lambda row: nn.functional.embedding(row, table, sparse=sparse))
+    updater = kind(0.1, parameters=[table], lazy_mode=lazy_mode)
+    for row in 0, 1:
+        look_up(sot.to_tensor([row])).sum().backward()
+        updater.step()
+        updater.clear_grad()
+        seen.append(table[:, 0].tolist())
+    assert seen[0][0] < 0.95 and seen[1][1] < 0.95
+    assert (seen[0][0] == seen[1][0]) == (lazy_mode and sparse)
+
+
+@pytest.mark.parametrize(("multi_precision", "expected"), [(False, 1), (True, 0.998)])
+def test_multi_precision_keeps_updates_too_small_for_float16(multi_precision, expected):
+    p = nn.Parameter(sot.ones([1], "float16"))
+    p.grad, updater = sot.ones_like(p), optimizer.SGD(1e-4, [p], multi_precision=multi_precision)
+    for _ in range(20):
+        updater.step()
+        state, updater = updater.state_dict(), optimizer.SGD(1e-4, [p], None, None, multi_precision)
+        updater.set_state_dict(state)
+    assert p.item() == pytest.approx(expected, abs=3e-4)
+
+
+def test_lbfgs_finds_the_minimum_of_rosenbrocks_function_across_a_checkpoint(tmp_path):
+    p = nn.Parameter(sot.to_tensor([-1.2, 1.0], "float64"))
+
+    def closure():
+        p.clear_grad()
+        loss = 100 * (p[1] - p[0] ** 2) ** 2 + (1 - p[0]) ** 2
+        loss.backward()
+        return loss
+
+    first, second = (optimizer.LBFGS(line_search_fn="strong_wolfe", parameters=[p]) for _ in "12")
+    first.step(closure)
+    sot.save(first.state_dict(), tmp_path / "x.pdopt")
+    second.set_state_dict(sot.load(tmp_path / "x.pdopt"))
+    second.step(closure)
+    assert p.tolist() == pytest.approx([1, 1], abs=1e-3)

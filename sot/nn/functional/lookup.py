@@ -30,9 +30,11 @@ def embedding(
     """The rows of `weight` with these ids. `padding_idx` gives zeros, and gets no gradient.
 
     With `max_norm`, longer rows are shortened in `weight` itself as they are used. The gradient is
-    dense whatever `sparse` says.
+    always dense: `sparse` only marks the weight for `Adam(lazy_mode=True)`.
     """
     require(weight.ndim == 2, "embedding", "the weight must have 2 axes", x, weight)
+    if sparse and not getattr(weight, "_is_sparse", False):
+        weight._is_sparse = True
     if padding_idx is not None:
         entries = weight.shape[0]
         require(

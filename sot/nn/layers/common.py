@@ -94,6 +94,8 @@ class Embedding(Layer):
             require(_weight.shape == self._size, "Embedding", rule, _weight)
             self.weight = _weight if isinstance(_weight, Parameter) else Parameter(_weight)
         self.weight.stop_gradient |= _freeze
+        if sparse:
+            self.weight._is_sparse = True
         if padding_idx is not None:
             with no_grad():
                 self.weight[padding_idx] = 0
