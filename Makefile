@@ -16,7 +16,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: bench bench-arrays bench-models bench-scripts bench-real peers
 .NOTPARALLEL:
 
-test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
+test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem $(VENV)/has-mpi
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
 
 # Installs by ROUTE (wheel, sdist or git), and runs the tests that depend on the version of Python.

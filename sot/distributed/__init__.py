@@ -31,6 +31,7 @@ from .groups import (
     is_initialized,
     new_group,
 )
+from .launch import launch
 from .objects import (
     all_gather_object,
     broadcast_object_list,
@@ -39,6 +40,7 @@ from .objects import (
     send_object_list,
 )
 from .parallel import DataParallel
+from .spawning import spawn
 
 __all__ = [
     "DataParallel",
@@ -64,6 +66,7 @@ __all__ = [
     "is_available",
     "is_initialized",
     "isend",
+    "launch",
     "new_group",
     "parallel",
     "recv",
@@ -74,5 +77,6 @@ __all__ = [
     "scatter_object_list",
     "send",
     "send_object_list",
+    "spawn",
     "wait",
 ]

@@ -39,8 +39,8 @@ def in_buckets(parameters: list[Any], megabytes: float, last_megabytes: float) -
 class Averaging:
     """One exchange of the `grad` of these parameters, which every rank must list alike."""
 
-    def __init__(self, buckets: list[list[Any]], group: Group) -> None:
-        self._buckets, self._group = buckets, group
+    def __init__(self, buckets: list[list[Any]], group: Group, owner: int | None = None) -> None:
+        self._buckets, self._group, self._owner = buckets, group, owner
         self._started: list[Any] = []
 
     def start_through(self, last: int, run: Pass | None = None) -> None:
@@ -49,15 +49,15 @@ class Averaging:
             if run is not None:
                 run.keep_on_leaves([parameter._node for parameter in bucket])
             self._started.append(packed := _packed(bucket))
-            where = {"group": self._group.id, "ticket": len(self._started)}
+            where = {"group": self._group.id, "ticket": (self._owner, len(self._started))}
             collectives.start_sum(packed, TURN, what="the averaging of gradients", **where)
 
     def finish(self) -> None:
         self.start_through(len(self._buckets))
-        for ticket, (bucket, packed) in enumerate(
+        for number, (bucket, packed) in enumerate(
             zip(self._buckets, self._started, strict=True), 1
         ):
-            collectives.finish_sum(packed, TURN, group=self._group.id, ticket=ticket)
+            collectives.finish_sum(packed, TURN, ticket=(self._owner, number))
             sizes = [math.prod(parameter._dims) for parameter in bucket]
             *sums, users = collectives.split(packed, [*sizes, len(bucket)])
             for place, (parameter, total) in enumerate(zip(bucket, sums, strict=True)):
@@ -92,7 +92,9 @@ class Reducer(Follower):
 
     def join(self, run: Pass, parameters: list[Any], last_uses: list[float]) -> Averaging:
         buckets = in_buckets(parameters, *self._limits)
-        averaging = Averaging([[parameters[i] for i in bucket] for bucket in buckets], self._group)
+        averaging = Averaging(
+            [[parameters[i] for i in bucket] for bucket in buckets], self._group, self.key
+        )
         serial = math.inf
         for number, bucket in enumerate(buckets):
             serial = min(serial, *(last_uses[i] for i in bucket))

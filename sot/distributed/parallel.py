@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import types
+import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -26,6 +27,8 @@ __all__ = ["DataParallel", "ParallelEnv", "get_rank", "get_world_size", "init_pa
 
 # Projects ask this private function of Paddle's whether they still have to initialise.
 parallel_helper = types.SimpleNamespace(_is_parallel_ctx_initialized=is_initialized)
+# A reducer lives as long as its model, since the wrapper may be gone by the time of `backward`.
+_REDUCERS: weakref.WeakKeyDictionary[Layer, Reducer] = weakref.WeakKeyDictionary()
 
 
 def sync_params_buffers(model: Layer, comm_group: Group | None = None, src_rank: int = 0) -> None:
@@ -65,7 +68,7 @@ class DataParallel(Layer):
         if self.group.nranks > 1:
             sync_params_buffers(layers, self.group, self.group.ranks[0])
             sizes = comm_buffer_size, last_comm_buffer_size
-            self._reducer = Reducer(layers.parameters(), self.group, *sizes)
+            self._reducer = _REDUCERS[layers] = Reducer(layers.parameters(), self.group, *sizes)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         outputs = self._layers(*inputs, **kwargs)

@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 from .. import _threads
@@ -78,6 +79,8 @@ class Connection:
 @functools.cache
 def connect() -> Connection:
     """Every rank must call this. Only a job of several ranks needs it."""
+    if os.path.isdir(folder := os.environ.get(world.FOLDER_VARIABLE, "")):
+        Path(folder, f"joined {world.RANK}").touch()
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:

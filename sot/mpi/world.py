@@ -17,7 +17,10 @@ _IN_THE_JOB = (
 _ON_THIS_MACHINE = (
     ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
     ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+    ("SLURM_LOCALID", "SLURM_NTASKS_PER_NODE"),
+    *_IN_THE_JOB,  # a launcher that says nothing of machines is taken to use one
 )
+FOLDER_VARIABLE = "SOT_JOB_FOLDER"  # where our own launcher's ranks leave word for each other
 
 
 def _read(pairs: tuple[tuple[str, str], ...]) -> tuple[int, int]:
@@ -28,4 +31,4 @@ def _read(pairs: tuple[tuple[str, str], ...]) -> tuple[int, int]:
 
 
 RANK, SIZE = _read(_IN_THE_JOB)
-LOCAL_RANK, LOCAL_SIZE = _read(_ON_THIS_MACHINE)
+LOCAL_RANK, LOCAL_SIZE = _read(_ON_THIS_MACHINE) if SIZE > 1 else (0, 1)

@@ -6,7 +6,7 @@ the whole process, which keeps the compiler from moving one past another or drop
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -25,17 +25,17 @@ from .neural.routines import check_axis, float_dtype, require, rows_along, run
 from .op import primitive
 from .views import index, reshape
 
-_under_way: dict[tuple[int, int], Task] = {}  # by group and ticket
+_under_way: dict[Hashable, Task] = {}  # by ticket
 
 
-def _start(x: Any, turn: Any, *, group: int, ticket: int, what: str) -> None:
-    task = _under_way[group, ticket] = GROUPS[group].all_reduce(what, x)
+def _start(x: Any, turn: Any, *, group: int, ticket: Hashable, what: str) -> None:
+    task = _under_way[ticket] = GROUPS[group].all_reduce(what, x)
     if ticket and not task.is_completed():
         task.advance_in_background()
 
 
-def _finish(x: Any, turn: Any, *, group: int, ticket: int) -> None:
-    _under_way.pop((group, ticket)).wait()
+def _finish(x: Any, turn: Any, *, ticket: Hashable) -> None:
+    _under_way.pop(ticket).wait()
 
 
 def _add(graph: Graph, function: Callable[..., None], *arrays: Array, **attrs: Any) -> None:
@@ -43,21 +43,23 @@ def _add(graph: Graph, function: Callable[..., None], *arrays: Array, **attrs: A
 
 
 @primitive(effect=True, numpy=_start)
-def start_sum(graph: Graph, x: Array, turn: Array, *, group: int, ticket: int, what: str) -> None:
-    """Begin to sum a dense tensor in place. Ticket 0 is for a sum that is finished at once."""
+def start_sum(
+    graph: Graph, x: Array, turn: Array, *, group: int, ticket: Hashable, what: str
+) -> None:
+    """Begin to sum a dense tensor in place. Without a ticket it is to be finished at once."""
     _add(graph, _start, x, turn, group=group, ticket=ticket, what=what)
 
 
 @primitive(effect=True, numpy=_finish)
-def finish_sum(graph: Graph, x: Array, turn: Array, *, group: int, ticket: int) -> None:
-    _add(graph, _finish, x, turn, group=group, ticket=ticket)
+def finish_sum(graph: Graph, x: Array, turn: Array, *, ticket: Hashable) -> None:
+    _add(graph, _finish, x, turn, ticket=ticket)
 
 
 def sum_over_ranks(vectors: list[Any], turn: Any, group: int, what: str) -> list[Any]:
     """The sum of each vector, in float64, by one exchange."""
     joined = concat(*(elementwise.cast(x, dtype=np.dtype(float)) for x in vectors), axis=0)
-    start_sum(joined, turn, group=group, ticket=0, what=what)
-    finish_sum(joined, turn, group=group, ticket=0)
+    start_sum(joined, turn, group=group, ticket=None, what=what)
+    finish_sum(joined, turn, ticket=None)
     return split(joined, [x._dims[0] for x in vectors])
 
 

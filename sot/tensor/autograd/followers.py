@@ -28,8 +28,12 @@ class Follower:
     """It joins each backward pass through a use of `parameters` from before `follow_so_far`."""
 
     def __init__(self, parameters: list[Any]) -> None:
-        self.parameters, self.until = parameters, 0.0
-        self.key = next(_keys)
+        self.__setstate__({"parameters": parameters})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy, which has copies of the parameters, is a follower in its own right."""
+        vars(self).update(state)
+        self.key, self.until = next(_keys), 0.0
         ALL[self.key] = self
 
     def follow_so_far(self) -> None:
