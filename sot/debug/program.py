@@ -91,6 +91,8 @@ class Program:
 
 
 def _find_module(name: str) -> importlib.machinery.ModuleSpec:
+    if name.startswith("paddle.") and sys.modules.get("paddle") is sys.modules["sot"]:
+        name = name.replace("paddle", "sot", 1)
     try:
         spec = importlib.util.find_spec(name)
     except (ImportError, ValueError) as error:

@@ -109,7 +109,8 @@ def operations_can_be_left_running():
 def a_group_leaves_the_others_out():
     second, both = dist.new_group([1]), dist.new_group()
     assert (dist.get_rank(second), dist.get_world_size(second)) == [(-1, -1), (0, 1)][RANK]
-    assert (dist.all_reduce(x := sot.ones([1]), group=second) is None) == (RANK == 0)
+    x = sot.ones([1])
+    assert (dist.all_reduce(x, group=second) is None) == (RANK == 0)
     dist.all_reduce(x, group=dist.get_group(both.id))
     assert x.item() == 2
     dist.destroy_process_group(both)
@@ -121,7 +122,7 @@ def a_group_leaves_the_others_out():
 def a_wait_can_time_out():
     hasty = dist.new_group(timeout=datetime.timedelta(milliseconds=20))
     if RANK == 0:
-        task = dist.irecv(x := sot.zeros([1]), 1, hasty)
+        task = dist.irecv(sot.zeros([1]), 1, hasty)
         with pytest.raises(TimeoutError, match="rank 0 has waited too long in recv"):
             task.wait()
     dist.barrier()
