@@ -25,6 +25,7 @@ class Model(NamedTuple):
     program: Program
     tensors: tuple[Tensor, ...]
     keys: tuple[str, ...] = ()  # where each feed lay within dicts, if any did
+    output_names: tuple[str, ...] = ()  # if Paddle's file gave them
 
     @property
     def feeds(self) -> tuple[Input, ...]:
@@ -32,7 +33,8 @@ class Model(NamedTuple):
 
     @property
     def fetch_names(self) -> list[str]:
-        return [f"fetch_name_{i}" for i, _ in enumerate(fetches(self.program.body.results[0]))]
+        count = len(fetches(self.program.body.results[0]))
+        return list(self.output_names) or [f"fetch_name_{i}" for i in range(count)]
 
     def runner(self, strategy: Any = None) -> Runner:
         return Runner(self.program, strategy)

@@ -178,14 +178,41 @@ def read(program_path: Path, tensors_path: Path) -> Model:
                 raise
 
 
+def _refuse_older_format(program_path: Path) -> None:
+    older = program_path.with_suffix(".pdmodel")
+    if older.is_file() and (older == program_path or not program_path.exists()):
+        raise ValueError(
+            f"cannot load {older}: it is in Paddle's older format. Convert it to .json with "
+            "Paddle 3, by paddle.jit.save(paddle.jit.load(old_prefix), new_prefix)"
+        )
+
+
+def _read_paddles(document: Any, program_path: Path, tensors_path: Path) -> Model:
+    from ...importer import document as paddles
+    from ...importer.translation import check_operations, translate
+
+    with reading(program_path):
+        check_operations(block := paddles.parse(document))
+        types = paddles.parameter_types(block)
+    stored = {}
+    if types:
+        with reading(tensors_path), streams.opened(tensors_path) as file:
+            stored = paddles.read_parameters(file, types)
+    with reading(program_path):
+        program, tensors, fetch_names = translate(block, stored)
+    return Model(program, tensors, output_names=fetch_names)
+
+
 def _read(program_path: Path, tensors_path: Path) -> Model:
+    _refuse_older_format(program_path)
     with reading(program_path):
         try:
             document = json.loads(program_path.read_bytes())
         except ValueError as error:
             raise ValueError(f"it is truncated, or is not JSON ({error})") from None
-        if isinstance(document, dict) and "base_code" in document:
-            raise ValueError("Paddle wrote it. Save the model again with sot.jit.save")
+    if isinstance(document, dict) and "base_code" in document:
+        return _read_paddles(document, program_path, tensors_path)
+    with reading(program_path):
         program = _program_of(document)
         digest = document["tensors"] and _digest_in(document)
     stored = _read_tensors(digest, program_path, tensors_path) if digest else {}
