@@ -27,13 +27,15 @@ test-install:
 test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-heavy
 	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/jit/saved/test_resnet.py tests/examples/test_classify_photograph.py
 
-# Signatures, values and gradients against the real Paddle's, which is installed apart from sot.
+# Signatures, values, gradients, exported models and checkpoints against the real Paddle's, which is installed apart from sot.
 PADDLE_PYTHON ?= .venv-paddle/bin/python
 PADDLE := paddlepaddle==3.3.1
 
 test-paddle: $(VENV)/built $(VENV)/has-test $(PADDLE_PYTHON)
 	$(PADDLE_PYTHON) -m tests.like_paddle.record --into build/paddle
 	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m pytest tests/like_paddle -k "not eagers_bits" $(ARGS)
+	$(PADDLE_PYTHON) -m tests.importing.with_paddle.export --into build/paddle/models
+	SOT_PADDLE_MODELS=build/paddle/models SOT_PADDLE_PYTHON=$(PADDLE_PYTHON) $(BIN)/python -m pytest tests/importing $(ARGS)
 	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m tests.like_paddle.test_names
 
 .venv-paddle/bin/python:

@@ -17,7 +17,20 @@ INPUTS = {
     "picks": ("int64", ["n"]),
 }
 WEIGHTS = {"dense": [6, 2, 3, 3], "depthwise": [4, 1, 3, 3], "up": [4, 3, 2, 2], "channel": [4]}
+
+
+class Counter(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("calls", p.zeros([]))
+
+    def forward(self):
+        p.assign(self.calls + 1, self.calls)
+        return self.calls
+
+
 LAYERS = {
+    "counter": Counter,
     "batch_norm": lambda: nn.BatchNorm2D(4),
     "last_batch_norm": lambda: nn.BatchNorm1D(4, data_format="NLC"),
     "old_batch_norm": lambda: nn.BatchNorm(4, act="relu"),
@@ -149,7 +162,7 @@ def products(a, m, v, linear):
     return (
         (a @ v, p.matmul(a, a, transpose_y=True), p.bmm(a, a.transpose([0, 2, 1])), linear(a)),
         (p.dot(v, v), p.mv(m, v), p.addmm(m[:, :3], m, m.t(), 0.5, 2.0)),
-        p.einsum("bti,bsi->bts", a, a),
+        (p.einsum("bti,bsi->bts", a, a), p.inverse(m[:, :3] + p.eye(3) * 3)),
     )
 
 
@@ -194,7 +207,9 @@ def resizing(x, a):
         (F.pixel_shuffle(x, 2), F.pixel_unshuffle(corner, 2), F.channel_shuffle(x, 2)),
         (F.pad(y, [1, 2, 0, 1], "reflect"), F.pad(y, [1, 0, 2, 1], "replicate")),
         (F.pad(a, [0, 0, 1, 2, 0, 1], value=3.0), F.pad(y, [1, 1, 0, 0], value=1.0)),
-        F.unfold(y, 2, 2, 1),
+        (F.unfold(y, 2, 2, 1), F.interpolate(y, [7, 4], mode="bicubic")),
+        F.interpolate(y.unsqueeze(2), [2, 3, 4], mode="trilinear", data_format="NCDHW"),
+        F.grid_sample(y, a[:1, :, None, :2] * 1.2),
     )
 
 
@@ -236,6 +251,20 @@ def loop_that_grows(a):
         if prefix.shape[1] > 4:
             break
     return p.stack(rows, 1), p.concat(rows, 0), prefix, rows[0]
+
+
+def counting(v, counter):
+    return v + counter()
+
+
+def drawing(a):
+    """Only what does not depend on the generator is returned."""
+    shape = a.shape
+    dropped = F.dropout(p.ones_like(a), 0.5)
+    return (
+        (p.uniform(shape, min=2.0, max=3.0).floor(), p.normal(5.0, 0.01, shape).round()),
+        (p.randint(4, 5, shape), dropped * (dropped - 2), p.empty_like(a).shape[1]),
+    )
 
 
 def one_result(m):
