@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from ..files.contents import as_tensor as taken_over
 from ..nn.parameter import Parameter
-from ..ops.tensor import writes
 from ..program.builder import Builder
 from ..program.schedule import pruned
 from ..program.shapes import unknown_size
@@ -132,7 +131,9 @@ def _without_places(steps: Sequence[Step]) -> tuple[Step, ...]:
     def bare(step: Any) -> Any:
         if isinstance(step, Operation | Compute):
             return step._replace(place=None)
-        parts = (x._replace(steps=_without_places(x.steps)) if type(x) is Region else x for x in step)
+        parts = (
+            x._replace(steps=_without_places(x.steps)) if type(x) is Region else x for x in step
+        )
         return type(step)(*parts)
 
     return tuple(map(bare, steps))
@@ -163,9 +164,8 @@ def _recorded(builder: Builder, block: Block, given: dict[str, Any], frees: bool
     results = [as_tensor(translation.read(node)[0]) for node in fetches]
     if not (results and all(isinstance(result, Tensor) for result in results)):
         raise ValueError("it has no outputs, or one that is no tensor")
-    for number, tensor in held.items():
-        if (latest := translation.values[number]) is not tensor:
-            writes.overwrite(tensor, as_tensor(latest))
+    if any(translation.values[number] is not tensor for number, tensor in held.items()):
+        raise ValueError("it changes its own parameters, as a program for training does")
     result = builder.operand(results if len(results) > 1 else results[0])
     names = {id(tensor): name for name, tensor in given.items()}
     captured = builder.captured.values()
@@ -176,7 +176,7 @@ def _recorded(builder: Builder, block: Block, given: dict[str, Any], frees: bool
 
 
 def translate(block: Block, arrays: dict[str, Any]) -> Translated:
-    """Paddle takes any batch, whatever the file says. So the first sizes are left free if they can."""
+    """Paddle takes any batch, whatever the file says, so first sizes are left free if possible."""
 
     def attempt(frees_batch: bool) -> Translated:
         with switched_to(None, True):

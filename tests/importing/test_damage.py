@@ -1,4 +1,4 @@
-"""A file of Paddle's that is truncated, mismatched or unsound gets an error that names the cause."""
+"""A file of Paddle's that is truncated, mismatched or unsound gets an error with the cause."""
 
 import json
 import random

@@ -63,7 +63,10 @@ def test_a_fixed_batch_is_left_free(models):
 
 
 def test_it_can_be_fine_tuned_through_its_loops(models):
-    layer, (inputs, _) = sot.jit.load(models / "recurrent_cell"), calls(models / "recurrent_cell")[0]
+    layer, (inputs, _) = (
+        sot.jit.load(models / "recurrent_cell"),
+        calls(models / "recurrent_cell")[0],
+    )
     optimizer, losses = sot.optimizer.SGD(0.2, layer.parameters()), []
     for _ in range(3):
         losses.append(layer(*inputs)[0].square().mean())
@@ -72,11 +75,6 @@ def test_it_can_be_fine_tuned_through_its_loops(models):
         optimizer.step()
         optimizer.clear_grad()
     assert losses[0] > losses[1] > losses[2]
-
-
-def test_a_buffer_that_the_model_writes_is_kept_between_calls(models):
-    layer = sot.jit.load(models / "counting")
-    assert [layer(sot.zeros([4])).tolist()[0] for _ in range(3)] == [1, 2, 3]
 
 
 def test_the_names_of_outputs_are_the_files(models, tmp_path):

@@ -82,7 +82,9 @@ def _(x: Raw, value: Any) -> Known | None:
 def _(x: Raw, dtype: str) -> Known | None:
     is_same_kind = x.dtype == dtype or {x.dtype, dtype} == {"int32", "int64"}
     is_exact = _is_constant(*x.items) and all(abs(item) < 2**15 for item in x.items)
-    return known(x.items, dtype, x.ndim) if is_same_kind or (is_exact and dtype[-1] != "8") else None
+    return (
+        known(x.items, dtype, x.ndim) if is_same_kind or (is_exact and dtype[-1] != "8") else None
+    )
 
 
 @fold("assign share_data")

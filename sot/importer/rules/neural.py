@@ -173,7 +173,9 @@ def _(x: Tensor, weight: Tensor, bias: Tensor, epsilon: float, begin_norm_axis: 
 
 
 @rule("group_norm")
-def _(x: Tensor, weight: Tensor, bias: Tensor, epsilon: float, groups: int, data_format: str) -> Any:
+def _(
+    x: Tensor, weight: Tensor, bias: Tensor, epsilon: float, groups: int, data_format: str
+) -> Any:
     return F.group_norm(x, groups, epsilon, weight, bias, data_format)
 
 

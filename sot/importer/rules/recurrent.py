@@ -59,7 +59,9 @@ def _sweep(
         outputs = Growing(builder.compute("concatenate", outputs.operand, (output,)))
         return [number + 1 < count, done._replace(items=(number + 1,)), outputs, *after]
 
-    _, outputs, *states = regions.loop(count > 0, [Known((0,), "int64", 0), Growing(()), *states], turn)
+    _, outputs, *states = regions.loop(
+        count > 0, [Known((0,), "int64", 0), Growing(()), *states], turn
+    )
     shape = (*x._array.shape[:2], hidden_weight.shape[1])
     stacked = builder.placeholder(x._dtype, shape, False)
     builder.define_by_library(stacked, "sot.stack", outputs.operand, 0)
@@ -79,7 +81,7 @@ def _(
     is_test: bool,
     dropout_prob: float,
 ) -> Any:
-    """`x` is [time, batch, width]. `weights` has two matrices for each sweep, and then the biases."""
+    """`x` is [time, batch, width]. `weights` has two matrices for each sweep, then the biases."""
     directions = 2 if is_bidirec else 1
     if len(weights) != 4 * num_layers * directions:
         raise ValueError(f"{len(weights)} weights do not fit {num_layers} layers")
@@ -96,4 +98,8 @@ def _(
             outputs.append(output)
             finals.append(states)
         x = T.concat(outputs, -1) if is_bidirec else outputs[0]
-    return x, None, [T.concat([row.unsqueeze(0) for row in rows]) for rows in zip(*finals, strict=True)]
+    return (
+        x,
+        None,
+        [T.concat([row.unsqueeze(0) for row in rows]) for rows in zip(*finals, strict=True)],
+    )

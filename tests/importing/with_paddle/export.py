@@ -87,7 +87,7 @@ def export(name, prefix):
 
 
 def anonymous(member):
-    return member.replace(mtime=0, uid=0, gid=0, uname="", gname="")
+    return member.replace(mtime=0, uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def main():

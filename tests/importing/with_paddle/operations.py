@@ -17,20 +17,7 @@ INPUTS = {
     "picks": ("int64", ["n"]),
 }
 WEIGHTS = {"dense": [6, 2, 3, 3], "depthwise": [4, 1, 3, 3], "up": [4, 3, 2, 2], "channel": [4]}
-
-
-class Counter(nn.Layer):
-    def __init__(self):
-        super().__init__()
-        self.register_buffer("calls", p.zeros([]))
-
-    def forward(self):
-        p.assign(self.calls + 1, self.calls)
-        return self.calls
-
-
 LAYERS = {
-    "counter": Counter,
     "batch_norm": lambda: nn.BatchNorm2D(4),
     "last_batch_norm": lambda: nn.BatchNorm1D(4, data_format="NLC"),
     "old_batch_norm": lambda: nn.BatchNorm(4, act="relu"),
@@ -86,7 +73,10 @@ def activations(a, channel, x):
         (F.hardshrink(y), F.softshrink(y), F.tanhshrink(y), F.softsign(y), F.softplus(y, 2, 3)),
         (F.log_sigmoid(y), F.thresholded_relu(y), F.softmax(y, 1), F.log_softmax(y)),
         (F.prelu(x, channel), F.prelu(x, channel[:1]), F.glu(y)),
-        (F.dropout(y, training=False), F.dropout(y, 0.2, training=False, mode="downscale_in_infer")),
+        (
+            F.dropout(y, training=False),
+            F.dropout(y, 0.2, training=False, mode="downscale_in_infer"),
+        ),
     )
 
 
@@ -207,10 +197,13 @@ def resizing(x, a):
         (F.pixel_shuffle(x, 2), F.pixel_unshuffle(corner, 2), F.channel_shuffle(x, 2)),
         (F.pad(y, [1, 2, 0, 1], "reflect"), F.pad(y, [1, 0, 2, 1], "replicate")),
         (F.pad(a, [0, 0, 1, 2, 0, 1], value=3.0), F.pad(y, [1, 1, 0, 0], value=1.0)),
-        (F.unfold(y, 2, 2, 1), F.interpolate(y, [7, 4], mode="bicubic")),
+        F.unfold(y, 2, 2, 1),
         F.interpolate(y.unsqueeze(2), [2, 3, 4], mode="trilinear", data_format="NCDHW"),
-        F.grid_sample(y, a[:1, :, None, :2] * 1.2),
     )
+
+
+def sampling(x, a):
+    return F.interpolate(x, [7, 4], mode="bicubic"), F.grid_sample(x, a[:, :, None, :2] * 1.2)
 
 
 def encoder(ids, a, table, attention):
@@ -253,17 +246,13 @@ def loop_that_grows(a):
     return p.stack(rows, 1), p.concat(rows, 0), prefix, rows[0]
 
 
-def counting(v, counter):
-    return v + counter()
-
-
 def drawing(a):
     """Only what does not depend on the generator is returned."""
     shape = a.shape
     dropped = F.dropout(p.ones_like(a), 0.5)
     return (
         (p.uniform(shape, min=2.0, max=3.0).floor(), p.normal(5.0, 0.01, shape).round()),
-        (p.randint(4, 5, shape), dropped * (dropped - 2), p.empty_like(a).shape[1]),
+        (p.randint(4, 5, shape), dropped * (dropped - 2), p.empty_like(a[:0])),
     )
 
 
