@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
-TRACER_TESTS := $(addprefix tests/,transparency ast_transformer jit/test_translate.py \
+TRACER_TESTS := $(addprefix tests/,test_loading.py transparency ast_transformer jit/test_translate.py \
 	jit/test_static_function.py debug/test_module_loops.py debug/test_recording.py \
 	$(addprefix _cfast/test_,dispatch.py environment.py hook.py ranges.py threads.py) \
 	$(addprefix opcode_executor/,code protocols regions tensors test_*.py library/test_python_*.py))

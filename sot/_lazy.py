@@ -1,13 +1,16 @@
-"""Finds the names of `sot` that are loaded on first use."""
+"""Loads the parts of `sot` on first use, so that a program waits only for what it needs."""
 
 from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import sys
 from typing import Any
 
 _HOMES = {
+    **dict.fromkeys(("sot.get_flags", "sot.set_flags"), "sot._flags"),
+    **dict.fromkeys(("sot.get_num_threads", "sot.set_num_threads"), "sot._threads"),
     "sot.symbolic_translate": "sot.jit.translate",
     "sot.DataParallel": "sot.distributed.parallel",
     "sot.stats": "sot.jit.state",
@@ -19,6 +22,7 @@ _HOMES = {
 def find(name: str, namespace: dict[str, Any]) -> Any:
     """`namespace` is that of a package whose `_paddle` module lists its lazy names."""
     package = namespace["__name__"]
+    keep_our_imports_eager()
     if home := _HOMES.get(f"{package}.{name}"):
         return namespace.setdefault(name, getattr(importlib.import_module(home), name))
     if name.isidentifier() and not name.startswith("_"):
@@ -35,3 +39,58 @@ def find(name: str, namespace: dict[str, Any]) -> Any:
 
 def lazy_names(package: str) -> list[str]:
     return list(importlib.import_module(f"{package}._paddle").__all__)
+
+
+class _Module:
+    """Shares the namespace of a module."""
+
+
+class _DeferredModule:
+    """Imports a module when one of its names is first used, and then stands for it."""
+
+    def __init__(self, name: str) -> None:
+        vars(self)["__name__"] = name
+
+    def _load(self) -> Any:
+        module = importlib.import_module(self.__name__)
+        if not getattr(module.__spec__, "_initializing", False):
+            object.__setattr__(self, "__dict__", vars(module))
+            object.__setattr__(self, "__class__", _Module)
+        return module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_DeferredModule._load(self), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(_DeferredModule._load(self), name, value)
+
+
+def defer_modules(package: dict[str, Any]) -> None:
+    """Have `from package import module` put off the import until the module is used.
+
+    Modules that import each other in this way also never hold one that is half loaded, even after
+    Ctrl-C or a RecursionError has cut an import short.
+    """
+    for file in os.listdir(package["__path__"][0]):
+        name, extension = os.path.splitext(file)
+        if extension == ".py" and name != "__init__":
+            package.setdefault(name, _DeferredModule(f"{package['__name__']}.{name}"))
+
+
+class _EagerForUs:
+    """A filter for lazy imports, which leaves other modules to the filter that was there."""
+
+    def __init__(self, previous: Any) -> None:
+        self.previous = previous
+
+    def __call__(self, importer: str | None, *details: Any) -> Any:
+        if f"{importer}.".startswith("sot."):
+            return False
+        return self.previous is None or self.previous(importer, *details)
+
+
+def keep_our_imports_eager() -> None:
+    """From Python 3.15 a program can make all imports lazy, but some of ours fill tables."""
+    if sys.version_info >= (3, 15) and sys.get_lazy_imports() == "all":
+        if type(previous := sys.get_lazy_imports_filter()) is not _EagerForUs:
+            sys.set_lazy_imports_filter(_EagerForUs(previous))

@@ -6,8 +6,6 @@ import functools
 import sys
 from collections.abc import Iterator
 
-from ._cfast import dense
-
 _FILE = "libdnnl.3.dylib" if sys.platform == "darwin" else "libdnnl.so.3"
 
 MISSING = (
@@ -35,6 +33,8 @@ def is_compiled_with_onednn() -> bool:
 def _load() -> bool:
     import ctypes
 
+    from ._cfast import dense
+
     for place in _places():
         try:
             if dense.attach_onednn(ctypes.CDLL(place)._handle):
@@ -46,6 +46,8 @@ def _load() -> bool:
 
 def use(is_wanted: bool) -> None:
     """It takes effect at once, in compiled code too."""
+    from ._cfast import dense
+
     if is_wanted:
         _load()
     dense.use_onednn(is_wanted)

@@ -11,7 +11,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from sot.opcode_executor.library import handlers, registry  # noqa: E402, F401
+from sot.opcode_executor.library import handlers, registry  # noqa: E402
 from sot.opcode_executor.library.array_calls import ROUTINES  # noqa: E402
 from sot.opcode_executor.library.array_draws import DRAWS  # noqa: E402
 from tests.opcode_executor.library.test_array_traced import TRACED  # noqa: E402
@@ -41,6 +41,8 @@ def _public_names(functions):
 
 
 def lists():
+    for module in handlers.MODULES:
+        registry.load(module)
     called = _public_names(getattr(each, "__code__", each) for each in ROUTINES)
     compiled = _public_names(function for function, _ in registry._handlers.values()) - called
     traced = {name for names in TRACED.values() for name in names.split()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,16 +19,15 @@ from ..graph.graph import Build, Exit, Graph, Node, Stage
 from ..guards.recorder import Guards
 from ..guards.registers import Registers
 from ..guards.sources import Source
-from ..ops.primitives import Call, Reveal, Routine
+from ..ops.primitives import Call, Prebuilt, Reveal, Routine
 from . import fpwarnings
 from .banding import Bands, find_bands
 from .dataflow import Dataflow
+from .fusion import Task, fuse
 from .kernel_builder import build_kernel
 from .memory import MemoryPlan
 from .native.plans import Kernels
 from .objects import ObjectMaker, arrays_in
-from .passes.schedule import schedule
-from .updates import Update, fuse_updates
 
 # Rough times in nanoseconds, from which the dispatcher learns whether translation pays.
 _NUMPY_CALL, _NUMPY_SCALAR_OP, _BYTECODE = 400, 50, 8
@@ -74,6 +74,21 @@ def _is_needed(node: Node, live: set[Buffer]) -> bool:
     return is_heard or any(a.buffer in live or a.buffer.origin for a in node.outputs)
 
 
+def _group(
+    graph: Graph, nodes: Sequence[Node], regions: dict[Buffer, Any], live: set[Buffer]
+) -> list[list[Task]]:
+    """Run the passes on one segment. Each is imported by the first graph that has a use for it."""
+    if any(type(node.op) is Routine for node in nodes):
+        from .updates import fuse_updates
+
+        nodes = fuse_updates(graph, nodes, regions, live)
+    if any(node.maker for node in nodes):
+        from .passes.schedule import schedule
+
+        return schedule(graph, nodes, regions, live)
+    return fuse(graph, nodes, regions)
+
+
 class _Lowering:
     def __init__(self, graph: Graph, guards: Guards, last_exit: Exit) -> None:
         self.graph, self.registers = graph, Registers(guards)
@@ -101,8 +116,8 @@ class _Lowering:
         starts = [0, *(way_out.nodes for way_out in self.exits)]
         for start, way_out in reversed(list(zip(starts, self.exits, strict=False))):
             items.append(way_out)
-            nodes = fuse_updates(self.graph, self.graph.nodes[start : way_out.nodes], regions, live)
-            for group in reversed(schedule(self.graph, nodes, regions, live)):
+            nodes = self.graph.nodes[start : way_out.nodes]
+            for group in reversed(_group(self.graph, nodes, regions, live)):
                 if group[0].shape is None:
                     if _is_needed(node := group[0].node, live):
                         items.append(node)
@@ -149,7 +164,7 @@ class _Lowering:
                 self._lower_routine(item)
             elif isinstance(item, Node) and isinstance(item.op, Reveal):
                 self._lower_reveal(item)
-            elif isinstance(item, Node) and isinstance(item.op, Update):
+            elif isinstance(item, Node) and isinstance(item.op, Prebuilt):
                 self._emit_work(item.op.build(self.memory), item.shows)
             elif isinstance(item, Node):
                 self._lower_call(item)

@@ -10,14 +10,14 @@ from .._cfast.selection import MAX_SOURCES, MaskedUpdate
 from ..graph.arrays import Array, Buffer, surely_disjoint
 from ..graph.graph import Graph, Node
 from ..ops.masks import GATHER, SCATTER
-from ..ops.primitives import Elementwise
+from ..ops.primitives import Elementwise, Prebuilt
 from .dataflow import Dataflow
 from .fusion import Task
 from .kernel_builder import build_kernel
 from .memory import MemoryPlan
 
 
-class Update:
+class Update(Prebuilt):
     """Gathers, the elementwise nodes between them, and a scatter."""
 
     def __init__(self, graph: Graph, nodes: Sequence[Node]) -> None:

@@ -15,10 +15,9 @@ import numpy as np
 from .._cfast import sampler
 from .._cfast.sampler import HOT
 from .._cfast.tensors import TensorBase
-from ..guards.recorder import is_static_type
+from ..guards.recorder import LAZY_IMPORT, is_static_type
 from ..opcode_executor import sites
 from ..opcode_executor.code.origin import is_installed
-from ..opcode_executor.inputs import DISPATCHER
 
 _LOOPS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name and "NO_" not in name}
 _FOUND = sites.Family(is_unasked=True)
@@ -56,7 +55,8 @@ def _is_array_library(value: Any) -> bool:
         value is np
         or value is sys.modules["sot"]
         or type(value) is np.ufunc
-        or type(value) is DISPATCHER
+        or type(value) is type(np.concatenate)
+        or type(value) is LAZY_IMPORT  # which may turn out to be one
     )
 
 

@@ -7,16 +7,16 @@ a `with` goes into the function with its loop, so that no handler sees the extra
 from __future__ import annotations
 
 import ast
-import inspect
+import sys
 import warnings
 from collections.abc import Iterator
 from types import CodeType, FunctionType, TracebackType
 from typing import Any
 
-from .._cfast import sampler
 from ..opcode_executor.code.flow import SEES_ALL_LOCALS
 
 _NAME = "<module>"
+_IS_FUNCTION = 1  # inspect.CO_OPTIMIZED, without the import
 _SCOPES = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -28,7 +28,8 @@ class _Loop:
 
     @property
     def function(self) -> FunctionType:
-        sampler.look_now()
+        if sampler := sys.modules.get("sot._cfast.sampler"):  # it is loaded along with NumPy
+            sampler.look_now()
         return self._function
 
 
@@ -75,9 +76,26 @@ def _as_function(statement: ast.stmt, futures: list[ast.stmt], filename: str) ->
     return _renamed(code)
 
 
-def compile_script(source: bytes | str, filename: str, scope: dict[str, Any]) -> CodeType:
-    """The code is to be run with `scope` as its globals."""
-    plain = compile(source, filename, "exec", dont_inherit=True)
+def _may_import_lazily(statement: ast.stmt, module: CodeType) -> bool:
+    """From Python 3.15 a module's imports can be lazy, and a function's cannot."""
+    is_on = (
+        getattr(sys, "get_lazy_imports", str)() == "all" or "__lazy_modules__" in module.co_names
+    )
+    return is_on and any(isinstance(x, ast.Import | ast.ImportFrom) for x in ast.walk(statement))
+
+
+def with_loops_as_functions(
+    plain: CodeType, source: bytes | str, scope: dict[str, Any]
+) -> CodeType:
+    """Code that does what `plain` does, if it is run with `scope` as its globals."""
+    try:
+        return _rewrite(plain, source, scope)
+    except (RecursionError, MemoryError):  # Python compiles deeper text than it does syntax trees
+        return plain
+
+
+def _rewrite(plain: CodeType, source: bytes | str, scope: dict[str, Any]) -> CodeType:
+    filename = plain.co_filename
     with warnings.catch_warnings(action="ignore"):  # they have just been given
         module = ast.parse(source, filename)
         futures: list[ast.stmt] = [
@@ -85,7 +103,9 @@ def compile_script(source: bytes | str, filename: str, scope: dict[str, Any]) ->
         ]
         loops = {}
         for block, index in _loop_places(module.body):
-            if code := _as_function(statement := block[index], futures, filename):
+            if _may_import_lazily(statement := block[index], plain):
+                continue
+            if code := _as_function(statement, futures, filename):
                 key = f"\0the loop at line {statement.lineno}"
                 loops[key] = _Loop(code, scope)
                 call = ast.Call(ast.Attribute(ast.Constant(key), "function", ast.Load()), [], [])
@@ -101,4 +121,4 @@ def compile_script(source: bytes | str, filename: str, scope: dict[str, Any]) ->
 def is_loop_call(entry: TracebackType) -> bool:
     """Whether this entry of a traceback is only the script's call of one of its loops."""
     callee = entry.tb_next and entry.tb_next.tb_frame.f_code
-    return bool(callee and callee.co_name == _NAME and callee.co_flags & inspect.CO_OPTIMIZED)
+    return bool(callee and callee.co_name == _NAME and callee.co_flags & _IS_FUNCTION)

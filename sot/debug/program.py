@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import importlib.machinery
 import importlib.util
+import opcode
 import os
-import pkgutil
 import sys
 import types
 from collections.abc import Sequence
 from typing import Any
 
-from .module_loops import compile_script, is_loop_call
+_LOOPS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name}
 
 
 class CannotRun(Exception):
@@ -43,7 +44,7 @@ class Program:
         if not sys.flags.safe_path:
             del sys.path[0]
         path = os.path.join(os.getcwd(), self.target)
-        if not self.is_module and pkgutil.get_importer(path):  # a folder or a zip file
+        if not self.is_module and _holds_modules(path):
             sys.path.insert(0, path)
             if spec := importlib.machinery.PathFinder.find_spec("__main__", [path]):
                 return self._load_spec(spec)
@@ -90,6 +91,23 @@ class Program:
         exec(code, self.scope)
 
 
+def compile_script(source: bytes | str, filename: str, scope: dict[str, Any]) -> types.CodeType:
+    code = compile(source, filename, "exec", dont_inherit=True)
+    if _LOOPS.isdisjoint(code.co_code[::2]):
+        return code
+    from .module_loops import with_loops_as_functions
+
+    return with_loops_as_functions(code, source, scope)
+
+
+def _holds_modules(path: str) -> bool:
+    """Whether it is a folder or a zip file."""
+    for hook in sys.path_hooks:
+        with contextlib.suppress(ImportError):
+            return bool(hook(path))
+    return False
+
+
 def _find_module(name: str) -> importlib.machinery.ModuleSpec:
     if name.startswith("paddle.") and sys.modules.get("paddle") is sys.modules["sot"]:
         name = name.replace("paddle", "sot", 1)
@@ -107,6 +125,8 @@ def hide_our_frames() -> None:
 
     Python still reports it, so the exit status and death by Ctrl-C are its own.
     """
+    from .module_loops import is_loop_call
+
     shown_by, folder = sys.excepthook, os.path.dirname(__file__)
 
     def show(kind: type[BaseException], error: BaseException, entry: Any) -> None:

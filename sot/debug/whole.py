@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
-from .._flags import get_flags
-from . import heat
+from ..opcode_executor import collector
+from .imports import when_imported
 
 
 def start(as_paddle: bool, samples: bool = True) -> None:
@@ -13,12 +14,21 @@ def start(as_paddle: bool, samples: bool = True) -> None:
         import sot
 
         sot.install_as_paddle()
+    if samples:
+        when_imported("numpy", _start_sampling, used=("sot.",))
+    if samples or as_paddle:
+        when_imported("multiprocessing.spawn", lambda: _pass_on_to_spawned(as_paddle, samples))
+
+
+def _start_sampling() -> None:
+    with collector.paused():
+        from .._flags import get_flags
+        from . import heat
+
     flags = get_flags()
-    if samples and not flags["FLAGS_sot_disable"]:
+    if not flags["FLAGS_sot_disable"]:
         always = flags["FLAGS_sot_always_translate"]
         heat.start_sampling(heat.assess_eagerly if always else heat.assess)
-    if samples or as_paddle:
-        _pass_on_to_spawned_processes(as_paddle, samples)
 
 
 class _Start:
@@ -31,9 +41,8 @@ class _Start:
         return start, self.arguments
 
 
-def _pass_on_to_spawned_processes(*arguments: bool) -> None:
+def _pass_on_to_spawned(*arguments: bool) -> None:
     """A forked child has it already. Any other unpickles this before it imports the script."""
-    from multiprocessing import spawn
-
+    spawn: Any = sys.modules["multiprocessing.spawn"]
     prepare = spawn.get_preparation_data
     spawn.get_preparation_data = lambda name: prepare(name) | {"sot": _Start(*arguments)}

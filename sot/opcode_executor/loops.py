@@ -154,7 +154,7 @@ def way_out(t: Tracer, reason: Unsupported) -> Resumption | None:
 
 def own_site(cache: CodeCache, position: int) -> CodeSite | None:
     """The site for a position where a loop starts."""
-    if not position or position not in loop_starts(cache):
+    if position not in loop_starts(cache):
         return None
     from .regions.site import LoopSite  # most programs never need it, and it is slow to import
 

@@ -11,24 +11,25 @@ import inspect
 import time
 import weakref
 from types import CodeType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _events, _forks, _threads
 from .. import _reasons as reasons
 from .._cfast import dispatch, watcher
 from .._cfast.entry import Entry
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
-from ..compiler.lowering import compile_entry
 from ..guards.history import History, Retrace
-from ..guards.recorder import Guards
 from . import collector
-from .code.assembler import assemble
+from .code import assembler
 from .code.decoder import Decoded
 from .code.flow import Flow
 from .code.origin import is_installed, is_library, is_users
-from .loops import PythonLoop, own_site
-from .records import Miss, Translation
-from .tracer import Tracer
+
+# A program in which nothing gets hot never loads the tracer or the compiler.
+if TYPE_CHECKING:
+    from ..guards.recorder import Guards
+    from .records import Miss, Translation
+    from .tracer import Tracer
 
 MAX_ENTRIES = 16
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
@@ -48,7 +49,7 @@ class Resumption(dispatch.Resume):
     def assemble(self, code: CodeType) -> None:
         flow, stops = self.cache.flow, self.stop_positions
         self.stops = tuple(map(self.cache.site, stops))
-        self.code = assemble(code, flow, self.position, stops, self.awaits_callee)
+        self.code = assembler.assemble(code, flow, self.position, stops, self.awaits_callee)
 
 
 class CodeSite(dispatch.Site):
@@ -130,6 +131,9 @@ class CodeSite(dispatch.Site):
     @_forks.postponed()
     @collector.paused()
     def _trace_until_settled(self, state: list[Any]) -> Entry:
+        from .records import Miss
+        from .tracer import Tracer
+
         began, miss = time.perf_counter(), Miss(self.translations, state) if self.entries else None
         if len(self.entries) >= MAX_ENTRIES:
             self.last_miss = miss
@@ -153,6 +157,10 @@ class CodeSite(dispatch.Site):
         return translation.runner
 
     def _trace(self, tracer: Tracer) -> Translation:
+        from ..compiler.lowering import compile_entry
+        from .loops import PythonLoop
+        from .records import Translation
+
         graph, guards, stop = tracer.graph, tracer.guards, None
         try:
             last_exit, reason = tracer.trace(), tracer.stopped_by
@@ -244,8 +252,15 @@ class CodeCache:
 
     def site(self, position: int) -> CodeSite:
         if position not in self._sites:
-            self._sites.setdefault(position, own_site(self, position) or CodeSite(self, position))
+            self._sites.setdefault(position, self._new_site(position))
         return self._sites[position]
+
+    def _new_site(self, position: int) -> CodeSite:
+        if not position:
+            return CodeSite(self, position)
+        from .loops import own_site
+
+        return own_site(self, position) or CodeSite(self, position)
 
     def sites(self) -> list[CodeSite]:
         return [part for site in list(self._sites.values()) for part in site.parts()]

@@ -11,12 +11,12 @@ from ..graph.graph import Exit, Graph, NeedsCheckpoint, Place
 from ..guards.recorder import Guards
 from . import loops
 from .blame import blame
+from .code.origin import STAND_INS
 from .exits import ExitWriter
 from .frames import Frame, make_slots
 from .inputs import Inputs
 from .instructions import HANDLERS
 from .journal import Journal
-from .library import handlers, stand_ins  # noqa: F401
 from .protocols import exceptions
 from .snapshots import Snapshot, Stop
 from .values import UNREAD, Value
@@ -124,7 +124,7 @@ class Tracer:
         return code.co_filename, frame.code.line(frame.position), code.co_qualname
 
     def _locate(self) -> Place:
-        frame = next(f for f in reversed(self.frames) if f.cache.filename != stand_ins.FILENAME)
+        frame = next(f for f in reversed(self.frames) if f.cache.filename != STAND_INS)
         scope = self.guards.field(frame.function.owner, "__globals__")
         return Place(*self.where(frame)[:2], scope)
 

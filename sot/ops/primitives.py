@@ -191,6 +191,13 @@ class Reveal:
         return "reveal"
 
 
+class Prebuilt:
+    """What a pass puts in place of several nodes, and which makes its own work for the plan."""
+
+    def build(self, memory: Any) -> Any:
+        raise NotImplementedError
+
+
 class Routine:
     """A C function of `c/routine.h`, which is given the node's inputs, then its outputs.
 

@@ -10,7 +10,7 @@ import pytest
 import sot
 from sot._cfast import hook, sampler
 from sot.debug import heat
-from sot.debug.module_loops import compile_script
+from sot.debug.program import compile_script
 from tests.support import describe
 
 TAKEN = {

@@ -71,6 +71,25 @@ def test_a_failure_looks_as_it_would_under_python(python, name):
     assert expected.returncode == 1 and outcome(python(*RUN, "script.py")) == outcome(expected)
 
 
+def test_an_expression_too_deep_for_a_syntax_tree_runs(python):
+    source = f"x = 1\nfor i in range(2):\n    y = {' + '.join(['x'] * 1500)}\nprint(y)"
+    assert outcome(python(*RUN, "script.py", source=source)) == (0, "1500\n", "")
+
+
+@pytest.mark.parametrize("first", ["numpy", "sot.graph.arrays", "sot._flags"])
+def test_numpy_is_left_for_the_script_to_import(python, first):
+    """Scripts set `OMP_NUM_THREADS` and the like just before."""
+    source = f"""if True:
+        import sys
+        assert not {{"numpy", "multiprocessing"}} & set(sys.modules)
+        import {first}, numpy as np
+        assert type(np.__loader__) is type(np.__spec__.loader) is type(__loader__)
+        x = np.ones(10)
+        for i in range(1000):
+            x = x * 0.5 + 1"""
+    assert graph_runs(python, source)
+
+
 def test_ctrl_c_ends_it_by_the_signal(python):
     result = python(*RUN, "script.py", source="raise KeyboardInterrupt")
     assert result.returncode == -signal.SIGINT and "sot" not in result.stderr.split("script.py")[1]

@@ -7,7 +7,9 @@ import pytest
 
 import sot
 from sot import _events
+from sot.compiler import lowering
 from sot.opcode_executor import sites
+from sot.opcode_executor.tracer import Tracer
 from tests.support import captured, reasons
 
 X = np.arange(4.0)
@@ -78,7 +80,7 @@ def test_an_interrupt_while_tracing_reaches_the_frames_handlers(monkeypatch):
         for _ in range(2):
             try:
                 with np.errstate(all="raise"):
-                    monkeypatch.setattr(sites, "compile_entry", interrupt)
+                    monkeypatch.setattr(lowering, "compile_entry", interrupt)
                     return x + 1
             finally:
                 log.append("cleaned up")
@@ -90,7 +92,7 @@ def test_an_interrupt_while_tracing_reaches_the_frames_handlers(monkeypatch):
 
 
 def test_a_fault_in_sot_runs_plain_warns_once_and_is_counted(monkeypatch):
-    monkeypatch.setattr(sites, "compile_entry", lambda *args: 1 / 0)
+    monkeypatch.setattr(lowering, "compile_entry", lambda *args: 1 / 0)
     with pytest.warns(UserWarning, match="internal error") as caught:
         results = [sot.symbolic_translate(f)(X)[1] for f in (lambda x: x + 1, lambda x: x * 3)]
     assert (results, len(caught), sot.stats()["internal_errors"]) == ([2, 3], 1, 2)
@@ -122,8 +124,8 @@ def test_tracing_leaves_the_callers_frame_to_die_without_the_collector(function)
 
 @pytest.mark.parametrize("is_on", [False, True])
 def test_the_collector_rests_during_a_trace_and_is_then_as_it_was(is_on, monkeypatch):
-    seen, trace = [], sites.Tracer.trace
-    monkeypatch.setattr(sites.Tracer, "trace", lambda t: seen.append(gc.isenabled()) or trace(t))
+    seen, trace = [], Tracer.trace
+    monkeypatch.setattr(Tracer, "trace", lambda t: seen.append(gc.isenabled()) or trace(t))
     (gc.enable if is_on else gc.disable)()
     try:
         with pytest.raises(sot.GraphBreakError):

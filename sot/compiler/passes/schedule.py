@@ -1,4 +1,4 @@
-"""Runs the passes on one segment of a graph."""
+"""Runs the passes on one segment of a graph of tensors."""
 
 from __future__ import annotations
 
@@ -56,8 +56,6 @@ def schedule(
     graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any], live: Container[Buffer]
 ) -> list[list[Task]]:
     """The nodes in groups, as `fuse` gives them. `live` holds the buffers that are read later."""
-    if not any(node.maker for node in nodes):
-        return fuse(graph, nodes, regions)
     allowed = permissions(graph.strategy, nodes)
     numbers, nodes = _numbers_first(nodes, regions)
     nodes = pack_weights(graph, absorb_epilogues(nodes, live, allowed), live)

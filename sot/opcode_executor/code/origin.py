@@ -16,6 +16,7 @@ _TENSOR_FUNCTIONS = tuple(
 )
 _GRAD_MODES = os.path.join(_SOT, "tensor", "autograd", "modes.py")
 _MODELS = (_GRAD_MODES, os.path.join(_SOT, "nn", ""), os.path.join(_SOT, "vision", ""))
+STAND_INS = os.path.join(_SOT, "opcode_executor", "library", "stand_ins.py")
 
 EXCLUDED: weakref.WeakSet[CodeType] = weakref.WeakSet()  # by `not_to_static`
 
@@ -46,6 +47,10 @@ def package_of(filename: str) -> str:
     if filename.startswith(_SOT) or not is_installed_file(filename):
         return ""
     return filename.rpartition("-packages" + os.sep)[2].split(os.sep)[0].removesuffix(".py")
+
+
+def is_numpys(code: CodeType) -> bool:
+    return code.co_filename.startswith(_NUMPY)
 
 
 def is_library(code: CodeType) -> bool:

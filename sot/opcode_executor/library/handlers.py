@@ -1,22 +1,34 @@
-"""Importing this fills the registry. It comes after the protocols, which the handlers use."""
+"""Which modules fill the registry. Loading them all takes longer than most first calls do."""
 
-from . import (  # noqa: F401
-    array_creation,
-    array_draws,
-    array_methods,
-    array_moving,
-    array_padding,
-    array_routines,
-    array_shaping,
-    python_builtins,
-    python_caches,
-    python_collections,
-    python_containers,
-    python_contexts,
-    python_exceptions,
-    python_iteration,
-    python_objects,
-    python_output,
-    python_sets,
-    ufuncs,
+from __future__ import annotations
+
+import types
+from typing import Any
+
+from ..code import origin
+
+# The most used come first. A function has its handler in only one of them.
+_FOR_NUMPY = (
+    *("ufuncs", "array_methods", "array_creation", "array_shaping", "array_numbers"),
+    *("array_checks", "array_moving", "array_padding", "array_routines", "array_draws"),
+    *("python_contexts", "python_objects"),
 )
+_FOR_PYTHON = (
+    *("python_builtins", "python_iteration", "python_containers", "python_objects"),
+    *("python_output", "python_contexts", "python_collections", "python_sets"),
+    *("python_exceptions", "python_caches"),
+)
+MODULES = tuple(dict.fromkeys(_FOR_PYTHON + _FOR_NUMPY))
+
+
+def modules_for(function: Any) -> tuple[str, ...]:
+    """Those that may have the handler of a function in C, of a class, or of a code object."""
+    if type(function) is types.CodeType:
+        if origin.is_numpys(function):
+            return _FOR_NUMPY
+        return _FOR_PYTHON if origin.is_library(function) else ()
+    if isinstance(function, type):
+        home = type.__dict__["__module__"].__get__(function)
+    else:
+        home = getattr(getattr(function, "__objclass__", function), "__module__", None)
+    return _FOR_NUMPY if type(home) is str and home.startswith("numpy") else MODULES

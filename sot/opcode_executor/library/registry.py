@@ -13,6 +13,7 @@ from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ..protocols import constants
 from ..values import Value
+from . import handlers
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -22,6 +23,7 @@ H = TypeVar("H", bound=Handler)
 
 _handlers: dict[int, tuple[Any, Handler]] = {}  # holding the function keeps its id its own
 _waiting: dict[str, Callable[[], object]] = {}
+_loaded: set[str] = set()
 
 
 def handles(*functions: Any) -> Callable[[H], H]:
@@ -56,13 +58,27 @@ def once_imported(module: str) -> Callable[[Callable[[], None]], None]:
     return lambda register: _waiting.update({module: register})
 
 
+def load(module: str) -> None:
+    """Register the handlers that are in one of `handlers.MODULES`."""
+    if module not in _loaded:
+        importlib.import_module(f"{__package__}.{module}")
+        _loaded.add(module)
+    for name in tuple(_waiting):
+        if name in sys.modules:
+            importlib.import_module(name)  # another thread may be half way through it
+            _waiting.get(name, bool)()
+            _waiting.pop(name, None)
+
+
 def find(function: Any) -> Handler | None:
-    for module in [name for name in tuple(_waiting) if name in sys.modules]:
-        importlib.import_module(module)  # another thread may be half way through it
-        _waiting.get(module, bool)()
-        _waiting.pop(module, None)
-    found = _handlers.get(id(function))
-    return found[1] if found else None
+    if found := _handlers.get(id(function)):
+        return found[1]
+    modules = handlers.modules_for(function)
+    for module in [name for name in modules if name not in _loaded] or modules[:1]:
+        load(module)
+        if found := _handlers.get(id(function)):
+            return found[1]
+    return None
 
 
 def apply(

@@ -13,7 +13,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-FILENAME = __file__
 ITERATORS: dict[Any, Callable[..., Any]] = {}
 _END = object()
 

@@ -63,10 +63,10 @@ def call(
         _refuse_overrides(t, [*args, *kwargs.values()])
     if type(callee) in DESCRIPTORS:
         return _call_method(t, callee, args, kwargs)
-    if (handler := registry.find(callee)) is not None:
-        return registry.apply(t, handler, callee, args, kwargs)
     if isinstance(callee, np.ufunc):
         return call(t, np.ufunc.__call__, [callee, *args], kwargs)
+    if (handler := registry.find(callee)) is not None:
+        return registry.apply(t, handler, callee, args, kwargs)
     if isinstance(callee, DISPATCHER):
         return call(t, t.guards.constant(callee._implementation), args, kwargs)
     if isinstance(callee, type) and not is_static_type(callee):

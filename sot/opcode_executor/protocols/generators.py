@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ..._cfast.instructions import MISSING
 from ..._errors import Handover, Unsupported, WillRaise
 from ..blame import blame
-from ..code.assembler import Revival, is_revived
+from ..code import assembler
 from ..snapshots import Snapshot, Stop
 from ..values import Instance, Iterator, Table, Value, describe
 from . import exceptions
@@ -51,7 +51,7 @@ class Generator(Iterator):
             return _begin, frame.function, self.args, Table(self.kwargs)
         if frame.yielded_at not in frame.cache.flow.depths:
             self.give_up()
-        revival = Revival(frame.cache.flow, frame.yielded_at)
+        revival = assembler.Revival(frame.cache.flow, frame.yielded_at)
         return revival, frame.function, (*frame.slots, *frame.stack)
 
     def drop(self, t: Tracer) -> None:
@@ -138,7 +138,7 @@ def _finished(function: Any) -> Any:
 def refuse_real(t: Tracer, generator: Value) -> NoReturn:
     """Only Python can run a real generator. If a graph handed it over, that is no new break."""
     is_generator = type(generator) is Instance and generator.cls is types.GeneratorType
-    if is_generator and t.guards.pin(t.guards.call(is_revived, generator.source)):
+    if is_generator and t.guards.pin(t.guards.call(assembler.is_revived, generator.source)):
         raise Handover("the generator began before this graph")
     raise Unsupported(f"the next item comes from {describe(generator)}")
 

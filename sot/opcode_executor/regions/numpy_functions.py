@@ -17,7 +17,7 @@ from ...graph.arrays import DTYPES, DType
 from ...ops.calls import ordinary, rehearse
 from ...ops.primitives import is_numpys
 from ...ops.routines import without_warnings
-from ..library import array_routines  # noqa: F401
+from ..library import registry
 from ..library.array_calls import ROUTINES
 from ..protocols import calls
 from ..values import ListValue
@@ -53,6 +53,9 @@ from .values import (
 
 if TYPE_CHECKING:
     from .translator import Translator
+
+for _module in ("array_moving", "array_padding", "array_routines"):  # they fill ROUTINES
+    registry.load(_module)
 
 _EXACT = {"sqrt", "absolute", "floor", "ceil", "trunc", "rint", "negative"}
 # An error in one of these leaves an infinity or a NaN behind.
