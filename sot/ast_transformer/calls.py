@@ -6,32 +6,56 @@ import copy
 import functools
 import inspect
 import types
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._cfast.entry import Entry
+from .._cfast.guards import instance_dict
 from .._cfast.instructions import MISSING
-from ..graph.symbolic import SymInt
+from .._cfast.tensors import wrap
+from ..graph.symbolic import SymInt, hint
 from ..nn import Layer
 from ..program.errors import Dygraph2StaticException
+from ..program.numbers import Number
+from ..program.placeholders import Placeholder
 from ..program.schedule import pruned
 from ..program.shapes import unknown_size
-from ..program.steps import Input, Place, Program, Region, TensorType
+from ..program.steps import (
+    Compute,
+    Input,
+    Place,
+    Program,
+    Region,
+    TensorType,
+    Value,
+    leaves_of,
+    substitute,
+    walk,
+)
 from ..tensor import dtypes
 from ..tensor.core import Tensor
 from ..tensor.state import state, switched_to
 from . import runtime
 from .convert import convert, is_rewritten
-from .kinds import SEQUENCES
+from .kinds import SEQUENCES, has_state
 from .lists import has_items, pack
 from .reporting import annotate, unbound_error, users_frames
-from .state import Holder, changed_keys
+from .state import Contents, Holder, changed_keys
 from .trace import Trace, Wrappers
 from .watching import Watch
 
 FreeSizes = dict[int, tuple[int | None, ...]]
+
+
+class Store(NamedTuple):
+    """The tensors that a call leaves in one holder from outside."""
+
+    holder: Holder
+    contents: Contents  # as the call leaves it, with examples in the place of placeholders
+    examples: dict[Value, Tensor]
+    replaced: list[Any]  # what was there before
 
 
 class TracedCall(NamedTuple):
@@ -39,19 +63,29 @@ class TracedCall(NamedTuple):
     entry: Entry | None  # gives the inputs for a later call, unless this one is `unsteady`
     inputs: tuple[Any, ...]  # for this call
     arguments: int  # how many of the inputs, from the first, are tensors among the arguments
-    outputs: list[TensorType]  # of the tensors in the result
+    outputs: dict[int, TensorType]  # of the tensors, by their positions among the flat results
+    returns_numbers: bool  # that the program computes
     unsteady: str | None  # what it read that will be different in the next call
     draw: Place | None  # where it took a random number from Python or NumPy
+    choices: list[Place | None]  # where the program is only right for some sizes or numbers
+    stores: list[Store]  # only if it is being saved
+    free_number: int  # no value has this number, or a higher one
 
 
-def trace_call(roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers) -> TracedCall:
+def trace_call(
+    roots: tuple[Any, ...], free_sizes: FreeSizes, wrappers: Wrappers, is_saving: bool
+) -> TracedCall:
     """`roots` are a callable, its arguments and its keyword arguments.
 
     `free_sizes` has, by the id of an argument, its shape with None for each size that may vary.
     """
-    trace = Trace(runtime, wrappers)
+    trace = Trace(runtime, wrappers, is_saving)
+    trace.has_free_sizes = any(None in shape for shape in free_sizes.values())
     try:
         return _traced(trace, roots, free_sizes)
+    except Dygraph2StaticException:
+        trace.outside.restore()  # since the call may be traced again, with fixed sizes
+        raise
     finally:
         trace.forget()
 
@@ -71,6 +105,7 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
             if trace.refusal:
                 raise Dygraph2StaticException(trace.refusal)
             body = _finish(trace, result)
+            stores = list(_stores(trace)) if trace.is_saving else []
         except Exception as error:
             if (clearer := unbound_error(error, trace)) is not None:
                 raise clearer.with_traceback(users_frames(error)) from None
@@ -79,7 +114,9 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
             raise
         finally:
             _take_back_stand_ins(trace)
-        outputs = [trace.type_of(x) for x in trace.leaves(result, None) if isinstance(x, Tensor)]
+            trace.at_the_end.close()
+        flat = list(_flattened(result))
+        outputs = {i: trace.type_of(x) for i, x in enumerate(flat) if isinstance(x, Tensor)}
 
     watch = Watch(trace, roots, parameter_names(function))
     objects = tuple(real for real, _ in trace.captured.values())
@@ -91,8 +128,31 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
         entry = None if (unsteady := watch.unsteady()) else watch.entry(objects, free_sizes)
     finally:
         watch.guards.release()
-    program = Program(inputs, body)
-    return TracedCall(program, entry, objects, arguments, outputs, unsteady, trace.draw)
+    guesses = (x for x in walk(body) if isinstance(x, Compute) and x.function == "expect")
+    choices = [guess.place for guess in guesses if guess.output not in trace.checks]
+    findings = (
+        Number in map(type, flat),
+        unsteady,
+        trace.draw,
+        choices,
+        stores,
+        trace.new_value().number,
+    )
+    return TracedCall(Program(inputs, body), entry, objects, arguments, outputs, *findings)
+
+
+def _flattened(result: Any, above: tuple[int, ...] = ()) -> Iterator[Any]:
+    """In the order of a saved model's outputs."""
+    if not (
+        isinstance(result, tuple | list | dict)
+        or (has_state(result) and not isinstance(result, Layer))
+    ):
+        yield from () if result is None else (result,)
+    elif id(result) not in above:
+        parts = result if isinstance(result, tuple) else Holder(result).read().values()
+        attributes = {} if isinstance(result, tuple | list | dict) else instance_dict(result) or {}
+        for part in (*parts, *attributes.values()):
+            yield from _flattened(part, (*above, id(result)))
 
 
 def parameter_names(function: Any) -> Sequence[str]:
@@ -190,6 +250,22 @@ def _finish(trace: Trace, result: Any) -> Region:
         built = pack(trace, items) if has_items(items) else trace.built(items)
         trace.compute("store", target, slice(2**62 if is_extended else 0, None), built)
     return pruned(Region(tuple(trace.steps), (returned,)))
+
+
+def _stores(trace: Trace) -> Iterator[Store]:
+    for holder, old, new, keys in _traced_changes(trace):
+        examples: dict[Value, Tensor] = {}
+
+        def example(leaf: Any, examples: dict[Value, Tensor] = examples) -> Any:
+            if not isinstance(leaf, Placeholder):
+                return leaf.hint if isinstance(leaf, Number) else leaf
+            shape = [hint(size) for size in leaf._array.shape]
+            zeros = wrap(np.broadcast_to(np.zeros((), leaf._dtype), shape))
+            return examples.setdefault(leaf._value, zeros)
+
+        contents = new | {key: substitute(new[key], example) for key in keys if key in new}
+        if not trace.is_traced(contents):
+            yield Store(holder, contents, examples, leaves_of([old.get(key) for key in keys]))
 
 
 def _take_back_stand_ins(trace: Trace) -> None:

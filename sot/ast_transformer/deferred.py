@@ -11,11 +11,12 @@ from ..nn.parameter import create_parameter
 from ..program.errors import refusal
 from ..program.library import results_like
 from ..program.steps import Value
-from ..tensor import random
+from ..tensor import dtypes, random
 from ..tensor.autograd import engine
 from ..tensor.autograd.pylayer import PyLayer, PyLayerContext
 from ..tensor.core import Tensor
 from ..tensor.state import state, switched_to
+from .pylayers import inlined
 from .state import Snapshot
 from .substitutes import instead_of
 from .trace import needed_trace
@@ -37,6 +38,8 @@ def at_once(original: Any, *args: Any, **kwargs: Any) -> Any:
 def _(original: Any, cls: Any, *args: Any, **kwargs: Any) -> Any:
     """Tracing its `forward` only gives the types."""
     trace = needed_trace()
+    if trace.is_saving:
+        return inlined(trace, cls, args, kwargs)
     with trace.reopened([]), switched_to(trace, False):
         like = trace.runtime.callee(cls.forward)(PyLayerContext(), *args, **kwargs)
     call = _later(cls.apply, *args, **kwargs)
@@ -46,7 +49,8 @@ def _(original: Any, cls: Any, *args: Any, **kwargs: Any) -> Any:
 @instead_of(engine.grad)
 def _(original: Any, *args: Any, **kwargs: Any) -> list[Tensor]:
     trace, given = needed_trace(), inspect.signature(original).bind(*args, **kwargs).arguments
-    inputs, call = engine.listed(given["inputs"], "inputs"), _later(original, *args, **kwargs)
+    inputs = engine.listed(given["inputs"], "inputs")
+    call = trace.compute("grad", *trace.built((args, kwargs)))
     results = [trace.either(x, x) for x in inputs]
     for position, result in enumerate(results):
         result._stop_gradient = not given.get("create_graph")
@@ -65,6 +69,17 @@ def _(original: Any, *args: Any, **kwargs: Any) -> None:
 def _(original: Any, *args: Any, **kwargs: Any) -> random.Generator:
     _later(original, *args, **kwargs)
     return random.Generator()
+
+
+@instead_of(dtypes.set_default_dtype)
+def _(original: Any, *args: Any, **kwargs: Any) -> None:
+    """It holds for the rest of the trace, which then puts the earlier one back."""
+    trace = needed_trace()
+    if len(trace.regions) > 1:
+        raise refusal("a tensor decides whether the default dtype is set:", "Pass `dtype` instead")
+    trace.at_the_end.callback(at_once, original, dtypes.default_dtype())
+    _later(original, *args, **kwargs)
+    at_once(original, *args, **kwargs)
 
 
 class _HookHandle:

@@ -6,9 +6,16 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..nn import Layer
+from ..nn.parameter import Parameter
+from ..program.arrays import TracedArray, is_traced, numpy_call
 from ..program.builder import current_builder, needed_builder
+from ..program.library import with_checked_guesses
 from ..program.numbers import Number
+from ..program.placeholders import Placeholder
+from ..program.steps import leaves_of
 from ..tensor.core import Tensor
 from .lists import has_items, length_of, pack, refuse_list_use
 from .sequences import all_of, as_int, is_fixed, select
@@ -16,7 +23,9 @@ from .sequences import all_of, as_int, is_fixed, select
 
 def _is_traced(items: Any, index: Any) -> bool:
     bounds = (index.start, index.stop, index.step) if type(index) is slice else (index,)
-    return has_items(items) or any(isinstance(bound, Tensor | Number) for bound in bounds)
+    return has_items(items) or any(
+        isinstance(bound, Tensor | Number | TracedArray) for bound in bounds
+    )
 
 
 def _splice(items: list[Any], start: Any, stop: Any, new: list[Any]) -> None:
@@ -93,8 +102,40 @@ class _Indexable:
             del self.items[index]
 
 
+class _IndexableTensor:
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __getitem__(self, key: Any) -> Any:
+        return with_checked_guesses(type(self.tensor).__getitem__, self.tensor, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        with_checked_guesses(type(self.tensor).__setitem__, self.tensor, key, value)
+
+
+class _IndexableArray:
+    """A real array, from which the program may select."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __getitem__(self, key: Any) -> Any:
+        if any(map(is_traced, leaves_of(key))):
+            return numpy_call(needed_builder(), "operator.getitem", self.array, key)
+        return self.array[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.array[key] = value
+
+
 def indexable(value: Any) -> Any:
+    if not current_builder():
+        return value
+    if type(value) in (Tensor, Placeholder, Parameter):
+        return _IndexableTensor(value)
+    if type(value) is np.ndarray:
+        return _IndexableArray(value)
     is_sequence = isinstance(value, list | tuple) or (
         isinstance(value, Layer) and hasattr(type(value), "__len__")
     )
-    return _Indexable(value) if is_sequence and current_builder() else value
+    return _Indexable(value) if is_sequence else value

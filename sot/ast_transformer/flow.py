@@ -6,6 +6,7 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
+from ..program.arrays import TracedArray
 from ..program.errors import refusal, user_place
 from ..program.numbers import Number
 from ..program.steps import If, Region, Step
@@ -23,7 +24,7 @@ def truth(value: Any) -> bool | Number:
     """`bool(value)`, which for a tensor is only known when the program runs."""
     if value is True or value is False:
         return value
-    if isinstance(value, Tensor | Number) and (trace := current_trace()):
+    if isinstance(value, Tensor | Number | TracedArray) and (trace := current_trace()):
         return trace.truth(value)
     return truth(length_of(value)) if has_items(value) else bool(value)
 

@@ -78,8 +78,10 @@ class Loop:
 
     def _rolled(self, sequence: Sequence) -> Iterator[Any]:
         own, key, length = self.flow.own, self.turn_key, sequence.length
-        own[key] = needed_trace().number("same", 0, kind=int)
-        while self.test(self.going() and (length is None or own[key] < length)):
+        # The first pass sees turn 0, so that `if i > 0: rows[-1]` does not read an empty list.
+        own[key] = 0
+        limit = needed_trace().number("same", 0 if length is None else length, kind=int)
+        while self.test(self.going() and (length is None or own[key] < limit)):
             turn = own[key]
             own[key] = turn + 1
             yield sequence.item(turn)

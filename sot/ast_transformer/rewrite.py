@@ -247,9 +247,12 @@ class _Rewriter(ast.NodeTransformer):
         other, node.orelse = node.orelse, []
         may_jump = self.has_flow and any(map(_may_jump, node.body))
         caught = [handler.type or _name("BaseException") for handler in node.handlers]
+        ends = (handler.body[-1] for handler in node.handlers)
+        recovered = [x for x, end in zip(caught, ends, strict=True) if type(end) is not ast.Raise]
         self.generic_visit(node)
         if caught and _can_wait(caught):
-            catching = _ask(node, RUNTIME, "catching", _lambda(ast.Tuple(caught, ast.Load())))
+            kinds = (_lambda(ast.Tuple(each, ast.Load())) for each in (caught, recovered))
+            catching = _ask(node, RUNTIME, "catching", *kinds)
             node.body = [_at(node, ast.With([ast.withitem(catching)], node.body))]
         node.orelse = self.unless_jumped(node, other) if other and may_jump else self.block(other)
         return node
@@ -309,10 +312,12 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         function = node.func
-        if isinstance(function, ast.Name) and function.id == "super":
-            if not node.args and self.first_parameter:  # it may now be inside a lambda
-                node.args = [_name("__class__"), _name(self.first_parameter)]
-        elif not _is_helper(function):
+        is_bare = not (node.args or node.keywords)
+        if getattr(function, "id", None) == "super" and is_bare and self.first_parameter:
+            # It may now be inside a lambda, where Python would not find these.
+            implied = ast.Tuple([_name("__class__"), _name(self.first_parameter)], ast.Load())
+            return _ask(node, RUNTIME, "super_", function, _lambda(implied))
+        if not _is_helper(function):
             node.func = _ask(function, RUNTIME, "callee", function)
         return node
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._cfast.guards import class_attribute
 from ..nn.layer import Layer
+from ..program.arrays import TracedArray
 from ..program.errors import is_ours, user_place
 from ..program.library import as_library
 from ..program.numbers import Number
@@ -17,6 +18,7 @@ from ..tensor.core import Tensor
 from .deferred import at_once
 from .editing import indexable, list_method
 from .flow import Flow, choose, truth
+from .handlers import catching
 from .loops import Loop, collected
 from .substitutes import SUBSTITUTES
 from .text import interpolated, shown
@@ -27,6 +29,7 @@ __all__ = [
     "AssertionError",
     "Flow",
     "Loop",
+    "catching",
     "choose",
     "collected",
     "indexable",
@@ -94,6 +97,11 @@ def _constructor(cls: Any) -> Any:
     return construct
 
 
+def super_(function: Any, implied: Later) -> Any:
+    """`super()`, unless the user has given that name to something else."""
+    return super(*implied()) if function is super else callee(function)()
+
+
 def _formatting(method: Any, /, *args: Any, **kwargs: Any) -> Any:
     return method(*map(shown, args), **{name: shown(value) for name, value in kwargs.items()})
 
@@ -124,7 +132,7 @@ def chain(left: Any, compare: Callable[[Any, Any], Any], operand: Later, *rest: 
 
 def is_in(value: Any, container: Any) -> Any:
     is_plain = type(container) in (tuple, list, set, frozenset, range)
-    if not (isinstance(value, Number | Tensor) and is_plain and current_trace()):
+    if not (isinstance(value, Number | Tensor | TracedArray) and is_plain and current_trace()):
         return value in container
     found: Any = False
     for item in container:
@@ -137,17 +145,3 @@ def is_none(value: Any) -> bool | Number:
     if trace and trace.may_be_none(value):
         return trace.number("is_none", value, kind=bool)
     return value is None
-
-
-class catching:
-    """Surrounds the body of a `try`, whose handlers are not there when the program runs."""
-
-    def __init__(self, kinds: Later) -> None:
-        trace = current_trace()
-        self.kinds, self.handlers = kinds, trace.handlers if trace else []
-
-    def __enter__(self) -> None:
-        self.handlers.append(self.kinds)
-
-    def __exit__(self, *_: object) -> None:
-        self.handlers.remove(self.kinds)

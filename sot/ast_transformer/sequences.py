@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from ..program.arrays import TracedArray
 from ..program.builder import current_builder, needed_builder
 from ..program.errors import refusal
 from ..program.numbers import Number, widest_kind
@@ -42,6 +43,7 @@ class Sequence:
 
 def as_int(value: Any) -> Any:
     """As `operator.index`."""
+    value = value.item() if type(value) is TracedArray else value
     if not isinstance(value, Tensor | Number):
         return value.__index__() if hasattr(value, "__index__") else range(value)
     builder = needed_builder()
@@ -53,7 +55,9 @@ def as_int(value: Any) -> Any:
 
 
 def traced_range(*bounds: Any) -> range | Sequence:
-    if not 0 < len(bounds) < 4 or not any(isinstance(b, Tensor | Number) for b in bounds):
+    if not 0 < len(bounds) < 4 or not any(
+        isinstance(b, Tensor | Number | TracedArray) for b in bounds
+    ):
         return range(*bounds)
     ints = [as_int(bound) for bound in bounds]
     start, _, step = (0, *ints, 1) if len(ints) == 1 else (*ints, 1)[:3]
@@ -75,7 +79,7 @@ def as_sequence(iterable: Any, to_loop: bool = False) -> Sequence | None:
         return iterable
     if has_items(iterable):
         return Sequence(length_of(iterable), lambda index: select(iterable, index))
-    if isinstance(iterable, Tensor) and current_builder() and iterable.ndim:
+    if isinstance(iterable, Tensor | TracedArray) and current_builder() and iterable.ndim:
         rows = iterable.shape[0]
         if isinstance(rows, Number) or (to_loop and rows > _MAX_UNROLLED_ROWS):
             return Sequence(rows, iterable.__getitem__)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import functools
 import inspect
 import math
@@ -14,15 +15,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..program.arrays import TracedArray, is_traced, numpy_call
 from ..program.builder import needed_builder
 from ..program.errors import user_place
 from ..program.functions import MATH
 from ..program.library import as_library
-from ..program.numbers import Number
+from ..program.numbers import Number, is_number
+from ..program.numpy_calls import CALLS
 from ..program.placeholders import Placeholder
+from ..program.steps import leaves_of
 from ..tensor.core import Tensor
 from ..tensor.functions.registry import FUNCTIONS
 from .flow import choose, truth
+from .handlers import suppress
 from .lists import has_items, pack, refuse_list_use
 from .loops import collected
 from .names import Use
@@ -32,7 +37,10 @@ from .trace import needed_trace, note_advance
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-SUBSTITUTES: dict[int, Callable[..., Any]] = {id(range): traced_range}
+SUBSTITUTES: dict[int, Callable[..., Any]] = {
+    id(range): traced_range,
+    id(contextlib.suppress): suppress,
+}
 
 
 def instead_of(*originals: Callable[..., Any]) -> Callable[[F], F]:
@@ -53,7 +61,14 @@ def _call(substitute: Any, original: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _any_traced(*values: Any) -> bool:
-    return any(isinstance(value, Tensor | Number) for value in values)
+    return any(isinstance(value, Tensor | Number | TracedArray) for value in values)
+
+
+def _example(value: Any) -> Any:
+    """A real value of the type that it will have."""
+    if type(value) is TracedArray:
+        return value.example
+    return value.hint if type(value) is Number else value
 
 
 @instead_of(bool)
@@ -65,7 +80,16 @@ def _(original: Any, value: Any) -> Any:
 def _(kind: Any, value: Any, *rest: Any, **kwargs: Any) -> Any:
     if rest or kwargs or not _any_traced(value):
         return NotImplemented
-    return needed_builder().number(kind.__name__, value, kind=kind)
+    trace = needed_trace()
+    # Python would raise for several elements, so Paddle's meaning changes no result.
+    if (
+        isinstance(value, Tensor)
+        and isinstance(count := value.size, int)
+        and count > 1
+        and not trace.handlers
+    ):
+        return value.astype("float32" if kind is float else "int32")
+    return trace.number(kind.__name__, value, kind=kind)
 
 
 @instead_of(*(getattr(math, name) for name in MATH))
@@ -78,9 +102,9 @@ def _(function: Any, *args: Any, **kwargs: Any) -> Any:
 
 @instead_of(type)
 def _(original: Any, value: Any, *rest: Any, **kwargs: Any) -> Any:
-    if rest or not isinstance(value, Placeholder | Number):
+    if rest or not isinstance(value, Placeholder | Number | TracedArray):
         return NotImplemented
-    return type(value.hint) if isinstance(value, Number) else Tensor
+    return Tensor if isinstance(value, Placeholder) else type(_example(value))
 
 
 @instead_of(list)
@@ -88,15 +112,17 @@ def _(original: Any, iterable: Any) -> Any:
     return NotImplemented if has_items(iterable) else collected(iterable, list)
 
 
-@instead_of(isinstance)
+@instead_of(isinstance, callable)
 def _(original: Any, value: Any, *rest: Any) -> Any:
-    return original(value.hint if isinstance(value, Number) else value, *rest)
+    return original(_example(value), *rest)
 
 
 @instead_of(getattr, hasattr)
 def _(original: Any, owner: Any, name: Any = None, *default: Any) -> Any:
     if isinstance(name, str):
         needed_trace().uses[name] = Use.READ
+    if is_traced(owner) and (original is hasattr or not hasattr(_example(owner), name)):
+        return original(_example(owner), name, *default)
     return NotImplemented
 
 
@@ -160,6 +186,7 @@ def _(original: Any, *args: Any, **kwargs: Any) -> Any:
     def better(best: Any, item: Any) -> Any:
         return choose(item < best if original is min else item > best, lambda: item, lambda: best)
 
+    items = [item.item() if type(item) is TracedArray else item for item in items]
     if any(isinstance(item, Tensor) for item in items):
         return functools.reduce(better, items)
     return needed_builder().number(original.__name__, tuple(items))
@@ -198,6 +225,23 @@ def _(original: Any, *args: Any, **kwargs: Any) -> Any:
     return builder.define_by_library(builder.either(*results), name, packed, *rest, **kwargs)
 
 
+@instead_of(FUNCTIONS["to_tensor"])
+def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+    items, rest, kwargs = _first_apart(original, args, kwargs)
+    builder = needed_builder()
+    if isinstance(items, Sequence):
+        items = collected(items, list)
+    if not has_items(items):
+        return NotImplemented
+    with builder.reopened([]):  # only for its type
+        element = all_of(items).element
+        results = [original([element] * count, *rest, **kwargs) for count in (2, 3)]
+    result = builder.either(*results)
+    # An empty list would otherwise get the default dtype.
+    options = {"dtype": result._dtype.name, "stop_gradient": result._stop_gradient}
+    return builder.define_by_library(result, "sot.to_tensor", pack(builder, items), **options)
+
+
 @instead_of(FUNCTIONS["unbind"], FUNCTIONS["unstack"])
 def _(original: Any, *args: Any, **kwargs: Any) -> Any:
     builder, (x, rest, kwargs) = needed_builder(), _first_apart(original, args, kwargs)
@@ -227,17 +271,22 @@ for _maker in (random.Random, np.random.default_rng, np.random.RandomState):
     SUBSTITUTES[id(_maker)] = functools.partial(_unseeded, _maker)
 
 
-@instead_of(np.sqrt)
-def _(original: Any, value: Any, *rest: Any, **kwargs: Any) -> Any:
-    if rest or kwargs or not isinstance(value, Number):
-        return NotImplemented
-    return needed_builder().number("numpy.sqrt", value, kind=float)
+def _through_numpy(name: str, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    leaves = leaves_of([list(x) if isinstance(x, list) else x for x in (*args, *kwargs.values())])
+    if not any(map(is_traced, leaves)):
+        return original(*args, **kwargs)
+    # These two are common on sizes, and as arithmetic they do not end a block.
+    if len(args) == 1 and not kwargs and all(map(is_number, leaves)):
+        if original is np.sqrt and type(args[0]) is Number:
+            return needed_builder().number("numpy.sqrt", args[0], kind=float)
+        if original is np.prod and len(args[0]) == len(leaves):
+            return math.prod(leaves)
+    return numpy_call(needed_builder(), name, *args, **kwargs)
 
 
-@instead_of(np.prod)
-def _(original: Any, sizes: Any, *rest: Any, **kwargs: Any) -> Any:
-    is_traced = isinstance(sizes, list | tuple) and any(isinstance(n, Number) for n in sizes)
-    return math.prod(sizes) if is_traced and not (rest or kwargs) else NotImplemented
+for _name, _function in CALLS.items():
+    if _name.startswith("numpy."):
+        SUBSTITUTES[id(_function)] = functools.partial(_through_numpy, _name, _function)
 
 
 @instead_of(tuple, set, sorted)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import inspect
 import types
 from collections.abc import Callable, Container, Iterator
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from .._cfast.guards import instance_dict
+from ..program.arrays import constant
 from ..program.builder import MARK, Builder, current_builder
 from ..program.errors import is_ours, refusal, user_place
 from ..program.placeholders import Placeholder
@@ -48,9 +50,11 @@ class Wrappers(NamedTuple):
 
 
 class Trace(Builder):
-    def __init__(self, runtime: types.ModuleType, wrappers: Wrappers) -> None:
+    def __init__(self, runtime: types.ModuleType, wrappers: Wrappers, is_saving: bool) -> None:
         super().__init__()
-        self.runtime, self.wrappers = runtime, wrappers
+        self.runtime, self.wrappers, self.is_saving = runtime, wrappers, is_saving
+        self.at_the_end = contextlib.ExitStack()
+        self.has_free_sizes = False  # among its arguments
         self.outside = Outside()
         self.originals: dict[int, Any] = {}  # of the arguments' containers, by their copies
         self.roots: dict[Any, Any] = {}  # what was found by no path from the call's own roots
@@ -216,7 +220,10 @@ class Trace(Builder):
                 self._store_attributes(value)
             is_sure = self.may_be_none(value) or id(value) not in self.unsure
             return operand if is_sure else self.compute("bound", operand)
-        is_mutable = isinstance(value, (dict, *SEQUENCES)) or has_state(value)
+        is_array = type(value) is np.ndarray
+        if is_array and (self.is_saving or id(value) not in self.outside.objects):
+            return constant(self, value)
+        is_mutable = is_array or isinstance(value, (dict, set, *SEQUENCES)) or has_state(value)
         if is_mutable and id(value) in self.outside.objects and not isinstance(value, tuple):
             return self.capture(self.originals.get(id(value), value))
         if has_items(value):

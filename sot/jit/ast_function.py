@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import types
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,15 +18,17 @@ from ..ast_transformer.calls import TracedCall, parameter_names, trace_call
 from ..ast_transformer.convert import rewritten_source
 from ..ast_transformer.trace import Wrappers
 from ..opcode_executor.code import origin
+from ..program.errors import Dygraph2StaticException
 from ..program.runner import Runner
-from ..program.steps import Program, TensorType, substitute
+from ..program.steps import Program, leaves_of, substitute
 from ..tensor import dtypes
 from ..tensor.core import Tensor
 from ..tensor.functions.conversion import to_tensor
-from .input_spec import InputSpec, described, example_of
+from .input_spec import InputSpec, Variable, described, example_of
+from .like_paddle import stands_for_paddle, with_tensor_methods
 from .outlines import outline
-from .saved.model import fetches
 from .static_function import StaticFunction
+from .switches import switches
 from .translate import Translated
 
 _MAX_PROGRAMS = 64
@@ -51,7 +54,11 @@ _WRAPPERS = Wrappers(_unwrap, origin.EXCLUDED)
 
 
 def _trace(
-    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], specs: Sequence[Any]
+    function: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    specs: Sequence[Any],
+    is_saving: bool = False,
 ) -> TracedCall:
     """`specs` line up with the function's parameters."""
     by_name = dict(zip(parameter_names(function), specs, strict=False))
@@ -60,7 +67,7 @@ def _trace(
         sizes = zip(spec.shape, value.shape, strict=True)
         shapes[id(value)] = tuple(None if wanted < 0 else size for wanted, size in sizes)
         names[id(value)] = spec.name
-    call = trace_call((function, args, kwargs), shapes, _WRAPPERS)
+    call = trace_call((function, args, kwargs), shapes, _WRAPPERS, is_saving)
     inputs = tuple(
         each._replace(name=names.get(id(value)) or each.name)
         for each, value in zip(call.program.inputs, call.inputs, strict=True)
@@ -73,11 +80,7 @@ def trace_for_specs(function: Callable[..., Any], specs: Sequence[Any]) -> Trace
 
     Nothing runs. The specs may be nested in lists and dicts, and mixed with Python constants.
     """
-    return _trace(_unwrap(function), tuple(example_of(list(specs))), {}, specs)
-
-
-def _spec_of(kind: TensorType, name: str | None = None) -> InputSpec:
-    return InputSpec(kind.shape, kind.dtype, name)
+    return _trace(_unwrap(function), tuple(example_of(list(specs))), {}, specs, is_saving=True)
 
 
 class _Programs(Dispatcher):
@@ -87,13 +90,20 @@ class _Programs(Dispatcher):
         super().__init__(function)
         self.specs, self.strategy, self.traces = specs, strategy, 0
         self.outline: Any = None  # of the arguments that were traced last
-        self.has_warned = False
+        self.has_warned, self.takes_free_sizes = False, True
 
     def add(self, args: tuple[Any, ...], kwargs: dict[str, Any], use_specs: bool = True) -> Any:
         """Trace a call. Returns the program, and its inputs for that call."""
         if use_specs and self._is_tracing_in_vain(outline([args, kwargs])):
             return None
-        call = _trace(self.function, args, kwargs, self.specs if use_specs else ())
+        specs = self.specs if use_specs and self.takes_free_sizes else ()
+        try:
+            call = _trace(self.function, args, kwargs, specs)
+        except Dygraph2StaticException:
+            if not any(isinstance(x, InputSpec) and -1 in x.shape for x in leaves_of(list(specs))):
+                raise
+            # What cannot be one program for all sizes may be one for each.
+            call, self.takes_free_sizes = _trace(self.function, args, kwargs, ()), False
         others = call.inputs[call.arguments :]
         tensors = [weakref.ref(value) for value in others if isinstance(value, Tensor)]
         runner = Runner(call.program, self.strategy)
@@ -101,6 +111,7 @@ class _Programs(Dispatcher):
         if call.entry is not None:
             self.programs = (self.latest, *self.programs[: _MAX_PROGRAMS - 1])
         self.traces += 1
+        _log(self.function, call.program)
         code = getattr(self.function, "__code__", self.add.__code__)
         place = code.co_filename, code.co_firstlineno, code.co_name
         _events.record(_events.Event("translations", "a program in AST mode", *place))
@@ -126,9 +137,17 @@ class _Programs(Dispatcher):
         return True
 
     def run_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if np.ndarray in map(type, fetches((args, kwargs))):  # else keep the caller's containers
+        if np.ndarray in map(type, leaves_of((args, kwargs))):  # else keep the caller's containers
             args, kwargs = substitute((args, kwargs), _as_traced)
         return self.function(*args, **kwargs)
+
+
+def _log(function: Any, program: Program) -> None:
+    """As `set_code_level` and `set_verbosity` ask."""
+    if switches.code_log and isinstance(function := inspect.unwrap(function), types.FunctionType):
+        switches.code_log(rewritten_source(function))
+    if switches.program_log:
+        switches.program_log(str(program))
 
 
 def _as_traced(argument: Any) -> Any:
@@ -136,11 +155,19 @@ def _as_traced(argument: Any) -> Any:
     return to_tensor(argument) if is_array else argument
 
 
+def _as_in_paddle(programs: _Programs, /, *args: Any, **kwargs: Any) -> Any:
+    result = programs(*args, **kwargs)
+    has_numbers = programs.latest is not None and programs.latest[2].returns_numbers
+    return with_tensor_methods(result) if has_numbers else result
+
+
 class ASTStaticFunction(StaticFunction):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         specs = [None] * (self._instance is not None) + list(self._input_spec or ())
         vars(self)["_run"] = self._programs = _Programs(self._function, specs, self._strategy)
+        if stands_for_paddle():
+            vars(self)["_run"] = functools.partial(_as_in_paddle, self._programs)
 
     @property
     def code(self) -> str:
@@ -156,21 +183,43 @@ class ASTStaticFunction(StaticFunction):
     @property
     def concrete_program(self) -> ConcreteProgram:
         """The program of the latest call, or before any call that of the `input_spec`."""
-        programs = self._programs
-        if programs.latest is None:
+        if self._programs.latest is None:
             if self._input_spec is None:
                 raise ValueError(
                     f"{self.__name__} has no program yet. Call it, or give to_static an input_spec."
                 )
-            own = () if self._instance is None else (self.class_instance,)
-            programs.add((*own, *example_of(list(self._input_spec))), {})
-        assert programs.latest is not None
-        call: TracedCall = programs.latest[2]
-        arguments = call.program.inputs[: call.arguments]
-        tensors = (reference() for reference in call.inputs)
-        return ConcreteProgram(
-            [_spec_of(each.type, each.name) for each in arguments if each.type],
-            [_spec_of(kind) for kind in call.outputs],
-            [x for x in tensors if x is not None and not vars(x).get("_is_permanent")],
-            call.program,
-        )
+            self._programs.add((*self._own(), *example_of(list(self._input_spec))), {})
+        assert self._programs.latest is not None
+        call: TracedCall = self._programs.latest[2]
+        return _concrete(call, [reference() for reference in call.inputs])
+
+    def concrete_program_specify_input_spec(
+        self, input_spec: Any = None, with_hook: bool = False, is_prim_infer: bool = False
+    ) -> ConcreteProgram:
+        """The program for these specs. `with_hook` includes the hooks of the layer itself."""
+        if input_spec is None and not with_hook:
+            return self.concrete_program
+        specs = list(input_spec or self._input_spec or ())
+        target = self.class_instance if with_hook and self._own() else self.dygraph_function
+        call = _trace(target, tuple(example_of(specs)), {}, specs)
+        return _concrete(call, call.inputs[call.arguments :])
+
+    def get_concrete_program(self, *args: Any, **kwargs: Any) -> tuple[ConcreteProgram, Self]:
+        """The program for these arguments, which may be specs, and what to call to run it."""
+        names = parameter_names(self.dygraph_function)[len(args) :]
+        specs = [*args, *(kwargs.get(name) for name in names)]
+        call = _trace(self.dygraph_function, example_of(args), example_of(kwargs), specs)
+        return _concrete(call, call.inputs[call.arguments :]), self
+
+    def _own(self) -> tuple[Any, ...]:
+        return () if self._instance is None else (self.class_instance,)
+
+
+def _concrete(call: TracedCall, others: Sequence[Any]) -> ConcreteProgram:
+    arguments = call.program.inputs[: call.arguments]
+    return ConcreteProgram(
+        [Variable(x.type.shape, x.type.dtype, x.name, None) for x in arguments if x.type],
+        [Variable(x.shape, x.dtype, None, position) for position, x in call.outputs.items()],
+        [x for x in others if isinstance(x, Tensor) and not vars(x).get("_is_permanent")],
+        call.program,
+    )

@@ -108,3 +108,19 @@ def not_to_static(func: Any = None) -> Any:
         raise TypeError(f"not_to_static needs a Python function, not {type(func).__name__}")
     origin.EXCLUDED.add(func.__code__)
     return func
+
+
+def ignore_module(modules: list[types.ModuleType]) -> None:
+    """`not_to_static` for the functions and methods that these modules have defined."""
+    for module in modules:
+        if not isinstance(module, types.ModuleType):
+            raise TypeError(f"ignore_module needs modules, not a {type(module).__name__}")
+        members = list(vars(module).values())
+        for member in members:
+            member = getattr(member, "__func__", member)  # of a static or class method
+            if getattr(member, "__module__", None) != module.__name__:
+                continue
+            if isinstance(member, type):
+                members += (x for x in vars(member).values() if not any(x is y for y in members))
+            elif isinstance(member, types.FunctionType):
+                not_to_static(member)

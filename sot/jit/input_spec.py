@@ -10,7 +10,7 @@ import numpy as np
 
 from .._cfast.tensors import wrap
 from ..tensor import dtypes
-from ..tensor.core import Tensor
+from ..tensor.core import Size, Tensor
 
 # Stands in for an unknown size while tracing. It has many factors, and room for many poolings.
 EXAMPLE_SIZE = 240
@@ -64,7 +64,7 @@ class InputSpec:
         return self
 
     def _key(self) -> tuple[Any, ...]:
-        return self.shape, self.dtype, self.name, self.stop_gradient
+        return tuple(self.shape), self.dtype, self.name, self.stop_gradient
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, InputSpec) and self._key() == other._key()
@@ -74,6 +74,15 @@ class InputSpec:
 
     def __repr__(self) -> str:
         return "InputSpec(shape={}, dtype={}, name={}, stop_gradient={})".format(*self._key())
+
+
+class Variable(InputSpec):
+    """An input or an output of a traced program. Its shape is a list, as a tensor's is."""
+
+    def __init__(self, shape: Any, dtype: Any, name: str | None, position: int | None) -> None:
+        super().__init__(shape, dtype, name)
+        self.shape = Size(self.shape)  # type: ignore[assignment]
+        self.position = position  # of an output, among the flat results
 
 
 def _size(size: Any) -> int:

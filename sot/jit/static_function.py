@@ -82,6 +82,10 @@ class StaticFunction:
         )
         return self._run(*given, **kwargs)
 
+    def _for_a_copy(self, original: Any, copied: Any) -> Self:
+        """What a shallow copy of a layer holds in the place of this."""
+        return self._for(copied) if self._instance and self._instance() is original else self
+
     def _for(self, instance: Any) -> Self:
         twin = type(self)(self._function, self._input_spec, self._strategy, instance)
         twin._is_rolled_back = self._is_rolled_back
@@ -106,6 +110,28 @@ class StaticFunction:
             bound = self._for(instance)
             vars(instance)[_BOUND] = {**wrappers, key: bound}
         return bound.dygraph_function if bound._is_rolled_back else bound
+
+    @property
+    def concrete_program(self) -> Any:
+        raise NotImplementedError
+
+    inputs = property(lambda self: self.concrete_program.inputs)
+    outputs = property(lambda self: self.concrete_program.outputs)
+    main_program = property(lambda self: self.concrete_program.main_program)
+
+    def train(self) -> None:
+        """Paddle is told so whether to prepare a backward. Here each call's grad mode decides."""
+        self._require_mode(training=True)
+
+    def eval(self) -> None:
+        self._require_mode(training=False)
+
+    def _require_mode(self, training: bool) -> None:
+        if getattr(self.class_instance, "training", training) != training:
+            word = "train" if training else "eval"
+            raise RuntimeError(
+                f"{self.__name__} has the mode of its layer: call the layer's {word}()"
+            )
 
     def rollback(self) -> Callable[..., Any]:
         """Return the original. A layer's method is plain again from now on."""

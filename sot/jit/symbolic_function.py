@@ -49,6 +49,12 @@ class SymbolicStaticFunction(StaticFunction):
     def concrete_program(self) -> Any:
         self._needs_a_full_graph("concrete_program")
 
+    def get_concrete_program(self, *args: Any, **kwargs: Any) -> Any:
+        self._needs_a_full_graph("get_concrete_program")
+
+    def concrete_program_specify_input_spec(self, *args: Any, **kwargs: Any) -> Any:
+        self._needs_a_full_graph("concrete_program_specify_input_spec")
+
     def get_traced_count(self) -> int:
         self._needs_a_full_graph("get_traced_count")
 

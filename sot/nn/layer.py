@@ -6,6 +6,7 @@ may use any private name that Paddle's `Layer` leaves free, so ours start with `
 
 from __future__ import annotations
 
+import copy
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
@@ -431,6 +432,13 @@ class Layer:
 
     def xpu(self, device: Any = None) -> Self:
         return self.to("xpu")
+
+    def __copy__(self) -> Self:
+        """As Python would make it, except that a converted `forward` becomes the copy's own."""
+        twin: Self = copy._reconstruct(self, None, *self.__reduce_ex__(4))  # type: ignore[attr-defined]
+        if for_a_copy := getattr(vars(twin).get("forward"), "_for_a_copy", None):
+            vars(twin)["forward"] = for_a_copy(self, twin)
+        return twin
 
     def extra_repr(self) -> str:
         return ""

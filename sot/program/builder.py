@@ -18,17 +18,17 @@ from ..ops.tensor.promotion import INT64
 from ..tensor.autograd.history import View
 from ..tensor.core import Tensor
 from ..tensor.state import Recorder, state
+from .arrays import TracedArray, numpy_call
 from .errors import refusal, user_place
 from .functions import FUNCTIONS
-from .numbers import Number, is_number, widest_kind
+from .numbers import KINDS, Number, is_number, widest_kind
 from .placeholders import Placeholder, StandIn
 from .shapes import dense_array, infer, unknown, unknown_size
-from .steps import Compute, Operation, Place, Step, TensorType, Value, substitute
+from .steps import Compute, Operation, Place, Step, TensorType, Value, leaves_of, substitute
 
 # Stands for a string of the program's within one of Python's. Noncharacters are for such use.
 MARK = re.compile("\ufdd0([0-9]+)\ufdd1")
 _MAX_LISTED = 64
-_KINDS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 
 
 class Builder(Recorder):
@@ -43,6 +43,9 @@ class Builder(Recorder):
         self.refusal: str | None = None  # the first, even if somebody caught it
         self.data_refusals = 0
         self.has_goodwill = False  # unknown ints are guessed to equal what they are tested for
+        self.guesses_to_keep = -1  # if not negative, the guess after this many is reversed
+        self.checks: set[Value] = set()  # the guesses that only fail where eager code raises
+        self.free_uses = 0  # how often an operation or the code was given an unknown size
         self._twins: dict[int, Placeholder] = {}  # of the real tensors
         self._homes: list[list[Step]] = []  # the region of each value
 
@@ -153,7 +156,10 @@ class Builder(Recorder):
         operands, constants = self.operand(inputs), self.operand(tuple(attrs.items()))
         twins = [self.twin(x) if isinstance(x, Tensor) else x for x in inputs]
         spelt = substitute(attrs, lambda x: _spelling(x) if type(x) is Number else x)
-        arrays = infer(op, list(map(_as_input, twins)), spelt)
+        operand_types = list(map(_as_input, twins))
+        sizes = [getattr(x, "shape", ()) for x in operand_types]
+        self.free_uses += any(type(x) is SymInt for x in leaves_of((sizes, spelt)))
+        arrays = infer(op, operand_types, spelt)
         tracked = any(isinstance(x, Tensor) and not x._stop_gradient for x in twins)
         has_history = bool(tracked and op.rules and state.grad_enabled)
         outputs = [
@@ -219,6 +225,7 @@ class Builder(Recorder):
     # Numbers
 
     def sized(self, value: Value, size: Any) -> Number:
+        self.free_uses += 1
         return Number(self, value, hint(size), size)
 
     def new_number(self, kind: type, value: Value | None = None) -> Number:
@@ -237,7 +244,17 @@ class Builder(Recorder):
         size = _size_of(function, inputs, example) if type(example) is int else None
         return Number(self, value, example, size, (function, *inputs))
 
-    def truth(self, value: Tensor | Number) -> Number:
+    def guess(self, holds: Number, guess: bool) -> bool:
+        """Go on as if the test gave this, which the program verifies."""
+        self.guesses_to_keep -= 1
+        guess ^= self.guesses_to_keep == -1
+        self.compute("expect", holds, guess)
+        return guess
+
+    def numpy(self, name: str, *args: Any) -> Any:
+        return numpy_call(self, name, *args)
+
+    def truth(self, value: Tensor | Number | TracedArray) -> Number:
         if isinstance(value, Number):
             return value if type(value.hint) is bool else self.number("bool", value)
         return self.number("bool", value, kind=bool)
@@ -249,9 +266,13 @@ class Builder(Recorder):
 
     def read(self, tensor: Any, how: str) -> Any:
         if how == "item":
-            return self.number("item", tensor, kind=_KINDS[tensor._dtype.kind])
+            return self.number("item", tensor, kind=KINDS[tensor._dtype.kind])
         if how == "tolist" and type(size := tensor._array.size) is int and size <= _MAX_LISTED:
             return [row.tolist() for row in tensor] if tensor.ndim else tensor.item()
+        if how == "numpy":
+            return TracedArray.of(self, tensor)
+        if how == "is_contiguous":
+            return self.number("library", "Tensor.is_contiguous", (tensor,), {}, None, kind=bool)
         if how == "__index__":
             return self.number("index", tensor, kind=int)
         if how == "nonzero":

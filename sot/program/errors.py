@@ -7,10 +7,13 @@ import os
 import sys
 from types import FrameType, TracebackType
 
+import numpy as np
+
 from ..tensor.state import state
 from .steps import Place
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_NUMPY = os.path.dirname(np.__file__) + os.sep
 
 
 class Dygraph2StaticException(Exception):
@@ -23,10 +26,15 @@ def is_ours(filename: str) -> bool:
     return filename.startswith(_PACKAGE)
 
 
+def is_asked_by_sot() -> bool:
+    """Whether sot's own code called the function that calls this."""
+    return is_ours(sys._getframe(2).f_code.co_filename)
+
+
 def user_place() -> Place | None:
-    """The innermost line that is not sot's own."""
+    """The innermost line that is not sot's own or NumPy's."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and is_ours(frame.f_code.co_filename):
+    while frame is not None and frame.f_code.co_filename.startswith((_PACKAGE, _NUMPY)):
         frame = frame.f_back
     return frame and Place(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import importlib
 import itertools
 import math
 import operator
@@ -19,6 +20,7 @@ from ..tensor.autograd.history import check_writable
 from ..tensor.core import Tensor
 from ..tensor.functions import registry
 from ..tensor.state import state, switched_to
+from . import gradients, numpy_calls
 from .errors import Dygraph2StaticException
 
 BINARY = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
@@ -32,6 +34,8 @@ MATH: dict[str, type] = {
     **dict.fromkeys(("floor", "ceil", "trunc"), int),
     **dict.fromkeys(("isnan", "isinf", "isfinite"), bool),
 }
+# The modules whose public functions a program may call, beside those of `sot` and of `Tensor`.
+NAMESPACES = {"F": "sot.nn.functional", "linalg": "sot.linalg", "fft": "sot.fft"}
 UNBOUND = "a variable is read that only a loop or a branch which did not run would have bound"
 
 
@@ -51,8 +55,13 @@ def _expect(holds: bool, expected: bool) -> None:
 
 
 def library_function(name: str) -> Callable[..., Any]:
-    """By a name such as `sot.stack` or `Tensor.squeeze`."""
+    """By a name such as `sot.stack`, `Tensor.squeeze` or `F.pad`."""
     owner, _, word = name.partition(".")
+    if owner in NAMESPACES:
+        module = importlib.import_module(NAMESPACES[owner])  # which lies in a higher layer
+        if word not in module.__all__:
+            raise KeyError(word)
+        return getattr(module, word)  # type: ignore[no-any-return]
     return {"sot": registry.FUNCTIONS, "Tensor": registry.METHODS}[owner][word]  # type: ignore[no-any-return]
 
 
@@ -175,11 +184,16 @@ EFFECTS: dict[str, Callable[..., Any]] = {
     "print": _print,
     "raise": _raise,
     "store": store,
+    "numpy": numpy_calls.call,
+    "grad": gradients.grad,
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **ARITHMETIC,
     **READS,
     **EFFECTS,
+    "array": numpy_calls.array,
+    "tracked": gradients.tracked,
+    "with_backward": gradients.with_backward,
     "bound": _bound,
     "version": lambda tensor: tensor.inplace_version,
     "concatenate": operator.concat,

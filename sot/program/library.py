@@ -7,6 +7,7 @@ calls the function itself instead.
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -18,12 +19,14 @@ from ..tensor import random
 from ..tensor.core import Tensor
 from ..tensor.functions import registry
 from ..tensor.state import switched_to
+from .arrays import TracedArray
 from .builder import Builder, needed_builder
 from .errors import Dygraph2StaticException
-from .functions import ARITHMETIC
+from .functions import ARITHMETIC, NAMESPACES
+from .guesses import Outcome, explore, guesses_in, guessing
 from .numbers import Number
 from .shapes import unknown_size
-from .steps import Compute, Step, Value, substitute
+from .steps import Compute, Value, leaves_of, substitute
 
 
 @functools.cache
@@ -32,48 +35,68 @@ def _names() -> dict[int, str]:
     return {id(each): f"{owner}.{word}" for owner, table in tables for word, each in table.items()}
 
 
-def as_library(function: Callable[..., Any]) -> Callable[..., Any]:
+def _name_of(function: Callable[..., Any]) -> str | None:
     if (name := _names().get(id(function))) is not None:
-        return functools.partial(_call, name, function)
-    is_neural = function.__module__ == "sot.nn.functional"
-    return functools.partial(_with_goodwill, function) if is_neural else function
+        return name
+    word = getattr(function, "__name__", "")
+    for owner, module in NAMESPACES.items():
+        namespace = vars(sys.modules[module]) if module in sys.modules else {}
+        if namespace.get(word) is function and word in namespace["__all__"]:
+            return f"{owner}.{word}"
+    return None
 
 
-def _has_guessed(steps: list[Step]) -> bool:
-    return any(type(step) is Compute and step.function == "expect" for step in steps)
+def as_library(function: Callable[..., Any]) -> Callable[..., Any]:
+    """What to call instead of a function that is not rewritten."""
+    if (name := _name_of(function)) is None and not _is_tensor_code(function):
+        return function
+    return functools.partial(_call, name, function)
 
 
-def _with_goodwill(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """If the examples of unknown sizes fail its checks, guess that the real sizes will pass."""
+def _is_tensor_code(function: Any) -> bool:
+    module = getattr(function, "__globals__", {}).get("__name__", "")
+    return f"{module}.".startswith(("sot.tensor.functions.", "sot.nn.functional.", "sot.ops."))
+
+
+def with_checked_guesses(function: Callable[..., Any], *args: Any) -> Any:
+    """For what the program cannot call by name, such as indexing."""
+    return _call(None, function, *args)
+
+
+def _call(name: str | None, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     builder = needed_builder()
-    steps, start = builder.steps, len(builder.steps)
-    try:
-        return function(*args, **kwargs)
-    except ValueError:
-        if builder.has_goodwill or not _has_guessed(steps[start:]):
-            raise
-    del steps[start:]
-    builder.has_goodwill = True
-    try:
-        return function(*args, **kwargs)
-    finally:
-        builder.has_goodwill = False
-
-
-def _call(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    builder = needed_builder()
+    if TracedArray in map(type, leaves_of((args, kwargs))):
+        is_copy = name in ("sot.to_tensor", "sot.assign")  # which keeps a scalar's dtype
+        convert = TracedArray.as_tensor if is_copy else TracedArray.as_operand
+        args, kwargs = substitute(
+            (args, kwargs), lambda x: convert(x) if type(x) is TracedArray else x
+        )
     steps, start = builder.steps, len(builder.steps)
     refusals, reason = builder.data_refusals, builder.refusal
+    call, has_goodwill = functools.partial(function, *args, **kwargs), False
+    is_in_place = (name or function.__name__).endswith("_") and "item" not in function.__name__
     try:
-        result = _with_goodwill(function, *args, **kwargs)
+        result, has_goodwill = guessing(builder, call)
     except Dygraph2StaticException:
-        if builder.data_refusals == refusals or name.endswith("_"):
+        if builder.data_refusals == refusals or name is None or is_in_place:
             raise
         if (result := _by_example(builder, function, args, kwargs)) is None:
             raise
         builder.refusal = reason
-    has_read = builder.data_refusals > refusals
-    if not ((has_read or _has_guessed(steps[start:])) and _has_only_tensors(result)):
+    has_read, others = builder.data_refusals > refusals, []
+    if not has_read:
+        if not (guesses := guesses_in(steps[start:])):
+            return result
+        outcome = (
+            Outcome(True, []) if is_in_place else explore(builder, call, len(guesses), has_goodwill)
+        )
+        others = outcome.others
+        # A function of `sot` itself is called even so, to raise its own error if a check fails.
+        if not outcome.has_chosen and not (id(function) in _names() and name):
+            builder.checks.update(guesses)
+            return result
+        builder.checks.update(() if outcome.has_chosen else guesses)
+    if name is None or not _has_only_tensors(result):
         return result
     used = {step.function for step in steps[start:] if type(step) is Compute}
     how = (
@@ -82,10 +105,19 @@ def _call(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any)
         else "library_in_block"
     )
     del steps[start:]
-    call = builder.compute(how, name, _plain(args), _plain(kwargs), builder.grad_mode)
-    return (
-        args[0] if name.endswith("_") and result is args[0] else results_like(builder, call, result)
-    )
+    made = builder.compute(how, name, _plain(args), _plain(kwargs), builder.grad_mode)
+    if is_in_place and result is args[0]:
+        return result
+    return results_like(builder, made, functools.reduce(_widened, others, result))
+
+
+def _widened(result: Any, other: Any) -> Any:
+    """The result, with only those sizes known that the other has too."""
+    if isinstance(result, list | tuple):
+        is_alike = isinstance(other, list | tuple) and len(other) == len(result)
+        return _like(result, map(_widened, result, other)) if is_alike else result
+    is_alike = isinstance(other, Tensor) and other.ndim == result.ndim
+    return needed_builder().either(result, other) if is_alike else result
 
 
 def _by_example(builder: Builder, function: Any, args: Any, kwargs: Any) -> Any:

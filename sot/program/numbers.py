@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -11,7 +10,7 @@ import numpy as np
 from ..graph.symbolic import Int, SymInt, never_negative
 from ..tensor.state import state
 from ..tensor.tracing.symbols import Symbolic, kind_of
-from .errors import is_ours, refusal
+from .errors import is_asked_by_sot, refusal
 from .functions import BINARY, BITWISE, COMPARISONS, UNARY
 from .steps import Value
 
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
     from .builder import Builder
 
 _KINDS = (bool, int, float, complex)
+_LIKE_PYTHONS = (np.bool_, np.int64, np.float64, np.complex128)
+KINDS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}  # by a dtype's `kind`
 
 
 class Number(Symbolic):
@@ -44,7 +45,6 @@ class Number(Symbolic):
 
     if TYPE_CHECKING:
 
-        def __getattr__(self, name: str) -> Any: ...
         def __add__(self, other: Any) -> Number: ...
         def __radd__(self, other: Any) -> Number: ...
         def __sub__(self, other: Any) -> Number: ...
@@ -55,10 +55,20 @@ class Number(Symbolic):
     def hint(self) -> Any:
         return self._hint
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that `isinstance` is right in code that is not rewritten, such as `np.isscalar`."""
+        return Number if is_asked_by_sot() else type(self._hint)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(self._hint, name):
+            raise AttributeError(f"{type(self._hint).__name__!r} object has no attribute {name!r}")
+        self._refuse()
+
     def __bool__(self) -> bool:
         """Tensor functions test their arguments. They go by a guess, which the program verifies."""
         builder = self.builder
-        if not _is_asked_by_sot():
+        if not is_asked_by_sot():
             builder.refuse_truth("a number that depends on a tensor")
         function, *operands = self.origin or ("ne", self, 0)
         sizes: list[Any] = [x.size if type(x) is Number else x for x in operands]
@@ -76,8 +86,7 @@ class Number(Symbolic):
                 return bool(gap == 0 if function == "eq" else gap != 0)
             if builder.has_goodwill and -1 not in sizes:
                 guess = bool(function == "eq")
-        builder.compute("expect", builder.truth(self), guess)
-        return guess
+        return builder.guess(builder.truth(self), guess)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         self.builder.data_refusals += 1
@@ -101,7 +110,7 @@ class Number(Symbolic):
         return self
 
     def __repr__(self) -> str:
-        is_traced = state.recorder is self.builder and not _is_asked_by_sot()
+        is_traced = state.recorder is self.builder and not is_asked_by_sot()
         return self.builder.show(self, "repr") if is_traced else "?"
 
     def __call__(self, axis: int | None = None) -> Any:
@@ -110,16 +119,15 @@ class Number(Symbolic):
         return self.shape if axis is None else self.shape[axis]
 
 
-def _is_asked_by_sot() -> bool:
-    return is_ours(sys._getframe(2).f_code.co_filename)
-
-
 def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
     def method(self: Number, *others: Any) -> Any:
-        others = tuple(x.item() if isinstance(x, np.generic) else x for x in others)
-        if not all(map(is_number, others)):
-            return NotImplemented
-        return self.builder.number(name, *((*others, self) if is_reflected else (self, *others)))
+        others = tuple(x.item() if type(x) in _LIKE_PYTHONS else x for x in others)
+        operands = (*others, self) if is_reflected else (self, *others)
+        if any(isinstance(x, np.ndarray | np.generic) for x in others):
+            return self.builder.numpy(f"operator.{name}", *operands)
+        return (
+            self.builder.number(name, *operands) if all(map(is_number, others)) else NotImplemented
+        )
 
     return method
 

@@ -16,7 +16,7 @@ from .schedule import Block, schedule, writes
 from .steps import Compute, If, Place, Program, Region, Value, While, substitute
 
 _MAX_REFUSALS = 4
-_SHOWING = frozenset({"call", "print", "store"})
+_SHOWING = frozenset({"call", "grad", "print", "store"})
 # What a symbolic int can do without becoming a constant.
 _OF_DIMS = frozenset(
     {"same", "add", "sub", "mul", "floordiv", "mod", "neg", "abs", *COMPARISONS, "library_in_block"}

@@ -31,8 +31,9 @@ def schedule(body: Region) -> Region:
     return pruned(_group(body, {}))
 
 
-def pruned(body: Region) -> Region:
-    return _prune(body, range(len(body.results)), set())
+def pruned(body: Region, keeps_errors: bool = True) -> Region:
+    """Unless `keeps_errors`, it also loses the steps whose only effect is that they may raise."""
+    return _prune(body, range(len(body.results)), set(), keeps_errors)
 
 
 def _group(region: Region, aliases: dict[Value, Value]) -> Region:
@@ -89,12 +90,23 @@ def _chosen(items: tuple[Any, ...], positions: Any) -> tuple[Any, ...]:
     return tuple(items[position] for position in positions)
 
 
-def _prune(region: Region, wanted: Any, live: set[Value]) -> Region:
+def _only_raises(step: Any, live: set[Value]) -> bool:
+    if isinstance(step, Operation):
+        return live.isdisjoint(step.outputs) and not writes(step)
+    is_call = isinstance(step, Compute) and step.function.startswith(
+        ("library", "ranked", "expect")
+    )
+    return is_call and step.output not in live and not writes(step)
+
+
+def _prune(region: Region, wanted: Any, live: set[Value], keeps_errors: bool) -> Region:
     """Keep the results at these positions. `live` gains the values that the rest reads."""
     results, kept = _chosen(region.results, wanted), []
     live.update(values_in(results))
     step: Any
     for step in reversed(region.steps):
+        if not keeps_errors and _only_raises(step, live):
+            continue
         if isinstance(step, Block):
             step = _close(step, live)
             live.update(step.inputs)
@@ -102,14 +114,14 @@ def _prune(region: Region, wanted: Any, live: set[Value]) -> Region:
             live.update(values_in((step.inputs, step.attrs)))
         elif isinstance(step, If):
             needed = [i for i, output in enumerate(step.outputs) if output in live]
-            arms = _prune(step.then, needed, live), _prune(step.otherwise, needed, live)
-            step = If(step.condition, *arms, _chosen(step.outputs, needed))
+            arms = [_prune(arm, needed, live, keeps_errors) for arm in (step.then, step.otherwise)]
+            step = If(step.condition, arms[0], arms[1], _chosen(step.outputs, needed))
             live.add(step.condition)
         elif isinstance(step, While):
             live.add(step.variables[0])
             needed = []
             while needed != (more := [i for i, v in enumerate(step.variables) if v in live]):
-                needed, body = more, _prune(step.body, more, live)
+                needed, body = more, _prune(step.body, more, live, keeps_errors)
             step = While(_chosen(step.variables, needed), _chosen(step.initial, needed), body)
             live.update(values_in(step.initial))
         elif step.output in live or step.function in EFFECTS:

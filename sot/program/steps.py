@@ -113,10 +113,27 @@ def substitute(operand: Any, replace: Callable[[Any], Any]) -> Any:
     return replace(operand)
 
 
-def values_in(operand: Any) -> list[Value]:
+def leaves_of(operand: Any) -> list[Any]:
     leaves: list[Any] = []
     substitute(operand, leaves.append)
-    return [leaf for leaf in leaves if type(leaf) is Value]
+    return leaves
+
+
+def values_in(operand: Any) -> list[Value]:
+    return [leaf for leaf in leaves_of(operand) if type(leaf) is Value]
+
+
+def free_values(region: Region) -> list[Value]:
+    """Those that it reads and does not define, in order."""
+    read: list[Any] = [region.results]
+    defined: set[Value] = set()
+    for step in walk(region):
+        read += (part.results if isinstance(part, Region) else part for part in step)
+        if isinstance(step, Compute):
+            defined.add(step.output)
+        else:
+            defined.update(step.variables if isinstance(step, While) else step.outputs)
+    return [value for value in dict.fromkeys(values_in(read)) if value not in defined]
 
 
 def walk(region: Region) -> Iterator[Step]:

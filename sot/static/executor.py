@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..jit.saved import storage
+from ..jit.saved.layer import paths_within
 from ..jit.saved.model import Model
 from ..jit.switches import switches
 from ..tensor.places import check_place
@@ -72,13 +72,6 @@ def load_inference_model(
     """
     if not switches.static_mode:
         raise AssertionError("load_inference_model works in static mode; call enable_static()")
-    if model_filename is None:
-        program_path, tensors_path = storage.paths_of(path_prefix)
-    else:
-        prefix = Path(path_prefix, model_filename.removesuffix(".json"))
-        program_path, tensors_path = storage.paths_of(prefix)
-    if params_filename is not None:
-        tensors_path = program_path.parent / params_filename
-    model = storage.read(program_path, tensors_path)
+    model = storage.read(*paths_within(path_prefix, model_filename, params_filename))
     feed_names = [each.name for each in model.feeds]
     return [Program(model), feed_names, list(map(Fetch, model.fetch_names))]

@@ -82,9 +82,9 @@ def which_turn_broke(x):
     return x * len(name)  # here
 
 
-@refused("`numpy` needs the contents of a tensor")
+@refused("needs the contents of an array")
 def numpy_of_a_tensor(x):
-    return (x * 2).numpy()  # here
+    return np.linalg.norm((x * 2).numpy())  # here
 
 
 @refused("needs the contents of a tensor")
@@ -92,10 +92,10 @@ def as_an_array(x):
     return np.asarray(x)  # here
 
 
-@refused("`numpy` needs the contents")
+@refused("needs the contents")
 def a_swallowed_refusal(x):
     try:
-        return x.numpy()  # here
+        return x.numpy().tobytes()  # here
     except Exception:
         return x
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import builtins
 import inspect
+import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,9 @@ import numpy as np
 from ...files import tagged
 from ...ops.tensor.op import OPS, Op
 from ...program.functions import FUNCTIONS, library_function
-from ...program.steps import Compute, If, Operation, Region, Step, Value, While
+from ...program.gradients import Backward
+from ...program.numpy_calls import CALLS
+from ...program.steps import Compute, If, Input, Operation, Program, Region, Step, Value, While
 from ...tensor.operators import OPERATORS
 
 _NEED_PYTHON_OBJECTS = ("call", "instance", "store")
@@ -30,6 +34,11 @@ _LEAVES: dict[str, tuple[type, ...]] = {
 def _encode_other(value: Any) -> Any:
     if type(value) is Value:
         return {"value": value.number}
+    if type(value) is Backward and isinstance(value.program, str):
+        return {"no_backward": value.program}
+    if type(value) is Backward and isinstance(program := value.program, Program):
+        inputs = _numbers(tuple(each.value for each in program.inputs))
+        return {"backward": json.dumps([inputs, encode_region(program.body)])}
     if isinstance(value, type) and issubclass(value, Exception):
         return {"error": next(c for c in value.__mro__ if c.__module__ == "builtins").__name__}
     raise ValueError(f"the program uses {value!r}, and a saved model holds no Python objects")
@@ -86,6 +95,20 @@ def _check_attribute(op: Op, name: str, value: Any) -> None:
         raise TypeError(f"its {name} cannot be or hold {value!r}")
 
 
+def _backward(text: str) -> Backward:
+    """It is a program of its own, as JSON within a string."""
+    decoder, (numbers, body) = Decoder(), json.loads(text)
+    inputs = tuple(Input(decoder.define(number), f"%{number}", None) for number in numbers)
+    return Backward(Program(inputs, decoder.region(body, 1)))
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "error": _error_class,
+    "backward": _backward,
+    "no_backward": lambda reason: Backward(str(reason)),
+}
+
+
 class Decoder:
     """`defined` has every value so far, and `visible` those of the regions that are open."""
 
@@ -106,7 +129,7 @@ class Decoder:
         return Value(number)
 
     def _operands(self, data: Any) -> tuple[Any, ...]:
-        return tuple(tagged.decode(list(data), {"value": self._use, "error": _error_class}))
+        return tuple(tagged.decode(list(data), _READERS | {"value": self._use}))
 
     def region(self, data: Any, results: int) -> Region:
         outer = set(self.visible)
@@ -163,4 +186,6 @@ class Decoder:
             if word.startswith("_") and word not in _PUBLIC_SPECIALS:
                 raise ValueError(f"a saved program cannot call {inputs[0]}")
             library_function(inputs[0])
+        if name == "numpy" and inputs[0] not in CALLS:
+            raise ValueError(f"a saved program cannot call {inputs[0]}")
         return Compute(name, inputs, self.define(data["output"]), None)

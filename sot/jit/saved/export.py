@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,8 +13,16 @@ import numpy as np
 from ...ast_transformer.calls import TracedCall
 from ...nn import Layer
 from ...program.errors import show
-from ...program.schedule import pruned
-from ...program.steps import Compute, Input, Program, Region, Value, substitute, values_in, walk
+from ...program.steps import (
+    Compute,
+    Input,
+    Program,
+    Value,
+    free_values,
+    leaves_of,
+    substitute,
+    walk,
+)
 from ...tensor import dtypes
 from ...tensor.core import Tensor
 from ...tensor.state import switched_to
@@ -22,9 +31,17 @@ from ..input_spec import InputSpec
 from ..outlines import TensorOutline
 from ..static_function import StaticFunction
 from ..switches import switches
-from . import storage
+from . import fidelity, storage
 from .layer import TranslatedLayer
 from .model import Model, keyed
+from .options import with_feeds, with_outputs
+from .steps import with_a_batch_of_one, with_a_tape, without_objects
+
+_OPTIONS = frozenset(
+    {"output_spec", "input_names_after_prune", "skip_forward", "separate_parameters"}
+    # These change nothing that a loaded model shows. Hooks and unused inputs are always kept.
+    | {"with_hook", "skip_prune_program", "combine_params", "clip_extra"}
+)
 
 
 def _specs(given: Any, frees_batch: bool) -> Any:
@@ -89,52 +106,58 @@ def _goes_by_the_size(step: Any, has_batch_of_one: bool) -> bool:
     return name.endswith(("split", ".chunk")) and Value in map(type, args[1:2])
 
 
+def _may_squeeze_the_batch(step: Any) -> bool:
+    if not (isinstance(step, Compute) and step.function.startswith("library")):
+        return False
+    name, args, kwargs, _ = step.inputs
+    axes = leaves_of((args[1:], kwargs))
+    return name.endswith((".squeeze", ".squeeze_")) and (not axes or not {None, 0}.isdisjoint(axes))
+
+
+def _with_one_row(spec: Any) -> Any:
+    if isinstance(spec, InputSpec) and spec.shape[:1] == (-1,):
+        return InputSpec((1, *spec.shape[1:]), spec.dtype, spec.name, spec.stop_gradient)
+    return spec
+
+
+def _traced(target: Any, specs: list[Any]) -> TracedCall:
+    call = fidelity.check(trace_for_specs(target, specs), lambda: trace_for_specs(target, specs))
+    if call.choices:
+        raise ValueError(
+            "what this line does depends on a size or a number that is unknown while saving, in a "
+            f"way that one program cannot hold:{show(call.choices[0])}\n"
+            "Give that size in the InputSpec, or test it with `if`."
+        )
+    single = substitute(specs, _with_one_row)
+    if single != specs and any(map(_may_squeeze_the_batch, walk(call.program.body))):
+        with contextlib.suppress(Exception):  # the function itself may fail for one row
+            return with_a_batch_of_one(call, _traced(target, single))
+    return call
+
+
 def _trace(target: Any, given: list[Any]) -> TracedCall:
     specs = _specs(given, frees_batch=False)
     has_one = any(isinstance(x, InputSpec) and x.shape[:1] == (1,) for _, x in keyed(specs))
     with _evaluating(target):
-        with contextlib.suppress(Exception):  # the first size need not be that of a batch
-            call = trace_for_specs(target, _specs(given, frees_batch=True))
-            if not any(_goes_by_the_size(step, has_one) for step in walk(call.program.body)):
-                return call
-        return trace_for_specs(target, specs)
-
-
-def _without_objects(region: Region) -> Region:
-    """Objects in the result become plain containers, and what is stored outside is left out."""
-    steps: list[Any] = []
-    plain: dict[Value, Any] = {}
-
-    def spelt_out(operand: Any) -> Any:
-        return substitute(operand, lambda x: plain.get(x, x) if type(x) is Value else x)
-
-    for step in region.steps:
-        if isinstance(step, Compute) and step.function == "call":
-            raise ValueError(f"this call runs Python, and so cannot be saved:{show(step.place)}")
-        if isinstance(step, Compute) and step.function == "instance":
-            cls, items, attributes = step.inputs
-            plain[step.output] = spelt_out(
-                items if issubclass(cls, tuple | list | dict) else attributes
+        if (freed := _specs(given, frees_batch=True)) != specs:
+            with contextlib.suppress(Exception):  # the first size need not be that of a batch
+                call = _traced(target, freed)
+                if not any(_goes_by_the_size(step, has_one) for step in walk(call.program.body)):
+                    return call
+        call = _traced(target, specs)
+    for step in walk(call.program.body):
+        if _goes_by_the_size(step, has_batch_of_one=False):
+            raise ValueError(
+                "the number of these pieces depends on a size that is free, and a saved model's is "
+                f"fixed:{show(step.place)}\nGive that size in the InputSpec, or use `unbind`."
             )
-            steps.append(Compute("same", (plain[step.output],), step.output, None))
-        elif not isinstance(step, Compute):
-            parts: Any = (_without_objects(x) if isinstance(x, Region) else x for x in step)
-            steps.append(type(step)(*parts))
-        elif step.function != "store":
-            steps.append(step)
-    return Region(tuple(steps), spelt_out(region.results))
-
-
-def _read_values(body: Region) -> set[Value]:
-    regions = [body, *(part for step in walk(body) for part in step if isinstance(part, Region))]
-    parts = [part for step in walk(body) for part in step if not isinstance(part, Region)]
-    return set(values_in([parts, [region.results for region in regions]]))
+    return call
 
 
 def _model(call: TracedCall, named: set[str]) -> Model:
-    body = pruned(_without_objects(call.program.body))
+    body = without_objects(call.program.body)
     inputs: list[Input] = []
-    tensors, read = [], _read_values(body)
+    tensors, read = [], set(free_values(body))
     for position, (each, real) in enumerate(zip(call.program.inputs, call.inputs, strict=True)):
         if position < call.arguments:
             name = each.name if each.name in named else f"_jst.0.{each.name}.{position}"
@@ -145,7 +168,9 @@ def _model(call: TracedCall, named: set[str]) -> Model:
         elif each.value in read:
             kind = type(real).__name__
             raise ValueError(f"the program needs {each.name}, a {kind}, which cannot be saved")
-    return Model(Program(tuple(inputs), body), tuple(tensors))
+    return Model(
+        with_a_tape(Program(tuple(inputs), body), call.arguments, call.free_number), tuple(tensors)
+    )
 
 
 def _renamed(model: Model, specs: list[InputSpec]) -> Model:
@@ -162,33 +187,73 @@ def _renamed(model: Model, specs: list[InputSpec]) -> Model:
     return model._replace(program=Program(tuple(inputs), model.program.body))
 
 
-def save(layer: Any, path: Any, input_spec: Any = None, **configs: Any) -> None:
-    """Write a layer or a function, as it behaves in eval mode, to `path`.json and .pdiparams.
+def _whole_model(target: Any, input_spec: Any) -> Model:
+    if isinstance(target, TranslatedLayer) and input_spec is None:
+        return target._model()
+    converted = target.forward if isinstance(target, Layer) else target
+    given = _remembered(converted) if input_spec is None else list(input_spec)
+    feeds = [pair for pair in keyed(_specs(given, False)) if isinstance(pair[1], InputSpec)]
+    if len(names := [spec.name for _, spec in feeds if spec.name]) != len(set(names)):
+        raise ValueError(f"two inputs have the same name: {names}")
+    if isinstance(target, TranslatedLayer):
+        return _renamed(target._model(), [spec for _, spec in feeds])
+    model = _model(_trace(target, given), set(names))
+    if any(keys := tuple(keys for keys, _ in feeds)) and len(keys) == len(model.feeds):
+        model = model._replace(keys=keys)
+    return model
 
-    Without `input_spec` it takes that of `to_static`, or else the last converted call. The first
-    size of each input is left free. A failed or interrupted save keeps the earlier model.
-    """
-    storage.paths_of(path)
-    if configs:
-        raise ValueError(f"jit.save has no option {next(iter(configs))!r}")
+
+def _methods(layer: Any) -> dict[str, Any]:
+    """The converted methods of a layer that have specs of their own, apart from `forward`."""
+    if not isinstance(layer, Layer):
+        return {}
+    names = (
+        name
+        for table in (vars(layer), *map(vars, type(layer).__mro__))
+        for name, member in table.items()
+        if isinstance(member, StaticFunction) and member._input_spec is not None
+    )
+    return {name: getattr(layer, name) for name in names if name != "forward"}
+
+
+def _check(layer: Any, input_spec: Any, configs: dict[str, Any]) -> None:
+    if unknown := configs.keys() - _OPTIONS:
+        raise ValueError(f"jit.save has no option {min(unknown)!r}")
+    if configs.get("separate_parameters"):
+        raise ValueError("separate_parameters is not supported: a model's tensors are one file")
     if not callable(layer):
         raise TypeError(f"jit.save needs a Layer or a function, not {type(layer).__name__}")
     if not (input_spec is None or isinstance(input_spec, list | tuple)):
         raise TypeError(f"input_spec must be a list or a tuple, not {type(input_spec).__name__}")
     if not switches.to_static:
         raise RuntimeError("jit.save needs conversion, which enable_to_static has switched off")
-    if isinstance(layer, TranslatedLayer) and input_spec is None:
-        storage.write(layer._model(), path)
-        return
-    converted = layer.forward if isinstance(layer, Layer) else layer
-    given = _remembered(converted) if input_spec is None else list(input_spec)
-    feeds = [pair for pair in keyed(_specs(given, False)) if isinstance(pair[1], InputSpec)]
-    if len(names := [spec.name for _, spec in feeds if spec.name]) != len(set(names)):
-        raise ValueError(f"two inputs have the same name: {names}")
-    if isinstance(layer, TranslatedLayer):
-        model = _renamed(layer._model(), [spec for _, spec in feeds])
-    else:
-        model = _model(_trace(layer, given), set(names))
-        if any(keys := tuple(keys for keys, _ in feeds)) and len(keys) == len(model.feeds):
-            model = model._replace(keys=keys)
-    storage.write(model, path)
+
+
+def model_of(layer: Any, input_spec: Any = None, **configs: Any) -> Model:
+    """What `save` writes under the prefix itself."""
+    _check(layer, input_spec, configs)
+    model = _whole_model(layer, input_spec)
+    if (outputs := configs.get("output_spec")) is not None:
+        model = with_outputs(model, outputs)
+    if (names := configs.get("input_names_after_prune")) is not None:
+        model = with_feeds(model, names)
+    return model
+
+
+def save(layer: Any, path: Any, input_spec: Any = None, **configs: Any) -> None:
+    """Write a layer or a function, as it behaves in eval mode, to `path`.json and .pdiparams.
+
+    Without `input_spec` it takes that of `to_static`, or else the last converted call. The first
+    size of each input is left free. A failed or interrupted save keeps the earlier model.
+    `docs/deployment.md` describes the options.
+    """
+    storage.paths_of(path)
+    _check(layer, input_spec, configs)
+    prefix = os.fspath(path)
+    models = {f"{prefix}.{name}": model_of(each) for name, each in _methods(layer).items()}
+    if not configs.get("skip_forward"):
+        models[prefix] = model_of(layer, input_spec, **configs)
+    if not models:
+        raise ValueError("skip_forward leaves nothing to save: no other method has an input_spec")
+    for prefix, model in models.items():
+        storage.write(model, prefix)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import glob
 import itertools
+import os
+from pathlib import Path
 from typing import Any
 
 from ...nn import Layer
@@ -14,7 +18,9 @@ from ...program.functions import FUNCTIONS
 from ...program.numbers import Number
 from ...program.steps import Compute, Operation, Program, Value, substitute
 from ...tensor import random
+from ...tensor.core import Tensor
 from ...tensor.state import state, switched_to
+from ..like_paddle import flat, stands_for_paddle
 from . import storage
 from .model import Model, fetches
 
@@ -54,7 +60,14 @@ class TranslatedLayer(Layer):
                 raise TypeError(f"the remaining inputs are named {names}, not {list(named)}")
             feeds += [named[name] for name in names]
         given = (*model.checked(feeds), *model.tensors)
-        return self._runner.run(given) if state.recorder is None else _inlined(self._program, given)
+        result = (
+            self._runner.run(given) if state.recorder is None else _inlined(self._program, given)
+        )
+        return flat(fetches(result)) if stands_for_paddle() else result
+
+    def program(self, method_name: str = "forward") -> Program:
+        layer = self if method_name == "forward" else getattr(self, method_name).layer
+        return layer._program
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_runner"}
@@ -90,8 +103,53 @@ def _inlined(program: Program, given: tuple[Any, ...]) -> Any:
     return filled(program.body.results[0])
 
 
-def load(path: Any, **configs: Any) -> TranslatedLayer:
+class _Method:
+    """A method that was saved beside a layer's `forward`. It is read when it is first called."""
+
+    def __init__(self, prefix: str, shared: dict[str, Tensor]) -> None:
+        self.prefix, self.shared = prefix, shared
+
+    @functools.cached_property
+    def layer(self) -> TranslatedLayer:
+        model = storage.read(*storage.paths_of(self.prefix))
+        own = _tensors_by_name(model)
+        tensors = tuple(self.shared.setdefault(name, tensor) for name, tensor in own.items())
+        return TranslatedLayer(model._replace(tensors=tensors))
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        return self.layer(*inputs, **named)
+
+
+def _tensors_by_name(model: Model) -> dict[str, Tensor]:
+    """Only a path from the layer names the same tensor in two programs."""
+    inputs = model.program.inputs[len(model.feeds) :]
+    names = (f"{id(model)}{x.name}" if x.name.startswith("constant") else x.name for x in inputs)
+    return dict(zip(names, model.tensors, strict=True))
+
+
+def paths_within(path: Any, model_filename: Any, params_filename: Any) -> tuple[Path, Path]:
+    """With a file name, `path` is the folder that has the files."""
+    if model_filename is not None:
+        path = Path(path, model_filename.removesuffix(".json"))
+    program_path, tensors_path = storage.paths_of(path)
+    return program_path, program_path.parent / (params_filename or tensors_path.name)
+
+
+def load(path: Any, **configs: Any) -> Any:
     """The model that `jit.save` wrote under this prefix. No code from the files is run."""
-    if configs:
-        raise ValueError(f"jit.load has no option {next(iter(configs))!r}")
-    return TranslatedLayer(storage.read(*storage.paths_of(path)))
+    if unknown := configs.keys() - {"model_filename", "params_filename"}:
+        raise ValueError(f"jit.load has no option {min(unknown)!r}")
+    paths = paths_within(path, configs.get("model_filename"), configs.get("params_filename"))
+    prefix = os.fspath(paths[0]).removesuffix(".json")
+    found = (
+        name[len(prefix) + 1 : -len(".json")] for name in glob.glob(f"{glob.escape(prefix)}.*.json")
+    )
+    methods = [name for name in found if name.isidentifier() and not hasattr(TranslatedLayer, name)]
+    if methods and not paths[0].exists():  # it was saved with `skip_forward`
+        layer, shared = Layer().eval(), {}
+    else:
+        model = storage.read(*paths)
+        layer, shared = TranslatedLayer(model), _tensors_by_name(model)
+    for name in methods:
+        vars(layer).setdefault(name, _Method(f"{prefix}.{name}", shared))
+    return layer
