@@ -1,8 +1,12 @@
 """The error that users see, and the signals that end an attempt to capture something."""
 
+import sys
+
 from . import _reasons as reasons
 from ._events import Blame
 from ._reasons import Reason
+
+_CALLED_BY_SOT = sys.stdlib_module_names | {"bytecode", "numpy", "scipy", "sot"}
 
 
 class GraphBreakError(Exception):
@@ -57,3 +61,9 @@ class RunPlain(Unsupported):
 
 class OverBudget(RunPlain):
     """The trace has reached one of its limits."""
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether it was thrown at this thread from outside, since nothing that sot calls raises it."""
+    is_known = str(type(error).__module__).partition(".")[0] in _CALLED_BY_SOT
+    return isinstance(error, TimeoutError) or not (is_known and isinstance(error, Exception))

@@ -4,11 +4,13 @@ import pytest
 
 import sot
 from sot import _events
+from sot._cfast import observers
 
 pytest_plugins = ["pytester", "sot.testing.plugin"]
 
 
 def pytest_collection_finish():
+    observers.overlook_threads()  # that of pytest-xdist, for whose sake graphs would be cut
     gc.freeze()  # or each full collection in a test walks all that has been imported
 
 

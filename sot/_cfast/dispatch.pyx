@@ -14,6 +14,7 @@ from .hook cimport (
     MAX_DEPTH, ThreadContext, drain_frame, fill_frame, hold_sampler,
     must_run_plain, thread_context, watch,
 )
+from .observers cimport deliver, deliver_soon, has_news, is_alone
 from .raw cimport decref, error_occurred, items_of, new_ref
 
 from .._errors import GraphBreakError
@@ -33,7 +34,6 @@ cdef extern from "Python.h":
     PyObject *PyFunction_GET_CLOSURE(PyObject *function)
     object PyFunction_New(PyObject *code, PyObject *globals)
     int PyFunction_SetClosure(object function, PyObject *closure) except -1
-    bint PyExceptionInstance_Check(object value)
     list PyList_New(Py_ssize_t length)
 
 cdef extern from *:
@@ -46,6 +46,7 @@ cdef extern from *:
 ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
 ctypedef PyObject *(*RawFinish)(list, size_t) noexcept
 ctypedef PyObject *(*RawNotice)(Site) noexcept
+ctypedef int (*RawDeliver)(ThreadContext *) noexcept
 
 cdef enum:
     RESUME_COST = 300  # nanoseconds
@@ -53,6 +54,7 @@ cdef enum:
     # The hook watches the first runs of a break, and then fewer and fewer, unless it finds work.
     TRIAL_RUNS = 32
     PATIENCE = 2000
+    MOST_SHORTCUTS = 16  # in a row, with the GIL wanted by others
 
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint is_disabled = False, is_clocked = False
@@ -180,7 +182,7 @@ cdef class Resume:
 cdef class Suspended:
     cdef list state
     cdef int stop
-    cdef bint watched
+    cdef bint watched, awaits_callee
     cdef object error
 
 
@@ -193,9 +195,15 @@ cdef class Restore:
         cdef Suspended pending = <Suspended>context.pending
         fill_frame(items_of(<PyObject *>pending.state) + 1, len(pending.state) - 1, EMPTY)
         context.is_busy = False
+        if pending.awaits_callee:  # signals are for the innermost frame
+            return
+        context.holds_signals = False
         if pending.error is not None:
             error, pending.error = pending.error, None
+            deliver_soon()
             raise error
+        if context.waiting != NULL:
+            deliver(context)
         if pending.watched:
             context.watched_depth, context.patience = context.hooked_depth, PATIENCE
             watch(context, True)
@@ -233,7 +241,8 @@ cdef class Callee:
         try:
             return finish(self.state, self.signature)
         finally:
-            context.is_busy = False
+            context.is_busy = context.holds_signals = False
+            deliver(context)
 
 
 cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
@@ -254,7 +263,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     body = PyFunction_New(<PyObject *>resume.code, PyFunction_GET_GLOBALS(function))
     if PyFunction_GET_CLOSURE(function) != NULL:
         PyFunction_SetClosure(body, PyFunction_GET_CLOSURE(function))
-    pending.state, pending.error = state, error
+    pending.state, pending.error, pending.awaits_callee = state, error, resume.awaits_callee
     pending.watched = context.resumed_depth < MAX_DEPTH and resume.should_watch()
     context.resumed_depth += 1
     context.pending = <PyObject *>pending
@@ -262,7 +271,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         return body(None) if (<RawCode *>resume.code).co_argcount else body()
     finally:
         watch(context, False)
-        context.is_busy = True
+        context.is_busy = context.holds_signals = True
         if began:
             resume.python_ns += charge(context, began)
         context.resumed_depth -= 1
@@ -271,24 +280,22 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         context.credit -= RESUME_COST
 
 
-cdef inline object pop_error(list state):
-    """What a signal handler raised while the entry ran, for the frame to raise as it starts."""
-    return state.pop() if PyExceptionInstance_Check(state[len(state) - 1]) else None
-
-
 cdef object finish(list state, size_t signature):
     """Run a frame to its end, from a state whose last item is where to resume."""
     cdef ThreadContext *context = thread_context()
-    error = pop_error(state)
     cdef Resume resume = state.pop()
+    cdef int shortcuts = 0
     cdef Site site
     cdef PyObject *result
     cdef Outcome outcome
     cdef int64_t savings = 0, credit = context.credit
-    function = state[0]
+    function, error = state[0], None
     while True:
         site = resume.leads_to
-        if site is None or error is not None:
+        shortcuts += site is not None and not is_alone()
+        # Handlers and other threads get their turn in Python, so a shortcut then goes that way.
+        if site is None or shortcuts > MOST_SHORTCUTS or has_news(context) or error is not None:
+            shortcuts = 0
             value = run_resume(context, resume, state, signature, error)
             if isinstance(error, GraphBreakError):  # not the function's to catch
                 raise error
@@ -323,8 +330,8 @@ cdef object finish(list state, size_t signature):
         value = take_result(result)
         if outcome == RETURNED:
             return value
+        del state[:]  # our caller holds the first, and what the frame has dropped must die
         state, value = value, None
-        error = pop_error(state)
         resume = state.pop()
 
 
@@ -352,10 +359,12 @@ cdef bint call(
     cdef ThreadContext *context = thread_context()
     cdef int64_t credit = context.credit
     cdef bint was_watching = context.watching and watch(context, False), was_busy = context.is_busy
+    cdef bint was_holding = context.holds_signals
     cdef PyObject *state
     cdef Outcome outcome = RAISED
     context.is_busy = True
     if before_call is None or succeeded((<RawTranslate>announce_call)(site, roots, count)):
+        context.holds_signals = True
         outcome = enter_site(context, site, roots, count, result)
     if outcome == CONTINUES:
         state = result[0]
@@ -371,7 +380,13 @@ cdef bint call(
         context.patience = PATIENCE
     else:  # a callee answers for its own losses
         context.credit = credit
-    context.is_busy = was_busy
+    context.is_busy, context.holds_signals = was_busy, was_holding
+    if context.waiting != NULL and not was_holding:
+        if error_occurred():
+            deliver_soon()
+        elif (<RawDeliver>deliver)(context) < 0:
+            decref(result[0])
+            result[0], outcome = NULL, RAISED
     if was_watching:
         watch(context, True)
     return outcome != DECLINED

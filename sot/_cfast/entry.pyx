@@ -8,16 +8,13 @@ from libc.string cimport memcpy, memset
 
 from .clock cimport lap, now
 from .fperrors cimport watched_errors
+from .observers cimport forget_error
 from .plan cimport RAISE, RESTART
-from .raw cimport clear_error, decref, error_occurred, items_of, new_ref
+from .raw cimport decref, error_occurred, items_of, new_ref
 from .registers cimport Instruction
 
 from .guards import GuardOp
 
-
-cdef extern from "Python.h":
-    PyObject *PyExc_Exception
-    bint PyErr_ExceptionMatches(PyObject *kind)
 
 cdef enum:
     STACK_BYTES = 4096
@@ -150,9 +147,9 @@ cdef class Entry:
         if failed != NULL:
             index = failed.exit
             self.escapes += 1
-            if error_occurred() and (index == RAISE or not PyErr_ExceptionMatches(PyExc_Exception)):
+            if error_occurred() and index == RAISE:
                 return RAISED
-            clear_error()
+            forget_error()
             registers.gain = -ESCAPE_COST - max(registers.gain, 0)
             if index == RESTART or index == RAISE:
                 return DECLINED

@@ -7,6 +7,8 @@ from cpython.ref cimport Py_DECREF, PyObject
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, intptr_t
 
 from .fperrors cimport errors_may_raise
+from .mappings cimport mapping_of
+from .observers cimport forget_error, is_alone
 from .raw cimport (
     NONE, SOT_MAX_CALL_ARGS, RawArray, RawDescr, clear_error, dict_get, error_occurred, is_array,
     items_of, itemsize_of, new_int, new_ref, same_dtype, size_of, sot_call_registers, type_of,
@@ -85,7 +87,7 @@ cpdef enum GuardOp:
     UNBOX, LENGTH, DIM, STRIDE, ADD, MULTIPLY, FLOOR_DIVIDE, MODULO
     # and these only check.
     IS, IS_NOT, IS_REFERENT, HAS_TYPE, EQUALS, HAS_KEYS, INT_EQUAL, INT_UNEQUAL, INT_AT_LEAST
-    ARRAY, HAS_SHAPE, HAS_STRIDES, DISJOINT, ALL_DISJOINT, HAS_LOOP, ERRORS_MAY_RAISE
+    ARRAY, HAS_SHAPE, HAS_STRIDES, DISJOINT, ALL_DISJOINT, HAS_LOOP, ALONE, ERRORS_MAY_RAISE
 
 
 def read_field(owner, int offset, default):
@@ -175,6 +177,11 @@ cdef bint find_extent(RawArray *array, char **low, char **high) noexcept:
     return True
 
 
+cdef inline bint may_share_a_file(RawArray *a, RawArray *b) noexcept:
+    cdef PyObject *mapping = mapping_of(<PyObject *>a)
+    return mapping != NULL and mapping_of(<PyObject *>b) not in (NULL, mapping)
+
+
 cdef bint disjoint(RawArray *a, RawArray *b) noexcept:
     cdef char *a_low
     cdef char *a_high
@@ -182,7 +189,7 @@ cdef bint disjoint(RawArray *a, RawArray *b) noexcept:
     cdef char *b_high
     if not find_extent(a, &a_low, &a_high) or not find_extent(b, &b_low, &b_high):
         return True
-    return a_high <= b_low or b_high <= a_low
+    return (a_high <= b_low or b_high <= a_low) and not may_share_a_file(a, b)
 
 
 cdef bint all_disjoint(PyObject **objects, const int32_t *arrays, int written) noexcept:
@@ -199,6 +206,9 @@ cdef bint all_disjoint(PyObject **objects, const int32_t *arrays, int written) n
     for i in range(written):
         for j in range(i + 1, count):
             overlap |= (low[i] < high[j]) & (low[j] < high[i])
+        for j in range(i + 1, count if mapping_of(objects[arrays[i + 1]]) != NULL else 0):
+            overlap |= may_share_a_file(
+                <RawArray *>objects[arrays[i + 1]], <RawArray *>objects[arrays[j + 1]])
     PyMem_Free(low)
     return not overlap
 
@@ -306,6 +316,8 @@ cdef inline bint evaluate(
         return all_disjoint(objects, lists + step.a, step.b)
     elif op == HAS_LOOP:
         return <int64_t>(<cnp.ufunc>objects[step.a]).functions[step.b] == ints[step.c]
+    elif op == ALONE:
+        return is_alone()
     else:
         return errors_may_raise() == step.a
     objects[step.out] = new_ref(missing if value == NULL else value)
@@ -322,6 +334,6 @@ cdef class GuardProgram(Instructions):
             if not evaluate(
                 self.first + i, registers.objects, registers.ints, self.lists, self.missing
             ):
-                clear_error()
+                forget_error()
                 return i
         return self.count

@@ -13,6 +13,7 @@ cdef enum:
 ctypedef struct ThreadContext:
     bint watching      # whether the hook offers this thread's frames to the handler
     bint is_busy       # whether the frames that start now are sot's own, and so not the sampler's
+    bint holds_signals  # whether their handlers must wait; see `observers`
     int hooked_depth   # frames on this thread's C stack that went through the hook
     int watched_depth  # its value when watching began
     int resumed_depth  # resume functions on this thread's C stack
@@ -20,6 +21,8 @@ ctypedef struct ThreadContext:
     int64_t credit     # estimated nanoseconds saved so far
     int64_t clocked    # nanoseconds that have been charged to some site, while the clock is on
     PyObject *pending  # what the resume function now starting is to be filled with
+    PyObject *waiting  # a list of the handlers that do, or NULL
+    int64_t waiting_since
 
 # Returns whether it ran the call, leaving the result, or NULL with an exception, in `result`.
 ctypedef bint (*FrameHandler)(

@@ -9,7 +9,7 @@ cdef extern from "c/hook/frames.h":
     #define get_evaluator() _PyInterpreterState_GetEvalFrameFunc(PyInterpreterState_Get())
     #define set_evaluator(f) _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), f)
     static void *thread_local_memory(void) {
-        static _Thread_local int64_t memory[8];
+        static _Thread_local int64_t memory[16];
         return memory;
     }
     """

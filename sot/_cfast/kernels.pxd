@@ -79,6 +79,7 @@ cdef const SotPool *thread_pool() noexcept
 cdef class Work:
     cdef list owners
     cdef bint calls_foreign_code
+    cdef public bint keeps_gil
     cdef void *allocate(self, size_t count, size_t size) except NULL
     cdef int64_t run(self, SotRun *run) noexcept
 

@@ -7,7 +7,8 @@ MAX_DIMS: int
 MAX_ARGS: int
 MAX_THREADS: int
 
-class Work: ...
+class Work:
+    keeps_gil: bool
 
 class Kernel(Work):
     def __init__(

@@ -140,7 +140,7 @@ def inner_loop(cnp.ufunc ufunc, int index):
 
 
 cdef class Work:
-    """What a plan can run without the GIL."""
+    """What a plan can run without the GIL, unless no other thread may see its state meanwhile."""
 
     def __cinit__(self):
         self.owners = []
@@ -267,7 +267,7 @@ cdef class Kernel(Work):
     cdef int64_t run(self, SotRun *run) noexcept:
         cdef int64_t size = sot_kernel_size(&self.c, run.ints)
         cdef int status
-        if size * self.c.cost < WORK_WORTH_THE_GIL:
+        if size * self.c.cost < WORK_WORTH_THE_GIL or self.keeps_gil:
             status = sot_run_kernel(&self.c, run, NULL)
         else:
             with nogil:
@@ -299,8 +299,11 @@ cdef class BandedKernels(Work):
         cdef int64_t gain = 0
         cdef int status
         cdef Kernel kernel
-        with nogil:
+        if self.keeps_gil:
             status = sot_run_bands(&self.c, run)
+        else:
+            with nogil:
+                status = sot_run_bands(&self.c, run)
         for kernel in self.kernels:
             gain += kernel.gain(sot_kernel_size(&kernel.c, run.ints))
         return -1 if status else gain

@@ -50,4 +50,6 @@ class LoopEntry(Entry):
         readers: Sequence[tuple[int, Recipe]] = (),
         copies: Sequence[int] = (),
         exits: Sequence[tuple[Recipe, int] | None] = (),
+        written: Sequence[int] = (),
+        has_variables: bool = False,
     ) -> None: ...

@@ -2,22 +2,27 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.exc cimport PyErr_CheckSignals
+from cpython.exc cimport PyErr_SetObject
 from cpython.list cimport PyList_New
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pystate cimport PyThreadState
 from cpython.ref cimport PyObject
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from .buffers cimport aligned_data, give_back, take
 from .clock cimport lap
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry, Outcome, start_clock
 from .fperrors cimport errors_may_raise, start_raising, stop_raising, watched_errors
+from .hook cimport thread_context
 from .kernels cimport Kernel, kernel_runner, thread_pool
+from .mappings cimport mapping_of
 from .native cimport Heat, may_run_native
+from .observers cimport forget_error, has_news, is_alone, postpone_error
 from .plan cimport Plan
 from .ranges cimport describe_range
-from .raw cimport RawDescr, clear_error, decref, is_array, items_of, itemsize_of, new_ref
+from .raw cimport (
+    RawArray, RawDescr, clear_error, decref, is_array, items_of, itemsize_of, new_ref,
+)
 from .recipes cimport BLOCKS, IS_A_RESULT, Pantry, Recipe, Slot
 
 from .recipes import describe_iterator
@@ -34,16 +39,18 @@ cnp.import_array()
 cdef enum:
     FUEL = 1 << 15          # turns between polls
     SERVICE_FUEL = 8        # and one more for every four elements
+    CALL_FUEL = 120         # a call may take long, whatever it gives
     LARGE_PASS = 1 << 15    # elements; from here on a graph does better, by fusing statements
     UNDERFLOW = 4           # which native code would miss
     ROUTINE_ARRAYS = 3
     MAX_ARGS = 6
     SMALLEST_BLOCK = 4096
+    OWN_REFERENCES = 3      # to a local: in the state, in its description, and among the inputs
     TURN_GAIN = 60          # nanoseconds
     ENTRY_COST = 600
     COPY_COST = 2           # of an item
 
-cdef double PATIENCE = 0.01  # seconds between looks at signals and at what the loop read
+cdef double PATIENCE = 0.005  # seconds between looks at signals and at what the loop read
 cdef SotNative NO_NATIVE = NULL
 
 LARGE_PASS_ELEMENTS = LARGE_PASS
@@ -146,6 +153,8 @@ cdef class Machine(Heat):
 
 # Called through this, a function's exception passes `noexcept`.
 ctypedef int (*RawEnter)(LoopEntry, PyObject **, PyObject **, int64_t *) noexcept
+ctypedef PyObject *(*RawCall)(Recipe, Pantry *) noexcept
+ctypedef int (*RawLook)(Context *) noexcept
 
 ctypedef struct Context:
     Pantry pantry
@@ -154,10 +163,9 @@ ctypedef struct Context:
     PyObject **services
     PyObject **described     # the roots, as the guards take them
     PyObject *errstate       # the token that undoes the one for calls
-    PyObject *error          # that a signal handler raised
     int64_t turns, reported, elements, large_elements
     double last_look
-    bint is_too_large
+    bint is_too_large, keeps_gil, must_yield
 
 
 cdef inline void hold_gil(Context *context) noexcept:
@@ -251,13 +259,12 @@ cdef int64_t call_out(Context *context, Service service) noexcept:
     cdef int index = 0
     if context.errstate == NULL and service.result is not None:
         context.errstate = start_raising()
-    try:
-        result = call_recipe(service.call, pantry)
-    except Exception:
+    cdef PyObject *made = (<RawCall>call_recipe)(service.call, pantry)
+    if made == NULL:
+        forget_error()
         return -1
-    except BaseException as error:
-        context.error = new_ref(<PyObject *>error)
-        return -1
+    result = <object>made
+    decref(made)
     if service.result is None:
         return 0
     if not service.result.read(<PyObject *>result, pantry.run.slots):
@@ -290,12 +297,15 @@ cdef int64_t serve(Run *run, int64_t number) noexcept:
     else:
         hold_gil(context)
         elements = call_out(context, <Service>service)
+        if elements >= 0 and (<Service>service).result is not None:
+            elements += CALL_FUEL * 4
     return -1 if elements < 0 else SERVICE_FUEL + elements // 4
 
 
 cdef int64_t poll(Run *run, int64_t fuel) noexcept:
     cdef Context *context = <Context *>run
     cdef double now = sot_seconds()
+    cdef int may
     context.turns += FUEL - fuel
     if context.large_elements > 3 * context.turns:  # three quarters of its work
         context.is_too_large = True
@@ -304,30 +314,58 @@ cdef int64_t poll(Run *run, int64_t fuel) noexcept:
         context.last_look = now - 0.9 * PATIENCE
     if now - context.last_look > PATIENCE:
         hold_gil(context)
-        if not may_go_on(context):
+        may = (<RawLook>may_go_on)(context)
+        if may < 0:
+            postpone_error(thread_context())
+        if may <= 0:
             return -1
         sot_clear_errors()
-        context.released, context.last_look = PyEval_SaveThread(), sot_seconds()
+        if not context.keeps_gil:
+            context.released = PyEval_SaveThread()
+        context.last_look = sot_seconds()
     return FUEL
 
 
-cdef bint may_go_on(Context *context) noexcept:
-    """A signal handler or another thread may have changed what the loop took for constant."""
+cdef int may_go_on(Context *context) except -1:
+    """Signal handlers run once the loop has been left, and so do threads if it has variables."""
+    cdef LoopEntry entry = <LoopEntry>context.entry
     restore_errstate(context)
-    try:
-        PyErr_CheckSignals()
-        (<LoopEntry>context.entry).add_work(context)
-        return (<LoopEntry>context.entry).still_holds(context)
-    except BaseException as error:
-        context.error = new_ref(<PyObject *>error)
+    if has_news(thread_context()):
         return False
+    entry.add_work(context)
+    if not is_alone():
+        context.must_yield = entry.has_variables
+        if context.must_yield:
+            return False
+        if context.keeps_gil:
+            PyEval_RestoreThread(PyEval_SaveThread())
+    return entry.still_holds(context)
+
+
+cdef bint have_equal_items(cnp.ndarray a, cnp.ndarray b) noexcept:
+    return a.shape[0] == b.shape[0] and not memcmp(a.data, b.data, cnp.PyArray_NBYTES(a))
+
+
+cdef bint may_overlap_itself(RawArray *array) noexcept:
+    """Whether some stride is too short to step over all that the shorter ones reach."""
+    cdef Py_ssize_t reach, step
+    cdef int axis, other
+    for axis in range(array.nd):
+        reach, step = itemsize_of(array.descr), abs(array.strides[axis])
+        for other in range(array.nd):
+            if abs(array.strides[other]) < step + (other < axis):
+                reach += (array.dimensions[other] - 1) * abs(array.strides[other])
+        if array.dimensions[axis] > 1 and 0 < step < reach:
+            return True
+    return False
 
 
 @cython.final
 cdef class LoopEntry(Entry):
     """`inner` checks the guards and gives the inputs, of which `readers` put some into slots.
 
-    `copies` are the inputs that the guards make of sequences.
+    `copies` are the inputs that the guards make of sequences, and `written` those that the loop may
+    write to. If it `has_variables`, it keeps attributes, globals or cells in its slots.
     An exit is a recipe for writes and then a state, and what leaving by it costs. Exit 0 is a
     miss, and exit 1 declines.
     `iterator` is the index of the root that the loop goes through, or 0. Without a `loop` the
@@ -336,15 +374,17 @@ cdef class LoopEntry(Entry):
 
     cdef readonly Entry inner
     cdef readonly Machine loop
-    cdef tuple readers, copies, ways_out
+    cdef tuple readers, copies, written, ways_out
+    cdef bint has_variables
     cdef Py_ssize_t count, iterator
     cdef int64_t too_large_from  # the inputs' size
 
     def __init__(
-        self, Entry inner not None, count, iterator, Machine loop, readers=(), copies=(), exits=()
+        self, Entry inner not None, count, iterator, Machine loop, readers=(), copies=(), exits=(),
+        written=(), bint has_variables=False,
     ):
         self.inner, self.loop, self.readers = inner, loop, tuple(readers)
-        self.copies = tuple(copies)
+        self.copies, self.written, self.has_variables = tuple(copies), tuple(written), has_variables
         self.ways_out, self.count, self.iterator = tuple(exits), count, iterator
         self.too_large_from = 1 << 62
         if loop is not None:
@@ -369,7 +409,7 @@ cdef class LoopEntry(Entry):
         for index, _ in self.readers if holds else ():
             now, before = (<tuple>fresh)[index], (<tuple>context.pantry.inputs)[index]
             if index in self.copies:
-                holds &= len(now) == len(before)
+                holds &= have_equal_items(now, before)
             else:
                 holds &= now is before or not is_array(<PyObject *>now) and now == before
         decref(fresh)
@@ -415,7 +455,6 @@ cdef int enter(LoopEntry entry, PyObject **roots, PyObject **result, int64_t *ga
             if context.pantry.owners[i] != NULL:
                 free_block(&context.pantry, i)
         PyMem_Free(context.pantry.run.slots)
-        decref(context.error)
         decref(inputs)
 
 
@@ -427,6 +466,7 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     cdef int64_t size = 0, number, cost, began
     cdef Recipe recipe
     cdef dict arrays = None
+    cdef PyObject *mapping = NULL
     memcpy(run.slots, <char *>loop.slots, len(loop.slots))
     for index, recipe in entry.readers:
         value = items_of(context.pantry.inputs)[index]
@@ -434,6 +474,19 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
             return MISSED
         if is_array(value):
             size += cnp.PyArray_SIZE(<object>value)
+            if entry.written and mapping_of(value) not in (NULL, mapping):
+                if mapping != NULL:  # the two may be one memory, which no address would show
+                    return DECLINED
+                mapping = mapping_of(value)
+    context.keeps_gil = entry.has_variables
+    for index in entry.written:
+        value = items_of(context.pantry.inputs)[index]
+        if not cnp.PyArray_ISONESEGMENT(<cnp.ndarray>value):
+            if may_overlap_itself(<RawArray *>value):
+                return DECLINED
+        # In Python no other thread comes between the read and the write of `counts[i] += 1`.
+        context.keeps_gil |= references(value) > OWN_REFERENCES or not cnp.PyArray_CHKFLAGS(
+            <cnp.ndarray>value, cnp.NPY_ARRAY_OWNDATA)
     for index in entry.copies:
         gain[0] -= COPY_COST * len((<tuple>context.pantry.inputs)[index])
     if size >= entry.too_large_from:
@@ -463,10 +516,10 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     state = (<list>recipe.make(&context.pantry, arrays)).pop()
     try:
         entry.add_work(context)
-    except BaseException as error:  # Ctrl-C, which must find the loop's work done
-        state.append(error)
-    else:
-        if context.error != NULL:
-            state.append(<object>context.error)
+    except BaseException as error:  # an interruption, which must find the loop's work done
+        PyErr_SetObject(type(error), error)
+        postpone_error(thread_context())
+    if context.must_yield:
+        PyEval_RestoreThread(PyEval_SaveThread())
     result[0] = new_ref(<PyObject *>state)
     return CONTINUES

@@ -3,10 +3,12 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from .hook cimport thread_context
 from .kernels cimport (
     Kernel, SotKernel, SotPool, SotRun, SotRunKernel, Work, kernel_runner, sot_kernel_size,
     thread_pool,
 )
+from .observers cimport postpone_error
 
 
 cdef extern from "c/native/rows.h":
@@ -19,10 +21,6 @@ cdef extern from "c/native/rows.h":
         SotRunKernel run_kernel
         const SotPool *pool
     void sot_divert(SotKernel *kernel, SotNativeKernel *native)
-
-cdef extern from "c/alarm.h":
-    ctypedef struct SotPlanAlarm:
-        int has_rung
 
 cdef enum:
     STARTING_COST = 2000  # of a kernel, in additions
@@ -88,6 +86,5 @@ cdef class Counted(Work):
                 each = &(<Kernel>kernel).c
                 self.heat.work += STARTING_COST + sot_kernel_size(each, run.ints) * each.cost
             if self.heat.work >= self.heat.next_look and (<RawWarm>warm)(self.heat) < 0:
-                (<SotPlanAlarm *>run.alarm).has_rung = True  # so that no side exit drops the error
-                return -1
+                postpone_error(thread_context())  # only an interruption gets this far
         return self.work.run(run)

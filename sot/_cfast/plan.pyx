@@ -8,7 +8,9 @@ from libc.stdint cimport int32_t, int64_t
 from .buffers cimport aligned_data, give_back, has_layout, new_array, new_scalar, new_view, take
 from .fperrors cimport errors_may_raise, sift, start_raising, stop_raising, watched_by
 from .guards cimport GuardProgram
+from .hook cimport thread_context
 from .kernels cimport SotAlarm, Work
+from .observers cimport has_urgent_news
 from .raw cimport (
     RawArray, decref, error_occurred, items_of, new_list, new_ref, new_tuple, no_memory, size_of,
     sot_call_registers, type_of,
@@ -23,14 +25,15 @@ cdef extern from "Python.h":
     void PyErr_Restore(PyObject *kind, PyObject *value, PyObject *traceback)
     void PyErr_SetString(object kind, const char *message)
     bint PyErr_ExceptionMatches(PyObject *kinds)
+    int check_signals "PyErr_CheckSignals"()
     bint PyTuple_Check(PyObject *value)
 
 cdef extern from "c/alarm.h":
     ctypedef struct SotPlanAlarm:
         SotAlarm base
-        int has_rung
-    void sot_set_alarm(SotPlanAlarm *alarm)
-    bint sot_a_handler_raises(SotPlanAlarm *alarm)
+        int has_rung, can_go_back
+    void sot_set_alarm(SotPlanAlarm *alarm, bint (*must_stop)() noexcept)
+    bint sot_is_long(SotPlanAlarm *alarm)
 
 cnp.import_array()
 
@@ -38,11 +41,6 @@ cdef enum:
     DOUBT_PER_MISS = 8
     MOST_DOUBT = 24
 
-# Any other error from a call is a signal handler's, which running the call again would lose.
-cdef tuple NUMPYS_ERRORS = (
-    ArithmeticError, AttributeError, LookupError, MemoryError, RuntimeError, TypeError, ValueError,
-    Warning,
-)
 cdef Instruction NO_WAY_BACK = Instruction(0, 0, 0, 0, 0, RAISE)
 cdef int64_t failures = 0
 
@@ -93,9 +91,18 @@ cdef inline bint judge(const Instruction *step, PyObject **objects, bint is_righ
 
 cdef inline bint can_try_again(const Instruction *call) noexcept:
     """Whether Python may repeat a call that raised. An effect may run out of memory half way."""
-    if (call + 1).exit == RAISE and PyErr_ExceptionMatches(<PyObject *>MemoryError):
-        return False
-    return PyErr_ExceptionMatches(<PyObject *>NUMPYS_ERRORS)
+    return (call + 1).exit != RAISE or not PyErr_ExceptionMatches(<PyObject *>MemoryError)
+
+
+cdef bint must_stop() noexcept:
+    return has_urgent_news(thread_context())
+
+
+cdef inline bint is_stopped(const Instruction *step) noexcept:
+    """Handlers run in the frame that a side exit leads to. With no frame, they run now."""
+    if thread_context().holds_signals:
+        return must_stop() and step.exit != RAISE
+    return check_signals() < 0
 
 
 cdef inline PyObject *fill(PyObject *sequence, const int32_t *items, PyObject **objects) noexcept:
@@ -216,14 +223,15 @@ cdef class Plan(Instructions):
         cdef PyObject *error[3]
         cdef const Instruction *failed = NULL
         cdef SotPlanAlarm alarm
-        sot_set_alarm(&alarm)
+        sot_set_alarm(&alarm, must_stop)
         registers.run.alarm = &alarm.base
         if self.policies is not None:
             registers.run.watched, registers.errors_may_raise = watched_by(self.policies), False
         while step < end:
-            if (step.op == KERNEL or step.op == CALL_NUMPY) and sot_a_handler_raises(&alarm):
-                failed = &NO_WAY_BACK
-                break
+            if step.op == KERNEL or step.op == CALL_NUMPY:
+                if sot_is_long(&alarm) and is_stopped(step):
+                    break
+                alarm.can_go_back = step.exit != RAISE
             # With no frame to blame, NumPy must not warn: let it raise, and Python try again.
             if step.op == CALL_NUMPY and token == NULL:
                 if registers.errors_may_raise < 0:
@@ -232,7 +240,7 @@ cdef class Plan(Instructions):
                 if token == NULL:
                     break
             if not perform(step, registers, self.lists, self.missing) or alarm.has_rung:
-                if alarm.has_rung or (step.op == CALL_NUMPY and not can_try_again(step)):
+                if step.op == CALL_NUMPY and not can_try_again(step):
                     failed = &NO_WAY_BACK
                 break
             if self.policies is not None and step.op == KERNEL and registers.run.notes[-1]:

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from .buffers cimport new_scalar
 from .raw cimport (
     RawArray, RawDescr, clear_error, decref, error_occurred, is_array, items_of, new_ref,
-    same_dtype, type_of,
+    same_dtype, size_of, type_of,
 )
 
 import numpy as np
@@ -22,7 +22,9 @@ cdef extern from "numpy/arrayobject.h":
     #define array_over(dtype, rank, shape, strides, data, flags) PyArray_NewFromDescr( \
         &PyArray_Type, (PyArray_Descr *)Py_NewRef(dtype), rank, shape, strides, data, flags, NULL)
     #define as_object(reference) (reference)
+    #define exports_of(bytes) (((PyByteArrayObject *)(bytes))->ob_exports)
     """
+    Py_ssize_t exports_of(object bytes)
     object array_over(
         object dtype, int rank, intptr_t *shape, intptr_t *strides, char *data, int flags)
     object as_object(PyObject *reference)  # steals it, and raises on NULL
@@ -46,6 +48,17 @@ cdef inline int lowest_bit(uint64_t bits) noexcept:
     while not bits >> index & 1:
         index += 1
     return index
+
+
+cdef object float_of(Slot slot, PyObject *inputs):
+    """A float that came from outside goes back as the same object, so `x is np.inf` holds."""
+    cdef PyObject *known
+    cdef Py_ssize_t i
+    for i in range(size_of(inputs) if slot.d == slot.d else 0):
+        known = items_of(inputs)[i]
+        if type_of(known) == <PyObject *>float and (<Slot *>(known + 1)).i == slot.i:
+            return <object>known
+    return slot.d
 
 
 @cython.final
@@ -87,7 +100,7 @@ cdef class Recipe:
         if kind == WORD:
             return PyLong_FromUnsignedLongLong(slots[self.slot].i)
         if kind == FLOAT:
-            return slots[self.slot].d
+            return float_of(slots[self.slot], pantry.inputs)
         if kind == COMPLEX:
             return complex(slots[self.slot].d, slots[self.other].d)
         if kind == SCALAR:
@@ -252,12 +265,15 @@ def describe_iterator(list state not None, Py_ssize_t index):
 
 
 def sequence_as_array(sequence):
-    """A list or a tuple of ints or of floats, or bytes, as an array. Otherwise None."""
+    """A list or a tuple of ints or of floats, or bytes, as an array. Otherwise None.
+
+    A NaN would lose its identity in a copy, and a bytearray could be changed through an array.
+    """
     cdef PyObject **items
     cdef Slot *numbers
     cdef Py_ssize_t i
     cdef int overflow = 0
-    if type(sequence) is bytes or type(sequence) is bytearray:
+    if type(sequence) is bytes or (type(sequence) is bytearray and not exports_of(sequence)):
         return np.frombuffer(bytes(sequence), np.uint8)
     if (type(sequence) is not list and type(sequence) is not tuple) or not sequence:
         return None
@@ -271,6 +287,7 @@ def sequence_as_array(sequence):
             return None
         if cls is float:
             numbers[i].d = (<double *>(items[i] + 1))[0]
+            overflow = numbers[i].d != numbers[i].d
         else:
             numbers[i].i = PyLong_AsLongLongAndOverflow(items[i], &overflow)
         if overflow:

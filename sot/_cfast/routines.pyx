@@ -79,7 +79,7 @@ cdef class RoutineCall(Work):
         for i in range(call.option_count):
             options[i] = run.ints[field[i]]
         call.arrays, call.options = arrays, options
-        if elements < ELEMENTS_WORTH_THE_GIL:
+        if elements < ELEMENTS_WORTH_THE_GIL or self.keeps_gil:
             status = self.routine(&call)
         else:
             with nogil:

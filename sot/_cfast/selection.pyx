@@ -76,7 +76,7 @@ cdef class MaskedUpdate(Work):
                 array.strides[axis] = run.ints[array.strides[axis]]
         for axis in range(update.arrays[0].ndim):
             size *= update.arrays[0].shape[axis]
-        if size < ELEMENTS_WORTH_THE_GIL:
+        if size < ELEMENTS_WORTH_THE_GIL or self.keeps_gil:
             status = sot_run_update(&update, run)
         else:
             with nogil:

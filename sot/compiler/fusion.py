@@ -21,6 +21,7 @@ _LARGE_BYTES = 1 << 18
 # keep an unrolled loop from having the temporaries of all its turns alive at once.
 _MAX_LARGE_TEMPORARIES = 2
 _MAX_WRITES = 32
+_FLAG, _BULK = 16, 4096  # elements
 
 
 class Access(NamedTuple):
@@ -226,17 +227,34 @@ class _Rolls:
             self.current[task.writes[0]] = task
 
 
+def _role(node: Node, regions: Mapping[Buffer, Any]) -> str | None:
+    """Whether it may use a flag or a counter that others look at, or may release the GIL.
+
+    The two must keep their order, or a thread could see `ready[0] = 1` before the data.
+    """
+    arrays = (*node.inputs, *node.outputs)
+    sizes = [product(array.shape) for array in arrays if array.shape]
+    if any(not isinstance(size, int) or size > _BULK for size in sizes):
+        return "bulk"
+    if max(sizes, default=1) <= _FLAG and not node.maker:
+        return "flag" if any(x.buffer.origin and x.buffer in regions for x in arrays) else None
+    return None
+
+
 def fuse(
     graph: Graph, nodes: Sequence[Node], regions: Mapping[Buffer, Any], may_fuse: _MayFuse = None
 ) -> list[list[Task]]:
     """Group the nodes of one segment. `regions` is equal for written buffers that may overlap."""
     groups, window = [], _Window(regions, may_fuse)
-    rolls = _Rolls(regions)
+    rolls, last_role = _Rolls(regions), None
+    has_flags = any(node.shows and _role(node, regions) == "flag" for node in nodes)
     for node in nodes:
+        role = (has_flags and _role(node, regions)) or last_role
+        is_apart, last_role = last_role not in (None, role), role
         task = Task(graph, node)
         if rolls.current or isinstance(node.op, Roll):
             rolls.forward(task)
-        if not window.add(task):
+        if is_apart or not window.add(task):
             groups += window.groups()
             window = _Window(regions, may_fuse)
             window.add(task)

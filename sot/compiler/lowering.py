@@ -197,10 +197,12 @@ class _Lowering:
         if len(kernels) > 1:
             row = of_int(bands.longest_row())
             work = BandedKernels(kernels, local, memory.count, row, bands.lag)
-        work = self.native.counted(work, kernels, bands.flows)
+        if not self.graph.keeps_gil:  # writing native code would release it
+            work = self.native.counted(work, kernels, bands.flows)
         self._emit_work(work, any(flow.shows for flow in bands.flows))
 
-    def _emit_work(self, work: object, shows: bool) -> None:
+    def _emit_work(self, work: Work, shows: bool) -> None:
+        work.keeps_gil = self.graph.keeps_gil
         if shows:
             self.escape = Escape.RAISE
         self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(work))
@@ -213,7 +215,7 @@ class _Lowering:
         ]
         options = [self.registers.of_int(option) for option in routine.options]
         work = RoutineCall(routine.address, arrays, options, routine.refusal)
-        self.emit(PlanOp.KERNEL, 0, self.registers.of_constant(work))
+        self._emit_work(work, shows=False)  # it refuses before it writes
         if node.shows:
             self.escape = Escape.RAISE
 

@@ -88,6 +88,7 @@ class Node:
         "outputs",
         "shows",
         "stage",
+        "work",
     )
 
     def __init__(
@@ -100,6 +101,7 @@ class Node:
         self.can_fail = False
         self.shows = False  # it writes memory that is older than its segment
         self.after_write = False  # it or an earlier node of its segment does
+        self.work = 0  # roughly, the operations on elements that a trace has seen up to here
 
     def __repr__(self) -> str:
         return f"{list(self.outputs)} = {self.op}{list(self.inputs)}"
@@ -152,6 +154,8 @@ class Graph:
         self.strategy: Any = None  # which passes to run; None for all that help
         self.storages: dict[Buffer, Any] = {}  # where the storage of each input tensor is found
         self.find_line: Callable[[], Any] = lambda: None
+        self.before_node: Callable[[Node], None] | None = None
+        self.keeps_gil = False  # so that no other thread comes between its reads and its effects
         self.nodes: list[Node] = []
         self.notes: list[Note] = []
         self.checkpoints: list[Exit] = []
@@ -199,6 +203,8 @@ class Graph:
             raise NeedsCheckpoint
         if has_effects or any(output.buffer.segment < len(self.checkpoints) for output in outputs):
             node.shows = node.after_write = True
+        if self.before_node:
+            self.before_node(node)
         self.nodes.append(node)
 
     def new_array(

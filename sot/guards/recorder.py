@@ -58,6 +58,7 @@ class Guards:
         self.required: dict[Source, Any] = {}  # checks and reads that can fail, with their lines
         self.packed: list[Source] = []  # the rows that the finished program has
         self.find_line: Callable[[], Any] = lambda: None
+        self.before_call: Callable[[object], None] | None = None
         self.stages = Stages()  # the rows that wait for something that only the plan finds out
         self._known: dict[tuple[Any, ...], Source] = {}
         self._ints: dict[Int, Source] = {}
@@ -107,6 +108,7 @@ class Guards:
     def release(self) -> None:
         for source in (*self.roots, *self.rows, *self.stages):
             source.value = None
+        self.before_call = None
 
     # Reads
 
@@ -148,6 +150,8 @@ class Guards:
 
     def call(self, function: Callable[..., Any], *args: Source) -> Source:
         """The result of a function that has no effects and runs no user code. It may raise."""
+        if self.before_call:
+            self.before_call(function)
         value = function(*(arg.value for arg in args))
         return self.check(GuardOp.CALL, self.constant(function), args, value=value)
 

@@ -43,6 +43,7 @@ _TEMPLATES = {
     GuardOp.DISJOINT: "not may_share_memory({0}, {1})",
     GuardOp.ALL_DISJOINT: "the first {1} of ({0}) share no memory with the rest",
     GuardOp.HAS_LOOP: "loop {1} of the ufunc {0} has not been replaced",
+    GuardOp.ALONE: "threading.active_count() == 1",
     GuardOp.ERRORS_MAY_RAISE: "floating_point_errors_may_raise() == {0}",
 }
 # These share their operands, so spelling out a loop's worth of them would take exponential time.

@@ -65,26 +65,27 @@ class ExitWriter:
             self.builds[:0] = self._tensors.finish()
         return Exit(self.builds, result, returns, len(graph.nodes), len(graph.notes))
 
-    def state(self, frames: list[Frame], last: Resumption) -> Build:
+    def state(self, frames: list[Frame], last: Resumption, keeps_locals: bool) -> Build:
         """The outermost frame's state. Each frame but the last awaits the one after it."""
+
+        def is_live(frame: Frame, slot: int) -> bool:
+            is_kept = keeps_locals and frame is frames[-1] and not frame.cache.is_ours
+            return is_kept or frame.cache.flow.is_live(frame.position, slot)
+
         for frame in frames:  # first, so that it is known which arrays Python gets to see
-            live = (x for slot, x in enumerate(frame.slots) if self._is_live(frame, slot))
+            live = (x for slot, x in enumerate(frame.slots) if is_live(frame, slot))
             for value in (*live, *frame.stack):
                 self.operand(value)
         inner: list[Build] = []
         for frame in reversed(frames):
             slots = [
-                value if self._is_live(frame, slot) or not self._is_disposable(value) else MISSING
+                value if is_live(frame, slot) or not self._is_disposable(value) else MISSING
                 for slot, value in enumerate(frame.slots)
             ]
             items = map(self.operand, (frame.function, *slots, *frame.stack))
             resumption = frame.cache.await_callee(frame.position) if inner else last
             inner = [Build("list", *items, *inner, self.t.guards.constant(resumption))]
         return inner[0]
-
-    @staticmethod
-    def _is_live(frame: Frame, slot: int) -> bool:
-        return frame.cache.flow.is_live(frame.position, slot)
 
     def _is_disposable(self, value: Value, depth: int = 0) -> bool:
         """Whether nobody could tell that a dead local is gone: it keeps nothing else alive."""

@@ -33,6 +33,7 @@ class Frame:
         self.result: Value = UNREAD  # set by returning or yielding
         self.finished = False
         self.loops: dict[Any, Any] = {}
+        self.scopes: dict[int, int] = {}  # by handler, the graph's length as its body began
 
     def pop(self, count: int) -> list[Value]:
         values = self.stack[len(self.stack) - count :]

@@ -6,6 +6,7 @@ import itertools
 import sys
 import types
 import warnings
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -71,9 +72,18 @@ def _is_permanent(value: Any) -> bool:
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
 
 
+def _has_finaliser(real: object) -> bool:
+    if class_attribute(type(real), "__del__", None) is not None:
+        return True
+    if issubclass(type(real), type | types.FunctionType | types.CodeType):  # which caches refer to
+        return False
+    references = weakref.getweakrefs(real)
+    return any(issubclass(type(x), weakref.ref) and x.__callback__ for x in references)
+
+
 def let_go(*reals: object) -> None:
     """References are dropped. If one may be the last, Python must run the finaliser just then."""
-    if any(class_attribute(type(real), "__del__", None) is not None for real in reals):
+    if any(map(_has_finaliser, reals)):
         raise Handover("an object that has a finaliser is dropped")
 
 

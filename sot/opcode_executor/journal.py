@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..graph.graph import Graph
@@ -26,6 +27,7 @@ class Journal:
         self.effects: list[tuple[Value, ...]] = []  # a kind of Build and its arguments
         self._changes: list[tuple[object, str, Any]] = []
         self._warned = 0
+        self.before_effect: Callable[[bool], None]
 
     def set(self, owner: object, field: str, value: Any) -> None:
         self._changes.append((owner, field, getattr(owner, field)))
@@ -37,8 +39,9 @@ class Journal:
             target.changed = True
             self.record(kind, *args)
 
-    def record(self, kind: str, *args: Value) -> None:
+    def record(self, kind: str, *args: Value, is_output: bool = False) -> None:
         """Have something done when the graph is left, after the warnings of the nodes so far."""
+        self.before_effect(is_output)
         if (notes := len(self.graph.notes)) > self._warned:
             self.set(self, "_warned", notes)
             self.effects.append(("warn", notes))

@@ -79,6 +79,8 @@ def before_next(t: Tracer, frame: Frame, iterator: Iterator) -> None:
 
 def before_jump(t: Tracer, frame: Frame, target: int) -> None:
     """Follows `while` loops, which show only as jumps backwards."""
+    if target <= frame.position:
+        t.safepoints.before_turn(frame, target)
     if target > frame.position or frame.start >= target or _is_for(frame.cache, target):
         return
     if t.decisions:
@@ -140,8 +142,6 @@ def way_out(t: Tracer, reason: Unsupported) -> Resumption | None:
                 raise Retrace
     if not isinstance(reason, _AtLoop):
         return None
-    from .regions.site import Shortcut
-
     frame = t.frames[-1]
     site: Any = frame.cache.site(frame.position)
     is_in_vain = (
@@ -149,7 +149,7 @@ def way_out(t: Tracer, reason: Unsupported) -> Resumption | None:
         and site.iterator_depth
         and frame.start in loop_starts(frame.cache)[site.position]
     )
-    return None if is_in_vain else Shortcut(site)
+    return None if is_in_vain else frame.cache.go_to(frame.position)
 
 
 def own_site(cache: CodeCache, position: int) -> CodeSite | None:

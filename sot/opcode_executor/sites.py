@@ -17,7 +17,7 @@ from .. import _events, _forks, _threads
 from .. import _reasons as reasons
 from .._cfast import dispatch, watcher
 from .._cfast.entry import Entry
-from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise
+from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
 from ..guards.history import History, Retrace
 from . import collector
 from .code import assembler
@@ -50,6 +50,19 @@ class Resumption(dispatch.Resume):
         flow, stops = self.cache.flow, self.stop_positions
         self.stops = tuple(map(self.cache.site, stops))
         self.code = assembler.assemble(code, flow, self.position, stops, self.awaits_callee)
+
+
+class Shortcut(Resumption):
+    """Goes to a site with no Python on the way, unless a signal or a thread is due its turn."""
+
+    def __init__(self, site: CodeSite) -> None:
+        super().__init__(site.cache, site.position, {site.position}, False)
+        self.leads_to = site
+
+    def assemble(self, code: CodeType) -> None:
+        super().assemble(code)
+        assert self.leads_to is not None
+        self.stops = (self.leads_to,)
 
 
 class CodeSite(dispatch.Site):
@@ -118,6 +131,8 @@ class CodeSite(dispatch.Site):
         except (GraphBreakError, RecursionError):
             raise
         except Exception as error:
+            if is_interruption(error):
+                raise
             _events.record_fault(error, self.where())
             reason = reasons.SOT_FAULT
         finally:
@@ -307,6 +322,12 @@ class CodeCache:
         if self.needs_one_frame:
             return self.run_plainly(position)
         return self._resumption(position, "one", self.flow.next_stops(position))
+
+    def go_to(self, position: int) -> Resumption:
+        if (position, "site") not in self._resumptions:
+            self.is_used = True
+            self._resumptions[position, "site"] = Shortcut(self.site(position))
+        return self._resumptions[position, "site"]
 
     def await_callee(self, position: int) -> Resumption:
         return self._resumption(position, "await", self.flow.next_stops(position))

@@ -23,7 +23,7 @@ class Snapshot:
         *callers, last = itertools.takewhile(lambda frame: frame.resumable, t.frames)
         while callers and not keeps_callees and last.mark.nodes == last.first_node:
             last = callers.pop()
-        self.mark = last.mark
+        self.mark, self.depth = last.mark, len(callers) + 1
         self.checks = last.mark.checks  # how many of the guards the decision to stop here needs
         self._states = [
             *((frame, frame.position, frame.slots[:], frame.stack[:]) for frame in callers),

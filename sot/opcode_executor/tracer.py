@@ -18,6 +18,7 @@ from .inputs import Inputs
 from .instructions import HANDLERS
 from .journal import Journal
 from .protocols import exceptions
+from .safepoints import Cut, Safepoints
 from .snapshots import Snapshot, Stop
 from .values import UNREAD, Value
 
@@ -41,6 +42,10 @@ class Tracer:
         self.graph.strategy = site.cache.family.strategy
         self.tensors: Bridge | None = None
         self.journal: Journal = Journal(self.graph, self.guards)
+        self.safepoints = safepoints = Safepoints(self)
+        self.graph.before_node = safepoints.before_node
+        self.guards.before_call = safepoints.before_guard
+        self.journal.before_effect = safepoints.before_effect
         self.inputs = Inputs(self.guards, site.history)
         self.resolve = self.inputs.resolve
         self.frames: list[Frame] = []
@@ -79,7 +84,7 @@ class Tracer:
 
     def trace(self) -> Exit:
         try:
-            result = self.run(self.root_frame())
+            result = self._run_root()
             if self.doubt is not None:
                 raise self.doubt.stop()
             writer = ExitWriter(self)
@@ -90,7 +95,16 @@ class Tracer:
         except Stop as stop:
             way_out = self._stop(stop.snapshot, stop.reason)
         self.inputs.guard_aliases()
+        self.safepoints.finish()
         return way_out
+
+    def _run_root(self) -> Value:
+        frame = self.root_frame()
+        self.safepoints.is_on = True
+        try:
+            return self.run(frame)
+        finally:
+            self.safepoints.is_on, self.graph.before_node = False, None
 
     def run(self, frame: Frame, thrown: exceptions.Raised | None = None) -> Value:
         """Run a frame until it returns or yields."""
@@ -152,6 +166,7 @@ class Tracer:
                 return
             frame.mark, frame.stack_at_mark = self.journal.mark(), frame.stack[:]
             self._step_began = self.bytecodes
+            self.safepoints.arrive(frame)
             loops.arrive(self, frame)
             try:
                 self._step(frame)
@@ -161,7 +176,8 @@ class Tracer:
                 frame.stack = frame.stack_at_mark[:]
                 if not self.graph.needs_checkpoint:
                     raise
-                self.graph.checkpoints.append(self._leave(frame.cache.run_plainly(frame.position)))
+                self._add_checkpoint(frame)
+                self.safepoints.arrive(frame)
                 self._step(frame)
             return
         except NeedsCheckpoint:
@@ -173,6 +189,11 @@ class Tracer:
         reason.where = reason.where or blame(self.frames)
         raise Stop(self.pin or Snapshot(self, keeps_callees=isinstance(reason, Handover)), reason)
 
+    def _add_checkpoint(self, frame: Frame) -> None:
+        self.safepoints.is_on = False
+        self.graph.checkpoints.append(self._leave(frame.cache.run_plainly(frame.position)))
+        self.safepoints.is_on = True
+
     def _leave_handler(self, frame: Frame) -> None:
         """Once the frame is back on its ordinary path, Python can take over again."""
         if frame.position in frame.cache.flow.depths:
@@ -180,23 +201,33 @@ class Tracer:
                 raise self.doubt.stop()
             self.journal.set(self, "pin", None)
 
-    def _leave(self, resumption: Any) -> Exit:
+    def _leave(self, resumption: Any, keeps_locals: bool = False) -> Exit:
         writer = ExitWriter(self)
-        return writer.finish(writer.state(self.frames, resumption), returns=False)
+        return writer.finish(writer.state(self.frames, resumption, keeps_locals), returns=False)
 
     def _stop(self, snapshot: Snapshot, reason: Unsupported, is_early: bool = False) -> Exit:
         """`is_early` says that the snapshot is from before the step that the reason is about."""
         self.frames = snapshot.restore(self)
+        if (sooner := self.safepoints.before_cleanup()) is not None:
+            return self._stop(sooner.snapshot, sooner.reason)
         if not isinstance(reason, WillRaise | FirstUse):  # or other values deserve their own trace
             self.guards.relax(snapshot.checks)
         self.stopped_by = reason.with_traceback(None)
         cache, position = self.frames[-1].cache, self.frames[-1].position
         try:
+            if isinstance(reason, Cut):
+                return self._leave(cache.go_to(position))
             if not (isinstance(reason, RunPlain) or (is_early and not self.is_handled)):
-                return self._leave(loops.way_out(self, reason) or cache.run_one(position))
+                # What is called may read any local from the frame, as pandas and numexpr do.
+                operations = cache.decoded.unit(position).operations
+                calls = any(name.startswith("call") for name, _ in operations)
+                resumption = loops.way_out(self, reason) or cache.run_one(position)
+                return self._leave(resumption, calls and not isinstance(reason, Handover))
             if self.graph.nodes or len(self.frames) > 1:
                 return self._leave(cache.run_plainly(position))
         except Stop as earlier:  # the state holds something that only Python can make
+            if isinstance(reason, Cut):
+                return self._stop(earlier.snapshot, Handover(str(reason)), True)
             stands = not (self.is_handled and isinstance(reason, Handover))
             return self._stop(earlier.snapshot, reason if stands else earlier.reason, True)
         return Exit([], None, False, 0, 0)

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _reasons as reasons
 from .._cfast import fperrors
 from .._cfast.guards import MAX_CALL_ARGS
-from .._errors import Unsupported, WillRaise
+from .._errors import Unsupported, WillRaise, is_interruption
 from ..graph.arrays import DTYPES, Array, DType, is_ordinary
 from ..graph.graph import Build, Graph, Stage
 from ..graph.symbolic import SymInt
@@ -24,6 +24,8 @@ def rehearse(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
     try:
         return function(*args, **kwargs)
     except Exception as error:
+        if is_interruption(error):
+            raise
         raise WillRaise(f"{type(error).__name__}: {error}") from None
 
 
@@ -31,11 +33,11 @@ def rehearse_quietly(function: Callable[..., T], *args: Any, **kwargs: Any) -> T
     """The same, for a result that stands in for the real one and so may not have warned."""
     try:
         with np.errstate(all="raise"):
-            return function(*args, **kwargs)
-    except FloatingPointError:
-        raise Unsupported("NumPy may have to warn of a floating-point error") from None
-    except Exception as error:
-        raise WillRaise(f"{type(error).__name__}: {error}") from None
+            return rehearse(function, *args, **kwargs)
+    except WillRaise as failure:
+        if isinstance(failure.__context__, FloatingPointError):
+            raise Unsupported("NumPy may have to warn of a floating-point error") from None
+        raise
 
 
 def ordinary(dtype: DType) -> DType:

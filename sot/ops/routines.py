@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from .._cfast.kernels import MAX_DIMS
-from .._errors import Unsupported, WillRaise
+from .._errors import Unsupported, WillRaise, is_interruption
 from ..graph.arrays import Array, Buffer, dense_strides
 from ..graph.graph import Graph, Stage
 from ..graph.symbolic import Int, Shape, SymInt, hint, new_symbol
@@ -98,7 +98,9 @@ def try_out(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str,
     try:
         with np.errstate(all="ignore"):
             return without_warnings(function)(*args, **kwargs)
-    except Exception:
+    except Exception as error:
+        if is_interruption(error):
+            raise
         raise Unsupported(f"{function.__name__} may raise or warn") from None
 
 

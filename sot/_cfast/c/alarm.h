@@ -1,11 +1,9 @@
-/* Lets a long plan answer signals. Between its steps every handler runs. Inside a kernel, whose
- * threads are busy and whose output is half written, only Python's own handler of Ctrl-C does. */
+/* Lets a long plan answer signals, between its steps and inside its kernels. */
 #ifndef SOT_ALARM_H
 #define SOT_ALARM_H
 
 #include <Python.h>
 #include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 #include "kernels/kernel.h"
@@ -19,10 +17,12 @@
 
 typedef struct {
     SotAlarm base;
+    int (*must_stop)(void); /* needs the GIL */
     pthread_t thread;
     unsigned ticks;
     int64_t due; /* 0 until the clock is first read */
     int is_long, has_rung;
+    int can_go_back; /* whether the current kernel may be left half done */
 } SotPlanAlarm;
 
 static inline int sot_is_due(SotPlanAlarm *alarm) {
@@ -34,38 +34,23 @@ static inline int sot_is_due(SotPlanAlarm *alarm) {
     return alarm->is_long = due != 0;
 }
 
-static int sot_ctrl_c_raises(void) {
-    PyObject *module = PyImport_ImportModule("_signal");
-    PyObject *usual = module ? PyObject_GetAttrString(module, "default_int_handler") : NULL;
-    PyObject *handler = usual ? PyObject_CallMethod(module, "getsignal", "i", SIGINT) : NULL;
-    const int raises = handler && handler == usual;
-    Py_XDECREF(module), Py_XDECREF(usual), Py_XDECREF(handler);
-    if (!handler) PyErr_Clear();
-    return raises;
-}
-
 static int sot_alarm_rings(SotAlarm *base) {
     SotPlanAlarm *alarm = (SotPlanAlarm *)base;
     if (__atomic_load_n(&alarm->has_rung, __ATOMIC_RELAXED)) return 1;
-    if (!pthread_equal(pthread_self(), alarm->thread) || ++alarm->ticks % SOT_TICKS_PER_LOOK ||
-        !sot_is_due(alarm))
+    if (!alarm->can_go_back || !pthread_equal(pthread_self(), alarm->thread) ||
+        ++alarm->ticks % SOT_TICKS_PER_LOOK || !sot_is_due(alarm))
         return 0;
     PyGILState_STATE state = PyGILState_Ensure();
-    if (!PyErr_Occurred() && sot_ctrl_c_raises() && PyOS_InterruptOccurred()) {
-        PyErr_SetNone(PyExc_KeyboardInterrupt);
+    if (!PyErr_Occurred() && alarm->must_stop())
         __atomic_store_n(&alarm->has_rung, 1, __ATOMIC_RELAXED);
-    }
     PyGILState_Release(state);
     return alarm->has_rung;
 }
 
-static inline void sot_set_alarm(SotPlanAlarm *alarm) {
-    *alarm = (SotPlanAlarm){{sot_alarm_rings}, pthread_self()};
+static inline void sot_set_alarm(SotPlanAlarm *alarm, int (*must_stop)(void)) {
+    *alarm = (SotPlanAlarm){{sot_alarm_rings}, must_stop, pthread_self()};
 }
 
-/* Needs the GIL. */
-static inline int sot_a_handler_raises(SotPlanAlarm *alarm) {
-    return (alarm->is_long || sot_is_due(alarm)) && PyErr_CheckSignals() < 0;
-}
+static inline int sot_is_long(SotPlanAlarm *alarm) { return alarm->is_long || sot_is_due(alarm); }
 
 #endif

@@ -46,11 +46,10 @@ class _Assembly:
         self.lines: list[_Line] = []
         self.labels: dict[int, int] = {}  # from original positions to indices in `lines`
 
-    def add(self, name: str, arg: int, like: Unit, handled: bool = False) -> None:
+    def add(self, name: str, arg: int, like: Unit, handler: Any = None) -> None:
         code = opcode.opmap[name]
         caches = self.bytecode.ConcreteInstr(name, *[0] * takes_argument(code)).use_cache_opcodes()
         location = self.code.locations[like.natives[-1].position]
-        handler = self.code.handler(like.position) if handled else None
         self.lines.append(_Line(name, arg, caches, location, handler))
 
     def load(self, constant: object, like: Unit) -> None:
@@ -64,17 +63,17 @@ class _Assembly:
         if unit.target is not None:
             self.lines[-1].target, self.lines[-1].arg = unit.target, 0
 
-    def add_prologue(self, start: Unit, depth: int, awaits_callee: bool) -> None:
+    def add_prologue(self, start: Unit, depth: int, awaits_callee: bool, handler: Any) -> None:
         for unit in itertools.takewhile(lambda unit: unit.name != "RESUME", self.flow.units):
             self.copy(unit)
         for _ in range(depth):
             self.load(None, start)
         self.load(_RESTORE, start)
-        self.add("UNARY_NEGATIVE", 0, start, handled=True)
+        self.add("UNARY_NEGATIVE", 0, start, handler)
         self.add("POP_TOP", 0, start)
-        self.add("RESUME", 0, start, handled=True)
+        self.add("RESUME", 0, start, handler)
         if awaits_callee:
-            self.add("UNARY_NEGATIVE", 0, start, handled=True)
+            self.add("UNARY_NEGATIVE", 0, start, handler)
         self.add("JUMP_FORWARD", 0, start)
         self.lines[-1].target = start.end if awaits_callee else start.position
 
@@ -165,8 +164,10 @@ def assemble(
     """With `awaits_callee`, the call at `position` is under way and is on top of the stack."""
     start, assembly = flow.code.unit(position), _Assembly(flow)
     depth = flow.depths[start.end if awaits_callee else position]
-    assembly.add_prologue(start, depth, awaits_callee)
-    assembly.add_body(flow.with_handler(start) if awaits_callee else [position], stops)
+    handler = flow.code.handler(position) if awaits_callee else flow.handler_on_arrival(position)
+    assembly.add_prologue(start, depth, awaits_callee, handler)
+    reached = flow.successors(start) if awaits_callee else [position]
+    assembly.add_body([*reached, *([handler.target // 2] if handler else [])], stops)
     return assembly.finish(original)
 
 

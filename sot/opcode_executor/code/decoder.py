@@ -38,6 +38,13 @@ _FUNCTION_ATTRIBUTES = {
     16: "__annotate__",
 }
 _CONVERSIONS = (None, str, repr, ascii)
+_SIGNAL_ERRORS = {"BaseException", "Exception", "KeyboardInterrupt", "TimeoutError"}
+_ERRORS_OF_WORK = (
+    *("ArithmeticError", "FloatingPointError", "OverflowError", "ZeroDivisionError", "LinAlgError"),
+    *("AssertionError", "AttributeError", "ImportError", "NameError", "NotImplementedError"),
+    *("IndexError", "KeyError", "LookupError", "StopIteration", "TypeError", "ValueError"),
+    *("AxisError", "MemoryError", "Warning"),
+)
 _NULL, _POP = ("null", None), ("pop", None)
 
 
@@ -131,6 +138,31 @@ class Decoded:
                 if unit.name == "CHECK_EXC_MATCH":
                     return True
         return False
+
+    def scopes(self, position: int) -> list[int]:
+        """The handlers of the `try` and `with` statements around a position, innermost first."""
+        return [x.position for x in self._handlers_around(position) if x.name == "PUSH_EXC_INFO"]
+
+    def is_with(self, handler: int) -> bool:
+        return self.unit(self.unit(handler).end).name == "WITH_EXCEPT_START"
+
+    def expects_signal(self, handler: int) -> bool:
+        """Whether it catches more than the errors of the work in it, as far as names tell."""
+        if self.is_with(handler):
+            return "suppress" in self.names and not _SIGNAL_ERRORS.isdisjoint(self.names)
+        unit = self.unit(self.unit(handler).end)
+        while unit.name != "POP_TOP":  # which begins a bare `except`
+            names: list[str] = []
+            while unit.name.startswith(("LOAD", "BUILD_TUPLE", "NOP")):
+                if unit.name.startswith("LOAD"):
+                    names[len(names) - (unit.name == "LOAD_ATTR") :] = [str(unit.operations[0][1])]
+                unit = self.unit(unit.end)
+            if unit.name != "CHECK_EXC_MATCH":
+                return False
+            if not all(name.endswith(_ERRORS_OF_WORK) for name in names):
+                return True
+            unit = self.unit(self.unit(unit.end).target or 0)
+        return True
 
     def _handlers_around(self, position: int) -> Iterator[Unit]:
         """The first instruction of each, innermost first."""

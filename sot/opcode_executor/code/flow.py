@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
+from typing import Any
 
 from .decoder import Decoded, Unit
 
@@ -12,6 +14,7 @@ SEES_ALL_LOCALS = {
     *("locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace"),
     *("_getframe", "currentframe", "f_locals"),
 }
+_EVALUATORS = {"evaluate", "query", "dmatrix", "dmatrices", "from_formula", "ols", "glm"}
 
 
 class Flow:
@@ -21,6 +24,11 @@ class Flow:
         self._handlers = {unit.position: code.handler(unit.position) for unit in self.units}
         self.depths = self._find_depths()
         self.loops = self._find_loops()
+        # Where the body of a `try` or `with` begins, and where it has just ended, with its handler.
+        self.scope_starts: set[int] = set()
+        self.scope_ends: dict[int, Any] = {}
+        if code.catches:
+            self._find_scopes()
         self._live = self._find_live()
 
     def successors(self, unit: Unit) -> list[int]:
@@ -39,6 +47,15 @@ class Flow:
                 if current not in self.depths:
                     pending += self.with_handler(self.code.unit(current))
         return set(map(self.code.skip_loop_cleanup, reached & self.depths.keys()))
+
+    def handler_on_arrival(self, position: int) -> Any:
+        """For a signal that has waited until here, and must not miss the `try` that it came in."""
+        return self.scope_ends.get(position) or self._handlers[position]
+
+    @functools.cached_property
+    def cleanup_lines(self) -> set[int]:
+        """The lines that a handler runs. Python writes a `finally` or an `__exit__` twice."""
+        return {self.code.line(x.position) for x in self.units if x.position not in self.depths}
 
     def is_live(self, position: int, slot: int) -> bool:
         return bool(self._live[position] >> slot & 1)
@@ -70,6 +87,21 @@ class Flow:
                     pending.append(successor)
         return depths
 
+    def _find_scopes(self) -> None:
+        scopes = {position: self.code.scopes(position) for position in self.depths}
+        left: dict[int, list[Any]] = {}
+        for position, around in scopes.items():
+            for target in self.successors(self.code.unit(position)):
+                target = self.code.skip_loop_cleanup(target)
+                if scopes[target] and scopes[target][0] not in around:
+                    self.scope_starts.add(target)
+                is_left = around and around[0] not in scopes[target]
+                left.setdefault(target, []).append(self._handlers[position] if is_left else None)
+        for target, (first, *others) in left.items():
+            is_certain = first and all(other and other.target == first.target for other in others)
+            if is_certain and self.depths[target] >= first.depth:
+                self.scope_ends[target] = first
+
     def _find_loops(self) -> list[range]:
         """Innermost first."""
         ends = {
@@ -82,13 +114,20 @@ class Flow:
     def _always_live(self) -> int:
         if SEES_ALL_LOCALS.intersection(self.code.names):
             return -1
-        # Expression strings, as for numexpr or pandas, name locals that are read from outside.
-        texts = " ".join(item for item in self.code.constants if isinstance(item, str))
-        words = (
-            set(re.findall(r"\w+", texts)) if {"evaluate", "query"} & set(self.code.names) else ()
+        names, operations = self.code.slot_names, [x for u in self.units for x in u.operations]
+        # Expression strings, as for numexpr, pandas or patsy, name locals for others to read.
+        words = set(re.findall(r"\w+", " ".join(x for x in self.code.constants if type(x) is str)))
+        if not _EVALUATORS.intersection(self.code.names):
+            words.clear()
+        # What is assigned and never read can only be meant for such a reader.
+        read = {slot for name, slot in operations if name in _READS_SLOT}
+        read.update(*(self.slots_stored_around(loop.start) for loop in self.loops))  # or is spare
+        kept = (
+            slot
+            for slot, name in enumerate(names)
+            if name in words or (slot not in read and not name.startswith("_"))
         )
-        named = sum(1 << slot for slot, name in enumerate(self.code.slot_names) if name in words)
-        return named | ("super" in self.code.names)
+        return sum(1 << slot for slot in kept) | ("super" in self.code.names)
 
     def _find_live(self) -> dict[int, int]:
         always = self._always_live()
@@ -105,7 +144,7 @@ class Flow:
                         slots &= ~(1 << slot)
                     elif name in _READS_SLOT:
                         slots |= 1 << slot
-                if handler := self._handlers[unit.position]:
+                if handler := self.handler_on_arrival(unit.position):
                     slots |= live[handler.target // 2]
                 if slots | always != live[unit.position]:
                     live[unit.position], changed = slots | always, True

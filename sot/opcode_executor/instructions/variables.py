@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from ..tracer import Tracer
 
 
-def _let_go(t: Tracer, value: Value) -> None:
+def _let_go(t: Tracer, value: Value, to_free_it: bool = False) -> None:
     """A resumed frame may hold the last reference to what it started with."""
     if type(value) is Source and value.op == ROOT and t.frames[-1].start and t.can_stop:
         let_go(value.value)
+        if to_free_it and value.value is not MISSING:
+            t.safepoints.put_off()
 
 
 @operation("constant")
@@ -66,7 +68,7 @@ def _take(t: Tracer, frame: Frame, slot: int) -> None:
 
 @operation("store")
 def _store(t: Tracer, frame: Frame, slot: int) -> None:
-    _let_go(t, frame.slots[slot])
+    _let_go(t, frame.slots[slot], to_free_it=frame.stack[-1] is None or frame.stack[-1] is MISSING)
     frame.slots[slot] = frame.stack.pop()
 
 

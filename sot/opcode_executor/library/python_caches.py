@@ -74,7 +74,7 @@ def _call_cached(t: Tracer, cache: Value, /, *args: Value) -> Value:
     else:
         key = t.guards.pack(parts)
     found = _hit(t, t.guards.field(cache.source, "cache", _TABLE_OFFSET), key)
-    t.journal.record("call", cache, *parts)  # for its statistics, and its order of eviction
+    t.journal.effects.append(("call", cache, *parts))  # for its statistics and order of eviction
     if operators.is_same(t, settings.entries["maxsize"], None):
         return found
     if t.guards.pin_type(found) is not _LINK:

@@ -58,7 +58,7 @@ def _defer_to_stream(t: Tracer, method: Any, stream: Instance, *args: Value) -> 
     is_watched = destination == _FILE and any(f.code.has_except(f.position) for f in t.frames)
     if destination == _UNFIT or is_watched:
         raise Unsupported("writing to this stream may fail, or run the program's code")
-    t.journal.record("call", method, stream, *args)
+    t.journal.record("call", method, stream, *args, is_output=True)
 
 
 @handles_each(*_WRITES)
@@ -180,7 +180,7 @@ def _log(
         raise Unsupported("a log record names a caller of the translated function")
     place = (*t.where(callers[-depth])[:2], callers[-depth].function.code.co_name)
     message = text.freeze(t, msg), text.freeze(t, args)
-    t.journal.record("call", _emit, logger, _level(t, level), *message, place)
+    t.journal.record("call", _emit, logger, _level(t, level), *message, place, is_output=True)
 
 
 def _existing_logger(name: str | None) -> Any:

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.guards import MAX_CALL_ARGS, GuardOp
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Handover, Unsupported, WillRaise
 from ...graph.arrays import Array
-from ...graph.symbolic import SymInt
+from ...graph.symbolic import SymInt, hint
 from ...guards.sources import CONSTANT, Source
 from ...ops import memory
 from ...ops.calls import rehearse
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _PRINTABLE = frozenset({str, int, float, complex, bool, *SCALAR_TYPES})
 _METHODS = {str: "__str__", repr: "__repr__", format: "__format__"}
 _MAX_NESTING = 6
+_LARGEST_COPY = 1 << 15  # elements; a larger one takes longer than to show its corners
 _NO_CHARACTER = 0x110000
 
 
@@ -83,6 +84,8 @@ def freeze(t: Tracer, value: Value, nesting: int = 0) -> Source | Later:
         hardest = type(source.value)(_hardest_like(np.array(source.value)))
         return Later(t.guards.constant(hardest), operator.getitem, ((source,), 0))
     if isinstance(value, Array):
+        if hint(value.size) > _LARGEST_COPY:
+            raise Handover("a large array is shown")
         copy = value if value.is_scalar else memory.copy(t.graph, value)  # dropped if not needed
         return AsItWas(t.guards.constant(_hardest_like(value)), value, copy, len(t.graph.nodes))
     is_container = type(value) in (tuple, ListValue, Table) and not constants.is_constant(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -288,6 +289,20 @@ def assign_result(r: Translator, target: Window, result: Value) -> Window:
     return target
 
 
+def _require_one_run(r: Translator, window: Window, axes: Sequence[int]) -> None:
+    """NumPy adds up what is not evenly spaced one buffer at a time, which rounds differently."""
+    emit, guards, is_even = r.b.emit, r.t.guards, r.b.one
+    for outer, inner in itertools.pairwise(axes):
+        stride = emit("times", window.strides[inner], window.shape[inner])
+        is_even = emit("and", is_even, emit("equal_i", window.strides[outer], stride))
+    if is_even.value != 1:
+        room = guards.pin_equal(guards.call(np.getbufsize))
+        emit(
+            "require",
+            emit("or", is_even, emit("less_i", windows.product(r, window.shape), room + 1)),
+        )
+
+
 def reduce(r: Translator, ufunc: np.ufunc, array: Array, axes: Sequence[int], keep: bool) -> Value:
     """In NumPy's order. The axes must be neighbours in memory."""
     dtype = ordinary(ufunc.reduce(np.ones(1, array.dtype)).dtype)
@@ -296,6 +311,8 @@ def reduce(r: Translator, ufunc: np.ufunc, array: Array, axes: Sequence[int], ke
     is_regular = places and places[-1] - places[0] < len(places)
     if not is_regular or dtype.kind == "c" or any(array.ranks[axis] <= 0 for axis in order):
         raise NotFusable("the order of this reduction is NumPy's to choose")
+    if ufunc is np.add and dtype.kind == "f" and type(array) is Window and len(places) > 1:
+        _require_one_run(r, array, [order[place] for place in places])
     loop = borrow(r, ufunc, dtype.char * 3)
     kept = [axis for axis in range(len(array.shape)) if keep or axis not in axes]
     if kept:

@@ -58,6 +58,8 @@ def _name(function: Any) -> str:
 def request(
     r: Translator, function: Any, args: Sequence[Value], result: Value, is_new: bool = True
 ) -> Request:
+    is_brief = getattr(function, "__module__", None) in ("math", "cmath")
+    r.may_release_gil |= not (is_brief or function in (list.append, lasting))
     call = Recipe(Kind.CALL, function, [recipes.of(r, arg) for arg in args])
     work = CallOut(_name(function), call, None if result is None else recipes.of(r, result), is_new)
     blocks = [result.blocks] if type(result) is Window else []

@@ -6,16 +6,19 @@ import functools
 import inspect
 import random
 import sys
+import types
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse
 from ...ops.routines import without_warnings
+from ..protocols import attributes, containers
 from ..values import Instance
 from . import callouts, integers, scalars, windows
 from .values import NUMBERS, BoundMethod, Scalar, Value
@@ -40,6 +43,20 @@ def _is_generator_class(cls: type) -> bool:
 
 def is_random(owner: Value, name: str) -> bool:
     return type(owner) is Instance and name in _DRAWS and _is_generator_class(owner.cls)
+
+
+def _require_unpatched(r: Translator, generator: Instance, name: str) -> None:
+    """A `random.Random` takes attributes, and so does its class. Its methods call each other."""
+    r.t.resolve(generator.source)  # which tells the tracer where its class is found
+    table = attributes.table_of(r.t, generator)
+    assert table is not None
+    for each in (name, "random", "getrandbits", "_randbelow"):
+        found = attributes.lookup(r.t, generator.cls, each)
+        is_own = inspect.isfunction(found.value) and found.value.__module__ == "random"
+        is_builtin = type(found.value) is types.MethodDescriptorType
+        if containers.lookup(r.t, table, each) is not MISSING or not (is_own or is_builtin):
+            raise Unsupported("a method of a random generator has been replaced")
+        r.t.guards.pin(found)
 
 
 def as_method(r: Translator, callee: Value) -> BoundMethod | None:
@@ -88,6 +105,7 @@ def draw(
     if any(type(x) is not Scalar for place, x in given.items() if place not in places):
         raise Unsupported("random numbers are drawn for something other than numbers")
     if generator.cls is random.Random:
+        _require_unpatched(r, generator, name)
         _require_harmless(r, name, [x for x in given.values() if type(x) is Scalar])
     sizes = () if size is None else size if type(size) is tuple else (size,)
     shape = [integers.require_not_negative(r, scalars.to_index(r, x)) for x in sizes]

@@ -81,7 +81,8 @@ def iterate(r: Translator, value: Value, backwards: bool = False) -> Value:
     if isinstance(sequence, Span):  # so that no step of the way can overflow
         for end in sequence[:2]:
             r.b.emit("require_between", end, -_FARTHEST, _FARTHEST)
-    return Stepping(sequence, r.b.zero, length(r, sequence), backwards)
+    listed = r.use(value) if type(sequence) is tuple and type(r.use(value)) is ListValue else None
+    return Stepping(sequence, r.b.zero, length(r, sequence), backwards, listed)
 
 
 def zipped(r: Translator, inners: list[Value], is_strict: bool) -> Zipping:

@@ -7,8 +7,9 @@ inputs, of which only the type and the layout are assumed.
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from ..._errors import Unsupported
 from ...compiler.regions.language import Code, Label
 from ...graph.arrays import Array, is_ordinary
 from ...graph.symbolic import SymInt
-from ...guards.sources import Source
+from ...guards.sources import CONSTANT, Source
 from .. import blame
 from ..values import Instance, ListValue, Number, Range, Simulated, Table, is_plain
 from ..values import Iterator as TracedIterator
@@ -36,6 +37,7 @@ from .values import (
     Word,
     dtype_of,
     is_compound,
+    walk,
 )
 
 if TYPE_CHECKING:
@@ -57,6 +59,11 @@ class Variable(Instance):
 
     def __init__(self) -> None:
         super().__init__(object)
+
+    @property
+    def holder(self) -> NoReturn:  # type: ignore[override]
+        """An exit asks for this before it makes a value real."""
+        raise Unsupported("a variable that the loop assigns is kept by an object")
 
 
 def _int_class(value: int) -> type | None:
@@ -100,10 +107,11 @@ class Surroundings:
             raise
         finally:
             self._is_asking = False
-        is_mutable = isinstance(result, ListValue | Table | Instance | TracedIterator)
-        if is_mutable and result.source is None and type(result) is not Variable:
-            is_object = type(result) is Instance
-            raise Unsupported(reasons.LOOP_OBJECT if is_object else reasons.LOOP_CONTAINER)
+        for part in walk(result):
+            is_mutable = isinstance(part, ListValue | Table | Instance | TracedIterator)
+            if is_mutable and part.source is None and type(part) is not Variable:
+                is_object = type(part) is Instance
+                raise Unsupported(reasons.LOOP_OBJECT if is_object else reasons.LOOP_CONTAINER)
         return result
 
     def variable(self, read: Callable[[], Value], write: Callable[[Value], None]) -> Variable:
@@ -119,6 +127,9 @@ class Surroundings:
                     variable.kind = Kind.SET_ITEM if kind == "set item" else Kind.SET_FIELD
                 case _:
                     raise Unsupported("an assignment does more than store a value")
+            # Leaving writes every variable back, which would hide the class's value for good.
+            if kind == "set item" and before is not MISSING and key not in owner.source.value:
+                raise Unsupported("an attribute of a class is first assigned on its instance")
             if read() is not variable:
                 raise Unsupported("an attribute does not give back what it is assigned")
         except BaseException:
@@ -138,6 +149,7 @@ class Inputs:
         self.values: list[Value] = []
         self.readers: list[tuple[int, Recipe]] = []
         self.converted: list[int] = []  # those that are copies of sequences
+        self.targets: list[Window] = []  # of the loop's writes
         self.prologue: Code = []
         self.miss, self.decline = Label(), Label()
         self._indices: dict[int, int] = {}
@@ -148,6 +160,24 @@ class Inputs:
             self._indices[id(value)] = len(self.values)
             self.values.append(value)
         return self._indices[id(value)]
+
+    def written(self) -> list[int]:
+        """The arrays among the inputs that a write may reach."""
+        arrays = (i for i, _ in self.readers if type(self.values[i].value) is np.ndarray)
+        is_unknown = any(x.origin.value is None for x in self.targets)
+        known = {x.origin.value >> 1 for x in self.targets if x.origin.value is not None}
+        return [i for i in arrays if i not in self.converted and (is_unknown or i in known)]
+
+    def as_nan(self, value: Value) -> Number | None:
+        """A NaN stays an object while it is only moved, since lists find it by identity."""
+        source = value.source if type(value) is Number else value
+        if type(source) is not Source or type(source.value) is not float:
+            return None
+        if source.op != CONSTANT:
+            self.t.guards.pin_type(source)
+            self.t.guards.pin(self.t.guards.call(math.isnan, source))
+        nan = self.t.resolve(source) if math.isnan(source.value) else None
+        return nan if type(nan) is Number else None
 
     @contextlib.contextmanager
     def _in_prologue(self) -> Iterator[None]:

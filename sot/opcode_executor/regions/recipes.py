@@ -75,7 +75,8 @@ def of(r: Translator, value: Value) -> Recipe:
         case Span():
             return call(range, *value)
         case Stepping():
-            return call(_resume_stepping, *value)
+            sequence = value.over if value.listed is None else value.listed
+            return call(_resume_stepping, sequence, value.taken, value.length, value.backwards)
         case Enumerating():
             return call(enumerate, *value)
         case Zipping():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ... import _events
 from ... import _reasons as reasons
 from ..._cfast.entry import Entry
+from ..._cfast.guards import GuardOp
 from ..._cfast.machine import LoopEntry
 from ..._cfast.recipes import describe_iterator
 from ..._errors import Unsupported
@@ -17,21 +18,13 @@ from ..blame import blame
 from ..exits import ExitWriter
 from ..loops import loop_starts
 from ..records import Translation
-from ..sites import CodeCache, CodeSite, Resumption
+from ..sites import CodeCache, CodeSite, Resumption, Shortcut
 from .outside import Surroundings
 from .state import Frame
 from .walker import Walker
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
-
-
-class Shortcut(Resumption):
-    """Goes to a site with no Python on the way, unless there is an error to raise."""
-
-    def __init__(self, site: CodeSite) -> None:
-        super().__init__(site.cache, site.position, set(), False)
-        self.leads_to = site
 
 
 def _event(refusal: Unsupported) -> _events.Event:
@@ -44,7 +37,7 @@ class Ways:
 
     @staticmethod
     def to_site(cache: CodeCache, position: int) -> Resumption:
-        return Shortcut(cache.site(position))
+        return cache.go_to(position)
 
     @staticmethod
     def through_python(cache: CodeCache, position: int) -> Resumption:
@@ -111,6 +104,8 @@ class LoopSite(CodeSite):
         try:
             r = walker.translate(frame, self.iterator_depth)
             exits = r.finish()
+            if r.surroundings.variables and r.may_release_gil:
+                self._require_solitude(t)
             writer = ExitWriter(t)
             way_out = writer.finish(writer.operand(tuple(r.inputs.values)), returns=True)
             loop = Loop(r.b)
@@ -123,4 +118,12 @@ class LoopSite(CodeSite):
         for gap in walker.gaps:
             after = walker.gap_frames[gap]
             self.gaps[_event(gap)] = after.cache.site(after.position)
-        return way_out, loop, (r.inputs.readers, r.inputs.converted, exits)
+        inputs, has_variables = r.inputs, bool(r.surroundings.variables)
+        parts = inputs.readers, inputs.converted, exits, inputs.written(), has_variables
+        return way_out, loop, parts
+
+    @staticmethod
+    def _require_solitude(t: Tracer) -> None:
+        if not t.safepoints.is_alone:
+            raise Unsupported("other threads could run in its calls, and miss what it has assigned")
+        t.guards.check(GuardOp.ALONE)

@@ -16,11 +16,13 @@ from ..._cfast.recipes import Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Builder, Instruction, Label, Register, Request
 from ...guards.sources import ROOT, Source
+from ..values import Number
 from . import arrays, integers, merging, recipes
 from .outside import Inputs, Surroundings, Variable
 from .state import Checkpoint, Edge, Frame, State
 from .values import (
     Display,
+    Either,
     Exact,
     Formula,
     Scalar,
@@ -47,13 +49,13 @@ class Translator:
 
     def __init__(self, walker: Walker, surroundings: Surroundings, frame: Frame) -> None:
         self.walker, self.surroundings, self.t = walker, surroundings, surroundings.t
-        self.ask: Callable[..., Value] = surroundings.ask
         self.b: Builder = Builder(self._failure)
         self.inputs: Inputs = Inputs(self)
         self.state = State([frame.copy()], {each: each.initial for each in surroundings.variables})
         self.checkpoint: Checkpoint | None = None
         self.is_checkpoint_old = False
         self.taken_blocks: list[Register] = []  # since the checkpoint
+        self.may_release_gil = False
         self._exits: list[tuple[Label, State, Any, int]] = []
 
     @property
@@ -77,7 +79,19 @@ class Translator:
         return self.b.constant(tags.setdefault(merging.key_of(member), len(tags)))
 
     def adopt(self, value: Value) -> Value:
+        if type(value) is Either and any(type(member) is Number for member in value.members):
+            return merging.dispatch(self, self.inputs.adopt, value)
         return self.inputs.adopt(value)
+
+    def ask(self, protocol: Callable[..., Value], *args: Value) -> Value:
+        """Have the tracer work out what is the same on every turn, but for the variables in it."""
+
+        def current(value: Value) -> Value:
+            if type(value) is tuple and Variable in map(type, walk(value)):
+                return tuple(self.fetch(x) if type(x) is Variable else current(x) for x in value)
+            return value
+
+        return current(self.surroundings.ask(protocol, *args))
 
     def fetch(self, value: Value) -> Value:
         """What the tracer has just read, which may be a variable that the loop assigns."""
@@ -100,7 +114,9 @@ class Translator:
         """The value with all its parts in registers and memory."""
         if type(value) is Source and value.op == ROOT and self.t.guards.is_missing(value):
             return MISSING
-        value = self.keep(self.adopt(value))
+        if (nan := self.inputs.as_nan(value)) is not None:
+            return nan
+        value = self.keep(value if type(value) is Either else self.adopt(value))
         if type(value) in (tuple, Slice, Display):
             return rebuild(value, map(self.settle, value))
         return integers.evaluate(self, value) if type(value) is Exact else value
@@ -134,6 +150,8 @@ class Translator:
     def writing(self, target: Window | None = None) -> Iterator[None]:
         if target and target.is_readonly:
             raise Unsupported("a read-only array is written to")
+        if target:
+            self.inputs.targets.append(target)
         self.finish_expressions()
         yield
         self.checkpoint = None

@@ -155,12 +155,16 @@ class Span(NamedTuple):
 
 
 class Stepping(NamedTuple):
-    """An iterator over a span, a window or a tuple, that has given `taken` of its `length`."""
+    """An iterator over a span, a window or a tuple, that has given `taken` of its `length`.
+
+    The tuple may hold the items of a list, which Python must go on with itself.
+    """
 
     over: Value
     taken: Register
     length: Register
     backwards: bool = False
+    listed: Value = None
 
 
 class Enumerating(NamedTuple):

@@ -63,6 +63,13 @@ def _extent(frame: Frame) -> range:
     return range(frame.position, end)
 
 
+def _refuse_to_hide_signals(frame: Frame, position: int) -> None:
+    """A region lets handlers run only at the top of a loop, which is outside this `try`."""
+    code = frame.cache.decoded
+    if code.expects_signal(code.scopes(position)[0]):
+        raise Unsupported("a `try` in it may be meant for Ctrl-C or a timeout")
+
+
 class Walker:
     def __init__(self, surroundings: Surroundings, ways: Ways) -> None:
         self.surroundings, self.ways = surroundings, ways
@@ -192,6 +199,8 @@ class Walker:
         self._steps, self._in_hand = steps, frame.stack[:]
         r.is_checkpoint_old |= unit.position in loop_starts(frame.cache)
         try:
+            if unit.position in frame.cache.flow.scope_starts:
+                _refuse_to_hide_signals(frame, unit.position)
             for name, argument in unit.operations:
                 if name in HANDLERS:
                     HANDLERS[name](r, r.frame, argument)
