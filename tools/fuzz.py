@@ -1,8 +1,8 @@
 """Compares plain and translated runs of random NumPy programs. See tests/programs/.
 
-The kinds are array code at three scales, the same with no loop unrolled, and loops over numbers.
-Only the scales count towards the share that ran in plans. A failing program is printed with the
-options that make it again.
+The kinds are array code at three scales, the same with no loop unrolled, loops over numbers, and
+code on shared objects that a signal handler or a thread looks at. Only the scales count towards
+the share that ran in plans. A failing program is printed with the options that make it again.
 """
 
 import argparse
@@ -18,16 +18,18 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import sot
 from tests.opcode_executor.regions.test_generated import check as check_loops
 from tests.opcode_executor.regions.test_generated import never_unrolling
+from tests.programs import observed
 from tests.programs.fuzzer import Tally, check, make_case, shrink, without_ticks
 
 SCALES = ("small", "blocks", "threads")
 MOST_BYTES = 4 << 30  # so that a program which runs away cannot take the machine with it
-KINDS = (*SCALES, "rolled", "loops")
+KINDS = (*SCALES, "rolled", "loops", "observed")
 
 
 def kind_of(seed):
     """Mostly arrays of a few elements, which find most faults and take least time."""
     rare = ((500, 499, "threads"), (50, 49, "blocks"), (25, 1, "loops"), (5, 2, "rolled"))
+    rare += ((50, 3, "observed"),)
     return next((kind for period, phase, kind in rare if seed % period == phase), "small")
 
 
@@ -42,6 +44,10 @@ def run(kind, seed):
         if kind == "loops":
             sot.reset()
             check_loops(seed // 25)
+            return Tally(0, 0, 0)
+        if kind == "observed":
+            sot.reset()
+            observed.check(seed, observed.OBSERVERS[seed % 3])
             return Tally(0, 0, 0)
         with never_unrolling() if kind == "rolled" else contextlib.nullcontext():
             case = make_case(kind if kind in SCALES else "small", seed)

@@ -182,7 +182,7 @@ cdef class Resume:
 cdef class Suspended:
     cdef list state
     cdef int stop
-    cdef bint watched, awaits_callee
+    cdef bint watched
     cdef object error
 
 
@@ -194,10 +194,16 @@ cdef class Restore:
         cdef ThreadContext *context = thread_context()
         cdef Suspended pending = <Suspended>context.pending
         fill_frame(items_of(<PyObject *>pending.state) + 1, len(pending.state) - 1, EMPTY)
-        context.is_busy = False
-        if pending.awaits_callee:  # signals are for the innermost frame
-            return
-        context.holds_signals = False
+
+
+@cython.final
+cdef class Release:
+    """Negated next, once the frame is fit to be seen, unless it awaits a callee that does so."""
+
+    def __neg__(self):
+        cdef ThreadContext *context = thread_context()
+        cdef Suspended pending = <Suspended>context.pending
+        context.is_busy = context.holds_signals = False
         if pending.error is not None:
             error, pending.error = pending.error, None
             deliver_soon()
@@ -237,7 +243,6 @@ cdef class Callee:
 
     def __neg__(self):
         cdef ThreadContext *context = thread_context()
-        context.is_busy = True
         try:
             return finish(self.state, self.signature)
         finally:
@@ -263,7 +268,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     body = PyFunction_New(<PyObject *>resume.code, PyFunction_GET_GLOBALS(function))
     if PyFunction_GET_CLOSURE(function) != NULL:
         PyFunction_SetClosure(body, PyFunction_GET_CLOSURE(function))
-    pending.state, pending.error, pending.awaits_callee = state, error, resume.awaits_callee
+    pending.state, pending.error = state, error
     pending.watched = context.resumed_depth < MAX_DEPTH and resume.should_watch()
     context.resumed_depth += 1
     context.pending = <PyObject *>pending

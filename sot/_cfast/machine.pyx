@@ -332,13 +332,13 @@ cdef int may_go_on(Context *context) except -1:
     restore_errstate(context)
     if has_news(thread_context()):
         return False
-    entry.add_work(context)
     if not is_alone():
         context.must_yield = entry.has_variables
         if context.must_yield:
             return False
         if context.keeps_gil:
             PyEval_RestoreThread(PyEval_SaveThread())
+    entry.add_work(context)
     return entry.still_holds(context)
 
 

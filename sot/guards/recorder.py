@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import types
+import types
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -104,6 +105,11 @@ class Guards:
         for subject in bound:
             if check_of_name := self._known.get((GuardOp.IS_NOT, subject, missing)):
                 self.required.pop(check_of_name, None)
+
+    def run_python(self) -> bool:
+        """Whether a row calls a Python function, in which another thread may get a turn."""
+        called = (row.args[0].value for row in self.required if row.op == GuardOp.CALL)
+        return any(type(function) is types.FunctionType for function in called)
 
     def release(self) -> None:
         for source in (*self.roots, *self.rows, *self.stages):

@@ -27,7 +27,7 @@ class Journal:
         self.effects: list[tuple[Value, ...]] = []  # a kind of Build and its arguments
         self._changes: list[tuple[object, str, Any]] = []
         self._warned = 0
-        self.before_effect: Callable[[bool], None]
+        self.before_effect: Callable[[tuple[Value, ...], bool], None]
 
     def set(self, owner: object, field: str, value: Any) -> None:
         self._changes.append((owner, field, getattr(owner, field)))
@@ -41,7 +41,7 @@ class Journal:
 
     def record(self, kind: str, *args: Value, is_output: bool = False) -> None:
         """Have something done when the graph is left, after the warnings of the nodes so far."""
-        self.before_effect(is_output)
+        self.before_effect(args, is_output)
         if (notes := len(self.graph.notes)) > self._warned:
             self.set(self, "_warned", notes)
             self.effects.append(("warn", notes))

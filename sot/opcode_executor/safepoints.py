@@ -21,6 +21,7 @@ from ..graph.symbolic import hint
 from ..ops.primitives import Call, Routine
 from .blame import blame
 from .snapshots import Snapshot, Stop
+from .values import Iterator, Later, ListValue, Partial, SetValue, Value
 
 if TYPE_CHECKING:
     from .frames import Frame
@@ -44,6 +45,13 @@ def _weight(node: Node) -> int:
 
 def _length(array: Array) -> int:
     return math.prod(map(hint, array.shape))
+
+
+def _is_made_by_python(value: Value, depth: int = 0) -> bool:
+    items = value.items if type(value) is ListValue and value.source is None else value
+    if type(items) is tuple:
+        return depth > 4 or any(_is_made_by_python(item, depth + 1) for item in items)
+    return isinstance(value, Later | Partial | SetValue | Iterator)
 
 
 class Safepoints:
@@ -85,17 +93,22 @@ class Safepoints:
             self._pause()
 
     def before_guard(self, function: object) -> None:
-        if self.is_on and not self.is_alone and type(function) is types.FunctionType:
+        if type(function) is types.FunctionType:
+            self.before_python()
+
+    def before_python(self) -> None:
+        """The guards or the exit will call a Python function, in which threads may switch."""
+        if self.is_on and not self.is_alone:
             self._pause()
 
-    def before_effect(self, is_output: bool) -> None:
+    def before_effect(self, args: tuple[Value, ...], is_output: bool) -> None:
         """What sot's own layers and optimisers keep of their state is no business of others'."""
         if not self.is_on or next(f for f in self.t.frames[::-1] if f.resumable).cache.is_ours:
             return
-        if is_output and not self.is_alone:
-            self._pause()
-        elif not is_output and self.has_paused:
+        if self.has_paused and not is_output:
             self._cut(_SHARES)
+        if not self.is_alone and (is_output or _is_made_by_python(args)):
+            self._pause()
         self.t.journal.set(self, "writes", self.writes or not is_output)
         self.put_off()
 

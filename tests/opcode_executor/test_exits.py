@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import inspect
 import re
+import sys
 import warnings
 
 import numpy as np
@@ -213,3 +214,17 @@ def test_a_frame_that_the_function_holds_stays_its_own():
         return z, frame.f_lineno, sorted(frame.f_locals), frame is inspect.currentframe()
 
     assert compare(f, (X,), (X,))["graph_runs"]
+
+
+def _look_up(name):
+    return sys._getframe(1).f_locals.get(name, "a global")
+
+
+def test_a_callee_finds_locals_that_the_function_will_not_read_again():
+    def f(x, name):
+        unread, spent = x.mean(), x * 2  # noqa: F841
+        y = spent + 1
+        return y, look_up(name)
+
+    look_up = sot.jit.not_to_static(_look_up)
+    assert compare(f, (np.ones(3), "unread"), (np.ones(3), "spent"))["graph_runs"] >= 2

@@ -3,6 +3,7 @@
 import pytest
 
 import sot
+from tests.programs import observed
 from tests.programs.fuzzer import check, make_case
 
 
@@ -19,3 +20,9 @@ def test_random_programs(scale, count):
             raise
         statements, in_plans = statements + tally.statements, in_plans + tally.in_plans
     assert in_plans >= (0.9 if scale == "small" else 0.7) * statements
+
+
+@pytest.mark.parametrize("observer", observed.OBSERVERS)
+def test_observers_see_only_states_of_the_plain_run(observer):
+    seen = sum(observed.check(seed, observer) for seed in range(12))
+    assert seen >= 12 and sot.stats()["graph_runs"] >= 12

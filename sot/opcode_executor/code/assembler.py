@@ -14,11 +14,11 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..._cfast import revival
-from ..._cfast.dispatch import Restore, Suspend
+from ..._cfast.dispatch import Release, Restore, Suspend
 from .decoder import Unit, takes_argument
 from .flow import Flow
 
-_RESTORE, _REFILL = Restore(), revival.Refill()
+_RESTORE, _RELEASE, _REFILL = Restore(), Release(), revival.Refill()
 
 
 class _Line:
@@ -69,11 +69,14 @@ class _Assembly:
         for _ in range(depth):
             self.load(None, start)
         self.load(_RESTORE, start)
-        self.add("UNARY_NEGATIVE", 0, start, handler)
+        self.add("UNARY_NEGATIVE", 0, start)
         self.add("POP_TOP", 0, start)
         self.add("RESUME", 0, start, handler)
-        if awaits_callee:
-            self.add("UNARY_NEGATIVE", 0, start, handler)
+        if not awaits_callee:
+            self.load(_RELEASE, start)
+        self.add("UNARY_NEGATIVE", 0, start, handler)
+        if not awaits_callee:
+            self.add("POP_TOP", 0, start)
         self.add("JUMP_FORWARD", 0, start)
         self.lines[-1].target = start.end if awaits_callee else start.position
 

@@ -104,7 +104,7 @@ class LoopSite(CodeSite):
         try:
             r = walker.translate(frame, self.iterator_depth)
             exits = r.finish()
-            if r.surroundings.variables and r.may_release_gil:
+            if r.surroundings.variables and (r.may_release_gil or t.guards.run_python()):
                 self._require_solitude(t)
             writer = ExitWriter(t)
             way_out = writer.finish(writer.operand(tuple(r.inputs.values)), returns=True)
