@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import types
-import types
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any

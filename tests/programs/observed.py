@@ -198,7 +198,9 @@ def check(seed, observer, rounds=4):
             assert later, f"{source}\nthe plain run does not go on to {state}"
             moment = later[0]
         if has_ended:
-            assert (look(s), s.hits) == (look(end), end.hits + visits), f"{source}\nit ends otherwise"
+            assert (look(s), s.hits) == (look(end), end.hits + visits), (
+                f"{source}\nit ends otherwise"
+            )
         else:  # a `finally` may have run early
             state = look(s)
             assert state in moments or (*state[:4], True, state[5]) in moments, source

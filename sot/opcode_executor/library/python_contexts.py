@@ -85,6 +85,7 @@ def _modes(t: Tracer) -> tuple[str, ...]:
 
 def _change(t: Tracer, variable: Instance, tokens: tuple[Token, ...]) -> None:
     variable.changed = True
+    t.safepoints.before_python()
     t.journal.set(t, "tokens", tokens)
     if _is_errstate(t, variable):
         raises = t.guards.pin(t.guards.call(fperrors.warnings_may_raise))
