@@ -161,6 +161,11 @@ DOES_NOT_PAY = Reason(
     "Remove the other causes that are given for this function. If there are none, it has too"
     " little array work for each call: work on whole arrays, or translate a caller that does more.",
 )
+NEWER_NUMPY = Reason(
+    "newer-numpy",
+    "this NumPy is newer than any that sot was tested with, and computes some results differently",
+    "Upgrade sot, or go back to an older NumPy.",
+)
 SOT_FAULT = Reason(
     "sot-fault",
     "sot had an internal error",

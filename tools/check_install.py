@@ -9,6 +9,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import tomllib
 import venv
@@ -41,10 +42,10 @@ def repository_in(folder: Path) -> Path:
     return repository
 
 
-def requirement(route: str, repository: Path, folder: Path) -> object:
+def requirement(route: str, repository: Path, folder: Path, build_python: str) -> object:
     if route == "git":
         return f"git+{repository.as_uri()}"
-    venv.create(folder / "builder", with_pip=True)
+    run(build_python, "-m", "venv", folder / "builder")
     builder = folder / "builder" / "bin" / "python"
     run(builder, "-m", "pip", "install", "--quiet", "build")
     # Asked for neither, `build` makes the sdist and then the wheel from the sdist.
@@ -58,6 +59,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("route", choices=["sdist", "wheel", "git"])
     parser.add_argument("--oldest-numpy", action="store_true", help="of pyproject.toml")
+    parser.add_argument("--newest-numpy", action="store_true", help="pre-releases included")
+    parser.add_argument(
+        "--build-with", default=sys.executable, help="the Python that makes the wheel"
+    )
     parser.add_argument("tests", nargs="*", help="paths for pytest, as in the checkout")
     options = parser.parse_intermixed_args()
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -73,7 +78,11 @@ def main() -> None:
         venv.create(folder / "clean", with_pip=True)
         pip = python, "-m", "pip", "install", "--quiet", "--no-compile"
         binary = "--only-binary=numpy,scipy,scikit-image,scikit-learn"
-        run(*pip, binary, requirement(options.route, repository, folder), *wanted)
+        package = requirement(options.route, repository, folder, options.build_with)
+        run(*pip, binary, package, *wanted)
+        if options.newest_numpy:
+            run(*pip, binary, "--upgrade", "--pre", "--no-deps", "numpy")
+        run(python, "-m", "sot", "info", cwd=folder)
         shutil.rmtree(repository / "sot")  # so that only the installed package can be found
 
         no_compiler = {**os.environ, "PATH": str(python.parent), "CC": ""}

@@ -9,7 +9,6 @@ import sys
 import warnings
 
 import numpy as np
-from numpy._core.umath import _extobj_contextvar
 
 from .raw cimport decref, dict_get, items_of, size_of
 
@@ -68,8 +67,19 @@ cdef class Raising:
             variable.reset(token)
 
 
-cdef object variable = _extobj_contextvar
-cdef object describe_state = np._core._multiarray_umath._get_extobj_dict
+def find_variable():
+    """The context variable that holds the error state, whatever this NumPy calls it."""
+    context = contextvars.Context()
+    context.run(np.seterr, all="raise")
+    return next(iter(context), contextvars.ContextVar("unknown", default=KINDS))
+
+
+def read_settings():
+    return {**np.geterr(), "size": np.getbufsize(), "call": None}
+
+
+cdef object variable = find_variable()
+cdef object describe_state = getattr(np._core._multiarray_umath, "_get_extobj_dict", read_settings)
 cdef dict warning_settings = vars(warnings)
 cdef bint filters_are_per_context = getattr(sys.flags, "context_aware_warnings", False)
 cdef dict known = {}

@@ -13,7 +13,7 @@ import weakref
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
-from .. import _events, _forks, _threads
+from .. import _events, _forks, _numpy, _threads
 from .. import _reasons as reasons
 from .._cfast import dispatch, watcher
 from .._cfast.entry import Entry
@@ -155,6 +155,11 @@ class CodeSite(dispatch.Site):
             raise Unsupported(reasons.RECOMPILE_CAP.of(MAX_ENTRIES))
         if state[0].__code__.co_flags & _SUSPENDS:
             raise Unsupported(reasons.GENERATOR)
+        if not _numpy.is_tested():
+            from . import probes
+
+            if self.cache.filename != probes.FILENAME and not probes.pass_here():
+                raise Unsupported(reasons.NEWER_NUMPY)
         self.history.traces += 1
         _threads.follow_environment()
         translation = None

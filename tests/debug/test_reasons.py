@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import sot
-from sot import _events, _reasons
+from sot import _events, _numpy, _reasons
 from sot.compiler import lowering
 from sot.debug.recording import Recording
+from sot.opcode_executor import probes
 from tests.debug.conftest import ROOT
 from tests.debug.reason_cases import BREAKS, GAINS, LONG, LOOPS, X, double
 
@@ -117,8 +118,16 @@ def test_a_fault_in_sot_is_called_one(monkeypatch):
     assert [each.topic for each in report.breaks] == ["sot-fault"]
 
 
+def test_a_numpy_that_fails_the_probes_is_blamed(monkeypatch):
+    monkeypatch.setattr(_numpy, "is_tested", lambda: False)
+    monkeypatch.setattr(probes, "pass_here", lambda: False)
+    assert [x.topic for x in findings(record(lambda: translate(double)(X))[1])] == ["newer-numpy"]
+    monkeypatch.undo()
+    assert not findings(record(lambda: translate(double)(X))[1])
+
+
 def test_no_reason_is_untested():
-    tested = [*BREAKS, *LOOPS, *RECOMPILES, "sot-fault", "length", "size", "value"]
+    tested = [*BREAKS, *LOOPS, *RECOMPILES, "sot-fault", "newer-numpy", "length", "size", "value"]
     assert sorted(reason.topic for reason in TABLE) == sorted(tested)
 
 

@@ -21,14 +21,21 @@ _FOR_PYTHON = (
 MODULES = tuple(dict.fromkeys(_FOR_PYTHON + _FOR_NUMPY))
 
 
-def modules_for(function: Any) -> tuple[str, ...]:
-    """Those that may have the handler of a function in C, of a class, or of a code object."""
+def is_numpys(function: Any) -> bool:
+    """Of a function in C, of a class, or of a code object."""
     if type(function) is types.CodeType:
-        if origin.is_numpys(function):
-            return _FOR_NUMPY
-        return _FOR_PYTHON if origin.is_library(function) else ()
+        return origin.is_numpys(function)
     if isinstance(function, type):
         home = type.__dict__["__module__"].__get__(function)
     else:
         home = getattr(getattr(function, "__objclass__", function), "__module__", None)
-    return _FOR_NUMPY if type(home) is str and home.startswith("numpy") else MODULES
+    return type(home) is str and home.startswith("numpy")
+
+
+def modules_for(function: Any) -> tuple[str, ...]:
+    """Those that may have its handler."""
+    if is_numpys(function):
+        return _FOR_NUMPY
+    if type(function) is types.CodeType:
+        return _FOR_PYTHON if origin.is_library(function) else ()
+    return MODULES

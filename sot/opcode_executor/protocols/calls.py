@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _numpy
 from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._cfast.wrapper import Wrapper
 from ..._errors import Handover, OverBudget, Unsupported, WillRaise
+from ...graph.arrays import Array
 from ...guards.recorder import is_static_type
 from .. import blame, frames
 from ..code import origin
 from ..inputs import DESCRIPTORS, DISPATCHER
-from ..library import registry
+from ..library import array_trials, handlers, registry
 from ..values import (
     Function,
     Instance,
@@ -66,13 +68,21 @@ def call(
     if isinstance(callee, np.ufunc):
         return call(t, np.ufunc.__call__, [callee, *args], kwargs)
     if (handler := registry.find(callee)) is not None:
-        return registry.apply(t, handler, callee, args, kwargs)
+        return _confirmed(t, callee, args, kwargs, registry.apply(t, handler, callee, args, kwargs))
     if isinstance(callee, DISPATCHER):
         return call(t, t.guards.constant(callee._implementation), args, kwargs)
     if isinstance(callee, type) and not is_static_type(callee):
         method = attributes.lookup(t, meta := attributes.metaclass(t, callee), "__call__")
         return call(t, descriptors.bind(t, method, callee, meta), args, kwargs)
     raise Unsupported(reasons.CALL.of(describe(callee)))
+
+
+def _confirmed(
+    t: Tracer, function: Any, args: list[Value], kwargs: dict[str, Value], result: Value
+) -> Value:
+    if type(result) is Array and not _numpy.is_tested() and handlers.is_numpys(function):
+        array_trials.confirm(t, function, args, kwargs, result)
+    return result
 
 
 def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Value]) -> Value:
@@ -85,7 +95,9 @@ def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Va
         raise Unsupported(reasons.CALLBACK)
     args = natives.unwrap(t, method, [receiver, *args[1:]])
     if (handler := registry.find(method)) is not None:
-        result = registry.apply(t, handler, method, args, kwargs)
+        result = _confirmed(
+            t, method, args, kwargs, registry.apply(t, handler, method, args, kwargs)
+        )
         return receiver if result is args[0] and method.__name__.startswith("__i") else result
     is_exact = is_static_type(cls if cls is receiver else type_of(args[0]))
     if is_exact and issubclass(method.__objclass__, _IMMUTABLE):

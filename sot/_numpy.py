@@ -1,0 +1,13 @@
+"""Which releases of NumPy sot has been tested with."""
+
+import functools
+
+import numpy as np
+
+# Raise it once the tests pass on the next release. Until then `opcode_executor/probes.py` decides.
+NEWEST_TESTED = (2, 6)
+
+
+@functools.cache
+def is_tested() -> bool:
+    return tuple(map(int, np.__version__.split(".")[:2])) <= NEWEST_TESTED
