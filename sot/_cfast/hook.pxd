@@ -5,6 +5,9 @@ from libc.stdint cimport int64_t
 cdef extern from "c/hook/frames.h":
     ctypedef struct SotFrame:
         pass
+    ctypedef struct SotPlace:
+        size_t code
+        Py_ssize_t offset
 
 
 cdef enum:
@@ -40,5 +43,6 @@ cdef bint watch(ThreadContext *context, bint on) noexcept
 # What c/frames.h offers, for the other modules.
 cdef bint must_run_plain() noexcept
 cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept
+cdef int peek_at_frames(void *thread, SotPlace *places, int most) noexcept nogil
 cdef void fill_frame(PyObject **values, int count, PyObject *empty) noexcept
 cdef int drain_frame(PyObject **values, int locals, int depth, PyObject *empty) except -1

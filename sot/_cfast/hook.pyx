@@ -19,6 +19,7 @@ cdef extern from "c/hook/frames.h":
     PyObject *sot_frame_function(SotFrame *frame)
     PyObject *sot_frame_parameter(SotFrame *frame, int index)
     void sot_frame_discard(RawThread *thread, SotFrame *frame)
+    int sot_peek_at_frames(RawThread *thread, SotPlace *places, int most) nogil
     void sot_frame_fill(PyObject **values, int count, PyObject *empty)
     int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty)
     bint sot_is_traced(RawThread *thread)
@@ -99,6 +100,10 @@ def obstacle():
 
 cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept:
     return sot_frame_parameter(frame, index)
+
+
+cdef int peek_at_frames(void *thread, SotPlace *places, int most) noexcept nogil:
+    return sot_peek_at_frames(<RawThread *>thread, places, most)
 
 
 cdef void fill_frame(PyObject **values, int count, PyObject *empty) noexcept:

@@ -102,9 +102,8 @@ def explain_program(program: Program, options: argparse.Namespace) -> int:
     if os.getpid() == process:  # and not a child that the program forked
         with contextlib.suppress(AttributeError, OSError, ValueError):
             sys.stdout.flush()
-        recording.elapsed -= checker.seconds if checker else 0
         with contextlib.chdir(folder), contextlib.suppress(BrokenPipeError):
-            report = recording.report()
+            report = recording.report(code, overhead=checker.seconds if checker else 0)
             report.check = checker.outcome if checker else None
             failures = _failures(report, options.fail_on)
             if html:

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from types import CodeType
 from typing import Any, NamedTuple
 
-from .. import _reasons as reasons
 from .._cfast import dispatch, entry
-from .._events import Event
+from .._cfast.profiler import Profiler
 from ..jit.translate import Translated, symbolic_translate
 from ..opcode_executor import sites
 from ..opcode_executor.code.origin import package_of
 from ..opcode_executor.records import Translation
-from . import hints
+from . import findings, hints
 from .graphs import describe_graph, locate, maybe_locate
-from .report import Break, Difference, Entry, Function, Guard, Recompile, Report, Seconds
+from .lines import rank_lines
+from .report import Difference, Entry, Function, Guard, Recompile, Report, Seconds
 
 _RUNS_PER_RECOMPILE = 1000  # a trace takes about as long as this many breaks
 Observer = Callable[[sites.CodeSite, list[Any]], None]
@@ -29,11 +29,6 @@ def _translations(cache: sites.CodeCache) -> Iterator[tuple[sites.CodeSite, Tran
     for site in sorted(cache.sites(), key=lambda site: site.position):
         for translation in site.translations:
             yield site, translation
-
-
-def _runs(site: sites.CodeSite) -> int:
-    hits = sum(each.entry.hits for each in site.translations)
-    return hits + site.refusals + site.rests + site.closed
 
 
 class _Totals(NamedTuple):
@@ -49,7 +44,7 @@ class _Totals(NamedTuple):
     def of(cls, cache: sites.CodeCache) -> _Totals:
         made = [translation for _, translation in _translations(cache)]
         return cls(
-            sum(map(_runs, cache.sites())),
+            sum(map(findings.runs_of, cache.sites())),
             sum(each.seconds for each in made),
             sum(each.entry.guard_ns for each in made) / 1e9,
             sum(each.entry.plan_ns for each in made) / 1e9,
@@ -100,45 +95,6 @@ def _recompile(number: int, site: sites.CodeSite, translation: Translation) -> R
     return Recompile(number, first_of_site + closest, caller, differences, hint)
 
 
-def _break(kind: str, event: Event) -> Break:
-    reason, sentence = event.explain()
-    if package_of(event.filename):  # the user cannot edit it
-        reason = reasons.THIRD_PARTY
-    return Break(kind, reason.topic, locate(event.where), sentence, reason.hint, 0)
-
-
-def _breaks(cache: sites.CodeCache) -> list[Break]:
-    stops = [(each.stop, each.entry.hits - each.entry.escapes) for _, each in _translations(cache)]
-    for site in cache.sites():
-        stops.append((site.gave_up, site.refusals + site.closed))
-        if site.rests:
-            stops.append((site.rest_event(), site.rests))
-    found: dict[Event, Break] = {}
-    for event, runs in stops:
-        # One that never ran is on a path that the tracer wrongly guessed, such as an error's.
-        if runs and event is not None and event.counter in ("graph_breaks", "fallbacks"):
-            kind = "break" if event.counter == "graph_breaks" else "fallback"
-            found.setdefault(event, _break(kind, event)).runs += runs
-    return sorted(found.values(), key=lambda each: -each.runs)
-
-
-def _python_loops(cache: sites.CodeCache) -> list[Break]:
-    found: dict[Event, Break] = {}
-    for _, each in _translations(cache):
-        if each.runner is not each.entry and (event := each.stop):
-            found.setdefault(event, _break("loop", event)).runs += each.entry.hits
-    return list(found.values())
-
-
-def _loop_exits(cache: sites.CodeCache) -> list[Break]:
-    found = []
-    for site in cache.sites():
-        for event, after in getattr(site, "gaps", {}).items():
-            if runs := _runs(after):
-                found.append(dataclasses.replace(_break("exit", event), runs=runs))
-    return found
-
-
 def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
     numbered = [(number, *pair) for number, pair in enumerate(_translations(cache), 1)]
     recompiles = [recompile for each in numbered if (recompile := _recompile(*each))]
@@ -147,21 +103,15 @@ def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
     if cache.is_library:  # such as the function that stands for a callable object
         lines = (guard.location for each in entries for guard in each.guards if guard.location)
         location = next(lines, location)
-    breaks, loops, exits = _breaks(cache), _python_loops(cache), _loop_exits(cache)
-    return Function(cache.name, location, breaks, recompiles, loops, exits, entries, seconds)
-
-
-def _drop_repeated_breaks(functions: list[Function]) -> None:
-    """A caller stops at a callee's break, and the callee may then stop there too."""
-    owners: dict[tuple[Any, ...], Break] = {}
-    for is_own in (True, False):
-        for function in functions:
-            for each in function.breaks[:]:
-                if (each.location.function == function.name) == is_own:
-                    first = owners.setdefault((each.location, each.reason), each)
-                    if first is not each:
-                        first.runs = max(first.runs, each.runs)
-                        function.breaks.remove(each)
+    found = findings.find(cache)
+    breaks, loops, exits = (
+        [each for each in found if each.kind in kinds]
+        for kinds in (("break", "fallback"), ("loop",), ("exit",))
+    )
+    package = package_of(location.file)
+    return Function(
+        cache.name, location, package, breaks, recompiles, loops, exits, entries, seconds
+    )
 
 
 def _badness(function: Function) -> tuple[int, int]:
@@ -190,26 +140,32 @@ class Recording:
     def __enter__(self) -> Recording:
         self._before = {cache: _Totals.of(cache) for cache in sites.all_caches()}
         self._switch(True)
+        self._profiler = Profiler().__enter__()
         self.elapsed = -time.perf_counter()
         return self
 
     def __exit__(self, *error: object) -> None:
         self.elapsed += time.perf_counter()
+        self._profiler.__exit__()
         self._switch(False)
 
-    def report(self) -> Report:
+    def report(self, *scripts: CodeType, overhead: float = 0) -> Report:
+        """`scripts` are the modules' code that was run. `overhead` is the observer's time."""
         functions = []
         for cache in sites.all_caches():
             before, after = self._before.get(cache, _Totals()), _Totals.of(cache)
             if after != before and after.runs:
                 spent = (max(new - old, 0) for new, old in zip(after[1:], before[1:], strict=True))
                 functions.append(_function(cache, Seconds(*spent)))
-        _drop_repeated_breaks(functions)
+        findings.drop_repeated_breaks(functions)
         functions.sort(key=_badness, reverse=True)
         parts = [each.seconds for each in functions]
         total = Seconds(*(sum(getattr(x, name) for x in parts) for name in _Totals._fields[1:4]))
-        total.python = max(self.elapsed - total.tracing - total.guards - total.kernels, 0)
-        return Report(functions, total)
+        total.python = max(
+            self.elapsed - overhead - total.tracing - total.guards - total.kernels, 0
+        )
+        lines = rank_lines(self._profiler.stacks(), self.elapsed, functions, scripts)
+        return Report(functions, total, lines)
 
 
 def _translates_itself(fn: Any) -> bool:

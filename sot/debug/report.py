@@ -60,7 +60,7 @@ class Graph:
         return "\n".join(operation.text for operation in self.operations)
 
 
-@dataclass
+@dataclass(eq=False)
 class Break:
     """A place where Python runs one instruction (`kind` is "break") or the rest ("fallback").
 
@@ -74,6 +74,7 @@ class Break:
     reason: str
     hint: str
     runs: int
+    lines: list[int]  # of a fallback or a loop: those of the function that it leaves to Python
 
     @property
     def title(self) -> str:
@@ -83,6 +84,16 @@ class Break:
 
     def __str__(self) -> str:
         return f"{self.title} at {self.location}: {self.reason}"
+
+
+@dataclass
+class Line:
+    """The time that Python spent on one of the user's lines, and in the libraries that it calls."""
+
+    location: Location
+    seconds: float
+    package: str  # the third party's in which most of that was spent, if any
+    cause: Break | None
 
 
 @dataclass
@@ -166,6 +177,7 @@ class _Findings:
 class Function(_Findings):
     name: str
     location: Location
+    package: str  # the third party's that it belongs to, if any
     breaks: list[Break]
     recompiles: list[Recompile]
     python_loops: list[Break]
@@ -195,8 +207,8 @@ class Report(_Findings):
     includes the `fallbacks`. `result` is what the explained call returned.
     """
 
-    def __init__(self, functions: list[Function], seconds: Seconds) -> None:
-        self.functions, self.seconds = functions, seconds
+    def __init__(self, functions: list[Function], seconds: Seconds, lines: list[Line]) -> None:
+        self.functions, self.seconds, self.lines = functions, seconds, lines
         self.entries = [entry for function in functions for entry in function.entries]
         self.breaks = [each for function in functions for each in function.breaks]
         self.recompiles = [each for function in functions for each in function.recompiles]
@@ -223,6 +235,7 @@ class Report(_Findings):
             "version": JSON_VERSION,
             "functions": self.functions,
             "seconds": self.seconds,
+            "lines": self.lines,
             "check": self.check,
         }
         return json.dumps(document, indent=2, default=dataclasses.asdict)

@@ -3,6 +3,13 @@
 #define Py_BUILD_CORE_MODULE
 #include "frames.h"
 
+#ifdef __APPLE__
+#include <mach/mach.h>
+#elif defined(__linux__)
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#endif
+
 #if PY_VERSION_HEX >= 0x030E0000
 #include <internal/pycore_ceval.h>
 #include <internal/pycore_interpframe.h>
@@ -105,6 +112,36 @@ int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty) {
         if (i >= locals) replace(&slots[i], Py_NewRef(Py_None));
     }
     return 0;
+}
+
+/* The kernel does the copying, so that an address that is no longer valid fails harmlessly. */
+static int copy_if_mapped(void *to, void *from, size_t size) {
+#ifdef __APPLE__
+    vm_size_t copied;
+    return !vm_read_overwrite(mach_task_self(), (vm_address_t)from, size, (vm_address_t)to, &copied);
+#elif defined(__linux__)
+    struct iovec target = {to, size}, source = {from, size};
+    return syscall(SYS_process_vm_readv, (long)getpid(), &target, 1L, &source, 1L, 0L) == (long)size;
+#else
+    return 0;
+#endif
+}
+
+int sot_peek_at_frames(PyThreadState *thread, SotPlace *places, int most) {
+    SotFrame frame, *next;
+    int count = 0;
+    if (!copy_if_mapped(&next, &CURRENT_FRAME(thread), sizeof next)) return 0;
+    for (; count < most && next && copy_if_mapped(&frame, next, sizeof frame); count++) {
+#if PY_VERSION_HEX >= 0x030D0000
+        size_t code = (size_t)BORROW(frame.f_executable), instruction = (size_t)frame.instr_ptr;
+#else
+        size_t code = (size_t)frame.f_code, instruction = (size_t)frame.prev_instr;
+#endif
+        size_t first = code + offsetof(PyCodeObject, co_code_adaptive);
+        places[count] = (SotPlace){code, (Py_ssize_t)(instruction - first)};
+        next = frame.previous;
+    }
+    return count;
 }
 
 int sot_is_traced(PyThreadState *thread) {

@@ -20,6 +20,14 @@ void sot_frame_fill(PyObject **values, int count, PyObject *empty);
 /* New references to the running frame's locals and to `depth` stack entries, which become None. */
 int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty);
 
+typedef struct {
+    size_t code;       /* its address */
+    Py_ssize_t offset; /* of the instruction, in bytes */
+} SotPlace;
+
+/* Where another thread's frames are, innermost first. It needs no GIL, and returns their number. */
+int sot_peek_at_frames(PyThreadState *thread, SotPlace *places, int most);
+
 /* Whether `sys.settrace` is in force, or a tracer's callback is running. */
 int sot_is_traced(PyThreadState *thread);
 
