@@ -102,8 +102,7 @@ CHANGING_CONSTANT = Reason(
 LARGE_CONTAINER = Reason(
     "large-container",
     "{it} reads a {detail} items",
-    "Put the numbers in an array once, before the call, and pass that. For rows of unequal length,"
-    " pass them joined by np.concatenate, and where each starts.",
+    "Put the numbers in an array once, before the call, and pass that.",
 )
 ARRAY_KIND = Reason(
     "array-kind",
@@ -173,6 +172,15 @@ SOT_FAULT = Reason(
     " sot.jit.not_to_static, or do not decorate it.",
 )
 
+# Time outside translated code
+
+NOT_TRANSLATED = Reason(
+    "not-translated",
+    "{it} is in no translated function",
+    "Put it in a function that is decorated with sot.symbolic_translate. If that does not speed it"
+    " up, the next report will say why.",
+)
+
 # Loops that are not compiled whole.
 
 PYTHON_LOOP = Reason(
@@ -202,6 +210,16 @@ LOOP_OBJECT = Reason(
     "{it} makes an object on each turn",
     "Keep its fields in variables or in a tuple.",
 )
+LOOP_CHANGING_OBJECT = Reason(
+    "loop-changing-object",
+    "{it} uses a different Python object from turn to turn",
+    "Keep each attribute or item of those objects in an array, and index that.",
+)
+LOOP_CLOSURE = Reason(
+    "loop-closure",
+    "{it} calls {detail}, whose variables are used by a comprehension or a function inside it",
+    "Write its comprehensions as `for` loops, and move its inner functions out of it.",
+)
 LOOP_DICT = Reason(
     "loop-dict",
     "{it} uses a dict with a key that changes from turn to turn",
@@ -220,8 +238,8 @@ LOOP_LIST_WRITE = Reason(
 LOOP_ITEMS = Reason(
     "loop-items",
     "{it} takes items from something other than an array, a range or a list of like numbers",
-    "Put the data in arrays before the loop: a list of rows becomes one array, and objects become"
-    " an array for each attribute. Then loop over those, or over a range.",
+    "Put the data in arrays before the loop, and loop over those. Objects become an array for each"
+    " attribute, and rows of unequal length are joined, with an array of where each starts.",
 )
 LOOP_ZERO_DIM = Reason(
     "loop-zero-dim",
@@ -237,7 +255,8 @@ LOOP_RECURSION = Reason(
 
 def in_a_loop(reason: Reason) -> Reason:
     """The same cause, where what it stops is the compiling of a whole loop."""
-    twin = {NOT_CAPTURED.topic: PYTHON_LOOP, CALL.topic: LOOP_CALL}.get(reason.topic)
+    twins = {NOT_CAPTURED: PYTHON_LOOP, CALL: LOOP_CALL, LARGE_CONTAINER: LOOP_ITEMS}
+    twin = twins.get(reason.of(""))
     return twin.of(reason.detail) if twin else reason
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import warnings
 
 import numpy as np
 
@@ -18,6 +19,7 @@ def call(module: str, name: str) -> None:
     if "--decorate" in sys.argv:
         import sot
 
+        warnings.simplefilter("ignore", sot.RecompileWarning)  # which is no difference in output
         function = sot.symbolic_translate(function)
     clock, count = rounds.settings()
     digests = set()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import collections
 import linecache
+import re
 from typing import Any
 
 import numpy as np
 
 from .._events import Where
+from .._wording import expression
 from ..graph.arrays import Array, Buffer
 from ..graph.symbolic import Int, SymInt, hint
 from ..guards.sources import Source
@@ -17,6 +19,8 @@ from ..opcode_executor import records
 from ..opcode_executor.sites import CodeSite
 from .report import Graph, Location, Operation, counted
 
+_GIVE_A_VALUE = ("binary", "unary", "call", "get_", "load", "build_", "iterate", "next", "constant")
+
 
 def locate(where: Where) -> Location:
     return Location(*where, linecache.getline(*where[:2]).strip())
@@ -24,6 +28,29 @@ def locate(where: Where) -> Location:
 
 def maybe_locate(where: Where | None) -> Location | None:
     return None if where is None else locate(where)
+
+
+def _origin_of_slot(site: CodeSite, slot: int) -> str:
+    """The expression whose value is in this slot of the stack, where that is plain to see."""
+    cache, depths = site.cache, site.cache.flow.depths
+    for unit in reversed([unit for unit in cache.flow.units if unit.position < site.position]):
+        names = [name for name, _ in unit.operations] or [""]
+        first, last = names[0], names[-1]
+        if depths.get(unit.end, -1) <= slot or first in ("swap", "copy", "jump", "unpack"):
+            break
+        if depths[unit.end] == slot + 1 and last.startswith(_GIVE_A_VALUE):
+            text = expression(cache.filename, cache.decoded.span(unit.position))
+            spelt = {"iterate": "iter({})", "next": "next({})", "binary": "({})", "unary": "({})"}
+            return text and spelt.get(last, "{}").format(text)
+    return ""
+
+
+def in_users_terms(text: str, site: CodeSite) -> str:
+    """After a break in mid-expression, some values have no name but their place on the stack."""
+    slots = r"(?<![\w.])stack\[(\d+)\]"
+    if "stack" in site.cache.decoded.slot_names:
+        return text
+    return re.sub(slots, lambda slot: _origin_of_slot(site, int(slot[1])) or slot[0], text)
 
 
 class _Names:
@@ -136,7 +163,7 @@ def describe_graph(site: CodeSite, translation: records.Translation) -> Graph | 
         arguments, results = (", ".join(map(names.array, each)) for each in (inputs, outputs))
         operation = Operation(
             name,
-            f"{results} = " * bool(results) + f"{name}({arguments})",
+            in_users_terms(f"{results} = " * bool(results) + f"{name}({arguments})", site),
             ", ".join(map(names.type, outputs)),
             [names.buffer(array.buffer) for array in inputs],
             [names.buffer(array.buffer) for array in outputs],

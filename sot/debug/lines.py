@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .. import _reasons as reasons
 from .._events import Where
 from ..opcode_executor import sites
-from ..opcode_executor.code.origin import is_users, package_of
+from ..opcode_executor.code.origin import EXCLUDED, is_users, package_of
 from .graphs import locate
 from .report import Break, Function, Line
 
@@ -41,7 +41,7 @@ def _live_code(scripts: Iterable[CodeType]) -> dict[int, CodeType]:
 def _places(stack: Stack, codes: dict[int, CodeType]) -> Iterator[Where]:
     """Without the frames of Python's library, NumPy and sot, whose time is their caller's."""
     for identity, offset in stack:
-        if (code := codes.get(identity)) is not None and is_users(code):
+        if (code := codes.get(identity)) is not None and (is_users(code) or code in EXCLUDED):
             lines = (line for start, end, line in code.co_lines() if start <= offset < end)
             if line := next(lines, None):
                 yield code.co_filename, line, code.co_qualname
@@ -95,19 +95,23 @@ def rank_lines(
     # A package's lines count as the user's only if it is the package that is being explained.
     skips_packages = not functions or not all(each.package for each in functions)
     tallies: dict[Where, _Tally] = collections.defaultdict(_Tally)
+    named: dict[tuple[str, int], Where] = {}  # a line may be in a comprehension too
     for stack, count in collections.Counter(stacks).items():
         places = list(_places(stack, codes))
         own = [place for place in places if not (skips_packages and package_of(place[0]))]
         if shown := own or places:
             called = places[: places.index(shown[0])]
-            tallies[shown[0]].packages[package_of(called[-1][0]) if called else ""] += count
-            tallies[shown[0]].causes[causes.of(shown)] += count
+            tally = tallies[named.setdefault(shown[0][:2], shown[0])]
+            tally.packages[package_of(called[-1][0]) if called else ""] += count
+            tally.causes[causes.of(shown)] += count
+    captured = {line for function in functions for line in function.captured_lines}
     lines = [
         Line(
             locate(where),
             elapsed * tally.causes.total() / len(stacks),
             tally.packages.most_common(1)[0][0],
             tally.causes.most_common(1)[0][0],
+            where[:2] in captured,
         )
         for where, tally in tallies.items()
         if tally.causes.total() >= _FEWEST_SAMPLES

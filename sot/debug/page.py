@@ -2,177 +2,123 @@
 
 from __future__ import annotations
 
-import ast
-import dataclasses
-import linecache
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-from . import picture
-from .report import Break, Entry, Function, Graph, Location, Recompile, Report, counted
-from .terminal import check_lines, entry_title, printable, recompiles_by_cause
+from . import overview, picture
+from .listings import Listings
+from .markup import Html, details, prose, table, tag
+from .report import Break, Entry, Function, Graph, Recompile, Report, counted
+from .terminal import check_lines, entry_title, finding_details, recompiles_by_cause
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_STATES = ("captured", "plain", "break")  # a later one wins a line
 
 
-class _Html(str):
-    """Markup. Any other text is escaped as it goes into an element."""
-
-
-def _tag(name: str, *children: object, **attributes: str) -> _Html:
-    written = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
-    texts = (x if isinstance(x, _Html) else escape(printable(str(x))) for x in children if x)
-    return _Html(f"<{name}{written}>{''.join(texts)}</{name}>")
-
-
-def _table(rows: Iterable[Iterable[object]]) -> _Html:
-    body = (_tag("tr", *(_tag("td", cell) for cell in row)) for row in rows)
-    return _tag("div", _tag("table", *body), class_="scrolls")
-
-
-def _details(summary: object, *children: object, is_open: bool = False) -> _Html:
-    return _tag("details", _tag("summary", summary), *children, **({"open": ""} if is_open else {}))
-
-
-class _Sources:
-    """Finds the lines of the function, or the top-level statement, that a location is in."""
-
-    def __init__(self) -> None:
-        self._spans: dict[str, list[range]] = {}
-
-    def _parse(self, file: str) -> Iterator[range]:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                module = ast.parse("".join(linecache.getlines(file)))
-        except (SyntaxError, ValueError):
-            return
-        kinds = ast.FunctionDef | ast.AsyncFunctionDef
-        for node in (*module.body, *(x for x in ast.walk(module) if isinstance(x, kinds))):
-            first = min(x.lineno for x in (node, *getattr(node, "decorator_list", ())))
-            yield range(first, (node.end_lineno or first) + 1)
-
-    def span(self, location: Location) -> range:
-        if location.file not in self._spans:
-            self._spans[location.file] = sorted(self._parse(location.file), key=len)
-        around = (span for span in self._spans[location.file] if location.line in span)
-        return next(around, range(location.line, location.line + 1))
-
-    def listings(self, function: Function) -> Iterator[_Html]:
-        """Its own source, then that of each function that was traced into it."""
-        work = [x for graph in function.graphs for x in graph.operations] + function.guards
-        marks = [(each.location, "captured") for each in work if each.location]
-        marks += [
-            (dataclasses.replace(function.location, line=line), "captured")
-            for graph in function.graphs
-            for line in graph.loop_lines
-        ]
-        marks += [(each.location, "plain") for each in function.fallbacks]
-        marks += [(each.location, "break") for each in function.breaks if each.kind == "break"]
-        listed = {(function.location.file, self.span(function.location)): function.location}
-        states: dict[tuple[str, int], str] = {}
-        for location, state in marks:
-            span = self.span(location)
-            listed.setdefault((location.file, span), location)
-            states[location.file, location.line] = state
-            for line in range(location.line, span.stop) if state == "plain" else ():
-                states.setdefault((location.file, line), state)
-        for (file, span), location in listed.items():
-            lines = [
-                _tag(
-                    "div",
-                    _tag("span", number, class_="number"),
-                    _tag("span", states.get((file, number)), class_="state"),
-                    linecache.getline(file, number).expandtabs().rstrip(),
-                    class_=states.get((file, number), ""),
-                )
-                for number in span
-            ]
-            if location.source:
-                yield _tag("p", f"{location.function} in {location.file}", class_="quiet")
-                yield _tag("div", _tag("div", *lines), class_="source scrolls")
-
-
-def _break(each: Break) -> _Html:
-    details = f" at {each.location} in {each.location.function}, ran {counted(each.runs, 'time')}"
-    return _tag(
-        "div",
-        _tag("p", _tag("strong", each.title), details),
-        _tag("p", _tag("code", each.location.source)),
-        _tag("p", each.reason),
-        _tag("p", f"Hint: {each.hint}", class_="hint"),
-        class_="finding break" if each.kind == "break" else "finding plain",
+def _finding(style: str, *paragraphs: object, hint: str) -> Html:
+    body = (tag("div", each) for each in paragraphs)
+    return tag(
+        "div", *body, tag("p", prose(f"Hint: {hint}"), class_="hint"), class_=f"finding {style}"
     )
 
 
-def _recompile(heading: str, details: str, each: Recompile) -> _Html:
-    return _tag(
-        "div",
-        _tag("p", _tag("strong", heading), details),
-        _table((difference, difference.location) for difference in each.differences),
-        _tag("p", f"Hint: {each.hint}", class_="hint"),
-        class_="finding recompile",
-    )
+def _break(each: Break) -> Html:
+    place = finding_details(each)
+    title, source = tag("span", tag("strong", each.title), place), tag("code", each.location.source)
+    style = "break" if each.kind == "break" else "plain"
+    return _finding(style, title, source, prose(each.reason), hint=each.hint)
 
 
-def _graph(graph: Graph) -> Iterator[_Html]:
-    yield _tag("h4", f"Graph and plan; tier: {graph.tier}")
-    yield _tag("p", ", ".join(graph.plan), class_="quiet")
-    yield _tag("div", _Html(picture.draw(graph)), class_="scrolls picture")
+def _recompile(heading: str, cause: str, each: Recompile) -> Html:
+    guards = table((difference, difference.location) for difference in each.differences)
+    return _finding("recompile", tag("span", tag("strong", heading), cause), guards, hint=each.hint)
+
+
+def _graph(graph: Graph) -> Iterator[Html]:
+    yield tag("h4", f"Graph and plan; tier: {graph.tier}")
+    yield tag("p", ", ".join(graph.plan), class_="quiet")
+    yield tag("div", Html(picture.draw(graph)), class_="scrolls picture")
     if len(graph.operations) > picture.MOST_OPERATIONS:
-        yield _tag("p", f"The picture has the first {picture.MOST_OPERATIONS}.", class_="quiet")
+        yield tag("p", f"The picture has the first {picture.MOST_OPERATIONS}.", class_="quiet")
     rows = ((x.text, x.type, x.step or "unused", x.location) for x in graph.operations)
-    yield _details(counted(len(graph.operations), "operation"), _table(rows))
+    yield details(counted(len(graph.operations), "operation"), table(rows))
     if graph.c_source:
-        code = _Html(escape(graph.c_source))
-        yield _details("generated C", _tag("pre", code, class_="scrolls"))
+        code = Html(escape(graph.c_source))
+        yield details("generated C", tag("pre", code, class_="scrolls"))
 
 
-def _entry(entry: Entry, is_open: bool) -> _Html:
+def _entry(entry: Entry, is_open: bool) -> Html:
     chief, routine = (
         [(guard, guard.location) for guard in entry.guards if guard.routine == wanted]
         for wanted in (False, True)
     )
-    return _details(
-        _tag("span", _tag("strong", f"entry {entry.number}"), f": {entry_title(entry)}"),
-        _tag("h4", "Guards"),
-        _table(chief),
-        _details(counted(len(routine), "routine guard"), _table(routine)),
+    return details(
+        tag("span", tag("strong", f"entry {entry.number}"), f": {entry_title(entry)}"),
+        tag("h4", "Guards"),
+        table(chief),
+        details(counted(len(routine), "routine guard"), table(routine)),
         *(_graph(entry.graph) if entry.graph else ()),
         is_open=is_open,
     )
 
 
-def _function(function: Function, sources: _Sources) -> _Html:
+def _function(function: Function, listings: Listings) -> Html:
     busiest = max(function.entries, key=lambda x: (bool(x.graph), x.hits), default=None)
-    return _tag(
+    return tag(
         "section",
-        _tag("h2", function.name, _tag("span", f" {function.location}", class_="quiet")),
-        _tag("p", function.summary),
-        _tag("p", f"Time: {function.seconds}", class_="quiet"),
-        *sources.listings(function),
+        tag("h2", function.name, tag("span", f" {function.location}", class_="quiet")),
+        tag("p", function.summary),
+        tag("p", f"Time: {function.seconds}", class_="quiet"),
+        *listings.of_function(function),
         *map(_break, function.findings),
         *(_recompile(*group) for group in recompiles_by_cause(function)),
         *(_entry(entry, entry is busiest) for entry in function.entries),
     )
 
 
+def _slowest_lines(report: Report, listings: Listings) -> Html | None:
+    if not (lines := overview.slowest_lines(report)):
+        return None
+    advice = overview.advice(report)
+    return tag(
+        "section",
+        tag("h2", overview.python_heading(report)),
+        tag("div", table(overview.line_row(line, report) for line in lines), class_="ranking"),
+        advice
+        and _finding(
+            "advice", tag("strong", advice.heading), prose(advice.reason), hint=advice.hint
+        ),
+        tag(
+            "p", "The deeper a line's shade, the more of that time is spent on it.", class_="quiet"
+        ),
+        *listings.around(line.location for line in lines),
+    )
+
+
+def _others(functions: list[Function], listings: Listings) -> Html | None:
+    sections = [_function(function, listings) for function in functions]
+    return (
+        tag("section", details(overview.others_heading(functions), *sections))
+        if functions
+        else None
+    )
+
+
 def fragment(report: Report) -> str:
     """Its styles apply only within it, so a notebook can show it."""
-    sources = _Sources()
+    listings, (shown, others) = Listings(report), overview.own_functions(report)
     checked = check_lines(report.check) if report.check else []
-    return _tag(
+    return tag(
         "div",
-        _tag("style", _Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))),
-        _tag("h1", "sot explain"),
-        _tag("p", report.headline),
-        _tag("p", f"Time: {report.seconds}", class_="quiet"),
-        *(_tag("p", f"Check: {line}") for line in checked),
-        _table([line] for line in report.program.splitlines()) if report.program else "",
-        _tag("p", "Lines: ", *(_tag("span", x, class_=f"key {x}") for x in _STATES)),
-        *(_function(function, sources) for function in report.functions),
+        tag("style", Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))),
+        tag("h1", "sot explain"),
+        tag("p", report.headline),
+        tag("p", f"Time: {report.seconds}", class_="quiet"),
+        *(tag("p", f"Check: {line}") for line in checked),
+        table([line] for line in report.program.splitlines()) if report.program else "",
+        _slowest_lines(report, listings),
+        *(_function(function, listings) for function in shown),
+        _others(others, listings),
         class_="sot-report",
     )
 

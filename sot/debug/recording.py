@@ -10,14 +10,15 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
-from .._cfast import dispatch, entry
+from .._cfast import dispatch, entry, hook
 from .._cfast.profiler import Profiler
+from .._flags import get_flags
 from ..jit.translate import Translated, symbolic_translate
 from ..opcode_executor import sites
 from ..opcode_executor.code.origin import package_of
 from ..opcode_executor.records import Translation
 from . import findings, hints
-from .graphs import describe_graph, locate, maybe_locate
+from .graphs import describe_graph, in_users_terms, locate, maybe_locate
 from .lines import rank_lines
 from .report import Difference, Entry, Function, Guard, Recompile, Report, Seconds
 
@@ -70,7 +71,11 @@ def _entry(number: int, site: sites.CodeSite, translation: Translation) -> Entry
         counts.escapes,
         _ending(translation),
         [
-            Guard(str(x), maybe_locate(x.where), x.routine or (is_loop and "stack[" in x.subject))
+            Guard(
+                in_users_terms(str(x), site),
+                maybe_locate(x.where),
+                x.routine or (is_loop and "stack[" in x.subject),
+            )
             for x in claims
         ],
         describe_graph(site, translation),
@@ -86,7 +91,9 @@ def _recompile(number: int, site: sites.CodeSite, translation: Translation) -> R
     if not failures:  # two threads traced the same call
         return None
     differences = [
-        Difference(str(claim), claim.expected, actual, maybe_locate(claim.where))
+        Difference(
+            in_users_terms(str(claim), site), claim.expected, actual, maybe_locate(claim.where)
+        )
         for claim, actual, _ in failures
     ]
     first_of_site = number - site.translations.index(translation)
@@ -148,6 +155,8 @@ class Recording:
         self.elapsed += time.perf_counter()
         self._profiler.__exit__()
         self._switch(False)
+        is_disabled = get_flags()["FLAGS_sot_disable"]
+        self._obstacle = "FLAGS_sot_disable is set" if is_disabled else hook.obstacle()
 
     def report(self, *scripts: CodeType, overhead: float = 0) -> Report:
         """`scripts` are the modules' code that was run. `overhead` is the observer's time."""
@@ -165,7 +174,9 @@ class Recording:
             self.elapsed - overhead - total.tracing - total.guards - total.kernels, 0
         )
         lines = rank_lines(self._profiler.stacks(), self.elapsed, functions, scripts)
-        return Report(functions, total, lines)
+        report = Report(functions, total, lines)
+        report.obstacle = self._obstacle
+        return report
 
 
 def _translates_itself(fn: Any) -> bool:

@@ -14,6 +14,14 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def duration(seconds: float) -> str:
+    """To three figures."""
+    for unit, size in (("us", 1e-6), ("ms", 1e-3)):
+        if seconds < 999.5 * size:
+            return f"{seconds / size:.3g} {unit}" if seconds >= 1e-6 else "0 us"
+    return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"
+
+
 @dataclass(frozen=True)
 class Location:
     file: str
@@ -94,6 +102,7 @@ class Line:
     seconds: float
     package: str  # the third party's in which most of that was spent, if any
     cause: Break | None
+    is_captured: bool  # whether it is part of some translation, too
 
 
 @dataclass
@@ -139,6 +148,10 @@ class Seconds:
     guards: float = 0
     kernels: float = 0
     python: float = 0
+
+    @property
+    def total(self) -> float:
+        return self.tracing + self.guards + self.kernels + self.python
 
     def __str__(self) -> str:
         parts = dataclasses.asdict(self).items()
@@ -186,6 +199,13 @@ class Function(_Findings):
     seconds: Seconds
 
     @property
+    def captured_lines(self) -> set[tuple[str, int]]:
+        """By file and number, with those of the functions that were traced into it."""
+        work = [x for graph in self.graphs for x in graph.operations] + self.guards
+        loops = {(self.location.file, line) for graph in self.graphs for line in graph.loop_lines}
+        return loops | {(at.file, at.line) for each in work if (at := each.location)}
+
+    @property
     def findings(self) -> list[Break]:
         return self.breaks + self.python_loops + self.loop_exits
 
@@ -212,6 +232,7 @@ class Report(_Findings):
         self.entries = [entry for function in functions for entry in function.entries]
         self.breaks = [each for function in functions for each in function.breaks]
         self.recompiles = [each for function in functions for each in function.recompiles]
+        self.obstacle: str | None = None  # why nothing could be translated
         self.check: Check | None = None
         self.result: Any = None
         self.program = ""  # the text of its program, if the call was of a function in AST mode
@@ -220,6 +241,8 @@ class Report(_Findings):
     def headline(self) -> str:
         if self.functions:
             return f"{counted(len(self.functions), 'function')}: {self.summary}"
+        if self.obstacle:
+            return f"Nothing was translated, because {self.obstacle}."
         return "It ran as one program, in AST mode." if self.program else "Nothing was translated."
 
     def to_text(self, verbose: bool = False) -> str:
@@ -236,6 +259,7 @@ class Report(_Findings):
             "functions": self.functions,
             "seconds": self.seconds,
             "lines": self.lines,
+            "obstacle": self.obstacle,
             "check": self.check,
         }
         return json.dumps(document, indent=2, default=dataclasses.asdict)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from . import overview
 from .report import Break, Check, Entry, Function, Graph, Recompile, Report, counted
 
 _WIDTH = 100
@@ -24,6 +25,11 @@ def entry_title(entry: Entry) -> str:
     start = f"continues at {entry.start}, " * entry.is_continuation
     early = f" ({entry.side_exits:,} left early)" * bool(entry.side_exits)
     return f"{counted(entry.hits, 'hit')}{early}, {start}{entry.ending}"
+
+
+def finding_details(each: Break) -> str:
+    place = f"{each.location} in {each.location.function}"
+    return f" [{each.topic}] at {place}, ran {counted(each.runs, 'time')}"
 
 
 def recompiles_by_cause(function: Function) -> Iterator[tuple[str, str, Recompile]]:
@@ -71,6 +77,28 @@ class _Writer:
         if len(rows) > len(shown):
             self.line(depth, (f"and {len(rows) - len(shown):,} more", "dim"))
 
+    def slowest_lines(self, report: Report) -> None:
+        if not (lines := overview.slowest_lines(report, self.verbose)):
+            return
+        self.line(0)
+        self.line(0, (overview.python_heading(report), "bold"))
+        rows = [overview.line_row(line, report) for line in lines]
+        width = max(len(row[2]) for row in rows)
+        code_width = min(max(len(row[3]) for row in rows), _WIDTH // 2)
+        for share, seconds, location, source, why in rows:
+            code = source if len(source) <= code_width else f"{source[: code_width - 3]}..."
+            self.line(
+                1,
+                f"{share:>4}{seconds:>9}  {location:{width}}  ",
+                (code.ljust(code_width), "cyan"),
+                (f"  {why}", "dim"),
+            )
+        if advice := overview.advice(report):
+            self.line(0)
+            self.line(0, (advice.heading, "bold"))
+            self.prose(1, advice.reason)
+            self.prose(1, f"hint: {advice.hint}", "green")
+
     def function(self, function: Function) -> None:
         self.line(0)
         self.line(0, (function.name, "bold"), f" at {function.location}: {function.summary}")
@@ -89,8 +117,7 @@ class _Writer:
             self.entry(entry, shown)
 
     def graph_break(self, each: Break) -> None:
-        place = f"{each.location} in {each.location.function}"
-        details = f" [{each.topic}] at {place}, ran {counted(each.runs, 'time')}"
+        details = finding_details(each)
         self.line(0)
         self.line(
             1, (each.title, "bold yellow" if each.kind in ("loop", "exit") else "bold red"), details
@@ -148,6 +175,11 @@ def render(report: Report, verbose: bool) -> Text:
             writer.prose(0, f"check: {line}", "bold red" if report.check.difference else "")
     for line in report.program.splitlines():
         writer.line(1, line)
-    for function in report.functions:
+    writer.slowest_lines(report)
+    shown, others = (report.functions, []) if verbose else overview.own_functions(report)
+    for function in shown:
         writer.function(function)
+    if others:
+        writer.line(0)
+        writer.prose(0, f"{overview.others_heading(others)}, which --verbose shows", "dim")
     return Text("\n").join(writer.lines)

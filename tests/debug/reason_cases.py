@@ -284,6 +284,14 @@ def depth_by_loop(n):
     return count
 
 
+def scaled(x):
+    def by(factor):
+        return x * factor
+
+    return by(2)
+
+
+PAIR = [Step(1.0), Step(2.0)]
 EDGES, TEXT, STEPS = [0.2, 0.5], "ACGT" * 150, [Step(0.5)] * 100
 LOOPS = {
     "python-loop": Case(
@@ -308,6 +316,16 @@ LOOPS = {
         "Step(LONG[i])",
         lambda f: f(summed(lambda i, _: Step(LONG[i]).size))(),
         lambda f: f(summed(lambda i, _: LONG[i]))(),
+    ),
+    "loop-changing-object": Case(
+        "PAIR[i % 2].size",
+        lambda f: f(summed(lambda i, _: PAIR[i % 2].size))(),
+        lambda f: f(summed(lambda i, sizes: sizes[i % 2]))(np.array([x.size for x in PAIR])),
+    ),
+    "loop-closure": Case(
+        "scaled(LONG[i])",
+        lambda f: f(summed(lambda i, _: scaled(LONG[i])))(),
+        lambda f: f(summed(lambda i, _: double(LONG[i])))(),
     ),
     "loop-dict": Case(
         "memo[i % 8]",

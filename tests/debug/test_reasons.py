@@ -11,6 +11,7 @@ import pytest
 import sot
 from sot import _events, _numpy, _reasons
 from sot.compiler import lowering
+from sot.debug import overview
 from sot.debug.recording import Recording
 from sot.opcode_executor import probes
 from tests.debug.conftest import ROOT
@@ -128,6 +129,32 @@ def test_a_numpy_that_fails_the_probes_is_blamed(monkeypatch):
 
 def test_no_reason_is_untested():
     tested = [*BREAKS, *LOOPS, *RECOMPILES, "sot-fault", "newer-numpy", "length", "size", "value"]
+
+
+def test_decorating_a_function_moves_its_time_out_of_python():
+    def waves(x):
+        total = 0.0
+        for i in range(200_000):
+            total += x[i % 8] * 2
+        return total
+
+    before, after = record(waves, X)[1], record(translate(waves), X)[1]
+    assert _reasons.NOT_TRANSLATED.hint == overview.advice(before).hint
+    assert "`total += x[i % 8] * 2` is in no" in overview.advice(before).reason
+    assert not [line for line in after.lines if line.location.source.startswith("total +=")]
+
+
+def test_no_reason_is_untested():
+    tested = [
+        *BREAKS,
+        *LOOPS,
+        *RECOMPILES,
+        "sot-fault",
+        "not-translated",
+        "length",
+        "size",
+        "value",
+    ]
     assert sorted(reason.topic for reason in TABLE) == sorted(tested)
 
 

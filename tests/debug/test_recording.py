@@ -72,6 +72,15 @@ def test_closures_and_callable_objects_have_the_names_of_the_source():
     assert "self.scale == 2" in map(str, function.guards)
 
 
+def test_a_value_in_mid_expression_is_named_by_its_source():
+    def f(x):
+        return (x + 1) * np.frombuffer(x.tobytes())
+
+    guards = [guard.text for guard in sot.explain(f, X).guards if not guard.routine]
+    assert "(x + 1).dtype == float64" in guards
+    assert not [text for text in guards if "stack[" in text]
+
+
 def test_a_warm_function_shows_its_whole_cache_and_all_hits():
     translated = sot.symbolic_translate(shrink)
     for _ in range(4):
@@ -246,7 +255,7 @@ def test_the_flag_turns_all_translation_off():
     translated = sot.symbolic_translate(shrink, strict=True)
     sot.set_flags({"FLAGS_sot_disable": True})
     assert np.array_equal(translated(X), shrink(X)) and not any(sot.stats().values())
-    assert "Nothing was translated" in str(sot.explain(shrink, X))
+    assert "Nothing was translated, because FLAGS_sot_disable" in str(sot.explain(shrink, X))
     sot.set_flags({"FLAGS_sot_disable": False})
     assert len(sot.explain(shrink, X).graphs) == 2
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
@@ -155,7 +156,7 @@ def each(t: Tracer, iterable: Value) -> collections.abc.Iterator[Value]:
         if (item := advance(t, iterator)) is MISSING:
             return
         yield item
-    raise Unsupported(f"more than {MAX_ITEMS} items are consumed at once")
+    raise Unsupported(reasons.LARGE_CONTAINER.of(f"sequence of more than {MAX_ITEMS}"))
 
 
 def collect(t: Tracer, iterable: Value) -> list[Value]:

@@ -39,8 +39,7 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Translator", Frame, Any], None]
 HANDLERS: dict[str, Handler] = {}
-_NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_NOT_PLAIN |= inspect.CO_VARKEYWORDS
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def _operation(name: str) -> Callable[[Handler], Handler]:
@@ -188,7 +187,7 @@ def _store_cell(r: Translator, frame: Frame, slot: int) -> None:
 @_operation("set_attribute")
 def _set_attribute(r: Translator, frame: Frame, name: str) -> None:
     value, owner = frame.pop(2)
-    owner = invariant(r.use(owner))
+    owner = invariant(r.use(owner), reasons.LOOP_CHANGING_OBJECT)
     _assign(
         r,
         value,
@@ -246,7 +245,7 @@ def _call(r: Translator, callee: Value, args: list[Value], keywords: dict[str, V
     if type(callee) is Function and not r.frame.cache.of_callee(key).is_library:
         return _inline(r, callee, args, keywords)
     given = [*args, *keywords.values()]
-    callee = invariant(callee)
+    callee = invariant(callee, reasons.LOOP_CHANGING_OBJECT)
     is_class = isinstance(callee, type) and not is_static_type(callee)
     reason = reasons.LOOP_OBJECT if is_class else reasons.LOOP_CALL.of(describe(callee))
     if any(
@@ -259,10 +258,12 @@ def _call(r: Translator, callee: Value, args: list[Value], keywords: dict[str, V
 
 def _inline(r: Translator, function: Function, args: list[Value], keywords: Any) -> Value:
     code = function.code
-    if code.co_flags & _NOT_PLAIN or code.co_cellvars or not code.co_flags & inspect.CO_OPTIMIZED:
-        raise Unsupported(
-            f"{describe(function)} is a generator, takes ** arguments or has inner functions"
-        )
+    if code.co_cellvars:
+        raise Unsupported(reasons.LOOP_CLOSURE.of(describe(function)))
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        raise Unsupported(f"{describe(function)} takes `**` arguments")
+    if code.co_flags & _SUSPENDS or not code.co_flags & inspect.CO_OPTIMIZED:
+        raise Unsupported(f"{describe(function)} is a generator or a coroutine")
     cache = r.frame.cache.of_callee(code)
     named = {name: _to_name(r, value) for name, value in keywords.items()}
     bound = frames.bind(r.t, function, [_to_name(r, arg) for arg in args], named)

@@ -190,7 +190,8 @@ def get_item(r: Translator, container: Value, key: Value) -> Value:
     reason = {Table: reasons.LOOP_DICT, str: reasons.LOOP_STRING}.get(
         type(container), reasons.LOOP_ITEMS
     )
-    container = container if type(container) is tuple else invariant(container)
+    if type(container) is not tuple:
+        container = invariant(container, reasons.LOOP_CHANGING_OBJECT)
     return r.fetch(r.ask(containers.get_item, container, invariant(key, reason)))
 
 
@@ -315,4 +316,4 @@ def get_attribute(r: Translator, owner: Value, name: str) -> Value:
         return BoundMethod(name, owner)
     if type(owner) in ITERATORS:
         raise Unsupported("an attribute of an iterator is read")
-    return r.fetch(r.ask(attributes.require, invariant(owner), name))
+    return r.fetch(r.ask(attributes.require, invariant(owner, reasons.LOOP_CHANGING_OBJECT), name))

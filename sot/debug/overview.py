@@ -1,0 +1,95 @@
+"""The top of a report, which the text and the page share: did it help, and what next?"""
+
+from __future__ import annotations
+
+import collections
+import os
+from typing import NamedTuple
+
+from .. import _reasons as reasons
+from .report import Break, Function, Line, Location, Report, counted, duration
+
+_MOST_LINES = 8
+_SMALLEST_SHARE = 0.02  # of the whole run
+
+
+class Advice(NamedTuple):
+    heading: str
+    reason: str
+    hint: str
+
+
+def own_functions(report: Report) -> tuple[list[Function], list[Function]]:
+    """Those to show in full, and third parties', unless they are all that there is."""
+    own = [each for each in report.functions if not each.package]
+    return (
+        (own, [each for each in report.functions if each.package])
+        if own
+        else (report.functions, [])
+    )
+
+
+def others_heading(others: list[Function]) -> str:
+    packages = ", ".join(sorted({each.package for each in others}))
+    return f"{counted(len(others), 'function')} of {packages}"
+
+
+def slowest_lines(report: Report, verbose: bool = False) -> list[Line]:
+    least = _SMALLEST_SHARE * report.seconds.total
+    return (
+        report.lines if verbose else [x for x in report.lines if x.seconds >= least][:_MOST_LINES]
+    )
+
+
+def python_heading(report: Report) -> str:
+    seconds = report.seconds
+    return f"Time that is still Python's: {duration(seconds.python)} of {duration(seconds.total)}"
+
+
+def _is_import(line: Line) -> bool:
+    return line.location.source.startswith(("import ", "from "))
+
+
+def _is_out_of_reach(line: Line) -> bool:
+    return not (line.cause or line.is_captured or line.package or _is_import(line))
+
+
+def _brief(location: Location) -> str:
+    return f"{os.path.basename(location.file)}:{location.line}"
+
+
+def why(line: Line) -> str:
+    """In a few words."""
+    if _is_import(line):
+        return ""
+    inside = f"inside {line.package}" if line.package else ""
+    if cause := line.cause:
+        at = _brief(cause.location)
+        at = "" if at == _brief(line.location) else f" at {at}"
+        return ", ".join(filter(None, [f"[{cause.topic}]{at}", inside]))
+    return inside or ("mostly runs translated" if line.is_captured else "not translated")
+
+
+def line_row(line: Line, report: Report) -> tuple[str, ...]:
+    share = f"{line.seconds / report.seconds.total:.0%}"
+    return share, duration(line.seconds), _brief(line.location), line.location.source, why(line)
+
+
+def advice(report: Report) -> Advice | None:
+    """For the cause behind the most time."""
+    costs: dict[Break | None, float] = collections.defaultdict(float)
+    for line in report.lines:
+        if _is_out_of_reach(line) or (line.cause and not _is_import(line)):
+            costs[line.cause] += line.seconds
+    cause = max(costs, key=costs.__getitem__, default=None)
+    if costs[cause] < 5 * _SMALLEST_SHARE * report.seconds.total or not costs[cause]:
+        return None
+    cost = f"which accounts for {duration(costs[cause])}"
+    if cause is None:
+        first = next(filter(_is_out_of_reach, report.lines))
+        reason = reasons.NOT_TRANSLATED
+        heading = f"Start with the code that is not translated, {cost}"
+        return Advice(heading, reason.about(first.location.source), reason.hint)
+    return Advice(
+        f"Start with the {cause.title} at {cause.location}, {cost}", cause.reason, cause.hint
+    )
