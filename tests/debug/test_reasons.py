@@ -127,10 +127,6 @@ def test_a_numpy_that_fails_the_probes_is_blamed(monkeypatch):
     assert not findings(record(lambda: translate(double)(X))[1])
 
 
-def test_no_reason_is_untested():
-    tested = [*BREAKS, *LOOPS, *RECOMPILES, "sot-fault", "newer-numpy", "length", "size", "value"]
-
-
 def test_decorating_a_function_moves_its_time_out_of_python():
     def waves(x):
         total = 0.0
@@ -145,16 +141,8 @@ def test_decorating_a_function_moves_its_time_out_of_python():
 
 
 def test_no_reason_is_untested():
-    tested = [
-        *BREAKS,
-        *LOOPS,
-        *RECOMPILES,
-        "sot-fault",
-        "not-translated",
-        "length",
-        "size",
-        "value",
-    ]
+    on_their_own = ["sot-fault", "newer-numpy", "not-translated", "length", "size", "value"]
+    tested = [*BREAKS, *LOOPS, *RECOMPILES, *on_their_own]
     assert sorted(reason.topic for reason in TABLE) == sorted(tested)
 
 

@@ -12,6 +12,7 @@ SESSIONS = dict(re.findall(r"```console\n\$ (.*?)\n(.*?)```", PAGE, re.DOTALL))
 
 
 def without_times(text):
+    text = re.sub(r"(?m)^(Time that is still|Start with) (.+\n)+\n", "", text)
     return re.sub(r"\d+\.\d\d ms|(?<=kernel set), as .*", "", text)
 
 
