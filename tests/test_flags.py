@@ -39,3 +39,9 @@ def test_the_environment_is_read_at_import():
     code = f"print(sot.get_flags()['{ALWAYS}'], sot.get_num_threads())"
     assert run(code, **{ALWAYS: "1", "OMP_NUM_THREADS": "3"}).stdout == "True 3\n"
     assert f"{ALWAYS} must be true or false, not 'maybe'" in run("", **{ALWAYS: "maybe"}).stderr
+
+
+def test_paddles_flags_for_gpus_are_taken_and_so_is_the_older_name_of_onednn():
+    flags = {"FLAGS_cudnn_deterministic": True, "FLAGS_use_mkldnn": False}
+    sot.set_flags(flags)
+    assert sot.get_flags(list(flags)) == flags and not flags.keys() & sot.get_flags()

@@ -20,6 +20,7 @@ from .samplers import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
+from .workers import get_worker_info
 
 __all__ = [
     "BatchSampler",
@@ -38,6 +39,7 @@ __all__ = [
     "TensorDataset",
     "WeightedRandomSampler",
     "default_collate_fn",
+    "get_worker_info",
     "random_split",
 ]
 __dir__ = __all__.copy

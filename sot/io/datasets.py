@@ -97,8 +97,10 @@ class Subset(Dataset):
         return len(self.indices)
 
 
-def random_split(dataset: Dataset, lengths: Sequence[Any]) -> list[Subset]:
+def random_split(dataset: Dataset, lengths: Sequence[Any], generator: None = None) -> list[Subset]:
     """`lengths` are counts, or fractions that add up to 1."""
+    if generator is not None:
+        raise ValueError("random_split takes no generator; call `seed` to make the split repeat")
     total, counts = len(dataset), list(lengths)
     if math.isclose(sum(lengths), 1):
         counts = [int(total * share) for share in lengths]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from ..tensor.functions.conversion import to_tensor
 from ..tensor.functions.joining import stack
 from .datasets import IterableDataset
 from .samplers import BatchSampler, check_batch_size, in_batches
+from .workers import EXHAUSTED, Workers, uses_processes
 
 
 def default_collate_fn(batch: Sequence[Any]) -> Any:
@@ -43,8 +43,33 @@ def _with_tensors(batch: Any) -> Any:
     return list(map(_with_tensors, batch)) if isinstance(batch, list | tuple) else batch
 
 
+class _Source:
+    """Makes batches of arrays. Workers hold this and not the loader, so that it can be freed."""
+
+    def __init__(self, dataset: Any, size: int | None, drop_last: bool, collate: Any) -> None:
+        self.dataset, self.size, self.drop_last, self.collate = dataset, size, drop_last, collate
+        self._epoch = 0
+        self._remaining: Iterator[Any] = iter(())
+
+    def _collated(self, samples: list[Any]) -> Any:
+        if self.size is None:
+            return self.collate(samples[0]) if self.collate else samples[0]
+        return (self.collate or default_collate_fn)(samples)
+
+    def stream(self) -> Iterator[Any]:
+        return map(self._collated, in_batches(self.dataset, self.size or 1, self.drop_last))
+
+    def __call__(self, request: Sequence[Any] | int) -> Any:
+        """The batch of these indices, or for a stream the next one in the epoch of this number."""
+        if not isinstance(request, int):
+            return self._collated([self.dataset[index] for index in request])
+        if request != self._epoch:
+            self._epoch, self._remaining = request, self.stream()
+        return next(self._remaining, EXHAUSTED)
+
+
 class DataLoader:
-    """Workers are threads, which prepare batches ahead and hand them over in order.
+    """Workers prepare batches ahead, and hand them over in order.
 
     With `batch_size=None` each sample is a batch. The arguments about places, buffers and shared
     memory are taken for Paddle's sake, and change nothing here.
@@ -63,6 +88,7 @@ class DataLoader:
         collate_fn: Callable[[Any], Any] | None = None,
         num_workers: int = 0,
         use_buffer_reader: bool = True,
+        reader_buffer_size: int = 2,
         prefetch_factor: int = 2,
         use_shared_memory: bool = True,
         timeout: float = 0,
@@ -74,6 +100,8 @@ class DataLoader:
             raise ValueError("an IterableDataset takes neither shuffle nor a batch_sampler")
         if batch_sampler is not None and (batch_size != 1 or shuffle or drop_last):
             raise ValueError("a batch_sampler takes the place of batch_size, shuffle and drop_last")
+        if min(num_workers, timeout) < 0:
+            raise ValueError("neither num_workers nor timeout can be negative")
         if batch_size is not None:
             check_batch_size(batch_size)
         if batch_sampler is None and not is_stream:
@@ -82,38 +110,38 @@ class DataLoader:
         self.batch_size, self.drop_last = batch_size, drop_last
         self.num_workers, self.prefetch_factor = num_workers, prefetch_factor
         self.timeout, self.worker_init_fn = timeout, worker_init_fn
+        self.persistent_workers, self._epochs = persistent_workers, 0
+        self._idle: Workers | None = None
 
     def __len__(self) -> int:
         return len(self.dataset if self.batch_sampler is None else self.batch_sampler)
 
     def __iter__(self) -> Iterator[Any]:
-        if self.batch_sampler is None:
-            return map(
-                self._collate, in_batches(self.dataset, self.batch_size or 1, self.drop_last)
-            )
-        return self._from_workers() if self.num_workers else map(self._load, self.batch_sampler)
+        # Threads would share one stream, which need not allow that.
+        if self.num_workers and (self.batch_sampler is not None or uses_processes()):
+            return map(_with_tensors, self._from_workers())
+        source = self._source()
+        batches = source.stream() if self.batch_sampler is None else map(source, self.batch_sampler)
+        return map(_with_tensors, batches)
 
     __call__ = __iter__
 
-    def _collate(self, samples: list[Any]) -> Any:
-        if self.batch_size is None:
-            return _with_tensors(self.collate_fn(samples[0]) if self.collate_fn else samples[0])
-        return _with_tensors((self.collate_fn or default_collate_fn)(samples))
-
-    def _load(self, indices: Sequence[int]) -> Any:
-        return self._collate([self.dataset[index] for index in indices])
+    def _source(self) -> _Source:
+        return _Source(self.dataset, self.batch_size, self.drop_last, self.collate_fn)
 
     def _from_workers(self) -> Iterator[Any]:
-        from concurrent.futures import ThreadPoolExecutor
-
-        numbers, prepare = itertools.count(), self.worker_init_fn or (lambda number: None)
-        pool = ThreadPoolExecutor(self.num_workers, "sot-loader", lambda: prepare(next(numbers)))
-        jobs = (pool.submit(self._load, list(indices)) for indices in self.batch_sampler)
+        # A loop takes the workers for itself, so one within another gets new ones.
+        workers, self._idle = self._idle, None
+        workers = workers or Workers(
+            self.num_workers, self.dataset, self._source(), self.worker_init_fn
+        )
+        self._epochs += 1
+        is_stream = self.batch_sampler is None
+        requests = itertools.repeat(self._epochs) if is_stream else map(list, self.batch_sampler)
         try:
-            ahead = max(self.num_workers * self.prefetch_factor, 1)
-            pending = collections.deque(itertools.islice(jobs, ahead))
-            while pending:
-                pending.extend(itertools.islice(jobs, 1))
-                yield pending.popleft().result(self.timeout or None)
+            yield from workers.results(requests, max(self.prefetch_factor, 1), self.timeout or None)
+            if self.persistent_workers:
+                workers, self._idle = self._idle, workers
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            if workers is not None:
+                workers.close()

@@ -48,13 +48,20 @@ class SequenceSampler(Sampler):
 
 class RandomSampler(Sampler):
     def __init__(
-        self, data_source: Any, replacement: bool = False, num_samples: int | None = None
+        self,
+        data_source: Any,
+        replacement: bool = False,
+        num_samples: int | None = None,
+        generator: Iterator[int] | None = None,
     ) -> None:
+        """A `generator` gives the indices in place of chance."""
         super().__init__(data_source)
-        self.replacement, self.num_samples = replacement, num_samples
+        self.replacement, self.num_samples, self.generator = replacement, num_samples, generator
         self._shares: Any = None
 
     def __iter__(self) -> Iterator[int]:
+        if self.generator is not None:
+            return itertools.islice(self.generator, len(self))
         chosen = np.random.choice(len(self.data_source), len(self), self.replacement, self._shares)
         return iter(chosen.tolist())
 

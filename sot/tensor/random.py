@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 from typing import Any
@@ -11,18 +12,26 @@ import numpy as np
 from .._cfast.tensors import wrap
 from ..ops.tensor import elementwise, views, writes
 from ..ops.tensor.op import Op
-from .state import refuse_recording
+from .state import refuse_recording, state
 
 STATE = wrap(np.frombuffer(os.urandom(8) + bytes(8), np.int64).copy())  # a seed and a counter
 STATE._is_permanent = True
+# Both are written in C, so no other thread can run between them when `map` calls them.
+_COPY_AND_COUNT = STATE._array.copy, functools.partial(STATE._array.__iadd__, np.array([0, 1]))
 
 
 def draw(op: Op, *inputs: Any, **attrs: Any) -> Any:
-    """Apply an operation whose first input is the state. Each draw has a counter of its own."""
-    result = op(STATE, *inputs, **attrs)
+    """Apply an operation whose first input is the state. Each draw has a counter of its own.
+
+    The counter moves on before the operation runs, since that lets other threads run and draw.
+    """
+    if state.recorder is None:
+        own, _ = map(operator.call, _COPY_AND_COUNT)
+        return op(wrap(own), *inputs, **attrs)
+    own = elementwise.cast(STATE, dtype=STATE._dtype)
     counter = views.index(STATE, key=(1,))
     writes.overwrite(counter, elementwise.add(counter, 1))
-    return result
+    return op(own, *inputs, **attrs)
 
 
 class Generator:
