@@ -32,6 +32,7 @@ PADDLE_PYTHON ?= .venv-paddle/bin/python
 PADDLE := paddlepaddle==3.3.1
 
 test-paddle: $(VENV)/built $(VENV)/has-test $(PADDLE_PYTHON)
+	$(PADDLE_PYTHON) -m tests.like_paddle.imports
 	$(PADDLE_PYTHON) -m tests.like_paddle.record --into build/paddle
 	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m pytest tests/like_paddle -k "not eagers_bits" $(ARGS)
 	$(PADDLE_PYTHON) -m tests.importing.with_paddle.export --into build/paddle/models
@@ -41,7 +42,7 @@ test-paddle: $(VENV)/built $(VENV)/has-test $(PADDLE_PYTHON)
 .venv-paddle/bin/python:
 	$(PYTHON) -m venv .venv-paddle
 	$@ -m pip install --quiet --disable-pip-version-check --only-binary paddlepaddle \
-		$(PADDLE) scipy setuptools || { rm -rf .venv-paddle; false; }
+		$(PADDLE) opencv-python-headless scipy setuptools || { rm -rf .venv-paddle; false; }
 
 # Compiles the C sources for 64-bit Arm. Needs Debian's gcc-aarch64-linux-gnu.
 test-aarch64: $(VENV)/built

@@ -35,8 +35,8 @@ else:
         return _lazy.find(name, globals())
 
     def __dir__():
-        packages = "inference", "jit", "static", "tensor", "testing", "utils", "vision"
-        return [*__all__, *_lazy.lazy_names(__name__), *packages, "__version__"]
+        packages = "amp callbacks inference jit profiler static tensor testing utils version vision"
+        return [*__all__, *_lazy.lazy_names(__name__), *packages.split(), "__version__"]
 
 
 _lazy.keep_our_imports_eager()

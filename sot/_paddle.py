@@ -5,11 +5,27 @@ from typing import TYPE_CHECKING
 
 from . import autograd, base, device, io, linalg, metric, nn, optimizer, regularizer
 from ._alias import install_as_paddle
+from ._unavailable import needing_gpu as _needing_gpu
+from .amp import (
+    autocast,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_enabled,
+)
 from .device import (
+    disable_signal_handler,
+    get_cuda_rng_state,
+    get_cudnn_version,
     get_device,
+    is_compiled_with_cinn,
     is_compiled_with_cuda,
+    is_compiled_with_custom_device,
+    is_compiled_with_distribute,
+    is_compiled_with_ipu,
     is_compiled_with_rocm,
     is_compiled_with_xpu,
+    set_cuda_rng_state,
     set_device,
 )
 from .files.checkpoints import load, save
@@ -33,17 +49,24 @@ __all__ = [
     "ParamAttr",
     "Size",
     "Tensor",
+    "autocast",
     "autograd",
     "base",
     "batch",
     "create_parameter",
     "device",
+    "disable_signal_handler",
     "disable_static",
     "dtype",
     "e",
     "enable_grad",
     "enable_static",
     "finfo",
+    "get_autocast_cpu_dtype",
+    "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
+    "get_cuda_rng_state",
+    "get_cudnn_version",
     "get_default_dtype",
     "get_device",
     "get_rng_state",
@@ -53,7 +76,12 @@ __all__ = [
     "inf",
     "install_as_paddle",
     "io",
+    "is_autocast_enabled",
+    "is_compiled_with_cinn",
     "is_compiled_with_cuda",
+    "is_compiled_with_custom_device",
+    "is_compiled_with_distribute",
+    "is_compiled_with_ipu",
     "is_compiled_with_rocm",
     "is_compiled_with_xpu",
     "is_grad_enabled",
@@ -69,6 +97,7 @@ __all__ = [
     "regularizer",
     "save",
     "seed",
+    "set_cuda_rng_state",
     "set_default_dtype",
     "set_device",
     "set_grad_enabled",
@@ -76,5 +105,8 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
+    _PLACES = _needing_gpu("CUDAPinnedPlace CUDAPlace CustomPlace IPUPlace XPUPinnedPlace XPUPlace")
+    globals().update(_PLACES)
+    __all__ += [*_PLACES]
     globals().update(_dtypes.BY_NAME, **_FUNCTIONS)
     __all__ += [*_dtypes.BY_NAME, *_FUNCTIONS]

@@ -8,10 +8,10 @@ import sys
 
 import numpy as np
 
-from .. import __version__
 from .._cfast import kernels
 from .._flags import get_flags
 from .._threads import get_num_threads
+from .._version import __version__
 from ..compiler.native import cache, toolchain
 from .report import counted
 
