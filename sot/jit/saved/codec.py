@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...files import tagged
+from ...ops.tensor import boxes  # noqa: F401 (nothing else defines these before a model needs them)
 from ...ops.tensor.op import OPS, Op
 from ...program.functions import FUNCTIONS, library_function
 from ...program.gradients import Backward
@@ -25,6 +26,8 @@ _LEAVES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("int", "Int", "Shape", "Axes", "Windows", "tuple[int, ...]"), (int, Value)),
     "Int | None": (int, Value, type(None)),
     "bool": (int,),
+    "float": (int, float),
+    "float | None": (int, float, type(None)),
     "str": (str,),
     "bytes": (bytes,),
     "DType": (np.dtype,),

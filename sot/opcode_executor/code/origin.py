@@ -12,7 +12,8 @@ _SOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 _NUMPY = os.path.dirname(np.__file__) + os.sep
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _TENSOR_FUNCTIONS = tuple(
-    os.path.join(_SOT, *parts, "") for parts in (["tensor"], ["nn", "functional"])
+    os.path.join(_SOT, *parts, "")
+    for parts in (["tensor"], ["nn", "functional"], ["vision", "ops"])
 )
 _GRAD_MODES = os.path.join(_SOT, "tensor", "autograd", "modes.py")
 _MODELS = (_GRAD_MODES, os.path.join(_SOT, "nn", ""), os.path.join(_SOT, "vision", ""))

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ... import nn
 from ...tensor.core import Tensor
-from ._weights import refuse_pretrained
+from ..ops import ConvNormActivation
+from ._shared import rounded, scaled_builder
 
 # For each stage: how much a block widens, its channels, its blocks, and the first one's stride.
 _STAGES = (
@@ -20,15 +19,10 @@ _STAGES = (
 )
 
 
-def _rounded(channels: float) -> int:
-    """To the nearest multiple of 8 that loses at most a tenth."""
-    nearest = max(8, int(channels + 4) // 8 * 8)
-    return nearest if nearest >= 0.9 * channels else nearest + 8
-
-
 def _unit(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> nn.Sequential:
-    conv = nn.Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False)
-    return nn.Sequential(conv, nn.BatchNorm2D(outputs), nn.ReLU6())
+    return ConvNormActivation(
+        inputs, outputs, size, stride, None, groups, activation_layer=nn.ReLU6
+    )
 
 
 class InvertedResidual(nn.Layer):
@@ -51,11 +45,11 @@ class MobileNetV2(nn.Layer):
     def __init__(self, scale: float = 1.0, num_classes: int = 1000, with_pool: bool = True) -> None:
         super().__init__()
         self.num_classes, self.with_pool = num_classes, with_pool
-        channels, self.last_channel = _rounded(32 * scale), _rounded(1280 * max(scale, 1))
+        channels, self.last_channel = rounded(32 * scale), rounded(1280 * max(scale, 1))
         self.features = nn.Sequential(_unit(3, channels, 3, 2))
         for ratio, width, count, stride in _STAGES:
             for number in range(count):
-                inputs, channels = channels, _rounded(width * scale)
+                inputs, channels = channels, rounded(width * scale)
                 self.features.append(
                     InvertedResidual(inputs, channels, 1 if number else stride, ratio)
                 )
@@ -73,6 +67,4 @@ class MobileNetV2(nn.Layer):
         return self.classifier(x.flatten(1)) if self.num_classes > 0 else x
 
 
-def mobilenet_v2(pretrained: bool = False, scale: float = 1.0, **options: Any) -> MobileNetV2:
-    refuse_pretrained(pretrained)
-    return MobileNetV2(scale, **options)
+mobilenet_v2 = scaled_builder("mobilenet_v2", MobileNetV2)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from ... import nn
 from ...tensor.core import Tensor
-from ._weights import refuse_pretrained
+from ._shared import builder
 
 _BLOCKS_BY_DEPTH = {
     18: (2, 2, 2, 2),
@@ -115,18 +114,20 @@ class ResNet(nn.Layer):
         return self.fc(x.flatten(1)) if self.num_classes > 0 else x
 
 
-def _builder(name: str, block: Any, depth: int, **fixed: Any) -> Callable[..., ResNet]:
-    def build(pretrained: bool = False, **options: Any) -> ResNet:
-        refuse_pretrained(pretrained)
-        return ResNet(block, depth, **fixed | options)
-
-    build.__name__ = build.__qualname__ = name
-    return build
-
-
-resnet18, resnet34 = (_builder(f"resnet{n}", BasicBlock, n) for n in (18, 34))
+resnet18, resnet34 = (builder(f"resnet{n}", ResNet, BasicBlock, n) for n in (18, 34))
 resnet50, resnet101, resnet152 = (
-    _builder(f"resnet{n}", BottleneckBlock, n) for n in (50, 101, 152)
+    builder(f"resnet{n}", ResNet, BottleneckBlock, n) for n in (50, 101, 152)
 )
-resnext50_32x4d = _builder("resnext50_32x4d", BottleneckBlock, 50, groups=32, width=4)
-wide_resnet50_2 = _builder("wide_resnet50_2", BottleneckBlock, 50, width=128)
+(
+    (resnext50_32x4d, resnext101_32x4d, resnext152_32x4d),
+    (resnext50_64x4d, resnext101_64x4d, resnext152_64x4d),
+) = (
+    [
+        builder(f"resnext{n}_{groups}x4d", ResNet, BottleneckBlock, n, groups=groups, width=4)
+        for n in (50, 101, 152)
+    ]
+    for groups in (32, 64)
+)
+wide_resnet50_2, wide_resnet101_2 = (
+    builder(f"wide_resnet{n}_2", ResNet, BottleneckBlock, n, width=128) for n in (50, 101)
+)
