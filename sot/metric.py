@@ -12,7 +12,7 @@ from .tensor.core import Tensor
 from .tensor.functions.arguments import require
 from .tensor.functions.creation import assign
 
-__all__ = ["Accuracy", "Metric", "Precision", "Recall", "accuracy"]
+__all__ = ["Accuracy", "Auc", "Metric", "Precision", "Recall", "accuracy"]
 __dir__ = __all__.copy
 
 
@@ -84,7 +84,7 @@ class Accuracy(Metric):
 class Precision(Metric):
     """Of two classes: the share of the predicted positives that are right."""
 
-    def __init__(self, name: str | None = None) -> None:
+    def __init__(self, name: str = "precision") -> None:
         self._name = name or type(self).__name__.lower()
         self.reset()
 
@@ -110,5 +110,38 @@ class Precision(Metric):
 class Recall(Precision):
     """Of two classes: the share of the positives that are found."""
 
+    def __init__(self, name: str = "recall") -> None:
+        super().__init__(name)
+
     def _among(self, predicted: Any, actual: Any) -> Any:
         return actual
+
+
+class Auc(Metric):
+    """Of two classes: the area under the ROC curve, from a histogram of the scores of each."""
+
+    def __init__(self, curve: str = "ROC", num_thresholds: int = 4095, name: str = "auc") -> None:
+        if curve != "ROC":
+            raise ValueError(f"the curve must be 'ROC', not {curve!r}")
+        self._num_thresholds, self._name = num_thresholds, name
+        self.reset()
+
+    def reset(self) -> None:
+        self._stat_pos, self._stat_neg = np.zeros((2, self._num_thresholds + 1))
+
+    def update(self, preds: Any, labels: Any) -> None:
+        """Each row of `preds` has the probabilities of the classes 0 and 1."""
+        scores, is_positive = np.asarray(preds)[:, 1], np.asarray(labels).ravel() != 0
+        if not ((scores >= 0) & (scores <= 1)).all():
+            raise ValueError("Auc needs probabilities, which lie between 0 and 1")
+        bins = (scores * self._num_thresholds).astype(int)
+        np.add.at(self._stat_pos, bins[is_positive], 1)
+        np.add.at(self._stat_neg, bins[~is_positive], 1)
+
+    def accumulate(self) -> float:
+        """The share of pairs of a positive and a negative that are in order. Ties count half."""
+        lower = self._stat_neg.cumsum() - self._stat_neg / 2
+        return float(self._stat_pos @ lower / max(self._stat_pos.sum() * self._stat_neg.sum(), 1))
+
+    def name(self) -> str:
+        return self._name
