@@ -92,7 +92,7 @@ TRAINING_STEP = Reason(
     "training-step",
     "{it} runs between two graphs, because {detail}",
     "This runs compiled code of its own, and its break costs little. To keep it out of the"
-    " report, translate only the function that computes the loss.",
+    " report, translate the whole step, from the forward pass on, and leave it no other break.",
 )
 CHANGING_CONSTANT = Reason(
     "changing-constant",

@@ -13,10 +13,11 @@ class Assembly:
     def __init__(
         self,
         edges: list[int | None],
-        template: Any,
+        joints: list[Any],
         outputs: list[Any],
         rewritten: list[Any],
         written: list[Any],
+        gradients: list[Any],
     ) -> None: ...
     def run(self, inputs: Any, values: Any, storages: Any) -> list[Any]: ...
 

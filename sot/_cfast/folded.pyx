@@ -72,35 +72,48 @@ def new_storage(Py_ssize_t version):
 cdef class Assembly:
     """Makes a graph's outputs, and brings the inputs that it wrote up to date.
 
-    Nodes are numbered: the outer edges, each an input's or a new leaf, and then the ports.
+    Nodes are numbered: the outer edges, each an input's or a new leaf, and then the ports of each
+    joint. A joint is a folded stretch of steps, or a `PyLayer`'s call between two such stretches.
+    Tensors are numbered too: the inputs, then the outputs.
     """
 
-    cdef list edges, outputs, rewritten, written
-    cdef object template
-    cdef int ports
+    cdef list edges, joints, outputs, rewritten, written, gradients
 
-    def __init__(self, list edges, template, list outputs, list rewritten, list written):
-        self.edges, self.template, self.outputs = edges, template, outputs
-        self.rewritten, self.written = rewritten, written
-        self.ports = 0 if template is None else len(template.outputs)
+    def __init__(self, edges, joints, outputs, rewritten, written, gradients):
+        self.edges, self.joints, self.outputs = edges, joints, outputs
+        self.rewritten, self.written, self.gradients = rewritten, written, gradients
 
     def run(self, tuple inputs, tuple values, tuple storages):
+        """Returns the outputs, followed by the calls."""
         cdef Storage storage
         cdef TensorBase tensor
         cdef Folded folded
-        cdef list made = []
+        cdef Joint joint
+        cdef list made = [], calls = [], nodes = []
         for index, writes in self.written:
             storage = storages[index]
             storage.writes += 1
             storage.version += writes
-        nodes = [Leaf() if i is None else (<TensorBase?>inputs[i])._node for i in self.edges]
-        if self.ports:
-            folded = Folded.__new__(Folded)
-            folded.begin(tuple(nodes))
-            folded.template, folded.values, folded.storages = self.template, values, storages
-            folded.versions = versions_of(storages)
-            for port in range(self.ports):
-                nodes.append(new_port(folded, port))
+        for index in self.edges:
+            if index is None:
+                nodes.append(Leaf())
+                continue
+            tensor = inputs[index]
+            if tensor._node is None:
+                tensor._node = Leaf()
+            nodes.append(tensor._node)
+        for template, make_call, numbers, ports in self.joints:
+            edges = tuple([None if n is None else nodes[n] for n in <tuple>numbers])
+            if template is None:
+                joint = make_call(edges, values)
+                calls.append(joint)
+            else:
+                joint = folded = Folded.__new__(Folded)
+                folded.begin(edges)
+                folded.template, folded.values, folded.storages = template, values, storages
+                folded.versions = versions_of(storages)
+            for port in range(<int>ports):
+                nodes.append(new_port(joint, port))
         for index, node in self.rewritten:
             tensor = inputs[index]
             tensor._node, tensor._stop_gradient = nodes[node], False
@@ -111,4 +124,9 @@ cdef class Assembly:
             if view is not None:
                 tensor._view = view(inputs, made, values)
             made.append(tensor)
-        return made
+        for node, gradient in self.gradients:  # a gradient is None, ZEROS or a tensor's number
+            if type(gradient) is int:
+                index = gradient - len(inputs)
+                gradient = inputs[gradient] if index < 0 else made[index]
+            (<Node>nodes[node]).resolve().grad = gradient
+        return made + calls if calls else made

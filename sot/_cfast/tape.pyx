@@ -87,6 +87,35 @@ cpdef Node holder(Node node):
     return node
 
 
+def gradient_of(TensorBase tensor not None):
+    """None, ZEROS or a tensor."""
+    cdef Node node = holder(tensor._node)
+    return None if node is None else node.grad
+
+
+cpdef enum LeafState:
+    HAS_GRADIENT = 1, COMPUTED = 2, HOOKED = 4, SHARED = 8
+
+
+def leaf_states(tuple tensors not None):
+    """A byte of `LeafState` flags for each tensor, which is all that a traced backward assumes."""
+    cdef bytearray states = bytearray(len(tensors))
+    cdef set seen = set()
+    cdef Node node
+    cdef Py_ssize_t i
+    for i in range(len(tensors)):
+        node = holder((<TensorBase?>tensors[i])._node)
+        if node is not None:
+            states[i] = (
+                HAS_GRADIENT * (node.grad is not None and node.grad is not zeros)
+                | COMPUTED * (type(node) is not Leaf)
+                | HOOKED * bool(node.hooks)
+                | SHARED * (node in seen)
+            )
+            seen.add(node)
+    return bytes(states)
+
+
 def clear_gradients(tensors, bint set_to_zero):
     cdef Node node
     cdef TensorBase tensor

@@ -89,6 +89,12 @@ def _group(
     return fuse(graph, nodes, regions)
 
 
+def _shows(item: Exit | Node | Bands) -> bool:
+    if isinstance(item, Bands):
+        return any(flow.shows for flow in item.flows)
+    return isinstance(item, Node) and item.shows
+
+
 class _Lowering:
     def __init__(self, graph: Graph, guards: Guards, last_exit: Exit) -> None:
         self.graph, self.registers = graph, Registers(guards)
@@ -144,7 +150,10 @@ class _Lowering:
         needs = [self._buffers(item) for item in self.items]
         exit_places = [place for place, item in enumerate(self.items) if isinstance(item, Exit)]
         # A side exit's arrays must last as long as something can leave through it.
-        until = dict(itertools.pairwise(exit_places))
+        until = {
+            start: next((place for place in range(start, end) if _shows(self.items[place])), end)
+            for start, end in itertools.pairwise(exit_places)
+        }
         last_use: dict[Buffer, int] = {}
         for place, buffers in enumerate(needs):
             for buffer in buffers:
@@ -170,7 +179,8 @@ class _Lowering:
                 self._lower_call(item)
             else:
                 self._lower_kernels(item, dying[place])
-            if self.escape == Escape.RAISE != start[1]:
+            # A training step that found all its memory before its first write would double it.
+            if self.escape == Escape.RAISE != start[1] and not self.graph.trains:
                 self.last_way_back = start
             if place + 1 < len(self.items):
                 end = place + 1 + isinstance(self.items[place + 1], Bands)
@@ -199,7 +209,7 @@ class _Lowering:
             work = BandedKernels(kernels, local, memory.count, row, bands.lag)
         if not self.graph.keeps_gil:  # writing native code would release it
             work = self.native.counted(work, kernels, bands.flows)
-        self._emit_work(work, any(flow.shows for flow in bands.flows))
+        self._emit_work(work, _shows(bands))
 
     def _emit_work(self, work: Work, shows: bool) -> None:
         work.keeps_gil = self.graph.keeps_gil

@@ -6,7 +6,8 @@ node that fails can hand Python any earlier state, as long as no such write came
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from .arrays import DTYPES, Array, Buffer, DType, dense_strides
@@ -70,10 +71,11 @@ class Exit(NamedTuple):
 class Maker:
     """One use of a tensor operation, which the nodes that it adds have in common."""
 
-    __slots__ = ("name",)
+    __slots__ = ("name", "update")
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.update: object = None  # shared by the operations of one parameter's update
 
 
 class Node:
@@ -151,6 +153,8 @@ class Graph:
         self.policy: int | None = None
         self.callers_policy: int | None = None
         self.maker: Maker | None = None  # tensor operations issue no floating-point warnings
+        self.trains = False  # it holds a backward pass or an optimiser's step
+        self._is_trusting = False
         self.strategy: Any = None  # which passes to run; None for all that help
         self.storages: dict[Buffer, Any] = {}  # where the storage of each input tensor is found
         self.find_line: Callable[[], Any] = lambda: None
@@ -165,6 +169,18 @@ class Graph:
     def needs_checkpoint(self) -> bool:
         start = self.checkpoints[-1].nodes if self.checkpoints else 0
         return self.can_restart and len(self.nodes) > start and self.nodes[-1].after_write
+
+    @contextlib.contextmanager
+    def trusting(self, is_trusting: bool) -> Iterator[None]:
+        """Add nodes that need no way back, such as a backward pass over indices already checked.
+
+        Should one fail after a write, the plan raises its error.
+        """
+        before, self._is_trusting = self._is_trusting, is_trusting
+        try:
+            yield
+        finally:
+            self._is_trusting = before
 
     def mark(self) -> tuple[int, ...]:
         return len(self.nodes), len(self.notes), len(self.checkpoints), len(self._same_size)
@@ -198,6 +214,8 @@ class Graph:
         node.maker, node.line = self.maker, self.find_line()
         may_raise = self.errors_may_raise if self.policy is None else self.policy > 15
         node.can_fail = can_fail or (note is not None and may_raise)
+        if self._is_trusting and stage is None:
+            node.can_fail = False
         node.after_write = self.needs_checkpoint
         if node.can_fail and node.after_write:
             raise NeedsCheckpoint

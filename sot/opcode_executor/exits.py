@@ -44,7 +44,7 @@ class ExitWriter:
     def __init__(self, t: Tracer) -> None:
         self.t = t
         self.builds: list[Build] = []
-        self._tensors = None if t.tensors is None else t.tensors.ending()
+        self._tensors = None if t.tensors is None else t.tensors.ending(self.operand)
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
         self._shown: set[Buffer] = set()
         # Effects go first: an iterator must find its list or dict as the trace left it.

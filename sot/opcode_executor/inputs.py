@@ -167,6 +167,11 @@ class Inputs:
                 self.guards.same(key.source, other)
             self._keys[key] = key.source
 
+    def has_changed(self, *reals: object) -> bool:
+        """Whether the trace has written to any of these objects."""
+        known = (self._mutables[id(real)][1] for real in reals if id(real) in self._mutables)
+        return any(getattr(value, "changed", False) for value in known)
+
     def guard_aliases(self) -> None:
         """What was written must stay distinct from all else that the write would show in."""
         values = [value for _, value in self._mutables.values() if isinstance(value, Simulated)]

@@ -156,6 +156,10 @@ class Tracer:
             HANDLERS[name](self, frame, argument)
         frame.position = frame.following
 
+    def extend_step(self) -> None:
+        """Renew the budget of the current step, which has found work that is worth capturing."""
+        self._step_began = self.bytecodes
+
     def _step_or_stop(self, frame: Frame) -> None:
         """Take one step in a frame that Python could take over. If it fails, Python will."""
         if self.pin is not None or self.doubt is not None:

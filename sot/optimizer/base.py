@@ -8,11 +8,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from .. import _reasons as reasons
-from .._cfast.tape import clear_gradients
 from ..nn.parameter import REGULARIZERS_SET
 from ..regularizer import L2Decay
 from ..tensor import methods as _methods  # noqa: F401
+from ..tensor.autograd.engine import clear_gradients, gradients_to_apply, in_order_of
 from ..tensor.autograd.modes import no_grad
 from ..tensor.core import Tensor
 from ..tensor.functions.creation import full
@@ -145,7 +144,6 @@ class Optimizer(Extensible):
         self._learning_rate = scheduler
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
-        refuse_recording("gradients are cleared", reasons.TRAINING_STEP)
         clear_gradients(self._parameter_list, set_to_zero)
 
     clear_gradients = clear_grad
@@ -155,39 +153,35 @@ class Optimizer(Extensible):
 
     def step(self) -> None:
         """Update each parameter that has a gradient."""
-        refuse_recording("an optimiser takes a step", reasons.TRAINING_STEP)
-        grads = [None if p._stop_gradient else p._node.grad for p in self._parameter_list]
-        kinds = list(map(type, grads))
-        if object in kinds:  # a cleared gradient, whose zeros are made when it is read
-            grads = [None if p._stop_gradient else p.grad for p in self._parameter_list]
-            kinds = list(map(type, grads))
-        self._update(grads, kinds)
+        self._update(gradients_to_apply(self._parameter_list))
 
-    def _update(self, grads: list[Any], kinds: list[type]) -> None:
-        """There is a gradient or None for each parameter, and `kinds` has their types."""
+    def _update(self, grads: list[Any]) -> None:
+        """There is a gradient or None for each parameter."""
         if self._is_extended:
             self._hand_out_rates()
-            self._clip(grads)
-            return self._update_each(grads)
-        if kinds != self._kinds or self._watched != self._as_planned:
-            self._plan(kinds)
-        if self._clips or self._grad_clip is not None:
-            self._clip(grads)
-        if self._order is not None:
-            grads = [grads[position] for position in self._order]
-        rate = self.get_lr()
-        for batch in self._batches:
+            self._update_each(self._clipped(grads))
+        else:
+            self._apply(self._clipped(grads), self.get_lr())
+
+    def _apply(self, grads: list[Any], rate: float) -> None:
+        """The tracer stands in for this method, and simulates the rest of a step."""
+        for batch in self._planned([g is not None for g in grads]):
             numbers = self._numbers(batch.settings, rate * batch.factor, batch.steps + 1)
-            batch.compiled(*batch.tensors, *grads[batch.place], *numbers)
+            batch.compiled(*batch.tensors, *[grads[i] for i in batch.positions], *numbers)
             batch.steps += 1
-        return None
+
+    def _planned(self, present: list[bool]) -> list[Batch]:
+        """The batches for a step in which these parameters have a gradient."""
+        if present != self._present or self._watched != self._as_planned:
+            self._plan(present)
+        return self._batches
 
     def _update_one(self, p: Any, g: Tensor, rate: float) -> None:
         """By a gradient that is clipped and regularised already."""
         position, group = self._position_of(p), self._group_of(p)
         settings, steps = self._settings_for(p, group)[0], self._steps.get(position, 0) + 1
         row = self._row(position, p, group, settings)
-        batch = Batch(self._recipe(settings, None, row), settings, [row], 0, 1.0, steps)
+        batch = Batch(self._recipe(settings, None, row), settings, [row], [position], 1.0, steps)
         batch.compiled(*row, g, *self._numbers(settings, rate, steps))
         self._steps[position] = steps
 
@@ -205,11 +199,11 @@ class Optimizer(Extensible):
 
     def apply_gradients(self, params_grads: Pairs) -> None:
         """Take a step with these gradients, instead of the parameters' own."""
-        refuse_recording("an optimiser takes a step")
+        refuse_recording("an optimiser is given gradients")
         grads: list[Any] = [None] * len(self._parameter_list)
         for p, g in params_grads:
             grads[self._position_of(p)] = None if p.stop_gradient else g
-        self._update(grads, list(map(type, grads)))
+        self._update(grads)
 
     def _apply_optimize(
         self, loss: Any, startup_program: None, params_grads: Any, param_group_idx: int = 0
@@ -336,16 +330,17 @@ class Optimizer(Extensible):
             listed = enumerate(map(id, self._parameter_list))
             self._steps.update({position: steps[key] for position, key in listed if key in steps})
         self._batches = []
-        self._kinds: list[type] | None = None
+        self._layout: tuple[Any, Any] = None, None  # the tracer's name for those batches
+        self._present: list[bool] | None = None
 
-    def _plan(self, kinds: list[type]) -> None:
+    def _plan(self, present: list[bool]) -> None:
         """Sort the parameters that have a gradient into batches."""
         self._forget_batches()
         self._hand_out_rates()
         alike: dict[tuple[Recipe, Any, float, int], list[int]] = {}
-        rows, order = {}, list[int]()
+        rows = {}
         for position, (p, group) in enumerate(self._members()):
-            if issubclass(kinds[position], Tensor):
+            if present[position]:
                 settings, regularizer, factor = self._settings_for(p, group)
                 rows[position] = self._row(position, p, group, settings)
                 recipe = self._recipe(settings, regularizer, rows[position])
@@ -356,31 +351,25 @@ class Optimizer(Extensible):
             for start in range(0, len(positions), BATCH_SIZE):
                 chosen = sorted(positions[start : start + BATCH_SIZE])
                 self._batches.append(
-                    Batch(recipe, dict(items), [rows[i] for i in chosen], len(order), factor, steps)
+                    Batch(recipe, dict(items), [rows[i] for i in chosen], chosen, factor, steps)
                 )
-                order += chosen
-        self._order = None if order == list(range(len(order))) else order
-        self._clips = any(group.get("grad_clip") for group in self._param_groups)
         self._watched = [
             *self._param_groups,
             REGULARIZERS_SET,
             *(getattr(p, "optimize_attr", {}) for p in self._parameter_list),
         ]
-        self._as_planned, self._kinds = list(map(dict, self._watched)), kinds
+        self._as_planned, self._present = list(map(dict, self._watched)), present
 
-    def _clip(self, grads: list[Any]) -> None:
-        start = 0
+    def _clipped(self, grads: list[Any]) -> list[Any]:
+        clipped: list[Any] = []
         for group in self._param_groups:
-            place = slice(start, start := start + len(group["params"]))
+            own = grads[len(clipped) : len(clipped) + len(members := group["params"])]
             if (clip := group.get("grad_clip", self._grad_clip)) is not None:
-                pairs = [
-                    (p, g)
-                    for p, g in zip(group["params"], grads[place], strict=True)
-                    if g is not None
-                ]
+                pairs = [(p, g) for p, g in zip(members, own, strict=True) if g is not None]
                 with no_grad():
-                    clipped = {id(p): g for p, g in clip(pairs)}
-                grads[place] = [clipped.get(id(p)) for p in group["params"]]
+                    own = in_order_of(members, list(clip(pairs)))
+            clipped += own
+        return clipped
 
     def state_dict(self) -> dict[str, Any]:
         """The live states, each under the `name` of its parameter."""

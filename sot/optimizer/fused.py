@@ -28,34 +28,39 @@ class Recipe(NamedTuple):
     states: int
 
 
+def update(recipe: Recipe, targets: Sequence[Any], g: Any, numbers: Sequence[Any]) -> None:
+    """`targets` are one parameter and its states."""
+    (p, *states), settings = targets, dict(recipe.settings)
+    if p._dtype.char == "e":
+        p = states.pop() if settings["multi_precision"] else p.astype("float32")
+        g = g.astype("float32")
+    is_used = (g != 0).any(-1, keepdim=True) if settings["lazy_mode"] else None
+    if "rescale_grad" in settings and settings["rescale_grad"] != 1:
+        g = g * settings["rescale_grad"]
+    if recipe.regularizer is not None:
+        g = recipe.regularizer(p, g)
+    results = recipe.rule(settings, p, g, *states, *numbers)
+    if is_used is not None:
+        results = [where(is_used, *x) for x in zip(results, (p, *states), strict=True)]
+    if settings["multi_precision"]:
+        results = *results, results[0]
+    for target, result in zip(targets, results, strict=True):
+        if result is not None:
+            overwrite(target, result)
+
+
 @functools.lru_cache(maxsize=256)
 def _compiled(recipe: Recipe, shapes: tuple[Any, ...]) -> Compiled:
     """One for each set of shapes, so that their sizes stay constants."""
-    count, width, settings = len(shapes), 1 + recipe.states, dict(recipe.settings)
+    count, width = len(shapes), 1 + recipe.states
 
-    def update(*args: Any) -> tuple[()]:
+    def update_all(*args: Any) -> tuple[()]:
         gradients, numbers = args[count * width :][:count], args[count * (width + 1) :]
         for position, g in enumerate(gradients):
-            p, *states = targets = args[position * width :][:width]
-            if p._dtype.char == "e":
-                p = states.pop() if settings["multi_precision"] else p.astype("float32")
-                g = g.astype("float32")
-            is_used = (g != 0).any(-1, keepdim=True) if settings["lazy_mode"] else None
-            if "rescale_grad" in settings and settings["rescale_grad"] != 1:
-                g = g * settings["rescale_grad"]
-            if recipe.regularizer is not None:
-                g = recipe.regularizer(p, g)
-            results = recipe.rule(settings, p, g, *states, *numbers)
-            if is_used is not None:
-                results = [where(is_used, *x) for x in zip(results, (p, *states), strict=True)]
-            if settings["multi_precision"]:
-                results = *results, results[0]
-            for target, result in zip(targets, results, strict=True):
-                if result is not None:
-                    overwrite(target, result)
+            update(recipe, args[position * width :][:width], g, numbers)
         return ()
 
-    compiled = Compiled(no_grad()(update))
+    compiled = Compiled(no_grad()(update_all))
     compiled.is_counted = False
     return compiled
 
@@ -68,13 +73,13 @@ class Batch:
         recipe: Recipe,
         settings: dict[str, Any],
         rows: list[list[Tensor]],
-        start: int,
+        positions: list[int],
         factor: float,
         steps: int,
     ) -> None:
-        """Each row is a parameter and its states. Their gradients are found from `start` on."""
+        """Each row is a parameter and its states. `positions` are their places in the optimiser."""
         self.compiled = _compiled(recipe, tuple(row[0]._dims for row in rows))
         self.parameters = [row[0] for row in rows]
         self.tensors = tuple(tensor for row in rows for tensor in row)
-        self.place = slice(start, start + len(rows))
+        self.recipe, self.positions = recipe, positions
         self.settings, self.factor, self.steps = settings, factor, steps

@@ -108,22 +108,20 @@ class Tensor(tensors.TensorBase):
 
     @property
     def is_leaf(self) -> bool:
-        refuse_recording("`is_leaf` is read")
+        current = engine.current_tape("`is_leaf` is read")
         history.edge(self)
-        return self._node is None or type(self._node) is tape.Leaf
+        return current.is_leaf(self)
 
     @property
     def grad(self) -> Tensor | None:
-        refuse_recording("a tensor's `grad` is read")
-        if (keeper := tape.holder(self._node)) is None:
-            return None
-        if keeper.grad is tape.ZEROS:
-            keeper.grad = writes.full(0, shape=self._dims, dtype=self._dtype)
-        return keeper.grad  # type: ignore[no-any-return]
+        current = engine.current_tape("a tensor's `grad` is read")
+        if (grad := current.gradient_of(self)) is tape.ZEROS:
+            current.set_gradient(self, grad := writes.full(0, shape=self._dims, dtype=self._dtype))
+        return grad  # type: ignore[no-any-return]
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
-        refuse_recording("a tensor's `grad` is set")
+        current = engine.current_tape("a tensor's `grad` is set")
         if grad is not None and not isinstance(grad, Tensor):
             raise TypeError(f"a gradient must be a Tensor or None, not {type(grad).__name__}")
         if grad is not None and (grad.shape, grad.dtype) != (self.shape, self.dtype):
@@ -131,16 +129,14 @@ class Tensor(tensors.TensorBase):
                 f"a gradient of {grad.dtype} and shape {list(grad.shape)} does not suit "
                 f"a tensor of {self.dtype} and shape {list(self.shape)}"
             )
-        self._node = self._node or tape.Leaf()
-        self._node.resolve().grad = grad
+        current.set_gradient(self, grad)
 
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient, by default ones, to the `grad` of the leaves behind it."""
         engine.backward((self,), (grad_tensor,), retain_graph)
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
-        refuse_recording("a tensor's gradient is cleared")
-        tape.clear_gradients((self,), set_to_zero)
+        engine.clear_gradients((self,), set_to_zero)
 
     clear_grad = clear_gradient
 

@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import functools
 import json
 import os
 import sys
@@ -217,6 +218,15 @@ def converted_models_give_eagers_bits():
     expected = trained().tobytes()
     assert trained(sot.jit.to_static).tobytes() == expected
     assert trained(lambda model: sot.jit.to_static(model, full_graph=True)).tobytes() == expected
+
+
+@check
+def a_whole_step_is_one_graph_and_may_be_so_on_one_rank_alone():
+    expected, before = trained().tobytes(), sot.stats()["graph_runs"]
+    strictly = functools.partial(sot.symbolic_translate, strict=True)
+    assert trained(convert_step=strictly).tobytes() == expected
+    assert sot.stats()["graph_runs"] == before + 3
+    assert trained(convert_step=strictly if RANK else lambda step: step).tobytes() == expected
 
 
 @check

@@ -96,7 +96,8 @@ class _Chain:
 
 def _could_be_a_step(node: Node) -> bool:
     is_known = node.op is COPY or (isinstance(node.op, Loop) and node.op.ufunc in _STEPS)
-    return is_known and not (node.note or node.can_fail or node.shows)
+    is_update = node.maker and node.maker.update  # it would drag the product past the backward pass
+    return is_known and not (node.note or node.can_fail or node.shows or is_update)
 
 
 def absorb_epilogues(

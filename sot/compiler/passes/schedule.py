@@ -15,6 +15,7 @@ from ...ops.tensor.dense import Product
 from ..fusion import Task, fuse
 from .epilogues import absorb_epilogues
 from .inplace import reuse_operands
+from .early_updates import update_early
 from .packing import pack_weights
 from .permissions import permissions
 
@@ -59,6 +60,7 @@ def schedule(
     allowed = permissions(graph.strategy, nodes)
     numbers, nodes = _numbers_first(nodes, regions)
     nodes = pack_weights(graph, absorb_epilogues(nodes, live, allowed), live)
+    nodes = update_early(nodes, regions) if graph.trains else nodes
     parts = [numbers, *_stretches(nodes)]
     groups = [g for part in parts for g in fuse(graph, part, regions, allowed.may_fuse)]
     return reuse_operands(graph, groups, live, allowed)

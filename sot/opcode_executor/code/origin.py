@@ -15,8 +15,9 @@ _TENSOR_FUNCTIONS = tuple(
     os.path.join(_SOT, *parts, "")
     for parts in (["tensor"], ["nn", "functional"], ["vision", "ops"])
 )
-_GRAD_MODES = os.path.join(_SOT, "tensor", "autograd", "modes.py")
-_MODELS = (_GRAD_MODES, os.path.join(_SOT, "nn", ""), os.path.join(_SOT, "vision", ""))
+# These call the user's code, so they cannot be run for real like the other tensor functions.
+_SIMULATED = tuple(os.path.join(_SOT, "tensor", "autograd", x) for x in ("modes.py", "pylayer.py"))
+_MODELS = (*_SIMULATED, os.path.join(_SOT, "distributed", "parallel.py"), os.path.join(_SOT, "nn", ""), os.path.join(_SOT, "vision", ""))
 STAND_INS = os.path.join(_SOT, "opcode_executor", "library", "stand_ins.py")
 
 EXCLUDED: weakref.WeakSet[CodeType] = weakref.WeakSet()  # by `not_to_static`
@@ -26,8 +27,8 @@ def is_tensor_code(code: CodeType) -> bool:
     return code.co_filename.startswith(_TENSOR_FUNCTIONS)
 
 
-def is_grad_mode(code: CodeType) -> bool:
-    return code.co_filename == _GRAD_MODES
+def is_simulated(code: CodeType) -> bool:
+    return code.co_filename in _SIMULATED
 
 
 def is_installed_file(filename: str) -> bool:

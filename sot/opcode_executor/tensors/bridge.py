@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ...graph.graph import NeedsCheckpoint
 from ...graph.symbolic import SymInt
 from ...guards.history import Retrace
 from ...ops.tensor.layout import own_copy
-from ...tensor.autograd import modes
+from ...tensor.autograd import custom, followers, modes
 from ...tensor.core import Size, Tensor
 from ...tensor.dtypes import BY_NUMPY, Permanent
 from ...tensor.functions import conversion, creation, indexing, properties
@@ -24,9 +24,12 @@ from ...tensor.tracing.ending import Ending
 from ...tensor.tracing.plans import Reader
 from ...tensor.tracing.recording import Traced
 from ...tensor.tracing.symbols import Dim, Scalar
+from ...guards.sources import Source
+from ...tensor.tracing.tape import TracedTape
 from ..library.registry import handles
-from ..protocols import calls, constants, containers, iteration, operators
+from ..protocols import attributes, calls, constants, containers, iteration, operators
 from ..values import Function, Instance, ListValue, Method, Number, Value, describe, type_of
+from . import optimizers  # noqa: F401
 from .sizes import SizeFollowing
 
 if TYPE_CHECKING:
@@ -42,6 +45,8 @@ class Bridge:
     def __init__(self, t: Tracer) -> None:
         self.t = t
         self.recording = SizeFollowing(Reader(t.graph, t.guards, t.history), self._before_change)
+        self.recording.tape = TracedTape(self.recording, self._call_backward)
+        self.steps_taken: tuple[tuple[Source, Any], ...] = ()  # see `optimizers.py`
         self.switched: bool | None = None  # what the traced code made of the grad mode
         self._values: dict[int, tuple[Traced, Value]] = {}
 
@@ -54,8 +59,17 @@ class Bridge:
             return bool(self.recording.setting(state, "grad_enabled"))
         return self.switched
 
-    def ending(self) -> Ending:
-        return Ending(self.recording)
+    def ending(self, make_real: Callable[[Value], Any]) -> Ending:
+        return Ending(self.recording, make_real)
+
+    def _call_backward(self, layer: Value, context: Value, gradients: list[Any]) -> Any:
+        """From the engine, which runs for real, back to the user's code, which is simulated."""
+        t, before = self.t, self.switched
+        t.journal.set(self, "switched", state.grad_enabled)
+        backward = attributes.require(t, layer, "backward")
+        result = self.real(calls.call(t, backward, [context, *map(self.simulated, gradients)]))
+        t.journal.set(self, "switched", before)
+        return result
 
     def real(self, value: Value, any_float: bool = False) -> Any:
         """What a tensor function is given for a simulated value."""
@@ -96,6 +110,8 @@ class Bridge:
     def simulated(self, real: Any) -> Value:
         """The simulated value for what a tensor function returned."""
         if isinstance(real, Traced):
+            if id(real) not in self._values and real._source is not None:
+                return real._source
             if id(real) not in self._values:
                 value = Instance(Tensor)
                 value.placeholder = real
@@ -121,6 +137,7 @@ class Bridge:
         return constants.wrap(real)
 
     def run(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Value:
+        self.t.extend_step()
         with switched_to(self.recording, self.grad_enabled):
             try:
                 return self.simulated(function(*args, **kwargs))
@@ -163,6 +180,10 @@ def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Val
         return Method(t.guards.constant(properties.size_along), args[0])
     elif real is vars(Tensor)["inplace_version"].fget:
         real = vars(Traced)["inplace_version"].fget
+    elif real is custom.attach:  # the class and the context stay simulated
+        return bridge.run(real, [*args[:2], *map(bridge.real, args[2:])], {})
+    elif real is followers.Follower.follow_so_far:
+        return _follow(bridge, t.resolve(args[0]))
     elif real in _TAKING_ARRAYS:
         args = [_without_arrays(bridge, arg) for arg in args]
     any_float = getattr(real, "_takes_any_float", False)
@@ -171,6 +192,12 @@ def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Val
         [bridge.real(arg, any_float) for arg in args],
         {name: bridge.real(arg, any_float) for name, arg in kwargs.items()},
     )
+
+
+def _follow(bridge: Bridge, follower: Value) -> None:
+    """Both a traced backward and a later, real one must know."""
+    bridge.recording.tape.follow(follower.source)
+    bridge.t.journal.record("call", followers.Follower.follow_so_far, follower)
 
 
 def _is_loading_a_method(t: Tracer) -> bool:
@@ -209,5 +236,6 @@ def _switch(t: Tracer, enabled: Value) -> bool:
     bridge, enabled = bridge_of(t), operators.truth(t, enabled)
     before = bridge.grad_enabled
     t.journal.set(bridge, "switched", enabled)
-    t.journal.effects.append(("call", modes.switch, enabled))
+    if not state.is_in_backward:  # which restores the mode itself
+        t.journal.effects.append(("call", modes.switch, enabled))
     return before

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ... import _reasons as reasons
-from ..._cfast import tensors
-from ..._cfast.tape import Node, Port, Walk
+from ..._cfast import tape, tensors
+from ..._cfast.tape import Leaf, Node, Port, Walk
 from ...ops.tensor import elementwise
 from ..state import refuse_recording, state
 from . import followers, history
@@ -35,6 +35,17 @@ class Pass(Walk):
 
     def copy(self, gradient: Any) -> Any:
         return elementwise.cast(gradient, dtype=gradient._array.dtype)
+
+    def ones_like(self, tensor: Any) -> Any:
+        array = np.empty(tensor._array.shape, tensor._array.dtype)
+        array.fill(1)
+        return tensors.wrap(array)
+
+    def begin(self, goals: Sequence[Node | None] | None) -> None:
+        """Called once it has its first gradients. `backward` has no goals."""
+
+    def call_backward(self, layer: Any, context: Any, gradients: list[Any]) -> Any:
+        return layer.backward(context, *gradients)
 
     def aim(self, goals: Sequence[Node | None], blocked: Sequence[Node | None]) -> None:
         """Go only where it leads to a goal, and never through a blocked node."""
@@ -74,10 +85,8 @@ class Pass(Walk):
         """Accept a gradient from the user's code."""
         if not isinstance(gradient, tensors.TensorBase):
             raise TypeError(f"{what} must be a Tensor, not {type(gradient).__name__}")
-        if gradient._array.shape != shape:
-            raise ValueError(
-                f"{what} has the shape {list(gradient._array.shape)}, not {list(shape)}"
-            )
+        if (own := gradient._dims) != shape:  # type: ignore[attr-defined]
+            raise ValueError(f"{what} has the shape {list(own)}, not {list(shape)}")
         self.lent.add(gradient._storage)
         return (
             gradient if gradient._array.dtype == dtype else elementwise.cast(gradient, dtype=dtype)
@@ -90,13 +99,73 @@ class Pass(Walk):
             if (node := history.edge(output)) is None:
                 continue
             if gradient is None:
-                array = np.empty(output._array.shape, output._array.dtype)
-                array.fill(1)
-                self.add(node, tensors.wrap(array))
+                self.add(node, self.ones_like(output))
             else:
                 self.add(
                     node, self.borrow(gradient, output._dims, output._dtype, "the first gradient")
                 )
+
+
+class Tape:
+    """Where gradients are kept, and how passes begin. A tracer has one of its own."""
+
+    def gradient_of(self, tensor: Any) -> Any:
+        """None, `ZEROS` or a tensor."""
+        return tape.gradient_of(tensor)
+
+    def gradients_to_apply(self, parameters: Sequence[Any]) -> list[Any]:
+        found = [None if p._stop_gradient else p._node.grad for p in parameters]
+        if object in map(type, found):  # a cleared gradient, whose zeros are made when it is read
+            return [None if p._stop_gradient else p.grad for p in parameters]
+        return found
+
+    def set_gradient(self, tensor: Any, gradient: Any) -> None:
+        tensor._node = tensor._node or Leaf()
+        tensor._node.resolve().grad = gradient
+
+    def clear(self, tensors: Sequence[Any], set_to_zero: bool) -> None:
+        tape.clear_gradients(tensors, set_to_zero)
+
+    def is_leaf(self, tensor: Any) -> bool:
+        return tensor._node is None or type(tensor._node) is Leaf
+
+    def followers(self) -> list[tuple[Any, list[Any], float]]:
+        """Each follower, with its `parameters` and its `until`."""
+        return [(x, x.parameters, x.until) for x in followers.ALL.values()] if followers.ALL else []
+
+    def one_step(self) -> contextlib.AbstractContextManager[None]:
+        """A context for work that Python could not take over half way."""
+        return _NO_CONTEXT
+
+    def new_pass(self, retain_graph: bool, create_graph: bool = False) -> Pass:
+        return Pass(retain_graph, create_graph)
+
+
+_EAGER, _NO_CONTEXT = Tape(), contextlib.nullcontext()
+
+
+def current_tape(what: str) -> Tape:
+    """`what` describes its use, for a recorder that cannot follow gradients."""
+    if (recorder := state.recorder) is None:
+        return _EAGER
+    if recorder.tape is None:
+        refuse_recording(what)
+    return recorder.tape or _EAGER
+
+
+def clear_gradients(tensors: Sequence[Any], set_to_zero: bool) -> None:
+    current_tape("gradients are cleared").clear(tensors, set_to_zero)
+
+
+def gradients_to_apply(parameters: Sequence[Any]) -> list[Any]:
+    """Each one's `grad`, or None if it stops gradients."""
+    return current_tape("an optimiser takes a step").gradients_to_apply(parameters)
+
+
+def in_order_of(parameters: Sequence[Any], pairs: Iterable[tuple[Any, Any]]) -> list[Any]:
+    """The gradient that each parameter is paired with, or None."""
+    gradients = {id(parameter): gradient for parameter, gradient in pairs}
+    return [gradients.get(id(parameter)) for parameter in parameters]
 
 
 def _leads_on(node: Node, wanted: set[Node]) -> bool:
@@ -110,17 +179,20 @@ def _edges(node: Node) -> Iterable[Node | None]:
 
 
 def backward(outputs: Sequence[Any], gradients: Sequence[Any], retain_graph: bool) -> None:
-    refuse_recording("`backward` is called", reasons.TRAINING_STEP)
+    current = current_tape("`backward` is called")
     was_enabled, state.grad_enabled = state.grad_enabled, False
     is_nested, state.is_in_backward = state.is_in_backward, True
     try:
-        run = Pass(retain_graph)
+        run = current.new_pass(retain_graph)
         run.seed(outputs, gradients)
-        exchanges = followers.join(run) if followers.ALL and not is_nested else ()
-        run.run()
-        run.keep_on_leaves(list(run.gradients))
-        for exchange in exchanges:
-            exchange.finish()
+        run.begin(None)
+        following = () if is_nested else current.followers()
+        exchanges = followers.join(run, following) if following else ()
+        with current.one_step():
+            run.run()
+            run.keep_on_leaves(list(run.gradients))
+            for exchange in exchanges:
+                exchange.finish()
     finally:
         state.grad_enabled, state.is_in_backward = was_enabled, is_nested
 
@@ -151,7 +223,7 @@ def grad(
     no_grad_vars: Any = None,
 ) -> list[Any]:
     """The gradient of the outputs' sum for each input. No tensor's `grad` changes."""
-    refuse_recording("`grad` is called")
+    current = current_tape("`grad` is called")
     if not only_inputs:
         raise ValueError("only_inputs=False is not supported; call backward() instead")
     outputs = listed(outputs, "outputs")
@@ -162,11 +234,13 @@ def grad(
     )
     was_enabled, state.grad_enabled = state.grad_enabled, bool(create_graph)
     try:
-        run = Pass(create_graph if retain_graph is None else retain_graph, create_graph)
+        run = current.new_pass(create_graph if retain_graph is None else retain_graph, create_graph)
         run.seed(outputs, listed(given, "grad_outputs", optional=True))
+        run.begin(goals)
         run.aim(goals, blocked)
         found = run.found
-        run.run()
+        with current.one_step():
+            run.run()
         for leaf, gradient in run.gradients.items():
             if leaf in found:
                 found[leaf] = run.owned(run.through_hooks(leaf, gradient))

@@ -72,7 +72,7 @@ def reachable(starts: Iterable[Node]) -> list[Node]:
     return list(found)
 
 
-def join(run: Pass) -> list[Exchange]:
+def join(run: Pass, following: Iterable[tuple[Follower, list[Any], float]]) -> list[Exchange]:
     last_uses: dict[Node | None, float] = {}
     last_custom = math.inf  # the user's own `backward` may add to any leaf's `grad`
     for node in sorted(reachable(run.gradients), key=lambda node: -node.serial):
@@ -80,9 +80,9 @@ def join(run: Pass) -> list[Exchange]:
         if isinstance(node, Joint) and hasattr(node, "context"):
             last_custom = node.serial
     exchanges = []
-    for follower in list(ALL.values()):
-        trained = [p for p in follower.parameters if history.edge(p) is not None]
+    for follower, parameters, until in following:
+        trained = [p for p in parameters if history.edge(p) is not None]
         serials = [min(last_uses.get(p._node, math.inf), last_custom) for p in trained]
-        if min(serials, default=math.inf) < follower.until:
+        if min(serials, default=math.inf) < until:
             exchanges.append(follower.join(run, trained, serials))
     return exchanges

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._cfast import tensors
 from ..._cfast.folded import Assembly, new_storage
+from ..._cfast.tape import Node, Port
 from ...graph.graph import Build
 from ..autograd import history
+from ..autograd.custom import Call, Signature
+from ..autograd.followers import reachable
 from ..autograd.history import View
 from ..autograd.steps import Saved, Step
 from ..state import switched_to
@@ -29,12 +34,16 @@ class _Numbering(dict[int, tuple[int, Any]]):
 
 
 class Ending:
-    """Call `operand` for each placeholder that Python will see, and then `finish`."""
+    """Call `operand` for each placeholder that Python will see, and then `finish`.
 
-    def __init__(self, recording: Recording) -> None:
-        self.recording, self.call = recording, recording.reader.call
+    `make_real` gives the operand for a `PyLayer`'s class or context, which the tracer simulates.
+    """
+
+    def __init__(self, recording: Recording, make_real: Callable[[Any], Any] | None = None) -> None:
+        self.recording, self.call, self._make_real = recording, recording.reader.call, make_real
         self._outputs = _Numbering()
         self._operands: list[Build] = []
+        self._links: dict[Node, list[Any]] = {}  # those two operands for each `Call`
 
     def operand(self, tensor: Traced) -> Any:
         if tensor._source is not None:
@@ -45,26 +54,53 @@ class Ending:
             self._operands.append(Build("call"))
         return self._operands[index]
 
+    def _nodes_left(self, written: list[Any]) -> list[Node]:
+        """All that Python can reach. What they hold becomes an output, and may lead to more."""
+        recording, known = self.recording, -1
+        ends: list[Any] = [x._node for x in written if type(x._node) is not Boundary]
+        ends += [node for node in recording.boundaries if node.is_changed]
+        while known < len(self._outputs):
+            outputs, known = self._outputs.all(), len(self._outputs)
+            with switched_to(recording, True):
+                for tensor in outputs:
+                    history.edge(tensor)
+                    recording.settle(tensor)
+            nodes = reachable([*ends, *(x._node for x in outputs if x._node)])
+            for node in nodes:
+                if isinstance(node.grad, Traced) and _has_new_gradient(node):
+                    self.operand(node.grad)
+                if type(node) is Call and node.context is not None and self._make_real:
+                    self._links[node] = [self._make_real(x) for x in (node.layer, node.context)]
+        return sorted(nodes, key=lambda node: node.serial)
+
     def finish(self) -> list[Build]:
         """Complete the operands. The builds that this returns must run, before any of those."""
-        recording, outputs = self.recording, self._outputs.all()
-        with switched_to(recording, True):
-            for tensor in outputs:
-                history.edge(tensor)
-                recording.settle(tensor)
+        recording, call, constant = self.recording, self.call, self.recording.guards.constant
+        if recording.tape is not None:
+            recording.tape.guard()
+        builds = [call(history.set_stop_gradient, x, constant(to)) for x, to in recording.switches]
         inputs: list[Any] = list(recording.inputs.values())
         written = [x for x in inputs if x._storage.is_written]
+        nodes, outputs = self._nodes_left(written), self._outputs.all()
         storages = {
             id(x._storage) for x in outputs if not (x._storage.source or x._storage.version)
         }
-        if not written and len(storages) == len(outputs) and not any(x._node for x in outputs):
+        if not written and not nodes and len(storages) == len(outputs):
             for build, tensor in zip(self._operands, outputs, strict=True):
-                build.args = self.call(tensors.wrap, tensor._array).args
-            return []
-        made = _Writer(recording, self._outputs, written).build()
+                build.args = call(tensors.wrap, tensor._array).args
+            return builds
+        builds.append(made := _Writer(recording, self._outputs, written).build(nodes))
         for index, build in enumerate(self._operands):
-            build.args = self.call(operator.getitem, made, recording.guards.constant(index)).args
-        return [made]
+            build.args = call(operator.getitem, made, constant(index)).args
+        for index, node in enumerate((x for x in nodes if type(x) is Call), len(outputs)):
+            if node in self._links:
+                real = call(operator.getitem, made, constant(index))
+                builds.append(call(Call.link, real, *self._links[node]))
+        return builds
+
+
+def _has_new_gradient(node: Node) -> bool:
+    return node.is_changed if type(node) is Boundary else node.grad is not None
 
 
 class _Writer:
@@ -72,10 +108,13 @@ class _Writer:
 
     def __init__(self, recording: Recording, outputs: _Numbering, written: list[Any]) -> None:
         self.recording, self.outputs, self.written = recording, outputs, written
-        self.inputs, self.values, self.storages, self.nodes = (_Numbering() for _ in range(4))
+        self.inputs, self.values, self.storages = (_Numbering() for _ in range(3))
         self.exposed = {id(x._storage) for x in outputs.all()}
+        self.places: dict[Any, int] = {}  # the numbers of the assembly's nodes
+        self.count = 0  # of those nodes
 
-    def _blank(self, item: Any) -> Any:
+    def _blank(self, item: Any, nodes: Mapping[Node, int] = {}) -> Any:
+        """`nodes` has the numbers that a saved tensor's history goes by."""
         if isinstance(item, Dim):
             return Blank(self.values.of(self.recording.guards.boxed(item.value)))
         if isinstance(item, Scalar):
@@ -84,21 +123,8 @@ class _Writer:
             return item
         storage, writes = item.storage, item.storage.version - item.version
         is_exposed = writes or storage.source or id(storage) in self.exposed
-        node = self.nodes.of(item.node) if id(item.node) in self.nodes else item.node
         number = self.storages.of(storage) if is_exposed else None
-        return Kept(self.values.of(item.array), number, writes, node)
-
-    def _trace_back(self, ends: list[Any]) -> tuple[list[Any], list[Step]]:
-        """The nodes that these lead back to: those without edges, then the steps in order."""
-        found, pending = _Numbering(), list(ends)
-        while pending:
-            if id(node := pending.pop()) not in found:
-                found.of(node)
-                pending += filter(None, node.edges)
-        nodes = sorted(found.all(), key=lambda node: (type(node) is Step, node.serial))
-        for node in nodes:
-            self.nodes.of(node)
-        return [n for n in nodes if type(n) is not Step], [n for n in nodes if type(n) is Step]
+        return Kept(self.values.of(item.array), number, writes, nodes.get(item.node, item.node))
 
     def _view(self, tensor: Any) -> Any:
         if (view := tensor._view) is None:
@@ -111,48 +137,79 @@ class _Writer:
         base = (self.inputs if is_input else self.outputs).of(view.base)
         return functools.partial(_make_view, is_input, base, replaced((trail, steps), self._blank))
 
-    def _recorded(self, step: Step) -> Recorded:
-        edges = tuple(None if edge is None else self.nodes.of(edge) for edge in step.edges)
-        return Recorded(step.op, edges, *replaced((step.saved, step.types), self._blank))
+    def _place(self, nodes: Sequence[Node]) -> None:
+        self.places.update(zip(nodes, itertools.count(self.count), strict=False))
+        self.count += len(nodes)
 
-    def build(self) -> Build:
-        recording, outputs = self.recording, self.outputs.all()
-        rewritten = [x for x in self.written if type(x._node) is Step]
-        outer, steps = self._trace_back([x._node for x in (*outputs, *rewritten) if x._node])
-        ports = _Numbering()
+    def _folded(self, steps: list[Any], seen_later: set[Node]) -> tuple[Any, ...]:
+        outer = {edge: None for step in steps for edge in step.edges if edge in self.places}
+        numbers = {node: number for number, node in enumerate((*outer, *steps))}
+        blank = functools.partial(self._blank, nodes=numbers)
+        recorded = [
+            Recorded(x.op, tuple(map(numbers.get, x.edges)), *replaced((x.saved, x.types), blank))
+            for x in steps
+        ]
+        self._place(ports := [step for step in steps if step in seen_later])
+        strategy = self.recording.graph.strategy
+        template = Template(recorded, len(outer), [numbers[step] for step in ports], strategy)
+        return template, None, tuple(self.places[edge] for edge in outer), len(ports)
 
-        def reference(node: Any) -> int | None:
-            if type(node) is Step:
-                return len(outer) + ports.of(node)
-            return None if node is None else self.nodes.of(node)
+    def _joints(self, nodes: list[Any], ends: set[Node]) -> Iterator[tuple[Any, ...]]:
+        """The tape in order: each `Call`, and the steps between two of them as one node."""
+        for kind, run in itertools.groupby((x for x in nodes if x.edges), type):
+            members = list(run)
+            if kind is Step:
+                later = (x for x in nodes if x.serial > members[-1].serial)
+                yield self._folded(members, ends.union(*(x.edges for x in later)))
+            elif kind is Port:  # they follow their call, whose ports are the last nodes so far
+                first = self.count - len(members[0].joint.signature.outputs)
+                self.places.update({port: first + port.index for port in members})
+            else:
+                (call,) = members
+                make = functools.partial(_make_call, replaced(tuple(call.signature), self._blank))
+                self.count += (ports := len(call.signature.outputs))
+                yield None, make, tuple(map(self.places.get, call.edges)), ports
 
+    def build(self, nodes: list[Any]) -> Build:
+        recording, outputs, places = self.recording, self.outputs.all(), self.places
+        rewritten = [x for x in self.written if type(x._node) is not Boundary]
+        self._place(outer := [node for node in nodes if not node.edges])
         edges = [self.inputs.of(n.tensor) if type(n) is Boundary else None for n in outer]
+        joints = list(self._joints(nodes, {x._node for x in (*outputs, *rewritten)}))
         made = [
             (
                 self.values.of(x._array),
                 self.storages.of(x._storage),
-                reference(x._node),
+                places.get(x._node),
                 x._stop_gradient,
                 self._view(x),
             )
             for x in outputs
         ]
-        histories = [(self.inputs.of(x), reference(x._node)) for x in rewritten]
+        histories = [(self.inputs.of(x), places[x._node]) for x in rewritten]
         writes = [(self.storages.of(x._storage), x._storage.version) for x in self.written]
-        template = None
-        if steps:
-            ends = [self.nodes.of(node) for node in ports.all()]
-            recorded = list(map(self._recorded, steps))
-            template = Template(recorded, len(outer), ends, recording.graph.strategy)
+        changed = {places[node]: node.grad for node in outer if _has_new_gradient(node)}
+        given = [x for x in changed.values() if isinstance(x, Traced) and x._source]
+        numbers = {id(x): self.inputs.of(x) for x in given}
+        numbers |= {id(x): number for number, x in enumerate(outputs, len(self.inputs))}
+        gradients = [(place, numbers.get(id(x), x)) for place, x in changed.items()]
         call, constant = recording.reader.call, recording.guards.constant
         storages = [s.source or call(new_storage, constant(s.version)) for s in self.storages.all()]
         inputs = [tensor._source for tensor in self.inputs.all()]
         parts = (Build("tuple", *part) for part in (inputs, self.values.all(), storages))
-        return call(Assembly(edges, template, made, histories, writes).run, *parts)
+        return call(Assembly(edges, joints, made, histories, writes, gradients).run, *parts)
+
+
+def _filled(structure: Any, values: Any) -> Any:
+    return replaced(structure, lambda x: values[x.position] if type(x) is Blank else x)
+
+
+def _make_call(signature: Any, edges: Any, values: Any) -> Call:
+    return Call(edges, Signature(*_filled(signature, values)))
 
 
 def _make_view(is_input: bool, number: int, way: Any, inputs: Any, made: Any, values: Any) -> View:
-    trail, steps = replaced(way, lambda x: values[x.position] if type(x) is Blank else x)
+    trail, steps = _filled(way, values)
     base = (inputs if is_input else made)[number]
     if base._view is not None:
         base, trail = base._view.base, base._view.trail

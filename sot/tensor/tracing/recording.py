@@ -22,6 +22,8 @@ from ..state import Recorder, state
 from .plans import Reader
 from .symbols import Dim, Scalar, replaced
 
+UNREAD: Any = object()
+
 
 class _Journalled:
     """Every change to it can be undone."""
@@ -82,13 +84,24 @@ class Traced(_Journalled, Tensor):
 
 
 class Boundary(Node):
-    """The history of an input, which lies outside the graph."""
+    """The history of an input, which lies outside the graph.
 
-    __slots__ = ("tensor",)
+    `found` is the `grad` of the real node as the call begins, once that has been read.
+    """
 
-    def __init__(self, tensor: Traced) -> None:
+    __slots__ = ("found", "source", "tensor")
+
+    def __init__(self, tensor: Traced, source: Source) -> None:
         super().__init__(())
-        self.tensor = tensor
+        self.tensor, self.source, self.found = tensor, source, UNREAD
+
+    @property
+    def is_known(self) -> bool:
+        return self.found is not UNREAD or self.grad is not None
+
+    @property
+    def is_changed(self) -> bool:
+        return self.is_known and self.grad is not self.found
 
 
 def _has_history(tensor: Any) -> bool:
@@ -110,6 +123,8 @@ class Recording(Recorder):
         self.reader, self.graph, self.guards = reader, reader.graph, reader.guards
         self.before_change = before_change
         self.inputs: dict[int, Traced] = {}  # by the id of the real tensor
+        self.boundaries: list[Boundary] = []
+        self.switches: tuple[tuple[Source, bool], ...] = ()  # the changes of their `stop_gradient`
 
     def number(self, value: Any) -> Any:
         """What tensor functions are given for an int of the graph's, or for a float's source."""
@@ -133,7 +148,7 @@ class Recording(Recorder):
             has_history = not guards.pin(reader.field(source, "_stop_gradient"))
         else:
             has_history = guards.pin(guards.call(_has_history, source))
-        node = Boundary(tensor) if has_history else None
+        self.boundaries.append(node := Boundary(tensor, source))
         tensor._begin(self, _source=source, _node=node, _stop_gradient=not has_history)
         for other in self.inputs.values():
             if other._storage.version:
@@ -168,7 +183,10 @@ class Recording(Recorder):
         base = target._view.base if target._view else target
         if op is writes.set_stop_gradient:
             if target._source and attrs["stop"] != target._stop_gradient:
-                raise Unsupported("`stop_gradient` is changed on a tensor from outside")
+                if type(target._node) is not Boundary:
+                    raise Unsupported("`stop_gradient` is changed on an input that was written")
+                self.before_change(self, "switches")
+                self.switches += ((target._source, attrs["stop"]),)
         elif op is writes.become and base._source:
             raise Unsupported("a tensor from outside is reshaped in place")
         elif op is writes.assign and target._storage.source:
@@ -177,6 +195,8 @@ class Recording(Recorder):
                     self._keep_apart(written, other)
             if not (state.grad_enabled and base._source):
                 return
+            if any(source is base._source for source, _ in self.switches):
+                raise Unsupported("an input is written after its `stop_gradient` has changed")
             is_leaf = guards.pin(guards.call(history.is_trainable_leaf, base._source))
             is_view = not guards.same(
                 self.reader.field(base._source, "_view"), guards.constant(None)

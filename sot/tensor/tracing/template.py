@@ -44,7 +44,7 @@ class Recorded(NamedTuple):
 
     op: Op
     edges: tuple[int | None, ...]
-    saved: dict[str, Any]
+    saved: dict[str, Any] | None  # None if a backward pass in the graph has freed it
     types: list[Any]
 
 
@@ -57,7 +57,9 @@ class Template:
         replaced([step.saved for step in steps], saved.append)
         self.kept = [item for item in saved if type(item) is Kept]
         self.kept_storages = tuple({kept.storage for kept in self.kept} - {None})
-        self.is_sound = not any(kept.writes_since for kept in self.kept)
+        self.is_sound = all(step.saved is not None for step in steps) and not any(
+            kept.writes_since for kept in self.kept
+        )
         self.backwards: dict[Any, _Backward] = {}
 
     def unfold(

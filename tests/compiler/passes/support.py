@@ -21,7 +21,7 @@ def _words(nodes, reads, writes):
     return " ".join(repr(node.op) for node in nodes) + " in place" * bool(reads & writes)
 
 
-def _steps(schedule):
+def steps_of(schedule):
     for item in schedule:
         if isinstance(item, Node):
             reads, writes = ({x.buffer for x in each} for each in (item.inputs, item.outputs))
@@ -52,7 +52,7 @@ def plans_for(function, *shapes, strategy=None, trains=True, dtype="f"):
 
     def watch(*arguments):
         compiled = compile_entry(*arguments)
-        found.append(list(_steps(compiled.schedule)))
+        found.append(list(steps_of(compiled.schedule)))
         return compiled
 
     compiled = Compiled(function, strategy)
