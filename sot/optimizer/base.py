@@ -91,6 +91,7 @@ class Optimizer(Extensible):
         self._parameter_list: list[Any] = []
         self._states: dict[int, dict[str, Tensor]] = {}  # by the position in that list
         self._steps: dict[int, int] = {}
+        self._unused: set[int] = set()  # whose states were made for a step that may never come
         self._batches: list[Batch] = []
         self._accumulators_holder: dict[
             str, Any
@@ -290,6 +291,7 @@ class Optimizer(Extensible):
 
     def _states_of(self, position: int, p: Tensor, group: Settings) -> dict[str, Tensor]:
         states = self._states.setdefault(position, {})
+        self._unused.discard(position)
         for name, value in self._first_states(group).items():
             if name not in states:
                 dtype = "float32" if p.element_size() < 4 else p.dtype
@@ -301,6 +303,8 @@ class Optimizer(Extensible):
         if position not in self._states:
             return {}
         self._forget_batches()
+        if position in self._unused and not self._steps.get(position):
+            return {}
         p = self._parameter_list[position]
         group, states = self._group_at(position), dict(self._states[position])
         for name, value in self._counters(group, self._steps.get(position, 0)).items():
@@ -342,7 +346,10 @@ class Optimizer(Extensible):
         for position, (p, group) in enumerate(self._members()):
             if present[position]:
                 settings, regularizer, factor = self._settings_for(p, group)
+                is_unused = position in self._unused or position not in self._states
                 rows[position] = self._row(position, p, group, settings)
+                if is_unused:
+                    self._unused.add(position)
                 recipe = self._recipe(settings, regularizer, rows[position])
                 key = recipe, tuple(settings.items()), factor, self._steps.get(position, 0)
                 alike.setdefault(key, []).append(position)

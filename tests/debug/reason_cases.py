@@ -151,9 +151,9 @@ BREAKS = {
         lambda f: f(lambda x: x.sum())(sot.to_tensor(X)).tolist(),
     ),
     "training-step": Case(
-        "(w * w).sum().backward()",
-        lambda f: trained(lambda w: f(lambda w: (w * w).sum().backward())(w)),
-        lambda f: trained(lambda w: f(lambda w: (w * w).sum())(w).backward()),
+        "y.sum().backward()",
+        lambda f: trained(lambda w: f(lambda y: y.sum().backward())(w * w)),
+        lambda f: trained(f(lambda w: (w * w).sum().backward())),
     ),
     "changing-constant": Case(
         "name.split",

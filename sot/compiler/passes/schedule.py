@@ -13,9 +13,9 @@ from ...graph.symbolic import hint
 from ...ops.primitives import Elementwise
 from ...ops.tensor.dense import Product
 from ..fusion import Task, fuse
+from .early_updates import update_early
 from .epilogues import absorb_epilogues
 from .inplace import reuse_operands
-from .early_updates import update_early
 from .packing import pack_weights
 from .permissions import permissions
 

@@ -17,7 +17,12 @@ _TENSOR_FUNCTIONS = tuple(
 )
 # These call the user's code, so they cannot be run for real like the other tensor functions.
 _SIMULATED = tuple(os.path.join(_SOT, "tensor", "autograd", x) for x in ("modes.py", "pylayer.py"))
-_MODELS = (*_SIMULATED, os.path.join(_SOT, "distributed", "parallel.py"), os.path.join(_SOT, "nn", ""), os.path.join(_SOT, "vision", ""))
+_MODELS = (
+    *_SIMULATED,
+    os.path.join(_SOT, "distributed", "parallel.py"),
+    os.path.join(_SOT, "nn", ""),
+    os.path.join(_SOT, "vision", ""),
+)
 STAND_INS = os.path.join(_SOT, "opcode_executor", "library", "stand_ins.py")
 
 EXCLUDED: weakref.WeakSet[CodeType] = weakref.WeakSet()  # by `not_to_static`

@@ -13,6 +13,7 @@ from ...graph.arrays import Array
 from ...graph.graph import NeedsCheckpoint
 from ...graph.symbolic import SymInt
 from ...guards.history import Retrace
+from ...guards.sources import Source
 from ...ops.tensor.layout import own_copy
 from ...tensor.autograd import custom, followers, modes
 from ...tensor.core import Size, Tensor
@@ -24,7 +25,6 @@ from ...tensor.tracing.ending import Ending
 from ...tensor.tracing.plans import Reader
 from ...tensor.tracing.recording import Traced
 from ...tensor.tracing.symbols import Dim, Scalar
-from ...guards.sources import Source
 from ...tensor.tracing.tape import TracedTape
 from ..library.registry import handles
 from ..protocols import attributes, calls, constants, containers, iteration, operators

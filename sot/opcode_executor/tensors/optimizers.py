@@ -88,9 +88,13 @@ def _apply(t: Tracer, optimizer: Value, grads: Value, rate: Value) -> None:
     updates = []
     for number, batch in enumerate(source.value._batches):
         tensors, width = list(map(recording.lift, items(2 * number + 1))), 1 + batch.recipe.states
-        numbers = [recording.number(recording.reader.number(x).value) for x in items(2 * number + 2)]
+        numbers = [
+            recording.number(recording.reader.number(x).value) for x in items(2 * number + 2)
+        ]
         for place, position in enumerate(batch.positions):
-            updates.append((batch.recipe, tensors[place * width :][:width], gradients[position], numbers))
+            updates.append(
+                (batch.recipe, tensors[place * width :][:width], gradients[position], numbers)
+            )
 
     def step() -> None:
         with switched_to(recording, False), recording.tape.one_step():
@@ -103,7 +107,7 @@ def _apply(t: Tracer, optimizer: Value, grads: Value, rate: Value) -> None:
 
     bridge.run(step, [], {})
     t.journal.set(bridge, "steps_taken", (*bridge.steps_taken, (source, present)))
-    t.journal.record("call", _count_step, optimizer)
+    t.journal.effects.append(("call", _count_step, optimizer))  # private, so it needs no safepoint
 
 
 def _bookkeeping(t: Tracer, *args: Value) -> None:

@@ -39,7 +39,8 @@ def _finish(x: Any, turn: Any, *, ticket: Hashable) -> None:
 
 
 def _add(graph: Graph, function: Callable[..., None], *arrays: Array, **attrs: Any) -> None:
-    add_call(graph, function, arrays, attrs, Result(), writes=arrays, has_effects=True)
+    with graph.trusting(True):  # what has been sent cannot be taken back
+        add_call(graph, function, arrays, attrs, Result(), writes=arrays, has_effects=True)
 
 
 @primitive(effect=True, numpy=_start)

@@ -6,7 +6,7 @@ import pytest
 import sot
 from sot import nn
 from sot.nn import functional as F
-from tests.support import reasons
+from tests.support import break_graph, reasons
 from tests.tensor.support import random, same_as_eager
 
 
@@ -81,6 +81,7 @@ def branch(x):
 
 def whole_step(x):
     y = (x * x).sum()
+    break_graph()
     y.backward(retain_graph=True)
     return x.grad * 2 + y
 

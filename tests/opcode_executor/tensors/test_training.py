@@ -6,8 +6,8 @@ import sot
 from sot import nn
 from sot._cfast import tape
 from sot.autograd import PyLayer
+from sot.compiler import lowering
 from sot.nn import functional as F
-from sot.opcode_executor import sites
 from sot.optimizer import lr
 from tests.compiler.passes.support import steps_of
 from tests.support import break_graph, reasons
@@ -48,7 +48,9 @@ def plain_step(model, optimizer, x, y):
     return loss
 
 
-def trains_alike(step, make_model=mlp, make_optimizer=momentum, sizes=(5,) * 4, between=None, breaks=0):
+def trains_alike(
+    step, make_model=mlp, make_optimizer=momentum, sizes=(5,) * 4, between=None, breaks=0
+):
     """Returns how many translations it took."""
     histories = []
     for run in (step, sot.symbolic_translate(step)):
@@ -201,7 +203,9 @@ def custom(model, optimizer, x, y):
     "step", [clearing_first, accumulating, by_hand, two_steps, freezing, physics_informed, custom]
 )
 def test_other_ways_to_write_a_step(step):
-    trains_alike(step, make_optimizer=lambda p: sot.optimizer.Adam(0.1, parameters=p), sizes=(5, 5, 4, 6))
+    trains_alike(
+        step, make_optimizer=lambda p: sot.optimizer.Adam(0.1, parameters=p), sizes=(5, 5, 4, 6)
+    )
 
 
 def test_a_converted_step_is_one_graph():
@@ -231,7 +235,9 @@ def restore_the_states(model, optimizer, turn):
     optimizer.set_state_dict(saved)
 
 
-@pytest.mark.parametrize("between", [add_a_hook, change_the_decay, leave_a_gradient, restore_the_states])
+@pytest.mark.parametrize(
+    "between", [add_a_hook, change_the_decay, leave_a_gradient, restore_the_states]
+)
 def test_changes_between_steps_are_noticed(between):
     trains_alike(plain_step, between=between, breaks=None if between is add_a_hook else 0)
 
@@ -278,7 +284,15 @@ def with_a_bad_label(model, optimizer, x, y):
 
 @pytest.mark.parametrize(
     "step",
-    [changing_a_group, saving, broken_forward, broken_everywhere, twice_backward, overwriting_what_is_saved, with_a_bad_label],
+    [
+        changing_a_group,
+        saving,
+        broken_forward,
+        broken_everywhere,
+        twice_backward,
+        overwriting_what_is_saved,
+        with_a_bad_label,
+    ],
 )
 def test_what_cannot_be_one_graph_still_gives_eagers_state(step):
     trains_alike(step, breaks=None)
@@ -352,7 +366,7 @@ def test_a_break_in_a_custom_layer_leaves_the_rest_captured():
 
 
 def test_gradients_die_as_they_are_applied(monkeypatch):
-    plans, compile_entry = [], sites.compile_entry
+    plans, compile_entry = [], lowering.compile_entry
 
     def watch(*arguments):
         plans.append(compiled := compile_entry(*arguments))
@@ -361,8 +375,8 @@ def test_gradients_die_as_they_are_applied(monkeypatch):
     def wide():
         return nn.Sequential(nn.Linear(4, 99), *(nn.Linear(99, 99, bias_attr=False) for _ in "abc"))
 
-    monkeypatch.setattr(sites, "compile_entry", watch)
+    monkeypatch.setattr(lowering, "compile_entry", watch)
     trains_alike(plain_step, wide, sizes=(5, 5))
-    steps = ["product" if "matmul" in x else x for x in steps_of(plans[0].schedule)]
-    backward = ["update" if "in place" in x else x for x in steps if x == "product" or "copy" in x]
-    assert backward[4:13] == ["product", "product", "update"] * 3
+    steps = steps_of(plans[-1].schedule)
+    kinds = ["update" if "in place" in x else x for x in steps if "in place" in x or "matmul" in x]
+    assert kinds[4:13] == ["matmul", "matmul", "update"] * 3
