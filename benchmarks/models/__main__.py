@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -42,11 +43,11 @@ def compile_c(name: str, scratch: Path, *options: str) -> str:
     return built
 
 
-def fma_peak(scratch: Path, is_avx2: bool) -> float:
-    """GFLOP/s, with every core busy."""
+def fma_peak(scratch: Path, is_avx2: bool, threads: int) -> float:
+    """GFLOP/s, with that many cores busy."""
     level = "-march=x86-64-v3" if is_avx2 else "-march=native"
     program = compile_c("fma_peak", scratch, level, "-ffp-contract=fast")
-    runs = [subprocess.Popen([program], stdout=subprocess.PIPE) for _ in available_cores()]
+    runs = [subprocess.Popen([program], stdout=subprocess.PIPE) for _ in range(threads)]
     return sum(float(run.communicate()[0]) for run in runs)
 
 
@@ -138,19 +139,20 @@ def verdicts(name: str, case: Case, figures: Figures) -> Iterator[Verdict]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.models", description=__doc__)
     add = parser.add_argument
-    add("-k", default="", metavar="TEXT", help=f"only those of {', '.join(CASES)} with TEXT")
+    add("-k", default="", metavar="TEXT", help=f"only those of {', '.join(CASES)} that match TEXT")
     add("--engines", help=f"of {','.join(OURS + PEERS)} (default: those that the targets name)")
     add("--peer-python", default=sys.executable, metavar="PATH", help="interpreter for the peers")
+    add("--threads", type=int, default=len(available_cores()), help="(default: one for each core)")
     add("--avx2", action="store_true", help="hold every engine to AVX2 (x86-64 Linux)")
     options = parser.parse_args()
     chosen = options.engines.split(",") if options.engines else []
     if unknown := [engine for engine in chosen if engine not in OURS + PEERS]:
         parser.error(f"unknown engine {unknown[0]!r}")
-    if not (cases := {name: case for name, case in CASES.items() if options.k in name}):
+    if not (cases := {name: case for name, case in CASES.items() if re.search(options.k, name)}):
         parser.error(f"no case has {options.k!r} in its name")
 
     environment = {key: value for key, value in os.environ.items() if key not in BLAS_OVERRIDES}
-    environment |= dict.fromkeys(THREAD_VARIABLES, str(len(available_cores())))
+    environment |= dict.fromkeys(THREAD_VARIABLES, str(options.threads))
     is_sound, judged = True, []
     with tempfile.TemporaryDirectory(prefix="sot-benchmarks-") as folder:
         scratch, python = Path(folder), os.path.abspath(options.peer_python)
@@ -160,8 +162,8 @@ def main() -> int:
         has_peer = Runner(python, 0, scratch).has_peer
         pythons = dict.fromkeys(OURS, sys.executable)
         pythons |= {x: python for x in PEERS if has_peer(x.replace(".", " ").split()[0])}
-        peak_flops = fma_peak(scratch, options.avx2)
-        print(f"{len(available_cores())} cores, which sustain {peak_flops:.0f} GFLOP/s together")
+        peak_flops = fma_peak(scratch, options.avx2, options.threads)
+        print(f"{options.threads} cores, which sustain {peak_flops:.0f} GFLOP/s together")
         for name, case in cases.items():
             engines = {x: pythons[x] for x in chosen or case.engines if x in pythons}
             figures = measure(name, engines, environment)

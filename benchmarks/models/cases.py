@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ LEARNING_RATE, MOMENTUM, DECAY = 1e-3, 0.9, 1e-4
 
 OURS = ("sot", "sot ast", "sot eager")
 TRAINERS = ("torch", "torch.compile", "paddle eager", "paddle")
-PEERS = (*TRAINERS, "paddle ast", "paddle predictor", "onnxruntime")
+PEERS = (*TRAINERS, "paddle ast", "paddle predictor", "onnxruntime", "openvino")
 
 
 class Target(NamedTuple):
@@ -36,7 +36,7 @@ class Case(NamedTuple):
         return [engine for engine in OURS + PEERS if engine in named]
 
 
-_SERVERS = ("torch", "torch.compile", "paddle predictor", "onnxruntime")
+_SERVERS = ("torch", "torch.compile", "paddle predictor", "onnxruntime", "openvino")
 _EAGER = Target(1, ("paddle eager",), "sot eager")
 _RECURRENT = (
     Target(3, ("sot eager",), "sot ast"),
@@ -51,7 +51,7 @@ _RESNET_STEP = (
 _TOKENS, _IMAGE = (4, 128, 256), (3, 224, 224)
 
 CASES = {
-    "mlp_infer": Case("mlp", (1, 64), False, (Target(1, _SERVERS), _EAGER)),
+    "mlp_infer": Case("mlp", (1, 64), False, (Target(2, _SERVERS), _EAGER)),
     "mlp_train": Case("mlp", (32, 64), True, (Target(2, TRAINERS), _EAGER)),
     "transformer_infer": Case("transformer", _TOKENS, False, (Target(1.2, _SERVERS), _EAGER), 3.49),
     "transformer_train": Case("transformer", _TOKENS, True, (Target(1.5, TRAINERS), _EAGER), 10.4),
@@ -62,6 +62,37 @@ CASES = {
     "resnet50_train": Case("resnet50", (2, *_IMAGE), True, _RESNET_STEP, 48.6),
     "mobilenet_infer": Case("mobilenet", (1, *_IMAGE), False, (Target(1, _SERVERS),), 0.6),
 }
+# The shape of one input, and the gigaflops that it takes.
+_SERVED = {
+    "lcnet": (_IMAGE, 0.32),
+    "detector": ((3, 320, 320), 1.03),
+    "recogniser": ((3, 48, 320), 1.27),
+    "vit": (_IMAGE, 2.49),
+    "segmenter": ((3, 256, 512), 5.73),
+    "bert": ((128,), 2.87),
+    "gpt": ((1,), 0.029),
+}
+CASES |= {
+    f"{model}_infer_{batch}": Case(
+        model, (batch, *shape), False, (Target(1, _SERVERS),), batch * work
+    )
+    for model, (shape, work) in _SERVED.items()
+    for batch in (1, 8)
+}
+_CACHED_TOKENS = 128
+
+
+def served_input(case: Case) -> Any:
+    """An array, or for a decoder a list of them: the token, and each layer's keys and values."""
+    if case.model not in ("bert", "gpt"):
+        return data(case)[0]
+    random = np.random.default_rng(0)
+    ids = random.integers(1, 8192, case.shape)
+    if case.model == "bert":
+        ids[:, 100:] = 0
+        return ids
+    shape = (case.shape[0], 6, _CACHED_TOKENS, 64)
+    return [ids, *(random.standard_normal(shape, np.float32) for _ in range(12))]
 
 
 def data(case: Case) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import cases
+from .networks import NETWORKS, Kit
 
 
 def _recurrent(paddle: Any, width: int) -> Any:
@@ -30,9 +31,21 @@ def _recurrent(paddle: Any, width: int) -> Any:
     return Recurrent()
 
 
+def _kit(paddle: Any) -> Kit:
+    nn = paddle.nn
+
+    def conv(ins: int, outs: int, size: int, stride: Any, pad: int, groups: int, bias: bool) -> Any:
+        return nn.Conv2D(ins, outs, size, stride, pad, groups=groups, bias_attr=bias and None)
+
+    rest = nn.Conv2DTranspose, nn.BatchNorm2D, paddle.concat, nn.AdaptiveAvgPool2D
+    return Kit(nn, nn.Layer, conv, *rest)
+
+
 def build(paddle: Any, name: str) -> Any:
     nn = paddle.nn
-    if name == "mlp":
+    if name in NETWORKS:
+        model = NETWORKS[name](_kit(paddle))
+    elif name == "mlp":
         model = nn.Sequential(
             nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64)
         )
@@ -46,22 +59,26 @@ def build(paddle: Any, name: str) -> Any:
     else:
         model = paddle.vision.models.mobilenet_v2()
     matrices = [p for p in model.parameters() if p.ndim > 1]
-    shapes = [tuple(p.shape[::-1] if p.ndim == 2 else p.shape) for p in matrices]
+    tables = {id(x.weight) for x in model.sublayers() if isinstance(x, nn.Embedding)}
+    flipped = {id(p) for p in matrices if p.ndim == 2} - tables
+    shapes = [tuple(p.shape[::-1] if id(p) in flipped else p.shape) for p in matrices]
     for parameter, values in zip(matrices, cases.weights(shapes), strict=True):
-        parameter.set_value(values.T.copy() if values.ndim == 2 else values)
+        parameter.set_value(values.T.copy() if id(parameter) in flipped else values)
     return model
 
 
 def _predictor(paddle: Any, model: Any, x: Any) -> Callable[[], Any]:
     with tempfile.TemporaryDirectory() as folder:
-        spec = [paddle.static.InputSpec(x.shape)]
+        feeds = x if isinstance(x, list) else [x]
+        specs = [paddle.static.InputSpec(each.shape, each.dtype) for each in feeds]
+        spec = [specs] if isinstance(x, list) else specs
         paddle.jit.save(paddle.jit.to_static(model, spec, full_graph=True), f"{folder}/model")
         config = paddle.inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams")
         config.disable_glog_info()
         config.enable_onednn()
         config.set_cpu_math_library_num_threads(cases.threads())
         predictor = paddle.inference.create_predictor(config)
-    return lambda: predictor.run([x])[0]
+    return lambda: predictor.run(feeds)[0]
 
 
 def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
@@ -71,7 +88,8 @@ def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
     if library == "paddle":
         paddle.base.core.set_num_threads(cases.threads())
     model = build(paddle, case.model)
-    x, labels = map(paddle.to_tensor, cases.data(case))
+    labels, x = paddle.to_tensor(cases.data(case)[1]), cases.served_input(case)
+    x = list(map(paddle.to_tensor, x)) if isinstance(x, list) else paddle.to_tensor(x)
     inputs = (x, paddle.to_tensor(case.shape[1])) if case.model == "recurrent" else (x,)
     model.train() if case.trains else model.eval()
     if mode == "predictor":

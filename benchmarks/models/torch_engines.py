@@ -1,8 +1,9 @@
-"""The same models for PyTorch, and through its exporter for ONNX Runtime."""
+"""The same models for PyTorch, and through its exporter for ONNX Runtime and OpenVINO."""
 
 import ctypes
 import io
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 from torch import nn
 
 from . import cases
+from .networks import NETWORKS, Kit
 
 
 def _unit(
@@ -59,9 +61,16 @@ def _mobilenet() -> nn.Module:
     return nn.Sequential(*layers, *_unit(inputs, 1280, 1), nn.ReLU6(True), *_head(1280))
 
 
+def _conv(ins: int, outs: int, size: int, stride: Any, pad: int, groups: int, bias: bool) -> Any:
+    return nn.Conv2d(ins, outs, size, stride, pad, groups=groups, bias=bias)
+
+
 def build(name: str) -> nn.Module:
-    if name == "mlp":
-        model: nn.Module = nn.Sequential(
+    if name in NETWORKS:
+        rest = nn.ConvTranspose2d, nn.BatchNorm2d, torch.cat, nn.AdaptiveAvgPool2d
+        model: nn.Module = NETWORKS[name](Kit(nn, nn.Module, _conv, *rest))
+    elif name == "mlp":
+        model = nn.Sequential(
             nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64)
         )
     elif name == "transformer":
@@ -84,24 +93,41 @@ def build(name: str) -> nn.Module:
     return model
 
 
-def _session(model: nn.Module, x: torch.Tensor) -> Callable[[], Any]:
-    torch.onnx.export(model, (x,), exported := io.BytesIO(), input_names=["x"], dynamo=False)
+def _exported(model: nn.Module, x: Any) -> tuple[bytes, dict[str, Any]]:
+    """The model as ONNX, and its feed."""
+    feed = {f"x{i}": each.numpy() for i, each in enumerate(x if isinstance(x, list) else [x])}
+    torch.onnx.export(model, (x,), exported := io.BytesIO(), input_names=list(feed), dynamo=False)
     if (library := os.environ.get("HIDE_AVX512")) and ctypes.CDLL(library).hide_avx512():
-        raise OSError("this system cannot hide AVX-512 from ONNX Runtime")
+        raise OSError("this system cannot hide AVX-512 from a runtime")
+    return exported.getvalue(), feed
+
+
+def _session(onnx: bytes, feed: dict[str, Any]) -> Callable[[], Any]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cases.threads()
-    session, feed = onnxruntime.InferenceSession(exported.getvalue(), options), {"x": x.numpy()}
+    session = onnxruntime.InferenceSession(onnx, options)
     return lambda: session.run(None, feed)[0]
+
+
+def _request(onnx: bytes, feed: dict[str, Any]) -> Callable[[], Any]:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # so it reports to nobody
+    import openvino
+
+    core = openvino.Core()
+    options = {"INFERENCE_NUM_THREADS": cases.threads(), "INFERENCE_PRECISION_HINT": "f32"}
+    request = core.compile_model(core.read_model(onnx), "CPU", options).create_infer_request()
+    return lambda: request.infer(feed, share_inputs=True, share_outputs=True)[0]
 
 
 def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
     model = build(case.model).train(case.trains)
-    x, labels = map(torch.from_numpy, cases.data(case))
-    if engine == "onnxruntime":
-        return _session(model, x)
-    if x.ndim == 4:  # its faster layout
+    labels, x = torch.from_numpy(cases.data(case)[1]), cases.served_input(case)
+    x = list(map(torch.from_numpy, x)) if isinstance(x, list) else torch.from_numpy(x)
+    if engine in ("onnxruntime", "openvino"):
+        return (_session if engine == "onnxruntime" else _request)(*_exported(model, x))
+    if len(case.shape) == 4:  # its faster layout
         model, x = (each.to(memory_format=torch.channels_last) for each in (model, x))
     if engine == "torch.compile":
         # Freezing lets it fold batch norms and pack weights, which is its best for inference.

@@ -16,6 +16,7 @@ TURN_SECONDS = 0.3
 
 
 def sample(result: Any) -> np.ndarray:
+    result = result[0] if isinstance(result, tuple | list) else result
     values = np.array(result if isinstance(result, np.ndarray) else result.numpy()).ravel()
     return values[:: len(values) // 256 + 1]
 
