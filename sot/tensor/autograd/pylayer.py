@@ -1,6 +1,6 @@
 """Operations whose forward and backward the user writes.
 
-The tracer simulates this file, since it calls the user's code. `custom.py` has the part on the tape.
+The tracer simulates this file, since it calls the user's code. `custom.py` has its node.
 """
 
 from __future__ import annotations
