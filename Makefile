@@ -13,7 +13,7 @@ TRACER_TESTS := $(addprefix tests/,test_loading.py transparency ast_transformer 
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-install test-heavy test-paddle test-aarch64 fuzz stress sanitize demo lint clean
-.PHONY: bench bench-arrays bench-models bench-scripts bench-real peers
+.PHONY: bench bench-arrays bench-models bench-scripts bench-tracing bench-real peers
 .NOTPARALLEL:
 
 test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem $(VENV)/has-mpi
@@ -66,13 +66,16 @@ demo: $(VENV)/built $(VENV)/has-demo
 # These use the peers that `make peers` installed, or else those in $(VENV).
 PEER_PYTHON ?= $(firstword $(wildcard .venv-peers/bin/python) $(BIN)/python)
 
-bench: bench-real bench-arrays bench-models bench-scripts
+bench: bench-real bench-arrays bench-models bench-scripts bench-tracing
 
 bench-arrays: $(VENV)/built $(VENV)/has-demo
 	$(BIN)/python -m benchmarks --peer-python $(PEER_PYTHON) $(ARGS)
 
 bench-models: $(VENV)/built
 	$(BIN)/python -m benchmarks.models --peer-python $(PEER_PYTHON) $(ARGS)
+
+bench-tracing: $(VENV)/built
+	$(BIN)/python -m benchmarks.tracing $(ARGS)
 
 bench-scripts: $(VENV)/built
 	$(BIN)/python -m benchmarks.whole_programs $(ARGS)

@@ -101,9 +101,11 @@ def _is_for(cache: CodeCache, position: int) -> bool:
 def _first_test(cache: CodeCache, loop: range) -> int:
     """Python writes the test of a `while` twice: before the loop, and at its end."""
     code, flow, start = cache.decoded, cache.flow, loop.start
-    places = {code.locations[unit.position] for unit in flow.units if unit.position in loop}
-    for unit in reversed([unit for unit in flow.units if unit.position < loop.start]):
-        if _is_for(cache, loop.start) or code.locations[unit.position] not in places:
+    if _is_for(cache, start):
+        return start
+    places = {code.locations[unit.position] for unit in flow.units_in(loop)}
+    for unit in reversed(flow.units_in(range(loop.start))):
+        if code.locations[unit.position] not in places:
             break
         if unit.position and flow.depths.get(unit.position) == flow.depths[loop.start]:
             start = unit.position

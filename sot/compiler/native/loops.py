@@ -25,16 +25,17 @@ class _Writer:
         self.lines = [line for line in self.code if isinstance(line, Instruction)]
         self.makers = makers_in(code)
         self.assigned = {register for line in self.lines for register in line.writes}
+        moved = dict.fromkeys(line.out for line in self.lines if line.name.startswith("move"))
+        self.bits = {register: 1 << place for place, register in enumerate(moved)}
 
     def _declarations(self) -> Iterator[str]:
         """Only what is fixed, or moved into, can hold a value from before the first turn."""
-        carried = {line.out for line in self.lines if line.name.startswith("move")}
         used = dict.fromkeys(x for line in self.lines for x in (*line.reads, *line.writes))
         for work, (_, function) in self.functions.items():
             used.update(dict.fromkeys(work.addresses[x] for x in function.borrowed))
         for register in used:
             if register.value is None:
-                is_read = register in carried or register not in self.assigned
+                is_read = register in self.bits or register not in self.assigned
                 start = f" = {text.slot(register)}" if is_read else ""
                 yield f"{text.TYPES[register.kind]} {register}{start};"
 
@@ -61,27 +62,31 @@ class _Writer:
         length = self.code[index + 2].args[1].value
         return length is not None and length <= _FEW_TURNS
 
-    def _is_live(self, register: Register, index: int) -> bool:
-        """Whether some path from here reads it before setting it."""
-        pending, seen = [index], set()
-        while pending:
-            if (index := pending.pop()) in seen:
-                continue
-            seen.add(index)
-            if isinstance(line := self.code[index], Instruction) and register in line.reads:
-                return True
-            if line.label:
-                pending.append(self.places[line.label])
-            if line.out is not register and line.name not in ENDS_A_PATH:
-                pending.append(index + 1)
-        return False
+    @functools.cached_property
+    def _live(self) -> list[int]:
+        """For each line, the bits of the moved registers that some path reads before setting."""
+        reads = [
+            sum(map(self.bits.__getitem__, self.bits.keys() & line.reads))
+            if isinstance(line, Instruction)
+            else 0
+            for line in self.code
+        ]
+        live, before = [*reads, 0], None
+        while live != before:
+            before = live[:]
+            for index, line in reversed(list(enumerate(self.code))):
+                if line.label:
+                    live[index] |= live[self.places[line.label]]
+                if line.name not in ENDS_A_PATH:
+                    live[index] |= live[index + 1] & ~self.bits.get(line.out, 0)
+        return live
 
     def _fast_copy(self, index: int) -> tuple[Stretches | None, int]:
         """Of a loop that starts here, and how many lines that takes."""
         if self._is_brief(index) or not (loop := counted_loop(self.code, index)):
             return None, 1
         moved = {line.out for line in loop if line.name.startswith("move")}
-        carried = {x for x in moved if x and self._is_live(x, index)}
+        carried = {x for x in moved if x and self._live[index] & self.bits[x]}
         fast = stretches(loop, straighten(loop, carried, self.makers), self.labels, self.spell)
         return fast, len(loop) if fast else 1
 

@@ -14,6 +14,8 @@ from .formulas import CARRIES
 EXTREMES = ("smaller_i", "larger_i")
 _ARITHMETIC = {*CARRIES, "absolute", "negative", "smaller", "larger"}
 _POLYNOMIAL = {"plus": operator.add, "minus": operator.sub, "times": operator.mul}
+# Every load is compared with every store, and a long turn hides memory's delay anyway.
+_MOST_ACCESSES = 100
 
 
 class Relay(NamedTuple):
@@ -35,6 +37,7 @@ def _unless_extreme(line: Instruction) -> int:
 class Recurrences:
     def __init__(self, loop: InnerLoop) -> None:
         self.loop = loop
+        self._moves = [(x.writes[0], x.args[0]) for x in loop.lines if x.name.startswith("move")]
         self.relays = self._find_relays()
         self.totals = self._find_totals()
         self.is_serial = self._is_serial()
@@ -57,19 +60,20 @@ class Recurrences:
         """Keeping these in registers takes memory's delay out of a recurrence."""
         now, before = self._addresses()
         accesses = [line for line in self.loop.lines if line.name.startswith(("load", "store"))]
-        if not all(map(self.loop.is_regular, self.loop.stores)):
+        if len(accesses) > _MOST_ACCESSES or not all(map(self.loop.is_regular, self.loop.stores)):
             return []
         found = []
         for place, load in enumerate(accesses):
             if not (load.out and id(load) in self.loop.certain and self.loop.is_regular(load)):
                 continue
             rivals: list[Instruction] = []
-            for store in reversed(accesses[place:] + accesses[:place]):
-                if store.out:
+            address = sum(now[x] for x in load.args)
+            for other in reversed(range(place - len(accesses), place)):
+                if (store := accesses[other]).out:
                     continue
-                is_earlier = any(store is line for line in accesses[:place])
+                is_earlier = other >= 0
                 then = now if is_earlier else before
-                gap = sum(now[x] for x in load.args) - sum(then[x] for x in store.args[:2])
+                gap = address - sum(then[x] for x in store.args[:2])
                 if (
                     gap == 0
                     and not is_earlier
@@ -85,11 +89,7 @@ class Recurrences:
 
     def _handed_on(self, relays: list[Relay]) -> list[tuple[Register, Register]]:
         """Each register that a turn hands to the next, with the value that it gets."""
-        moves = (x for x in self.loop.lines if x.name.startswith("move"))
-        pairs = [(x.out, x.args[0]) for x in moves] + [
-            (x.load.out, x.store.args[2]) for x in relays
-        ]
-        return [(holder, value) for holder, value in pairs if holder]
+        return self._moves + [(x.load.writes[0], x.store.args[2]) for x in relays]
 
     def outlasts(self, result: Register) -> Register | None:
         """What holds the result when a stretch ends, if an infinity or a NaN would stay in it."""

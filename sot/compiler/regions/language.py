@@ -5,6 +5,7 @@ A register is assigned in one place, except those that `move` sets where paths m
 
 from __future__ import annotations
 
+import collections
 import operator
 import re
 import struct
@@ -15,6 +16,7 @@ from ..._cfast import machine
 from ..._errors import Unsupported
 
 MAX_REGISTERS = 20_000
+_MOST_KNOWN = 600
 
 
 class Operation(NamedTuple):
@@ -35,6 +37,7 @@ OPERATIONS = {
     for code, (name, kind, body) in enumerate(machine.operations())
 }
 ENDS_A_PATH = ("jump", "leave")
+_LOADS = {name for name in OPERATIONS if name.startswith("load")}
 
 
 class Register:
@@ -195,8 +198,14 @@ class Builder:
             self.modest(args[0])
         return out or self.zero
 
+    def recently_known(self) -> dict[tuple[Any, ...], Register]:
+        """Every branch and store goes through what is known, so a long loop forgets the oldest."""
+        if len(self.known) > _MOST_KNOWN:
+            self.known = dict(list(self.known.items())[-_MOST_KNOWN // 2 :])
+        return self.known
+
     def forget_memory(self) -> None:
-        self.known = {key: x for key, x in self.known.items() if not key[0].startswith("load")}
+        self.known = {key: x for key, x in self.recently_known().items() if key[0] not in _LOADS}
 
     def jump(self, name: str, label: Label, *args: Register) -> None:
         if name == "turn":
@@ -212,15 +221,17 @@ class Builder:
     def move_all(self, moves: Sequence[tuple[Register, Register]]) -> None:
         """Each pair is a destination and a source. All the sources are read first."""
         pending = {to: source for to, source in moves if to is not source}
+        readers = collections.Counter(pending.values())
         while pending:
-            sources = set(pending.values())
-            to = next((to for to in pending if to not in sources), None)
+            to = next((to for to in pending if not readers[to]), None)
             if to is None:  # a cycle
-                source = next(iter(pending.values()))  # not the set's, so that the code repeats
+                source = next(iter(pending.values()))
                 to = self.register(source.kind)
                 pending = {a: to if b is source else b for a, b in pending.items()}
+                readers[to] = readers.pop(source)
             else:
                 source = pending.pop(to)
+                readers[source] -= 1
             self.code.append(Instruction(f"move_{to.kind}", to, (source,)))
 
     def watch(self, result: Register, *carried: Register) -> Register:
@@ -282,16 +293,16 @@ def _without_needless_jumps(code: Code) -> Code:
 
 def _without_unused(code: Code) -> Code:
     makers: dict[Register, list[Instruction]] = {}
-    pending: list[Register] = []
+    pending: set[Register] = set()
     for line in code:
         if isinstance(line, Instruction):
             if line.out and _is_optional(line):
                 makers.setdefault(line.out, []).append(line)
             else:
-                pending += line.reads
+                pending.update(line.reads)
     while pending:
         for line in makers.pop(pending.pop(), ()):
-            pending += line.reads
+            pending.update(line.reads)
     return [line for line in code if isinstance(line, Label) or line.out not in makers]
 
 

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import functools
 import struct
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ... import _forks
+from ... import _flags, _forks
 from ..._cfast.linking import Library
 from ..._cfast.machine import Machine
 from ..._cfast.native import use_rows
-from ..native import loops
-from ..native.kernels import Function
-from ..native.unit import Unit
 from .language import OPERATIONS, Builder, Instruction, Label, Register, listing, tidy
 from .services import Pass
 
+if TYPE_CHECKING:
+    from ..native.kernels import Function
+    from ..native.unit import Unit
+
 _FORMATS = {"i": "q", "d": "d", "f": "f4x"}
-_HOT = 200_000  # turns, or their worth in array elements: a few milliseconds
+# In turns, or their worth in array elements. Finding a loop in the cache means writing its C, which
+# takes about as long as tier 1 does to get warm. Getting hot takes a few milliseconds.
+_WARM, _HOT = 20_000, 200_000
 _BETWEEN_LOOKS = 50_000
 
 
@@ -54,15 +57,23 @@ class Loop(Machine):
             [line.name for line in lines].index("turn"),
             any(line.name in ("allocate", "serve") for line in lines),
         )
-        self.next_look = _HOT
-        self.unit = Unit(self._write_source, self._use)
-        self.unit.advance(is_hot=False)
+        self.next_look = _WARM
+        if _flags.get_flags()["FLAGS_sot_native"] == "always":
+            self.warm()
+
+    @functools.cached_property
+    def unit(self) -> Unit:
+        from ..native.unit import Unit  # many loops end before they are warm
+
+        return Unit(self._write_source, self._use)
 
     def _write_source(self) -> str:
         return self.source
 
     @functools.cached_property
     def _native(self) -> tuple[str, dict[Pass, tuple[str, Function]]]:
+        from ..native import loops
+
         return loops.write(self.code, (x for x, _ in self.requests if isinstance(x, Pass)))
 
     @property
@@ -75,7 +86,8 @@ class Loop(Machine):
 
     @_forks.postponed()
     def warm(self) -> None:
-        self.next_look = self.work + _BETWEEN_LOOKS if self.unit.advance(is_hot=True) else 2**62
+        asks_again = self.unit.advance(is_hot=self.work >= _HOT)
+        self.next_look = max(_HOT, self.work + _BETWEEN_LOOKS) if asks_again else 2**62
 
     def _use(self, library: Library) -> None:
         for work, (name, function) in self._native[1].items():

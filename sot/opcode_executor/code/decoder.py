@@ -6,6 +6,7 @@ Between units the simulated stack is laid out exactly as CPython's, so Python ca
 
 from __future__ import annotations
 
+import bisect
 import dis
 import functools
 import opcode
@@ -115,8 +116,11 @@ class Decoded:
 
     def handler(self, position: int) -> Any:
         """The exception table's entry for a unit, if any. Its offsets are in bytes."""
+        if not self.handlers:
+            return None
         offset = 2 * self.unit(position).natives[-1].position
-        return next((entry for entry in self.handlers if entry.start <= offset < entry.end), None)
+        entry = self.handlers[bisect.bisect(self.handlers, (offset + 1,)) - 1]  # they are in order
+        return entry if entry.start <= offset < entry.end else None
 
     @functools.cached_property
     def catches(self) -> bool:

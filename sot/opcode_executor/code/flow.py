@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
+import operator
 import re
 from typing import Any
 
@@ -30,6 +32,7 @@ class Flow:
         if code.catches:
             self._find_scopes()
         self._live = self._find_live()
+        self._exits: dict[range, set[int]] = {}
 
     def successors(self, unit: Unit) -> list[int]:
         return [unit.end] * unit.falls_through + ([] if unit.target is None else [unit.target])
@@ -57,23 +60,38 @@ class Flow:
         """The lines that a handler runs. Python writes a `finally` or an `__exit__` twice."""
         return {self.code.line(x.position) for x in self.units if x.position not in self.depths}
 
+    def live_slots(self, position: int) -> int:
+        """A bit for each local that may be read before it is next assigned."""
+        return self._live[position]
+
     def is_live(self, position: int, slot: int) -> bool:
         return bool(self._live[position] >> slot & 1)
 
-    def slots_stored_around(self, position: int) -> set[int]:
-        """The locals that are assigned in the innermost loop around a position."""
-        loop = next((loop for loop in self.loops if position in loop), range(0))
-        units = (unit for unit in self.units if unit.position in loop)
+    def units_in(self, positions: range) -> list[Unit]:
+        first, end = (
+            bisect.bisect_left(self.units, x, key=operator.attrgetter("position"))
+            for x in (positions.start, positions.stop)
+        )
+        return self.units[first:end]
+
+    def slots_stored_in(self, loop: range) -> set[int]:
+        units = self.units_in(loop)
         return {slot for unit in units for name, slot in unit.operations if name == "store"}
 
+    def slots_stored_around(self, position: int) -> set[int]:
+        """The locals that are assigned in the innermost loop around a position."""
+        return self.slots_stored_in(next((x for x in self.loops if position in x), range(0)))
+
     def loop_exits(self, loop: range) -> set[int]:
-        return {
-            self.code.skip_loop_cleanup(successor)
-            for position in self.depths
-            if position in loop
-            for successor in self.successors(self.code.unit(position))
-            if successor not in loop
-        }
+        if loop not in self._exits:
+            self._exits[loop] = {
+                self.code.skip_loop_cleanup(successor)
+                for unit in self.units_in(loop)
+                if unit.position in self.depths
+                for successor in self.successors(unit)
+                if successor not in loop
+            }
+        return self._exits[loop]
 
     def _find_depths(self) -> dict[int, int]:
         """Only for what is reached without an exception: nothing can resume inside a handler."""
@@ -121,7 +139,7 @@ class Flow:
             words.clear()
         # What is assigned and never read can only be meant for such a reader.
         read = {slot for name, slot in operations if name in _READS_SLOT}
-        read.update(*(self.slots_stored_around(loop.start) for loop in self.loops))  # or is spare
+        read.update(*map(self.slots_stored_in, self.loops))  # or is spare
         kept = (
             slot
             for slot, name in enumerate(names)

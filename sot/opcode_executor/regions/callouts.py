@@ -30,7 +30,9 @@ from .values import (
     Either,
     Value,
     Window,
+    is_number,
     is_same,
+    members,
     registers,
     walk,
 )
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from .translator import Translator
 
 _MAX_PARTS = 12
+_FEW_COMBINATIONS = 8
 # These take less time than watching for a warning would, and give none of their own.
 _SILENT = {"argmax", "argmin", "item", "flatten", "any", "all", "divmod", "diag", "diagonal"}
 _SILENT |= {*dir(math), *dir(cmath), *dir(operator)}
@@ -127,6 +130,19 @@ def _receive_tuple(
     )
 
 
+def _takes_one_call(function: Any, args: Sequence[Value]) -> bool:
+    """Whether one call will do for all the types that the arguments may have.
+
+    Many numbers of two types each have too many combinations to try. The result is checked anyway.
+    """
+    mixed = [arg for arg in args if type(arg) is Either]
+    if merging.count_combinations(mixed) <= _FEW_COMBINATIONS or not all(map(is_number, mixed)):
+        return not mixed
+    extremes = ([members(arg)[end] for arg in args] for end in (0, -1))
+    first, last = (type(trials.try_out(function, each)) for each in extremes)
+    return first is last and first in NUMBERS
+
+
 def call(
     r: Translator,
     function: Any,
@@ -142,7 +158,7 @@ def call(
     if keywords:
         function = functools.partial(call_with_keywords, function, tuple(keywords))
     args = [r.settle(r.use(arg)) for arg in (*args, *(keywords or {}).values())]
-    if any(type(arg) is Either for arg in args):
+    if not _takes_one_call(function, args):
         return merging.dispatch(
             r, lambda *x: call(r, function, x, None, may_be_empty, is_new), *args
         )

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,6 @@ from .values import (
     Value,
     Window,
     Word,
-    is_same,
     members,
     primary,
     registers,
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 HOLES = {kind: Register(kind, -1) for kind in "idf"}
 _MAX_MEMBERS = 6
+_MAX_COMBINATIONS = 64  # each gets code of its own
 Moves = list[tuple[Register, Register]]
 
 
@@ -178,8 +179,14 @@ def choose(r: Translator, cases: Iterable[tuple[Register, Callable[[], Value]]])
     return result
 
 
+def count_combinations(values: Iterable[Value]) -> int:
+    return math.prod(len(members(value)) for value in values)
+
+
 def dispatch(r: Translator, function: Callable[..., Value], *values: Value) -> Value:
     """Apply a function to whichever members the values are."""
+    if count_combinations(values) > _MAX_COMBINATIONS:
+        raise Unsupported("too many of its operands change their type")
     combinations = list(itertools.product(*map(members, values)))
     tests = [
         functools.reduce(
@@ -205,7 +212,3 @@ def is_mixed(value: Value) -> bool:
     """Whether it is an array on some paths, and a number or another kind of array on others."""
     usable = [type(member) for member in members(value) if type(member) in (Scalar, Window)]
     return len(usable) > 1 and Window in usable
-
-
-def all_same(values: Sequence[Value]) -> bool:
-    return all(is_same(values[0], value) for value in values[1:])

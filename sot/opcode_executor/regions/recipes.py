@@ -94,10 +94,17 @@ def of(r: Translator, value: Value) -> Recipe:
     return Recipe(Kind.INPUT, slot=r.inputs.index_of(value))
 
 
+def _shared(r: Translator, value: Value) -> Recipe:
+    """Most variables are the same at many exits."""
+    if id(value) not in r.shared_recipes:
+        r.shared_recipes[id(value)] = value, of(r, value)
+    return r.shared_recipes[id(value)][1]
+
+
 def _of_frames(r: Translator, frames: list[Frame], last: Any) -> Recipe:
     """As `ExitWriter.state` lays it out."""
     frame, inner = frames[0], frames[1:]
-    parts = [of(r, value) for value in (frame.function, *frame.slots, *frame.stack)]
+    parts = [_shared(r, value) for value in (frame.function, *frame.slots, *frame.stack)]
     if inner:
         parts.append(_of_frames(r, inner, last))
     resumption = frame.cache.await_callee(frame.position) if inner else last

@@ -38,8 +38,9 @@ class Frame:
 
     def forget_dead_locals(self) -> None:
         """Those from outside stay, since they may keep something alive."""
+        live = self.cache.flow.live_slots(self.position)
         for slot, value in enumerate(self.slots):
-            if is_compound(value) and not self.is_live(slot):
+            if value is not MISSING and not live >> slot & 1 and is_compound(value):
                 self.slots[slot] = MISSING
 
     def has_formulas(self) -> bool:

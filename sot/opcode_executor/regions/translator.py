@@ -56,6 +56,7 @@ class Translator:
         self.is_checkpoint_old = False
         self.taken_blocks: list[Register] = []  # since the checkpoint
         self.may_release_gil = False
+        self.shared_recipes: dict[int, tuple[Value, Recipe]] = {}  # by the id of the value
         self._exits: list[tuple[Label, State, Any, int]] = []
 
     @property
@@ -128,7 +129,7 @@ class Translator:
     def attempt(self) -> Iterator[None]:
         """If this raises, no code of it stays. It must not have written."""
         b, formulas = self.b, self.walker.formulas_in_hand()
-        size, known, unchecked = len(b.code), dict(b.known), dict(b.unchecked)
+        size, known, unchecked = len(b.code), dict(b.recently_known()), dict(b.unchecked)
         blocks = len(self.taken_blocks)
         try:
             yield
@@ -180,7 +181,7 @@ class Translator:
 
     def edge(self, label: Label) -> Edge:
         assert self.checkpoint is not None
-        known = dict(self.b.known)
+        known = dict(self.b.recently_known())
         return Edge(label, self.state.copy(), self.checkpoint, [*self.taken_blocks], known)
 
     def follow(self, edge: Edge) -> None:

@@ -13,7 +13,7 @@ from ...ops.calls import rehearse
 from ...ops.routines import without_warnings
 from ..values import is_plain
 from . import windows
-from .values import NUMBERS, Display, Scalar, Slice, Value, Window, Word, walk
+from .values import NUMBERS, Display, Either, Scalar, Slice, Value, Window, Word, walk
 
 _SIZE = 5  # of an example's axes; its ints are smaller, so that they can be indices
 
@@ -41,6 +41,8 @@ def example(value: Value, size: int, is_varied: bool = False) -> Any:
         case Scalar():
             number = 0.5 if value.dtype.kind == "f" else 4 if is_varied else 2
             return number if value.cls is Word else value.cls(number)
+        case Either():
+            return example(value.members[0], size, is_varied)
         case Window():
             return _example_array(value, size, is_varied)
         case Slice():

@@ -205,7 +205,15 @@ def walk(value: Value) -> Iterator[Value]:
 
 
 def registers(value: Value) -> list[Register]:
-    return [part for part in walk(value) if type(part) is Register]
+    if type(value) in _COMPOUNDS:
+        found = []
+        for part in value:
+            if type(part) is Register:
+                found.append(part)
+            elif type(part) in _COMPOUNDS:
+                found += registers(part)
+        return found
+    return [value] if type(value) is Register else []
 
 
 def rebuild(value: Value, parts: Any) -> Value:

@@ -324,7 +324,13 @@ class Walker:
             return {}
         forms = {} if forms is None else forms
         each = [self._places(edge.state) for edge in edges]
-        changing = [x for x in each[0] if x in forms or not merging.all_same([p[x] for p in each])]
+        differing = {
+            place
+            for other in each[1:]
+            for place, value in each[0].items()
+            if other[place] is not value and not is_same(other[place], value)
+        }
+        changing = [place for place in each[0] if place in differing or place in forms]
         for place in [place for place in changing if state.is_dead(place)]:
             state.put(place, MISSING)
             changing.remove(place)
@@ -343,9 +349,9 @@ class Walker:
             r.follow(edge)
             self._move(values, merged, after)
         r.b.code.append(after)
-        others = [edge.known for edge, _ in settled[1:]]
-        shared = settled[0][0].known.items()
-        r.b.known = {key: x for key, x in shared if all(other.get(key) is x for other in others)}
+        r.b.known = settled[0][0].known
+        for edge, _ in settled[1:]:
+            r.b.known = {key: x for key, x in r.b.known.items() if edge.known.get(key) is x}
         r.state, r.checkpoint, r.taken_blocks = state, None, []
         return {place: forms[place] for place in changing}
 
@@ -369,8 +375,7 @@ class Walker:
     def _expected_forms(self, frame: Frame, loop: range) -> dict[Any, Value]:
         """Taking counters and assigned numbers to change saves attempts."""
         forms, code = {}, frame.cache.decoded
-        units = (unit for unit in frame.cache.flow.units if unit.position in loop)
-        for slot in sorted({slot for x in units for name, slot in x.operations if name == "store"}):
+        for slot in sorted(frame.cache.flow.slots_stored_in(loop)):
             if not frame.is_live(slot):
                 forms[slot] = MISSING
             elif type(frame.slots[slot]) is Scalar:

@@ -25,7 +25,8 @@ def secret_name(x, secret_count):
     return secret_total
 
 
-def run(mode="always", count=100):
+def run(mode="always", count=30_000):
+    """By default the loop gets warm enough to look in the cache, but not hot."""
     sot.reset()
     sot.set_flags({"FLAGS_sot_native": mode})
     compare(secret_name, (X, count))
@@ -92,7 +93,7 @@ def test_processes_share_the_cache_even_if_one_is_killed_as_it_writes(compiler, 
         import os, pathlib, sys, sot, sot.opcode_executor.regions.site
         from tests.opcode_executor.regions.support import loops
         def f(n):
-            while n % 1000:
+            while n % 100_000:
                 n += 1
             return n
         def start(mode, replace=os.replace):
@@ -100,7 +101,7 @@ def test_processes_share_the_cache_even_if_one_is_killed_as_it_writes(compiler, 
                 return child
             os.replace = replace
             sot.set_flags({"FLAGS_sot_native": mode, "FLAGS_sot_always_translate": True})
-            os._exit(sot.symbolic_translate(f)(1) != 1000 or loops()[0].tier != 2)
+            os._exit(sot.symbolic_translate(f)(1) != 100_000 or loops()[0].tier != 2)
         def statuses(*children):
             return [os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children]
         assert statuses(start("always", lambda *_: os.kill(os.getpid(), 9))) == [-9]
@@ -176,6 +177,10 @@ def test_a_compiler_that_hangs_is_stopped(compiler, monkeypatch):
     compiler("sleep 100")
     monkeypatch.setattr(job, "TIMEOUT", 0.02)
     assert "did not finish" in run().status
+
+
+def test_a_loop_that_ends_soon_is_not_even_written_as_c():
+    assert "unit" not in vars(run("auto", count=100))
 
 
 def test_only_hot_code_is_compiled(compiler):
