@@ -6,18 +6,15 @@ The plan checks all of that on the real result.
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import itertools
 import math
-import threading
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._cfast.kernels import MAX_DIMS
+from .._cfast.tripwire import WithoutWarnings
 from .._errors import Unsupported, WillRaise, is_interruption
 from ..graph.arrays import Array, Buffer, dense_strides
 from ..graph.graph import Graph, Stage
@@ -29,38 +26,6 @@ from .primitives import Result, Reveal
 
 SAMPLE_LENGTH = 3
 FOUND = new_symbol("found", 0, is_size=True)  # in a shape, the size that the data decides
-
-
-class _Tripwire(threading.local):
-    """In place of a filter's pattern, it makes warnings errors for its own thread alone."""
-
-    is_set = False
-
-    def match(self, message: str) -> None:
-        if self.is_set:
-            raise Warning(message)
-
-
-_TRIPWIRE = _Tripwire()
-_FILTER = ("default", _TRIPWIRE, Warning, None, 0)
-
-
-def without_warnings(function: Callable[..., Any]) -> Callable[..., Any]:
-    """It raises where it would warn. `catch_warnings` would forget which warnings were shown."""
-
-    @functools.wraps(function, updated=())
-    def call(*args: Any, **kwargs: Any) -> Any:
-        filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
-        was_set, _TRIPWIRE.is_set = _TRIPWIRE.is_set, True
-        filters.insert(0, _FILTER)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            _TRIPWIRE.is_set = was_set
-            with contextlib.suppress(ValueError):
-                filters.remove(_FILTER)
-
-    return call
 
 
 def sample_shape(shape: Shape) -> list[int]:
@@ -97,7 +62,7 @@ def try_out(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str,
     """The result for samples. They may be why it fails, so the real call is not sure to."""
     try:
         with np.errstate(all="ignore"):
-            return without_warnings(function)(*args, **kwargs)
+            return WithoutWarnings(function)(*args, **kwargs)
     except Exception as error:
         if is_interruption(error):
             raise

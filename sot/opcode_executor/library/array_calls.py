@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ... import _reasons as reasons
+from ..._cfast.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...graph.arrays import Array
 from ...graph.graph import Graph
@@ -238,7 +239,7 @@ def call(
         traced_graph.reset(token)
     results = routines.call_routine(
         t.graph,
-        routines.without_warnings(function) if entry.warns else entry.shortcut or function,
+        WithoutWarnings(function) if entry.warns else entry.shortcut or function,
         *split(given, state[:1] if state else ()),
         models if isinstance(outcome, tuple) else models[0],
         shape,

@@ -18,11 +18,11 @@ import numpy as np
 
 from ..._cfast.machine import lasting
 from ..._cfast.recipes import Kind, Recipe
+from ..._cfast.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import CallOut
 from ...ops.calls import rehearse_quietly
-from ...ops.routines import without_warnings
 from . import merging, recipes, trials, windows
 from .values import (
     NUMBERS,
@@ -164,14 +164,14 @@ def call(
         )
     sample = trials.try_out(function, args)
     if type(sample) in NUMBERS and all(x.value is not None for x in registers(tuple(args))):
-        quiet = without_warnings(function)
+        quiet = WithoutWarnings(function)
         return r.adopt(rehearse_quietly(quiet, *(trials.example(arg, 0) for arg in args)))
     ones = trials.sizes_of_one(function, args, sample)
     for window in () if may_be_empty else walk(tuple(args)):
         if type(window) is Window:
             r.b.emit("require", windows.product(r, window.shape))
     if getattr(function, "__name__", "") not in _SILENT and not isinstance(function, np.ufunc):
-        function = without_warnings(function)
+        function = WithoutWarnings(function)
     if isinstance(sample, tuple):
         return _receive_tuple(r, function, args, sample, ones)
     return _receive(r, function, args, sample, ones[0], is_new)

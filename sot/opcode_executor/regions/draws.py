@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._cfast.instructions import MISSING
+from ..._cfast.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse
-from ...ops.routines import without_warnings
 from ..protocols import attributes, containers
 from ..values import Instance
 from . import callouts, integers, scalars, windows
@@ -119,7 +119,7 @@ def draw(
         for i, x in enumerate(given.values())
     )
     other = np.random.default_rng(0) if is_modern else generator.cls(0)
-    sample = rehearse(without_warnings(function), other, *examples)
+    sample = rehearse(WithoutWarnings(function), other, *examples)
     result: Value
     read: Value
     if type(sample) in NUMBERS:

@@ -11,12 +11,12 @@ import numpy as np
 from ... import _reasons as reasons
 from ..._cfast import kernels
 from ..._cfast.kernels import MAX_DIMS
+from ..._cfast.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...graph.arrays import DTYPES, DType
 from ...ops.calls import ordinary, rehearse
 from ...ops.primitives import is_numpys
-from ...ops.routines import without_warnings
 from ..library import registry
 from ..library.array_calls import ROUTINES
 from ..protocols import calls
@@ -179,7 +179,7 @@ def _dtype(r: Translator, value: Value, default: DType | None) -> Any:
         return default
     if not (isinstance(value, np.dtype | str) or value in NUMBERS):
         raise Unsupported("a dtype is not a plain one")
-    if (dtype := ordinary(rehearse(without_warnings(np.dtype), value))).type not in NUMBERS:
+    if (dtype := ordinary(rehearse(WithoutWarnings(np.dtype), value))).type not in NUMBERS:
         raise Unsupported(f"an array of {dtype} is made")
     return dtype
 

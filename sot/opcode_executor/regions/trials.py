@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._cfast.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...ops.calls import rehearse
-from ...ops.routines import without_warnings
 from ..values import is_plain
 from . import windows
 from .values import NUMBERS, Display, Either, Scalar, Slice, Value, Window, Word, walk
@@ -61,7 +61,7 @@ def try_out(function: Any, args: Sequence[Value], is_varied: bool = False) -> An
     size = next((size for size in sizes if size and size > 2), _SIZE)
     examples = [example(arg, size, is_varied) for arg in args]
     with np.errstate(all="ignore"):
-        return rehearse(without_warnings(function), *examples)
+        return rehearse(WithoutWarnings(function), *examples)
 
 
 def _parts(sample: Any) -> tuple[Any, ...]:
