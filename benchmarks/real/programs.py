@@ -45,6 +45,10 @@ class Program:
         return self.group != "overheads"
 
 
+def script(group: str, name: str, source: str) -> Program:
+    return Program(group, name, source + _REPEAT)
+
+
 def _files(group: str) -> list[Path]:
     return sorted((HERE / group).glob("[!_]*.py"))
 
@@ -52,10 +56,10 @@ def _files(group: str) -> list[Path]:
 def programs() -> Iterator[Program]:
     for group in ("packages", "scripts"):
         for path in _files(group):
-            yield Program(group, path.stem, path.read_text(encoding="utf-8") + _REPEAT)
+            yield script(group, path.stem, path.read_text(encoding="utf-8"))
     for path in _files("functions"):
         for workload in importlib.import_module(f"{__package__}.functions.{path.stem}").WORKLOADS:
             source = f"from {__package__}.call import call\ncall{path.stem, workload.name}\n"
             yield Program("functions", workload.name, source)
     for name, source in _OVERHEADS.items():
-        yield Program("overheads", name, source + _REPEAT)
+        yield script("overheads", name, source)
