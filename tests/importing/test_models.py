@@ -40,7 +40,7 @@ def test_every_rule_has_a_sample(models):
     used = {node.name.removesuffix("_") for block in blocks for node in document.walk(block)}
     # Other releases of Paddle write these. Each shares its rule with a name that is used, or is
     # of one line.
-    others = {"pick", "shape", "share_data", "sync_batch_norm"}
+    others = {"empty_like", "pick", "shape", "share_data", "sync_batch_norm"}
     assert RULES.keys() - used <= others
 
 

@@ -252,7 +252,7 @@ def drawing(a):
     dropped = F.dropout(p.ones_like(a), 0.5)
     return (
         (p.uniform(shape, min=2.0, max=3.0).floor(), p.normal(5.0, 0.01, shape).round()),
-        (p.randint(4, 5, shape), dropped * (dropped - 2), p.empty_like(a[:0])),
+        (p.randint(4, 5, shape), dropped * (dropped - 2)),
     )
 
 

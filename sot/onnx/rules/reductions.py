@@ -1,0 +1,77 @@
+"""Reductions, running totals, sorting and products."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...ops.tensor import elementwise as ops
+from ...ops.tensor import reductions, views
+from ...ops.tensor.sequences import count_up
+from ..nodes import BOOL, DOUBLE, INT64, widened
+from ..table import refuse, rule
+
+refuse("solve slogdet cholesky", "ONNX factorises no matrices")
+
+
+def _reduction(name: str, kind: str, is_logic: bool = False) -> None:
+    @rule(name)
+    def _(g: Any, out: Any, x: Any, axes: Any, keepdim: bool) -> Any:
+        x, wide = ops.cast(x, dtype=BOOL) if is_logic else x, widened(out._dtype)
+        wide = DOUBLE if name == "reduce_mean" and wide.kind != "f" else wide
+        reduced = g.along(kind, g.typed(x, wide), axes, keepdims=int(keepdim))
+        if is_logic:  # the extremes of nothing are the extremes of the dtype
+            return g("Greater", reduced, g.typed(0, wide))
+        return g.converted(reduced, wide, out._dtype)
+
+
+for _name in ("sum", "prod", "max", "min", "mean"):
+    _reduction(f"reduce_{_name}", f"Reduce{_name.title()}")
+_reduction("reduce_all", "ReduceMin", is_logic=True)
+_reduction("reduce_any", "ReduceMax", is_logic=True)
+
+
+@rule("find_extreme")
+def _(g: Any, out: Any, x: Any, axis: int, largest: bool) -> Any:
+    return g("ArgMax" if largest else "ArgMin", g.typed(x, widened(x._dtype)), axis=axis, keepdims=0)
+
+
+@rule("argsort")
+def _(g: Any, out: Any, x: Any, axis: int, descending: bool) -> Any:
+    wide, count = g.typed(x, widened(x._dtype)), g.ints([x._dims[axis]])
+    return g.several("TopK", 2, wide, count, axis=axis, largest=int(descending))[1]
+
+
+@rule("cumsum")
+def _(g: Any, out: Any, x: Any, axis: int) -> Any:
+    wide = widened(x._dtype)
+    return g.converted(g("CumSum", g.typed(x, wide), np.int64(axis)), wide, x._dtype)
+
+
+@rule("cumprod")
+def _(g: Any, out: Any, x: Any, axis: int) -> Any:
+    """A new axis holds the factors of each product."""
+    after, positions = (None,) * (x.ndim - axis - 1), count_up(count=x._dims[axis])
+    is_factor = views.index(positions, key=(..., None)) >= positions
+    spread = views.index(x, key=(*[(None, None, None)] * axis, None))
+    factors = ops.where(views.index(is_factor, key=(..., *after)), spread, 1)
+    return reductions.reduce_prod(factors, axes=(axis + 1,), keepdim=False)
+
+
+@rule("searchsorted")
+def _(g: Any, out: Any, rows: Any, values: Any, right: bool) -> Any:
+    rows = views.index(rows, key=(..., None, (None, None, None))) if rows.ndim > 1 else rows
+    is_before = (ops.less_equal if right else ops.less_than)(rows, views.index(values, key=(..., None)))
+    return reductions.reduce_sum(ops.cast(is_before, dtype=INT64), axes=(out.ndim,), keepdim=False)
+
+
+@rule("matmul")
+def _(g: Any, out: Any, x: Any, y: Any, transpose_x: bool, transpose_y: bool) -> Any:
+    def operand(z: Any, transposes: bool) -> str:
+        swapped = [*range(z.ndim - 2), z.ndim - 1, z.ndim - 2]
+        return g.transposed(g.typed(z, wide), swapped if transposes and z.ndim > 1 else [])  # type: ignore[no-any-return]
+
+    wide = widened(out._dtype)
+    product = g("MatMul", operand(x, transpose_x), operand(y, transpose_y))
+    return g.converted(product, wide, out._dtype)
