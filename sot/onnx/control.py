@@ -73,7 +73,7 @@ def either(g: Recorder, a: Any, b: Any) -> Any:
         return g.either(a, b)
     if _kind(a) and _kind(a) == _kind(b):
         return g.either(a, b)
-    raise NotExportable("a value whose type depends on the path that is taken")
+    raise NotExportable("a value whose type or rank depends on a branch, or on a `squeeze` of a free size")
 
 
 def _kind(value: Any) -> Any:
@@ -93,7 +93,9 @@ def covers(stand_in: Any, value: Any) -> bool:
         return is_number(value) and widest_kind(stand_in, value) is widest_kind(stand_in)
     if isinstance(stand_in, Tensor):
         sizes = zip(stand_in._array.shape, value._array.shape, strict=True) if _kind(value) else ()
-        return _kind(value) == _kind(stand_in) and all(type(a) is SymInt or a == b for a, b in sizes)
+        return _kind(value) == _kind(stand_in) and all(
+            type(a) is SymInt or a == b for a, b in sizes
+        )
     return type(value) is type(stand_in) and bool(value == stand_in)
 
 

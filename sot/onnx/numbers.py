@@ -8,8 +8,8 @@ from typing import Any
 
 from ..ops.tensor import elementwise
 from ..ops.tensor.op import OPS
-from ..ops.tensor.writes import full
 from ..program.functions import BITWISE
+from ..program.steps import leaves_of
 from .graph import NotExportable
 from .nodes import BOOL, DOUBLE, INT64, dtype_of
 
@@ -35,29 +35,52 @@ def _range_length(*bounds: Any) -> Any:
     return elementwise.maximum(-((start - stop) // step), 0)
 
 
+def _slice_bound(start: Any, stop: Any, step: Any, length: Any, which: Any) -> Any:
+    """As `slice.indices` has them."""
+    step = length * 0 + 1 if step is None else step
+    lowest = elementwise.minimum(elementwise.sign(step), 0)
+    highest = length + lowest
+
+    def clipped(bound: Any, forwards: Any, backwards: Any) -> Any:
+        if bound is None:
+            return elementwise.where(step > 0, forwards, backwards)
+        return elementwise.minimum(elementwise.maximum(_position(bound, length), lowest), highest)
+
+    start, stop = clipped(start, lowest, highest), clipped(stop, highest, lowest)
+    return elementwise.where(which == 0, start, elementwise.where(which == 1, stop, step))
+
+
+def _position(index: Any, length: Any) -> Any:
+    return elementwise.where(index < 0, index + length, index)
+
+
 _COMPOSED: dict[str, Callable[..., Any]] = {
     "round": _rounded,
     "range_length": _range_length,
-    "position": lambda index, length: elementwise.where(index < 0, index + length, index),
+    "position": _position,
+    "slice_bound": _slice_bound,
 }
 
 
-def as_tensor(number: Any, dtype: Any = None) -> Any:
-    return full(number, shape=(), dtype=dtype or dtype_of(number))
+def as_tensor(g: Any, number: Any, dtype: Any = None) -> Any:
+    dtype = dtype or dtype_of(number)
+    g.bind(tensor := g.placeholder(dtype, (), True), g.typed(number, dtype))
+    return tensor
 
 
-def computed(function: str, inputs: tuple[Any, ...], result: Any) -> Any:
+def computed(g: Any, function: str, inputs: tuple[Any, ...], result: Any) -> Any:
     """A tensor with the number that is `result`, not yet in its dtype."""
     word = function.removeprefix("math.").removeprefix("numpy.")
     if word in _CONVERSIONS:
-        return inputs[0].reshape([]) if hasattr(inputs[0], "_dtype") else as_tensor(inputs[0])
+        return inputs[0].reshape([]) if hasattr(inputs[0], "_dtype") else as_tensor(g, inputs[0])
     if word not in _COMPOSED and _PRIMITIVES.get(word, word) not in OPS:
         raise NotExportable(f"Python's `{word}`")
+    inputs = tuple(leaves_of(inputs))  # `min` and `max` take a tuple, and `slice_bound` a slice
     dtypes = {dtype_of(x) for x in (*inputs, result) if x is not None}
     is_float = DOUBLE in dtypes or word != function
     dtype = DOUBLE if is_float else BOOL if dtypes == {BOOL} and word in BITWISE else INT64
-    tensors = [None if x is None else as_tensor(x, dtype) for x in inputs]
+    tensors = [None if x is None else as_tensor(g, x, dtype) for x in inputs]
     if word in _COMPOSED:
         return _COMPOSED[word](*tensors)
     op = OPS[_PRIMITIVES.get(word, word)]
-    return functools.reduce(op, tensors) if len(tensors) > 1 else op(*tensors)
+    return functools.reduce(op, tensors) if len(op.inputs) > 1 else op(*tensors)

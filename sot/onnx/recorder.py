@@ -16,18 +16,21 @@ import numpy as np
 from ..ops.tensor import elementwise, gathering, sequences, views, writes
 from ..ops.tensor.op import Op
 from ..program.builder import Builder
+from ..program.functions import FUNCTIONS
 from ..program.numbers import Number
 from ..program.placeholders import Placeholder
 from ..program.shapes import unknown_size
-from ..program.steps import Value
+from ..program.steps import Value, leaves_of
 from ..tensor import random
 from ..tensor.core import Tensor
 from . import numbers, rules  # noqa: F401 (they fill the table)
 from .graph import Graph, NotExportable
 from .nodes import INT64, Nodes, dtype_of
-from .table import REFUSED, RULES
+from .table import RULES, reason_against
 
 UNKNOWN = "?"  # the name of a tensor that a write may or may not have reached
+_RESULT_KINDS: dict[str, type] = {"bool": bool, "float": float}
+_RESULT_KINDS |= dict.fromkeys(("int", "index", "position", "range_length", "slice_bound"), int)
 
 
 class _View(NamedTuple):
@@ -64,11 +67,11 @@ class Recorder(Builder, Nodes):
         if type(stand_in) is Number:
             self._numbers[stand_in.value] = name
         else:
-            self.names[stand_in._value], self.owners[stand_in._value] = name, self._copy(stand_in)
+            self.names[stand_in._value], self.owners[stand_in._value] = name, self.copy(stand_in)
 
-    def _copy(self, tensor: Placeholder) -> Placeholder:
-        """One that stays as it is if the tensor is reshaped in place."""
-        copy = Placeholder(self, tensor._array, True)
+    def copy(self, tensor: Placeholder, shape: Any = None) -> Placeholder:
+        """Another placeholder for it, which stays as it is if the tensor is reshaped in place."""
+        copy = self.placeholder(tensor._dtype, shape or tensor._array.shape, True)
         copy._value = tensor._value
         return copy
 
@@ -113,12 +116,12 @@ class Recorder(Builder, Nodes):
             self._change(op, *inputs)
             return inputs[0]
         if op.name not in RULES:
-            reason = REFUSED.get(op.name, "ONNX has no counterpart")
+            reason = reason_against(op.name) or "ONNX has no counterpart"
             raise NotExportable(f"the operation {op.name} ({reason})")
         results = super().apply(op, inputs, attrs)
         outputs = results if type(results) is tuple else (results,)
         if op.is_view and not (op is views.reshape and self._may_copy(inputs[0], results)):
-            self._views[results._value] = _View(op, self._copy(inputs[0]), attrs)
+            self._views[results._value] = _View(op, self.copy(inputs[0]), attrs)
             return results
         made = RULES[op.name](self, outputs[0], *inputs, **attrs)
         for output, each in zip(outputs, made if type(made) is tuple else (made,), strict=True):
@@ -179,7 +182,7 @@ class Recorder(Builder, Nodes):
 
     def define(self, output: Value, *inputs: Any, function: str = "same") -> Value:
         if function == "size":
-            self._sizes[output] = self._copy(inputs[0]), inputs[1]
+            self._sizes[output] = self.copy(inputs[0]), inputs[1]
         return output
 
     def number(self, function: str, *inputs: Any, kind: type | None = None) -> Number:
@@ -187,9 +190,15 @@ class Recorder(Builder, Nodes):
         if type(result.size) is int:  # the sizes cancel out
             self.bind(result, self.typed(result.size, INT64))
         else:
-            tensor = numbers.computed(function, inputs, result)
+            tensor = numbers.computed(self, function, inputs, result)
             self.bind(result, self.typed(tensor, dtype_of(result)))
         return result
+
+    def arithmetic(self, function: str, *inputs: Any) -> Any:
+        """As `number`, but constants give a constant."""
+        if not any(isinstance(leaf, Tensor | Number) for leaf in leaves_of(inputs)):
+            return FUNCTIONS[function](*inputs)
+        return self.number(function, *inputs, kind=_RESULT_KINDS.get(function))
 
     def guess(self, holds: Number, guess: bool) -> bool:
         return self.decide(holds, guess)
@@ -216,5 +225,7 @@ def _written(owner: Placeholder, path: list[_View], value: Any) -> Any:
     places = views.reshape(sequences.count_up(count=math.prod(shape)), shape=shape)
     for op, _, attrs in path:
         places = op(places, **attrs)
-    flat = gathering.scatter(views.reshape(owner, shape=(-1,)), value, places, axis=0, mode="assign")
+    flat = gathering.scatter(
+        views.reshape(owner, shape=(-1,)), value, places, axis=0, mode="assign"
+    )
     return views.reshape(flat, shape=shape)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 RULES: dict[str, Callable[..., Any]] = {}
-REFUSED: dict[str, str] = {}
+_REFUSED: dict[str, str] = {}
 
 
 def rule(names: str) -> Callable[[Any], Any]:
@@ -25,4 +25,10 @@ def rule(names: str) -> Callable[[Any], Any]:
 
 
 def refuse(names: str, reason: str) -> None:
-    REFUSED.update(dict.fromkeys(names.split(), reason))
+    _REFUSED.update(dict.fromkeys(names.split(), reason))
+
+
+def reason_against(name: str) -> str | None:
+    """For a primitive without a rule. None means that nobody has decided."""
+    is_backward = name.endswith(("_gradient", "_grad"))
+    return "only a backward pass needs it" if is_backward else _REFUSED.get(name)

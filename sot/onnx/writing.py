@@ -61,7 +61,7 @@ def _outputs(g: Recorder, result: Any) -> Iterator[Tensor]:
         for item in result.values() if isinstance(result, dict) else result:
             yield from _outputs(g, item)
     elif is_number(result):
-        yield numbers.as_tensor(result)
+        yield numbers.as_tensor(g, result)
     elif isinstance(result, Tensor):
         yield g.twin(result)
     elif result is not None:
@@ -98,10 +98,14 @@ def _recorded(g: Recorder, model: Model, feeds: list[Input]) -> Subgraph:
     wanted = model.output_names or [f"fetch_name_{i}" for i in range(len(results))]
     names = list(map(g.graph.new_name, wanted))
     last = [Node("Identity", (a,), (b,), {}) for a, b in zip(made, names, strict=True)]
-    return Subgraph([*g.graph.scopes[0].values(), *last], inputs, list(map(_described, names, results)))
+    return Subgraph(
+        [*g.graph.scopes[0].values(), *last], inputs, list(map(_described, names, results))
+    )
 
 
-def _outline(model: Model, feeds: list[Input], opset: int) -> tuple[onnx.ModelProto, dict[str, Any]]:
+def _outline(
+    model: Model, feeds: list[Input], opset: int
+) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """The model, checked, and its large arrays, which it does not hold yet."""
     graph, read = Graph(opset, [feed.name for feed in feeds]), set[str]()
     with switched_to(None, False):
@@ -113,7 +117,9 @@ def _outline(model: Model, feeds: list[Input], opset: int) -> tuple[onnx.ModelPr
         vars(g).clear()  # its placeholders refer to it, and that cycle would keep the weights
     arrays = {name: array for name, array in graph.arrays.items() if name in read}
     large = {name: array for name, array in arrays.items() if array.nbytes > _SMALL}
-    proto.initializer.extend(numpy_helper.from_array(arrays[x], x) for x in arrays if x not in large)
+    proto.initializer.extend(
+        numpy_helper.from_array(arrays[x], x) for x in arrays if x not in large
+    )
     proto.input.extend(
         helper.make_tensor_value_info(name, code_of(x.dtype), x.shape) for name, x in large.items()
     )

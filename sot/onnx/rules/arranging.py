@@ -62,7 +62,9 @@ def _(g: Any, out: Any, x: Any, key: Any) -> Any:
         elif any(bound is not None for bound in part):
             start, stop, step = *part[:2], 1 if part[2] is None else part[2]
             first, last = (0, _FARTHEST) if step > 0 else (-1, -_FARTHEST)
-            slices.append((first if start is None else start, last if stop is None else stop, axis, step))
+            slices.append(
+                (first if start is None else start, last if stop is None else stop, axis, step)
+            )
         axis += part is not None and part is not ...
     name = g("Slice", x, *map(g.ints, zip(*slices, strict=True))) if slices else g.name(x)
     for axis, position in reversed(picks):
@@ -107,5 +109,10 @@ def _(g: Any, out: Any, x: Any, value: Any, *indices: Any, axis: int, mode: str)
     value = views.index(value, key=(0,) * max(value.ndim - len(shape), 0))
     updates = g("Expand", value, g.ints(shape))
     updates = g.transposed(updates, _moved_to_front(len(shape), axis, widest.ndim))
-    order, how = _moved_to_front(x.ndim, axis, len(indices)), {"reduction": "add"} if mode == "add" else {}
-    return g.transposed(g("ScatterND", g.transposed(x, order), places, updates, **how), _undone(order))
+    order, how = (
+        _moved_to_front(x.ndim, axis, len(indices)),
+        {"reduction": "add"} if mode == "add" else {},
+    )
+    return g.transposed(
+        g("ScatterND", g.transposed(x, order), places, updates, **how), _undone(order)
+    )

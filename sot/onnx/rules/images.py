@@ -89,7 +89,9 @@ def _pooling(windows: list[Any]) -> tuple[dict[str, Any], list[Any] | None]:
     """The attributes of a node, and the padding if one can take it."""
     sizes, strides, befores, afters = map(list, zip(*windows, strict=True))
     pads = befores + afters
-    fits = _is_constant(*pads) and all(pad < size for pad, size in zip(pads, sizes * 2, strict=True))
+    fits = _is_constant(*pads) and all(
+        pad < size for pad, size in zip(pads, sizes * 2, strict=True)
+    )
     return {"kernel_shape": sizes, "strides": strides}, pads if fits else None
 
 
@@ -137,4 +139,6 @@ def _(g: Any, out: Any, x: Any, windows: Any, exclusive: bool) -> Any:
     rest = [(w[2] - more, w[3] - more) for w, more in zip(windows, counted, strict=True)]
     shares = g("AveragePool", g.padded(ones, x._dtype, _UNPADDED + rest), **attrs)
     means = g("AveragePool", g.padded(x, x._dtype, _amounts(windows)), **attrs)
-    return g("Div", means, g("Max", shares, g.typed(1 / math.prod(attrs["kernel_shape"]), x._dtype)))
+    return g(
+        "Div", means, g("Max", shares, g.typed(1 / math.prod(attrs["kernel_shape"]), x._dtype))
+    )

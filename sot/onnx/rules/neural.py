@@ -10,7 +10,6 @@ from ...ops.tensor import gathering, views
 from ...ops.tensor.neural import activations, norms
 from ...ops.tensor.neural import softmax as classes
 from ...ops.tensor.neural.random import random_floats
-from ...ops.tensor.op import OPS
 from ...ops.tensor.reductions import reduce_mean, reduce_sum
 from ...ops.tensor.sequences import count_up
 from ...tensor.core import Tensor
@@ -20,11 +19,7 @@ from ..table import refuse, rule
 from .elementwise import composed
 
 refuse("random_permutation random_choices", "ONNX cannot draw without replacement")
-refuse("moving_average", "only training needs it")
-refuse(
-    " ".join(x for x in OPS if x.endswith("_gradient") and x != "conv2d_input_gradient"),
-    "only a backward pass needs it",
-)
+refuse("moving_average batch_statistics sync_batch_norm", "only training needs it")
 
 rule("relu6")(lambda g, out, x: g("Clip", x, g.typed(0, x._dtype), g.typed(6, x._dtype)))
 rule("hardsigmoid")(lambda g, out, x: g("HardSigmoid", x, alpha=0.1666667, beta=0.5))
@@ -77,7 +72,11 @@ def _(
     g: Any, out: Any, x: Any, weight: Any, bias: Any, epsilon: Any, *statistics: Any, axis: int
 ) -> Any:
     vectors = weight, bias, *statistics
-    if axis % x.ndim == 1 and type(epsilon) is float and all(isinstance(v, Tensor) for v in vectors):
+    if (
+        axis % x.ndim == 1
+        and type(epsilon) is float
+        and all(isinstance(v, Tensor) for v in vectors)
+    ):
         return g("BatchNormalization", x, *vectors, epsilon=epsilon)
     weight, bias, mean, variance = (_along(vector, x, axis) for vector in vectors)
     return _affine((x - mean) / ops.sqrt(variance + epsilon), weight, bias)

@@ -34,7 +34,9 @@ _reduction("reduce_any", "ReduceMax", is_logic=True)
 
 @rule("find_extreme")
 def _(g: Any, out: Any, x: Any, axis: int, largest: bool) -> Any:
-    return g("ArgMax" if largest else "ArgMin", g.typed(x, widened(x._dtype)), axis=axis, keepdims=0)
+    return g(
+        "ArgMax" if largest else "ArgMin", g.typed(x, widened(x._dtype)), axis=axis, keepdims=0
+    )
 
 
 @rule("argsort")
@@ -62,16 +64,23 @@ def _(g: Any, out: Any, x: Any, axis: int) -> Any:
 @rule("searchsorted")
 def _(g: Any, out: Any, rows: Any, values: Any, right: bool) -> Any:
     rows = views.index(rows, key=(..., None, (None, None, None))) if rows.ndim > 1 else rows
-    is_before = (ops.less_equal if right else ops.less_than)(rows, views.index(values, key=(..., None)))
+    is_before = (ops.less_equal if right else ops.less_than)(
+        rows, views.index(values, key=(..., None))
+    )
     return reductions.reduce_sum(ops.cast(is_before, dtype=INT64), axes=(out.ndim,), keepdim=False)
 
 
 @rule("matmul")
 def _(g: Any, out: Any, x: Any, y: Any, transpose_x: bool, transpose_y: bool) -> Any:
-    def operand(z: Any, transposes: bool) -> str:
-        swapped = [*range(z.ndim - 2), z.ndim - 1, z.ndim - 2]
-        return g.transposed(g.typed(z, wide), swapped if transposes and z.ndim > 1 else [])  # type: ignore[no-any-return]
+    """A vector is made a matrix: ONNX Runtime multiplies a transposed matrix by one wrongly."""
 
-    wide = widened(out._dtype)
-    product = g("MatMul", operand(x, transpose_x), operand(y, transpose_y))
-    return g.converted(product, wide, out._dtype)
+    def matrix(z: Any, transposes: bool, new_axis: int) -> Any:
+        if z.ndim == 1:
+            return g.along("Unsqueeze", g.typed(z, wide), [new_axis])
+        swapped = [*range(z.ndim - 2), z.ndim - 1, z.ndim - 2]
+        return g.transposed(g.typed(z, wide), swapped if transposes else [])
+
+    wide, rank = widened(out._dtype), max(x.ndim, y.ndim, 2)
+    product = g("MatMul", matrix(x, transpose_x, 0), matrix(y, transpose_y, 1))
+    added = [rank - 2] * (x.ndim == 1) + [rank - 1] * (y.ndim == 1)
+    return g.converted(g.along("Squeeze", product, added), wide, out._dtype)
