@@ -12,7 +12,7 @@ TRACER_TESTS := $(addprefix tests/,test_loading.py transparency ast_transformer 
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-install test-heavy test-paddle test-aarch64 fuzz stress sanitize demo lint clean
+.PHONY: test test-install test-heavy test-onnx test-paddle test-aarch64 fuzz stress sanitize demo lint clean
 .PHONY: bench bench-arrays bench-models bench-scripts bench-tracing bench-real peers
 .NOTPARALLEL:
 
@@ -27,7 +27,12 @@ test-install:
 test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-heavy
 	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/jit/saved/test_resnet.py tests/examples/test_classify_photograph.py
 
-# Signatures, values, gradients, exported models and checkpoints against the real Paddle's, which is installed apart from sot.
+# Exported models in ONNX Runtime.
+test-onnx: $(VENV)/built $(VENV)/has-test $(VENV)/has-onnx
+	SOT_ONNX_TESTS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal tests/onnx $(ARGS)
+
+# Signatures, values, gradients, exported models and checkpoints against the real Paddle, which is
+# installed apart from sot.
 PADDLE_PYTHON ?= .venv-paddle/bin/python
 PADDLE := paddlepaddle==3.3.1
 

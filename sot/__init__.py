@@ -35,7 +35,8 @@ else:
         return _lazy.find(name, globals())
 
     def __dir__():
-        packages = "amp callbacks inference jit profiler static tensor testing utils version vision"
+        packages = "amp callbacks inference jit onnx profiler static tensor testing utils"
+        packages += " version vision"
         return [*__all__, *_lazy.lazy_names(__name__), *packages.split(), "__version__"]
 
 

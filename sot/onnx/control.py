@@ -73,7 +73,9 @@ def either(g: Recorder, a: Any, b: Any) -> Any:
         return g.either(a, b)
     if _kind(a) and _kind(a) == _kind(b):
         return g.either(a, b)
-    raise NotExportable("a value whose type or rank depends on a branch, or on a `squeeze` of a free size")
+    raise NotExportable(
+        "a value whose type or rank depends on a branch, or on a `squeeze` of a free size"
+    )
 
 
 def _kind(value: Any) -> Any:

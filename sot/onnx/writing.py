@@ -38,7 +38,7 @@ _SMALL = 1024  # bytes of an array that may be a shape, which the checker and ru
 
 
 def _named_feeds(model: Model, input_spec: Any) -> list[Input]:
-    """A first size that the spec fixes is fixed here, though the program leaves it free."""
+    """A spec may also fix the sizes that a loaded model leaves free."""
     specs = [x for x in fetches(input_spec) if isinstance(x, InputSpec | Tensor | np.ndarray)]
     stems = [feed.name.removeprefix("_jst.0.").rpartition(".")[0] for feed in model.feeds]
     feeds = []
@@ -162,7 +162,7 @@ def write(layer: Any, prefix: Any, input_spec: Any, asked: Any, configs: dict[st
     path, newest = atomic.path_of(prefix, "a model's path"), onnx.defs.onnx_opset_version()
     if type(asked) is not int or not 7 <= asked <= newest:
         raise ValueError(f"opset_version must be an int from 7 to {newest}, not {asked!r}")
-    model = model_of(layer, input_spec, **configs)
+    model = model_of(layer, input_spec, False, **configs)
     feeds, opset = _named_feeds(model, input_spec), max(asked, OLDEST_OPSET)
     while True:
         try:

@@ -1,9 +1,9 @@
-import importlib.util
+import os
 
 import pytest
 
-# `make test-onnx` installs them.
-if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+# These need ONNX Runtime and a few minutes: `make test-onnx`.
+if not os.environ.get("SOT_ONNX_TESTS"):
     collect_ignore_glob = ["test_*.py"]
 
 

@@ -135,11 +135,11 @@ def _traced(target: Any, specs: list[Any]) -> TracedCall:
     return call
 
 
-def _trace(target: Any, given: list[Any]) -> TracedCall:
+def _trace(target: Any, given: list[Any], frees_batch: bool) -> TracedCall:
     specs = _specs(given, frees_batch=False)
     has_one = any(isinstance(x, InputSpec) and x.shape[:1] == (1,) for _, x in keyed(specs))
     with _evaluating(target):
-        if (freed := _specs(given, frees_batch=True)) != specs:
+        if (freed := _specs(given, frees_batch)) != specs:
             with contextlib.suppress(Exception):  # the first size need not be that of a batch
                 call = _traced(target, freed)
                 if not any(_goes_by_the_size(step, has_one) for step in walk(call.program.body)):
@@ -187,7 +187,7 @@ def _renamed(model: Model, specs: list[InputSpec]) -> Model:
     return model._replace(program=Program(tuple(inputs), model.program.body))
 
 
-def _whole_model(target: Any, input_spec: Any) -> Model:
+def _whole_model(target: Any, input_spec: Any, frees_batch: bool) -> Model:
     if isinstance(target, TranslatedLayer) and input_spec is None:
         return target._model()
     converted = target.forward if isinstance(target, Layer) else target
@@ -197,7 +197,7 @@ def _whole_model(target: Any, input_spec: Any) -> Model:
         raise ValueError(f"two inputs have the same name: {names}")
     if isinstance(target, TranslatedLayer):
         return _renamed(target._model(), [spec for _, spec in feeds])
-    model = _model(_trace(target, given), set(names))
+    model = _model(_trace(target, given, frees_batch), set(names))
     if any(keys := tuple(keys for keys, _ in feeds)) and len(keys) == len(model.feeds):
         model = model._replace(keys=keys)
     return model
@@ -229,10 +229,12 @@ def _check(layer: Any, input_spec: Any, configs: dict[str, Any]) -> None:
         raise RuntimeError("jit.save needs conversion, which enable_to_static has switched off")
 
 
-def model_of(layer: Any, input_spec: Any = None, **configs: Any) -> Model:
+def model_of(
+    layer: Any, input_spec: Any = None, frees_batch: bool = True, /, **configs: Any
+) -> Model:
     """What `save` writes under the prefix itself."""
     _check(layer, input_spec, configs)
-    model = _whole_model(layer, input_spec)
+    model = _whole_model(layer, input_spec, frees_batch)
     if (outputs := configs.get("output_spec")) is not None:
         model = with_outputs(model, outputs)
     if (names := configs.get("input_names_after_prune")) is not None:

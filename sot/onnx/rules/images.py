@@ -12,10 +12,15 @@ from ...ops.tensor.sequences import count_up
 from ...program.numbers import Number
 from ..graph import NotExportable
 from ..nodes import INT64
-from ..table import rule
+from ..table import refuse, rule
 
 _UNPADDED = [(0, 0), (0, 0)]  # the batch and the channels
 _EACH_PIXEL = (1, 1, 0, 0)
+
+refuse(
+    "suppress_boxes decay_scores bin_weights pool_boxes find_box_maxima",
+    "the operations on detected boxes are not exported",
+)
 
 
 def _is_constant(*numbers: Any) -> bool:
