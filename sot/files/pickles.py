@@ -111,7 +111,7 @@ class _Pickler(pickle.Pickler):
         if not isinstance(value, np.ndarray):
             return NotImplemented
         self.arrays[token := secrets.token_bytes(16)] = value
-        make, arguments, _ = np.empty(0).__reduce__()  # type: ignore[str-unpack, misc]
+        make, arguments, _ = np.empty(0).__reduce__()  # type: ignore[str-unpack]
         dtype = value.dtype.newbyteorder("<")
         return make, arguments, (1, value.shape, dtype, False, token)
 

@@ -43,13 +43,14 @@ def _named_feeds(model: Model, input_spec: Any) -> list[Input]:
     stems = [feed.name.removeprefix("_jst.0.").rpartition(".")[0] for feed in model.feeds]
     feeds = []
     for position, (feed, stem) in enumerate(zip(model.feeds, stems, strict=True)):
-        assert feed.type is not None
+        kind = feed.type
+        assert kind is not None
         if feed.name.startswith("_jst.0.") and stems.count(stem) == 1:
             feed = feed._replace(name=stem)
         if len(specs) == len(stems) and isinstance(spec := specs[position], InputSpec):
-            sizes = zip(spec.shape, feed.type.shape, strict=True)
+            sizes = zip(spec.shape, kind.shape, strict=True)
             shape = tuple(own if size < 0 else size for size, own in sizes)
-            feed = feed._replace(type=feed.type._replace(shape=shape))
+            feed = feed._replace(type=kind._replace(shape=shape))
         feeds.append(feed)
     return feeds
 

@@ -51,7 +51,7 @@ def _(g: Any, out: Any, *pieces: Any, axis: int) -> Any:
 @rule("index")
 def _(g: Any, out: Any, x: Any, key: Any) -> Any:
     """The slices are taken first, then the ints, and then the new axes are added."""
-    slices, picks, added, axis = [], [], [], 0
+    slices, picks, added, axis = [], list[Any](), list[int](), 0
     for part in key:
         if part is ...:
             axis += x.ndim - sum(each is not None and each is not ... for each in key)
