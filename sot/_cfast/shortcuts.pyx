@@ -166,3 +166,15 @@ def interp(x, xp, fp, left=None, right=None, period=None):
     is_simple = is_simple and is_plain(fp, b"d") and fp.shape == np.shape(xp)
     result = looked_up(x, xp, fp, True) if is_simple else None
     return numpy_interp(x, xp, fp, left, right, period) if result is None else result
+
+
+def sort(cnp.ndarray a not None):
+    """`np.sort` without its Python wrapper, which takes longer than sorting a few numbers."""
+    result = cnp.PyArray_NewCopy(a, cnp.NPY_KEEPORDER)
+    result.sort()
+    return result
+
+
+def places(cnp.ndarray vector not None):
+    """`np.flatnonzero` of a vector, likewise."""
+    return cnp.PyArray_Nonzero(vector)[0]

@@ -1,7 +1,7 @@
 """For each topic: code that provokes the reason, the expression that it must name, and the same
 code once the hint has been followed. Each case is called with `f = symbolic_translate`."""
 
-import bisect
+import calendar
 import logging
 from typing import NamedTuple
 
@@ -292,15 +292,17 @@ def scaled(x):
 
 
 PAIR = [Step(1.0), Step(2.0)]
-EDGES, TEXT, STEPS = [0.2, 0.5], "ACGT" * 150, [Step(0.5)] * 100
+TEXT, STEPS = "ACGT" * 150, [Step(0.5)] * 100
 LOOPS = {
     "python-loop": Case(
         "*_, last = x[i], 2 * x[i]", lambda f: f(last_unpacked)(LONG), lambda f: f(last_kept)(LONG)
     ),
     "loop-call": Case(
-        "bisect.bisect(EDGES, LONG[i])",
-        lambda f: f(summed(lambda i, _: bisect.bisect(EDGES, LONG[i])))(),
-        lambda f: f(summed(lambda i, bins: bins[i]))(np.searchsorted(EDGES, LONG, "right")),
+        "calendar.isleap(i)",
+        lambda f: f(summed(lambda i, _: calendar.isleap(i)))(),
+        lambda f: f(summed(lambda i, leaps: leaps[i]))(
+            np.vectorize(calendar.isleap)(range(len(LONG)))
+        ),
     ),
     "loop-comprehension": Case(
         "(x[i - k] for k in range(3))",

@@ -11,7 +11,7 @@ COUNTED_TOP = ["", "turn", "jump_unless_less"]
 SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
 PRODUCTS = {"times": "times", "checked_multiply": "times"}
 BRANCHES = ("jump", "jump_if", "jump_unless")
-CALLS = ("call", "borrow", "dot", "real_", "square_by_pow")
+CALLS = ("call", "borrow", "dot", "search", "real_", "square_by_pow")
 _LIMITS = ("index", "require_between", "jump_unless_less")
 _LONG_LAP = 32
 

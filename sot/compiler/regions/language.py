@@ -185,7 +185,7 @@ class Builder:
         args = tuple(x if isinstance(x, Register) else self.constant(x) for x in operands)
         operation = OPERATIONS[name]
         is_pure = operation.kind == "pure" or name.startswith(("load", "check_"))
-        self.reads += operation.kind == "read"
+        self.reads += operation.kind == "read" or name.startswith(("dot", "search"))
         if name.startswith(("store", "take")):
             self.forget_memory()
         if is_pure and (found := self.known.get((name, *args)) or self._simplified(name, args)):

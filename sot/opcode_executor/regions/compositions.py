@@ -12,7 +12,7 @@ from .arrays import NotFusable, is_array
 from .functions import handles
 from .numpy_functions import as_array, axes_of, both, call_ufunc, reduce
 from .outside import invariant
-from .values import Display, Scalar, Slice, Value, Window, is_number, members
+from .values import Display, Scalar, Slice, Value, Window, Word, is_number, members
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -122,6 +122,14 @@ def _join(r: Translator, _: Any, parts: Value, /) -> Value:
         place = _cut(r, result, 0, Scalar(int, start), None)
         arrays.filled(r, place._replace(shape=part.shape), part)
     return result
+
+
+@handles(np.append)
+def _append(r: Translator, _: Any, arr: Value, values: Value) -> Value:
+    array, more = r.use(as_array(r, arr)), r.use(values)
+    if type(more) is Scalar and more.cls is not Word and more.dtype.char == array.char:
+        more = operators.from_items(r, (more,))
+    return _join(r, None, (array, more))
 
 
 @handles(np.eye, np.identity)

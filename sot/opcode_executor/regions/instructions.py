@@ -19,6 +19,7 @@ from ..protocols import attributes, calls, constants, containers, scopes
 from ..values import Function, Instance, ListValue, Method, Table, describe
 from . import compositions as compositions  # for its handlers
 from . import draws, functions, iterators, lists, merging, numpy_functions, operators
+from . import searches as searches
 from . import views as views
 from .outside import invariant
 from .state import Frame

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast import kernels
+from ..._cfast import kernels, shortcuts
 from ..._cfast.kernels import MAX_DIMS
 from ..._cfast.tripwire import WithoutWarnings
 from ..._errors import Unsupported
@@ -289,7 +289,7 @@ def _where(r: Translator, function: Any, condition: Value, /, *choices: Value) -
         return arrays.where(r, condition, *choices)
     if choices or len((condition := as_array(r, condition)).shape) > 1:
         raise NotFusable("the places are not those of a vector")
-    return (callouts.call(r, np.flatnonzero, [condition], may_be_empty=True),)
+    return (callouts.call(r, shortcuts.places, [condition], may_be_empty=True),)
 
 
 @handles(np.unravel_index)
@@ -312,7 +312,7 @@ def _truth_of_items(r: Translator, function: Any, iterable: Value, /) -> Value:
     return r.adopt(r.ask(calls.call, function, [iterable]))
 
 
-@handles(*both("argmax", "argmin", "argsort", "cumsum"))
+@handles(*both("argmax", "argmin", "argsort", "cumsum", "cumprod", "repeat", "take"))
 def _as_method(r: Translator, function: Any, array: Value, /, *args: Value, **keywords: Any) -> Any:
     """The method takes a fraction of the function's time."""
     return callouts.call(
@@ -320,12 +320,15 @@ def _as_method(r: Translator, function: Any, array: Value, /, *args: Value, **ke
     )
 
 
+@handles(np.sort)
+def _sort(r: Translator, _: Any, array: Value, /) -> Value:
+    return callouts.call(r, shortcuts.sort, [as_array(r, array)])
+
+
 # Each is pure and gives new arrays, as is every routine that writes to no argument.
-_CALLED = """prod cumprod trace flatten item searchsorted count_nonzero einsum arange stack vstack
-    column_stack append repeat take pad polyval full_like triu tril flatnonzero ptp angle sinc
-    trapezoid nansum nanprod argpartition"""
+_CALLED = """prod trace flatten item count_nonzero einsum arange stack vstack column_stack pad
+    polyval full_like triu tril flatnonzero ptp angle sinc trapezoid nansum nanprod argpartition"""
 handles(
-    np.sort,
     np.partition,
     np.ufunc.reduce,
     *both(*_CALLED.split()),

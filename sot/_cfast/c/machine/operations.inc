@@ -92,6 +92,19 @@ TAKE(4, int, 8, i64)
 TAKE(8, i64, 4, int)
 TAKE(8, i64, 8, i64)
 
+/* How many of B numbers, C bytes apart from A on, come before D, or with E set do not come after it.
+ * It is -1 unless they all precede the others, since only then do all binary searches agree. */
+#define SEARCH(T, type)                                                        \
+    EFFECT(search_##T, { i64 before = 0, last = 0, has_nan = D.T != D.T;       \
+        for (i64 k = 0; k < B.i; k++) {                                        \
+            const type item = *(type *)((char *)A.i + k * C.i);                \
+            if (RARELY(has_nan |= item != item)) break;                        \
+            const i64 precedes = E.i ? item <= D.T : item < D.T;               \
+            before += precedes; last = precedes ? k + 1 : last; }              \
+        OUT.i = has_nan || before != last ? -1 : before; })
+SEARCH(i, i64)
+SEARCH(d, double)
+
 #define ANY(T)                                        \
     EFFECT(move_##T, OUT.T = A.T;)                    \
     PURE(select_##T, OUT.T = A.i ? B.T : C.T;)        \
@@ -148,5 +161,6 @@ PURE(square_by_pow, { OUT.d = B.d * B.d;
 #undef MEMORY
 #undef NARROW
 #undef TAKE
+#undef SEARCH
 #undef ANY
 #undef REAL
