@@ -15,7 +15,13 @@ from .sources import Source
 _C_ORDER, _FORTRAN_ORDER, _ALIGNED, _WARNS_ON_WRITE = 0x1, 0x2, 0x100, 1 << 31
 
 
-def read_array(guards: Guards, history: History, source: Source) -> Array | None:
+def size_name(source: Source, axis: int) -> str:
+    return f"{source}.shape{source.value.ndim}[{axis}]"
+
+
+def read_array(
+    guards: Guards, history: History, source: Source, is_steady: bool = False
+) -> Array | None:
     """The graph's input for an `ndarray`, or None if it is of a kind that kernels cannot take."""
     real = source.value
     kind_flags = _ALIGNED | _WARNS_ON_WRITE
@@ -27,7 +33,7 @@ def read_array(guards: Guards, history: History, source: Source) -> Array | None
     name = f"{source}.shape{real.ndim}"
     # While a size is 0 or 1 the strides do not show how the axes are ordered.
     varying = [
-        history.varies(f"{name}[{axis}]", dim) and (dim > 1 or real.ndim == 1)
+        history.varies(size_name(source, axis), dim, is_steady) and (dim > 1 or real.ndim == 1)
         for axis, dim in enumerate(real.shape)
     ]
     layout_flag = next((flag for flag in (_C_ORDER, _FORTRAN_ORDER) if real.flags.num & flag), 0)

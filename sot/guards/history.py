@@ -28,9 +28,17 @@ class History:
     def has_varied(self, name: str) -> bool:
         return name in self._varying
 
-    def varies(self, name: str, value: int) -> bool:
-        """An int is constant until it changes. If another changes later, most are taken to."""
-        if name in self._varying or (self._everything_varies and abs(value) > _LIKELY_FIXED):
+    def expect(self, name: str) -> None:
+        """Take this int to vary from the first trace on."""
+        self._varying.add(name)
+
+    def varies(self, name: str, value: int, is_steady: bool = False) -> bool:
+        """An int is constant until it changes. If another changes later, most are taken to.
+
+        One that `is_steady` is not among those.
+        """
+        is_likely = self._everything_varies and abs(value) > _LIKELY_FIXED and not is_steady
+        if name in self._varying or is_likely:
             return True
         if self._first.setdefault(name, value) == value:
             return False

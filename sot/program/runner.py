@@ -2,32 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._cfast.regions import Action, Driver, Instruction
 from ..ops.tensor.op import OPS, Op
 from ..tensor.state import state, switched_to
 from ..tensor.tracing.compiled import Compiled
-from ..tensor.tracing.symbols import Dim, Scalar
+from ..tensor.tracing.symbols import Dim, Real, Scalar, computed
 from .errors import add_frame
 from .functions import COMPARISONS, FUNCTIONS, UNBOUND, WrongGuess
 from .schedule import Block, schedule, writes
-from .steps import Compute, If, Place, Program, Region, Value, While, substitute
+from .steps import Compute, If, Place, Program, Region, Value, While, leaves_of, substitute
 
 _MAX_REFUSALS = 4
 _SHOWING = frozenset({"call", "grad", "print", "store"})
-# What a symbolic int can do without becoming a constant.
+# What a symbolic int does itself, so that equal sizes are spelt alike.
 _OF_DIMS = frozenset(
     {"same", "add", "sub", "mul", "floordiv", "mod", "neg", "abs", *COMPARISONS, "library_in_block"}
 )
 
 
 def _constant(value: Any) -> Any:
-    """Compile the block for just this value of a number."""
-    if isinstance(value, Scalar):
-        return state.recorder.guards.pin_equal(value.source)  # type: ignore[union-attr]
-    return int(value) if isinstance(value, Dim) else value
+    """Compile the block for just this value of a float."""
+    return _guards().pin_equal(value.source) if isinstance(value, Scalar) else value
+
+
+def _guards() -> Any:
+    return state.recorder.guards  # type: ignore[union-attr]
+
+
+def _computed(name: str, args: Any) -> Any:
+    """Sizes and floats stay symbolic, so that a new size needs no new plan."""
+    kinds = set(map(type, leaves_of(args)))
+    if name in ("size", "writable", "ranked") or kinds.isdisjoint((Dim, Scalar, Real)):
+        return FUNCTIONS[name](*args)
+    if name in _OF_DIMS:
+        return FUNCTIONS[name](*substitute(args, _with_arithmetic))
+    if any(type(arg) is slice for arg in args):
+        args = substitute(args, lambda x: int(x) if type(x) is Dim else _constant(x))
+    return computed(_guards(), FUNCTIONS[name], *args)
+
+
+def _with_arithmetic(value: Any) -> Any:
+    is_float = type(value) is Scalar and type(value.hint) is float
+    return (
+        Real(value.source, _guards())
+        if is_float
+        else value
+        if type(value) is Real
+        else _constant(value)
+    )
 
 
 class _Replay:
@@ -44,17 +69,12 @@ class _Replay:
         def look_up(leaf: Any) -> Any:
             return known[leaf] if type(leaf) is Value else leaf
 
-        def int_or_constant(leaf: Any) -> Any:
-            return leaf if isinstance(leaf := look_up(leaf), Dim) else _constant(leaf)
-
         for step in self.block.steps:
             try:
                 if isinstance(step, Compute):
-                    args = substitute(step.inputs, int_or_constant)
-                    args = args if step.function in _OF_DIMS else substitute(args, _constant)
-                    known[step.output] = FUNCTIONS[step.function](*args)
+                    known[step.output] = _computed(step.function, substitute(step.inputs, look_up))
                     continue
-                attrs = dict(substitute(step.attrs, int_or_constant))
+                attrs = dict(substitute(step.attrs, lambda leaf: _constant(look_up(leaf))))
                 with switched_to(
                     state.recorder, state.grad_enabled if step.grad is None else step.grad
                 ):
@@ -80,7 +100,7 @@ class Runner(Driver):
     """Call `run(inputs)`, with a tuple that has an object for each of the program's inputs."""
 
     def __init__(self, program: Program, strategy: Any = None) -> None:
-        code = _Assembly(strategy)
+        code = _Assembly(program, strategy)
         inputs = [code.slot(each.value) for each in program.inputs]
         body = schedule(program.body)
         code.region(body)
@@ -115,8 +135,11 @@ class Runner(Driver):
 
 
 class _Assembly:
-    def __init__(self, strategy: Any) -> None:
+    def __init__(self, program: Program, strategy: Any) -> None:
         self.strategy = strategy
+        self.types = {each.value: each.type for each in program.inputs}
+        # A batch's size seldom changes, but any other that is free, such as a width, will.
+        self.has_free_widths = any(kind and None in kind.shape[1:] for kind in self.types.values())
         self.instructions: list[Instruction] = []
         self.origins: list[Place | _Replay | None] = []
         self.slots: list[Any] = []
@@ -169,6 +192,8 @@ class _Assembly:
             if isinstance(step, Block):
                 replay = _Replay(step)
                 compiled = Compiled(replay, self.strategy)
+                if self.has_free_widths:
+                    compiled.free_axes = list(map(self.free_axes, step.inputs))
                 self.effects += [len(self.instructions)] * replay.has_effects
                 self.emit(Action.BLOCK, compiled.run, step.inputs, step.outputs, replay)
             elif isinstance(step, If):
@@ -183,6 +208,12 @@ class _Assembly:
                 self.emit(Action.CALL, function, step.inputs, (step.output,), step.place)
         if outputs:
             self.emit(Action.MOVE, None, region.results, outputs)
+
+    def free_axes(self, value: Value) -> Callable[[int], Iterable[int]]:
+        """Of a block's input, by its rank. For one that the program computes this is a guess."""
+        if kind := self.types.get(value):
+            return lambda _: (axis for axis, size in enumerate(kind.shape) if size is None)
+        return lambda rank: (0, 2, 3) if rank == 4 else range(rank - 1)
 
     def branch(self, step: If) -> None:
         test = self.emit(Action.JUMP_UNLESS, None, (step.condition,))

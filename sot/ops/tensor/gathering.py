@@ -15,11 +15,14 @@ from ..._cfast.scattering import add_rows
 from ..._errors import WillRaise
 from ...graph.arrays import Array
 from ...graph.graph import Graph
-from ...graph.symbolic import Shape
+from ...graph.symbolic import Shape, product
 from .. import memory
 from ..calls import call
 from ..operands import broadcast_shapes
 from .dense import common_dtype
+from .layout import CHANNELS_LAST, contiguous, lies_in
+from .neural.routines import indices as as_indices
+from .neural.routines import run
 from .op import primitive
 from .promotion import require_kinds
 from .writes import full
@@ -68,9 +71,28 @@ def _scatter(x: Any, value: Any, indices: tuple[Any, ...], axis: int, adds: bool
     return result
 
 
+def _resampled(graph: Graph, x: Array, index: Array, axis: int, shape: Shape) -> Array:
+    """Rows or columns of an image. The result is channels-last if the image is."""
+    is_last = x.ndim == 4 and lies_in(graph, x, CHANNELS_LAST) and not lies_in(graph, x)
+    order = CHANNELS_LAST if is_last else tuple(range(x.ndim))
+    x, result = contiguous(graph, x, order), graph.new_array(x.dtype, shape, order)
+    place, item = order.index(axis), x.dtype.itemsize
+    outer, inner = (product(shape[i] for i in part) for part in (order[:place], order[place + 1 :]))
+    source, target = (
+        each.view((outer, n, inner), (n * inner * item, inner * item, item))
+        for each, n in ((x, x.shape[axis]), (result, shape[axis]))
+    )
+    refusal = IndexError, f"an index is out of bounds for axis {axis}"
+    run(graph, "take", [source, as_indices(graph, "gather", index)], [target], refusal=refusal)
+    return result
+
+
 @primitive(any_layout=True)
 def gather(graph: Graph, x: Array, *indices: Array, axis: int) -> Array:
-    result = graph.new_array(x.dtype, _selected_shape(graph, x, indices, axis))
+    shape = _selected_shape(graph, x, indices, axis)
+    if axis >= 2 and [index.ndim for index in indices] == [1] and x.dtype.char in "fd":
+        return _resampled(graph, x, indices[0], axis, shape)
+    result = graph.new_array(x.dtype, shape)
     return call(graph, result, _gather, x, indices, axis)
 
 

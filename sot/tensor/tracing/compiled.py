@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..._cfast.tensors import TensorBase
@@ -26,6 +26,9 @@ class Compiled(Plans):
     def __init__(self, function: Callable[..., Sequence[Any]], strategy: Any = None) -> None:
         super().__init__()
         self.function, self.strategy = function, strategy
+        # If given, it has for each argument the axes that are symbolic from the first call on, as
+        # a function of the rank. Ints then are too.
+        self.free_axes: Sequence[Callable[[int], Iterable[int]]] = ()
 
     def __call__(self, *args: Any) -> tuple[Any, ...]:
         if state.recorder is None:
@@ -38,6 +41,8 @@ class Compiled(Plans):
     def build(self, reader: Reader, roots: list[Source]) -> Any:
         recording, guards = Recording(reader), reader.guards
         args = []
+        for root, axes in zip(roots, self.free_axes, strict=False):
+            reader.expect_to_vary(root, axes)
         for root in roots:
             if isinstance(root.value, TensorBase):
                 reader.check_tensor(root)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import weakref
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..._cfast import tensors
@@ -12,7 +13,7 @@ from ..._cfast.entry import Entry
 from ...compiler.lowering import compile_entry
 from ...graph.arrays import Array
 from ...graph.graph import Build, Exit, Graph
-from ...guards.arrays import read_array
+from ...guards.arrays import read_array, size_name
 from ...guards.history import History, Retrace
 from ...guards.recorder import Guards
 from ...guards.sources import Source
@@ -37,8 +38,19 @@ class Reader:
         cls = self.guards.field(source, "__class__")
         self.guards.pin(self.guards.class_attribute(cls, "_array"))
 
+    def expect_to_vary(self, source: Source, axes: Callable[[int], Iterable[int]]) -> None:
+        if isinstance(source.value, tensors.TensorBase):
+            array = self.field(source, "_array")
+            for axis in axes(array.value.ndim):
+                self.history.expect(size_name(array, axis))
+        elif type(source.value) is int:
+            self.history.expect(str(source))
+
     def array(self, source: Source, storage: Source | None = None) -> Array:
-        if (array := read_array(self.guards, self.history, source)) is None:
+        # Another size that changes says nothing of a weight's, which must be known for packing.
+        tensor = storage.args[0].value if storage else None
+        is_weight = tensor is None or hasattr(type(tensor), "trainable")
+        if (array := read_array(self.guards, self.history, source, is_weight)) is None:
             raise ValueError(f"a tensor has too many axes ({source.value.ndim}) or is misaligned")
         if storage is not None:
             self.graph.storages[array.buffer] = storage, self.array

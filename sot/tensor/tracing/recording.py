@@ -20,7 +20,7 @@ from ..autograd import history
 from ..core import Tensor
 from ..state import Recorder, state
 from .plans import Reader
-from .symbols import Dim, Scalar, replaced
+from .symbols import Dim, Real, Scalar, replaced
 
 UNREAD: Any = object()
 
@@ -164,6 +164,7 @@ class Recording(Recorder):
 
     def apply(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         inputs = tuple(self.adopt(x) if isinstance(x, TensorBase) else x for x in inputs)
+        attrs = replaced(attrs, lambda x: float(x) if type(x) is Real else x)
         if op.is_effect:
             self.settle(inputs[0])
             self._check_change(op, inputs, attrs)

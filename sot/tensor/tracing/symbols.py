@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -40,12 +41,74 @@ class Scalar(Symbolic):
         return self.source.value
 
 
+class Real(Scalar):
+    """A float that is computed from sizes. Arithmetic on it is done by the guard program."""
+
+    __slots__ = ("guards",)
+
+    def __init__(self, source: Source, guards: Guards) -> None:
+        self.source, self.guards = source, guards
+
+    def __float__(self) -> float:
+        return float(self.guards.pin_equal(self.source))
+
+    def __int__(self) -> int:
+        return int(computed(self.guards, int, self))
+
+    def __hash__(self) -> int:
+        return hash(float(self))
+
+    def __round__(self, digits: Any = None) -> Any:
+        return computed(self.guards, round, self, digits)
+
+    def __repr__(self) -> str:
+        return repr(self.hint)
+
+
+def _by_guards(function: Callable[..., Any], is_reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Real | Dim, *others: Any) -> Any:
+        if not all(isinstance(other, int | float | Dim | Scalar) for other in others):
+            return NotImplemented
+        operands = (*others, self) if is_reflected else (self, *others)
+        return computed(self.guards, function, *operands)
+
+    return method
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+    setattr(Real, f"__{_name}__", _by_guards(getattr(operator, _name)))
+    setattr(Real, f"__r{_name}__", _by_guards(getattr(operator, _name), is_reflected=True))
+for _name in ("lt", "le", "eq", "ne", "gt", "ge", "neg", "abs"):
+    setattr(Real, f"__{_name}__", _by_guards(getattr(operator, _name)))
+for _name, _function in (("bool", bool), ("floor", math.floor), ("ceil", math.ceil)):
+    setattr(Real, f"__{_name}__", _by_guards(_function))
+
+
+def computed(guards: Guards, function: Callable[..., Any], *operands: Any) -> Any:
+    """A pure function of numbers, which each call of the graph applies anew. A truth is assumed."""
+
+    def source(operand: Any) -> Source:
+        if isinstance(operand, Dim):
+            return guards.boxed(operand.value)
+        if type(operand) is tuple:
+            return guards.pack(list(map(source, operand)))
+        return operand.source if isinstance(operand, Scalar) else guards.constant(operand)
+
+    result = guards.call(function, *map(source, operands))
+    if type(result.value) is int and abs(result.value) < 2**62:
+        return Dim(guards.symbol(guards.unboxed(result)), guards)
+    if type(result.value) is float:
+        guards.pin_type(result)
+        return Real(result, guards)
+    return guards.pin_equal(result)
+
+
 def _arithmetic(compute: Callable[[Guards, Int, Int], Any], name: str) -> tuple[Any, Any]:
-    """A method and its reflection. With anything but an int the Dim becomes a constant."""
+    """A method and its reflection."""
 
     def method(self: Dim, other: Any, swap: bool = False) -> Any:
         if isinstance(other, float):
-            return getattr(operator, name)(*(int(self), other)[:: -1 if swap else 1])
+            return _by_guards(getattr(operator, name), swap)(self, other)
         if not isinstance(other, int | Dim):
             return NotImplemented
         pair = (self.value, other.value if isinstance(other, Dim) else other)[:: -1 if swap else 1]
@@ -83,14 +146,12 @@ class Dim(Symbolic):
     def __abs__(self) -> Any:
         return self if self >= 0 else -self
 
-    def __truediv__(self, other: Any) -> Any:
-        return int(self) / other
+    def __round__(self, digits: Any = None) -> Any:
+        return self if digits is None else computed(self.guards, round, self, digits)
 
-    def __rtruediv__(self, other: Any) -> Any:
-        return other / int(self)
-
-    def __pow__(self, other: Any) -> Any:
-        return int(self) ** other
+    __truediv__ = _by_guards(operator.truediv)
+    __rtruediv__ = _by_guards(operator.truediv, is_reflected=True)
+    __pow__ = _by_guards(operator.pow)
 
     def __repr__(self) -> str:
         return str(self.hint)

@@ -11,7 +11,7 @@
     X(softmax) X(softmax_gradient) X(class_loss) X(class_loss_gradient)                       \
     X(layer_norm) X(layer_norm_gradient) X(batch_statistics) X(batch_norm_sums)               \
     X(max_pool) X(max_pool_positions) X(max_pool_gradient) X(average_pool)                    \
-    X(average_pool_gradient) X(embedding) X(embedding_gradient)                               \
+    X(average_pool_gradient) X(embedding) X(embedding_gradient) X(take)                       \
     X(random_uniform) X(random_normal) X(random_mask) X(random_integers) X(random_permutation) \
     X(random_choices)
 
