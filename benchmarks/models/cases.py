@@ -9,7 +9,7 @@ import numpy as np
 LEARNING_RATE, MOMENTUM, DECAY = 1e-3, 0.9, 1e-4
 
 
-OURS = ("sot", "sot ast", "sot eager")
+OURS = ("sot step", "sot", "sot ast", "sot eager")
 TRAINERS = ("torch", "torch.compile", "paddle eager", "paddle")
 PEERS = (*TRAINERS, "paddle ast", "paddle predictor", "onnxruntime", "openvino")
 
@@ -43,18 +43,21 @@ _RECURRENT = (
     Target(1, ("paddle ast", "paddle eager"), "sot ast"),
 )
 _RESNET_STEP = (
+    Target(2.5, TRAINERS, "sot step"),
     Target(1.5, TRAINERS),
     Target(1.5, TRAINERS, "sot ast"),
     Target(1, ("paddle",), figure="first_call"),
-    Target(1, ("torch",), figure="peak"),
+    Target(1, ("torch",), "sot step", "peak"),
 )
+_MLP_STEP = Target(5, TRAINERS, "sot step"), Target(2, TRAINERS), _EAGER
+_TRANSFORMER_STEP = Target(2.5, TRAINERS, "sot step"), Target(1.5, TRAINERS), _EAGER
 _TOKENS, _IMAGE = (4, 128, 256), (3, 224, 224)
 
 CASES = {
     "mlp_infer": Case("mlp", (1, 64), False, (Target(2, _SERVERS), _EAGER)),
-    "mlp_train": Case("mlp", (32, 64), True, (Target(2, TRAINERS), _EAGER)),
+    "mlp_train": Case("mlp", (32, 64), True, _MLP_STEP),
     "transformer_infer": Case("transformer", _TOKENS, False, (Target(1.2, _SERVERS), _EAGER), 3.49),
-    "transformer_train": Case("transformer", _TOKENS, True, (Target(1.5, TRAINERS), _EAGER), 10.4),
+    "transformer_train": Case("transformer", _TOKENS, True, _TRANSFORMER_STEP, 10.4),
     "recurrent_infer": Case("recurrent", (4, 100, 32), False, _RECURRENT),
     "recurrent_train": Case("recurrent", (4, 100, 32), True, _RECURRENT),
     "resnet50_infer_1": Case("resnet50", (1, *_IMAGE), False, (Target(1.5, _SERVERS),), 8.18),

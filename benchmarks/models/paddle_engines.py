@@ -81,24 +81,7 @@ def _predictor(paddle: Any, model: Any, x: Any) -> Callable[[], Any]:
     return lambda: predictor.run(feeds)[0]
 
 
-def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
-    """`engine` is "sot" or "paddle", then perhaps "eager", "ast" or "predictor"."""
-    library, _, mode = engine.partition(" ")
-    paddle = importlib.import_module(library)
-    if library == "paddle":
-        paddle.base.core.set_num_threads(cases.threads())
-    model = build(paddle, case.model)
-    labels, x = paddle.to_tensor(cases.data(case)[1]), cases.served_input(case)
-    x = list(map(paddle.to_tensor, x)) if isinstance(x, list) else paddle.to_tensor(x)
-    inputs = (x, paddle.to_tensor(case.shape[1])) if case.model == "recurrent" else (x,)
-    model.train() if case.trains else model.eval()
-    if mode == "predictor":
-        return _predictor(paddle, model, x)
-    if mode != "eager":
-        model = paddle.jit.to_static(model, full_graph=mode == "ast")
-    if not case.trains:
-        paddle.set_grad_enabled(False)
-        return lambda: model(*inputs)
+def training_step(paddle: Any, model: Any, inputs: Any, labels: Any) -> Callable[[], Any]:
     optimizer = paddle.optimizer.Momentum(
         cases.LEARNING_RATE, cases.MOMENTUM, model.parameters(), weight_decay=cases.DECAY
     )
@@ -114,3 +97,28 @@ def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
         return loss
 
     return step
+
+
+def prepare(engine: str, case: cases.Case) -> Callable[[], Any]:
+    """`engine` is "sot" or "paddle", then perhaps "eager", "ast", "predictor" or "step".
+
+    With "step" the whole training step is converted, and otherwise just the model.
+    """
+    library, _, mode = engine.partition(" ")
+    paddle = importlib.import_module(library)
+    if library == "paddle":
+        paddle.base.core.set_num_threads(cases.threads())
+    model = build(paddle, case.model)
+    labels, x = paddle.to_tensor(cases.data(case)[1]), cases.served_input(case)
+    x = list(map(paddle.to_tensor, x)) if isinstance(x, list) else paddle.to_tensor(x)
+    inputs = (x, paddle.to_tensor(case.shape[1])) if case.model == "recurrent" else (x,)
+    model.train() if case.trains else model.eval()
+    if mode == "predictor":
+        return _predictor(paddle, model, x)
+    if mode not in ("eager", "step"):
+        model = paddle.jit.to_static(model, full_graph=mode == "ast")
+    if not case.trains:
+        paddle.set_grad_enabled(False)
+        return lambda: model(*inputs)
+    step = training_step(paddle, model, inputs, labels)
+    return paddle.jit.to_static(step) if mode == "step" else step
