@@ -115,6 +115,7 @@ class _Lowering:
             self.registers, self.emit, {a.buffer for a in seen if not a.is_scalar}
         )
         self.memory.of_tensors = {a.buffer for n in graph.nodes if n.maker for a in n.outputs}
+        self.memory.recycles = graph.trains
 
     def _schedule(self, regions: dict[Buffer, Any], live: set[Buffer]) -> list[Any]:
         """The kernels, calls and exits, in order. Going backwards shows which stores are dead."""

@@ -23,6 +23,7 @@ class MemoryPlan:
     def __init__(self, registers: Registers, emit: Emit, objects: Container[Buffer]) -> None:
         self.registers, self.emit, self.objects = registers, emit, objects
         self.of_tensors: Container[Buffer] = ()  # those that the user never sees as arrays
+        self.recycles = False  # whether those are too many for the pool, as in a training step
         self.numbers: dict[Buffer, int] = {}
         self.arena_bytes = 0
         self.owners: dict[Buffer, int] = {}  # the register of the object that has its memory
@@ -77,14 +78,16 @@ class MemoryPlan:
 
     def _allocate(self, buffer: Buffer) -> int:
         size = buffer.nbytes
-        if buffer in self.objects or buffer.zeroed:
+        is_small = isinstance(size, int) and size <= _ARENA_LIMIT
+        is_recycled = self.recycles and not is_small and buffer in self.of_tensors
+        if buffer in self.objects or buffer.zeroed or is_recycled:
             register = self.owners[buffer] = self.registers.new_object()
             dtype = self.registers.of_constant(buffer.dtype)
             kind = ArrayKind.RECYCLED if buffer in self.of_tensors else ArrayKind.EMPTY
             kind = ArrayKind.ZEROED if buffer.zeroed else kind
             self.emit(PlanOp.NEW_ARRAY, register, int(kind), dtype, self.layout(Array(buffer)))
             return self._new_number(PlanOp.USE_ARRAY, register)
-        if isinstance(size, int) and size <= _ARENA_LIMIT:
+        if isinstance(size, int) and is_small:
             # NumPy's loops change algorithm for operands that touch, so leave a gap.
             size = (size + 16) // 16 * 16
             if not self._free_offsets.setdefault(size, []):

@@ -71,11 +71,12 @@ class Exit(NamedTuple):
 class Maker:
     """One use of a tensor operation, which the nodes that it adds have in common."""
 
-    __slots__ = ("name", "update")
+    __slots__ = ("is_update", "name", "update")
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.update: object = None  # shared by the operations of one parameter's update
+        self.is_update = False  # of a parameter, by an optimiser
+        self.update: object = None  # shared by the operations of an update that is worth moving
 
 
 class Node:

@@ -13,10 +13,12 @@ from typing import Any
 
 from ...graph.arrays import Array, Buffer
 from ...graph.graph import Node
-from ...graph.symbolic import hint
 from ...ops.tensor.dense import Product
 
-_LARGE_BYTES = 1 << 15  # smaller updates gain more from sharing a kernel with each other
+
+def update_of(node: Node) -> object:
+    """What the nodes of one large parameter's update have in common, or None."""
+    return node.maker and node.maker.update
 
 
 def update_early(nodes: Sequence[Node], regions: Mapping[Buffer, Any]) -> list[Node]:
@@ -28,12 +30,12 @@ def update_early(nodes: Sequence[Node], regions: Mapping[Buffer, Any]) -> list[N
     last_write: dict[Any, int] = {}
     last_use: dict[Any, int] = {}
     barrier = 0  # no write may come before a node that can fail
-    for update, run in itertools.groupby(nodes, lambda node: node.maker and node.maker.update):
+    for update, run in itertools.groupby(nodes, update_of):
         for part in [list(run)] if update else ([node] for node in run):
             reads = [region for node in part for region in memory(node.inputs)]
             writes = [region for node in part for region in memory(node.outputs)]
             place = len(placed)
-            if update and hint(part[-1].outputs[0].buffer.nbytes) >= _LARGE_BYTES:
+            if update:
                 after = [last_write.get(x, 0) for x in reads] + [last_use.get(x, 0) for x in writes]
                 first = bisect.bisect_left(stops, max(barrier, *after))
                 place = stops[first] if first < len(stops) else place

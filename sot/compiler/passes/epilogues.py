@@ -96,7 +96,7 @@ class _Chain:
 
 def _could_be_a_step(node: Node) -> bool:
     is_known = node.op is COPY or (isinstance(node.op, Loop) and node.op.ufunc in _STEPS)
-    is_update = node.maker and node.maker.update  # it would drag the product past the backward pass
+    is_update = node.maker and node.maker.is_update  # it would drag the product to the step's end
     return is_known and not (node.note or node.can_fail or node.shows or is_update)
 
 

@@ -13,7 +13,7 @@ from ...graph.symbolic import hint
 from ...ops.primitives import Elementwise
 from ...ops.tensor.dense import Product
 from ..fusion import Task, fuse
-from .early_updates import update_early
+from .early_updates import update_early, update_of
 from .epilogues import absorb_epilogues
 from .inplace import reuse_operands
 from .packing import pack_weights
@@ -44,10 +44,16 @@ def _numbers_first(
 
 
 def _stretches(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
-    """Cut before each large product, so that fusion's windows do not end within a layer."""
+    """Cut before each large product, so that fusion's windows do not end within a layer.
+
+    A large parameter's update is a stretch too, so that it becomes one kernel.
+    """
     start = 0
     for place, node in enumerate(nodes):
-        if isinstance(node.op, Product) and hint(node.outputs[-1].buffer.nbytes) > _LARGE_BYTES:
+        is_large = (
+            isinstance(node.op, Product) and hint(node.outputs[-1].buffer.nbytes) > _LARGE_BYTES
+        )
+        if is_large or update_of(node) is not update_of(nodes[start]):
             yield nodes[start:place]
             start = place
     yield nodes[start:]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
 from ..._errors import Unsupported
+from ...graph.symbolic import hint
 from ...guards.sources import Source
 from ...tensor.state import switched_to
 from ..library.registry import handles, once_imported
@@ -19,6 +20,8 @@ from ..values import Number, Value
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
+
+_LARGE = 1 << 13  # elements; smaller updates gain more from sharing a kernel than from coming early
 
 
 @functools.lru_cache(maxsize=256)
@@ -99,11 +102,12 @@ def _apply(t: Tracer, optimizer: Value, grads: Value, rate: Value) -> None:
     def step() -> None:
         with switched_to(recording, False), recording.tape.one_step():
             for each in updates:
-                start, mark = len(t.graph.nodes), object()
+                start, is_large = len(t.graph.nodes), hint(each[2]._array.size) >= _LARGE
+                mark = object() if is_large else None
                 update(*each)
                 for node in t.graph.nodes[start:]:
                     if node.maker is not None:
-                        node.maker.update = mark
+                        node.maker.is_update, node.maker.update = True, mark
 
     bridge.run(step, [], {})
     t.journal.set(bridge, "steps_taken", (*bridge.steps_taken, (source, present)))
