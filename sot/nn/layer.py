@@ -45,7 +45,7 @@ def _register(members: Members, name: str, tensor: Any, kind: type) -> None:
         raise KeyError(f"{name!r} cannot name a part of a {type(members.layer).__name__}")
     if not (tensor is None or isinstance(tensor, kind)):
         raise TypeError(f"{name} must be a {kind.__name__}, not {type(tensor).__name__}")
-    members[name] = tensor
+    members["None" if name is None else name] = tensor  # PaddleDetection names no anchor
 
 
 def _converted(root: Layer, dtype: Any, excluded: Any = None, floats_only: bool = True) -> Any:
