@@ -86,7 +86,7 @@ def read_shards(index: Path) -> dict[str, Any]:
         homes = dict(json.loads(index.read_bytes())["weight_map"])
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"it is truncated, or is no index of shards ({error!r})") from None
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for home in dict.fromkeys(homes.values()):
         if Path(home).is_absolute() or ".." in Path(home).parts:
             raise ValueError(f"its shard {home} lies outside its folder")

@@ -34,6 +34,8 @@ def _is_pair(value: Any) -> bool:
 
 
 def read(reader: Reader, return_numpy: bool, keep_name_table: bool) -> Any:
+    state, has_marks = unpickling.read(reader), False
+
     def tensor(array: Any) -> Any:
         if type(array) is np.ndarray and array.dtype == np.uint16:  # Paddle's name for bfloat16
             array = widened(array)
@@ -44,7 +46,6 @@ def read(reader: Reader, return_numpy: bool, keep_name_table: bool) -> Any:
         has_marks |= _is_pair(value)
         return tensor(value[1]) if _is_pair(value) else value
 
-    state, has_marks = unpickling.read(reader), False
     if isinstance(state, dict):
         for name, info in state.pop(_BIG_PARTS, {}).items():
             parts = [state.pop(part) for part in info["slices"]]

@@ -53,7 +53,7 @@ def _from_buffer(data: Any, dtype: _Dtype, shape: Any, order: Any = "C", axes: A
         data = data.encode("latin-1")
     array = np.frombuffer(data.memory if type(data) is _Blob else data, dtype.dtype)
     array = array.reshape(shape).transpose(axes) if axes else array.reshape(shape, order=order)
-    return np.require(array, array.dtype.newbyteorder("="), "CAW")
+    return np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"])
 
 
 def _scalar(dtype: _Dtype, data: Any) -> Any:
@@ -89,7 +89,7 @@ class _Unpickler(pickle.Unpickler):
             )
         return lambda *args: found(*args)  # a new object, since a pickle may set its attributes
 
-    def persistent_load(self, number: Any) -> _Blob:
+    def persistent_load(self, number: Any) -> Any:
         return self.blobs[number]
 
 
@@ -128,7 +128,7 @@ def _without_blobs(reader: Reader) -> tuple[bytes, list[_Blob]]:
             blobs.append(_Blob(memory, bytearray if opcode.name == "BYTEARRAY8" else bytes))
         else:
             copier.kept += code
-            argument = opcode.arg and opcode.arg.reader(copier)  # type: ignore[arg-type]
+            argument: Any = opcode.arg and opcode.arg.reader(copier)  # type: ignore[arg-type]
             if opcode.name.endswith("PUT") and argument > len(copier.kept):
                 raise ValueError(f"it is damaged: {opcode.name} {argument} is out of range")
     reader.expect_end()
