@@ -152,7 +152,7 @@ def _feed(builder: Builder, node: Node, frees_batch: bool) -> tuple[Input, Any]:
 
 def _recorded(builder: Builder, block: Block, given: dict[str, Any], frees: bool) -> Translated:
     translation, feeds, held = _Translation(block), [], {}
-    for node in walk(block):
+    for node in sorted(walk(block), key=lambda node: node.attrs.get("col", 0)):
         if node.name in ("data", "feed"):
             feed, translation.values[node.outputs[0].number] = _feed(builder, node, frees)
             feeds.append(feed)

@@ -182,8 +182,10 @@ def _refuse_older_format(program_path: Path) -> None:
     older = program_path.with_suffix(".pdmodel")
     if older.is_file() and (older == program_path or not program_path.exists()):
         raise ValueError(
-            f"cannot load {older}: it is in Paddle's older format. Convert it to .json with "
-            "Paddle 3, by paddle.jit.save(paddle.jit.load(old_prefix), new_prefix)"
+            f"cannot load {older}: it is in Paddle's older format. Convert it to .json by "
+            "exporting the model again with Paddle 3. Without its source, load it there under "
+            "paddle.pir_utils.OldIrGuard(), and pass it through paddle.pir.translate_to_pir to "
+            "paddle.static.save_inference_model; sot's docs/exchange.md has the script"
         )
 
 

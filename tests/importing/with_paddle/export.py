@@ -75,7 +75,8 @@ def export(name, prefix):
         paddle.static.InputSpec([None if type(n) is str else n for n in shape], dtype, f"in{i}")
         for i, (dtype, shape) in enumerate(inputs)
     ]
-    paddle.jit.save(layer.eval(), str(prefix), [specs] if is_small else specs)
+    layer.eval()
+    paddle.jit.save(layer, str(prefix), [specs] if is_small else specs)
     loaded, recorded = paddle.jit.load(str(prefix)), {}
     for call, arrays in enumerate(calls):
         with paddle.no_grad():
