@@ -88,3 +88,18 @@ def test_products_keep_their_epilogues(shape):
     fused = Compiled(lambda x, y, bias: [relu(matmul(x, y) + bias)])
     (result,) = fused(in_random_layout(random, x), in_random_layout(random, y), sot.to_tensor(bias))
     assert_close(result, np.maximum(x @ y + bias, 0))
+
+
+@needs_library
+def test_both_sides_of_a_fork_go_on_using_it():
+    code = """
+        import os, signal
+        sot.set_num_threads(2)
+        a = sot.ones([256, 256])
+        a @ a
+        child = os.fork()
+        signal.alarm(60)
+        print((a @ a)[0, 0].item(), child and os.waitpid(child, 0)[1], flush=True)
+        os._exit(0)
+    """
+    assert run(code, FLAGS_use_onednn="1").split() == ["256.0", "0"] * 2

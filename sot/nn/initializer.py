@@ -15,7 +15,9 @@ from ..tensor.functions.sampling import randn, randn_like, uniform
 
 __all__ = [
     "Assign",
+    "Bilinear",
     "Constant",
+    "Dirac",
     "Initializer",
     "KaimingNormal",
     "KaimingUniform",
@@ -186,3 +188,37 @@ class Orthogonal(Initializer):
         q, r = np.linalg.qr(randn([max(rows, columns), min(rows, columns)], "float64").numpy())
         q *= np.sign(np.diag(r)) * self.gain
         return to_tensor(q if rows >= columns else q.T, param.dtype).view_as(param)
+
+
+@dataclass
+class Bilinear(Initializer):
+    """Square filters with which a transposed convolution enlarges an image smoothly."""
+
+    def values(self, param: Tensor) -> Tensor:
+        if param.ndim != 4 or param.shape[2] != param.shape[3]:
+            raise ValueError(
+                f"Bilinear needs square 2-D filters, not the shape {list(param.shape)}"
+            )
+        factor = (param.shape[3] + 1) // 2
+        centre = factor - (1 + factor % 2) / 2
+        tent = 1 - abs(np.arange(param.shape[3]) - centre) / factor
+        return to_tensor(np.outer(tent, tent), param.dtype).expand_as(param)
+
+
+@dataclass
+class Dirac(Initializer):
+    """Filters with which a convolution passes on as many of its channels as it can."""
+
+    groups: int = 1
+    name: str | None = None
+
+    def values(self, param: Tensor) -> Tensor:
+        if not 3 <= param.ndim <= 5 or self.groups < 1 or param.shape[0] % self.groups:
+            raise ValueError(
+                f"Dirac needs filters in {self.groups} groups, not the shape {list(param.shape)}"
+            )
+        outputs, inputs, *sizes = param.shape
+        filters = np.zeros(param.shape)
+        identities = np.tile(np.eye(outputs // self.groups, inputs), (self.groups, 1))
+        filters[(..., *(size // 2 for size in sizes))] = identities
+        return to_tensor(filters, param.dtype)

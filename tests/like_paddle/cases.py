@@ -67,7 +67,8 @@ def common_helpers(p):
     def run(layer, *given):
         state = filled(layer).state_dict()
         output = layer(*given)
-        weighted(p, output).backward(retain_graph=True)
+        if isinstance(total := weighted(p, output), p.Tensor):
+            total.backward(retain_graph=True)
         after = [x if x.stop_gradient else x.grad for x in state.values()]
         return list(state), output, [x.detach().clone() for x in after]
 

@@ -9,6 +9,7 @@ from ...ops.tensor.op import Op
 from ...ops.tensor.views import index, transpose
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require, shape_of
+from ...tensor.functions.creation import assign
 
 Ints: TypeAlias = "int | Sequence[int]"
 Padding: TypeAlias = "int | str | Sequence[int] | Sequence[Sequence[int]]"
@@ -114,3 +115,19 @@ def widely(op: Op, *inputs: Any, **attrs: Any) -> Any:
     if type(results := op(*map(widened, inputs), **attrs)) is tuple:
         return results[0].astype("float16"), *results[1:]
     return results.astype("float16")
+
+
+def spatial_axes(name: str, x: Tensor, data_format: str | None) -> range:
+    is_last = data_format is not None and has_channels_last(name, data_format)
+    return range(1, x.ndim - 1) if is_last else range(2, x.ndim)
+
+
+def picked(x: Tensor, axis: int, positions: Tensor) -> Tensor:
+    return x[(*[slice(None)] * axis, positions)]
+
+
+def into(out: Tensor | None, result: Tensor) -> Tensor:
+    if out is None:
+        return result
+    assign(result, out)
+    return out

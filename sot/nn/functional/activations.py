@@ -12,7 +12,7 @@ from ...ops.tensor.neural.softmax import softmax as softmax_op
 from ...ops.tensor.writes import assign
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import operand, require
-from ._arguments import has_channels_last, per_channel, require_choice, widely
+from ._arguments import has_channels_last, into, per_channel, require_choice, widely
 
 _HARDSIGMOID = 0.1666667, 0.5
 
@@ -35,7 +35,11 @@ def relu6(x: Tensor, name: str | None = None) -> Tensor:
 
 
 def leaky_relu(x: Tensor, negative_slope: float = 0.01, name: str | None = None) -> Tensor:
-    return where(x > 0, x, x * negative_slope)
+    return where(x < 0, x * negative_slope, x)
+
+
+def leaky_relu_(x: Tensor, negative_slope: float = 0.01, name: str | None = None) -> Tensor:
+    return _overwritten(x, leaky_relu(x, negative_slope))
 
 
 def prelu(x: Tensor, weight: Tensor, data_format: str = "NCHW", name: str | None = None) -> Tensor:
@@ -54,6 +58,12 @@ def thresholded_relu(
     return where(x > threshold, x, operand(value))
 
 
+def thresholded_relu_(
+    x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None
+) -> Tensor:
+    return _overwritten(x, thresholded_relu(x, threshold, value))
+
+
 def _exponential_below_zero(x: Tensor, height: float, width: float = 1) -> Tensor:
     is_positive = x > 0  # positive values must not reach `expm1`, whose gradient would overflow
     negative = where(is_positive, 0, x)
@@ -62,6 +72,10 @@ def _exponential_below_zero(x: Tensor, height: float, width: float = 1) -> Tenso
 
 def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
     return _exponential_below_zero(x, alpha)
+
+
+def elu_(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    return _overwritten(x, elu(x, alpha))
 
 
 def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
@@ -86,8 +100,8 @@ def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) ->
     return activations.gelu_tanh(x) if approximate else activations.gelu(x)
 
 
-def sigmoid(x: Tensor, name: str | None = None) -> Tensor:
-    return activations.sigmoid(x)
+def sigmoid(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    return into(out, activations.sigmoid(x))
 
 
 def silu(x: Tensor, inplace: bool = False, name: str | None = None) -> Tensor:
@@ -98,12 +112,20 @@ def swish(x: Tensor, name: str | None = None) -> Tensor:
     return activations.silu(x)
 
 
-def tanh(x: Tensor, name: str | None = None) -> Tensor:
-    return elementwise.tanh(x)
+def tanh(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    return into(out, elementwise.tanh(x))
+
+
+def tanh_(x: Tensor, name: str | None = None) -> Tensor:
+    return _overwritten(x, tanh(x))
 
 
 def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
     return where(x <= min, operand(min), where(x >= max, operand(max), x))
+
+
+def hardtanh_(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
+    return _overwritten(x, hardtanh(x, min, max))
 
 
 def hardsigmoid(
@@ -124,7 +146,7 @@ def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Te
 
 def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
     require(threshold >= 0, "softshrink", "the threshold cannot be negative", x)
-    return x - hardtanh(x, -threshold, threshold)
+    return where(abs(x) <= threshold, 0, where(x > 0, x - threshold, x + threshold))
 
 
 def tanhshrink(x: Tensor, name: str | None = None) -> Tensor:
@@ -138,6 +160,9 @@ def softsign(x: Tensor, name: str | None = None) -> Tensor:
 def log_sigmoid(x: Tensor, name: str | None = None) -> Tensor:
     is_negative = x < 0  # one test for both terms, so that the gradient is right at 0
     return where(is_negative, x, 0) - log1p(exp(where(is_negative, x, -x)))
+
+
+logsigmoid = log_sigmoid
 
 
 def softplus(x: Tensor, beta: float = 1, threshold: float = 20, name: str | None = None) -> Tensor:
@@ -156,6 +181,21 @@ def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     return value * sigmoid(gate)
 
 
+def swiglu(x: Tensor, y: Tensor | None = None, name: str | None = None) -> Tensor:
+    """`silu(x) * y`. Without `y`, the two are the halves of the last axis."""
+    x, y = x.split(2, -1) if y is None else (x, y)
+    return silu(x) * y
+
+
+def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Tensor:
+    """The first largest of each run of `groups` channels."""
+    fits = x.ndim == 4 and axis in (1, 3, -1) and groups > 0 and x.shape[axis] % groups == 0
+    require(fits, "maxout", f"axis {axis} must be that of channels, in runs of {groups}", x)
+    axis %= 4
+    runs = x.unflatten(axis, [x.shape[axis] // groups, groups])
+    return runs.take_along_axis(runs.argmax(axis + 1, keepdim=True), axis + 1).squeeze(axis + 1)
+
+
 def _softmax(x: Tensor, axis: int, dtype: Any, log: bool) -> Tensor:
     x, axis = x if dtype is None else x.astype(dtype), operator.index(axis)
     if x.ndim == 0:
@@ -163,8 +203,21 @@ def _softmax(x: Tensor, axis: int, dtype: Any, log: bool) -> Tensor:
     return widely(softmax_op, x, axis=axis, log=log)
 
 
-def softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:
-    return _softmax(x, axis, dtype, log=False)
+def softmax(
+    x: Tensor,
+    axis: int = -1,
+    dtype: Any = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    return into(out, _softmax(x, axis, dtype, log=False))
+
+
+def softmax_(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:
+    """Given another dtype, it is a copy that changes."""
+    x = x if dtype is None else x.astype(dtype)
+    return _overwritten(x, softmax(x, axis))
 
 
 def log_softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:

@@ -17,12 +17,12 @@ from ._arguments import require_choice, widely
 from .activations import log_sigmoid, log_softmax, sigmoid, softmax
 from .norms import cosine_similarity, pairwise_distance
 
-_REDUCTIONS = "mean", "sum", "none"
+REDUCTIONS = "mean", "sum", "none"
 
 
-def _reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
+def reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
     """`weights` are those that the losses include, and that a mean is therefore divided by."""
-    require_choice(name, "reduction", reduction, *_REDUCTIONS)
+    require_choice(name, "reduction", reduction, *REDUCTIONS)
     if reduction != "mean":
         return losses if reduction == "none" else losses.sum()
     if weights is None:
@@ -31,7 +31,7 @@ def _reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None =
     return losses.sum() / where(total == 0, 1, total)
 
 
-def _require_equal_shapes(name: str, input: Tensor, label: Tensor) -> None:
+def require_equal_shapes(name: str, input: Tensor, label: Tensor) -> None:
     require(input.shape == label.shape, name, "input and label must have one shape", input, label)
 
 
@@ -49,7 +49,7 @@ def _loss_of_labels(
     _check_class_weights(name, input, weight, options["axis"])
     losses = widely(class_loss, input, label, reduction="none", **options)
     weights = embedding(weight.unsqueeze(1), label, blank=options["ignored"]).reshape(label.shape)
-    return _reduced(name, losses * weights, reduction, weights)
+    return reduced(name, losses * weights, reduction, weights)
 
 
 def cross_entropy(
@@ -71,7 +71,7 @@ def cross_entropy(
     the count only if `ignore_index` is not negative.
     """
     name = "cross_entropy"
-    require_choice(name, "reduction", reduction, *_REDUCTIONS)
+    require_choice(name, "reduction", reduction, *REDUCTIONS)
     require(0 <= label_smoothing <= 1, name, "label_smoothing must be from 0 to 1", input)
     is_soft = soft_label or (
         label_smoothing and label._dtype.kind == "f" and label.shape == input.shape
@@ -85,7 +85,7 @@ def cross_entropy(
             if is_soft
             else _as_probabilities(input, label, ignore_index, axis)
         )
-        _require_equal_shapes(name, input, targets)
+        require_equal_shapes(name, input, targets)
         counted = None if is_soft or ignore_index < 0 else targets.sum(axis)
         if label_smoothing:
             spread = 1 if is_soft else targets.sum(axis, keepdim=True)
@@ -100,7 +100,7 @@ def cross_entropy(
             along = weight.reshape([-1, *[1] * (input.ndim - 1 - axis % input.ndim)])
             counted = (targets * along).sum(axis, keepdim=True)
             losses = losses * counted
-        return _reduced(name, losses, reduction, counted)
+        return reduced(name, losses, reduction, counted)
     if reduction == "mean" and weight is None and ignore_index < 0:
         reduction = "mean of all"
     scores = input if use_softmax else _finite_log(input)
@@ -152,7 +152,7 @@ def nll_loss(
     name: str | None = None,
 ) -> Tensor:
     """`input` holds log-probabilities, with the classes along axis 1."""
-    require_choice("nll_loss", "reduction", reduction, *_REDUCTIONS)
+    require_choice("nll_loss", "reduction", reduction, *REDUCTIONS)
     if label.ndim == input.ndim > 1:
         label = label.squeeze(1)
     return _loss_of_labels(
@@ -174,13 +174,13 @@ def square_error_cost(input: Tensor, label: Tensor) -> Tensor:
 def mse_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    return _reduced("mse_loss", square(input - label), reduction)
+    return reduced("mse_loss", square(input - label), reduction)
 
 
 def l1_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    return _reduced("l1_loss", abs(input - label), reduction)
+    return reduced("l1_loss", abs(input - label), reduction)
 
 
 def smooth_l1_loss(
@@ -196,7 +196,11 @@ def smooth_l1_loss(
     losses = where(error <= delta, square(error) * 0.5, (error - 0.5 * delta) * delta)
     if not is_huber:
         losses = losses / delta if delta else error
-    return _reduced("smooth_l1_loss", losses, reduction)
+    return reduced("smooth_l1_loss", losses, reduction)
+
+
+def _steepest(x: Tensor) -> float:
+    return 1e12 if x.element_size() > 2 else 1e4
 
 
 def binary_cross_entropy(
@@ -207,11 +211,13 @@ def binary_cross_entropy(
     name: str | None = None,
 ) -> Tensor:
     """`input` holds probabilities. No logarithm counts for less than -100."""
-    _require_equal_shapes("binary_cross_entropy", input, label)
-    losses = (label - 1) * _finite_log(1 - input, -100) - label * _finite_log(input, -100)
-    return _reduced(
-        "binary_cross_entropy", losses if weight is None else losses * weight, reduction
-    )
+    require_equal_shapes("binary_cross_entropy", input, label)
+    fixed = detach(input)
+    is_extreme = fixed * (1 - fixed) < 1e-12  # where the slope is limited, but is not 0
+    chance = where(is_extreme, fixed, input)
+    losses = (label - 1) * _finite_log(1 - chance, -100) - label * _finite_log(chance, -100)
+    losses = losses + where(is_extreme, input - fixed, 0) * ((fixed - label) * _steepest(input))
+    return reduced("binary_cross_entropy", losses if weight is None else losses * weight, reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -223,12 +229,12 @@ def binary_cross_entropy_with_logits(
     name: str | None = None,
 ) -> Tensor:
     name = "binary_cross_entropy_with_logits"
-    _require_equal_shapes(name, logit, label)
+    require_equal_shapes(name, logit, label)
     of_yes = log_sigmoid(logit)
     losses = (1 - label) * logit - (
         of_yes if pos_weight is None else of_yes * ((pos_weight - 1) * label + 1)
     )
-    return _reduced(name, losses if weight is None else losses * weight, reduction)
+    return reduced(name, losses if weight is None else losses * weight, reduction)
 
 
 def sigmoid_focal_loss(
@@ -243,7 +249,7 @@ def sigmoid_focal_loss(
     miss = label * sigmoid(-logit) + (1 - label) * sigmoid(logit)
     balance = alpha * label + (1 - alpha) * (1 - label)
     losses = binary_cross_entropy_with_logits(logit, label, balance * miss**gamma, "none")
-    return _reduced(
+    return reduced(
         "sigmoid_focal_loss", losses if normalizer is None else losses / normalizer, reduction
     )
 
@@ -262,8 +268,8 @@ def kl_div(
     name: str | None = None,
 ) -> Tensor:
     """`input` holds log-probabilities. The reduction "batchmean" divides the sum by the batch."""
-    _require_equal_shapes("kl_div", input, label)
-    require_choice("kl_div", "reduction", reduction, *_REDUCTIONS, "batchmean")
+    require_equal_shapes("kl_div", input, label)
+    require_choice("kl_div", "reduction", reduction, *REDUCTIONS, "batchmean")
     if log_target:
         losses = exp(label) * (label - input)
     else:
@@ -271,7 +277,7 @@ def kl_div(
         losses = where(is_absent, 0, label * (log(where(is_absent, 1, label)) - input))
     if reduction == "batchmean":
         return losses.sum() / (input.shape[0] if input.ndim else 1)
-    return _reduced("kl_div", losses, reduction)
+    return reduced("kl_div", losses, reduction)
 
 
 def margin_ranking_loss(
@@ -284,14 +290,14 @@ def margin_ranking_loss(
 ) -> Tensor:
     """`label` is 1 where `input` should be the larger, and -1 where `other` should."""
     gap = other - input
-    return _reduced("margin_ranking_loss", relu(gap * label + margin), reduction)
+    return reduced("margin_ranking_loss", relu(gap * label + margin), reduction)
 
 
 def soft_margin_loss(
     input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    _require_equal_shapes("soft_margin_loss", input, label)
-    return _reduced("soft_margin_loss", -log_sigmoid(input * label.astype(input.dtype)), reduction)
+    require_equal_shapes("soft_margin_loss", input, label)
+    return reduced("soft_margin_loss", -log_sigmoid(input * label.astype(input.dtype)), reduction)
 
 
 def hinge_embedding_loss(
@@ -302,7 +308,7 @@ def hinge_embedding_loss(
     name: str | None = None,
 ) -> Tensor:
     losses = where(label == 1, input, where(label == -1, relu(margin - input), 0))
-    return _reduced("hinge_embedding_loss", losses, reduction)
+    return reduced("hinge_embedding_loss", losses, reduction)
 
 
 def cosine_embedding_loss(
@@ -315,7 +321,7 @@ def cosine_embedding_loss(
 ) -> Tensor:
     cosine = cosine_similarity(input1, input2, -1)
     losses = where(label == 1, 1 - cosine, where(label == -1, relu(cosine - margin), 0))
-    return _reduced("cosine_embedding_loss", losses, reduction)
+    return reduced("cosine_embedding_loss", losses, reduction)
 
 
 def triplet_margin_loss(
@@ -332,4 +338,4 @@ def triplet_margin_loss(
     near, far = (pairwise_distance(input, other, p, epsilon) for other in (positive, negative))
     if swap:
         far = minimum(far, pairwise_distance(positive, negative, p, epsilon))
-    return _reduced("triplet_margin_loss", relu(near - far + margin), reduction)
+    return reduced("triplet_margin_loss", relu(near - far + margin), reduction)

@@ -12,7 +12,15 @@ from ...ops.tensor.writes import overwrite
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import operand, require, shape_of
 from ...tensor.functions.products import vector_norm
-from ._arguments import Ints, channels_back, channels_first, has_channels_last, per_channel, widely
+from ._arguments import (
+    Ints,
+    channels_back,
+    channels_first,
+    has_channels_last,
+    into,
+    per_channel,
+    widely,
+)
 from .pooling import avg_pool2d
 
 
@@ -172,11 +180,16 @@ def local_response_norm(
 
 
 def normalize(
-    x: Tensor, p: float = 2, axis: int = 1, epsilon: float = 1e-12, name: str | None = None
+    x: Tensor,
+    p: float = 2,
+    axis: int = 1,
+    epsilon: float = 1e-12,
+    out: Tensor | None = None,
+    name: str | None = None,
 ) -> Tensor:
     """Divide by the p-norm along an axis, or by `epsilon` if that is larger."""
     require(-x.ndim <= axis < x.ndim, "normalize", f"there is no axis {axis}", x)
-    return x / maximum(vector_norm(x, p, axis, True), operand(epsilon))
+    return into(out, x / maximum(vector_norm(x, p, axis, True), operand(epsilon)))
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 from ...ops.tensor import convolution
@@ -36,8 +37,50 @@ def linear(
     return product if bias is None else add(product, bias)
 
 
-def _spans(weight: Tensor, dilations: tuple[int, ...]) -> list[int]:
-    return [(size - 1) * gap + 1 for size, gap in zip(weight._dims[2:], dilations, strict=True)]
+class Geometry:
+    """A convolution's arguments, with a value for each spatial axis."""
+
+    def __init__(
+        self,
+        name: str,
+        rank: int,
+        x: Tensor,
+        weight: Tensor,
+        stride: Ints,
+        padding: Padding,
+        dilation: Ints,
+        data_format: str,
+    ) -> None:
+        self.name, self.is_last = name, has_channels_last(name, data_format)
+        require_rank(name, rank + 2, x, weight)
+        self.strides = ints(name, "stride", stride, rank)
+        self.dilations = gaps = ints(name, "dilation", dilation, rank)
+        self.spans = [
+            (size - 1) * gap + 1 for size, gap in zip(weight._dims[2:], gaps, strict=True)
+        ]
+        self.pairs = padding_pairs(name, padding, x, self.spans, self.strides, self.is_last)
+
+    def settings(self, groups: int) -> dict[str, Any]:
+        """For two axes, where a sequence has a height of 1."""
+        return {
+            "stride": (1, *self.strides)[-2:],
+            "padding": (0, 0, *(amount for pair in self.pairs for amount in pair))[-4:],
+            "dilation": (1, *self.dilations)[-2:],
+            "groups": operator.index(groups),
+        }
+
+    def sizes_before(
+        self, x: Tensor, lengths: Sequence[int], output_padding: Ints, output_size: Ints | None
+    ) -> list[int]:
+        """Those of an input that the convolution would bring to these lengths."""
+        extras = ints(self.name, "output_padding", output_padding, len(lengths))
+        if output_size is not None:
+            require(not any(extras), self.name, "give either output_size or output_padding", x)
+            return list(ints(self.name, "output_size", output_size, len(lengths)))
+        return [
+            (length - 1) * self.strides[i] + self.spans[i] - sum(self.pairs[i]) + extras[i]
+            for i, length in enumerate(lengths)
+        ]
 
 
 def _biased(name: str, image: Tensor, bias: Tensor | None) -> Tensor:
@@ -46,16 +89,6 @@ def _biased(name: str, image: Tensor, bias: Tensor | None) -> Tensor:
     fits = bias._dims == image._dims[1:2]
     require(fits, name, f"the bias must have the shape [{image._dims[1]}]", bias)
     return add_to_channels(image, bias)
-
-
-def _settings(strides: Any, pairs: Any, dilations: Any, groups: int) -> dict[str, Any]:
-    """For two axes, where a sequence has a height of 1."""
-    return {
-        "stride": (1, *strides)[-2:],
-        "padding": (0, 0, *(amount for pair in pairs for amount in pair))[-4:],
-        "dilation": (1, *dilations)[-2:],
-        "groups": operator.index(groups),
-    }
 
 
 def _convolve(
@@ -70,11 +103,8 @@ def _convolve(
     data_format: str,
 ) -> Tensor:
     name = f"conv{rank}d"
-    is_last = has_channels_last(name, data_format)
-    require_rank(name, rank + 2, x, weight)
-    strides, dilations = ints(name, "stride", stride, rank), ints(name, "dilation", dilation, rank)
-    pairs = padding_pairs(name, padding, x, _spans(weight, dilations), strides, is_last)
-    settings = _settings(strides, pairs, dilations, groups)
+    geometry = Geometry(name, rank, x, weight, stride, padding, dilation, data_format)
+    is_last, settings = geometry.is_last, geometry.settings(groups)
     result = convolution.conv2d(as_image(x, rank, is_last), as_image(weight, rank), **settings)
     return from_image(_biased(name, result, bias), rank, is_last)
 
@@ -160,28 +190,18 @@ def _convolve_back(
     bias: Tensor | None,
     groups: int,
     data_format: str,
-    *geometry: Any,
+    *given: Any,
 ) -> Tensor:
-    stride, padding, output_padding, dilation, output_size = geometry
+    stride, padding, output_padding, dilation, output_size = given
     name = f"conv{rank}d_transpose"
-    is_last = has_channels_last(name, data_format)
-    require_rank(name, rank + 2, x, weight)
-    strides, dilations = ints(name, "stride", stride, rank), ints(name, "dilation", dilation, rank)
-    spans = _spans(weight, dilations)
-    pairs = padding_pairs(name, padding, x, spans, strides, is_last)
-    image, extras = as_image(x, rank, is_last), ints(name, "output_padding", output_padding, rank)
-    sizes = [
-        (length - 1) * strides[i] + spans[i] - sum(pairs[i]) + extras[i]
-        for i, length in enumerate(image._dims[-rank:])
-    ]
-    if output_size is not None:
-        require(not any(extras), name, "give either output_size or output_padding", x)
-        sizes = list(ints(name, "output_size", output_size, rank))
+    geometry = Geometry(name, rank, x, weight, stride, padding, dilation, data_format)
+    image = as_image(x, rank, is_last := geometry.is_last)
+    sizes = geometry.sizes_before(x, image._dims[-rank:], output_padding, output_size)
     result = convolution.conv2d_input_gradient(
         image,
         as_image(weight, rank),
         shape=(image._dims[0], weight._dims[1] * groups, *(1, *sizes)[-2:]),
-        **_settings(strides, pairs, dilations, groups),
+        **geometry.settings(groups),
     )
     return from_image(_biased(name, result, bias), rank, is_last)
 

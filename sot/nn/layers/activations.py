@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...tensor.core import Tensor
+from ...tensor.functions.arguments import require
 from .. import functional as F
 from ..initializer import Constant
 from ..layer import Layer
@@ -134,6 +135,24 @@ class Softmax(Configured, function=F.softmax, keeps="_axis _name"):
 class LogSoftmax(Configured, function=F.log_softmax, keeps="_axis _name"):
     def forward(self, x: Tensor) -> Tensor:
         return F.log_softmax(x, self._axis)
+
+
+class Maxout(Configured, function=F.maxout, keeps="_groups _axis _name"):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.maxout(x, self._groups, self._axis)
+
+
+class RReLU(Configured, function=F.rrelu, keeps="_lower _upper _name"):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rrelu(x, self._lower, self._upper, self.training)
+
+
+class Softmax2D(Configured, function=F.softmax, keeps="_name"):
+    """Over the channels of each pixel."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        require(x.ndim in (3, 4), "Softmax2D", "the input must have 3 or 4 axes", x)
+        return F.softmax(x, -3)
 
 
 class PReLU(Layer):

@@ -137,13 +137,24 @@ class Dropout(Layer):
         return f"p={self.p}, axis={self.axis}, mode={self.mode}"
 
 
-class Dropout2D(Layer):
-    def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
-        super().__init__()
-        self.p, self.data_format, self.name = p, data_format, name
-
+class Dropout2D(Configured, function=F.dropout2d, keeps="p data_format name"):
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout2d(input, self.p, self.training, self.data_format)
+
+
+class Dropout3D(Configured, function=F.dropout3d, keeps="p data_format name"):
+    def forward(self, input: Tensor) -> Tensor:
+        return F.dropout3d(input, self.p, self.training, self.data_format)
+
+
+class AlphaDropout(Configured, function=F.alpha_dropout, keeps="p name"):
+    def forward(self, input: Tensor) -> Tensor:
+        return F.alpha_dropout(input, self.p, self.training)
+
+
+class FeatureAlphaDropout(Configured, function=F.feature_alpha_dropout, keeps="p name"):
+    def forward(self, input: Tensor) -> Tensor:
+        return F.feature_alpha_dropout(input, self.p, self.training)
 
 
 class Flatten(Layer):

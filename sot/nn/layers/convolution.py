@@ -95,6 +95,10 @@ class Conv2D(_ConvNd):
     pass
 
 
+class Conv3D(_ConvNd, rank=3):
+    pass
+
+
 class _Transposed(_ConvNd):
     _sot_is_transposed = True
 
@@ -149,4 +153,8 @@ class Conv1DTranspose(_Transposed, rank=1):
 
 
 class Conv2DTranspose(_Transposed):
+    pass
+
+
+class Conv3DTranspose(_Transposed, rank=3):
     pass

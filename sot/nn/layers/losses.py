@@ -108,3 +108,83 @@ class CosineSimilarity(Configured, function=F.cosine_similarity, keeps="_axis _e
 class PairwiseDistance(Configured, function=F.pairwise_distance, keeps="p epsilon keepdim name"):
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         return F.pairwise_distance(x, y, self.p, self.epsilon, self.keepdim)
+
+
+class CTCLoss(Configured, function=F.ctc_loss, keeps="blank reduction zero_infinity"):
+    def forward(
+        self,
+        log_probs: Tensor,
+        labels: Tensor,
+        input_lengths: Tensor,
+        label_lengths: Tensor,
+        norm_by_times: bool = False,
+    ) -> Tensor:
+        settings = self.blank, self.reduction, norm_by_times, self.zero_infinity
+        return F.ctc_loss(log_probs, labels, input_lengths, label_lengths, *settings)
+
+
+class RNNTLoss(Configured, function=F.rnnt_loss, keeps="blank fastemit_lambda reduction name"):
+    def forward(
+        self, input: Tensor, label: Tensor, input_lengths: Tensor, label_lengths: Tensor
+    ) -> Tensor:
+        return F.rnnt_loss(
+            input,
+            label,
+            input_lengths,
+            label_lengths,
+            self.blank,
+            self.fastemit_lambda,
+            self.reduction,
+        )
+
+
+class GaussianNLLLoss(
+    Configured, function=F.gaussian_nll_loss, keeps="full epsilon reduction name"
+):
+    def forward(self, input: Tensor, label: Tensor, variance: Tensor) -> Tensor:
+        return F.gaussian_nll_loss(input, label, variance, self.full, self.epsilon, self.reduction)
+
+
+class PoissonNLLLoss(
+    Configured, function=F.poisson_nll_loss, keeps="_log_input _full _epsilon _reduction _name"
+):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.poisson_nll_loss(
+            input, label, self._log_input, self._full, self._epsilon, self._reduction
+        )
+
+
+class MultiMarginLoss(
+    Configured, function=F.multi_margin_loss, keeps="p margin weight reduction name"
+):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.multi_margin_loss(input, label, self.p, self.margin, self.weight, self.reduction)
+
+
+class MultiLabelMarginLoss(Configured, function=F.multi_label_margin_loss, keeps="reduction name"):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.multi_label_margin_loss(input, label, self.reduction)
+
+
+class MultiLabelSoftMarginLoss(
+    Configured, function=F.multi_label_soft_margin_loss, keeps="weight reduction name"
+):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return F.multi_label_soft_margin_loss(input, label, self.weight, self.reduction)
+
+
+class TripletMarginWithDistanceLoss(
+    Configured,
+    function=F.triplet_margin_with_distance_loss,
+    keeps="distance_function margin swap reduction name",
+):
+    def forward(self, input: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+        return F.triplet_margin_with_distance_loss(
+            input,
+            positive,
+            negative,
+            self.distance_function,
+            self.margin,
+            self.swap,
+            self.reduction,
+        )

@@ -9,7 +9,7 @@ from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require, shape_of
 from .. import functional as F
 from ..functional._arguments import has_channels_last
-from ..initializer import Constant
+from ..initializer import Constant, Normal
 from ..layer import Layer
 from ..parameter import ParamAttr
 from ..synonyms import with_synonyms
@@ -221,6 +221,42 @@ class InstanceNorm1D(_InstanceNormBase, rank=1):
 
 class InstanceNorm2D(_InstanceNormBase):
     pass
+
+
+class InstanceNorm3D(_InstanceNormBase, rank=3):
+    pass
+
+
+class SpectralNorm(Layer):
+    """Divides the weight that it is given by its largest singular value.
+
+    As in Paddle, each call starts its power iteration afresh from `weight_u` and `weight_v`.
+    """
+
+    def __init__(
+        self,
+        weight_shape: Any,
+        dim: int = 0,
+        power_iters: int = 1,
+        eps: float = 1e-12,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__()
+        self._weight_shape, self._dim = list(weight_shape), dim
+        self._power_iters, self._eps = power_iters, eps
+        rows, start = weight_shape[dim], ParamAttr(initializer=Normal(), trainable=False)
+        self.weight_u = self.create_parameter([rows], start, dtype)
+        self.weight_v = self.create_parameter([math.prod(weight_shape) // rows], start, dtype)
+
+    def forward(self, x: Tensor) -> Tensor:
+        matrix = x.moveaxis(self._dim, 0).reshape([x.shape[self._dim], -1])
+        fixed, u, v = matrix.detach(), self.weight_u, self.weight_v
+        for _ in range(self._power_iters):
+            v = u @ fixed
+            v = v / (v.norm() + self._eps)
+            u = fixed @ v
+            u = u / (u.norm() + self._eps)
+        return x / (u @ (matrix @ v))
 
 
 class LocalResponseNorm(

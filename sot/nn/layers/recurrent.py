@@ -16,6 +16,23 @@ from ..initializer import Uniform
 from ..layer import Layer
 
 
+def each_tensor(function: Any, *structures: Any) -> Any:
+    """Apply a function to tensors, or to the matching ones of nested tuples, lists and dicts."""
+    first = structures[0]
+    if isinstance(first, dict):
+        return {key: each_tensor(function, *[x[key] for x in structures]) for key in first}
+    if not isinstance(first, list | tuple):
+        return function(*structures)
+    parts = [each_tensor(function, *matching) for matching in zip(*structures, strict=True)]
+    return type(first)(*parts) if hasattr(first, "_fields") else type(first)(parts)
+
+
+def first_tensor(structure: Any) -> Tensor:
+    while isinstance(structure, list | tuple | dict):
+        structure = next(iter(structure.values() if isinstance(structure, dict) else structure))
+    return structure
+
+
 class RNNCellBase(Layer):
     """A cell maps `(inputs, states)` to `(outputs, states)`, and has a `state_shape`."""
 
@@ -23,13 +40,14 @@ class RNNCellBase(Layer):
 
     def get_initial_states(
         self,
-        batch_ref: Tensor,
+        batch_ref: Any,
         shape: Any = None,
         dtype: Any = None,
         init_value: float = 0.0,
         batch_dim_idx: int = 0,
     ) -> Any:
-        shape = self.state_shape if shape is None else shape
+        batch_ref, shape = first_tensor(batch_ref), self.state_shape if shape is None else shape
+        shape = shape[1:] if shape[0] == -1 else shape  # which stands for the batch
         if isinstance(shape[0], int):
             return batch_ref.new_full([batch_ref.shape[batch_dim_idx], *shape], init_value, dtype)
         return tuple(
@@ -54,21 +72,26 @@ class _Cell(RNNCellBase):
         bias_ih_attr: Any = None,
         bias_hh_attr: Any = None,
         name: str | None = None,
+        *,
+        proj_size: int = 0,
     ) -> None:
         super().__init__()
         if hidden_size < 1:
             raise ValueError(f"hidden_size must be at least 1, not {hidden_size}")
         self.input_size, self.hidden_size = input_size, hidden_size
-        self.state_shape = ((hidden_size,),) * 2 if isinstance(self, LSTMCell) else (hidden_size,)
+        self.state_shape = (hidden_size,)
         rows, spread = self._gates * hidden_size, Uniform(-(hidden_size**-0.5), hidden_size**-0.5)
         self.weight_ih = self.create_parameter(
             [rows, input_size], weight_ih_attr, None, False, spread
         )
         self.weight_hh = self.create_parameter(
-            [rows, hidden_size], weight_hh_attr, None, False, spread
+            [rows, proj_size or hidden_size], weight_hh_attr, None, False, spread
         )
         self.bias_ih = self.create_parameter([rows], bias_ih_attr, None, True, spread)
         self.bias_hh = self.create_parameter([rows], bias_hh_attr, None, True, spread)
+        if proj_size:
+            shape = [hidden_size, proj_size]
+            self.weight_ho = self.create_parameter(shape, weight_hh_attr, None, False, spread)
 
     def _projected(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         x = inputs.matmul(self.weight_ih, transpose_y=True)
@@ -82,9 +105,18 @@ class _Cell(RNNCellBase):
 
 class SimpleRNNCell(_Cell):
     def __init__(
-        self, input_size: int, hidden_size: int, activation: str = "tanh", *attrs: Any, **named: Any
+        self,
+        input_size: int,
+        hidden_size: int,
+        activation: str = "tanh",
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
     ) -> None:
-        super().__init__(input_size, hidden_size, *attrs, **named)
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(input_size, hidden_size, *attrs)
         if activation not in ("tanh", "relu"):
             raise ValueError(f"the activation must be 'tanh' or 'relu', not {activation!r}")
         self.activation = activation
@@ -98,7 +130,26 @@ class SimpleRNNCell(_Cell):
 
 
 class LSTMCell(_Cell):
+    """With a `proj_size`, `weight_ho` narrows the hidden state to that."""
+
     _gates = 4
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        proj_size: int = 0,
+        name: str | None = None,
+    ) -> None:
+        if proj_size and not 0 < proj_size < hidden_size:
+            raise ValueError(f"proj_size must be 0, or less than hidden_size, not {proj_size}")
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(input_size, hidden_size, *attrs, proj_size=proj_size)
+        self.proj_size, self.state_shape = proj_size, ((proj_size or hidden_size,), (hidden_size,))
 
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Any]:
         hidden, cell = self.get_initial_states(inputs) if states is None else states
@@ -106,6 +157,7 @@ class LSTMCell(_Cell):
         admit, forget, candidate, emit = (x + h).split(4, -1)
         cell = F.sigmoid(forget) * cell + F.sigmoid(admit) * F.tanh(candidate)
         hidden = F.sigmoid(emit) * F.tanh(cell)
+        hidden = hidden @ self.weight_ho if self.proj_size else hidden
         return hidden, (hidden, cell)
 
 
@@ -119,13 +171,6 @@ class GRUCell(_Cell):
         candidate = F.tanh(x_new + F.sigmoid(x_reset + h_reset) * h_new)
         hidden = (hidden - candidate) * F.sigmoid(x_update + h_update) + candidate
         return hidden, hidden
-
-
-def _each(function: Any, *states: Any) -> Any:
-    """Apply a function to tensors, or to the matching ones of several tuples."""
-    if isinstance(states[0], Tensor):
-        return function(*states)
-    return tuple([_each(function, *parts) for parts in zip(*states, strict=True)])
 
 
 class RNN(Layer):
@@ -146,7 +191,7 @@ class RNN(Layer):
             output, after = self.cell(steps[time], states, **kwargs)
             if sequence_length is not None:
                 is_live = (sequence_length > time).unsqueeze(1)
-                after = _each(partial(where, is_live), after, states)
+                after = each_tensor(partial(where, is_live), after, states)
             states = after
             outputs.append(output)
         return stack(outputs[::order], axis), states
@@ -167,7 +212,7 @@ class BiRNN(Layer):
         return concat([ahead, back], -1), (first, second)
 
 
-class _Stacked(LayerList):
+class RNNBase(LayerList):
     """States are [layers * directions, batch, hidden]. Past a row's length its outputs are 0."""
 
     _cell: type
@@ -180,7 +225,11 @@ class _Stacked(LayerList):
         direction: str = "forward",
         time_major: bool = False,
         dropout: float = 0.0,
-        *cell_args: Any,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
         **cell_kwargs: Any,
     ) -> None:
         super().__init__()
@@ -189,14 +238,24 @@ class _Stacked(LayerList):
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.num_directions = 1 if direction == "forward" else 2
         self.time_major, self.dropout = time_major, dropout
+        self.proj_size = cell_kwargs.get("proj_size", 0)
+        outputs = self.proj_size or hidden_size
+        cell_kwargs |= {"weight_ih_attr": weight_ih_attr, "weight_hh_attr": weight_hh_attr}
+        cell_kwargs |= {"bias_ih_attr": bias_ih_attr, "bias_hh_attr": bias_hh_attr}
         for number in range(num_layers):
-            width, cells = hidden_size * self.num_directions if number else input_size, []
+            width, cells = outputs * self.num_directions if number else input_size, []
             for suffix in ("", "_reverse")[: self.num_directions]:
-                cells.append(self._cell(width, hidden_size, *cell_args, **cell_kwargs))
-                for name, parameter in cells[-1].named_parameters():
-                    self.add_parameter(f"{name}_l{number}{suffix}", parameter)
+                cells.append(self._cell(width, hidden_size, **cell_kwargs))
+                for key, parameter in cells[-1].named_parameters():
+                    self.add_parameter(f"{key}_l{number}{suffix}", parameter)
             kind: Any = RNN if len(cells) == 1 else BiRNN
             self.append(kind(*cells, time_major=time_major))
+
+    def flatten_parameters(self) -> None:
+        """On a GPU this packs the weights. Here they are packed as they are multiplied."""
+
+    def extra_repr(self) -> str:
+        return f"{self.input_size}, {self.hidden_size}, num_layers={self.num_layers}"
 
     def forward(
         self, inputs: Tensor, initial_states: Any = None, sequence_length: Any = None
@@ -207,7 +266,7 @@ class _Stacked(LayerList):
             states = None
             if initial_states is not None:
                 rows = range(number * count, (number + 1) * count)
-                states = [_each(itemgetter(row), initial_states) for row in rows]
+                states = [each_tensor(itemgetter(row), initial_states) for row in rows]
                 states = states[0] if count == 1 else states
             if number and self.dropout:
                 inputs = F.dropout(inputs, self.dropout, training=self.training)
@@ -217,16 +276,54 @@ class _Stacked(LayerList):
             is_live = arange(inputs.shape[0 if self.time_major else 1]).unsqueeze(1)
             is_live = is_live < sequence_length.astype("int64")
             inputs = where((is_live if self.time_major else is_live.t()).unsqueeze(2), inputs, 0)
-        return inputs, _each(lambda *rows: stack(rows), *finals)
+        return inputs, each_tensor(lambda *rows: stack(rows), *finals)
 
 
-class SimpleRNN(_Stacked):
+class SimpleRNN(RNNBase):
     _cell = SimpleRNNCell
 
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        direction: str = "forward",
+        time_major: bool = False,
+        dropout: float = 0.0,
+        activation: str = "tanh",
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        shape = input_size, hidden_size, num_layers, direction, time_major, dropout
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(*shape, *attrs, activation=activation)
 
-class LSTM(_Stacked):
+
+class LSTM(RNNBase):
     _cell = LSTMCell
 
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        direction: str = "forward",
+        time_major: bool = False,
+        dropout: float = 0.0,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        proj_size: int = 0,
+        name: str | None = None,
+    ) -> None:
+        shape = input_size, hidden_size, num_layers, direction, time_major, dropout
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(*shape, *attrs, proj_size=proj_size)
 
-class GRU(_Stacked):
+
+class GRU(RNNBase):
     _cell = GRUCell

@@ -1,5 +1,7 @@
 """Layers and optimisers are made within their lines, so no line is converted."""
 
+from ..cases import numbers
+
 MARK = "eager"
 
 
@@ -20,4 +22,15 @@ def helpers(p):
             change(value)
         return value
 
-    return {each.__name__: each for each in (read, net, dtypes, after)}
+    def initial(initializer, shape):
+        return p.create_parameter(shape, "float32", default_initializer=initializer).detach()
+
+    def decode(beams, **options):
+        parts = p.nn.GRUCell(3, 3), p.nn.Embedding(5, 3), p.nn.Linear(3, 5)
+        for key, value in p.nn.LayerList(parts).state_dict().items():
+            value.set_value(numbers(key, list(value.shape)) * 2)
+        decoder = p.nn.BeamSearchDecoder(parts[0], 0, 1, beams, *parts[1:])
+        with p.no_grad():
+            return p.nn.dynamic_decode(decoder, p.to_tensor(numbers("h", (2, 3))), **options)
+
+    return {each.__name__: each for each in (read, net, dtypes, after, initial, decode)}

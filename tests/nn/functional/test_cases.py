@@ -8,6 +8,7 @@ import sot
 import sot.nn.functional
 from sot.tensor.tracing.compiled import Compiled
 
+from ...like_paddle.cases import TABLES
 from .cases import CASES, evaluate, make_inputs, weights_like, with_gradients
 
 
@@ -67,10 +68,11 @@ def test_pytorchs_words_are_taken_and_functions_pickle():
 
 
 def test_every_function_has_a_case():
-    # These are random, not in Paddle for CPUs, or an alias.
-    others = {"dropout2d", "gumbel_softmax", "rms_norm", "upsample"}
+    # These are random, or not in Paddle for CPUs, and so have tests of their own.
+    others = {"dropout2d", "gumbel_softmax", "margin_cross_entropy", "rms_norm"}
+    lines = [*CASES, *TABLES["networks"].lines]
     for name in set(sot.nn.functional.__all__) - others:
-        assert any(f"F.{name}(" in case for case in CASES), name
+        assert any(f"F.{name}(" in line for line in lines), name
 
 
 @pytest.mark.parametrize(

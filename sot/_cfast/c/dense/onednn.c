@@ -1,6 +1,7 @@
 #include "onednn.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,11 +63,26 @@ static void (*set_threads)(int); /* OpenMP's, if it was built with that */
 static Handle engine;
 static atomic_bool is_attached, is_in_use;
 
+/* A forked child would wait for ever for OpenMP's workers, which it does not inherit. So they are
+   dismissed before a fork, and each side starts its own. If they cannot be, the child uses none. */
+enum { OMP_PAUSE_SOFT = 1 };
+static int (*dismiss_workers)(int kind);
+static _Thread_local bool keeps_workers;
+static bool has_lost_workers;
+
+static void before_fork(void) {
+    keeps_workers = !dismiss_workers || dismiss_workers(OMP_PAUSE_SOFT);
+}
+
+static void in_child(void) { has_lost_workers |= keeps_workers; }
+
 bool sot_attach_onednn(void *library) {
 #define FIND(Result, name, ...) \
     if (!(*(void **)&dnnl.name = dlsym(library, "dnnl_" #name))) return false;
     EACH_FUNCTION(FIND)
     *(void **)&set_threads = dlsym(library, "omp_set_num_threads");
+    *(void **)&dismiss_workers = dlsym(library, "omp_pause_resource_all");
+    pthread_atfork(before_fork, NULL, in_child);
     return is_attached = *dnnl.version() == 3 && !dnnl.engine_create(&engine, CPU, 0);
 }
 
@@ -233,7 +249,8 @@ bool sot_onednn_takes(const Product *product, ProductKind kind, SotStatus *statu
     for (int axis = 0; kind == MATMUL && axis < arrays[1].ndim - 2; axis++)
         if (!arrays[1].strides[axis]) arrays[1].shape[axis] = 1; /* oneDNN broadcasts it */
 
-    if (set_threads) set_threads(call->pool->threads_for(INTPTR_MAX, INTPTR_MAX));
+    if (set_threads)
+        set_threads(has_lost_workers ? 1 : call->pool->threads_for(INTPTR_MAX, INTPTR_MAX));
     Operand operands[3] = {{0}};
     Handle plan = NULL, stream = NULL;
     bool is_done = true;

@@ -3,7 +3,7 @@ import math
 import numpy as np
 
 from sot._cfast.neural import GRADIENTS
-from sot.ops.tensor.neural import activations, embedding, norms, pooling, random, softmax
+from sot.ops.tensor.neural import activations, embedding, lattices, norms, pooling, random, softmax
 from sot.ops.tensor.op import OPS
 
 from . import floats, ints, sample
@@ -30,6 +30,12 @@ def activation_samples(name):
 
 
 SAMPLES = [
+    sample(
+        lattices.log_paths,
+        floats(4, 2, 2, 3),
+        np.array([[4], [2]]),
+        np.array([[False, True, True], [False, False, True]]),
+    ),
     *(each for ufunc in GRADIENTS for each in activation_samples(ufunc.__name__)),
     sample(activations.erf, floats(9), expected=np.vectorize(math.erf)),
     sample(
