@@ -6,7 +6,7 @@ from . import _reasons as reasons
 from ._events import Blame
 from ._reasons import Reason
 
-_CALLED_BY_SOT = sys.stdlib_module_names | {"bytecode", "numpy", "scipy", "sot"}
+_CALLED_BY_SOT = sys.stdlib_module_names | {"numpy", "scipy", "sot"}
 
 
 class GraphBreakError(Exception):

@@ -12,6 +12,7 @@ from ._reasons import Reason
 Where = tuple[str, int, str]  # a file, a line and a function
 Span = tuple[int, int, int, int]  # first and last line, then first and last column
 
+_INFO = 20  # logging.INFO
 _LABELS = {
     "translations": "translated",
     "graph_breaks": "graph break",
@@ -72,6 +73,8 @@ class Event(NamedTuple):
         )
 
 
+# If it does not, as under `sot run`, the level of its root logger is not meant for our records.
+program_knows_of_sot = True
 counts = dict.fromkeys(_LABELS, 0)
 recent: deque[Event] = deque(maxlen=1000)
 
@@ -85,8 +88,9 @@ def record(event: Event) -> None:
 def log(message: Callable[[], str]) -> None:
     # Nobody listens unless somebody imported logging, and importing it here would slow start-up.
     logging = sys.modules.get("logging")
-    if logging and logging.getLogger("sot").isEnabledFor(logging.INFO):
-        logging.getLogger("sot").info("%s", message())
+    logger = logging and logging.getLogger("sot")
+    if logger and (logger.level or program_knows_of_sot) and logger.isEnabledFor(_INFO):
+        logger.info("%s", message())
 
 
 def warn(message: str, category: type[Warning], where: Where) -> None:

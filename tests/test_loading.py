@@ -28,7 +28,7 @@ def test_a_small_function_loads_only_what_it_needs():
         assert "sot.opcode_executor.tracer" not in sys.modules
         import numpy as np
         assert translated(np.zeros(3))[0] == 1 == sot.stats()["graph_runs"]
-        unneeded = ("sot.tensor", "sot.ops.tensor", "bytecode", "numpy.fft", "dataclasses")
+        unneeded = ("sot.tensor", "sot.ops.tensor", "numpy.fft", "dataclasses")
         unneeded += ("sot.opcode_executor.regions", "sot.opcode_executor.library.python_")
         assert not (loaded := [name for name in sys.modules if name.startswith(unneeded)]), loaded
     """)

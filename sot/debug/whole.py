@@ -5,11 +5,13 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from .. import _events
 from ..opcode_executor import collector
 from .imports import when_imported
 
 
 def start(as_paddle: bool, samples: bool = True) -> None:
+    _events.program_knows_of_sot = False
     if as_paddle:
         import sot
 

@@ -90,6 +90,18 @@ def test_numpy_is_left_for_the_script_to_import(python, first):
     assert graph_runs(python, source)
 
 
+@pytest.mark.parametrize("logger", ["", "sot"])
+def test_the_scripts_log_has_our_records_only_if_it_asks_for_them(python, logger):
+    source = f"""if True:
+        import logging, numpy as np
+        logging.basicConfig()
+        logging.getLogger({logger!r}).setLevel(logging.INFO)
+        x = np.ones(10)
+        for i in range(100_000):
+            x = x * 0.5 + 1"""
+    assert ("translated" in python(*RUN, "script.py", source=source).stderr) == bool(logger)
+
+
 def test_ctrl_c_ends_it_by_the_signal(python):
     result = python(*RUN, "script.py", source="raise KeyboardInterrupt")
     assert result.returncode == -signal.SIGINT and "sot" not in result.stderr.split("script.py")[1]

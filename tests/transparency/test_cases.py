@@ -1,7 +1,6 @@
 import functools
 from pathlib import Path
 
-import bytecode  # noqa: F401  or else each fork would import it
 import pytest
 
 import sot

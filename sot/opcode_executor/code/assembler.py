@@ -9,14 +9,15 @@ from __future__ import annotations
 import inspect
 import itertools
 import opcode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import Any
 
 from ..._cfast import revival
 from ..._cfast.dispatch import Release, Restore, Suspend
-from .decoder import Unit, takes_argument
+from .decoder import Unit, count_caches
 from .flow import Flow
+from .tables import encode_handlers, encode_locations
 
 _RESTORE, _RELEASE, _REFILL = Restore(), Release(), revival.Refill()
 
@@ -35,22 +36,22 @@ class _Line:
     def size(self) -> int:
         return 1 + max(self.arg.bit_length() - 1, 0) // 8 + self.caches
 
+    def encode(self) -> bytes:
+        *high, low = self.arg.to_bytes(self.size - self.caches)
+        prefixes = (byte for part in high for byte in (opcode.EXTENDED_ARG, part))
+        return bytes((*prefixes, opcode.opmap[self.name], low)) + bytes(2 * self.caches)
+
 
 class _Assembly:
     def __init__(self, flow: Flow) -> None:
-        # Importing this takes longer than most first calls, and many never break.
-        import bytecode
-
-        self.bytecode, self.flow, self.code = bytecode, flow, flow.code
+        self.flow, self.code = flow, flow.code
         self.constants = list(self.code.constants)
         self.lines: list[_Line] = []
         self.labels: dict[int, int] = {}  # from original positions to indices in `lines`
 
     def add(self, name: str, arg: int, like: Unit, handler: Any = None) -> None:
-        code = opcode.opmap[name]
-        caches = self.bytecode.ConcreteInstr(name, *[0] * takes_argument(code)).use_cache_opcodes()
         location = self.code.locations[like.natives[-1].position]
-        self.lines.append(_Line(name, arg, caches, location, handler))
+        self.lines.append(_Line(name, arg, count_caches(name), location, handler))
 
     def load(self, constant: object, like: Unit) -> None:
         self.constants.append(constant)
@@ -130,35 +131,28 @@ class _Assembly:
                     line.arg = abs(offsets[self.labels[line.target]] - offsets[index + 1])
         return offsets
 
-    def finish(self, original: CodeType) -> CodeType:
-        bytecode, offsets = self.bytecode, self._place_jumps()
-        result = bytecode.ConcreteBytecode(
-            consts=self.constants, names=original.co_names, varnames=original.co_varnames
-        )
-        for line in self.lines:
-            location = bytecode.instr.InstrLocation(*line.location)
-            args = [line.arg] * takes_argument(opcode.opmap[line.name])
-            result.append(bytecode.ConcreteInstr(line.name, *args, location=location))
-            result += [bytecode.ConcreteInstr("CACHE", 0, location=location)] * line.caches
+    def _handlers(self, offsets: list[int]) -> Iterator[tuple[int, int, int, int, bool]]:
         for handler, run in itertools.groupby(enumerate(self.lines), lambda pair: pair[1].handler):
             if handler is not None:
                 indices = [index for index, _ in run]
-                start, last = offsets[indices[0]], offsets[indices[-1] + 1] - 1
+                start, end = offsets[indices[0]], offsets[indices[-1] + 1]
                 target = offsets[self.labels[handler.target // 2]]
-                result.exception_table.append(
-                    bytecode.concrete.ExceptionTableEntry(
-                        start, last, target, handler.depth, handler.lasti
-                    )
-                )
-        result.argcount = min(original.co_argcount, 1)  # `super()` wants a first parameter
-        result.cellvars, result.freevars = list(original.co_cellvars), list(original.co_freevars)
-        result.name, result.qualname = original.co_name, original.co_qualname
-        result.filename, result.first_lineno = original.co_filename, original.co_firstlineno
-        flags = original.co_flags & ~(inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
-        built: CodeType = result.to_code(
-            original.co_stacksize + 1, compute_exception_stack_depths=False
+                yield start, end, target, handler.depth, handler.lasti
+
+    def finish(self, original: CodeType) -> CodeType:
+        offsets = self._place_jumps()
+        locations = ((line.size, line.location) for line in self.lines)
+        return original.replace(
+            co_code=b"".join(line.encode() for line in self.lines),
+            co_consts=tuple(self.constants),
+            co_linetable=encode_locations(original.co_firstlineno, locations),
+            co_exceptiontable=encode_handlers(self._handlers(offsets)),
+            co_stacksize=original.co_stacksize + 1,
+            co_flags=original.co_flags & ~(inspect.CO_VARARGS | inspect.CO_VARKEYWORDS),
+            co_argcount=min(original.co_argcount, 1),  # `super()` wants a first parameter
+            co_posonlyargcount=0,
+            co_kwonlyargcount=0,
         )
-        return built.replace(co_flags=flags)
 
 
 def assemble(

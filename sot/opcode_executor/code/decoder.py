@@ -75,13 +75,19 @@ class Unit:
     def stack_effect(self, jump: bool) -> int:
         codes = ((opcode.opmap[native.name], native.arg) for native in self.natives)
         return sum(
-            dis.stack_effect(code, arg if takes_argument(code) else None, jump=jump)
+            dis.stack_effect(code, arg if _takes_argument(code) else None, jump=jump)
             for code, arg in codes
         )
 
 
-def takes_argument(code: int) -> bool:
+def _takes_argument(code: int) -> bool:
     return code in opcode.hasarg if _VERSION >= (3, 12) else code >= opcode.HAVE_ARGUMENT  # type: ignore[attr-defined, unused-ignore]
+
+
+def count_caches(name: str) -> int:
+    """How many code units the interpreter keeps for itself after this instruction."""
+    counts: Any = opcode._inline_cache_entries  # type: ignore[attr-defined, unused-ignore]
+    return int(counts.get(name, 0) if _VERSION >= (3, 13) else counts[opcode.opmap[name]])
 
 
 class Decoded:
