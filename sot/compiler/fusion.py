@@ -21,6 +21,7 @@ _LARGE_BYTES = 1 << 18
 # keep an unrolled loop from having the temporaries of all its turns alive at once.
 _MAX_LARGE_TEMPORARIES = 2
 _MAX_WRITES = 32
+_FUSABLE = (Elementwise, Reduce, Roll, Take)
 _FLAG, _BULK = 16, 4096  # elements
 
 
@@ -57,15 +58,15 @@ class Task:
         self.split: tuple[tuple[int, ...], int, int] | None = None  # a reduction's order and run
         self.reads: list[Access | None] = [None] * len(node.inputs)
         self.writes: Sequence[Access | None] = [None] * len(node.outputs)
-        if not isinstance(node.op, Elementwise | Reduce | Roll | Take):
+        if not isinstance(node.op, _FUSABLE):
             return
         full = (node.inputs if isinstance(node.op, Reduce) else node.outputs)[0].shape
         axes = [axis for axis, dim in enumerate(full) if dim != 1]
-        self.shape = shape = tuple(graph.canonical(full[axis]) for axis in axes)
+        self.shape = shape = tuple([graph.canonical(full[axis]) for axis in axes])
 
         def access(array: Array) -> Access:
             strides = array.broadcast_strides(len(full))
-            steps = tuple(strides[axis] for axis in axes)
+            steps = strides if len(axes) == len(full) else tuple([strides[axis] for axis in axes])
             return Access(array.buffer, array.offset, shape, steps, array.dtype.itemsize)
 
         if isinstance(node.op, Take):  # any element of the table may be read

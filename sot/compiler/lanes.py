@@ -82,4 +82,6 @@ class Lanes:
 
     def number(self, lane: Lane) -> int:
         kind, index = lane
-        return index + (0, len(self.operands), len(self.operands) + len(self.temporaries))[kind]
+        if kind == OPERAND:
+            return index
+        return index + len(self.operands) + len(self.temporaries) * (kind == SPILL)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -76,6 +77,8 @@ class Array:
 
     def broadcast_strides(self, ndim: int) -> Shape:
         """Its strides as an operand of that rank: 0 along the axes where it repeats."""
+        if 1 not in self.shape:
+            return (*(0,) * (ndim - len(self.shape)), *self.strides)
         own = (0 if dim == 1 else step for dim, step in zip(self.shape, self.strides, strict=True))
         return (*(0,) * (ndim - self.ndim), *own)
 
@@ -99,7 +102,12 @@ def sort_axes(operands: Sequence[Shape], from_inside: bool = True) -> list[int]:
     It is an insertion sort that strides of 0 have no say in, and C order wins disputes.
     Ufuncs insert from the innermost axis, `concatenate` from the outermost.
     """
-    sizes = [[abs(hint(stride)) for stride in strides] for strides in operands]
+    sizes = tuple([tuple([abs(hint(stride)) for stride in strides]) for strides in operands])
+    return [*_sorted_axes(sizes, from_inside)]
+
+
+@functools.lru_cache(maxsize=256)
+def _sorted_axes(sizes: tuple[tuple[int, ...], ...], from_inside: bool) -> list[int]:
     axes = range(len(sizes[0]))
     order: list[int] = []
     for axis in reversed(axes) if from_inside else axes:

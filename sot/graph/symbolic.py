@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -104,17 +105,16 @@ def hint(value: Int) -> int:
 
 
 def product(values: Iterable[Int]) -> Int:
-    result: Int = 1
-    for value in values:
-        result = result * value
-    return result
+    return math.prod(values)  # type: ignore[type-var, unused-ignore]
 
 
 def never_negative(value: Int) -> bool:
     """Whether its form alone shows this."""
+    if not isinstance(value, SymInt):
+        return value >= 0
     return all(
         factor >= 0 and all(symbol.is_size for symbol in symbols)
-        for symbols, factor in _terms(value).items()
+        for symbols, factor in value.terms.items()
     )
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from .._cfast.guards import GuardOp
 from .._cfast.instructions import MISSING
 from .._events import Where
-from .recorder import Guards
 from .sources import CONSTANT, INT_CONSTANT, ROOT, Source, show
 
 _FLAGS = {0x1: "c_contiguous", 0x2: "f_contiguous", 0x100: "aligned", 0x400: "writeable"}
@@ -87,12 +86,14 @@ Reader = Callable[[Any], str]  # what a claim's subject is, given the value of t
 class GuardList:
     """The rows of a finished guard program. `aliases` has the source's names for some paths."""
 
-    def __init__(self, guards: Guards, aliases: Mapping[str, str]) -> None:
-        self.rows, self.lines, self.aliases = guards.packed, guards.required, aliases
-        self.function = guards.roots[0].label
-        for row in self.rows:
-            if row.op == GuardOp.IS_REFERENT:  # name it while it is alive
-                row.args[1].label = show(row.args[1].value)
+    def __init__(
+        self,
+        function: str,
+        rows: list[Source],
+        lines: Mapping[Source, Any],
+        aliases: Mapping[str, str],
+    ) -> None:
+        self.function, self.rows, self.lines, self.aliases = function, rows, lines, aliases
 
     def _shorten(self, path: str) -> str:
         """Spell a path as the function's source would."""

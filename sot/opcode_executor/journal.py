@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..graph.graph import Graph
 from ..guards.recorder import Guards
 from .values import Simulated, Value
 
 
-class Mark(NamedTuple):
-    graph: tuple[int, ...]
-    changes: int
-    effects: int
-    checks: int
+class Mark:
+    """The lengths of the lists. One is taken at every step."""
 
-    @property
-    def nodes(self) -> int:
-        return self.graph[0]
+    __slots__ = ("changes", "checks", "effects", "graph", "nodes")
+
+    def __init__(self, journal: Journal) -> None:
+        self.graph = journal.graph.mark()
+        self.nodes, self.checks = self.graph[0], len(journal.guards.required)
+        self.changes, self.effects = len(journal._changes), len(journal.effects)
 
 
 class Journal:
@@ -48,8 +48,7 @@ class Journal:
         self.effects.append((kind, *args))
 
     def mark(self) -> Mark:
-        graph, checks = self.graph.mark(), len(self.guards.required)
-        return Mark(graph, len(self._changes), len(self.effects), checks)
+        return Mark(self)
 
     def undo(self, mark: Mark) -> None:
         """Guards stay: they are why the trace went as it did."""

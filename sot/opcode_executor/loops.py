@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import opcode
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -32,7 +31,6 @@ class _AtLoop(PythonLoop):
     """The trace is at the start of a loop, which has a site of its own."""
 
 
-_BACKWARDS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name}
 _starts: WeakKeyDictionary[CodeCache, dict[int, range]] = WeakKeyDictionary()
 # The loops that the traces of each site do not unroll.
 _too_long: WeakKeyDictionary[History, set[tuple[int, range]]] = WeakKeyDictionary()
@@ -115,7 +113,7 @@ def _first_test(cache: CodeCache, loop: range) -> int:
 def loop_starts(cache: CodeCache) -> dict[int, range]:
     """The positions at which a loop can be captured, each with its loop."""
     if (starts := _starts.get(cache)) is None:
-        loops = [] if _BACKWARDS.isdisjoint(cache.decoded.raw[::2]) else cache.flow.loops
+        loops = cache.flow.loops if cache.decoded.has_loop else []
         starts = {_first_test(cache, loop): loop for loop in loops}
         starts = _starts[cache] = starts | {loop.start: loop for loop in loops}
     return starts
@@ -123,7 +121,9 @@ def loop_starts(cache: CodeCache) -> dict[int, range]:
 
 def arrive(t: Tracer, frame: Frame) -> None:
     """Called before each step that Python could take over."""
-    if (loop := loop_starts(frame.cache).get(frame.position)) is None or not t.bytecodes:
+    if not (frame.code.has_loop and t.bytecodes):
+        return
+    if (loop := loop_starts(frame.cache).get(frame.position)) is None:
         return
     if frame.start in loop or (id(frame.cache), loop) in _too_long.get(t.history, ()):
         raise _AtLoop("the loop is captured whole, or else turned by Python")

@@ -5,11 +5,13 @@ Making a record is cheap. Its wording is left until somebody asks.
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .._cfast.guards import GuardOp
 from .._events import Event, Where
 from ..compiler.banding import Bands
 from ..compiler.lowering import Compiled
@@ -17,8 +19,11 @@ from ..compiler.passes.rewritten import Rewritten, parts_of
 from ..graph.arrays import Array
 from ..graph.graph import Graph, Node
 from ..guards.recorder import Guards
-from ..guards.wording import Claim, Failure, GuardList
+from ..guards.sources import show
 from .code.origin import is_users
+
+if TYPE_CHECKING:
+    from ..guards.wording import Claim, Failure, GuardList
 
 
 class Operation(NamedTuple):
@@ -104,7 +109,11 @@ class Translation:
         aliases: dict[str, str],
         stop: Event | None,
     ) -> None:
-        self.entry, self.guards = compiled.entry, GuardList(guards, aliases)
+        self.entry = compiled.entry
+        self._guards = guards.roots[0].label, guards.packed, guards.required, aliases
+        for row in guards.packed:
+            if row.op == GuardOp.IS_REFERENT:  # name it while it is alive
+                row.args[1].label = show(row.args[1].value)
         self.operations = [Operation(repr(n.op), n.inputs, n.outputs, n.line) for n in graph.nodes]
         self.steps = _steps(graph.nodes, compiled.schedule)
         self.stop = stop  # the break, fallback or handover that it ends in
@@ -113,3 +122,9 @@ class Translation:
         self.runner = self.entry  # what its site runs, which for a captured loop wraps `entry`
         self.loop: Any = None
         self.native = compiled.native
+
+    @functools.cached_property
+    def guards(self) -> GuardList:
+        from ..guards.wording import GuardList
+
+        return GuardList(*self._guards)

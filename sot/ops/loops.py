@@ -126,7 +126,9 @@ def can_borrow(
     """Whether the loop will do in a kernel just what it does for NumPy."""
     for item, to in zip(operands, dtypes, strict=False):
         # NumPy blames an overflow here on the cast or on the ufunc, depending on the size.
-        if isinstance(item, Array) and to.kind != "b" and not np.can_cast(item.dtype, to):
+        if not isinstance(item, Array) or item.dtype is to:
+            continue
+        if to.kind != "b" and not np.can_cast(item.dtype, to):
             return False
     dtype = dtypes[0]
     if ufunc is np.power and dtype.kind == "i":  # it raises on a negative exponent

@@ -81,6 +81,8 @@ def broadcast_shapes(graph: Graph, shapes: Sequence[Shape]) -> Shape:
 
 def telling_strides(graph: Graph, array: Array, ndim: int) -> Shape:
     """Its strides, for ordering axes by. A size of 0 or 1 has no say, so it may not grow."""
+    if SymInt not in map(type, array.shape):
+        return array.broadcast_strides(ndim)
     strides = list(array.broadcast_strides(ndim))
     for axis, dim in enumerate(array.shape, ndim - array.ndim):
         if isinstance(dim, SymInt) and dim.hint <= 1 and graph.assume.at_least(1, dim):
@@ -138,6 +140,8 @@ def convert(graph: Graph, operand: Operand, dtype: DType, note: Note | None = No
         raise Unsupported("a complex number is used as a real one")
     if isinstance(value, SymInt):
         return _convert_symbol(graph, value, dtype)
+    if type(value) is kind is float and dtype.char == "d":
+        return scalar_constant(graph, np.float64(value))
     if type(value) is kind:
         try:
             return scalar_constant(graph, rehearse_quietly(np.array, value, dtype)[()])

@@ -22,6 +22,7 @@ Expansion = Callable[["Decoded", int, "Unit"], list[Operation]]
 _VERSION = sys.version_info[:2]
 _CACHE, _BEGINS_HANDLER = opcode.opmap["CACHE"], opcode.opmap["PUSH_EXC_INFO"]
 _JUMPS = frozenset(opcode.hasjrel)
+_BACKWARDS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name}
 _JOINED_TO_NEXT = {"KW_NAMES", "PRECALL"}
 _NEVER_FALLS_THROUGH = {
     *("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE"),
@@ -99,6 +100,7 @@ class Decoded:
         self.slot_names = (*code.co_varnames, *own_cells, *code.co_freevars)
         self.locations = list(code.co_positions())
         self.handlers = dis.Bytecode(code).exception_entries if code.co_exceptiontable else []  # type: ignore[attr-defined]
+        self.has_loop = not _BACKWARDS.isdisjoint(self.raw[::2])
         self._units: dict[int, Unit] = {}
 
     def unit(self, position: int) -> Unit:

@@ -15,7 +15,7 @@ from ...ops import memory, products, views
 from ...ops.calls import call, ordinary, rehearse
 from ...ops.elementwise import apply_ufunc
 from ...ops.loops import COMPARISONS
-from ...ops.operands import as_argument, cast, example, refuse_complex_to_real
+from ...ops.operands import Operand, as_argument, cast, example, refuse_complex_to_real
 from ..inputs import SCALAR_TYPES
 from ..protocols import constants, numbers
 from ..values import Number, Value, type_of
@@ -70,6 +70,10 @@ def _power_shortcut(t: Tracer, base: Array, exponent: Value) -> np.ufunc | None:
     return None
 
 
+def _is_complex(operand: Operand) -> bool:
+    return operand.dtype.kind == "c" if isinstance(operand, Array) else operand.kind is complex
+
+
 def unary(t: Tracer, function: Any, value: Value) -> Value:
     if type_of(value) is not np.ndarray:
         return _on_scalars(t, function, value)
@@ -90,7 +94,7 @@ def binary(t: Tracer, function: Any, a: Value, b: Value, in_place: bool) -> Valu
     ufunc, operands = UFUNCS[function], [read.operand(t, a), read.operand(t, b)]
     if ufunc is np.power and type_of(a) is np.ndarray and (shortcut := _power_shortcut(t, a, b)):
         ufunc, operands = shortcut, operands[:1]
-    if ufunc is np.multiply and not outs:
+    if ufunc is np.multiply and not outs and all(map(_is_complex, operands)):
         operands = array_temporaries.in_order_of_product(t, *operands)
     results = apply_ufunc(t.graph, ufunc, operands, outs)
     return tuple(results) if function is divmod else results[0]

@@ -55,8 +55,6 @@ def _can_reuse(t: Tracer, array: Operand, other: Operand) -> bool:
 
 
 def in_order_of_product(t: Tracer, a: Operand, b: Operand) -> list[Operand]:
-    are_complex = all(
-        x.dtype.kind == "c" if isinstance(x, Array) else x.kind is complex for x in (a, b)
-    )
-    swaps = are_complex and _shows_in_bits() and _can_reuse(t, b, a) and not _can_reuse(t, a, b)
+    """Both are complex."""
+    swaps = _shows_in_bits() and _can_reuse(t, b, a) and not _can_reuse(t, a, b)
     return [b, a] if swaps else [a, b]

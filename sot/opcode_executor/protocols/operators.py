@@ -82,6 +82,7 @@ _SET_METHODS = {
 }
 _SINGLETONS = (None, True, False, ..., NotImplemented)
 _SHARED_AT_WILL = (int, float, complex, str, bytes, tuple, frozenset, slice, np.generic)
+_OPERANDS = {Array, float, int}
 _SIZED = (tuple, ListValue, Table, TableView, SetValue, Range)
 
 
@@ -153,6 +154,8 @@ def unary(t: Tracer, function: Any, value: Value) -> Value:
 
 def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     found = _OPERATORS[symbol]
+    if type(a) in _OPERANDS and type(b) in _OPERANDS and Array in (type(a), type(b)):  # most are
+        return array_operators.binary(t, found.function, a, b, found.in_place is not None)
     if found.function is operator.add and text.extends_a_message(a, b):
         return text.render(t, operator.add, a, b)
     a = t.resolve(a)
