@@ -127,6 +127,16 @@ def test_a_lazy_import_is_never_taken_for_its_value(source, tmp_path, monkeypatc
 
 
 @has_lazy_imports
+def test_a_package_has_the_submodule_that_was_imported_lazily():
+    run("""
+        import json, numpy as np, sot
+        lazy from json import tool
+        translated = sot.symbolic_translate(lambda x: x * hasattr(json, "tool"), strict=True)
+        assert "tool" not in vars(json) and translated(np.ones(1)) == translated(np.ones(1)) == 1
+    """)
+
+
+@has_lazy_imports
 def test_a_lazy_import_that_fails_raises_in_the_function():
     source = "lazy import no_such_module as m\ndef f(x):\n x += 1\n return m"
     exec(source, scope := {"__name__": "example"})

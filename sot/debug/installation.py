@@ -10,6 +10,7 @@ import numpy as np
 
 from .._cfast import kernels
 from .._flags import get_flags
+from .._numpy import is_tested
 from .._threads import get_num_threads
 from .._version import __version__
 from ..compiler.native import cache, toolchain
@@ -21,7 +22,7 @@ def show() -> int:
     facts = {
         "sot": __version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
-        "NumPy": np.__version__,
+        "NumPy": np.__version__ + " (newer than any tested, so probed)" * (not is_tested()),
         "vector level": f"{flags['FLAGS_sot_vector_level']} (of {', '.join(kernels.levels())})",
         "threads": get_num_threads(),
         "compiler": shlex.join(compiler) if compiler else "none, so loops stay in the first tier",

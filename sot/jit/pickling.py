@@ -64,7 +64,7 @@ def reduce(wrapper: Any, make: Callable[..., Any], *options: Any) -> str | tuple
     plain, name = wrapper._plain, getattr(wrapper, "__qualname__", "")
     if find_by_name(wrapper.__module__, name) is wrapper:
         if not (type(plain) is FunctionType and _may_go_by_value(wrapper.__module__)):
-            return name  # type: ignore[no-any-return]
+            return name
         plain = twin(wrapper)
     return rebuild, (make, plain, *options)
 

@@ -39,7 +39,7 @@ class Translated(wrapper.Wrapper):
     """Calls like the callable that it wraps, and shares its attributes."""
 
     _plain: Any = None
-    _caller: types.FunctionType | None = None
+    _caller: Any = None
     _twin: types.FunctionType | None = None
     _pickled_twin = property(pickling.twin)
     _any_was_made = False  # which tells `sot explain` that the program chooses what to translate

@@ -124,7 +124,7 @@ def run(probe: str) -> str:
     """Gives "same", "different", or "not captured", for which NumPy itself would run."""
     scope, faults = {"np": np}, _events.counts["internal_errors"]
     exec(compile(f"def probe({_PARAMETERS}):\n {probe}", FILENAME, "exec"), scope)
-    plain = scope["probe"]
+    plain: Any = scope["probe"]
     try:
         with np.errstate(all="ignore"):
             is_same = _outcome(plain) == _outcome(_Translated(plain, plain, None))

@@ -92,7 +92,7 @@ def _total(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Value:
     ):
         return calls.call(t, t.guards.constant(function._implementation), [*args], kwargs)
     ufunc, array = np.add if function is np.sum else np.multiply, given.pop("a")
-    options = {name: x for name, x in given.items() if not read.is_marker(t, x, np._NoValue)}  # type: ignore[attr-defined]
+    options = {name: x for name, x in given.items() if not read.is_marker(t, x, np._NoValue)}
     return calls.call(t, np.ufunc.reduce, [ufunc, array], {"axis": None} | options)
 
 

@@ -32,7 +32,17 @@ from ..values import (
     describe,
     type_of,
 )
-from . import calls, constants, containers, descriptors, exceptions, functions, natives, numbers
+from . import (
+    calls,
+    constants,
+    containers,
+    descriptors,
+    exceptions,
+    functions,
+    natives,
+    numbers,
+    scopes,
+)
 
 if TYPE_CHECKING:
     from ..tracer import Tracer
@@ -202,6 +212,8 @@ def _get_of_instance(t: Tracer, instance: Instance, name: str) -> Value:
         if not is_absent or _fallback(t, instance) is MISSING:
             raise
         value = MISSING
+    if value is MISSING and issubclass(instance.cls, types.ModuleType):
+        scopes.refuse_lazy_submodule(t, instance, name)
     if value is MISSING and (fallback := _fallback(t, instance)) is not MISSING:
         return calls.call(t, fallback, [name])
     return value

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..._cfast.instructions import MISSING
 from ..._errors import FirstUse, Unsupported, WillRaise
-from ..values import Function, Table, Value, type_of
+from ..values import Function, Instance, Table, Value, type_of
 from . import attributes, constants, containers, operators
 
 if TYPE_CHECKING:
@@ -52,6 +52,18 @@ def _loaded_module(t: Tracer, name: str) -> Value:
     raise (FirstUse if module is MISSING and not is_optional else Unsupported)(
         f"{name} is imported"
     )
+
+
+def _is_imported_lazily(module: types.ModuleType, name: str) -> bool:
+    return f"{vars(module).get('__name__')}.{name}" in vars(sys)["lazy_modules"]
+
+
+def refuse_lazy_submodule(t: Tracer, module: Instance, name: str) -> None:
+    """From Python 3.15, reading a name that a package lacks may finish a lazy import of it."""
+    if not hasattr(sys, "lazy_modules") or module.source is None:
+        return
+    if t.guards.pin(t.guards.call(_is_imported_lazily, module.source, t.guards.constant(name))):
+        raise FirstUse(f"{name} is imported lazily")
 
 
 def _absolute_name(t: Tracer, function: Function, name: str, level: int) -> str:
