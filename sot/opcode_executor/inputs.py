@@ -167,10 +167,10 @@ class Inputs:
                 self.guards.same(key.source, other)
             self._keys[key] = key.source
 
-    def has_changed(self, *reals: object) -> bool:
-        """Whether the trace has written to any of these objects."""
-        known = (self._mutables[id(real)][1] for real in reals if id(real) in self._mutables)
-        return any(getattr(value, "changed", False) for value in known)
+    def changed_tables(self) -> list[tuple[Any, Table]]:
+        """The real dicts that the trace has written to, each with its simulated one."""
+        known = self._mutables.values()
+        return [(x.value, table) for x, table in known if type(table) is Table and table.changed]
 
     def guard_aliases(self) -> None:
         """What was written must stay distinct from all else that the write would show in."""

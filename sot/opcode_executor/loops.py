@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .tracer import Tracer
 
 MAX_TURNS = 64
+_MAX_TRAINING_TURNS = 512  # after a backward pass, a loop is likely to be over the parameters
 _MAX_NODES, _MAX_TENSOR_NODES = 400, 8000
 _MAX_BYTECODES = 10_000
 _FEW_TURNS = 4
@@ -45,8 +46,9 @@ class _Progress:
     def is_too_long(self, t: Tracer, remaining: int) -> bool:
         """Project the turns so far over those to come."""
         total = self.turns + remaining
-        if total > MAX_TURNS or not (self.turns and remaining):
-            return total > MAX_TURNS
+        most = _MAX_TRAINING_TURNS if t.graph.trains else MAX_TURNS
+        if total > most or not (self.turns and remaining):
+            return total > most
         nodes = t.graph.nodes[self.nodes :]
         if any(node.maker for node in nodes):  # a model gains from one graph, backward too
             return len(nodes) * total > _MAX_TENSOR_NODES * self.turns

@@ -29,7 +29,7 @@ from ...tensor.tracing.tape import TracedTape
 from ..library.registry import handles
 from ..protocols import attributes, calls, constants, containers, iteration, operators
 from ..values import Function, Instance, ListValue, Method, Number, Value, describe, type_of
-from . import optimizers  # noqa: F401
+from . import layers, optimizers  # noqa: F401
 from .sizes import SizeFollowing
 
 if TYPE_CHECKING:

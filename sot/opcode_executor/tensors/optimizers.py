@@ -55,7 +55,8 @@ def _refusal(why: str) -> Unsupported:
 def _check_plan(t: Tracer, optimizer: Any) -> None:
     from ...regularizer import L1Decay, L2Decay
 
-    if t.inputs.has_changed(*optimizer._watched):
+    watched = set(map(id, optimizer._watched))
+    if any(id(real) in watched for real, _ in t.inputs.changed_tables()):
         raise _refusal("the optimiser's settings are changed in the same graph")
     for batch in optimizer._batches:
         if type(batch.recipe.regularizer) not in (type(None), L1Decay, L2Decay):

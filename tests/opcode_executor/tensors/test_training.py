@@ -208,6 +208,29 @@ def test_other_ways_to_write_a_step(step):
     )
 
 
+def deep():
+    return nn.Sequential(*(nn.Linear(4, 4) for _ in range(34)))
+
+
+def test_loops_over_many_parameters_stay_in_the_graph():
+    def step(model, optimizer, x, y):
+        model[1].last_input = x
+        return clearing_first(model, optimizer, x, y), by_hand(model, optimizer, x, y)
+
+    def replace_one(model, optimizer, turn):
+        model[2].bias = model[2].create_parameter([4])
+
+    trains_alike(step, deep, sizes=(5, 5), between=replace_one)
+
+
+def test_a_parameter_that_the_step_replaces_is_not_listed():
+    def step(model, optimizer, x, y):
+        model[0].bias = model[1].bias
+        return len(model.parameters())
+
+    trains_alike(step, deep, sizes=(5,), breaks=None)
+
+
 def test_a_converted_step_is_one_graph():
     model = mlp()
     step, optimizer = sot.jit.to_static(plain_step), momentum(model.parameters())
