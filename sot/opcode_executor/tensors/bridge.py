@@ -143,7 +143,7 @@ class Bridge:
                 return self.simulated(function(*args, **kwargs))
             except (Unsupported, NeedsCheckpoint, Retrace, RecursionError):
                 raise
-            except (ValueError, TypeError, IndexError) as error:
+            except (ValueError, TypeError, IndexError, RuntimeError, SystemError) as error:
                 raise WillRaise(f"{type(error).__name__}: {error}") from None
             except Exception:
                 raise Unsupported(f"{function.__name__} needs real tensors") from None

@@ -28,7 +28,10 @@ def _may_change_members(t: Tracer, real: Any, entries: dict[Any, Value]) -> bool
     from ...nn.layer import Layer
     from ...nn.parameter import Parameter
 
-    kinds = [*(type(real.get(key)) for key in entries), *map(type_of, map(t.resolve, entries.values()))]
+    kinds = [
+        *(type(real.get(key)) for key in entries),
+        *map(type_of, map(t.resolve, entries.values())),
+    ]
     return any(issubclass(kind, Layer | Parameter) for kind in kinds)
 
 

@@ -2,7 +2,6 @@
 
 import random
 
-
 import sot
 from sot.autograd import PyLayer
 from tests.tensor import support
@@ -48,14 +47,20 @@ def write_part(rng):
     lines = []
     for _ in range(rng.randint(2, 9)):
         names = {key: rng.choice(NAMES) for key in ("new", "a", "b", "c")}
-        lines.append(rng.choice(rng.choice([STEPS, TRAINING_STEPS])).format(**names, flag=rng.random() < 0.5))
+        lines.append(
+            rng.choice(rng.choice([STEPS, TRAINING_STEPS])).format(**names, flag=rng.random() < 0.5)
+        )
     names = ", ".join(NAMES)
-    return "\n    ".join([f"def part({names}, scale, weights, optimizer):", *lines, f"return {names}"])
+    return "\n    ".join(
+        [f"def part({names}, scale, weights, optimizer):", *lines, f"return {names}"]
+    )
 
 
 def run(parts, size, scale):
     sot.seed(0)
-    leaves = [support.random(size, size, seed=i, stop_gradient=i > 4) for i in range(len(NAMES) + 2)]
+    leaves = [
+        support.random(size, size, seed=i, stop_gradient=i > 4) for i in range(len(NAMES) + 2)
+    ]
     weights, values = leaves[:2], [*leaves[2:-1], leaves[-1] * 1]
     optimizer, kept, outcome = sot.optimizer.Adam(0.1, parameters=weights), [], None
     try:
