@@ -28,7 +28,7 @@ class Tokens(nn.Layer):
 
     def __init__(self):
         super().__init__()
-        self.table, self.spare = nn.Embedding(3, 8), nn.Linear(1, 1)
+        self.table, self.spare = nn.Embedding(3, 8, sparse=True), nn.Linear(1, 1)
         self.encoder = nn.TransformerEncoderLayer(8, 2, 8)
 
     def forward(self, x):
