@@ -45,7 +45,7 @@ def _register(members: Members, name: str, tensor: Any, kind: type) -> None:
         raise KeyError(f"{name!r} cannot name a part of a {type(members.layer).__name__}")
     if not (tensor is None or isinstance(tensor, kind)):
         raise TypeError(f"{name} must be a {kind.__name__}, not {type(tensor).__name__}")
-    members["None" if name is None else name] = tensor  # PaddleDetection names no anchor
+    members[name] = tensor
 
 
 def _converted(root: Layer, dtype: Any, excluded: Any = None, floats_only: bool = True) -> Any:
@@ -228,6 +228,7 @@ class Layer:
     @with_synonyms
     def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
         """Any tensor attribute is a buffer, but only a persistable one is in the state dict."""
+        name = "None" if name is None else name  # which PaddleDetection gives for its anchors
         _register(self._buffers, name, tensor, Tensor)
         (self._sot_saved.add if persistable else self._sot_saved.discard)(name)
 

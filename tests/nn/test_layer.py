@@ -169,3 +169,9 @@ def test_a_layer_is_one_graph_with_eagers_bits(name):
 def test_sequential_says_how_to_pass_a_list():
     with pytest.raises(TypeError, match=r"Sequential\(\*layers\)"):
         nn.Sequential([nn.ReLU(), nn.Tanh()])
+
+
+def test_a_buffer_can_go_without_a_name():
+    layer = sot.nn.Layer()
+    layer.register_buffer(None, anchors := sot.ones([1]), persistable=False)
+    assert layer.buffers()[0] is anchors and not layer.state_dict()

@@ -195,7 +195,7 @@ def affine(
     if scale <= 0:
         raise ValueError(f"the scale must be positive, not {scale}")
     x, y = pair(shear) if np.size(shear) == 2 else (*np.ravel(shear), 0)
-    sheared = _shearing(-x, 0) @ _shearing(0, -y)
+    sheared = _shearing(0, -y) @ _shearing(-x, 0)
     forward = _about(img, center, _rotation(angle) @ np.diag([scale, scale, 1]) @ sheared)
     matrix = np.linalg.inv(translation(*pair(translate)) @ forward)
     return _kind(img).warp(img, matrix, image_size(img), interpolation, fill)
