@@ -178,3 +178,11 @@ def sort(cnp.ndarray a not None):
 def places(cnp.ndarray vector not None):
     """`np.flatnonzero` of a vector, likewise."""
     return cnp.PyArray_Nonzero(vector)[0]
+
+
+def list_item(list items not None, Py_ssize_t index):
+    """None for what a compiled loop cannot hold: an unaligned array, or a NaN with its identity."""
+    item = items[index]
+    if type(item) is cnp.ndarray:
+        return item if cnp.PyArray_ISALIGNED(item) else None
+    return None if type(item) is float and <double>item != <double>item else item

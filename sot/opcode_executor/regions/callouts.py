@@ -70,7 +70,7 @@ def request(
     return Request(work, [*registers(tuple(args)), *blocks], written)
 
 
-def _receive(
+def receive(
     r: Translator, function: Any, args: Sequence[Value], sample: Any, ones: list[bool], is_new: bool
 ) -> Value:
     """Make a call that gives one number or one array, like the sample."""
@@ -125,7 +125,7 @@ def _receive_tuple(
     bases = [id(x.base) for x in sample if type(x) is np.ndarray and x.base is not None]
     are_columns = len(bases) == count > len({*bases}) == 1 and sample[0].flags.writeable
     return tuple(
-        _receive(r, take_part, [parts, r.number(index)], part, ones[index], not are_columns)
+        receive(r, take_part, [parts, r.number(index)], part, ones[index], not are_columns)
         for index, part in enumerate(sample)
     )
 
@@ -174,7 +174,7 @@ def call(
         function = WithoutWarnings(function)
     if isinstance(sample, tuple):
         return _receive_tuple(r, function, args, sample, ones)
-    return _receive(r, function, args, sample, ones[0], is_new)
+    return receive(r, function, args, sample, ones[0], is_new)
 
 
 def made_real(r: Translator, window: Window) -> Window:

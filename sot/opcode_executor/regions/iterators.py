@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ... import _reasons as reasons
 from ..._errors import Unsupported
@@ -12,7 +14,7 @@ from ...guards.sources import Source
 from ..library.array_positions import Positions
 from ..protocols import attributes, containers
 from ..values import Instance, ListValue
-from . import merging, scalars, windows
+from . import lists, merging, scalars, windows
 from .values import (
     ITERATORS,
     Enumerating,
@@ -27,9 +29,11 @@ from .values import (
 if TYPE_CHECKING:
     from .translator import Translator
 
-_MAX_CHOICES = 32
 _FARTHEST = 2**61
-Indexable = Span | Window | Instance | tuple[Value, ...]  # an instance is of `Positions`
+_SIZED = (list, tuple, bytes, bytearray, np.ndarray)
+Indexable = (
+    Span | Window | Instance | ListValue | tuple[Value, ...]
+)  # an instance is of `Positions`
 
 
 def indexable(r: Translator, value: Value) -> Indexable:
@@ -37,11 +41,13 @@ def indexable(r: Translator, value: Value) -> Indexable:
     value = r.use(value)
     if type(value) in (Span, Window) or (type(value) is Instance and value.cls is Positions):
         return value  # type: ignore[no-any-return]
+    if lists.is_read_in_place(r, value):
+        return value  # type: ignore[no-any-return]
     if (window := r.inputs.as_window(value)) is not None:
         return window
     if type(value) is ListValue:
         value = r.ask(lambda t, items: containers.items(t, t.resolve(items)), value)
-    if type(value) is not tuple or not 0 < len(value) <= _MAX_CHOICES:
+    if type(value) is not tuple or not 0 < len(value) <= lists.MAX_CHOICES:
         raise Unsupported(reasons.LOOP_STRING if type(value) is str else reasons.LOOP_ITEMS)
     return tuple(map(r.settle, value))
 
@@ -55,6 +61,8 @@ def length(r: Translator, sequence: Indexable) -> Register:
         return r.b.emit("range_length", *sequence)
     if isinstance(sequence, Instance):
         return windows.checked_product(r, _shape(r, sequence))
+    if isinstance(sequence, ListValue):
+        return scalars.to_index(r, r.ask(containers.length, sequence))
     return sequence.shape[0] if isinstance(sequence, Window) else r.b.constant(len(sequence))
 
 
@@ -68,6 +76,8 @@ def item(r: Translator, sequence: Indexable, index: Register) -> Value:
         return windows.item(r, sequence, index)
     if isinstance(sequence, Instance):
         return tuple(Scalar(int, x) for x in windows.unravel(r, index, _shape(r, sequence)))
+    if isinstance(sequence, ListValue):
+        return lists.fetch(r, sequence, index)
     found = sequence[0]
     for place, other in enumerate(sequence[1:], 1):
         found = merging.select(r, r.b.emit("equal_i", index, place), other, found)
@@ -147,3 +157,15 @@ def from_description(r: Translator, description: Source) -> Value:
         index = r.b.emit("minus", r.b.emit("minus", iterator.length, 1), index)
     r.b.emit("require_between", index, 0, iterator.length)
     return iterator._replace(taken=index)
+
+
+def count_turns(description: Any) -> int:
+    """Roughly how many items are left to the iterator that `describe_iterator` has described."""
+    match description:
+        case ("range", start, stop, step):
+            return int(abs((stop - start) // step))
+        case ("sequence" | "reversed", sequence, _):
+            return len(sequence) if type(sequence) in _SIZED else 0
+        case ("enumerate" | "zip" | "strict zip", inner, *_):
+            return count_turns(inner)
+    return 0

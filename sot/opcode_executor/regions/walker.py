@@ -7,6 +7,7 @@ variable wider there than it assumed remembers that, and the translation starts 
 from __future__ import annotations
 
 import collections
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import _reasons as reasons
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _MAX_ATTEMPTS = 12
 _MAX_INSTRUCTIONS = 20_000
 _MAX_CALL_DEPTH = 8
+_TURNS_OF_A_WHILE = 100
 _ONLY_MOVE = {"load", "store", "constant", "copy", "swap", "pop"}
 
 
@@ -77,6 +79,7 @@ class Walker:
         self.gaps: list[Unsupported] = []  # what the latest attempt hands over, on some paths
         self.gap_frames: dict[Unsupported, Frame] = {}  # and where each goes on
         self._forms: dict[Any, dict[Any, Value]] = collections.defaultdict(dict)
+        self.expected_turns: float = _TURNS_OF_A_WHILE  # on this entry. Only speed depends on it
         self._is_settled = False
         self._steps = 0
         self._in_hand: list[Value] = []
@@ -84,6 +87,11 @@ class Walker:
 
     def translate(self, frame: Frame, iterator_depth: int) -> Translator:
         """The attempt that settles. The iterator at that depth of the stack is a description."""
+        extent, loops = _extent(frame), frame.cache.flow.loops
+        if sum(loop.start in extent for loop in loops) > 1:
+            self.expected_turns = math.inf
+        elif iterator_depth:
+            self.expected_turns = iterators.count_turns(frame.stack[-iterator_depth].value)
         for _ in range(_MAX_ATTEMPTS):
             known_variables = len(self.surroundings.variables)
             self.r = r = Translator(self, self.surroundings, frame)
@@ -93,7 +101,7 @@ class Walker:
                 stack = r.frame.stack
                 stack[-iterator_depth] = iterators.from_description(r, stack[-iterator_depth])
                 r.b.failure = failure
-            paths = _Paths(_extent(frame))
+            paths = _Paths(extent)
             self._walk(paths)
             if self._is_settled and known_variables == len(self.surroundings.variables):
                 if self._refusal or not paths.turning:
