@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...ops.tensor.neural.norms import add_to_channels
 from ...tensor.core import Tensor
 from ...tensor.functions.products import vector_norm
 from ..table import Int, Ints, Scalar, T, rule
 
 # These have no attributes, and take the inputs of our function of the same name.
 _ALIKE = """
-    abs acos acosh add add_n asin asinh atan atan2 atanh bitwise_and bitwise_not bitwise_or
+    abs acos acosh add_n asin asinh atan atan2 atanh bitwise_and bitwise_not bitwise_or
     bitwise_xor bmm ceil cos cosh dot equal erf exp expm1 floor floor_divide fmax fmin greater_equal
     greater_than inverse isfinite isinf isnan lerp less_equal less_than log log10 log1p log2
     logical_and logical_not logical_or logical_xor masked_fill maximum minimum multiply mv not_equal
@@ -38,6 +39,14 @@ rule("addmm")(lambda input, x, y, beta, alpha: T.addmm(input, x, y, beta, alpha)
 rule("einsum")(lambda operands, equation: T.einsum(equation, *operands))
 rule("tril")(lambda x, diagonal: T.tril(x, diagonal))
 rule("triu")(lambda x, diagonal: T.triu(x, diagonal))
+
+
+@rule("add")
+def _(x: Any, y: Any) -> Any:
+    """Paddle spells a convolution's bias as a reshape and a sum. Our primitive for it fuses."""
+    bias = vars(y).get("channel_bias")
+    is_bias = bias is not None and x.ndim == 4 and x._array.shape[1:2] == bias._array.shape
+    return add_to_channels(x, bias) if is_bias and x._dtype.kind == "f" else x + y
 
 
 @rule("divide")

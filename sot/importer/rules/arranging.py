@@ -46,7 +46,10 @@ def _(x: Tensor, index: Tensor, axis: Int) -> Any:
 @rule("reshape")
 def _(x: Tensor, shape: Ints) -> Any:
     sizes = (x._dims[i] if type(n) is int and n == 0 else n for i, n in enumerate(shape))
-    return views.reshape(x, shape=tuple(sizes))
+    result = views.reshape(x, shape=tuple(sizes))
+    if x.ndim == 1 and result._array.shape == (1, *x._array.shape, 1, 1):
+        result.channel_bias = x  # for the rule of `add`
+    return result
 
 
 @rule("unsqueeze")
