@@ -8,6 +8,7 @@ from typing import Any
 from ..program.builder import needed_builder
 from ..program.numbers import Number
 from ..program.steps import If, Region, Step, While
+from .table import Raw, rule
 from .values import as_scalar, covers, either, operands
 
 
@@ -55,3 +56,13 @@ def loop(condition: Any, initial: list[Any], body: Callable[..., list[Any]]) -> 
     carried = builder.new_value(), *operands(variables, variables)
     builder.steps.append(While(carried, first, Region(tuple(steps), handed_on)))
     return variables
+
+
+@rule("assert")
+def _(condition: Raw, *_: Raw) -> tuple[()]:
+    def fail() -> list[Any]:
+        needed_builder().compute("raise", ValueError, ("an assertion of the model's fails",), {})
+        return []
+
+    branch(condition, [list, fail])
+    return ()

@@ -84,6 +84,10 @@ class _Translation:
         try:
             results = apply(_rule_name(node), inputs, node.attrs | {"declared": declared})
             results = results if type(results) is tuple else (results,)
+            lists = (output for output in node.outputs if type(output.type) is list)
+            self.values |= {
+                output.number: [] for output in lists
+            }  # which are unpacked, used or not
             for output, result in zip(node.outputs, results, strict=False):
                 _check_rank(result, output.type)
                 self.values[self.home(output.number)] = result
@@ -150,6 +154,17 @@ def _feed(builder: Builder, node: Node, frees_batch: bool) -> tuple[Input, Any]:
     return Input(builder.value_of(placeholder), name, builder.type_of(placeholder)), placeholder
 
 
+def _apart(builder: Builder, results: list[Any], inputs: list[Any]) -> list[Any]:
+    """Rules leave copies out, but a caller may write to a result and must change nothing else."""
+    twins = [builder.twin(tensor) for tensor, _ in builder.captured.values()]
+    taken = {id(tensor._storage) for tensor in (*inputs, *twins)}
+    separate = []
+    for result in results:
+        separate.append(result.clone() if id(result._storage) in taken else result)
+        taken.add(id(result._storage))
+    return separate
+
+
 def _recorded(builder: Builder, block: Block, given: dict[str, Any], frees: bool) -> Translated:
     translation, feeds, held = _Translation(block), [], {}
     for node in sorted(walk(block), key=lambda node: node.attrs.get("col", 0)):
@@ -158,6 +173,7 @@ def _recorded(builder: Builder, block: Block, given: dict[str, Any], frees: bool
             feeds.append(feed)
         elif node.name == PARAMETER:
             held[node.outputs[0].number] = given[node.attrs["name"]]
+    placeholders = [x for x in translation.values.values() if x is not None]
     translation.values |= held
     translation.run(block.nodes)
     fetches = sorted((x for x in block.nodes if x.name == "fetch"), key=lambda x: x.attrs["col"])
@@ -166,6 +182,7 @@ def _recorded(builder: Builder, block: Block, given: dict[str, Any], frees: bool
         raise ValueError("it has no outputs, or one that is no tensor")
     if any(translation.values[number] is not tensor for number, tensor in held.items()):
         raise ValueError("it changes its own parameters, as a program for training does")
+    results = _apart(builder, results, [*placeholders, *held.values()])
     result = builder.operand(results if len(results) > 1 else results[0])
     names = {id(tensor): name for name, tensor in given.items()}
     captured = builder.captured.values()

@@ -28,8 +28,8 @@ def replace(prefix, *pairs):
 
 
 def test_one_error_lists_all_the_missing_operations(prefix):
-    replace(prefix, ("1.softmax", "1.yolo_box"), ("1.matmul", "1.deformable_conv"))
-    with pytest.raises(ValueError, match=r"model.json: .* lacks .*: deformable_conv, yolo_box$"):
+    replace(prefix, ("1.softmax", "1.yolo_loss"), ("1.matmul", "1.quantize_linear"))
+    with pytest.raises(ValueError, match=r"model.json: .* lacks .*: quantize_linear, yolo_loss$"):
         sot.jit.load(prefix)
 
 

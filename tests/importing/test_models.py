@@ -40,7 +40,7 @@ def test_every_rule_has_a_sample(models):
     used = {node.name.removesuffix("_") for block in blocks for node in document.walk(block)}
     # Other releases of Paddle write these. Each shares its rule with a name that is used, or is
     # of one line.
-    others = {"empty_like", "pick", "shape", "share_data", "sync_batch_norm"}
+    others = {"empty_like", "memcpy", "pick", "shape", "share_data", "sync_batch_norm"}
     assert RULES.keys() - used <= others
 
 
@@ -75,6 +75,25 @@ def test_it_can_be_fine_tuned_through_its_loops(models):
         optimizer.step()
         optimizer.clear_grad()
     assert losses[0] > losses[1] > losses[2]
+
+
+def test_an_assertion_is_checked(models):
+    with pytest.raises(ValueError, match="assertion of the model's"):
+        sot.jit.load(models / "asserting")(sot.full([1, 1, 4], 2.0))
+
+
+def test_a_detector_may_find_nothing(models):
+    x, a, picks = calls(models / "detection")[0][0]
+    found, _, counts, *_ = sot.jit.load(models / "detection")(x, -np.abs(a), picks)
+    assert (found.shape, counts.tolist()) == ([0, 6], [0, 0])
+
+
+def test_a_result_shares_no_memory(models):
+    layer, x = sot.jit.load(models / "unchanged"), sot.ones([3, 4])
+    with sot.no_grad():
+        first, weights, second = layer(x)
+        first.zero_(), weights.zero_()
+    assert x.all() and second.all() and layer.parameters()[0].all()
 
 
 def test_the_names_of_outputs_are_the_files(models, tmp_path):

@@ -16,6 +16,7 @@ _ALIKE = """
     greater_than inverse isfinite isinf isnan lerp less_equal less_than log log10 log1p log2
     logical_and logical_not logical_or logical_xor masked_fill maximum minimum multiply mv not_equal
     reciprocal remainder rsqrt sign sin sinh sqrt square subtract tan tanh trunc where equal_all
+    bitwise_left_shift is_empty kron
 """
 
 
@@ -29,7 +30,7 @@ for _name in _ALIKE.split():
 rule("elementwise_pow")(lambda x, y: x**y)
 rule("pow")(lambda x, y: (x**y).astype(x.dtype))
 rule("cast")(lambda x, dtype: x.astype(dtype))
-rule("assign share_data")(lambda x: x)  # a write never changes a tensor, so no copy is needed
+rule("assign memcpy share_data")(lambda x: x)  # no write changes a tensor, so no copy is needed
 rule("increment")(lambda x, value: (x + value).astype(x.dtype))
 rule("logit")(lambda x, eps: T.logit(x, eps or None))
 rule("stanh")(lambda x, scale_a, scale_b: T.stanh(x, scale_a, scale_b))
@@ -37,6 +38,10 @@ rule("round")(lambda x, decimals=0: T.round(x, decimals))
 rule("matmul")(lambda x, y, transpose_x, transpose_y: T.matmul(x, y, transpose_x, transpose_y))
 rule("addmm")(lambda input, x, y, beta, alpha: T.addmm(input, x, y, beta, alpha))
 rule("einsum")(lambda operands, equation: T.einsum(equation, *operands))
+rule("trunc_divide")(lambda x, y: T.divide(x, y, rounding_mode="trunc"))
+rule("bitwise_right_shift")(lambda x, y, is_arithmetic: T.bitwise_right_shift(x, y, is_arithmetic))
+rule("searchsorted")(lambda x, y, out_int32, right: T.searchsorted(x, y, out_int32, right))
+rule("kthvalue")(lambda x, k, axis, keepdim: tuple(T.kthvalue(x, k, axis, keepdim)))
 rule("tril")(lambda x, diagonal: T.tril(x, diagonal))
 rule("triu")(lambda x, diagonal: T.triu(x, diagonal))
 

@@ -20,6 +20,9 @@ rule("flatten")(lambda x, start_axis, stop_axis: T.flatten(x, start_axis, stop_a
 rule("flip")(lambda x, axis: T.flip(x, list(axis)))
 rule("diagonal")(lambda x, offset, axis1, axis2: T.diagonal(x, offset, axis1, axis2))
 rule("repeat_interleave")(lambda x, repeats, axis: T.repeat_interleave(x, repeats, axis))
+rule("diag")(lambda x, offset, padding_value: T.diag(x, offset, padding_value))
+rule("diag_embed")(lambda x, offset, dim1, dim2: T.diag_embed(x, offset, dim1, dim2))
+rule("index_add")(lambda x, index, value, axis: T.index_add(x, index, axis, value))
 rule("meshgrid")(lambda vectors: list(T.meshgrid(vectors)))
 rule("broadcast_tensors")(lambda tensors: list(T.broadcast_tensors(tensors)))
 rule("nonzero")(lambda x: T.nonzero(x))
@@ -81,6 +84,11 @@ def _(x: Tensor, y: Tensor | None, target_shape: Ints) -> Any:
 @rule("tile")
 def _(x: Tensor, repeat_times: Ints) -> Any:
     return T.tile(x, list(repeat_times))
+
+
+@rule("crop")
+def _(x: Tensor, shape: Ints, offsets: Ints) -> Any:
+    return T.crop(x, list(shape), list(offsets))
 
 
 @rule("roll")

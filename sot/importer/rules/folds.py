@@ -87,7 +87,7 @@ def _(x: Raw, dtype: str) -> Known | None:
     )
 
 
-@fold("assign share_data")
+@fold("assign memcpy share_data")
 def _(x: Raw) -> Any:
     return x
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...nn.functional._arguments import channels_back, channels_first
 from ...tensor.core import Tensor
 from ..table import F, Ints, Raw, Scalar, T, rule
 from ..values import Known, as_ints
@@ -29,6 +30,8 @@ rule("hardshrink")(lambda x, threshold: F.hardshrink(x, threshold))
 rule("softshrink")(lambda x, threshold: F.softshrink(x, threshold))
 rule("softplus")(lambda x, beta, threshold: F.softplus(x, beta, threshold))
 rule("thresholded_relu")(lambda x, threshold, value=0.0: F.thresholded_relu(x, threshold, value))
+rule("maxout")(lambda x, groups, axis: F.maxout(x, groups, axis))
+rule("swiglu")(lambda x, y: F.swiglu(x, y))
 rule("softmax")(lambda x, axis: F.softmax(x, axis))
 rule("log_softmax")(lambda x, axis: F.log_softmax(x, axis))
 rule("pixel_shuffle")(
@@ -63,11 +66,13 @@ def _padding(paddings: Any, algorithm: str) -> Any:
     return list(paddings) if algorithm == "EXPLICIT" else algorithm
 
 
-def _layout(data_format: str) -> str:
-    return "NCHW" if data_format == "AnyLayout" else data_format
+def _layout(x: Tensor, data_format: str) -> str:
+    """A file may name the layout of another rank, or none."""
+    space = "DHW"[5 - x.ndim :]
+    return f"N{space}C" if space and data_format.endswith("C") else f"NC{space}"
 
 
-@rule("conv2d depthwise_conv2d")
+@rule("conv2d depthwise_conv2d conv3d")
 def _(
     x: Tensor,
     weight: Tensor,
@@ -80,10 +85,11 @@ def _(
 ) -> Any:
     padding = _padding(paddings, padding_algorithm)
     dilations = 1 if padding == "SAME" else dilations  # as Paddle's kernel has it
-    return F.conv2d(x, weight, None, strides, padding, dilations, groups, _layout(data_format))
+    convolve = F.conv3d if x.ndim == 5 else F.conv2d
+    return convolve(x, weight, None, strides, padding, dilations, groups, _layout(x, data_format))
 
 
-@rule("conv2d_transpose depthwise_conv2d_transpose")
+@rule("conv2d_transpose depthwise_conv2d_transpose conv3d_transpose")
 def _(
     x: Tensor,
     weight: Tensor,
@@ -96,7 +102,7 @@ def _(
     dilations: Any,
     data_format: str,
 ) -> Any:
-    return F.conv2d_transpose(
+    return (F.conv3d_transpose if x.ndim == 5 else F.conv2d_transpose)(
         x,
         weight,
         stride=strides,
@@ -105,11 +111,11 @@ def _(
         groups=groups,
         dilation=dilations,
         output_size=output_size or None,
-        data_format=_layout(data_format),
+        data_format=_layout(x, data_format),
     )
 
 
-@rule("pool2d")
+@rule("pool2d pool3d")
 def _(
     x: Any,
     kernel_size: Ints,
@@ -123,17 +129,17 @@ def _(
     adaptive: bool,
     padding_algorithm: str,
 ) -> Any:
-    is_last, is_max = data_format == "NHWC", {"max": True, "avg": False}[pooling_type]
-    x = x.transpose([0, 3, 1, 2]) if is_last else x
-    window = kernel_size, strides, _padding(paddings, padding_algorithm)
+    is_last, name = data_format.endswith("C"), f"{pooling_type}_pool{x.ndim - 2}d"
+    x, window = (
+        channels_first(x, is_last),
+        (kernel_size, strides, _padding(paddings, padding_algorithm)),
+    )
     if adaptive or global_pooling:
-        pool = F.adaptive_max_pool2d if is_max else F.adaptive_avg_pool2d
-        result = pool(x, 1 if global_pooling else list(kernel_size))
-    elif is_max:
-        result = F.max_pool2d(x, *window, ceil_mode=ceil_mode)
+        result = getattr(F, f"adaptive_{name}")(x, 1 if global_pooling else list(kernel_size))
     else:
-        result = F.avg_pool2d(x, *window, ceil_mode=ceil_mode, exclusive=exclusive)
-    return result.transpose([0, 2, 3, 1]) if is_last else result
+        options = {"exclusive": exclusive} if pooling_type == "avg" else {}
+        result = getattr(F, name)(x, *window, ceil_mode=ceil_mode, **options)
+    return channels_back(result, is_last)
 
 
 @rule("max_pool2d_with_index")
@@ -164,7 +170,7 @@ def _(
     """`vectors` are the mean, the variance, the weight and the bias."""
     if not (use_global_stats or (is_test and not trainable_statistics)):
         raise ValueError("it is in training mode; export the model after eval()")
-    return F.batch_norm(x, *vectors, epsilon=epsilon, data_format=_layout(data_format))
+    return F.batch_norm(x, *vectors, epsilon=epsilon, data_format=_layout(x, data_format))
 
 
 @rule("layer_norm")
@@ -210,8 +216,7 @@ def _(
         target = {"scale_factor": list(scale)}
     else:
         target = {"size": [out_d, out_h, out_w][-rank:]}
-    space = "DHW"[-rank:]
-    layout = f"NC{space}" if data_format.startswith("NC") else f"N{space}C"
+    layout = _layout(x, data_format)
     alignment = {"align_corners": align_corners, "align_mode": align_mode}
     return F.interpolate(x, **target, mode=interp_method, **alignment, data_format=layout)
 
@@ -219,6 +224,23 @@ def _(
 @rule("grid_sample")
 def _(x: Tensor, grid: Tensor, mode: str, padding_mode: str, align_corners: bool) -> Any:
     return F.grid_sample(x, grid, mode, padding_mode, align_corners)
+
+
+@rule("affine_grid")
+def _(theta: Tensor, shape: Ints, align_corners: bool) -> Any:
+    return F.affine_grid(theta, list(shape), align_corners)
+
+
+@rule("temporal_shift")
+def _(x: Tensor, seg_num: int, shift_ratio: float, data_format: str) -> Any:
+    return F.temporal_shift(x, seg_num, shift_ratio, data_format=data_format)
+
+
+@rule("fold")
+def _(
+    x: Tensor, output_sizes: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any
+) -> Any:
+    return F.fold(x, *map(list, (output_sizes, kernel_sizes, strides, paddings, dilations)))
 
 
 @rule("pad")

@@ -19,7 +19,7 @@ from ..table import refuse, rule
 from .elementwise import composed
 
 refuse("random_permutation random_choices", "ONNX cannot draw without replacement")
-refuse("moving_average batch_statistics sync_batch_norm", "only training needs it")
+refuse("moving_average batch_statistics sync_batch_norm log_paths", "only training needs it")
 
 rule("relu6")(lambda g, out, x: g("Clip", x, g.typed(0, x._dtype), g.typed(6, x._dtype)))
 rule("hardsigmoid")(lambda g, out, x: g("HardSigmoid", x, alpha=0.1666667, beta=0.5))

@@ -256,5 +256,50 @@ def drawing(a):
     )
 
 
+def volumes(x, depthwise):
+    volume, weight = x.unsqueeze(1), depthwise[:2].reshape([1, 1, 2, 3, 3])
+    return (
+        (F.conv3d(volume, weight, None, 2, 1), F.conv3d_transpose(volume[:1], weight, None, 2)),
+        (F.max_pool3d(volume, 2), F.avg_pool3d(volume, 3, 2, 1), F.adaptive_avg_pool3d(volume, 2)),
+    )
+
+
+def rarities(x, m, v, ids):
+    rows, theta = p.to_tensor([2, 0]), m[:2, :3].unsqueeze(0)
+    return (
+        (ids << ids, ids >> ids % 2, p.is_empty(ids), p.kron(m, m[:1]), *p.kthvalue(m, 2)),
+        (p.searchsorted(v.sort(), m), p.diag(v, 1), p.diag_embed(m), p.crop(m, [2, 2], [1, 0])),
+        (p.index_add(m, rows, 0, m[:2]), F.maxout(x, 2), F.swiglu(m, m)),
+        (F.temporal_shift(x[:2], 2), F.affine_grid(theta, [1, 1, 3, 4])),
+        (F.fold(m.t().unsqueeze(0), [2, 4], 2), p.divide(ids - 3, ids + 1, rounding_mode="trunc")),
+    )
+
+
+def asserting(a):
+    if a.max() > 0:
+        assert a.max() < 2
+        a = a + 1
+    return a
+
+
+def detection(x, a, picks, dense):
+    corners = a[:, :, :2].abs() * 3
+    boxes, scores = p.concat([corners, corners + a[:, :, 2:] + 3], -1), a.transpose([0, 2, 1])
+    counts = p.full_like(picks, a.shape[1], "int32")
+    sizes, offsets = p.stack([counts * 9, counts * 7], 1), x.tile([1, 5, 1, 1])[:, :18]
+    return (
+        p._C_ops.multiclass_nms3(boxes, scores, None, 0.1, 4, 5, 0.4, False, 1.0, -1),
+        p._C_ops.matrix_nms(boxes, scores, 0.1, 4, 5, 0.05, True, 2.0, 0, False),
+        p.vision.ops.nms(boxes[0], 0.3),
+        p.vision.ops.yolo_box(x.tile([1, 3, 1, 1]) * 2, sizes, [3, 4, 6, 5], 1, 0.3, 8),
+        p.vision.ops.roi_align(x, boxes.reshape([-1, 4]), counts, 2),
+        p.vision.ops.deform_conv2d(x, offsets, dense, padding=1, groups=2),
+    )
+
+
+def unchanged(m, channel):
+    return m * 1, channel * 1, m + 0
+
+
 def one_result(m):
     return m * 2
