@@ -16,6 +16,17 @@ CHECKSUMS = {
     "resnext50_32x4d": 3878863762,
     "wide_resnet50_2": 67885935,
     "mobilenet_v2": 3907559381,
+    "vgg16": 2744399417,
+    "densenet161": 1886246718,
+    "densenet169": 3472308075,
+    "densenet201": 780813684,
+    "densenet264": 3712470207,
+    "resnext50_64x4d": 2190797047,
+    "resnext101_32x4d": 1733322116,
+    "resnext101_64x4d": 1207585523,
+    "resnext152_32x4d": 2297067402,
+    "resnext152_64x4d": 4198003648,
+    "wide_resnet101_2": 650446767,
 }
 
 
