@@ -1,9 +1,12 @@
 import functools
+import importlib
+import pkgutil
 from pathlib import Path
 
 import pytest
 
 import sot
+from sot import opcode_executor
 from sot._cfast import kernels
 from tests.support import reasons
 
@@ -13,6 +16,13 @@ CASES = run.collect(Path(__file__).parent)
 TIMEOUT = 120
 SHARE_WITH_A_GRAPH = 0.85
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def whole_tracer():
+    """Or else each fork would load it."""
+    for module in pkgutil.walk_packages(opcode_executor.__path__, "sot.opcode_executor."):
+        importlib.import_module(module.name)
 
 
 @functools.cache
