@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from .._cfast.tensors import wrap
 from ..tensor import dtypes
 from ..tensor.core import Size, Tensor
+from .tagged import plain_factory
 
 _MAX_DEPTH = 100
-_DICTS = (dict, collections.OrderedDict)
+_DICTS = (dict, collections.OrderedDict, collections.Counter)
 _SEQUENCES = (list, tuple, Size)
 _CONSTANTS = (type(None), type(...), bool, int, float, complex, str, bytes)
 
@@ -33,6 +34,20 @@ def _is_constant(value: Any) -> bool:
     if type(value) is tuple:
         return all(map(_is_constant, value))
     return type(value) in _CONSTANTS
+
+
+def _is_plain_dict(value: Any) -> bool:
+    is_known = type(value) in _DICTS or plain_factory(value) is not None
+    return is_known and not getattr(value, "__dict__", None)
+
+
+def dict_like(value: Any, pairs: Iterable[tuple[Any, Any]]) -> Any:
+    """A dict of the same kind, with these items."""
+    made = value.copy() if type(value) is collections.defaultdict else type(value)()
+    made.clear()
+    for key, item in pairs:
+        made[key] = item
+    return made
 
 
 def _advice(value: Any) -> str:
@@ -55,10 +70,10 @@ def leaves(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, An
         or (cls in (set, frozenset) and all(map(_is_constant, value)))
     ):
         yield path, value
-    elif cls in _SEQUENCES or (cls in _DICTS and not getattr(value, "__dict__", None)):
+    elif cls in _SEQUENCES or _is_plain_dict(value):
         if depth == _MAX_DEPTH:
             raise refusal(f"containers that hold themselves, or nest {_MAX_DEPTH} deep", "")
-        for key, item in value.items() if cls in _DICTS else enumerate(value):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if not _is_constant(key):
                 raise refusal(f"a key of type {type(key).__name__}", path)
             yield from leaves(item, f"{path}.{key}" if path else str(key), depth + 1)
@@ -79,7 +94,7 @@ def mapped(value: Any, change: Callable[[Any], Any], done: dict[int, Any] | None
     if id(value) not in done:
         made = change(value)
         if made is value and isinstance(value, dict):
-            made = type(value)((key, mapped(item, change, done)) for key, item in value.items())
+            made = dict_like(value, ((k, mapped(x, change, done)) for k, x in value.items()))
         elif made is value and isinstance(value, list | tuple):
             made = type(value)(mapped(item, change, done) for item in value)
         done[id(value)] = made

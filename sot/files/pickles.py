@@ -97,7 +97,9 @@ def _marked(state: Any) -> Any:
         if is_flat:
             given = state.get(NAMES, {})
             names = {key: given.get(key) or _name_of(item, str(key)) for key, item in top.items()}
-            return mapped(state, plain) | {NAMES: names}
+            flat = mapped(state, plain)
+            flat[NAMES] = names
+            return flat
     if foreign and not count:
         raise foreign
     return mapped(state, paired)

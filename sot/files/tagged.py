@@ -12,6 +12,16 @@ import numpy as np
 
 from ..tensor import dtypes
 
+FACTORIES = {cls.__name__: cls for cls in (list, dict, set, int, float)}
+
+
+def plain_factory(value: Any) -> type | None:
+    """That of a `defaultdict`, if a file can name it."""
+    is_plain = (
+        type(value) is collections.defaultdict and value.default_factory in FACTORIES.values()
+    )
+    return value.default_factory if is_plain else None
+
 
 def encode(value: Any, other: Callable[[Any], Any]) -> Any:
     """`other` encodes whatever is not plain data, or raises."""
@@ -24,8 +34,12 @@ def encode(value: Any, other: Callable[[Any], Any]) -> Any:
         items = [encode(item, other) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, dict):
-        tag = "ordered" if isinstance(value, collections.OrderedDict) else "dict"
-        return {tag: [[encode(key, other), encode(item, other)] for key, item in value.items()]}
+        pairs = [[encode(key, other), encode(item, other)] for key, item in value.items()]
+        if factory := plain_factory(value):
+            return {"default": [factory.__name__, pairs]}
+        if cls is collections.Counter:
+            return {"counter": pairs}
+        return {"ordered" if isinstance(value, collections.OrderedDict) else "dict": pairs}
     if cls is float or cls is complex:
         return {cls.__name__: repr(value)}
     if cls is bytes:
@@ -43,6 +57,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
     "dict": dict,
     "ordered": collections.OrderedDict,
+    "counter": lambda pairs: collections.Counter(dict(pairs)),
+    "default": lambda parts: collections.defaultdict(FACTORIES[parts[0]], parts[1]),
     "float": float,
     "complex": complex,
     "bytes": lambda text: base64.b64decode(text, validate=True),

@@ -14,7 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from .contents import dict_like
 from .streams import Reader
+from .tagged import FACTORIES
 
 ARRAY_KINDS = "biufcSUMm"
 _OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
@@ -63,6 +65,11 @@ def _scalar(dtype: _Dtype, data: Any) -> Any:
     return value if dtype.dtype.kind in "Mm" else value.item()
 
 
+def _default_dict(factory: Any = None) -> Any:
+    """The factory comes wrapped, as all that is admitted does, so its result tells which it is."""
+    return collections.defaultdict(factory and FACTORIES[type(factory()).__name__])
+
+
 _ADMITTED: dict[tuple[str, str], Callable[..., Any]] = {
     ("numpy", "dtype"): _Dtype,
     ("numpy", "ndarray"): _Array,
@@ -70,6 +77,10 @@ _ADMITTED: dict[tuple[str, str], Callable[..., Any]] = {
     ("numpy.multiarray", "scalar"): _scalar,
     ("numpy.numeric", "_frombuffer"): _from_buffer,
     ("collections", "OrderedDict"): collections.OrderedDict,
+    ("collections", "Counter"): collections.Counter,
+    ("collections", "defaultdict"): _default_dict,
+    **{("builtins", name): cls for name, cls in FACTORIES.items()},
+    ("builtins", "long"): int,  # as protocol 2 has it
     **{("builtins", cls.__name__): cls for cls in (tuple, set, frozenset, complex, slice)},
     ("builtins", "bytes"): lambda: b"",
     ("_codecs", "encode"): lambda text, _: str.encode(text, "latin-1"),
@@ -150,7 +161,8 @@ def _converted(value: Any, done: dict[int, Any]) -> Any:
     if cls is _Dtype:
         return value.dtype
     if isinstance(value, dict):
-        return cls((_plain(key, done), _plain(item, done)) for key, item in dict.items(value))
+        pairs = ((_plain(key, done), _plain(item, done)) for key, item in dict.items(value))
+        return dict_like(value, pairs)
     if cls in (list, tuple, set, frozenset):
         return cls(_plain(item, done) for item in value)
     if cls is slice:

@@ -230,7 +230,7 @@ LOSSY = {
     "array of object": lambda: np.array([None]),
     r"array of \[": lambda: np.zeros(1, [("a", "f4")]),
     "Pair": lambda: collections.namedtuple("Pair", "a b")(1, 2),
-    "defaultdict": lambda: collections.defaultdict(list),
+    "defaultdict": lambda: collections.defaultdict(lambda: 1),
     "OrderedDict": with_an_attribute,
     "datetime64": lambda: np.datetime64("2020-01-01"),
     "key of type Tensor": lambda: {sot.ones([1]): 1},
@@ -255,6 +255,16 @@ def test_arrays_of_other_dtypes_stay_arrays(tmp_path, name):
     loaded, expected = sot.load(tmp_path / name), generator.rand()
     generator.set_state(loaded["rng"])
     assert generator.rand() == expected and loaded["ids"].tolist() == [7, 65535]
+
+
+@pytest.mark.parametrize("options", [{}, {"protocol": 2}, {"protocol": 5}])
+def test_a_history_and_a_count_keep_their_kind(tmp_path, options):
+    history = collections.defaultdict(list, loss=[sot.ones([1]), 0.5])
+    totals = collections.defaultdict(int, a=2)
+    sot.save([history, totals, collections.Counter("aab")], tmp_path / "state", **options)
+    history, totals, counts = sot.load(tmp_path / "state")
+    assert (history["loss"][0].tolist(), history["new"], totals["new"]) == ([1], [], 0)
+    assert counts.most_common() == [("a", 2), ("b", 1)] and totals["a"] == 2
 
 
 def test_no_option_is_ignored(tmp_path):
