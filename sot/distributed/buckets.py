@@ -12,7 +12,7 @@ from ..mpi.group import Group
 from ..ops.tensor import collectives, elementwise, writes
 from ..ops.tensor.joining import concat
 from ..ops.tensor.views import reshape
-from ..tensor.autograd.engine import Pass
+from ..tensor.autograd.engine import Pass, current_tape
 from ..tensor.autograd.followers import Follower, Milestone
 from ..tensor.ranks import TURN
 
@@ -48,7 +48,7 @@ class Averaging:
         for bucket in self._buckets[len(self._started) : last + 1]:
             if run is not None:
                 run.keep_on_leaves([parameter._node for parameter in bucket])
-            self._started.append(packed := _packed(bucket))
+            self._started.append(packed := _packed(bucket, self._group.nranks))
             where = {"group": self._group.id, "ticket": (self._owner, len(self._started))}
             collectives.start_sum(packed, TURN, what="the averaging of gradients", **where)
 
@@ -62,24 +62,25 @@ class Averaging:
             *sums, users = collectives.split(packed, [*sizes, len(bucket)])
             for place, (parameter, total) in enumerate(zip(bucket, sums, strict=True)):
                 if parameter.grad is not None or users[place] != 0:
-                    mean = reshape(total, shape=parameter._dims) / self._group.nranks
+                    mean = current_tape("gradients are averaged").apart(
+                        reshape(total, shape=parameter._dims)
+                    )
                     parameter.grad = mean.astype(parameter.dtype)
 
 
-def _packed(bucket: list[Any]) -> Any:
-    """The gradients end to end, and then a 1 for each parameter that has one."""
+def _packed(bucket: list[Any], ranks: int) -> Any:
+    """This rank's shares of the means end to end, and then a 1 for each parameter that has one."""
     dtype = np.promote_types(bucket[0]._dtype, np.float32)  # MPI has no float16
-    pieces = [
-        writes.full(0, shape=(math.prod(p._dims),), dtype=dtype)
-        if p.grad is None
-        else reshape(p.grad, shape=(-1,))
-        for p in bucket
-    ]
-    used = np.array([p.grad is not None for p in bucket], dtype)
-    pieces = [x if x._dtype == dtype else elementwise.cast(x, dtype=dtype) for x in pieces]
-    return concat(
-        *pieces, writes.constant(data=used.tobytes(), shape=used.shape, dtype=dtype), axis=0
-    )
+
+    def share(parameter: Any) -> Any:
+        if (gradient := parameter.grad) is None:
+            return writes.full(0, shape=(math.prod(parameter._dims),), dtype=dtype)
+        wide = gradient if gradient._dtype == dtype else elementwise.cast(gradient, dtype=dtype)
+        return reshape(wide * (1 / ranks), shape=(-1,))
+
+    used = np.array([parameter.grad is not None for parameter in bucket], dtype)
+    flags = writes.constant(data=used.tobytes(), shape=used.shape, dtype=dtype)
+    return concat(*map(share, bucket), flags, axis=0)
 
 
 class Reducer(Follower):

@@ -126,6 +126,10 @@ class Tape:
     def clear(self, tensors: Sequence[Any], set_to_zero: bool) -> None:
         tape.clear_gradients(tensors, set_to_zero)
 
+    def apart(self, part: Any) -> Any:
+        """A tensor of its own on a part of a buffer, which nothing else will use."""
+        return tensors.wrap(part._array)
+
     def is_leaf(self, tensor: Any) -> bool:
         return tensor._node is None or type(tensor._node) is Leaf
 

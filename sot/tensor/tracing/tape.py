@@ -116,6 +116,9 @@ class TracedTape(Tape):
             if self.gradient_of(tensor) is not None:
                 self._set(tensor._node, grad=real.ZEROS if set_to_zero else None)
 
+    def apart(self, part: Any) -> Any:
+        return self.recording.wrap(part._array)
+
     def is_leaf(self, tensor: Any) -> bool:
         if type(node := self._node_of(tensor)) is Boundary:
             return not self.states_of([node])[0] & LeafState.COMPUTED
