@@ -81,8 +81,8 @@ _UNAVAILABLE = {
     "is part of building a static program by hand; write a Layer, and convert it with to_static": {
         "static": """CompiledProgram ExponentialMovingAverage Print Program Scope
             WeightNormParamAttr append_backward auc create_global_var data global_scope gradients
-            load load_vars normalize_program program_guard py_func save save_inference_model
-            scope_guard set_program_state""",
+            load load_program_state load_vars normalize_program program_guard py_func save
+            save_inference_model scope_guard set_program_state""",
         "static.amp": "AutoMixedPrecisionLists CustomOpLists decorate",
         "static.nn": "batch_norm conv2d embedding fc layer_norm sequence_pool sparse_embedding",
         "pir_utils": "OldIrGuard",
@@ -93,7 +93,9 @@ _UNAVAILABLE = {
     "is part of training with parameter servers, and sot trains only by data parallelism": {
         "base": "DatasetFactory",
         "distributed": "InMemoryDataset QueueDataset ShowClickEntry",
-        "distributed.fleet": "MultiSlotDataGenerator MultiSlotStringDataGenerator",
+        "distributed.fleet": """MultiSlotDataGenerator MultiSlotStringDataGenerator init_server
+            load_model run_server""",
+        "distributed.rpc": "init_rpc rpc_async rpc_sync shutdown",
         "distributed.fleet.base.role_maker": "PaddleCloudRoleMaker UserDefinedRoleMaker",
         "distributed.fleet.data_generator": "MultiSlotDataGenerator",
         "distributed.fleet.dataset": "TreeIndex",
