@@ -17,11 +17,14 @@ cdef extern from "c/dense/routines.h" nogil:
         int level
         const SotPool *pool
     int sot_matmul(const void *call)
+    int sot_chain(const void *call)
     int sot_pack(const void *call)
     int sot_transpose(const void *call)
     int sot_convolve(const void *call)
     int sot_input_gradient(const void *call)
     int sot_weight_gradient(const void *call)
+    enum:
+        MOST_STAGES, OF_FILTERS, OF_MATRICES, OF_ROWS
 
 cdef extern from "c/dense/onednn.h":
     bint sot_attach_onednn(void *library)
@@ -29,7 +32,7 @@ cdef extern from "c/dense/onednn.h":
 
 cdef extern from "c/dense/loops.h":
     enum:
-        STRIP, MOST_LANES
+        STRIP, MOST_LANES, MOST_PACKED_ROWS
         STEP_STORE, STEP_ADD, STEP_SUBTRACT, STEP_MULTIPLY, STEP_DIVIDE
         STEP_ACTIVATE, STEP_GRADIENT
 
@@ -37,6 +40,7 @@ cnp.import_array()
 
 ROUTINES = {
     "matmul": <size_t>&sot_matmul,
+    "chain": <size_t>&sot_chain,
     "transpose": <size_t>&sot_transpose,
     "conv2d": <size_t>&sot_convolve,
     "conv2d_input_gradient": <size_t>&sot_input_gradient,
@@ -51,8 +55,11 @@ STEPS = {
     "activate": STEP_ACTIVATE,
     "gradient": STEP_GRADIENT,
 }
+STAGE_KINDS = {"conv2d": OF_FILTERS, "matmul": OF_MATRICES, "softmax": OF_ROWS}
+MAX_STAGES = MOST_STAGES
 STRIP_BYTES = STRIP
 MAX_LANES = MOST_LANES
+MAX_DEPTHWISE_TAPS = MOST_PACKED_ROWS
 
 
 cdef void describe(SotArray *array, cnp.ndarray real) noexcept:

@@ -24,8 +24,8 @@ cdef extern from "Python.h":
     void PyErr_SetObject(object kind, object value)
 
 cdef enum:
-    MAX_ARRAYS = 24
-    MAX_OPTIONS = 64
+    MAX_ARRAYS = 32
+    MAX_OPTIONS = 256
     ELEMENTS_WORTH_THE_GIL = 16384
     GAIN = 2000  # nanoseconds, against the same call from Python
 

@@ -43,7 +43,8 @@ class Builder(Recorder):
         self.refusal: str | None = None  # the first, even if somebody caught it
         self.data_refusals = 0
         self.has_goodwill = False  # unknown ints are guessed to equal what they are tested for
-        self.guesses_to_keep = -1  # if not negative, the guess after this many is reversed
+        self.guesses = 0  # so far, in the call of a tensor function that is being tried
+        self.reversed_guesses: frozenset[int] = frozenset()  # by their positions among those
         self.checks: set[Value] = set()  # the guesses that only fail where eager code raises
         self.free_uses = 0  # how often an operation or the code was given an unknown size
         self._twins: dict[int, Placeholder] = {}  # of the real tensors
@@ -246,8 +247,8 @@ class Builder(Recorder):
 
     def guess(self, holds: Number, guess: bool) -> bool:
         """Go on as if the test gave this, which the program verifies."""
-        self.guesses_to_keep -= 1
-        guess ^= self.guesses_to_keep == -1
+        guess ^= self.guesses in self.reversed_guesses
+        self.guesses += 1
         self.compute("expect", holds, guess)
         return guess
 

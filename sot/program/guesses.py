@@ -6,9 +6,8 @@ alone is right wherever the function has a result. Any other guess is a choice.
 
 from __future__ import annotations
 
-import contextlib
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .builder import Builder
@@ -16,6 +15,7 @@ from .shapes import infer
 from .steps import Compute, Step, Value
 
 _MAX_EXPLORED = 24
+_OF_CHECKS = (ValueError, IndexError, AssertionError)
 
 
 class Outcome(NamedTuple):
@@ -27,49 +27,56 @@ def guesses_in(steps: list[Step]) -> list[Value]:
     return [step.output for step in steps if type(step) is Compute and step.function == "expect"]
 
 
-@contextlib.contextmanager
-def _goodwill(builder: Builder, is_on: bool) -> Iterator[None]:
-    before, builder.has_goodwill = builder.has_goodwill, builder.has_goodwill or is_on
+class Manner(NamedTuple):
+    """How to guess, other than by the examples of the unknown sizes."""
+
+    has_goodwill: bool = False
+    reversed_guesses: frozenset[int] = frozenset()
+
+
+def _tried(builder: Builder, call: Callable[[], Any], manner: Manner) -> Any:
+    before = builder.has_goodwill, builder.reversed_guesses
+    builder.has_goodwill, builder.reversed_guesses, builder.guesses = *manner, 0
     try:
-        yield
+        return call()
     finally:
-        builder.has_goodwill = before
+        builder.has_goodwill, builder.reversed_guesses = before
 
 
-def guessing(builder: Builder, call: Callable[[], Any]) -> tuple[Any, bool]:
+def guessing(builder: Builder, call: Callable[[], Any]) -> tuple[Any, Manner]:
     """If the examples of unknown sizes fail its checks, guess that the real sizes will pass.
 
-    Returns the result, and whether that was needed.
+    It first takes sizes to be equal where that is tested, and then reverses each failing guess.
     """
-    steps, start = builder.steps, len(builder.steps)
-    try:
-        return call(), False
-    except ValueError:
-        if builder.has_goodwill or not guesses_in(steps[start:]):
-            raise
-    del steps[start:]
-    with _goodwill(builder, True):
-        return call(), True
+    steps, start, manner, errors = builder.steps, len(builder.steps), Manner(), list[ValueError]()
+    while True:
+        try:
+            return _tried(builder, call, manner), manner
+        except ValueError as error:
+            errors.append(error)
+            last = len(guesses_in(steps[start:])) - 1
+            if last < 0 or last in manner.reversed_guesses or len(errors) > _MAX_EXPLORED:
+                raise errors[0] from None
+        del steps[start:]
+        more = {last} if manner.has_goodwill else set()
+        manner = Manner(True, manner.reversed_guesses | more)
 
 
-def explore(builder: Builder, call: Callable[[], Any], count: int, has_goodwill: bool) -> Outcome:
+def explore(builder: Builder, call: Callable[[], Any], count: int, manner: Manner) -> Outcome:
     """Make the call again for each of its `count` guesses, with that one reversed."""
     has_chosen, others = count > _MAX_EXPLORED, []
     refusals = builder.data_refusals, builder.refusal
     for position in range(min(count, _MAX_EXPLORED)):
-        builder.guesses_to_keep, steps = position, list[Step]()
+        other = manner._replace(reversed_guesses=manner.reversed_guesses ^ {position})
         try:
-            with builder.reopened(steps), _goodwill(builder, has_goodwill):
-                others.append(call())
+            with builder.reopened(steps := list[Step]()):
+                others.append(_tried(builder, call, other))
             has_chosen = True
         except Exception as error:
             # An operation's rule, or a later guess, has only the examples to go by.
             codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
             is_sure = len(guesses_in(steps)) == position + 1 and infer.__code__ not in codes
-            has_chosen |= not (
-                is_sure and isinstance(error, ValueError | IndexError | AssertionError)
-            )
+            has_chosen |= not (is_sure and isinstance(error, _OF_CHECKS))
         finally:
-            builder.guesses_to_keep = -1
             builder.data_refusals, builder.refusal = refusals
     return Outcome(has_chosen, others)

@@ -23,7 +23,7 @@ from .arrays import TracedArray
 from .builder import Builder, needed_builder
 from .errors import Dygraph2StaticException
 from .functions import ARITHMETIC, NAMESPACES
-from .guesses import Outcome, explore, guesses_in, guessing
+from .guesses import Manner, Outcome, explore, guesses_in, guessing
 from .numbers import Number
 from .shapes import unknown_size
 from .steps import Compute, Value, leaves_of, substitute
@@ -73,10 +73,10 @@ def _call(name: str | None, function: Callable[..., Any], /, *args: Any, **kwarg
         )
     steps, start = builder.steps, len(builder.steps)
     refusals, reason = builder.data_refusals, builder.refusal
-    call, has_goodwill = functools.partial(function, *args, **kwargs), False
+    call, manner = functools.partial(function, *args, **kwargs), Manner()
     is_in_place = (name or function.__name__).endswith("_") and "item" not in function.__name__
     try:
-        result, has_goodwill = guessing(builder, call)
+        result, manner = guessing(builder, call)
     except Dygraph2StaticException:
         if builder.data_refusals == refusals or name is None or is_in_place:
             raise
@@ -87,9 +87,7 @@ def _call(name: str | None, function: Callable[..., Any], /, *args: Any, **kwarg
     if not has_read:
         if not (guesses := guesses_in(steps[start:])):
             return result
-        outcome = (
-            Outcome(True, []) if is_in_place else explore(builder, call, len(guesses), has_goodwill)
-        )
+        outcome = Outcome(True, []) if is_in_place else explore(builder, call, len(guesses), manner)
         others = outcome.others
         # A function of `sot` itself is called even so, to raise its own error if a check fails.
         if not outcome.has_chosen and not (id(function) in _names() and name):

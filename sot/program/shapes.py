@@ -36,7 +36,10 @@ def dense_array(dtype: DType, shape: Shape) -> Array:
 
 
 class _Guesses(Guards):
-    """With `goodwill` 1 an unknown size equals any other but 0 and 1. With 2, those too."""
+    """With `goodwill` 1 an unknown size equals any other but 0 and 1. With 2, those too.
+
+    With 3 it is also as large, or as small, as a rule asks.
+    """
 
     def __init__(self, goodwill: int) -> None:
         super().__init__((), ())
@@ -50,7 +53,8 @@ class _Guesses(Guards):
         return self.goodwill > 0 or hint(a) == hint(b)
 
     def at_least(self, a: Int, b: Int) -> bool:
-        return hint(a) >= hint(b)
+        is_hoped = self.goodwill > 2 and isinstance(a - b, SymInt)
+        return is_hoped or hint(a) >= hint(b)
 
     def floor_divide(self, a: Int, b: Int) -> Int:
         if isinstance(a, int) and isinstance(b, int):
@@ -76,7 +80,7 @@ def infer(op: Op, inputs: Sequence[Array | Weak], attrs: dict[str, Any]) -> list
     try:
         return attempt(0)
     except (ValueError, IndexError):
-        for goodwill in (1, 2):
+        for goodwill in (1, 2, 3):
             with contextlib.suppress(ValueError, IndexError):
                 return attempt(goodwill)
         raise

@@ -22,7 +22,8 @@ from ...ops.tensor.derived import derived
 from ...ops.tensor.layout import lies_in
 from .rewritten import Rewritten
 
-_FEW_ROWS = 12  # these read a matrix with contiguous columns where it lies
+# A few rows read a small matrix where it lies, if its columns are contiguous.
+_FEW_ROWS, _SMALL_BYTES = 12, 64 << 10
 _Ints = tuple[int, ...]
 
 
@@ -45,14 +46,26 @@ def _as_matrices(graph: Graph, node: Node) -> tuple[Any, ...] | None:
     if node.op.name == "matmul":
         is_shared = not any(b.broadcast_strides(b.ndim)[:-2])
         has_few_rows = math.prod(map(hint, a.shape[:-1])) <= _FEW_ROWS
-        if is_shared and not (has_few_rows and b.strides[-1] == item):
+        is_small = hint(b.buffer.nbytes) <= _SMALL_BYTES
+        if is_shared and not (has_few_rows and is_small and b.strides[-1] == item):
             return (1, *b.shape[-2:]), (0, *b.strides[-2:])
-    elif node.op.name == "conv2d" and lies_in(graph, b) and b.shape[1] != 1:
+    elif node.op.name == "conv2d" and lies_in(graph, b):
         groups, depth = hint(node.op.settings[-2]), math.prod(map(hint, b.shape[1:]))
-        if groups == node.op.settings[-2]:
+        if groups != node.op.settings[-2]:
+            return None
+        if b.shape[:2] == (groups, 1) and depth <= dense.MAX_DEPTHWISE_TAPS:
+            return (1, depth, groups), (0, item, depth * item)  # a column for each channel
+        if b.shape[1] != 1:
             out = hint(b.shape[0]) // groups
             return (groups, depth, out), (out * depth * item, item, depth * item)
     return None
+
+
+def uses_onednn(graph: Graph) -> bool:
+    """The plan is then good only while the flag stays as it is."""
+    guards = cast(Any, graph.assume)
+    flag = guards.dict_item(guards.constant(_flags._values), guards.constant("FLAGS_use_onednn"))
+    return bool(guards.pin(flag))
 
 
 def _with_packed_weight(graph: Graph, node: Node, live: Container[Buffer]) -> Node:
@@ -68,11 +81,7 @@ def _with_packed_weight(graph: Graph, node: Node, live: Container[Buffer]) -> No
         type(n) is int for n in (*weight.shape, *weight.strides, *matrices[0], *matrices[1])
     ):
         return node
-    guards = cast(Any, graph.assume)
-    uses_onednn = guards.dict_item(
-        guards.constant(_flags._values), guards.constant("FLAGS_use_onednn")
-    )
-    if not all(matrices[0]) or guards.pin(uses_onednn):
+    if not all(matrices[0]) or uses_onednn(graph):
         return node
     if (packed := derived(graph, Array(weight), _pack, *matrices)) is None:
         return node

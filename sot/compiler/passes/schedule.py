@@ -13,6 +13,7 @@ from ...graph.symbolic import hint
 from ...ops.primitives import Elementwise
 from ...ops.tensor.dense import Product
 from ..fusion import Task, fuse
+from .chains import Chain, chain_routines
 from .early_updates import update_early, update_of
 from .epilogues import absorb_epilogues
 from .inplace import reuse_operands
@@ -51,7 +52,8 @@ def _stretches(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
     start = 0
     for place, node in enumerate(nodes):
         is_large = (
-            isinstance(node.op, Product) and hint(node.outputs[-1].buffer.nbytes) > _LARGE_BYTES
+            isinstance(node.op, Product | Chain)
+            and hint(node.outputs[-1].buffer.nbytes) > _LARGE_BYTES
         )
         if is_large or update_of(node) is not update_of(nodes[start]):
             yield nodes[start:place]
@@ -67,6 +69,7 @@ def schedule(
     numbers, nodes = _numbers_first(nodes, regions)
     nodes = pack_weights(graph, absorb_epilogues(nodes, live, allowed), live)
     nodes = update_early(nodes, regions) if graph.trains else nodes
+    nodes = chain_routines(graph, nodes, live, allowed)
     parts = [numbers, *_stretches(nodes)]
     groups = [g for part in parts for g in fuse(graph, part, regions, allowed.may_fuse)]
     return reuse_operands(graph, groups, live, allowed)

@@ -105,6 +105,14 @@ def indexing(x):
 
 
 @same
+def the_best_of_many(x):
+    y = x[x > 0.1]
+    if y.shape[0] > 12:
+        y = y.topk(12)[0] + y.kthvalue(11)[0]
+    return y
+
+
+@same
 def squeezing_a_batch_of_one(x):
     y = (x.sum(axis=1, keepdim=True) + sot.zeros([3])).squeeze()
     return y * y.ndim, {"first": y[0]}

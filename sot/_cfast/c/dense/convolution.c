@@ -153,7 +153,7 @@ static bool prepare_windows(Convolution *c, Matrix *windows, bool takes_planes) 
 static bool is_depthwise(const Convolution *c) {
     const Filter *f = &c->sweep.filter;
     return c->groups == c->image.shape[3] && c->groups == c->sweep.to->shape[3] &&
-           f->size[0] * f->size[1] <= MOST_DEPTHWISE_TAPS && !f->is_packed;
+           f->size[0] * f->size[1] <= MOST_DEPTHWISE_TAPS;
 }
 
 /* The batch has no say, so that an image gives the same bits alone as among others. */
@@ -174,7 +174,12 @@ static SotStatus run_depthwise(Convolution *c) {
     c->product.b =
         (Matrix){w->data, sot_axis(1, 0, w->shape[2], w->strides[2], w->shape[3], w->strides[3]),
                  plain_axis(w->shape[0], w->strides[0])};
-    return prepare_zeros(c, 0) ? sot_depthwise(&c->product, &c->sweep) : SOT_OUT_OF_MEMORY;
+    const Filter *f = &c->sweep.filter;
+    if ((c->product.b_is_packed = f->is_packed))
+        c->product.b = sot_packed_matrix(w->data, f->size[0] * f->size[1], c->groups, w->itemsize);
+    if (!prepare_zeros(c, 0)) return SOT_OUT_OF_MEMORY;
+    const bool slides = sot_can_slide(&c->product, &c->sweep);
+    return (slides ? sot_slide : sot_depthwise)(&c->product, &c->sweep);
 }
 
 static SotStatus run_winograd(Convolution *c) {
@@ -253,6 +258,18 @@ static SotStatus multiply_phase(Convolution *c, intptr_t row, intptr_t column) {
     return sot_multiply(&p);
 }
 
+/* Whether the result has one channel, and each pixel of the gradient reaches a run of it that no
+ * other does. The taps of a filter's row can then be the columns of one product. */
+static bool has_phases_side_by_side(const Convolution *c) {
+    const Filter *f = &c->sweep.filter;
+    const SotArray *result = c->sweep.to;
+    const Epilogue *epilogue = &c->product.epilogue;
+    for (const Lane *lane = epilogue->lanes; lane < epilogue->lanes + epilogue->lane_count; lane++)
+        if (!lane->is_scalar && lane->row_stride != result->itemsize) return false;
+    return result->shape[3] == 1 && f->size[1] == f->stride[1] && f->dilation[1] == 1 &&
+           !f->before[1] && result->shape[2] == c->image.shape[2] * f->stride[1];
+}
+
 SotStatus sot_input_gradient(const SotCall *call) {
     const SotArray *w = &call->arrays[1], *result = &call->arrays[call->array_count - 1];
     if (is_empty(result)) return SOT_DONE;
@@ -275,8 +292,11 @@ SotStatus sot_input_gradient(const SotCall *call) {
                                c.image.shape[1 + i]);
     }
     status = prepare(&c, before, after, 0) ? SOT_DONE : SOT_OUT_OF_MEMORY;
+    intptr_t columns = least(f->stride[1], result->shape[2]);
+    if (has_phases_side_by_side(&c))
+        columns = 1, c.product.b.columns = plain_axis(f->size[1], w->strides[3]);
     for (intptr_t row = 0; row < least(f->stride[0], result->shape[1]); row++)
-        for (intptr_t column = 0; column < least(f->stride[1], result->shape[2]); column++)
+        for (intptr_t column = 0; column < columns; column++)
             if (status == SOT_DONE) status = multiply_phase(&c, row, column);
     return end(status);
 }

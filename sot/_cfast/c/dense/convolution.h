@@ -31,10 +31,14 @@ void sot_list_windows(const Sweep *sweep, intptr_t first, intptr_t count, const 
 /* Each needs `from` to have contiguous channels, and the product to lack only its `a`. */
 SotStatus sot_winograd(const Product *product, const Sweep *sweep);
 SotStatus sot_depthwise(const Product *product, const Sweep *sweep);
+SotStatus sot_slide(const Product *product, const Sweep *sweep); /* if `sot_can_slide` */
 SotStatus sot_depthwise_weight_gradient(const Product *product, const Sweep *sweep, char *room);
 /* Its epilogue only stores. */
 SotStatus sot_winograd_gradient(const Product *product, const Sweep *sweep, char *room);
-/* The bytes of room that those two need. */
+bool sot_can_slide(const Product *product, const Sweep *sweep);
+/* The filters of `bytes` of channels from `offset` on, packed in `room` unless they are already. */
+Strips sot_depthwise_weights(const Product *product, intptr_t offset, intptr_t bytes, char *room);
+/* The bytes of room that the two gradients need. */
 size_t sot_depthwise_room(const Sweep *sweep);
 size_t sot_winograd_gradient_room(const Sweep *sweep);
 

@@ -85,6 +85,19 @@ static int threads_for(const Job *job) {
                                job->panels * parts_of(job->pixels, PIXELS));
 }
 
+Strips sot_depthwise_weights(const Product *product, intptr_t offset, intptr_t bytes, char *room) {
+    const intptr_t taps = length(&product->b.rows), item = product->loops->itemsize;
+    if (product->b_is_packed)
+        return (Strips){(char *)product->b.data + offset * taps, STRIP, taps * STRIP};
+    for (intptr_t done = 0; done < bytes; done += PANEL) {
+        const Stretch stretch = {product->b.data, 0, taps, (offset + done) / item,
+                                 least(PANEL, bytes - done) / item};
+        const Strips strips = {room + done * taps, STRIP, taps * STRIP};
+        sot_pack_stretch(product->loops, &product->b, stretch, strips, true);
+    }
+    return (Strips){room, STRIP, taps * STRIP};
+}
+
 static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *room) {
     const Loops *loops = job->product->loops;
     const Epilogue *epilogue = &job->product->epilogue;
@@ -96,13 +109,10 @@ static void filter_block(const Job *job, intptr_t block, intptr_t across, Room *
     for (intptr_t i = 0; i < padded; i++) room->places[i] = first + least(i, count - 1);
     for (intptr_t i = count * taps; i < padded * taps; i++)
         room->pixels[i] = room->pixels[i - taps];
-    const Strips weights = {room->weights, STRIP, job->taps * STRIP};
     const intptr_t end = (across + 1) * job->panels / job->panel_blocks;
     for (intptr_t panel = across * job->panels / job->panel_blocks; panel < end; panel++) {
         const intptr_t offset = panel * PANEL, bytes = least(PANEL, job->bytes - offset);
-        const Stretch stretch = {job->product->b.data, 0, job->taps, offset / loops->itemsize,
-                                 bytes / loops->itemsize};
-        sot_pack_stretch(loops, &job->product->b, stretch, weights, true);
+        const Strips weights = sot_depthwise_weights(job->product, offset, bytes, room->weights);
         loops->filter(&(Panel){{.row_count = count, .column_count = taps}, weights, bytes,
                                .epilogue = epilogue, room->places, offset,
                                .windows = room->pixels});

@@ -15,6 +15,7 @@
 #define PANEL 256
 #define MOST_TILE_ROWS 6
 #define MOST_LANES 8
+#define MOST_STEPS 16
 #define MOST_PACKED_ROWS 512
 
 static inline intptr_t least(intptr_t a, intptr_t b) { return a < b ? a : b; }
@@ -40,11 +41,43 @@ typedef struct {
     bool is_scalar;
 } Lane;
 
+/* A step as a tile runs it. A lane of one row serves every row. */
+typedef enum {
+    DO_STORE, DO_ADD, DO_SUBTRACT, DO_MULTIPLY, DO_DIVIDE, DO_ACTIVATE, DO_GRADIENT,
+    DO_ADD_ROW, DO_MULTIPLY_ROW, DO_ADD_SCALAR, DO_MULTIPLY_SCALAR, DO_SUBTRACT_SCALAR,
+    DO_DIVIDE_SCALAR, DO_GRADIENT_OF_SCALAR, DO_RELU, DO_RELU6, DO_HARDSWISH, DO_RELU_GRADIENT,
+    DO_LAST_STORE
+} Action;
+
 typedef struct {
-    const Step *steps;
+    uint8_t action, lane, activation;
+} Move;
+
+typedef struct {
+    Move moves[MOST_STEPS];
     int step_count, lane_count;
     Lane lanes[MOST_LANES];
 } Epilogue;
+
+/* The epilogue of most layers, which a shallow tile has no time to interpret: a scale and a shift
+ * for each column, a residual, a short activation and the store. All but the last are optional. */
+typedef struct {
+    const char *scale, *shift;
+    Lane residual, result;
+    Action activation;
+} Usual;
+
+static inline bool is_usual(const Epilogue *epilogue, Usual *usual) {
+    const Move *move = epilogue->moves;
+    const Lane *lanes = epilogue->lanes;
+    *usual = (Usual){0};
+    if (move->action == DO_MULTIPLY_ROW) usual->scale = lanes[move++->lane].at;
+    if (move->action == DO_ADD_ROW) usual->shift = lanes[move++->lane].at;
+    if (move->action == DO_ADD) usual->residual = lanes[move++->lane];
+    if (move->action >= DO_RELU && move->action <= DO_HARDSWISH) usual->activation = move++->action;
+    usual->result = lanes[move->lane];
+    return move->action == DO_LAST_STORE;
+}
 
 /* A store that misses the cache holds up those behind it, so results are prefetched too. */
 static inline void prefetch_lanes(const Epilogue *epilogue, const intptr_t *places, intptr_t rows,
@@ -88,11 +121,32 @@ typedef struct {
     const char *const *windows; /* for `filter` only */
 } Panel;
 
+/* Whether the tiles that are `done` bytes along have anything to prefetch. The first bring the rows
+ * of `a` into the cache. The processor's own prefetching keeps up with short rows. */
+static inline bool has_prefetches(const Panel *panel, intptr_t done) {
+    const bool reads_long_rows = panel->lines_of_a && panel->a.column_count > LINE;
+    return is_pending(panel->ahead) || is_pending(panel->ahead + 1) || (reads_long_rows && !done);
+}
+
 /* For each of `count` pixels, the address of the channels under each tap of a filter. */
 typedef struct {
     const char *const *pixels;
     intptr_t count, taps;
 } Windows;
+
+/* A row of a depthwise convolution's result, of `count` pixels from row `first` of the lanes on.
+ * `pixels` has those of the image under it, a line of SLIDING_SPAN for each row of the filter. */
+#define SLIDING_PIXELS 7 /* in a tile, since the sides of most images are a multiple */
+#define MOST_SLIDING_WIDTH 7
+#define MOST_SLIDING_RESULTS (16 * SLIDING_PIXELS)
+#define SLIDING_SPAN (2 * MOST_SLIDING_RESULTS + MOST_SLIDING_WIDTH + 1)
+typedef struct {
+    const char *const *pixels;
+    intptr_t height, width, stride, first, count;
+    Strips weights;
+    intptr_t offset, bytes; /* of the channels */
+    const Epilogue *epilogue;
+} Slide;
 
 /* Winograd's F(4 x 4, 3 x 3) turns each patch of 6 x 6 pixels into 6 x 6 points. */
 #define POINTS 36
@@ -126,7 +180,9 @@ typedef struct {
      * of `windows`, which like `places` goes on to a whole tile. */
     void (*filter)(const Panel *panel);
     void (*correlate)(Windows windows, Windows gradients, intptr_t bytes, Strips sums);
-    /* The rest are for float32 only. A row of `points` is a block of CHANNELS, and `sums` holds
+    /* The rest are for float32 only. */
+    void (*slide)(const Slide *slide);
+    /* A row of `points` is a block of CHANNELS, and `sums` holds
      * a panel of results, in an order of the level's own. */
     void (*to_points)(const char *const *pixels, intptr_t offset, intptr_t bytes, Points points);
     /* `taps` has nine rows for each channel. */

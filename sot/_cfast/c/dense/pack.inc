@@ -17,6 +17,25 @@ typedef BY_TYPE(int32_t, int64_t) F(indices) __attribute__((vector_size(VECTOR_B
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (F(indices)){__VA_ARGS__})
 #endif
 
+#if VECTOR_BYTES == 32 && LANES == 8
+/* Shuffles that cross the halves of a register are slow, so only the last round has them. */
+INLINE void F(transpose)(V *rows) {
+    V pairs[8], fours[8];
+    EACH(i, 4) {
+        pairs[2 * i] = _mm256_unpacklo_ps(rows[2 * i], rows[2 * i + 1]);
+        pairs[2 * i + 1] = _mm256_unpackhi_ps(rows[2 * i], rows[2 * i + 1]);
+    }
+    EACH(i, 4) {
+        const V a = pairs[i / 2 * 4 + i % 2], b = pairs[i / 2 * 4 + i % 2 + 2];
+        fours[2 * i] = _mm256_shuffle_ps(a, b, 0x44);
+        fours[2 * i + 1] = _mm256_shuffle_ps(a, b, 0xEE);
+    }
+    EACH(i, 4) {
+        rows[i] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x31);
+    }
+}
+#else
 INLINE void F(transpose)(V *rows) {
     EACH(round, __builtin_ctz(LANES)) {
         V zipped[LANES];
@@ -27,6 +46,7 @@ INLINE void F(transpose)(V *rows) {
         EACH(i, LANES) rows[i] = zipped[i];
     }
 }
+#endif
 
 /* How many of these offsets, up to `most`, are those of neighbouring elements. */
 INLINE intptr_t F(run)(const intptr_t *offsets, intptr_t most) {
@@ -49,6 +69,12 @@ TARGET static void F(pack_across)(const Block *from, const intptr_t *columns, in
             continue;
         }
         EACH(i, LANES) __builtin_prefetch(to + (run + i) * row_stride, 1);
+        if (run == LANES && count == LANES) {
+            EACH(j, LANES) square[j] = AT(starts[j] + offset);
+            F(transpose)(square);
+            EACH(i, LANES) AT(to + i * row_stride) = square[i];
+            continue;
+        }
         EACH(j, LANES) square[j] = F(load)(starts[j] + offset, run * sizeof(T));
         F(transpose)(square);
         EACH(i, LANES) if (i < run) F(store)(to + i * row_stride, square[i], bytes);

@@ -40,6 +40,10 @@ static inline Prefetches take_prefetches(Ahead *ahead, intptr_t count) {
     return (Prefetches){ahead->base, ahead->lines->offsets + first};
 }
 
+static inline bool is_pending(const Ahead *ahead) {
+    return ahead->base && ahead->taken < ahead->lines->count;
+}
+
 static inline bool is_idle(Prefetches ahead) { return ahead.base == (const char *)ahead.offsets; }
 
 #endif

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "../activations.h"
 #include "scratch.h"
 
 #define MOST_DEPTH 256
@@ -46,8 +47,26 @@ typedef struct {
     intptr_t batch, first_row, rows, first_column, end_column, first_depth, end_depth;
 } Part;
 
+static Action action_for(const Step *step, const Lane *lane) {
+    const bool is_row = !lane->row_stride, is_scalar = lane->is_scalar;
+    switch (step->code) {
+    case STEP_STORE: return DO_STORE;
+    case STEP_ADD: return is_scalar ? DO_ADD_SCALAR : is_row ? DO_ADD_ROW : DO_ADD;
+    case STEP_MULTIPLY:
+        return is_scalar ? DO_MULTIPLY_SCALAR : is_row ? DO_MULTIPLY_ROW : DO_MULTIPLY;
+    case STEP_SUBTRACT: return is_scalar ? DO_SUBTRACT_SCALAR : DO_SUBTRACT;
+    case STEP_DIVIDE: return is_scalar ? DO_DIVIDE_SCALAR : DO_DIVIDE;
+    case STEP_GRADIENT:
+        if (is_scalar) return DO_GRADIENT_OF_SCALAR;
+        return step->activation == SOT_RELU ? DO_RELU_GRADIENT : DO_GRADIENT;
+    }
+    if (step->activation == SOT_HARDSWISH) return DO_HARDSWISH;
+    if (step->activation == SOT_RELU6) return DO_RELU6;
+    return step->activation == SOT_RELU ? DO_RELU : DO_ACTIVATE;
+}
+
 void sot_read_epilogue(const SotCall *call, int first_option, Epilogue *epilogue) {
-    epilogue->steps = (const Step *)(call->options + first_option);
+    const Step *steps = (const Step *)(call->options + first_option);
     epilogue->step_count = (call->option_count - first_option) / 3;
     epilogue->lane_count = call->array_count - 2;
     for (int i = 0; i < epilogue->lane_count; i++) {
@@ -56,6 +75,11 @@ void sot_read_epilogue(const SotCall *call, int first_option, Epilogue *epilogue
         while (axis > 0 && array->shape[axis] == 1) axis--;
         epilogue->lanes[i] = (Lane){array->data, axis < 0 ? 0 : array->strides[axis], axis < 0};
     }
+    for (int i = 0; i < epilogue->step_count; i++) {
+        const Action action = action_for(&steps[i], &epilogue->lanes[steps[i].lane]);
+        epilogue->moves[i] = (Move){action, steps[i].lane, steps[i].activation};
+    }
+    epilogue->moves[epilogue->step_count - 1].action = DO_LAST_STORE;
 }
 
 int sot_product_threads(const SotCall *call, const Loops *loops, double terms, intptr_t parts) {

@@ -23,4 +23,12 @@ SotStatus sot_input_gradient(const SotCall *call);  /* of the result's gradient 
  * [out, height * width * in / groups]. */
 SotStatus sot_weight_gradient(const SotCall *call);
 
+/* Several routines, each of which takes the result of the one before as its first array. It has the
+ * arrays of each in turn, and of those that are handed on only the shapes count. Its options are,
+ * for each stage: its kind, its address, its numbers of arrays and of options, and those. */
+SotStatus sot_chain(const SotCall *call);
+#define MOST_STAGES 4
+/* A convolution, a product of stacks of matrices, or a routine that takes [rows, width]. */
+typedef enum { OF_FILTERS, OF_MATRICES, OF_ROWS } StageKind;
+
 #endif

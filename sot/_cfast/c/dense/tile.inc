@@ -59,10 +59,47 @@ INLINE void F(whole_tiles)(const Panel *panel, intptr_t end, intptr_t done, cons
         if (panel->windows) F(filter_tile)(panel, row, done, vectors, last_bytes, sums);
         else F(sum_tile)(panel, row, done, rows, vectors, sums);
         if (panel->epilogue)
-            F(run_steps)(panel->epilogue, sums, places, offset, vectors, last_bytes);
+            F(run_steps)(panel->epilogue, sums, places, offset, rows, vectors, last_bytes);
         else EACH_SUM KEPT_SUM = sums[i][j];
     }
 }
+
+/* The same with nothing to prefetch and the usual epilogue, or none. Little is left to do between
+ * the sums of one tile and those of the next. */
+INLINE void F(usual_tiles)(const Panel *panel, const Usual usual, intptr_t end, intptr_t done,
+                           const int vectors) {
+    const int rows = TILE_ROWS;
+    const Block from = panel->a;
+    const char *const first = F(column)(panel->b, done);
+    const intptr_t row_stride = panel->b.row_stride, strip_stride = panel->b.strip_stride;
+    const intptr_t *const last = from.columns + from.column_count, *const places = panel->places;
+    const intptr_t start = panel->offset + done;
+    const bool adds = panel->adds;
+    char *kept = panel->sums + done;
+    for (intptr_t row = 0; row < end; row += rows, kept += rows * PANEL) {
+        V sums[TILE_ROWS][TILE_VECTORS];
+        const char *a[TILE_ROWS], *b = first;
+        const intptr_t *column = from.columns;
+        EACH(i, rows) a[i] = from.data + from.rows[row + i];
+        EACH_SUM sums[i][j] = (V){0};
+        if (from.column_count % 2) ADD_ONE_TERM
+        while (column != last) {
+            ADD_ONE_TERM
+            ADD_ONE_TERM
+        }
+        if (adds) EACH_SUM sums[i][j] += KEPT_SUM;
+        if (usual.result.at) F(run_usual)(&usual, sums, places + row, start, rows, vectors);
+        else EACH_SUM KEPT_SUM = sums[i][j];
+    }
+}
+
+#define DEFINE_USUAL_TILES(name, vectors)                                                        \
+    TARGET __attribute__((noinline)) static void F(name)(const Panel *panel, const Usual *usual, \
+                                                         intptr_t end, intptr_t done) {          \
+        F(usual_tiles)(panel, *usual, end, done, vectors);                                       \
+    }
+DEFINE_USUAL_TILES(wide_usual_tiles, TILE_VECTORS)
+DEFINE_USUAL_TILES(narrow_usual_tiles, 1)
 
 #define DEFINE_WHOLE_TILES(name, vectors) \
     TARGET __attribute__((noinline)) static void F(name)(const Panel *panel, intptr_t end, \
@@ -90,6 +127,15 @@ TARGET static void F(filter)(const Panel *panel) {
         done += F(some_whole_tiles)(panel, panel->a.row_count, done);
 }
 
+TARGET __attribute__((noinline)) static void F(finish_row)(const Epilogue *epilogue,
+                                                           const char *sums, const intptr_t *place,
+                                                           intptr_t offset, intptr_t bytes) {
+    for (intptr_t done = 0; done < bytes; done += VECTOR_BYTES) {
+        V x[1][TILE_VECTORS] = {{AT(sums + done)}};
+        F(run_steps)(epilogue, x, place, offset + done, 1, 1, bytes - done);
+    }
+}
+
 /* A short tile repeats its last row, so that no step need ask which rows there are. */
 TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const intptr_t *places,
                              intptr_t rows, intptr_t offset, intptr_t bytes) {
@@ -98,6 +144,8 @@ TARGET static void F(finish)(const Epilogue *epilogue, const char *sums, const i
     for (intptr_t done = 0; whole && done < bytes;)
         done += F(some_whole_tiles)(&panel, whole, done);
     if (whole == rows) return;
+    if (whole + 1 == rows)
+        return F(finish_row)(epilogue, sums + whole * PANEL, places + whole, offset, bytes);
     _Alignas(64) char last_sums[TILE_ROWS * PANEL];
     intptr_t last_places[TILE_ROWS];
     EACH(i, TILE_ROWS) {
@@ -140,13 +188,41 @@ INLINE void F(short_rows)(const Panel *panel, intptr_t row, intptr_t rows) {
     if (epilogue) F(finish)(epilogue, panel->sums + row * PANEL, places, rows, offset, bytes);
 }
 
+/* One row has the registers for a whole panel, and so sums enough to keep the multipliers busy. */
+INLINE void F(sum_row)(const Panel *panel) {
+    enum { vectors = PANEL / VECTOR_BYTES };
+    const char *const a = panel->a.data + panel->a.rows[0], *b = panel->b.data;
+    const intptr_t row_stride = panel->b.row_stride, strip_stride = panel->b.strip_stride;
+    V sums[vectors];
+    EACH(j, vectors) sums[j] = (V){0};
+    for (intptr_t k = 0; k < panel->a.column_count; k++, b += row_stride) {
+        const V factor = SPLAT(ITEM(a + panel->a.columns[k]));
+        EACH(j, vectors) sums[j] = F(fused)(factor, AT(IN_STRIPS(b, j, strip_stride)), sums[j]);
+    }
+    if (panel->adds) EACH(j, vectors) sums[j] += AT(panel->sums + j * VECTOR_BYTES);
+    EACH(j, vectors) AT(panel->sums + j * VECTOR_BYTES) = sums[j];
+}
+
 TARGET static void F(multiply)(const Panel *panel) {
+    if (panel->a.row_count == 1 && panel->bytes == PANEL && panel->a.column_count) {
+        F(sum_row)(panel);
+        if (panel->epilogue)
+            F(finish)(panel->epilogue, panel->sums, panel->places, 1, panel->offset, PANEL);
+        return;
+    }
     const intptr_t rows = panel->a.row_count, spare = rows % TILE_ROWS;
     /* A tile of a row or two has too few sums to keep the multipliers busy, so it borrows some. */
     const bool borrows = rows > TILE_ROWS && spare && 2 * spare < TILE_ROWS;
     const intptr_t whole = rows - spare - borrows * TILE_ROWS;
-    for (intptr_t done = 0; whole && done < panel->bytes;)
-        done += F(some_whole_tiles)(panel, whole, done);
+    Usual usual = {0};
+    const bool is_quick = !panel->epilogue || is_usual(panel->epilogue, &usual);
+    for (intptr_t done = 0; whole && done < panel->bytes;) {
+        const intptr_t left = panel->bytes - done;
+        if (!is_quick || has_prefetches(panel, done) || (left < WIDE && left != VECTOR_BYTES))
+            done += F(some_whole_tiles)(panel, whole, done);
+        else if (left >= WIDE) F(wide_usual_tiles)(panel, &usual, whole, done), done += WIDE;
+        else F(narrow_usual_tiles)(panel, &usual, whole, done), done += VECTOR_BYTES;
+    }
     for (intptr_t row = whole, end = borrows ? (whole + rows) / 2 : rows; row < rows; end = rows) {
         F(short_rows)(panel, row, end - row);
         row = end;

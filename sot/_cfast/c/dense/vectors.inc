@@ -12,6 +12,13 @@ typedef T F(item) __attribute__((aligned(1), may_alias));
 #define AT(address) (*(F(unaligned) *)(address))
 #define ITEM(address) (*(F(item) *)(address))
 
+/* Or the compiler would load the value again for each of its uses. */
+#if defined(__x86_64__)
+#define KEEP_IN_A_REGISTER(value) __asm__("" : "+v"(value))
+#else
+#define KEEP_IN_A_REGISTER(value)
+#endif
+
 INLINE V F(fused)(V a, V b, V c) { return FUSED(a, b, c); }
 
 /* These touch only the first `bytes` of a vector, and all of it if there are more. */
@@ -33,7 +40,14 @@ INLINE V F(load)(const char *from, intptr_t bytes) {
 }
 INLINE void F(store)(char *to, V values, intptr_t bytes) {
     if (bytes >= VECTOR_BYTES) AT(to) = values;
-    else _mm256_maskstore_ps((float *)to, F(mask)(bytes), (__m256)values);
+    else { /* in pieces, since a masked store takes dozens of cycles on AMD's processors */
+        __m128 rest = _mm256_castps256_ps128((__m256)values);
+        if (bytes <= 0) return;
+        if (bytes & 16)
+            memcpy(to, &rest, 16), to += 16, rest = _mm256_extractf128_ps((__m256)values, 1);
+        if (bytes & 8) memcpy(to, &rest, 8), to += 8, rest = _mm_movehl_ps(rest, rest);
+        if (bytes & 4) memcpy(to, &rest, 4);
+    }
 }
 #else
 TARGET __attribute__((noinline)) static V F(load_part)(const char *from, intptr_t bytes) {
@@ -62,7 +76,9 @@ INLINE char *F(column)(Strips strips, size_t offset) {
 #define IN_STRIPS(row, j, strip_stride) \
     ((row) + (j) * VECTOR_BYTES / STRIP * (strip_stride) + (j) * VECTOR_BYTES % STRIP)
 /* Vector `j` of a tile's row of `vectors`. Only a narrow tile can end in `last_bytes`. */
-#define IS_WHOLE (j < vectors - 1 || vectors == TILE_VECTORS)
+#define IS_WHOLE                                    \
+    (j < vectors - 1 || vectors == TILE_VECTORS || \
+     (__builtin_constant_p(last_bytes) && last_bytes >= VECTOR_BYTES))
 #define READ(address) (IS_WHOLE ? (V)AT(address) : F(load)(address, last_bytes))
 
 #include "depthwise.inc"
@@ -70,6 +86,7 @@ INLINE char *F(column)(Strips strips, size_t offset) {
 #include "pack.inc"
 #include "tile.inc"
 #if BY_TYPE(1, 0)
+#include "sliding.inc"
 #include "winograd.inc"
 #include "winograd_gradient.inc"
 #endif
@@ -77,7 +94,7 @@ INLINE char *F(column)(Strips strips, size_t offset) {
 static const Loops F(loops) = {
     sizeof(T), VECTOR_BYTES, F(multiply), F(finish), F(pack), F(filter), F(correlate),
 #if BY_TYPE(1, 0)
-    F(to_points), F(multiply_points), F(from_points),
+    F(slide), F(to_points), F(multiply_points), F(from_points),
     F(image_to_panel), F(gradient_to_block), F(correlate_points), F(to_taps),
 #endif
 };

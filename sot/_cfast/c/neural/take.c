@@ -19,7 +19,8 @@ static inline __attribute__((always_inline)) void take_rows(const SotCall *call,
                 memcpy(to, from, bytes);
                 continue;
             }
-            for (intptr_t done = 0; done < bytes - 16; done += 16) memcpy(to + done, from + done, 16);
+            for (intptr_t done = 0; done < bytes - 16; done += 16)
+                memcpy(to + done, from + done, 16);
             memcpy(to + bytes - 16, from + bytes - 16, 16);
         }
     }
@@ -37,6 +38,7 @@ SotStatus sot_take(const SotCall *call) {
     const int64_t *indices = DATA(int64_t, 1), length = LENGTH(0, 1);
     for (intptr_t i = 0; i < LENGTH(1, 0); i++)
         if (indices[i] < -length || indices[i] >= length) return SOT_REFUSED;
-    sot_run_ranges(call, take_range, NULL, LENGTH(2, 0) * LENGTH(2, 1), 2 * size_of(&call->arrays[2]));
+    const intptr_t work = 2 * size_of(&call->arrays[2]);
+    sot_run_ranges(call, take_range, NULL, LENGTH(2, 0) * LENGTH(2, 1), work);
     return SOT_DONE;
 }
