@@ -32,7 +32,7 @@ def in_buckets(parameters: list[Any], megabytes: float, last_megabytes: float) -
             room, dtype = (megabytes if buckets else last_megabytes) * MEGABYTE, parameter._dtype
             buckets.append([])
         buckets[-1].append(position)
-        room -= math.prod(parameter._dims) * dtype.itemsize
+        room -= math.prod(parameter._dims) * parameter._dtype.itemsize
     return buckets[::-1]
 
 

@@ -137,7 +137,7 @@ def broadcast(
 def _fill(tensors: list[Tensor], arrays: Sequence[Array], what: str) -> None:
     """An empty list gets new tensors, and the tensors of any other are written to."""
     if not tensors:
-        tensors += [wrap(np.array(array)) for array in arrays]  # type: ignore[misc]
+        tensors += [wrap(np.array(array)) for array in arrays]
     elif len(tensors) != len(arrays):
         raise ValueError(f"{what} needs an empty list, or a tensor for each of {len(arrays)} ranks")
     else:

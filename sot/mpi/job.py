@@ -6,6 +6,7 @@ import importlib.util
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -52,21 +53,26 @@ class Job:
         self, arguments: Sequence[str], ranks: int, hosts: Sequence[str] = (), log_folder: str = ""
     ) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="sot-job-")
+        launcher = None if hosts else os.getpid()
         # In hex, since mpiexec and ssh each give a meaning to some words, such as a colon.
-        order = json.dumps([self._folder.name, log_folder, list(arguments)]).encode().hex()
+        order = json.dumps([self._folder.name, launcher, log_folder, [*arguments]]).encode().hex()
         program = [sys.executable, "-m", "sot.mpi.rank", order]
         defaults = _OVERSUBSCRIBE if hosts else _OVERSUBSCRIBE | _ON_ONE_MACHINE
         try:
-            self.process = subprocess.Popen(
-                command(program, ranks, hosts), env=defaults | os.environ
-            )
+            # In a session of its own, so that Ctrl-C reaches each rank once, by way of `wait`.
+            words, environment = command(program, ranks, hosts), defaults | os.environ
+            self.process = subprocess.Popen(words, env=environment, start_new_session=True)
         except BaseException:
             self._folder.cleanup()
             raise
 
     def wait(self, seconds: float | None = None) -> int:
         """The exit status, which is 0 only if every rank's was."""
-        status = self.process.wait(seconds)
+        try:
+            status = self.process.wait(seconds)
+        except KeyboardInterrupt:
+            self.process.send_signal(signal.SIGINT)
+            raise
         has_failed = os.path.exists(os.path.join(self._folder.name, "failed"))
         self._folder.cleanup()
         self.process.returncode = 128 - status if status < 0 else status or int(has_failed)

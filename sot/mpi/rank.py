@@ -46,18 +46,27 @@ def _say(text: str) -> None:
     print(f"sot.distributed: rank {world.RANK} {text}", file=sys.stderr, flush=True)
 
 
-def _must_end(folder: Path, parent: int) -> bool:
+def _has_ended(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+def _must_end(folder: Path, parent: int, launcher: int | None) -> bool:
     if (folder / "absent").exists() and (folder / f"joined {world.RANK}").exists():
         _say("waits for a rank that has exited without joining the job")
         return True
-    return (folder / "failed").exists() or os.getppid() != parent
+    is_orphaned = os.getppid() != parent or (launcher is not None and _has_ended(launcher))
+    return is_orphaned or (folder / "failed").exists()
 
 
-def _watch(program: subprocess.Popen[bytes], folder: Path) -> int:
+def _watch(program: subprocess.Popen[bytes], folder: Path, launcher: int | None) -> int:
     parent = os.getppid()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: program.send_signal(number))
-    while program.returncode is None and not _must_end(folder, parent):
+    while program.returncode is None and not _must_end(folder, parent, launcher):
         with contextlib.suppress(subprocess.TimeoutExpired):
             program.wait(_POLL_SECONDS)
     if (status := program.returncode) is None:
@@ -75,7 +84,7 @@ def _watch(program: subprocess.Popen[bytes], folder: Path) -> int:
     return 128 - status if status < 0 else status
 
 
-def main(folder: str, log_folder: str, arguments: list[str]) -> int:
+def main(folder: str, launcher: int | None, log_folder: str, arguments: list[str]) -> int:
     cores = share_of(sorted(allowed_cores(), key=_position), world.LOCAL_RANK, world.LOCAL_SIZE)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, cores)
@@ -95,8 +104,8 @@ def main(folder: str, log_folder: str, arguments: list[str]) -> int:
             shown = {"stdout": subprocess.DEVNULL if world.RANK else 1, "stderr": 2}
             streams = {k: stack.enter_context(_logging(log, to)).stdin for k, to in shown.items()}
         # MPI finds its launcher through a descriptor that the program must inherit.
-        program = subprocess.Popen([sys.executable, *arguments], close_fds=False, **streams)
-        return _watch(program, Path(folder))
+        program = subprocess.Popen([sys.executable, *arguments], close_fds=False, process_group=0, **streams)
+        return _watch(program, Path(folder), launcher)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -82,6 +83,30 @@ def test_a_rank_that_dies_ends_the_job_and_leaves_the_checkpoint_whole(tmp_path,
         saved = sot.load(tmp_path / "checkpoint.pdparams")
         assert saved["step"] in ((0, 1) if how == "is killed" else (1,))
         assert saved["state"]["weight"].shape == [300, 300]
+
+
+WAITING = """
+import sys, time, sot.mpi.world
+try:
+    print("ready", flush=True)
+    time.sleep(50)
+except KeyboardInterrupt:
+    time.sleep(0.3)  # a second interruption would come here
+    open(f"saved {sot.mpi.world.RANK}", "w").close()
+"""
+
+
+@needs_mpi
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_ranks_hear_ctrl_c_once_and_do_not_outlive_the_launcher(tmp_path, number):
+    (tmp_path / "wait.py").write_text(WAITING)
+    words = [sys.executable, "-m", "sot.distributed.launch", "-n", "2", "wait.py"]
+    options = {"cwd": tmp_path, "env": os.environ | ENVIRONMENT | {"TMPDIR": str(tmp_path)}}
+    with subprocess.Popen(words, stdout=subprocess.PIPE, process_group=0, **options) as launcher:
+        assert launcher.stdout.read(12).count(b"ready") == 2
+        os.killpg(launcher.pid, number)
+        launcher.communicate(timeout=30)  # the pipe is open for as long as any rank lives
+    assert len(list(tmp_path.glob("saved *"))) == (2 if number == signal.SIGINT else 0)
 
 
 SPAWNING = """

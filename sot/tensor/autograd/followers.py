@@ -27,6 +27,8 @@ class Exchange(Protocol):
 class Follower:
     """It joins each backward pass through a use of `parameters` from before `follow_so_far`."""
 
+    parameters: list[Any]
+
     def __init__(self, parameters: list[Any]) -> None:
         self.__setstate__({"parameters": parameters})
 
