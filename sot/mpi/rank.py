@@ -104,7 +104,9 @@ def main(folder: str, launcher: int | None, log_folder: str, arguments: list[str
             shown = {"stdout": subprocess.DEVNULL if world.RANK else 1, "stderr": 2}
             streams = {k: stack.enter_context(_logging(log, to)).stdin for k, to in shown.items()}
         # MPI finds its launcher through a descriptor that the program must inherit.
-        program = subprocess.Popen([sys.executable, *arguments], close_fds=False, process_group=0, **streams)
+        program = subprocess.Popen(
+            [sys.executable, *arguments], close_fds=False, process_group=0, **streams
+        )
         return _watch(program, Path(folder), launcher)
 
 

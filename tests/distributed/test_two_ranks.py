@@ -105,6 +105,7 @@ def test_ranks_hear_ctrl_c_once_and_do_not_outlive_the_launcher(tmp_path, number
     with subprocess.Popen(words, stdout=subprocess.PIPE, process_group=0, **options) as launcher:
         assert launcher.stdout.read(12).count(b"ready") == 2
         os.killpg(launcher.pid, number)
+        launcher.wait(30)
         launcher.communicate(timeout=30)  # the pipe is open for as long as any rank lives
     assert len(list(tmp_path.glob("saved *"))) == (2 if number == signal.SIGINT else 0)
 
