@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..mpi.group import Group
-from ..ops.tensor import collectives, elementwise, writes
-from ..ops.tensor.joining import concat
+from ..ops.tensor import collectives, writes
 from ..ops.tensor.views import reshape
 from ..tensor.autograd.engine import Pass, current_tape
 from ..tensor.autograd.followers import Follower, Milestone
@@ -69,18 +68,17 @@ class Averaging:
 
 
 def _packed(bucket: list[Any], ranks: int) -> Any:
-    """This rank's shares of the means end to end, and then a 1 for each parameter that has one."""
+    """This rank's shares of the means end to end, then a flag for each gradient that it has."""
     dtype = np.promote_types(bucket[0]._dtype, np.float32)  # MPI has no float16
-
-    def share(parameter: Any) -> Any:
-        if (gradient := parameter.grad) is None:
-            return writes.full(0, shape=(math.prod(parameter._dims),), dtype=dtype)
-        wide = gradient if gradient._dtype == dtype else elementwise.cast(gradient, dtype=dtype)
-        return reshape(wide * (1 / ranks), shape=(-1,))
-
     used = np.array([parameter.grad is not None for parameter in bucket], dtype)
+    gradients = [
+        writes.full(0, shape=parameter._dims, dtype=dtype)
+        if parameter.grad is None
+        else parameter.grad
+        for parameter in bucket
+    ]
     flags = writes.constant(data=used.tobytes(), shape=used.shape, dtype=dtype)
-    return concat(*map(share, bucket), flags, axis=0)
+    return collectives.pack_gradients(*gradients, flags, scale=1 / ranks, dtype=dtype)
 
 
 class Reducer(Follower):

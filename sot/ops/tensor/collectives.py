@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ...graph.arrays import Array
+from ...graph.arrays import Array, DType, dense_strides
 from ...graph.graph import Graph
 from ...mpi.connection import Task
 from ...mpi.group import GROUPS
 from ..calls import add_call
-from ..operands import Operand
-from ..primitives import Result
+from ..operands import Operand, Weak, cast
+from ..primitives import COPY, Result
 from . import elementwise
 from .joining import concat
 from .neural import norms
@@ -54,6 +54,20 @@ def start_sum(
 @primitive(effect=True, numpy=_finish)
 def finish_sum(graph: Graph, x: Array, turn: Array, *, ticket: Hashable) -> None:
     _add(graph, _finish, x, turn, ticket=ticket)
+
+
+@primitive(any_layout=True)
+def pack_gradients(graph: Graph, *gradients: Array, scale: float, dtype: DType) -> Array:
+    """Their values, scaled and end to end. A product can then store its result straight here."""
+    packed, start = graph.new_array(dtype, (sum(each.size for each in gradients),)), 0
+    for gradient in gradients:
+        strides = dense_strides(gradient.shape, dtype.itemsize, range(gradient.ndim))
+        scaled = elementwise.multiply.function(
+            graph, cast(graph, gradient, dtype), Weak(float, scale)
+        )
+        graph.add(COPY, [scaled], [packed.view(gradient.shape, strides, start * dtype.itemsize)])
+        start += gradient.size
+    return packed
 
 
 def sum_over_ranks(vectors: list[Any], turn: Any, group: int, what: str) -> list[Any]:
