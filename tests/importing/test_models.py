@@ -28,6 +28,13 @@ def test_it_gives_paddles_results_at_each_size(models, name):
         assert_matches(as_list(results), expected)
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in SMALL])
+def test_a_networks_output_depends_on_its_input(models, name):
+    """Or else the comparison would say little about its early layers."""
+    first, second = calls(models / name)[1][1][0]
+    assert np.abs(first - second).max() > 1e-3 * np.abs(first).max()
+
+
 @pytest.mark.parametrize("route", [by_executor, by_predictor])
 @pytest.mark.parametrize("name", ["one_result", "loop"])
 def test_every_way_to_serve_takes_it(models, name, route):

@@ -28,7 +28,7 @@ def settled(model, images):
         model(sot.to_tensor(images))
     for name, variance in model.state_dict().items():
         if name.endswith("_variance"):
-            variance.set_value(variance * 1.5 + 0.1)
+            variance.set_value(variance + variance.mean() / 4)
     return model.eval()
 
 
@@ -38,7 +38,10 @@ def test_each_vision_model(name):
     shape = [1 if name == "LeNet" else 3, *[sides.get(name, 32)] * 2]
     sot.seed(0)
     model = settled(getattr(models, name)(num_classes=10), floats(4, *shape))
-    assert_matches(exported(model, [InputSpec([None, *shape])]), model, floats(2, *shape))
+    run, images = exported(model, [InputSpec([None, *shape])]), floats(2, *shape)
+    assert_matches(run, model, images)
+    first, second = run(images)[0]
+    assert np.abs(first - second).max() > 1e-3 * np.abs(first).max()
 
 
 def test_an_image_of_any_size():

@@ -131,6 +131,14 @@ class VisionTransformer(nn.Layer):
         return self.classes(self.encoder(tokens + self.places)[:, 0])
 
 
+def alexnet():
+    """Its own first weights are so small that the image would hardly show in the result."""
+    model = models.alexnet(num_classes=10)
+    for parameter in model.parameters():
+        parameter.set_value(parameter * (2.5 if parameter.ndim > 1 else 1))
+    return model
+
+
 def image(height, width):
     return [("float32", ["n", 3, height, width])]
 
@@ -141,7 +149,7 @@ def of_the_zoo(name, side="h", **options):
 
 ARCHITECTURES = {
     "lenet": (models.LeNet, [("float32", ["n", 1, 28, 28])]),
-    "alexnet": of_the_zoo("alexnet", 224),
+    "alexnet": (alexnet, image(224, 224)),
     "resnet18": of_the_zoo("resnet18"),
     "resnext50": of_the_zoo("resnext50_32x4d"),
     "vgg11": (lambda: models.vgg11(batch_norm=True, num_classes=0), image("h", "w")),

@@ -58,7 +58,7 @@ def settle(layer, tensors, random):
             layer(*tensors)
         for name, variance in layer.named_parameters():
             if name.endswith("_variance"):
-                variance.set_value(variance + 0.1)
+                variance.set_value(variance + variance.mean() / 4)
 
 
 def export(name, prefix):
