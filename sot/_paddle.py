@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from . import autograd, base, device, io, linalg, metric, nn, optimizer, regularizer
+from . import autograd, base, device, fft, io, linalg, metric, nn, optimizer, regularizer, signal
 from ._alias import install_as_paddle
 from ._unavailable import needing_gpu as _needing_gpu
 from .amp import (
@@ -40,12 +40,14 @@ from .tensor.core import Size, Tensor
 from .tensor.dtypes import dtype, finfo, get_default_dtype, iinfo, set_default_dtype
 from .tensor.functions.registry import FUNCTIONS as _FUNCTIONS
 from .tensor.places import CPUPlace
-from .tensor.random import get_rng_state, seed, set_rng_state
+from .tensor.random import Generator, get_rng_state, seed, set_rng_state
 
 newaxis = None
+manual_seed = seed
 
 __all__ = [
     "CPUPlace",
+    "Generator",
     "ParamAttr",
     "Size",
     "Tensor",
@@ -61,6 +63,7 @@ __all__ = [
     "e",
     "enable_grad",
     "enable_static",
+    "fft",
     "finfo",
     "get_autocast_cpu_dtype",
     "get_autocast_dtype",
@@ -87,6 +90,7 @@ __all__ = [
     "is_grad_enabled",
     "linalg",
     "load",
+    "manual_seed",
     "metric",
     "nan",
     "newaxis",
@@ -102,11 +106,15 @@ __all__ = [
     "set_device",
     "set_grad_enabled",
     "set_rng_state",
+    "signal",
 ]
 
 if not TYPE_CHECKING:
     _PLACES = _needing_gpu("CUDAPinnedPlace CUDAPlace CustomPlace IPUPlace XPUPinnedPlace XPUPlace")
     globals().update(_PLACES)
     __all__ += [*_PLACES]
-    globals().update(_dtypes.BY_NAME, **_FUNCTIONS)
-    __all__ += [*_dtypes.BY_NAME, *_FUNCTIONS]
+    _OF_NN = "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm"
+    _OTHERS = {name: getattr(nn.functional, name) for name in _OF_NN.split()}
+    _OTHERS |= _dtypes.BY_NAME | _dtypes.BY_C_NAME | _FUNCTIONS
+    globals().update(_OTHERS)
+    __all__ += [*_OTHERS]

@@ -68,7 +68,7 @@ def _(original: Any, *args: Any, **kwargs: Any) -> None:
 @instead_of(random.seed)
 def _(original: Any, *args: Any, **kwargs: Any) -> random.Generator:
     _later(original, *args, **kwargs)
-    return random.Generator()
+    return random.DEFAULT
 
 
 @instead_of(dtypes.set_default_dtype)

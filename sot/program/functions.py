@@ -34,8 +34,8 @@ MATH: dict[str, type] = {
     **dict.fromkeys(("floor", "ceil", "trunc"), int),
     **dict.fromkeys(("isnan", "isinf", "isfinite"), bool),
 }
-# The modules whose public functions a program may call, beside those of `sot` and of `Tensor`.
-NAMESPACES = {"F": "sot.nn.functional", "linalg": "sot.linalg", "fft": "sot.fft"}
+# The modules whose public functions a program may call, beside those in the registry.
+NAMESPACES = {"F": "sot.nn.functional"}
 UNBOUND = "a variable is read that only a loop or a branch which did not run would have bound"
 
 
@@ -62,7 +62,7 @@ def library_function(name: str) -> Callable[..., Any]:
         if word not in module.__all__:
             raise KeyError(word)
         return getattr(module, word)  # type: ignore[no-any-return]
-    return {"sot": registry.FUNCTIONS, "Tensor": registry.METHODS}[owner][word]  # type: ignore[no-any-return]
+    return registry.OWNERS[owner][word]  # type: ignore[no-any-return]
 
 
 def _call(function: Any, args: Any, kwargs: dict[str, Any], grad: bool | None = None) -> Any:

@@ -31,7 +31,7 @@ from .steps import Compute, Value, leaves_of, substitute
 
 @functools.cache
 def _names() -> dict[int, str]:
-    tables = ("Tensor", registry.METHODS), ("sot", registry.FUNCTIONS)
+    tables = registry.OWNERS.items()
     return {id(each): f"{owner}.{word}" for owner, table in tables for word, each in table.items()}
 
 

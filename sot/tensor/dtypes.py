@@ -34,6 +34,12 @@ class dtype(Permanent):
 
 BY_NUMPY = {DTYPES[char]: dtype(char) for char in "?bBhilefdFD"}
 BY_NAME = {each.name: public for each, public in BY_NUMPY.items()}
+_C_NAMES = {"short": "h", "int": "i", "long": "l", "half": "e", "float": "f", "double": "d"}
+# As attributes these have PyTorch's meanings. As strings they have NumPy's: "float" is float64.
+BY_C_NAME = {
+    name: BY_NUMPY[DTYPES[char]]
+    for name, char in (_C_NAMES | {"cfloat": "F", "cdouble": "D"}).items()
+}
 _defaults = types.SimpleNamespace(dtype=DTYPES["f"])
 
 
@@ -42,7 +48,7 @@ def as_dtype(given: Any) -> dtype:
     if type(given) is dtype:
         return given
     try:
-        return BY_NAME[given if type(given) is str else np.dtype(given or "").name]
+        return BY_NAME.get(given) or BY_NAME[np.dtype(given or "").name]
     except (KeyError, TypeError):
         raise TypeError(f"{given!r} is not a dtype of tensors: {', '.join(BY_NAME)}") from None
 

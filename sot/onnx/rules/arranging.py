@@ -8,6 +8,8 @@ import numpy as np
 
 from ...ops.tensor import elementwise as ops
 from ...ops.tensor import views
+from ...ops.tensor.gathering import gather
+from ...ops.tensor.sequences import count_up
 from ..nodes import INT64
 from ..table import rule
 
@@ -100,10 +102,17 @@ def _(g: Any, out: Any, x: Any, *indices: Any, axis: int) -> Any:
     return g.transposed(found, _undone(_moved_to_front(out.ndim, axis, widest.ndim)))
 
 
-@rule("scatter")
-def _(g: Any, out: Any, x: Any, value: Any, *indices: Any, axis: int, mode: str) -> Any:
-    if mode == "add":
-        g.graph.needs(16)
+@rule("diagonal")
+def _(g: Any, out: Any, x: Any) -> Any:
+    steps = count_up(count=x._dims[-1])
+    return gather(x, steps, steps, axis=x.ndim - 2)
+
+
+@rule("scatter scatter_reduce")
+def _(g: Any, out: Any, x: Any, value: Any, *indices: Any, axis: int = 0, mode: str) -> Any:
+    reduction = {"assign": None, "multiply": "mul"}.get(mode, mode)
+    if reduction:
+        g.graph.needs(18 if mode in ("max", "min") else 16)
     widest, places = _places(g, indices)
     shape = (*x._dims[:axis], *widest._dims, *x._dims[axis + len(indices) :])
     value = views.index(value, key=(0,) * max(value.ndim - len(shape), 0))
@@ -111,7 +120,7 @@ def _(g: Any, out: Any, x: Any, value: Any, *indices: Any, axis: int, mode: str)
     updates = g.transposed(updates, _moved_to_front(len(shape), axis, widest.ndim))
     order, how = (
         _moved_to_front(x.ndim, axis, len(indices)),
-        {"reduction": "add"} if mode == "add" else {},
+        {"reduction": reduction} if reduction else {},
     )
     return g.transposed(
         g("ScatterND", g.transposed(x, order), places, updates, **how), _undone(order)

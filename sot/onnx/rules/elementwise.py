@@ -15,7 +15,7 @@ from ...ops.tensor.writes import full
 from ...program.numbers import widest_kind
 from ...tensor.core import Tensor
 from ..nodes import BOOL, widened
-from ..table import rule
+from ..table import refuse, rule
 
 
 def common_dtype(*inputs: Any) -> Any:
@@ -140,3 +140,10 @@ composed("expm1", _expm1)
 composed("atan2", _atan2)
 composed("bitwise_left_shift", lambda x, y: x * _power_of_two(y))
 composed("bitwise_right_shift", lambda x, y: x // _power_of_two(y))
+composed("copysign", lambda x, y: ops.where(ops.signbit(y), -ops.absolute(x), ops.absolute(x)))
+rule("signbit")(lambda g, out, x: g("Or", ops.less_than(x, 0), ops.less_than(1 / x, 0)))
+refuse(
+    "nextafter gcd lcm lgamma polygamma erfinv bessel incomplete_gamma reinterpret",
+    "ONNX has no such function",
+)
+refuse("random_gamma random_poisson random_binomial", "ONNX cannot draw from that distribution")

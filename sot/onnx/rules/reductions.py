@@ -12,7 +12,17 @@ from ...ops.tensor.sequences import count_up
 from ..nodes import BOOL, DOUBLE, INT64, widened
 from ..table import refuse, rule
 
-refuse("solve slogdet cholesky", "ONNX factorises no matrices")
+refuse(
+    "solve slogdet cholesky cofactors svd eigh eig qr complement pinv lu row_order matrix_exp",
+    "ONNX factorises no matrices",
+)
+refuse("fft rfft irfft", "its spectrum is of complex numbers, which ONNX cannot compute with")
+
+
+@rule("det")
+def _(g: Any, out: Any, x: Any) -> Any:
+    g.graph.needs(11)
+    return g("Det", x)
 
 
 def _reduction(name: str, kind: str, is_logic: bool = False) -> None:
@@ -51,14 +61,25 @@ def _(g: Any, out: Any, x: Any, axis: int) -> Any:
     return g.converted(g("CumSum", g.typed(x, wide), np.int64(axis)), wide, x._dtype)
 
 
-@rule("cumprod")
-def _(g: Any, out: Any, x: Any, axis: int) -> Any:
-    """A new axis holds the factors of each product."""
+def _prefixes(x: Any, axis: int, filling: Any) -> Any:
+    """A new axis, after `axis`, holds the elements so far and then the filling."""
     after, positions = (None,) * (x.ndim - axis - 1), count_up(count=x._dims[axis])
-    is_factor = views.index(positions, key=(..., None)) >= positions
+    is_so_far = views.index(positions, key=(..., None)) >= positions
     spread = views.index(x, key=(*[(None, None, None)] * axis, None))
-    factors = ops.where(views.index(is_factor, key=(..., *after)), spread, 1)
-    return reductions.reduce_prod(factors, axes=(axis + 1,), keepdim=False)
+    return ops.where(views.index(is_so_far, key=(..., *after)), spread, filling)
+
+
+rule("cumprod")(lambda g, out, x, axis: _prefixes(x, axis, 1).prod(axis + 1))
+rule("logcumsumexp")(lambda g, out, x, axis: _prefixes(x, axis, -np.inf).logsumexp(axis + 1))
+
+
+@rule("running_extreme")
+def _(g: Any, out: Any, x: Any, axis: int, largest: bool) -> Any:
+    first = views.index(x, key=(*[(None, None, None)] * axis, None, (0, 1, None)))
+    so_far = _prefixes(x, axis, first)
+    is_record = x == (so_far.max(axis + 1) if largest else so_far.min(axis + 1))
+    positions = count_up(count=x._dims[axis]).unsqueeze([-1] * (x.ndim - axis - 1))
+    return _prefixes(ops.where(is_record, positions, 0), axis, 0).max(axis + 1)
 
 
 @rule("searchsorted")

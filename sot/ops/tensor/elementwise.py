@@ -84,13 +84,17 @@ minimum = plain(
     lambda g, x, y: _share_of(g, x < y, x == y),
     lambda g, x, y: _share_of(g, y < x, x == y),
 )
-atan2 = plain(
+atan2 = of_ufunc(
     "atan2",
     np.arctan2,
     "f",
     lambda g, x, y: g * y / (x * x + y * y),
     lambda g, x, y: -g * x / (x * x + y * y),
 )
+copysign = plain("copysign", np.copysign, "f", lambda g, x, out: g * sign(x) * sign(out), _flat)
+nextafter = plain("nextafter", np.nextafter, "f")
+gcd = plain("gcd", np.gcd, "iu")
+lcm = plain("lcm", np.lcm, "iu")
 
 equal = plain("equal", np.equal, ALL)
 not_equal = plain("not_equal", np.not_equal, ALL)
@@ -101,17 +105,18 @@ greater_equal = plain("greater_equal", np.greater_equal, REALS)
 isnan = plain("isnan", np.isnan, ALL)
 isinf = plain("isinf", np.isinf, ALL)
 isfinite = plain("isfinite", np.isfinite, ALL)
+signbit = plain("signbit", np.signbit, "f")
 
 logical_and = plain("logical_and", np.logical_and, ALL)
 logical_or = plain("logical_or", np.logical_or, ALL)
 logical_xor = plain("logical_xor", np.logical_xor, ALL)
 logical_not = plain("logical_not", np.logical_not, ALL)
-bitwise_and = plain("bitwise_and", np.bitwise_and, BITS)
-bitwise_or = plain("bitwise_or", np.bitwise_or, BITS)
-bitwise_xor = plain("bitwise_xor", np.bitwise_xor, BITS)
-bitwise_not = plain("bitwise_not", np.invert, BITS)
-bitwise_left_shift = plain("bitwise_left_shift", np.left_shift, "iu")
-bitwise_right_shift = plain("bitwise_right_shift", np.right_shift, "iu")
+bitwise_and = of_ufunc("bitwise_and", np.bitwise_and, BITS)
+bitwise_or = of_ufunc("bitwise_or", np.bitwise_or, BITS)
+bitwise_xor = of_ufunc("bitwise_xor", np.bitwise_xor, BITS)
+bitwise_not = of_ufunc("bitwise_not", np.invert, BITS)
+bitwise_left_shift = of_ufunc("bitwise_left_shift", np.left_shift, "iu")
+bitwise_right_shift = of_ufunc("bitwise_right_shift", np.right_shift, "iu")
 
 negative = of_ufunc("negative", np.negative, NUMBERS, lambda g: -g)
 conj: Op = plain("conj", np.conjugate, NUMBERS, lambda g: conj(g))

@@ -20,6 +20,7 @@ from .. import memory
 from ..calls import call
 from ..operands import broadcast_shapes
 from .dense import common_dtype
+from .elementwise import cast, equal, where
 from .layout import CHANNELS_LAST, contiguous, lies_in
 from .neural.routines import indices as as_indices
 from .neural.routines import run
@@ -96,15 +97,33 @@ def gather(graph: Graph, x: Array, *indices: Array, axis: int) -> Array:
     return call(graph, result, _gather, x, indices, axis)
 
 
-@primitive(any_layout=True)
-def scatter(graph: Graph, x: Array, value: Array, *indices: Array, axis: int, mode: str) -> Array:
-    """A changed copy of `x`. `mode` is "add", or "assign", in which the last write wins."""
+def _scattered(
+    graph: Graph, change: Any, x: Array, value: Array, indices: Sequence[Array], axis: int, how: Any
+) -> Array:
     dtype, shape = common_dtype("scatter", x, value), _selected_shape(graph, x, indices, axis)
     while value.ndim > len(shape) and graph.is_one(value.shape[0]):
         value = value.view(value.shape[1:], value.strides[1:])
     memory.check_target(graph, graph.new_array(dtype, shape), value.shape)
-    result = graph.new_array(dtype, x.shape)
-    return call(graph, result, _scatter, x, value, indices, axis, mode == "add")
+    return call(graph, graph.new_array(dtype, x.shape), change, x, value, indices, axis, how)
+
+
+@primitive(any_layout=True)
+def scatter(graph: Graph, x: Array, value: Array, *indices: Array, axis: int, mode: str) -> Array:
+    """A changed copy of `x`. `mode` is "add", or "assign", in which the last write wins."""
+    return _scattered(graph, _scatter, x, value, indices, axis, mode == "add")
+
+
+def _combine(x: Any, value: Any, indices: tuple[Any, ...], axis: int, mode: str) -> Any:
+    result = x.copy()
+    ufunc = {"multiply": np.multiply, "max": np.maximum, "min": np.minimum}[mode]
+    ufunc.at(result, (slice(None),) * axis + indices, value)
+    return result
+
+
+@primitive(any_layout=True)
+def scatter_reduce(graph: Graph, x: Array, value: Array, *indices: Array, mode: str) -> Array:
+    """As `scatter` from the first axis on, where `mode` is "multiply", "max" or "min"."""
+    return _scattered(graph, _combine, x, value, indices, 0, mode)
 
 
 @gather.gradients
@@ -119,3 +138,27 @@ def _parted(g: Any, indices: list[Any], axis: int, mode: str, needs: tuple[bool,
     if needs[0] and mode == "assign":
         of_x = scatter(g, full(0, shape=(), dtype=g._dtype), *indices, axis=axis, mode=mode)
     return [of_x, gather(g, *indices, axis=axis) if needs[1] else None, *[None] * len(indices)]
+
+
+@scatter_reduce.gradients
+def _among_terms(g: Any, x: Any, value: Any, out: Any, indices: list[Any], mode: str) -> list[Any]:
+    def at(tensor: Any) -> Any:
+        return gather(tensor, *indices, axis=0)
+
+    def counted(in_x: Any, in_value: Any) -> tuple[Any, Any, Any]:
+        """As numbers, and their total at each place."""
+        pair = cast(in_x, dtype=g._dtype), cast(in_value, dtype=g._dtype)
+        return *pair, scatter(*pair, *indices, axis=0, mode="add")
+
+    if mode == "multiply":
+        # A term's gradient is the product of the others, which dividing cannot give at a zero.
+        x_zeros, value_zeros, zeros = counted(equal(x, 0), equal(value, 0))
+        x, value = x + x_zeros, value + value_zeros
+        whole = g * scatter_reduce(x, value, *indices, mode=mode)
+        of_x = where(equal(zeros, x_zeros), whole / x, 0)
+        of_value = where(equal(at(zeros), value_zeros), at(whole) / value, 0)
+    else:
+        x_wins, value_wins, ties = counted(equal(x, out), equal(value, at(out)))
+        share = g / where(equal(ties, 0), 1, ties)
+        of_x, of_value = share * x_wins, at(share) * value_wins
+    return [of_x, of_value, *[None] * len(indices)]

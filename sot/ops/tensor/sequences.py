@@ -13,7 +13,7 @@ from ...graph.symbolic import Int
 from .. import memory, reductions
 from ..calls import call
 from ..views import normalize_axes
-from .elementwise import cast, equal, where
+from .elementwise import absolute, cast, equal, exp, log, where
 from .op import primitive
 from .promotion import INT64, require_kinds
 from .views import index
@@ -55,6 +55,40 @@ def _through_products(g: Any, x: Any, out: Any, axis: int) -> Any:
 
 cumsum.gradient(_sum_from_the_end)
 cumprod.gradient(_through_products)
+
+
+@primitive()
+def logcumsumexp(graph: Graph, x: Array, *, axis: int) -> Array:
+    require_kinds("logcumsumexp", "f", x.dtype, x)
+    return _running(graph, np.logaddexp, x, axis)
+
+
+def _through_logarithms(g: Any, x: Any, out: Any, axis: int) -> Any:
+    """The sum of `g[j] * exp(x[i] - out[j])` over j >= i, in logarithms so that none overflows."""
+    backwards = (*[(None, None, None)] * axis, (None, None, -1))
+
+    def total(is_chosen: Any) -> Any:
+        terms = where(is_chosen & (out > -np.inf), log(absolute(g)) - out, -np.inf)
+        return exp(index(logcumsumexp(index(terms, key=backwards), axis=axis), key=backwards) + x)
+
+    return total(g > 0) - total(g < 0)
+
+
+logcumsumexp.gradient(_through_logarithms)
+
+
+def _positions_so_far(x: Any, axis: int, largest: bool) -> Any:
+    is_record = (x == (np.maximum if largest else np.minimum).accumulate(x, axis)) | (x != x)
+    positions = np.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - axis - 1))
+    return np.maximum.accumulate(np.where(is_record, positions, 0), axis)
+
+
+@primitive()
+def running_extreme(graph: Graph, x: Array, *, axis: int, largest: bool) -> Array:
+    """The last position of the largest or the smallest element so far. A NaN beats all."""
+    require_kinds("cummax", "biuf", x.dtype, x)
+    normalize_axes([axis], x.ndim)
+    return call(graph, graph.new_array(INT64, x.shape), _positions_so_far, x, axis, largest)
 
 
 @primitive()

@@ -79,6 +79,23 @@ def _embed(g: Any, x_shape: Shape, key: tuple[Any, ...]) -> Any:
 index.gradient(_embed)
 
 
+@primitive(view=True, numpy=lambda x: np.einsum("...ii->...i", x))
+def diagonal(graph: Graph, x: Array) -> Array:
+    """Of the last two axes, which are equally long."""
+    if x.ndim < 2 or not graph.unify(*x.shape[-2:]):
+        raise WillRaise("it needs square matrices")
+    return x.view(x.shape[:-1], (*x.strides[:-2], x.strides[-2] + x.strides[-1]))
+
+
+def _embed_diagonal(g: Any, x_shape: Shape) -> Any:
+    whole = full(0, shape=x_shape, dtype=g._dtype)
+    assign(diagonal(whole), g)
+    return whole
+
+
+diagonal.gradient(_embed_diagonal)
+
+
 @primitive(view=True, numpy=lambda x: x[...])
 def detach(graph: Graph, x: Array) -> Array:
     """The same memory and version, without the history."""

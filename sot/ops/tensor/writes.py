@@ -87,4 +87,4 @@ def set_stop_gradient(graph: Graph, x: Array, *, stop: bool) -> None:
 
 @primitive(effect=True)
 def become(graph: Graph, x: Array, view: Array) -> None:
-    """Give a tensor the shape and history of a view of itself, as `reshape_` does."""
+    """Give a tensor the memory, shape and history of another, as `reshape_` and `cast_` do."""

@@ -48,8 +48,16 @@ def edge(tensor: Any) -> Node | None:
     return None if tensor._stop_gradient else tensor._node
 
 
+def _is_left_behind(view: Any) -> bool:
+    """Whether its base has since been given other memory, as `cast_` does."""
+    return view._view.base._storage is not view._storage
+
+
 def _derive_again(tensor: Any, view: View) -> None:
     twin = view.base
+    if _is_left_behind(tensor):
+        tensor._view = None
+        return
     if not twin._stop_gradient and type(twin._node) is not Leaf:
         with switched_to(state.recorder if hasattr(tensor, "_recording") else None, True):
             for op, attrs in view.path():
@@ -77,7 +85,7 @@ def record_write(target: Any, value: Any) -> None:
     value_edge = edge(value) if hasattr(value, "_node") else None
     view = target._view
     # A leaf stays one, so a write through its view changes the history of that view alone.
-    is_through = view is not None and not is_trainable_leaf(view.base)
+    is_through = view is not None and not (is_trainable_leaf(view.base) or _is_left_behind(target))
     base, path = (view.base, view.path()) if is_through else (target, ())
     base_edge = edge(base) if path or value_edge is None else None
     if base_edge or value_edge:
@@ -100,5 +108,7 @@ def become(tensor: Any, view: Any) -> None:
         view._storage.version = tensor._storage.version
     if edge(view) is not None:
         tensor._node = view._node
+    if state.grad_enabled:
+        tensor._stop_gradient = view._stop_gradient
     tensor._array, tensor._storage = view._array, view._storage
     tensor._view = tensor._view and view._view

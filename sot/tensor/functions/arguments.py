@@ -38,6 +38,15 @@ def as_tensor(value: Any, dtype: Any = None) -> Tensor:
     return value if isinstance(value, Tensor) else to_tensor(value, dtype)
 
 
+def is_exactly(number: Any, constant: float) -> bool:
+    """Whether it is sure to be this, so that an operation with it can be left out."""
+    return type(number) in (int, float) and number == constant
+
+
+def as_inexact(x: Tensor) -> Tensor:
+    return x if x._dtype.kind in "fc" else x.cast("float32")
+
+
 def integer(value: Any) -> Any:
     """An int, or the stand-in for one."""
     if type(value) is int or (isinstance(value, Symbolic) and type(value.hint) is int):
@@ -55,18 +64,6 @@ def shape_of(sizes: Any) -> tuple[Any, ...]:
     if not isinstance(sizes, list | tuple) and not is_sequence(sizes):
         return (integer(sizes),)
     return tuple([size if type(size) in (int, Dim) else integer(size) for size in sizes])
-
-
-def spread_shape(sizes: tuple[Any, ...], keyword: Any) -> tuple[Any, ...]:
-    """Of a call such as `f([2, 3])`, `f(2, 3)` or `f(shape=[2, 3])`."""
-    return shape_of(keyword if keyword is not None else sizes[0] if len(sizes) == 1 else sizes)
-
-
-def shape_and_dtype(arguments: tuple[Any, ...], shape: Any, dtype: Any) -> tuple[Any, Any]:
-    """The same, where a dtype may follow a shape that is one argument."""
-    if arguments and is_sequence(arguments[0]):
-        return shape_of(arguments[0]), arguments[1] if len(arguments) > 1 else dtype
-    return spread_shape(arguments, shape), dtype
 
 
 def axis_of(name: str, x: Tensor, axis: Any, added: int = 0) -> int:
@@ -89,6 +86,12 @@ def axes_of(name: str, x: Tensor, axes: Any) -> tuple[int, ...]:
     if len(set(found)) < len(found):
         raise ValueError(f"{name}: an axis is repeated in {list(axes)}; {describe(x)}")
     return tuple(found if found and ndim else range(ndim))
+
+
+def along_one_axis(name: str, x: Tensor, axis: Any) -> tuple[Tensor, int]:
+    """Without an axis, the tensor counts as flat."""
+    normal = 0 if axis is None else axis_of(name, x, axis)
+    return x.flatten() if axis is None or not x.ndim else x, normal
 
 
 def require(holds: Any, name: str, rule: str, *tensors: Any) -> None:

@@ -11,8 +11,9 @@ from ...ops.tensor import elementwise, joining, views, writes
 from .. import dtypes
 from ..core import Tensor
 from ..places import check_place
-from ..state import refuse_recording, state
+from ..state import state
 from ..tracing.symbols import Symbolic, kind_of
+from .conventions import placed
 from .registry import function, method, public, takes_any_float
 
 _DYNAMIC = (Tensor, Symbolic)
@@ -25,8 +26,8 @@ def from_array(array: Any) -> Tensor:
     return writes.constant(data=array.tobytes(), shape=array.shape, dtype=array.dtype)
 
 
-def _leaves(data: Any) -> list[Any]:
-    return [x for item in data for x in _leaves(item)] if isinstance(data, list | tuple) else [data]
+def leaves(data: Any) -> list[Any]:
+    return [x for item in data for x in leaves(item)] if isinstance(data, list | tuple) else [data]
 
 
 def _natural_dtype(leaf: Any) -> Any:
@@ -53,14 +54,13 @@ def _assembled(data: Any, dtype: Any) -> Tensor:
 
 
 def _chosen_dtype(data: Any, found: Any) -> Any:
-    """`found` is what NumPy would choose. Among floats the first element decides."""
-    if found.kind not in "fc":
+    """`found` is what NumPy would choose. A list of floats takes the dtype of its first tensor."""
+    if found.kind not in "fc" or isinstance(data, np.ndarray | np.generic):
         return found
     while isinstance(data, list | tuple) and data and not isinstance(data[0], int):
         data = data[0]
-    first = None if isinstance(data, list | tuple) else _natural_dtype(data)
-    if first is not None and first.kind == found.kind:
-        return first
+    if isinstance(data, Tensor) and data._dtype.kind == found.kind:
+        return data._dtype
     return _natural_dtype(1j if found.kind == "c" else 1.0)
 
 
@@ -72,10 +72,10 @@ def to_tensor(
     """A copy of the data. Python's floats take the default dtype, and arrays keep their own."""
     if place is not None:
         check_place(place)
-    leaves = [data] if state.recorder is None else _leaves(data)
-    if any(isinstance(leaf, _DYNAMIC) for leaf in leaves):
+    items = [data] if state.recorder is None else leaves(data)
+    if any(isinstance(leaf, _DYNAMIC) for leaf in items):
         if dtype is None:
-            dtype = _chosen_dtype(data, np.result_type(*set(map(_natural_dtype, leaves))))
+            dtype = _chosen_dtype(data, np.result_type(*set(map(_natural_dtype, items))))
         tensor = _assembled(data, dtypes.numpy_dtype(dtype))
     else:
         array = np.asarray(data)
@@ -88,6 +88,18 @@ def to_tensor(
 
 
 @function
+def as_tensor(
+    data: Any,
+    dtype: Any = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """`to_tensor`, with PyTorch's options."""
+    return placed(to_tensor(data, dtype), device, requires_grad, pin_memory)
+
+
+@public
 def is_tensor(x: Any) -> bool:
     return isinstance(x, Tensor)
 
@@ -131,9 +143,16 @@ def detach(x: Tensor) -> Tensor:
     return views.detach(x)
 
 
-def dtype_among(*targets: Any, device: Any = None, dtype: Any = None, **_: Any) -> Any:
+def dtype_among(
+    *targets: Any,
+    device: Any = None,
+    dtype: Any = None,
+    other: Tensor | None = None,
+    blocking: bool | None = None,
+    non_blocking: bool | None = None,
+) -> Any:
     """Of the arguments of `to`: places, dtypes, tensors to be like, and whether to block."""
-    for target in (*targets, device):
+    for target in (*targets, device, other):
         if isinstance(target, Tensor):
             dtype = target.dtype
         elif isinstance(target, dtypes.dtype | np.dtype | type) or target in dtypes.BY_NAME:
@@ -144,9 +163,8 @@ def dtype_among(*targets: Any, device: Any = None, dtype: Any = None, **_: Any) 
 
 
 @method
-def to(x: Tensor, *targets: Any, **options: Any) -> Tensor:
-    dtype = dtype_among(*targets, **options)
-    return x if dtype is None else astype(x, dtype)
+def to(x: Tensor, *targets: Any, copy: bool = False, **options: Any) -> Tensor:
+    return (cast if copy else astype)(x, dtype_among(*targets, **options) or x.dtype)
 
 
 @method
@@ -159,47 +177,3 @@ def __array__(x: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
     if copy is False:
         raise ValueError("an array of a tensor is always a copy; numpy.from_dlpack shares memory")
     return x._read("__array__", lambda array: np.array(array, dtype, order="C"))
-
-
-@method
-def __dlpack__(x: Tensor, **options: Any) -> Any:
-    refuse_recording("a tensor is shared through DLPack")
-    if not x.stop_gradient:
-        raise BufferError("a tensor that needs a gradient cannot be shared: use its detach()")
-    x._storage.is_foreign = True
-    return x._read("__dlpack__", lambda array: array.__dlpack__(**options))
-
-
-@method
-def __dlpack_device__(x: Tensor) -> tuple[int, int]:
-    return 1, 0  # DLPack's code for the CPU, and its number
-
-
-class _Capsule:
-    """Offers a bare capsule to NumPy, which takes only what can make one."""
-
-    def __init__(self, capsule: Any) -> None:
-        self.capsule = capsule
-
-    def __dlpack__(self, **options: Any) -> Any:
-        return self.capsule
-
-
-@function
-def from_dlpack(dlpack: Any) -> Tensor:
-    """Shares the memory, unless that is read-only or misaligned."""
-    refuse_recording("a tensor is made through DLPack")
-    if isinstance(dlpack, Tensor):
-        return detach(dlpack)
-    array = np.from_dlpack(dlpack if hasattr(dlpack, "__dlpack__") else _Capsule(dlpack))
-    array = array.view(dtypes.numpy_dtype(array.dtype))
-    if not (array.flags.writeable and array.flags.aligned):
-        return to_tensor(array)
-    tensor = wrap(array)
-    tensor._storage.is_foreign = True
-    return tensor
-
-
-@function
-def to_dlpack(x: Tensor) -> Any:
-    return __dlpack__(detach(x), max_version=(1, 0))

@@ -7,39 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.tensor import elementwise, sequences, views, writes
+from ...ops.tensor import elementwise, joining, sequences, views, writes
 from ...ops.tensor.promotion import BOOL, INT64
 from ..core import Tensor
 from ..dtypes import default_dtype, numpy_dtype
-from ..places import check_place
 from ..tracing.symbols import Symbolic, kind_of
-from .arguments import as_tensor, integer, operand, require, shape_and_dtype, shape_of
-from .conversion import astype, clone, to_tensor
-from .registry import alias, function, method, named, public, takes_any_float
+from .arguments import as_tensor, integer, operand, require, shape_of
+from .conventions import into, with_loose_sizes, with_out, with_placement
+from .conversion import astype, clone, leaves, to_tensor
+from .registry import function, method, named, public, takes_any_float
 
 
 @function
+@with_out
+@with_placement
 @takes_any_float
-def full(
-    shape: Any,
-    fill_value: Any,
-    dtype: Any = None,
-    name: str | None = None,
-    *,
-    device: Any = None,
-    requires_grad: bool = False,
-) -> Tensor:
-    if device is not None:
-        check_place(device)
+def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     value = operand(float(fill_value) if isinstance(fill_value, str) else fill_value)
     if dtype is None and kind_of(value) in (bool, complex):
         dtype = BOOL if kind_of(value) is bool else "complex128"
     if isinstance(value, Tensor):
         value = views.reshape(views.detach(value), shape=())
-    result = writes.full(value, shape=shape_of(shape), dtype=numpy_dtype(dtype))
-    if requires_grad:
-        result.stop_gradient = False
-    return result
+    return writes.full(value, shape=shape_of(shape), dtype=numpy_dtype(dtype))
 
 
 def fill_constant(shape: Any, dtype: Any, value: Any, name: str | None = None) -> Tensor:
@@ -48,28 +37,33 @@ def fill_constant(shape: Any, dtype: Any, value: Any, name: str | None = None) -
 
 
 @function
+@with_placement
 @takes_any_float
-def full_like(
-    x: Tensor, fill_value: Any, dtype: Any = None, name: str | None = None, **options: Any
-) -> Tensor:
-    return full(x._dims, fill_value, x.dtype if dtype is None else dtype, **options)
+def full_like(x: Tensor, fill_value: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    return full(x._dims, fill_value, x.dtype if dtype is None else dtype)
 
 
 @method
-def new_full(x: Tensor, size: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Tensor:
-    return full(size, fill_value, x.dtype if dtype is None else dtype, **options)
+@with_placement
+def new_full(x: Tensor, size: Any, fill_value: Any, dtype: Any = None) -> Tensor:
+    return full(size, fill_value, x.dtype if dtype is None else dtype)
 
 
 def _filled(word: str, value: int) -> tuple[Any, Any]:
-    def make(*sizes: Any, shape: Any = None, dtype: Any = None, **options: Any) -> Tensor:
-        shape, dtype = shape_and_dtype(sizes, shape, dtype)
-        return full(shape, value, dtype, **options)
+    @with_out
+    @with_placement
+    @with_loose_sizes(0)
+    def make(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+        return full(shape, value, dtype)
 
-    def like(x: Tensor, dtype: Any = None, name: str | None = None, **options: Any) -> Tensor:
-        return full_like(x, value, dtype, **options)
+    @with_placement
+    def like(x: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
+        return full_like(x, value, dtype)
 
-    def new(x: Tensor, *sizes: Any, dtype: Any = None, **options: Any) -> Tensor:
-        return make(*sizes, dtype=x.dtype if dtype is None else dtype, **options)
+    @with_placement
+    @with_loose_sizes(1)
+    def new(x: Tensor, size: Any, dtype: Any = None) -> Tensor:
+        return new_full(x, size, value, dtype)
 
     method(named(f"new_{word}", new))
     return function(named(word, make)), function(named(f"{word}_like", like))
@@ -85,6 +79,8 @@ def _number(value: Any) -> Any:
 
 
 @function
+@with_out
+@with_placement
 def arange(
     start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, name: str | None = None
 ) -> Tensor:
@@ -102,7 +98,26 @@ def arange(
     return astype(values, dtype if dtype is not None else INT64 if is_whole else default_dtype())
 
 
+@with_out
+@with_placement
+def closed_range(
+    start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, name: str | None = None
+) -> Tensor:
+    """`arange` with its end, and of the default dtype."""
+    start, end, step = map(_number, (0, start, step) if end is None else (start, end, step))
+    if step == 0:
+        raise ValueError("range: the step must not be 0")
+    return astype(
+        arange(math.floor((end - start) / step) + 1, dtype="float64") * step + start, dtype
+    )
+
+
+function(named("range", closed_range))
+
+
 @function
+@with_out
+@with_placement
 def linspace(start: Any, stop: Any, num: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     start, stop, num = _number(start), _number(stop), integer(num)
     if num < 0:
@@ -127,6 +142,8 @@ def _diagonal_numbers(rows: Any, columns: Any) -> Tensor:
 
 
 @function
+@with_out
+@with_placement
 def eye(
     num_rows: Any, num_columns: Any = None, dtype: Any = None, name: str | None = None
 ) -> Tensor:
@@ -137,53 +154,42 @@ def eye(
 
 
 @public
+@with_out
 def tril(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
     require(x.ndim >= 2, "tril", "it needs two axes or more", x)
     return elementwise.where(_diagonal_numbers(*x._dims[-2:]) <= diagonal, x, False)
 
 
 @public
+@with_out
 def triu(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
     require(x.ndim >= 2, "triu", "it needs two axes or more", x)
     return elementwise.where(_diagonal_numbers(*x._dims[-2:]) >= diagonal, x, False)
 
 
+def _positions(chosen: Any, dtype: Any) -> Tensor:
+    return to_tensor(np.stack(chosen), dtype)
+
+
+@function
+def tril_indices(row: int, col: int | None, offset: int = 0, dtype: Any = "int64") -> Tensor:
+    return _positions(np.tril_indices(int(row), int(offset), col and int(col)), dtype)
+
+
+@function
+def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any = "int64") -> Tensor:
+    return _positions(np.triu_indices(int(row), int(offset), col and int(col)), dtype)
+
+
 @public
-def diagonal(
-    x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, name: str | None = None
+def vander(
+    x: Tensor, n: int | None = None, increasing: bool = False, name: str | None = None
 ) -> Tensor:
-    """A copy, which becomes the last axis."""
-    require(x.ndim >= 2, "diagonal", "it needs two axes or more", x)
-    x = x.moveaxis([axis1, axis2], [-2, -1])
-    row, column = max(-offset, 0), max(offset, 0)
-    steps = arange(min(x._dims[-2] - row, x._dims[-1] - column))
-    return x[..., steps + row, steps + column]
-
-
-@public
-def diag(x: Tensor, offset: int = 0, padding_value: Any = 0, name: str | None = None) -> Tensor:
-    """The matrix with this vector as a diagonal, or a diagonal of this matrix."""
-    require(x.ndim in (1, 2), "diag", "it needs one axis or two", x)
-    if x.ndim == 2:
-        return diagonal(x, offset)
-    steps, size = arange(x._dims[0]), x._dims[0] + abs(offset)
-    places = steps + max(-offset, 0), steps + max(offset, 0)
-    return full([size, size], padding_value, x.dtype).index_put(places, x)
-
-
-@public
-def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
-    return diag(x.flatten(), offset)
-
-
-@public
-def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
-    """Matrices, along the two axes, that have the last axis of the input as a diagonal."""
-    require(input.ndim, "diag_embed", "it needs an axis", input)
-    steps, size = arange(input._dims[-1]), input._dims[-1] + abs(offset)
-    matrices = full([*input._dims[:-1], size, size], 0, input.dtype)
-    matrices[..., steps + max(-offset, 0), steps + max(offset, 0)] = input
-    return clone(matrices.moveaxis([-2, -1], [dim1, dim2]))
+    """A column for each power of the vector, from 0 to n - 1."""
+    n = x._dims[0] if n is None and x.ndim else n
+    require(x.ndim == 1 and n >= 0, "vander", "it needs a vector, and an n of 0 or more", x)
+    powers = elementwise.where(arange(n) == 0, 1, x.unsqueeze(1)).cumprod(1)
+    return powers if increasing else powers.flip(1)
 
 
 @function
@@ -197,18 +203,44 @@ def meshgrid(*args: Any, indexing: str = "ij", name: str | None = None) -> list[
 
 
 @function
+def cartesian_prod(x: Any, name: str | None = None) -> Tensor:
+    """A row for each way to take one element from each vector."""
+    grids = [grid.flatten().unsqueeze(1) for grid in meshgrid(list(x))]
+    return grids[0].flatten() if len(grids) == 1 else joining.concat(*grids, axis=1)
+
+
+@public
+def combinations(
+    x: Tensor, r: int = 2, with_replacement: bool = False, name: str | None = None
+) -> Tensor:
+    require(x.ndim == 1 and r >= 0, "combinations", "it needs a vector, and an r of 0 or more", x)
+    if not r:
+        return x.new_zeros([0])
+    size, count = x._dims[0] + (r - 1 if with_replacement else 0), 1
+    for taken in range(r):
+        count = count * (size - taken) // (taken + 1)
+    # Counted from the end, a combination's rank is a sum of one binomial from each of these rows.
+    binomials = [arange(size)]
+    for _ in range(r - 1):
+        binomials.append((binomials[-1].cumsum() - binomials[-1]).clip(max=count))
+    ranks, columns = count - 1 - arange(count), list[Tensor]()
+    for row in reversed(binomials):
+        found = sequences.searchsorted(row, ranks, right=True) - 1
+        ranks = ranks - row[found]
+        columns.append((size - 1 - found - len(columns) * bool(with_replacement)).unsqueeze(1))
+    return x[joining.concat(*columns, axis=1)]
+
+
+@function
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
-    """A copy of `x`, which is written to `output` if that is given.
+    """A copy of `x`. If `output` is given, that takes its values, shape and dtype.
 
     As in Paddle, Python's numbers are read as NumPy reads them, and a single one gets an axis.
     """
-    if type(x) in (bool, int, float):
+    if isinstance(x, int | float | np.generic):
         x = [x]
-    if isinstance(x, list | tuple) and all(type(item) in (bool, int, float) for item in x):
+    if isinstance(x, list | tuple) and not any(isinstance(n, Tensor | Symbolic) for n in leaves(x)):
         x = np.array(x)
     if output is not None:
-        return writes.assign(output, as_tensor(x))
+        return into(output, as_tensor(x))
     return clone(x) if isinstance(x, Tensor) else to_tensor(x)
-
-
-alias("to_tensor", "as_tensor")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ..core import Tensor
 from .arguments import require
-from .creation import diagonal
 from .registry import function
+from .windows import diagonal
 
 Labels = list[Any]  # letters, and negative numbers for the axes of an ellipsis
 

@@ -12,6 +12,7 @@ from ...ops.tensor.op import describe
 from ..autograd import history
 from ..core import Tensor
 from .arguments import as_tensor, integer, is_sequence, operand
+from .conventions import with_out
 from .conversion import astype, clone, to_tensor
 from .creation import full
 from .registry import method, public, takes_any_float
@@ -19,10 +20,16 @@ from .shapes import WHOLE, along, broadcast_shape
 
 
 @public
+@with_out
 def nonzero(x: Tensor, as_tuple: bool = False) -> Any:
     """A row of indices for each element that is not 0, or a tensor for each axis."""
     found = x._read("nonzero", lambda array: wrap(np.argwhere(array).copy()))
     return tuple(clone(along(found, 1, axis)) for axis in range(x.ndim)) if as_tuple else found
+
+
+@public
+def argwhere(input: Tensor) -> Tensor:
+    return nonzero(input)
 
 
 def _bound(value: Any) -> Any:

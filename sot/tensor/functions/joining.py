@@ -9,9 +9,10 @@ from typing import Any
 from ...ops.tensor import joining as ops
 from ..core import Tensor
 from .arguments import axis_of, integer, is_sequence, require, shape_of
+from .conventions import with_out
 from .conversion import clone
-from .creation import arange
-from .registry import function, public
+from .creation import arange, zeros
+from .registry import alias, function, method, named, public
 from .shapes import along, flatten, unsqueeze, view_as
 
 
@@ -25,19 +26,16 @@ def _tensors(name: str, given: Any) -> list[Tensor]:
     return tensors
 
 
-@function
+@public
+@with_out
 def concat(x: Sequence[Tensor], axis: Any = 0, name: str | None = None) -> Tensor:
     tensors = _tensors("concat", x)
     tensors = [each for each in tensors if each.ndim != 1 or each._dims[0] != 0] or tensors
     return ops.concat(*tensors, axis=axis_of("concat", tensors[0], axis))
 
 
-@function
-def cat(tensors: Sequence[Tensor], axis: Any = 0, name: str | None = None) -> Tensor:
-    return concat(tensors, axis)
-
-
-@function
+@public
+@with_out
 def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None) -> Tensor:
     tensors = _tensors("stack", x)
     for each in tensors:
@@ -59,6 +57,30 @@ def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
 @function
 def vstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     return concat(_with_axes("vstack", x, 2))
+
+
+@function
+def dstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    return concat([each.atleast_3d() for each in _tensors("dstack", x)], 2)
+
+
+@function
+def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    tensors = _tensors("column_stack", x)
+    return concat([each if each.ndim > 1 else each.reshape([-1, 1]) for each in tensors], 1)
+
+
+@public
+def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
+    blocks = _with_axes("block_diag", inputs, 2)
+    require(all(x.ndim == 2 for x in blocks), "block_diag", "it takes two axes at most", *blocks)
+    rows, before, width = [], 0, sum(x._dims[1] for x in blocks)
+    for x in blocks:
+        height, own = x._dims
+        left, right = (zeros([height, n], x.dtype) for n in (before, width - before - own))
+        rows.append(concat([left, x, right], 1))
+        before += own
+    return concat(rows)
 
 
 @public
@@ -84,6 +106,11 @@ def chunk(x: Tensor, chunks: int, axis: Any = 0, name: str | None = None) -> lis
     return split(x, chunks, axis)
 
 
+@method
+def split_with_sizes(x: Tensor, split_sizes: Any, dim: int = 0) -> list[Tensor]:
+    return split(x, list(split_sizes), dim)
+
+
 @public
 def tensor_split(
     x: Tensor, num_or_indices: Any, axis: int = 0, name: str | None = None
@@ -97,6 +124,19 @@ def tensor_split(
         size, longer = x._dims[axis] // num_or_indices, x._dims[axis] % num_or_indices
         cuts = tuple(i * size + min(i, longer) for i in range(1, num_or_indices))
     return [along(x, axis, (*pair, None)) for pair in itertools.pairwise((0, *cuts, None))]
+
+
+def _split_along(word: str, axis: int, fewest_axes: int) -> None:
+    def call(x: Tensor, num_or_indices: Any, name: str | None = None) -> list[Tensor]:
+        require(x.ndim >= fewest_axes, word, f"it needs {fewest_axes} or more axes", x)
+        return tensor_split(x, num_or_indices, min(axis, x.ndim - 1))
+
+    public(named(word, call))
+
+
+_split_along("vsplit", 0, 2)
+_split_along("hsplit", 1, 1)
+_split_along("dsplit", 2, 3)
 
 
 @public
@@ -128,8 +168,18 @@ def roll(x: Tensor, shifts: Any, axis: Any = None, name: str | None = None) -> T
 
 @public
 def repeat_interleave(
-    x: Tensor, repeats: Any, axis: int | None = None, name: str | None = None
+    x: Tensor,
+    repeats: Any,
+    axis: int | None = None,
+    name: str | None = None,
+    *,
+    output_size: int | None = None,
 ) -> Tensor:
+    if output_size is not None:
+        result = repeat_interleave(x, repeats, axis)
+        fits = result._dims[axis or 0] == output_size
+        require(fits, "repeat_interleave", f"the result is not {output_size} long", x)
+        return result
     x, axis = (flatten(x), 0) if axis is None else (x, axis_of("repeat_interleave", x, axis))
     dims = x._dims
     if isinstance(repeats, Tensor):
@@ -140,6 +190,7 @@ def repeat_interleave(
 
 
 @public
+@with_out
 def diff(
     x: Tensor,
     n: int = 1,
@@ -154,3 +205,7 @@ def diff(
         later, earlier = along(x, axis, (1, None, None)), along(x, axis, (None, -1, None))
         x = later ^ earlier if x._dtype.kind == "b" else later - earlier
     return x
+
+
+alias("concat", "cat", "concatenate")
+alias("vstack", "row_stack")

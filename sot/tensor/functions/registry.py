@@ -1,46 +1,39 @@
-"""Which functions are public, as names of `sot` and as methods of `Tensor`."""
+"""Which functions are public, as names of `sot` and its modules and as methods of `Tensor`."""
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-F = TypeVar("F", bound=Callable[..., Any])
+from .conventions import F, conventional
 
 FUNCTIONS: dict[str, Any] = {}
 METHODS: dict[str, Any] = {}
+# A saved model names a function by its owner here and its name there.
+OWNERS = {"linalg": {}, "fft": {}, "signal": {}, "Tensor": METHODS, "sot": FUNCTIONS}
 
 
-def _also_taking_dim(original: F) -> F:
-    """Paddle also takes PyTorch's word for `axis`."""
-    code = original.__code__
-    if "axis" not in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
-        return original
+def member_of(*owners: str) -> Callable[[F], F]:
+    def register(original: F) -> F:
+        made = conventional(original, is_only_a_method=owners == ("Tensor",))
+        for owner in owners:
+            OWNERS[owner][original.__name__] = made
+        return made
 
-    @functools.wraps(original)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if "dim" in kwargs and "axis" not in kwargs:
-            kwargs["axis"] = kwargs.pop("dim")
-        return original(*args, **kwargs)
-
-    return cast(F, call)
+    return register
 
 
 def function(original: F) -> F:
-    FUNCTIONS[original.__name__] = wrapped = _also_taking_dim(original)
-    return wrapped
+    return member_of("sot")(original)
 
 
 def method(original: F) -> F:
-    METHODS[original.__name__] = wrapped = _also_taking_dim(original)
-    return wrapped
+    return member_of("Tensor")(original)
 
 
 def public(original: F) -> F:
     """Both a function and a method."""
-    METHODS[original.__name__] = wrapped = function(original)
-    return wrapped
+    return member_of("sot", "Tensor")(original)
 
 
 def named(name: str, made: F) -> F:

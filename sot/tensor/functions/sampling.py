@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
-from ...ops.tensor import elementwise, views, writes
+from ...ops.tensor import elementwise, special, views, writes
 from ...ops.tensor.neural import random as ops
 from ...ops.tensor.promotion import INT64
 from ..core import Tensor
 from ..dtypes import numpy_dtype
-from ..random import draw
-from .arguments import integer, shape_and_dtype, shape_of
+from ..random import Generator, draw
+from .arguments import integer, require, shape_of
+from .conventions import with_loose_sizes, with_out, with_placement
+from .conversion import astype
 from .registry import function, method, public
+from .shapes import broadcast_shapes
 
 
 def _floats(normal: bool, shape: Any, dtype: Any, seed: int = 0) -> Tensor:
@@ -26,33 +30,45 @@ def _floats(normal: bool, shape: Any, dtype: Any, seed: int = 0) -> Tensor:
 
 
 @function
-def rand(*sizes: Any, shape: Any = None, dtype: Any = None, name: str | None = None) -> Tensor:
+@with_out
+@with_placement
+@with_loose_sizes(0)
+def rand(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Uniform in [0, 1)."""
-    return _floats(False, *shape_and_dtype(sizes, shape, dtype))
+    return _floats(False, shape, dtype)
 
 
 @function
-def randn(*sizes: Any, shape: Any = None, dtype: Any = None, name: str | None = None) -> Tensor:
+@with_out
+@with_placement
+@with_loose_sizes(0)
+def randn(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Normal, with a mean of 0 and a deviation of 1."""
-    return _floats(True, *shape_and_dtype(sizes, shape, dtype))
+    return _floats(True, shape, dtype)
 
 
 @function
+@with_out
+@with_placement
 def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     return _floats(True, shape, dtype)
 
 
 @function
+@with_placement
 def rand_like(input: Tensor, name: str | None = None, *, dtype: Any = None) -> Tensor:
     return _floats(False, input._dims, dtype or input.dtype)
 
 
 @function
+@with_placement
 def randn_like(x: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
     return _floats(True, x._dims, dtype or x.dtype)
 
 
 @function
+@with_out
+@with_placement
 def uniform(
     shape: Any,
     dtype: Any = None,
@@ -65,12 +81,23 @@ def uniform(
 
 
 @function
+@with_out
 def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None = None) -> Tensor:
     """If `mean` or `std` is a tensor, the result has its shape and dtype."""
-    like = next((each for each in (mean, std) if isinstance(each, Tensor)), None)
-    if like is None and shape is None:
+    tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
+    if not tensors and shape is None:
         raise ValueError("normal needs a shape, unless mean or std is a tensor")
-    return (randn(shape) if like is None else randn_like(like)) * std + mean
+    if not tensors:
+        return randn(shape) * std + mean
+    return randn(broadcast_shapes(*(x._dims for x in tensors)), tensors[0].dtype) * std + mean
+
+
+@function
+def log_normal(
+    mean: Any = 1.0, std: Any = 2.0, shape: Any = None, name: str | None = None
+) -> Tensor:
+    """Its logarithm has this mean and deviation."""
+    return normal(mean, std, shape).exp()
 
 
 @method
@@ -80,9 +107,74 @@ def uniform_(
     return writes.assign(x, uniform(x._dims, x.dtype, min, max, seed))
 
 
-@method
+@public
 def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
     return writes.assign(x, randn_like(x) * std + mean)
+
+
+@public
+def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
+    return writes.assign(x, (randn_like(x) * std + mean).exp())
+
+
+@public
+def cauchy_(x: Tensor, loc: Any = 0, scale: Any = 1, name: str | None = None) -> Tensor:
+    return writes.assign(x, ((rand_like(x) - 0.5) * math.pi).tan() * scale + loc)
+
+
+def _exponential_like(x: Tensor) -> Tensor:
+    return -(-rand_like(x)).log1p()
+
+
+@method
+def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor:
+    require(lam > 0, "exponential_", f"lam must be positive, not {lam}", x)
+    return writes.assign(x, _exponential_like(x) / lam)
+
+
+@public
+def geometric_(x: Tensor, probs: Any, name: str | None = None) -> Tensor:
+    """As in Paddle, the number of trials up to the first success is not rounded up to an int."""
+    chances = probs if isinstance(probs, Tensor) else x.new_full([], probs)
+    return writes.assign(x, _exponential_like(x) / -(-chances).log1p())
+
+
+@public
+def bernoulli_(x: Tensor, p: Any = 0.5, name: str | None = None) -> Tensor:
+    require(isinstance(p, Tensor) or 0 <= p <= 1, "bernoulli_", "p must be from 0 to 1", x)
+    return writes.assign(x, rand(x._dims, "float64" if x._dtype.char == "d" else "float32") < p)
+
+
+@method
+def random_(
+    x: Tensor, from_: int = 0, to: int | None = None, *, generator: Generator | None = None
+) -> Tensor:
+    """Ints from `from_` up to `to`, or up to `from_` alone, or all that the dtype holds exactly."""
+    if to is None and from_:
+        from_, to = 0, from_
+    elif to is None and x._dtype.kind == "f":
+        to = 2 ** (np.finfo(x._dtype).nmant + 1)
+    elif to is None:
+        to = 2 if x._dtype.kind == "b" else min(np.iinfo(x._dtype).max + 1, 2**63 - 1)
+    bounds = {"low": integer(from_), "high": integer(to)}
+    values = draw(ops.random_integers, generator=generator, shape=x._dims, dtype=x._dtype, **bounds)
+    return writes.assign(x, values)
+
+
+@function
+def standard_gamma(x: Tensor, name: str | None = None) -> Tensor:
+    """From the gamma laws of these shapes and of scale 1. It has a gradient."""
+    return draw(special.random_gamma, x)
+
+
+@function
+def poisson(x: Tensor, name: str | None = None) -> Tensor:
+    return draw(special.random_poisson, x)
+
+
+@function
+def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
+    return draw(special.random_binomial, astype(count, "int64"), prob)
 
 
 @function
@@ -112,6 +204,8 @@ def randint_like(
 
 
 @function
+@with_out
+@with_placement
 def randperm(n: int, dtype: Any = "int64", name: str | None = None) -> Tensor:
     """0 to n - 1, in a random order."""
     return draw(ops.random_permutation, count=integer(n), dtype=numpy_dtype(dtype))
@@ -126,6 +220,7 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
 
 
 @public
+@with_out
 def multinomial(
     x: Tensor, num_samples: int = 1, replacement: bool = False, name: str | None = None
 ) -> Tensor:

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
-from ...ops.tensor import elementwise, views, writes
+import numpy as np
+
+from ...ops.tensor import bits, elementwise, views, writes
 from ...ops.tensor.promotion import INT64
+from .. import dtypes
 from ..core import Tensor
-from .arguments import axes_of, axis_of, integer, require, shape_of, spread_shape
-from .conversion import clone, to_tensor
-from .registry import METHODS, alias, function, method, public
+from .arguments import as_tensor, axes_of, axis_of, integer, require, shape_of
+from .conventions import with_loose_sizes
+from .conversion import clone, is_tensor, to_tensor
+from .registry import alias, function, member_of, method, named, public
 
 WHOLE = (None, None, None)
 
 
 @public
-def reshape(x: Tensor, *sizes: Any, shape: Any = None, name: str | None = None) -> Tensor:
+@with_loose_sizes(1)
+def reshape(x: Tensor, shape: Any, name: str | None = None) -> Tensor:
     """A size of 0 copies that axis of `x`, and one size may be -1."""
-    shape = spread_shape(sizes, shape)
+    shape = shape_of(shape)
     if 0 in shape and 0 not in x._dims:
         require(0 not in shape[x.ndim :], "reshape", "a size of 0 has no axis to copy", x)
         shape = tuple(x._dims[axis] if n == 0 else n for axis, n in enumerate(shape))
@@ -26,8 +33,13 @@ def reshape(x: Tensor, *sizes: Any, shape: Any = None, name: str | None = None) 
 
 
 @public
-def view(x: Tensor, *sizes: Any, shape_or_dtype: Any = None, name: str | None = None) -> Tensor:
-    return reshape(x, *sizes, shape=shape_or_dtype)
+@with_loose_sizes(1)
+def view(x: Tensor, shape_or_dtype: Any, name: str | None = None) -> Tensor:
+    """Given a dtype, it is a copy of the bytes."""
+    if not isinstance(shape_or_dtype, str | type | dtypes.dtype | np.dtype):
+        return reshape(x, shape_or_dtype)
+    dtype = dtypes.numpy_dtype(shape_or_dtype)
+    return view_as(x, x) if dtype == x._dtype else bits.reinterpret(views.detach(x), dtype=dtype)
 
 
 @public
@@ -41,6 +53,11 @@ def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | Non
     require(start < stop, "flatten", "start_axis lies after stop_axis", x)
     dims = x._dims
     return views.reshape(x, shape=(*dims[:start], math.prod(dims[start:stop]), *dims[stop:]))
+
+
+@public
+def ravel(input: Tensor) -> Tensor:
+    return flatten(input)
 
 
 @public
@@ -67,35 +84,74 @@ def unsqueeze(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
     return views.reshape(x, shape=tuple(dims))
 
 
-@public
-def permute(x: Tensor, *axes: Any, dims: Any = None) -> Tensor:
-    order = tuple([axis_of("transpose", x, axis) for axis in spread_shape(axes, dims)])
-    return views.transpose(x, axes=order)
+def _at_least(count: int, axes_to_add: list[list[int]]) -> None:
+    """`axes_to_add` is by the number of axes that a tensor has."""
+
+    def call(*inputs: Any, name: str | None = None) -> Any:
+        if len(inputs) == 1 and isinstance(inputs[0], list | tuple):
+            inputs = tuple(inputs[0]) if any(map(is_tensor, inputs[0])) else inputs
+        results = [
+            unsqueeze(x, axes_to_add[x.ndim]) if x.ndim < count else x
+            for x in map(as_tensor, inputs)
+        ]
+        return results[0] if len(results) == 1 else results
+
+    public(named(f"atleast_{count}d", call))
+
+
+_at_least(1, [[0]])
+_at_least(2, [[0, 0], [0]])
+_at_least(3, [[0, 0, 0], [0, -1], [-1]])
 
 
 @public
-def swapaxes(x: Tensor, axis0: int, axis1: int, name: str | None = None) -> Tensor:
-    order, a, b = list(range(x.ndim)), axis_of("swapaxes", x, axis0), axis_of("swapaxes", x, axis1)
+@with_loose_sizes(1)
+def permute(input: Tensor, dims: Any) -> Tensor:
+    order = tuple([axis_of("transpose", input, axis) for axis in shape_of(dims)])
+    return views.transpose(input, axes=order)
+
+
+def _swapped(x: Tensor, axis0: int, axis1: int) -> Tensor:
+    order, a, b = (
+        list(range(x.ndim)),
+        axis_of("transpose", x, axis0),
+        axis_of("transpose", x, axis1),
+    )
     if order:
         order[a], order[b] = b, a
     return views.transpose(x, axes=tuple(order))
 
 
+def _or_two_axes(original: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    @functools.wraps(original)
+    def call(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if kwargs:
+            words = "dim0", "axis0", "dim1", "axis1"
+            args += tuple([kwargs.pop(word) for word in words if word in kwargs])
+        if len(args) == 2 and not isinstance(args[1], str | None) and kwargs.keys() <= {"name"}:
+            return _swapped(x, *args)
+        return original(x, *args, **kwargs)
+
+    return call
+
+
 @public
-def transpose(x: Tensor, *axes: Any, perm: Any = None, name: str | None = None) -> Tensor:
-    """Takes a whole permutation as a list, or two axes to swap."""
-    return swapaxes(x, *axes) if len(axes) == 2 else permute(x, *axes, dims=perm)
+@_or_two_axes
+@with_loose_sizes(1)
+def transpose(x: Tensor, perm: Any, name: str | None = None) -> Tensor:
+    """Takes a whole permutation, or two axes to swap."""
+    return permute(x, perm)
 
 
 @public
 def t(input: Tensor, name: str | None = None) -> Tensor:
     require(input.ndim <= 2, "t", "it takes two axes at most", input)
-    return swapaxes(input, 0, -1)
+    return _swapped(input, 0, -1)
 
 
-@public
+@member_of("sot", "Tensor", "linalg")
 def matrix_transpose(x: Tensor, name: str | None = None) -> Tensor:
-    return swapaxes(x, -2, -1)
+    return _swapped(x, -2, -1)
 
 
 @public
@@ -110,9 +166,10 @@ def moveaxis(x: Tensor, source: Any, destination: Any, name: str | None = None) 
 
 
 @public
-def expand(x: Tensor, *sizes: Any, shape: Any = None, name: str | None = None) -> Tensor:
+@with_loose_sizes(1)
+def expand(x: Tensor, shape: Any, name: str | None = None) -> Tensor:
     """A copy. A size of -1 keeps that axis as it is."""
-    shape = spread_shape(sizes, shape)
+    shape = shape_of(shape)
     added = len(shape) - x.ndim
     pairs = list(zip(shape[added:], x._dims, strict=False))
     fits = added >= 0 and all(size in (-1, own) or own == 1 for size, own in pairs)
@@ -126,7 +183,7 @@ def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return expand(x, y._dims)
 
 
-@function
+@public
 def broadcast_shape(x_shape: Any, y_shape: Any) -> list[Any]:
     a, b = shape_of(x_shape), shape_of(y_shape)
     pairs = list(zip((1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b, strict=True))
@@ -135,22 +192,32 @@ def broadcast_shape(x_shape: Any, y_shape: Any) -> list[Any]:
     return [n if m == 1 else m for m, n in pairs]
 
 
-@function
+@public
+def broadcast_shapes(*shapes: Any) -> list[Any]:
+    return functools.reduce(broadcast_shape, shapes, [])
+
+
+@public
 def broadcast_tensors(input: list[Tensor], name: str | None = None) -> list[Tensor]:
-    common: list[Any] = []
-    for x in input:
-        common = broadcast_shape(common, x._dims)
+    common = broadcast_shapes(*(x._dims for x in input))
     return [expand(x, common) for x in input]
 
 
 @public
-def tile(x: Tensor, *times: Any, repeat_times: Any = None, name: str | None = None) -> Tensor:
-    counts = spread_shape(times, repeat_times)
+@with_loose_sizes(1)
+def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
+    counts = shape_of(repeat_times)
     counts, dims = (1,) * (x.ndim - len(counts)) + counts, (1,) * (len(counts) - x.ndim) + x._dims
     pairs = list(zip(counts, dims, strict=True))
     spaced = views.reshape(x, shape=tuple(n for dim in dims for n in (1, dim)))
     copies = elementwise.expand(spaced, shape=tuple(n for pair in pairs for n in pair))
     return views.reshape(copies, shape=tuple(count * dim for count, dim in pairs))
+
+
+@method
+@with_loose_sizes(1)
+def repeat(x: Tensor, repeats: Any) -> Tensor:
+    return tile(x, repeats)
 
 
 def along(x: Tensor, axis: int, part: Any) -> Tensor:
@@ -174,9 +241,10 @@ def slice(input: Tensor, axes: Any, starts: Any, ends: Any) -> Tensor:
 
 
 @function
-def crop(x: Tensor, shape: Any, offsets: Any = None, name: str | None = None) -> Tensor:
+def crop(x: Tensor, shape: Any = None, offsets: Any = None, name: str | None = None) -> Tensor:
     """A copy of a box. A size of -1 reaches to the end of its axis."""
-    sizes, starts = shape_of(shape), shape_of([0] * x.ndim if offsets is None else offsets)
+    sizes = shape_of([-1] * x.ndim if shape is None else shape)
+    starts = shape_of([0] * x.ndim if offsets is None else offsets)
     require(len(sizes) == len(starts) == x.ndim, "crop", "each axis needs a size and an offset", x)
     for axis, (start, size) in enumerate(zip(starts, sizes, strict=True)):
         x = narrow(x, axis, start, x._dims[axis] - start if size == -1 else size)
@@ -201,7 +269,7 @@ def flip(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
 @public
 def rot90(x: Tensor, k: int = 1, axes: Any = (0, 1), name: str | None = None) -> Tensor:
     for _ in range(k % 4):
-        x = swapaxes(flip(x, axes[1]), *axes)
+        x = _swapped(flip(x, axes[1]), *axes)
     return clone(x)
 
 
@@ -238,4 +306,4 @@ def rank(input: Tensor) -> Tensor:
 
 alias("expand", "broadcast_to")
 alias("flip", "reverse")
-METHODS["repeat"] = tile
+alias("transpose", "swapaxes", "swapdims")

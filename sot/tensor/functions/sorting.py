@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...ops.tensor import sequences
 from ..core import Tensor
-from ..state import refuse_recording
-from .arguments import axes_of, axis_of, integer, is_sequence, require
-from .conversion import astype, clone, to_tensor
-from .joining import stack
+from .arguments import along_one_axis, axis_of, integer, require
+from .conventions import with_out
+from .conversion import astype, clone
+from .creation import arange
 from .registry import function, public
 from .selection import take_along_axis, where
 from .shapes import along
@@ -48,12 +46,28 @@ def sort(
     return take_along_axis(x, argsort(x, axis, descending), axis) if x.ndim else clone(x)
 
 
+@public
+@with_out
+def msort(input: Tensor) -> Tensor:
+    return sort(input, 0)
+
+
+def _first_smallest(x: Tensor, axis: int) -> Tensor:
+    """Unlike for `argmin`, a NaN counts as the largest."""
+    if x._dtype.kind != "f":
+        return x.argmin(axis, True)
+    smallest = where(x.isnan(), math.inf, x.detach()).min(axis, True)
+    return (x == smallest).argmax(axis, True)
+
+
 def _ranks(name: str, x: Tensor, k: Any, axis: Any, largest: bool, only_last: bool) -> Ranked:
     axis, k = axis_of(name, x, -1 if axis is None else axis), integer(k)
-    fits = x.ndim and only_last <= k <= x._dims[axis]
+    if not x.ndim:
+        return Ranked(*(y.view_as(x) for y in _ranks(name, x.flatten(), k, 0, largest, only_last)))
+    fits = only_last <= k <= x._dims[axis]
     require(fits, name, f"axis {axis} has no {k} elements to choose", x)
     if k == 1:
-        indices = x.argmax(axis, True) if largest else x.argmin(axis, True)
+        indices = x.argmax(axis, True) if largest else _first_smallest(x, axis)
     else:
         indices = clone(
             along(argsort(x, axis, largest), axis, (k - 1 if only_last else 0, k, None))
@@ -62,6 +76,7 @@ def _ranks(name: str, x: Tensor, k: Any, axis: Any, largest: bool, only_last: bo
 
 
 @public
+@with_out
 def topk(
     x: Tensor,
     k: Any,
@@ -81,110 +96,48 @@ def kthvalue(
     return found if keepdim else Ranked(*(y.squeeze(-1 if axis is None else axis) for y in found))
 
 
-_POSITIONS = {
-    "linear": float,
-    "lower": math.floor,
-    "higher": math.ceil,
-    "nearest": round,
-    "midpoint": lambda position: (math.floor(position) + math.ceil(position)) / 2,
-}
-
-
 @public
-def quantile(
-    x: Tensor,
-    q: Any,
-    axis: Any = None,
-    keepdim: bool = False,
-    interpolation: str = "linear",
-    name: str | None = None,
-) -> Tensor:
-    q = q.tolist() if isinstance(q, Tensor) else q
-    require(interpolation in _POSITIONS, "quantile", f"no interpolation {interpolation!r}", x)
-    axes = axes_of("quantile", x, axis)
-    rows = sort(x.moveaxis(axes, range(-len(axes), 0)).flatten(-len(axes)))
-    rows = rows if x.is_floating_point() else astype(rows, "float32")
-    require(rows._dims[-1], "quantile", "it needs elements", x)
-
-    def at(share: float) -> Tensor:
-        require(0 <= share <= 1, "quantile", f"q must be from 0 to 1, not {share}", x)
-        position = _POSITIONS[interpolation](share * (int(rows._dims[-1]) - 1))  # type: ignore[operator]
-        value, weight = rows[..., int(position)], position % 1
-        if weight:
-            value = value * (1 - weight) + rows[..., int(position) + 1] * weight
-        value = where(rows[..., -1].isnan(), math.nan, value)
-        return value.unsqueeze(axes) if keepdim else value
-
-    return stack([at(share) for share in q]) if is_sequence(q) else at(q)
-
-
-@public
-def median(
-    x: Tensor,
-    axis: int | None = None,
-    keepdim: bool = False,
-    mode: str = "avg",
-    name: str | None = None,
-) -> Any:
-    """With `mode="min"` it is the lower of two middles, and along an axis it has its indices."""
-    require(mode in ("avg", "min"), "median", "mode must be 'avg' or 'min'", x)
-    if mode == "avg":
-        return quantile(x, 0.5, axis, keepdim)
-    if axis is not None:
-        return kthvalue(x, (x._dims[axis_of("median", x, axis)] + 1) // 2, axis, keepdim)
-    return kthvalue(x.flatten(), (x.size + 1) // 2).values.unsqueeze([0] * x.ndim * keepdim)
+def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None) -> Ranked:
+    """The smallest of the commonest values, and its last position."""
+    rows, axis = along_one_axis("mode", x, axis)
+    order = argsort(rows, axis)
+    ordered = take_along_axis(rows.detach(), order, axis)
+    positions = arange(rows._dims[axis]).unsqueeze([-1] * (rows.ndim - axis - 1))
+    starts = where(ordered != ordered.roll(1, axis), positions, 0)
+    repeats = positions - starts.cummax(axis).values
+    indices = take_along_axis(order, repeats.argmax(axis, True), axis)
+    found = take_along_axis(rows, indices, axis), indices
+    return Ranked(*(y if keepdim and x.ndim else y.squeeze(axis) for y in found))
 
 
 @function
+@with_out
 def searchsorted(
     sorted_sequence: Tensor,
     values: Tensor,
     out_int32: bool = False,
     right: bool = False,
     name: str | None = None,
+    *,
+    side: str | None = None,
+    sorter: Tensor | None = None,
 ) -> Tensor:
-    found = sequences.searchsorted(sorted_sequence, values, right=bool(right))
+    """`sorter` has the indices that sort the sequence, if that is not sorted yet."""
+    fits = side in (None, "right") or (side == "left" and not right)
+    require(fits, "searchsorted", f"side={side!r} does not go with right={right}", values)
+    if sorter is not None:
+        sorted_sequence = take_along_axis(sorted_sequence, sorter, -1)
+    found = sequences.searchsorted(sorted_sequence, values, right=bool(right or side == "right"))
     return astype(found, "int32") if out_int32 else found
 
 
 @public
-def bucketize(x: Tensor, sorted_sequence: Tensor, *options: Any, **named: Any) -> Tensor:
-    return searchsorted(sorted_sequence, x, *options, **named)
-
-
-def _data(name: str, x: Tensor | None) -> Any:
-    refuse_recording(f"the result of `{name}` is found by reading the data")
-    return None if x is None else x.numpy()
-
-
-@public
-def unique(
+@with_out
+def bucketize(
     x: Tensor,
-    return_index: bool = False,
-    return_inverse: bool = False,
-    return_counts: bool = False,
-    axis: int | None = None,
-    dtype: Any = "int64",
+    sorted_sequence: Tensor,
+    out_int32: bool = False,
+    right: bool = False,
     name: str | None = None,
-) -> Any:
-    found = np.unique(_data("unique", x), return_index, return_inverse, return_counts, axis)  # type: ignore[call-overload]
-    if not isinstance(found, tuple):
-        return to_tensor(found)
-    return (to_tensor(found[0]), *(to_tensor(each.ravel(), dtype) for each in found[1:]))
-
-
-@public
-def bincount(
-    x: Tensor, weights: Tensor | None = None, minlength: int = 0, name: str | None = None
 ) -> Tensor:
-    counts = np.bincount(_data("bincount", x), _data("bincount", weights), minlength)
-    return to_tensor(counts, None if weights is None else weights.dtype)
-
-
-@public
-def histogram(
-    input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0, name: str | None = None
-) -> Tensor:
-    """If `min` and `max` are both 0, the range is that of the data."""
-    bounds = (min, max) if min or max else None
-    return to_tensor(np.histogram(_data("histogram", input), bins, bounds)[0])
+    return searchsorted(sorted_sequence, x, out_int32, right)

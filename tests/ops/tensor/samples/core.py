@@ -15,7 +15,7 @@ UNARY = {
     **{e.cos: np.cos, e.tan: np.tan, e.asin: np.asin, e.acos: np.acos, e.atan: np.atan},
     **{e.sinh: np.sinh, e.cosh: np.cosh, e.tanh: np.tanh, e.asinh: np.asinh, e.atanh: np.atanh},
     **{e.isnan: np.isnan, e.isinf: np.isinf, e.isfinite: np.isfinite},
-    e.logical_not: np.logical_not,
+    **{e.logical_not: np.logical_not, e.signbit: np.signbit},
 }
 ABOVE_ONE = {e.sqrt: np.sqrt, e.log: np.log, e.log2: np.log2, e.log10: np.log10, e.acosh: np.acosh}
 BINARY = {
@@ -25,10 +25,12 @@ BINARY = {
     **{e.not_equal: np.not_equal, e.less_than: np.less, e.less_equal: np.less_equal},
     **{e.greater_than: np.greater, e.greater_equal: np.greater_equal},
     **{e.logical_and: np.logical_and, e.logical_or: np.logical_or, e.logical_xor: np.logical_xor},
+    **{e.copysign: np.copysign, e.nextafter: np.nextafter},
 }
 ON_BITS = {
     **{e.bitwise_and: np.bitwise_and, e.bitwise_or: np.bitwise_or, e.bitwise_xor: np.bitwise_xor},
     **{e.bitwise_left_shift: np.left_shift, e.bitwise_right_shift: np.right_shift},
+    **{e.gcd: np.gcd, e.lcm: np.lcm},
 }
 REDUCTIONS = {
     **{r.reduce_sum: np.sum, r.reduce_prod: np.prod, r.reduce_max: np.max, r.reduce_min: np.min},

@@ -1,11 +1,11 @@
 import numpy as np
 
-from sot.ops.tensor import gathering, joining, matrices, sequences
+from sot.ops.tensor import bits, fourier, gathering, joining, sequences, views
 
 from . import floats, ints, sample
 
 ROWS, COLUMNS = np.array([2, 0, -1]), np.array([[1], [3]])
-SQUARES = floats(2, 3, 3) + 4 * np.eye(3)
+SPECTRUM = floats(2, 3) + 1j * floats(2, 3)
 
 
 def changed(change):
@@ -46,8 +46,43 @@ SAMPLES = [
     ),
     sample(sequences.searchsorted, np.arange(4), ints(2, 3), right=False, expected=np.searchsorted),
 ]
+
+
 SAMPLES += [
-    sample(matrices.solve, SQUARES, floats(2, 3, 2), expected=np.linalg.solve),
-    sample(matrices.slogdet, -SQUARES, expected=lambda x: np.stack(np.linalg.slogdet(x))),
-    sample(matrices.cholesky, SQUARES + SQUARES.mT, expected=np.linalg.cholesky),
+    *(
+        sample(
+            gathering.scatter_reduce,
+            floats(3),
+            floats(4),
+            ROWS[[0, 1, 2, 0]],
+            mode=mode,
+            expected=changed(f.at),
+        )
+        for mode, f in (("multiply", np.multiply), ("max", np.maximum), ("min", np.minimum))
+    ),
+    sample(
+        gathering.scatter_reduce,
+        np.array([0.0, 2, 3]),
+        np.array([2.0, 0, 0, 0]),
+        np.array([0, 1, 2, 2]),
+        mode="multiply",
+    ),
+    sample(
+        sequences.logcumsumexp,
+        floats(2, 3) * 50,
+        axis=1,
+        expected=lambda x: np.logaddexp.accumulate(x, 1),
+    ),
+    sample(
+        sequences.running_extreme,
+        np.array([1, 0, 1, 2]),
+        axis=0,
+        largest=True,
+        expected=lambda x: np.array([0, 0, 2, 3]),
+    ),
+    sample(views.diagonal, floats(2, 3, 3), expected=lambda x: x.diagonal(0, 1, 2)),
+    sample(bits.reinterpret, ints(2, 3), dtype=np.dtype("i4"), expected=lambda x: x.view("i4")),
+    sample(fourier.fft, SPECTRUM, axis=0, inverse=False, expected=lambda x: np.fft.fft(x, axis=0)),
+    sample(fourier.rfft, np.float32([1, 2]), axis=0, expected=np.fft.rfft),
+    sample(fourier.irfft, SPECTRUM, axis=1, length=5, expected=lambda x: np.fft.irfft(x, 5) * 5),
 ]

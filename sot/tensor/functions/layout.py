@@ -1,0 +1,107 @@
+"""How a tensor lies in memory. Only a real tensor knows that, so these break a graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..._cfast.tensors import wrap
+from ...ops.tensor import gathering
+from ..autograd import history
+from ..core import Tensor
+from ..state import refuse_recording, state
+from .arguments import require, shape_of
+from .conversion import to_tensor
+from .registry import METHODS, alias, method, public
+
+
+def _memory(array: Any) -> Any:
+    """All of the block in which the array lies, as a vector."""
+    whole = array
+    while isinstance(whole.base, np.ndarray):
+        whole = whole.base
+    if not np.shares_memory(flat := whole.ravel("K"), whole) and whole.size:
+        raise ValueError("as_strided cannot see memory with gaps that another library owns")
+    return flat.view(array.dtype)
+
+
+def _window_on(memory: Any, shape: Any, stride: Any, offset: int) -> Any:
+    """`offset` counts elements here. Without `stride` they lie in order."""
+    sizes = shape_of(shape)
+    steps = None if stride is None else [step * memory.itemsize for step in shape_of(stride)]
+    try:
+        return np.ndarray(sizes, memory.dtype, memory, offset * memory.itemsize, steps)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"as_strided: the window does not fit the memory ({error})") from None
+
+
+def _strided(x: Tensor, shape: Any, stride: Any, offset: int) -> Any:
+    """The array of a window on the memory in which `x` lies. `offset` counts bytes."""
+    require(offset % x._dtype.itemsize == 0, "as_strided", "the offset must be whole elements", x)
+    return _window_on(_memory(x._array), shape, stride, offset // x._dtype.itemsize)
+
+
+@public
+def as_strided(
+    x: Tensor, shape: Any, stride: Any, offset: int = 0, name: str | None = None
+) -> Tensor:
+    """A view, or a copy if it needs a gradient.
+
+    As in Paddle, `offset` counts bytes, and from the start of whatever `x` is a view of.
+    """
+    refuse_recording("`as_strided` depends on how a tensor lies in memory")
+    window = _strided(x, shape, stride, offset)
+    if x.stop_gradient or not state.grad_enabled:
+        return wrap(window, x._storage)
+    # The memory as a tensor, whose gradient goes to the elements that are those of `x`.
+    memory, size = _memory(x._array), x._dtype.itemsize
+    places = np.arange(memory.size)
+    start = (x._array.ctypes.data - memory.ctypes.data) // size
+    own = _window_on(places, x._dims, [step // size for step in x._array.strides], start)
+    whole = gathering.scatter(to_tensor(memory), x, to_tensor(own), axis=0, mode="assign")
+    chosen = to_tensor(_window_on(places, shape, stride, offset // size))
+    return gathering.gather(whole, chosen, axis=0)
+
+
+@method
+def set_(
+    x: Tensor,
+    source: Tensor | None = None,
+    shape: Any = None,
+    stride: Any = None,
+    offset: int = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Share the memory of `source`, or of a window on it as for `as_strided`. Without, be empty."""
+    refuse_recording("a tensor is given another's memory")
+    history.check_writable(x)
+    if source is None:
+        source = x.new_zeros([0])
+    array = source._array
+    if shape is not None or stride is not None or offset:
+        array = _strided(source, source._dims if shape is None else shape, stride, offset)
+    x._array, x._storage, x._view = array, source._storage, None
+    return x
+
+
+@method
+def data_ptr(x: Tensor) -> int:
+    """The address of the first element."""
+    return x._read("data_ptr", lambda array: array.ctypes.data)
+
+
+@method
+def stride(x: Tensor, dim: int | None = None) -> Any:
+    """In elements, for each axis or for one."""
+    steps = x._read("strides", lambda array: [n // array.itemsize for n in array.strides])
+    return steps if dim is None else steps[dim]
+
+
+def _offset(x: Tensor) -> int:
+    """In bytes, from the start of whatever it is a view of."""
+    return x._read("offset", lambda array: array.ctypes.data - _memory(array).ctypes.data)
+
+
+alias("stride", "get_strides")
+METHODS.update(strides=property(stride), offset=property(_offset))

@@ -1,0 +1,2 @@
+def helpers(p):
+    return {"fft": p.fft, "signal": p.signal}
