@@ -49,7 +49,7 @@ OPERATIONS = {
     "ufuncs, sums and slices": lambda n: (
         "def f(x):\n"
         + lines(
-            "z = np.exp(-x) * 0.{j}; x = np.where(z > x, z / z.sum(), x); x[1:] += z[:-1]", n // 11
+            "z = np.exp(-x) * 1.{j}; x = np.where(z > x, z / z.sum(), x); x[1:] += z[:-1]", n // 11
         )
         + " return x"
     ),
