@@ -297,6 +297,7 @@ class Walk:
     def _study(self, node: Node) -> None:
         """Learn what a function reads, since it may have run without being rewritten."""
         function, trace = node.value, self.trace
+        function = function.fget if type(function) is property else function
         if not node.use or type(function) is not types.FunctionType:
             return
         code, module = function.__code__, function.__globals__.get("__name__")
@@ -346,6 +347,7 @@ def _is_plain_data(value: Any) -> bool:
 
 def _is_librarys(value: Any) -> bool:
     """Whether it is a function of Python's, NumPy's or sot's that holds nothing of the user's."""
+    value = value.fget if type(value) is property else value
     if type(value) is not types.FunctionType or is_users_function(value):
         return False
     wrapped = vars(value).get("__wrapped__")

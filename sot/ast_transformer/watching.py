@@ -132,7 +132,9 @@ class Watch:
             self._check_contents(node, source)
         elif issubclass(cls, (tuple, dict, *SEQUENCES)):
             self._check_container(node, source)
-        elif cls is types.FunctionType and not node.is_fixed:
+        elif node.is_fixed:
+            guards.pin(source)
+        elif cls is types.FunctionType:
             guards.pin_type(source)
             guards.pin_weakly(guards.field(source, "__code__"))
         elif cls in _MADE_OF_PARTS or view_of(value) or (has_state(value) and is_record(value)):

@@ -18,6 +18,8 @@ from ..jit.saved import storage
 from ..jit.saved.model import Model
 from .config import Config
 
+_SEQUENCES = (list, tuple)
+
 
 class DataType(enum.Enum):
     FLOAT32, INT64, INT32, UINT8, INT8, FLOAT16, BOOL, FLOAT64, BFLOAT16 = range(9)
@@ -64,7 +66,8 @@ class Tensor:
         self._put(data)
 
     def copy_to_cpu(self) -> Any:
-        return np.array(self._get())
+        data = self._get()
+        return np.array(getattr(data, "_array", data), order="C")
 
 
 class Predictor:
@@ -99,12 +102,12 @@ class Predictor:
     def run(self, inputs: Sequence[Any] | None = None) -> Any:
         """Given tensors, it returns a list of tensors. Without, it uses the handles."""
         given = [handle._get() for handle in self._inputs.values()] if inputs is None else inputs
-        if not isinstance(given, list | tuple):
+        if not isinstance(given, _SEQUENCES):
             raise TypeError(f"run needs a list of tensors, not {type(given).__name__}")
-        outputs = self._model.predict(self._runner, given)
+        outputs = self._runner.predict(given, self._model.tensors)
         if inputs is not None:
-            return list(outputs.values())
-        for name, result in outputs.items():
+            return outputs
+        for name, result in zip(self._runner.fetch_names, outputs, strict=True):
             self._outputs[name]._put(result)
         return True
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import _events
+from .._cfast.outlines import outline
 from .._cfast.regions import Dispatcher
 from ..ast_transformer.calls import TracedCall, parameter_names, trace_call
 from ..ast_transformer.convert import rewritten_source
@@ -26,7 +27,6 @@ from ..tensor.core import Tensor
 from ..tensor.functions.conversion import to_tensor
 from .input_spec import InputSpec, Variable, described, example_of
 from .like_paddle import stands_for_paddle, with_tensor_methods
-from .outlines import outline
 from .static_function import StaticFunction
 from .switches import switches
 from .translate import Translated

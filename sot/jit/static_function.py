@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from .._cfast import wrapper
+from .._cfast.outlines import outline
 from ..tensor.core import Tensor
 from ..tensor.state import state
-from .outlines import outline
 from .switches import switches
 
 _BOUND = "_static_functions"  # where an instance keeps the wrappers of its decorated methods
@@ -37,7 +37,7 @@ class StaticFunction:
         self._instance = None if instance is None else weakref.ref(instance)
         self._is_method = False  # it stands in a class, and each instance gets its own
         self._is_rolled_back = False
-        self._last_call: tuple[list[Any], dict[str, Any]] | None = None  # as outlines
+        self._last_call: tuple[Any, Any] | None = None  # as outlines
         self._kept: Any = None
 
     def __init_subclass__(cls) -> None:
@@ -68,7 +68,10 @@ class StaticFunction:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._is_method and args and _can_hold_wrappers(args[0]):
             return self.__get__(args[0])(*args[1:], **kwargs)
-        given = args if self._instance is None else (self.class_instance, *args)
+        given = args
+        if self._instance is not None:
+            instance = self._instance()
+            given = (self.class_instance if instance is None else instance, *args)
         if not switches.to_static or state.recorder is not None:
             return self._function(*given, **kwargs)
         if switches.static_mode:
@@ -76,10 +79,7 @@ class StaticFunction:
                 f"the converted {self.__name__} is called in static mode; "
                 "call disable_static() first"
             )
-        self._last_call = (
-            [outline(arg) for arg in args],
-            kwargs and {name: outline(arg) for name, arg in kwargs.items()},
-        )
+        self._last_call = outline(args), kwargs and outline(kwargs)
         return self._run(*given, **kwargs)
 
     def _for_a_copy(self, original: Any, copied: Any) -> Self:

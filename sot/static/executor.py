@@ -56,7 +56,8 @@ class Executor:
         wanted = [each.name if isinstance(each, Fetch) else each for each in chosen]
         if unknown := [name for name in wanted if name not in model.fetch_names]:
             raise ValueError(f"there is no output {unknown[0]!r}, only {model.fetch_names}")
-        outputs = model.predict(program._runner, [feed[name] for name in names])
+        results = program._runner.predict([feed[name] for name in names], model.tensors)
+        outputs = dict(zip(program._runner.fetch_names, results, strict=True))
         return [np.array(outputs[name]) if return_numpy else outputs[name] for name in wanted]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._cfast.outlines import TensorOutline
 from ...ast_transformer.calls import TracedCall
 from ...nn import Layer
 from ...program.errors import show
@@ -28,7 +29,6 @@ from ...tensor.core import Tensor
 from ...tensor.state import switched_to
 from ..ast_function import trace_for_specs
 from ..input_spec import InputSpec
-from ..outlines import TensorOutline
 from ..static_function import StaticFunction
 from ..switches import switches
 from . import fidelity, storage
@@ -46,9 +46,7 @@ _OPTIONS = frozenset(
 
 def _specs(given: Any, frees_batch: bool) -> Any:
     """Specs in the place of tensors, arrays and outlines, within any containers."""
-    if isinstance(given, TensorOutline):
-        given = InputSpec(*given)
-    elif isinstance(given, Tensor | np.ndarray):
+    if isinstance(given, TensorOutline | Tensor | np.ndarray):
         given = InputSpec(given.shape, given.dtype)
     if isinstance(given, InputSpec):
         shape = (None, *given.shape[1:]) if frees_batch and given.shape else given.shape
@@ -72,8 +70,9 @@ def _remembered(converted: Any) -> list[Any]:
             "after converting it with to_static."
         )
     args, kwargs = converted._last_call
+    _specs([args, kwargs], frees_batch=False)  # raises if there were too many
     if not kwargs:
-        return args
+        return list(args)
     bound = inspect.signature(converted.dygraph_function).bind(*args, **kwargs)
     bound.apply_defaults()
     if kwargs.keys() & bound.kwargs.keys():

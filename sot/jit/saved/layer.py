@@ -9,6 +9,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...nn import Layer
 from ...nn.parameter import Parameter
 from ...ops.tensor.op import OPS
@@ -23,6 +25,8 @@ from ...tensor.state import state, switched_to
 from ..like_paddle import flat, stands_for_paddle
 from . import storage
 from .model import Model, fetches
+
+_FLAT = frozenset({Tensor, np.ndarray})
 
 
 class TranslatedLayer(Layer):
@@ -46,23 +50,24 @@ class TranslatedLayer(Layer):
                 self.register_buffer(name := f"buffer_{next(buffers)}", tensor)
             self._names.append(name)
 
+    def _tensors(self) -> list[Tensor]:
+        own = self.__dict__
+        return [own[name] if name else random.STATE for name in self._names]
+
     def _model(self) -> Model:
-        own = vars(self)
-        tensors = tuple([own[x] if x else random.STATE for x in self._names])
-        return Model(self._program, tensors, self._keys)
+        return Model(self._program, tuple(self._tensors()), self._keys)
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
-        model = self._model()
-        feeds = model.in_order(inputs)
+        server, feeds = self._runner, list(inputs)
+        if not _FLAT.issuperset(map(type, inputs)):
+            feeds = self._model().in_order(inputs)
         if named:
-            names = [feed.name for feed in model.feeds[len(feeds) :]]
+            names = [feed.name for feed in server.feeds[len(feeds) :]]
             if named.keys() != set(names):
                 raise TypeError(f"the remaining inputs are named {names}, not {list(named)}")
             feeds += [named[name] for name in names]
-        given = (*model.checked(feeds), *model.tensors)
-        result = (
-            self._runner.run(given) if state.recorder is None else _inlined(self._program, given)
-        )
+        given = (*server.checked(feeds), *self._tensors())
+        result = server.run(given) if state.recorder is None else _inlined(self._program, given)
         return flat(fetches(result)) if stands_for_paddle() else result
 
     def program(self, method_name: str = "forward") -> Program:
@@ -73,7 +78,8 @@ class TranslatedLayer(Layer):
         return {name: value for name, value in vars(self).items() if name != "_runner"}
 
     def __setstate__(self, contents: dict[str, Any]) -> None:
-        vars(self).update(contents, _runner=Model(contents["_program"], ()).runner())
+        vars(self).update(contents)
+        self._runner = self._model().runner()
 
 
 def _inlined(program: Program, given: tuple[Any, ...]) -> Any:

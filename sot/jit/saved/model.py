@@ -14,8 +14,8 @@ from ...program.runner import Runner
 from ...program.steps import Input, Operation, Program, TensorType, Value, values_in
 from ...tensor import dtypes
 from ...tensor.core import Tensor
-from ...tensor.functions.conversion import to_tensor
-from ...tensor.state import switched_to
+from ...tensor.functions.conversion import from_array, to_tensor
+from ...tensor.state import state
 from ..input_spec import EXAMPLE_SIZE
 
 
@@ -36,16 +36,8 @@ class Model(NamedTuple):
         count = len(fetches(self.program.body.results[0]))
         return list(self.output_names) or [f"fetch_name_{i}" for i in range(count)]
 
-    def runner(self, strategy: Any = None) -> Runner:
-        return Runner(self.program, strategy)
-
-    def predict(self, runner: Runner, given: Sequence[Any]) -> dict[str, Any]:
-        """The outputs by name, with no tape."""
-        with switched_to(None, False):
-            results = fetches(runner.run((*self.checked(given), *self.tensors)))
-        if len(results) != len(names := self.fetch_names):
-            raise ValueError("the number of the model's outputs varies; run it with jit.load")
-        return dict(zip(names, results, strict=True))
+    def runner(self, strategy: Any = None) -> Server:
+        return Server(self, strategy)
 
     def in_order(self, arguments: Sequence[Any]) -> list[Any]:
         """The arguments as a flat list, with the items of dicts put in place by their keys."""
@@ -59,13 +51,6 @@ class Model(NamedTuple):
                 raise ValueError(f"the model takes {what}, not {', '.join(filter(None, found))}")
             ordered.append(left.pop(found.index(wanted))[1])
         return ordered + [value for _, value in left]
-
-    def checked(self, given: Sequence[Any]) -> list[Tensor]:
-        """The feeds as tensors, if they are what the model was saved for."""
-        if len(given) != len(feeds := self.feeds):
-            names = ", ".join(feed.name for feed in feeds)
-            raise ValueError(f"the model takes {len(feeds)} inputs ({names}), not {len(given)}")
-        return [_checked(feed, value) for feed, value in zip(feeds, given, strict=True)]
 
     def check_types(self) -> None:
         """Apply the operations' rules as far as the inputs decide. A run applies the rest."""
@@ -85,8 +70,53 @@ class Model(NamedTuple):
             known.update(zip(step.outputs, results, strict=False))
 
 
+class Server(Runner):
+    """Runs a model's program for any tensors like the model's. A small one takes microseconds."""
+
+    def __init__(self, model: Model, strategy: Any) -> None:
+        super().__init__(model.program, strategy)
+        self.feeds, self.fetch_names = model.feeds, model.fetch_names
+        self._accepted: list[Any] = [None] * len(self.feeds)  # the last dtype and shape of each
+
+    def checked(self, given: Sequence[Any]) -> list[Tensor]:
+        """The feeds as tensors, if they are what the model was saved for."""
+        if len(given) != len(self.feeds):
+            names = ", ".join(feed.name for feed in self.feeds)
+            raise ValueError(
+                f"the model takes {len(self.feeds)} inputs ({names}), not {len(given)}"
+            )
+        tensors = list(given)
+        for position, value in enumerate(given):
+            array = value._array if type(value) is Tensor else value
+            if (
+                type(array) is not np.ndarray
+                or (array.dtype, array.shape) != self._accepted[position]
+            ):
+                tensors[position] = tensor = _checked(self.feeds[position], value)
+                self._accepted[position] = tensor._dtype, tensor._array.shape
+            elif array is value:
+                tensors[position] = from_array(
+                    np.array(array, self._accepted[position][0], order="C")
+                )
+        return tensors
+
+    def predict(self, given: Sequence[Any], tensors: tuple[Tensor, ...]) -> list[Any]:
+        """The outputs in the order of `fetch_names`, with no tape."""
+        before = state.recorder, state.grad_enabled
+        state.recorder, state.grad_enabled = None, False
+        try:
+            results = fetches(self.run((*self.checked(given), *tensors)))
+        finally:
+            state.recorder, state.grad_enabled = before
+        if len(results) != len(self.fetch_names):
+            raise ValueError("the number of the model's outputs varies; run it with jit.load")
+        return results
+
+
 def fetches(result: Any) -> list[Any]:
     """What a program returned, as a flat list."""
+    if type(result) is Tensor:
+        return [result]
     if isinstance(result, dict):
         result = list(result.values())
     if isinstance(result, list | tuple):

@@ -10,7 +10,7 @@
 #include "routines.h"
 #include "scratch.h"
 
-#define BAND_BYTES (192 << 10) /* of all the stages together */
+#define BAND_BYTES (288 << 10) /* of all the stages together */
 #define LEAST_MATRIX_ROWS 200  /* since each band packs the other matrix anew */
 #define LEAST_SHARED_ROWS 12   /* for a thread, which computes again the rows at its edge */
 #define MOST_ARRAYS (2 + MOST_LANES)

@@ -61,6 +61,8 @@ TARGET static void F(pack_across)(const Block *from, const intptr_t *columns, in
     const intptr_t bytes = count * sizeof(T);
     const char *starts[LANES];
     EACH(j, LANES) starts[j] = from->data + columns[j < count ? j : 0];
+    const bool has_next = columns + 2 * LANES < from->columns + from->column_count;
+    const intptr_t ahead = has_next ? columns[2 * LANES] - columns[0] : 0;
     for (intptr_t row = 0, run; row < from->row_count; row += run, to += run * row_stride) {
         const intptr_t offset = from->rows[row];
         V square[LANES];
@@ -70,6 +72,7 @@ TARGET static void F(pack_across)(const Block *from, const intptr_t *columns, in
         }
         EACH(i, LANES) __builtin_prefetch(to + (run + i) * row_stride, 1);
         if (run == LANES && count == LANES) {
+            EACH(j, LANES) __builtin_prefetch(starts[j] + offset + ahead);
             EACH(j, LANES) square[j] = AT(starts[j] + offset);
             F(transpose)(square);
             EACH(i, LANES) AT(to + i * row_stride) = square[i];
