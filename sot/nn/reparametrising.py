@@ -46,12 +46,15 @@ class _WeightNorm:
 
 
 def weight_norm(layer: L, name: str = "weight", dim: int | None = 0) -> L:
-    """Learn a direction `weight_v`, and a length `weight_g` for each index of `dim`."""
+    """Learn a direction `weight_v`, and a length `weight_g` for each index of `dim`.
+
+    As in Paddle, -1 means the same as None: one length for the whole weight.
+    """
     weight = _take(layer, name)
-    hook = _WeightNorm(name, None if dim is None else range(weight.ndim)[dim])
+    hook = _WeightNorm(name, None if dim in (None, -1) else range(weight.ndim)[dim])
     layer.add_parameter(f"{name}_v", Parameter(weight))
     layer.add_parameter(
-        f"{name}_g", Parameter(hook.norms(weight).reshape([] if dim is None else [-1]))
+        f"{name}_g", Parameter(hook.norms(weight).reshape([] if hook.dim is None else [-1]))
     )
     return _install(layer, hook)
 

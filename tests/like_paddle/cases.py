@@ -61,7 +61,7 @@ def fails(function):
 def common_helpers(p):
     def filled(layer):
         for key, value in reversed(layer.state_dict().items()):
-            value.set_value(numbers(key, list(value.shape)) + ("variance" in key) * 1)
+            value.set_value(np.asarray(numbers(key, list(value.shape)) + ("variance" in key)))
         return layer
 
     def run(layer, *given):

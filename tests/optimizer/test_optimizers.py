@@ -1,4 +1,5 @@
 import copy
+from functools import partial
 
 import pytest
 
@@ -167,7 +168,14 @@ def test_a_named_optimiser_loads_keys_that_lack_its_name_or_count_on(key):
 
 @pytest.mark.parametrize("kind", [optimizer.Adam, optimizer.AdamW])
 @pytest.mark.parametrize(("lazy_mode", "sparse"), [(True, True), (True, False), (False, True)])
-@pytest.mark.parametrize("convert", [lambda x: x, sot.jit.to_static])
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda x: x,
+        partial(sot.symbolic_translate, strict=True),
+        partial(sot.jit.to_static, full_graph=True),
+    ],
+)
 def test_lazy_mode_leaves_the_unused_rows_of_a_sparse_embedding(kind, lazy_mode, sparse, convert):
     table, seen = nn.Parameter(sot.ones([3, 2])), []
     look_up = convert(lambda row: nn.functional.embedding(row, table, sparse=sparse))

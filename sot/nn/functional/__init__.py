@@ -1,6 +1,7 @@
 """The functions behind the layers, with Paddle's names, arguments and results."""
 
 from ..decoding import gather_tree
+from ..simulated import embedding, triplet_margin_with_distance_loss
 from ._calls import published as _published
 from .activations import (
     celu,
@@ -42,7 +43,7 @@ from .activations import (
 )
 from .alignment import ctc_loss, rnnt_loss
 from .fractional import fractional_max_pool2d, fractional_max_pool3d
-from .lookup import embedding, label_smooth, one_hot, sequence_mask
+from .lookup import label_smooth, one_hot, sequence_mask
 from .losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
@@ -121,7 +122,6 @@ from .rare_losses import (
     multi_margin_loss,
     npair_loss,
     poisson_nll_loss,
-    triplet_margin_with_distance_loss,
 )
 from .rearranging import (
     channel_shuffle,
@@ -269,4 +269,5 @@ __all__ = [
 ]
 __dir__ = __all__.copy
 
-globals().update({name: _published(globals()[name], name) for name in __all__})
+_SIMULATED = "embedding", "triplet_margin_with_distance_loss"
+globals().update({x: _published(globals()[x], x) for x in __all__ if x not in _SIMULATED})

@@ -65,7 +65,7 @@ def ctc_loss(
     emitted = log_softmax(widened(log_probs))[:, arange(labels.shape[0]).unsqueeze(1), classes]
     moves = stack([emitted, emitted, where(may_skip, emitted, -math.inf)], 1)
     is_end = (states == 2 * counts) | (states == 2 * counts - 1)
-    losses = -log_paths(moves, steps, where(counts < labels.shape[1], is_end, False))[0]
+    losses = -log_paths(moves, steps, is_end & (counts < labels.shape[1]))[0]
     losses = where(losses == math.inf, 0, losses)
     if norm_by_times:
         losses = _gradient_scaled(losses, 1 / steps.flatten().astype(losses.dtype).clip(1))
@@ -102,6 +102,6 @@ def rnnt_loss(
     emitted = scores[(*at, _padded(label, counts, blank))]
     emitted = where(emitted.isinf(), emitted, _gradient_scaled(emitted, 1 + fastemit_lambda))
     emits = where(is_live & (states < counts), emitted, -math.inf).roll(1, 2)
-    moves = stack([waits, emits], 1)
-    losses = -log_paths(moves, times + counts, states == counts)[0]
+    is_end = (states == counts) & (times >= 0) & (times <= longest)
+    losses = -log_paths(stack([waits, emits], 1), times + counts, is_end)[0]
     return reduced("rnnt_loss", losses, reduction).astype(input.dtype)

@@ -17,24 +17,15 @@ from ...tensor.functions.products import vector_norm
 from ._arguments import widely
 
 
-def embedding(
+def look_up(
     x: Tensor,
     weight: Tensor,
-    padding_idx: int | None = None,
-    max_norm: float | None = None,
-    norm_type: float = 2.0,
-    sparse: bool = False,
-    scale_grad_by_freq: bool = False,
-    name: str | None = None,
+    padding_idx: int | None,
+    max_norm: float | None,
+    norm_type: float,
+    scale_grad_by_freq: bool,
 ) -> Tensor:
-    """The rows of `weight` with these ids. `padding_idx` gives zeros, and gets no gradient.
-
-    With `max_norm`, longer rows are shortened in `weight` itself as they are used. The gradient is
-    always dense: `sparse` only marks the weight for `Adam(lazy_mode=True)`.
-    """
     require(weight.ndim == 2, "embedding", "the weight must have 2 axes", x, weight)
-    if sparse and not getattr(weight, "_is_sparse", False):
-        weight._is_sparse = True
     if padding_idx is not None:
         entries = weight.shape[0]
         require(

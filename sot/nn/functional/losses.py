@@ -1,4 +1,7 @@
-"""Loss functions. `reduction` is "mean", "sum" or "none"."""
+"""Loss functions. `reduction` is "mean", "sum" or "none".
+
+As in Paddle, the cross entropies and `kl_div` give their labels no gradient.
+"""
 
 from __future__ import annotations
 
@@ -81,7 +84,7 @@ def cross_entropy(
     if is_soft or label_smoothing:
         _check_class_weights(name, input, weight, axis)
         targets = (
-            label.astype(input.dtype)
+            detach(label).astype(input.dtype)
             if is_soft
             else _as_probabilities(input, label, ignore_index, axis)
         )
@@ -155,6 +158,7 @@ def nll_loss(
     require_choice("nll_loss", "reduction", reduction, *REDUCTIONS)
     if label.ndim == input.ndim > 1:
         label = label.squeeze(1)
+    weight = None if weight is None else detach(weight)
     return _loss_of_labels(
         "nll_loss",
         input,
@@ -212,7 +216,7 @@ def binary_cross_entropy(
 ) -> Tensor:
     """`input` holds probabilities. No logarithm counts for less than -100."""
     require_equal_shapes("binary_cross_entropy", input, label)
-    fixed = detach(input)
+    fixed, label = detach(input), detach(label)
     is_extreme = fixed * (1 - fixed) < 1e-12  # where the slope is limited, but is not 0
     chance = where(is_extreme, fixed, input)
     losses = (label - 1) * _finite_log(1 - chance, -100) - label * _finite_log(chance, -100)
@@ -230,7 +234,7 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     name = "binary_cross_entropy_with_logits"
     require_equal_shapes(name, logit, label)
-    of_yes = log_sigmoid(logit)
+    of_yes, label = log_sigmoid(logit), detach(label)
     losses = (1 - label) * logit - (
         of_yes if pos_weight is None else of_yes * ((pos_weight - 1) * label + 1)
     )
@@ -257,6 +261,7 @@ def sigmoid_focal_loss(
 def log_loss(
     input: Tensor, label: Tensor, epsilon: float = 1e-4, name: str | None = None
 ) -> Tensor:
+    label = detach(label)
     return (label - 1) * log(1 - input + epsilon) - label * log(input + epsilon)
 
 
@@ -270,6 +275,7 @@ def kl_div(
     """`input` holds log-probabilities. The reduction "batchmean" divides the sum by the batch."""
     require_equal_shapes("kl_div", input, label)
     require_choice("kl_div", "reduction", reduction, *REDUCTIONS, "batchmean")
+    label = detach(label)
     if log_target:
         losses = exp(label) * (label - input)
     else:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from ...ops.tensor.elementwise import exp, log, maximum, minimum, square, where
+from ...ops.tensor.elementwise import exp, log, maximum, square, where
 from ...ops.tensor.matmul import matmul
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require
@@ -14,7 +14,6 @@ from ...tensor.functions.creation import arange
 from .activations import log_sigmoid, relu, softmax
 from .lookup import one_hot
 from .losses import cross_entropy, reduced, require_equal_shapes
-from .norms import pairwise_distance
 
 
 def _is_label(name: str, input: Tensor, label: Tensor) -> Tensor:
@@ -119,24 +118,6 @@ def multi_label_soft_margin_loss(
     losses = (1 - label.astype(input.dtype)) * input - log_sigmoid(input)
     losses = losses if weight is None else losses * weight
     return reduced("multi_label_soft_margin_loss", losses.mean(-1), reduction)
-
-
-def triplet_margin_with_distance_loss(
-    input: Tensor,
-    positive: Tensor,
-    negative: Tensor,
-    distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
-    margin: float = 1.0,
-    swap: bool = False,
-    reduction: str = "mean",
-    name: str | None = None,
-) -> Tensor:
-    name, distance = "triplet_margin_with_distance_loss", distance_function or pairwise_distance
-    require(margin >= 0, name, "the margin cannot be negative", input)
-    near, far = distance(input, positive), distance(input, negative)
-    if swap:
-        far = minimum(far, distance(positive, negative))
-    return reduced(name, (near - far + margin).clip(min=0), reduction)
 
 
 def npair_loss(anchor: Tensor, positive: Tensor, labels: Tensor, l2_reg: float = 0.002) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...ops.tensor.elementwise import where
 from ...tensor.core import Tensor
+from ...tensor.dtypes import iinfo
 from ...tensor.functions.arguments import require
 from ...tensor.functions.creation import arange
 from ._arguments import (
@@ -99,12 +100,16 @@ def interpolate(
         counts: Any = [round(n * factor // 1) for n, factor in zip(lengths, factors, strict=True)]
     else:
         require(scale_factor is None, name, "give either size or scale_factor", x)
+        if isinstance(size, list | tuple):
+            size = [int(each) if isinstance(each, float) else each for each in size]
         counts = ints(name, "size", size, len(axes))
     require(all(count > 0 for count in counts), name, "the result would be empty", x)
     if mode == "area":
         pool: Any = (adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d)[len(axes) - 1]
         return channels_back(pool(channels_first(x, axes[0] == 1), counts), axes[0] == 1)
-    # Sizes stay numbers in arithmetic, and are never tested, so one graph serves them all.
+    dtype = x.dtype
+    x = x if mode == "nearest" or x.is_floating_point() else x.astype("float32")
+    # Paddle copies an image that keeps its size. A test of that would tie a saved model to sizes.
     is_resized = min(sum(abs(n - count) for n, count in zip(lengths, counts, strict=True)), 1)
     exact = "float64" if x.element_size() == 8 and mode != "nearest" else "float32"
     for number, (axis, length, count) in enumerate(zip(axes, lengths, counts, strict=True)):
@@ -114,18 +119,18 @@ def interpolate(
             step = is_resized / factors[number] + (1 - is_resized)
         else:
             step = length / count
+        if align_corners or (x.ndim == 4 and not antialias):
+            step = step * min(count - 1, 1)  # as in Paddle, one sample is then the first pixel
         samples = arange(count).astype(exact)
         if antialias:
             x = _smoothed(x, axis, samples, step, mode == "bicubic")
-            continue
-        step = step * min(count - 1, 1)  # as in Paddle, a single sample is the first pixel
-        if mode == "nearest":
+        elif mode == "nearest":
             x = _read(x, axis, samples * step)
         else:
             is_shifted = not align_corners and (mode == "bicubic" or not align_mode)
             places = (samples + 0.5) * step - 0.5 if is_shifted else samples * step
             x = (_cubic_at if mode == "bicubic" else _linear_at)(x, axis, places)
-    return x
+    return x if x.dtype == dtype else x.clip(iinfo(dtype).min, iinfo(dtype).max).astype(dtype)
 
 
 def upsample(

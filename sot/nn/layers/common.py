@@ -109,9 +109,7 @@ class Embedding(Layer):
         self._padding_idx = row
 
     def forward(self, x: Tensor) -> Tensor:
-        # Marking the weight would break a graph, and is needed only if it has been replaced.
-        is_unmarked = self._sparse and not getattr(self.weight, "_is_sparse", False)
-        settings = self._max_norm, self._norm_type, is_unmarked, self._scale_grad_by_freq
+        settings = self._max_norm, self._norm_type, self._sparse, self._scale_grad_by_freq
         return F.embedding(x, self.weight, self._padding_idx, *settings)
 
     def extra_repr(self) -> str:

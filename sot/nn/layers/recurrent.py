@@ -213,7 +213,9 @@ class BiRNN(Layer):
 
 
 class RNNBase(LayerList):
-    """States are [layers * directions, batch, hidden]. Past a row's length its outputs are 0."""
+    """States are [layers * directions, batch, hidden]. Past a row's length its outputs are 0,
+    unless, as in Paddle, there is a `proj_size`.
+    """
 
     _cell: type
 
@@ -272,7 +274,7 @@ class RNNBase(LayerList):
                 inputs = F.dropout(inputs, self.dropout, training=self.training)
             inputs, states = layer(inputs, states, sequence_length)
             finals += [states] if count == 1 else states
-        if sequence_length is not None:
+        if sequence_length is not None and not self.proj_size:
             is_live = arange(inputs.shape[0 if self.time_major else 1]).unsqueeze(1)
             is_live = is_live < sequence_length.astype("int64")
             inputs = where((is_live if self.time_major else is_live.t()).unsqueeze(2), inputs, 0)

@@ -136,6 +136,8 @@ class _Block(Layer):
         weights, biases = (
             x if isinstance(x, list | tuple) else [x] * branches for x in (weight_attr, bias_attr)
         )
+        if not len(weights) == len(biases) == branches:
+            raise ValueError(f"a list of attributes needs one for each of {branches} branches")
         attn_dropout = dropout if attn_dropout is None else attn_dropout
         for name, weight, bias in zip(self._attentions, weights, biases, strict=False):
             attrs = {"weight_attr": weight, "bias_attr": bias}
@@ -260,6 +262,15 @@ class TransformerDecoder(_Stack):
         return self._through(tgt, (memory, tgt_mask, memory_mask), cache)
 
 
+def _shared_out(attrs: Any) -> tuple[Any, Any]:
+    """The encoder's and the decoder's. A list has self-attention's first and the network's last."""
+    if not isinstance(attrs, list | tuple):
+        return attrs, attrs
+    if not 1 <= len(attrs) <= 3:
+        raise ValueError(f"a list of attributes needs 1 to 3 of them, not {len(attrs)}")
+    return [attrs[0], attrs[-1]], [attrs[0], attrs[1 if len(attrs) == 3 else 0], attrs[-1]]
+
+
 class Transformer(Layer):
     def __init__(
         self,
@@ -280,13 +291,14 @@ class Transformer(Layer):
     ) -> None:
         super().__init__()
         sizes, dropouts = (d_model, nhead, dim_feedforward), (attn_dropout, act_dropout)
-        settings = *sizes, dropout, activation, *dropouts, normalize_before, weight_attr, bias_attr
+        settings = *sizes, dropout, activation, *dropouts, normalize_before
+        of_encoder, of_decoder = zip(_shared_out(weight_attr), _shared_out(bias_attr), strict=True)
         self.d_model, self.nhead = d_model, nhead
         self.encoder = custom_encoder or TransformerEncoder(
-            TransformerEncoderLayer(*settings), num_encoder_layers, LayerNorm(d_model)
+            TransformerEncoderLayer(*settings, *of_encoder), num_encoder_layers, LayerNorm(d_model)
         )
         self.decoder = custom_decoder or TransformerDecoder(
-            TransformerDecoderLayer(*settings), num_decoder_layers, LayerNorm(d_model)
+            TransformerDecoderLayer(*settings, *of_decoder), num_decoder_layers, LayerNorm(d_model)
         )
 
     def forward(

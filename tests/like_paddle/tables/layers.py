@@ -1,5 +1,7 @@
 """Layers and optimisers are made within their lines, so no line is converted."""
 
+import itertools
+
 from ..cases import numbers
 
 MARK = "eager"
@@ -22,6 +24,12 @@ def helpers(p):
             change(value)
         return value
 
+    def alike(layer):
+        """Filled by shapes alone, where Paddle's state dict lacks weights or misnames them."""
+        for x in itertools.chain(layer.parameters(), *getattr(layer, "tail_weights", [])):
+            x.set_value(numbers("any", list(x.shape)))
+        return layer
+
     def initial(initializer, shape):
         return p.create_parameter(shape, "float32", default_initializer=initializer).detach()
 
@@ -33,4 +41,4 @@ def helpers(p):
         with p.no_grad():
             return p.nn.dynamic_decode(decoder, p.to_tensor(numbers("h", (2, 3))), **options)
 
-    return {each.__name__: each for each in (read, net, dtypes, after, initial, decode)}
+    return {each.__name__: each for each in (read, net, dtypes, after, alike, initial, decode)}
