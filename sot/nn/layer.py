@@ -441,6 +441,17 @@ class Layer:
             vars(twin)["forward"] = for_a_copy(self, twin)
         return twin
 
+    def __setstate__(self, state: Any) -> None:
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        if "_saved_buffers" in attributes and "_sot_saved" not in attributes:
+            from .pickles import restore
+
+            restore(self, attributes)
+        else:
+            vars(self).update(attributes)
+        for name, value in slots.items():
+            setattr(self, name, value)
+
     def extra_repr(self) -> str:
         return ""
 

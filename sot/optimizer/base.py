@@ -395,3 +395,12 @@ class Optimizer(Extensible):
     def __getstate__(self) -> dict[str, Any]:
         self._forget_batches()
         return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_group_rates" not in state:  # pickled by release 0.1
+            groups = enumerate(state["_param_groups"])
+            rates = {number: math.nan for number, group in groups if "learning_rate" in group}
+            added = {"_group_rates": rates, "_has_groups": bool(rates), "_name": None}
+            state = {"_accumulators_holder": {}, "_unused": set(), **added, **state}
+        vars(self).update(state)
+        self._forget_batches()

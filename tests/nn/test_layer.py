@@ -2,6 +2,7 @@ import copy
 import gc
 import pickle
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -175,3 +176,40 @@ def test_a_buffer_can_go_without_a_name():
     layer = sot.nn.Layer()
     layer.register_buffer(None, anchors := sot.ones([1]), persistable=False)
     assert layer.buffers()[0] is anchors and not layer.state_dict()
+
+
+def test_a_model_and_an_optimiser_that_the_first_release_pickled_go_on_training():
+    model, optimizer = pickle.loads(Path(__file__).with_name("model_v1.pickle").read_bytes())
+    losses = []
+    for _ in range(3):
+        loss = model["lstm"](model["train"](model.x) + model["table"](sot.arange(2)))[0].sum()
+        loss.backward()
+        optimizer.step()
+        optimizer.clear_grad()
+        losses.append(loss.item())
+    assert losses == pytest.approx([0.6534, 0.3083, 0.1226], abs=5e-3)
+    assert len(model.state_dict()) == 26 and optimizer.state_dict()
+
+
+def test_a_projected_lstm_is_its_cells_run_in_turn():
+    stacked, x = nn.LSTM(2, 3, 2, proj_size=1), sot.randn([2, 4, 2])
+    outputs, (hidden, cell) = stacked(x)
+    assert outputs.equal_all(stacked[1](stacked[0](x)[0])[0])
+    assert (hidden.shape, cell.shape) == ([2, 2, 1], [2, 2, 3])
+    assert stacked.weight_ho_l1 is stacked[1].cell.weight_ho
+
+
+class Countdown(nn.beam_search.Decoder):
+    def initialize(self, inits):
+        return None, inits, inits == 0
+
+    def step(self, time, inputs, states):
+        return {"left": states - 1}, states - 1, None, states == 1
+
+
+@pytest.mark.parametrize(("impute_finished", "last"), [(False, [-2, 0]), (True, [0, 0])])
+def test_a_decoder_of_ones_own_runs_until_every_sequence_ends(impute_finished, last):
+    options = {"impute_finished": impute_finished, "return_length": True}
+    outputs, states, lengths = nn.dynamic_decode(Countdown(), sot.to_tensor([1, 3]), **options)
+    assert (outputs["left"][1].tolist(), states.tolist()) == ([2, 1, 0], last)
+    assert lengths.tolist() == [1, 3]

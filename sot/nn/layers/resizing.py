@@ -6,6 +6,7 @@ from typing import Any
 
 from ...tensor.core import Tensor
 from .. import functional as F
+from . import padding, pooling
 from .configured import Configured
 
 
@@ -74,3 +75,12 @@ class Fold(
     def forward(self, input: Tensor) -> Tensor:
         window = self.kernel_sizes, self.strides, self.paddings, self.dilations
         return F.fold(input, self.output_sizes, *window)
+
+
+def __getattr__(name: str) -> Any:
+    """The pickles of release 0.1 look for pooling and padding layers here."""
+    if name[0].isupper():
+        for module in padding, pooling:
+            if hasattr(module, name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -77,15 +77,14 @@ def test_the_random_functions_have_their_distributions(convert):
     def draw(x):
         ones = sot.ones_like(x)
         whole = F.dropout1d(ones.flatten(2)), F.dropout3d(ones), F.feature_alpha_dropout(ones)
-        pooled = F.fractional_max_pool3d(x, 1)
-        return F.alpha_dropout(x, 0.3), F.rrelu(-ones, 0.1, 0.3), whole, pooled
+        return F.alpha_dropout(x, 0.3), F.rrelu(-ones, 0.1, 0.3), whole
 
     sot.seed(0)
     x = sot.randn([40, 40, 2, 2, 2])
-    alpha, leaky, whole, pooled = draw(x)
+    alpha, leaky, whole = draw(x)
     assert (alpha.mean().item(), alpha.std().item()) == pytest.approx((0, 1), abs=0.03)
     assert (leaky.min().item(), leaky.max().item()) == pytest.approx((-0.3, -0.1), abs=1e-3)
-    assert pooled.flatten().equal_all(x.flatten(2).max(2).flatten())
+    assert F.fractional_max_pool3d(x, 1).flatten().equal_all(x.flatten(2).max(2).flatten())
     for each in whole:
         channels = each.flatten(2)
         assert channels.min(2).equal_all(channels.max(2))
