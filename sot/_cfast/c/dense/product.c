@@ -158,13 +158,38 @@ static const char *next_stretch(const Job *job, intptr_t index, Part part, Stret
     return sot_start_of(job->product, find_stretch(job, part, depth, column));
 }
 
-/* The columns of a transposed matrix are far apart, and would evict each other from the cache. */
+/* Copies the rows of one tile, for a few columns. A constant `item` makes it plain moves. */
+static inline void pack_tile(char *to, Block from, const intptr_t item) {
+    bool is_dense = from.row_count == MOST_TILE_ROWS;
+    for (intptr_t i = 1; i < from.row_count; i++)
+        is_dense &= from.rows[i] == from.rows[0] + i * item;
+    for (intptr_t k = 0; k < from.column_count; k++, to += MOST_TILE_ROWS * item) {
+        const char *column = from.data + from.columns[k];
+        if (is_dense) memcpy(to, column + from.rows[0], MOST_TILE_ROWS * item);
+        else
+            for (intptr_t i = 0; i < from.row_count; i++)
+                memcpy(to + i * item, column + from.rows[i], item);
+    }
+}
+
+/* The columns of a transposed matrix are far apart, and would evict each other from the cache.
+ * Packed, each tile's rows lie together, so that it reads no line that is not its own. */
 static Block pack_a(const Loops *loops, Block a, Room *room) {
-    const intptr_t strip_stride = a.column_count * STRIP, per_strip = STRIP / loops->itemsize;
-    const Block transposed = {a.data, a.columns, a.rows, a.column_count, a.row_count};
-    loops->pack(&transposed, (Strips){room->a, STRIP, strip_stride}, false);
-    const Axis rows = {{1, MOST_ROWS, per_strip}, {0, strip_stride, loops->itemsize}};
-    const Axis columns = plain_axis(a.column_count, STRIP);
+    enum { COLUMNS_AT_ONCE = 8 };
+    const intptr_t item = loops->itemsize, step = MOST_TILE_ROWS * item;
+    const intptr_t tile_stride = a.column_count * step;
+    for (intptr_t k = 0; k < a.column_count; k += COLUMNS_AT_ONCE) {
+        char *to = room->a + k * step;
+        for (intptr_t i = 0; i < a.row_count; i += MOST_TILE_ROWS, to += tile_stride) {
+            const Block part = {a.data, a.rows + i, a.columns + k,
+                                least(MOST_TILE_ROWS, a.row_count - i),
+                                least(COLUMNS_AT_ONCE, a.column_count - k)};
+            if (item == sizeof(float)) pack_tile(to, part, sizeof(float));
+            else pack_tile(to, part, sizeof(double));
+        }
+    }
+    const Axis rows = {{1, MOST_ROWS, MOST_TILE_ROWS}, {0, tile_stride, item}};
+    const Axis columns = plain_axis(a.column_count, step);
     sot_list_offsets(&rows, 0, a.row_count, room->packed_rows);
     sot_list_offsets(&columns, 0, a.column_count, room->depths);
     return (Block){room->a, room->packed_rows, room->depths, a.row_count, a.column_count};
