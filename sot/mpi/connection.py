@@ -15,7 +15,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ class Connection:
         self.counts: collections.Counter[Hashable] = collections.Counter()
         self.unfinished: set[Task] = set()  # keeps alive the memory that MPI is using
         self._departed: dict[int, collections.Counter[Hashable]] = {}
-        self._process = os.getpid()
+        self._process, self.is_leaving = os.getpid(), False
         self._share_cores()
         atexit.register(self._leave)
 
@@ -61,6 +61,7 @@ class Connection:
             return
         others = [rank for rank in range(world.SIZE) if rank != world.RANK]
         with self.lock:
+            self.is_leaving = True  # the counts are final
             sent = [self._farewells.isend((world.RANK, self.counts), rank) for rank in others]
         while len(self.departed()) < len(others):
             time.sleep(_NAP_SECONDS)
@@ -121,6 +122,16 @@ class Task:
 
     def advance_in_background(self) -> None:
         """MPI moves data only while it is being called, so have a thread keep calling it."""
+        mpi = connect().mpi
+        if mpi.Query_thread() >= mpi.THREAD_SERIALIZED:
+            threading.Thread(target=self._advance, name="sot-mpi", daemon=True).start()
+
+    def _advance(self) -> None:
+        try:
+            while not self._test():
+                time.sleep(_NAP_SECONDS)
+        except (RuntimeError, TimeoutError):
+            pass  # whoever waits for the task gets the same error
 
 
 class Request(Task):
@@ -142,6 +153,8 @@ class Request(Task):
         self._start = start  # it holds the arrays
         self._deadline = None if seconds is None else time.monotonic() + seconds
         with connection.lock:
+            if connection.is_leaving:
+                raise RuntimeError(f"{what} is called after rank {world.RANK} has left the job")
             self._request = start()
             connection.counts[channel] += 1
             self._number = connection.counts[channel]
@@ -163,13 +176,19 @@ class Request(Task):
             raise TimeoutError(f"rank {world.RANK} has waited too long in {self._what}")
         return False
 
-    def advance_in_background(self) -> None:
-        if self._connection.mpi.Query_thread() >= self._connection.mpi.THREAD_SERIALIZED:
-            threading.Thread(target=self._advance, name="sot-mpi", daemon=True).start()
 
-    def _advance(self) -> None:
-        try:
-            while not self._test():
-                time.sleep(_NAP_SECONDS)
-        except (RuntimeError, TimeoutError):
-            pass  # whoever waits for the task gets the same error
+class Series(Task):
+    """Operations that are each started when the one before is over, the first after `earlier`."""
+
+    def __init__(self, earlier: Task, starts: Iterable[Callable[[], Task]]) -> None:
+        super().__init__()
+        self._current, self._starts = earlier, collections.deque(starts)
+        self._lock = threading.Lock()
+
+    def _test(self) -> bool:
+        with self._lock:
+            while (is_over := self._current._test()) and self._starts:
+                self._current = self._starts.popleft()()
+            if is_over:
+                self._current = Task()  # lets go of the arrays
+            return is_over

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import pickle
 import zlib
@@ -11,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from . import world
-from .connection import Request, Task, connect
+from .connection import Request, Series, Task, connect
 
 Array = np.ndarray[Any, Any]
+_PIECE_BYTES = 4 << 20
 _OF_BOOLS = {"SUM": "LOR", "MAX": "LOR", "MIN": "LAND", "PROD": "LAND"}
 
 
@@ -33,6 +35,7 @@ class Group:
         self.is_destroyed = False
         self._seconds = seconds  # how long an operation may take
         self._communicator: Any = None
+        self._latest_sum = Task()
 
     def is_member(self) -> bool:
         return self.rank >= 0
@@ -79,6 +82,17 @@ class Group:
             return self._comm.Iallreduce(mpi.IN_PLACE, array, getattr(mpi, name))
 
         return self._collective(what, start)
+
+    def sum_in_pieces(self, what: str, vector: Array) -> Task:
+        """Until it is over, the group may start no other kind of collective.
+
+        MPI allocates a second buffer for each sum, and a large one costs a fault for each page.
+        """
+        length = _PIECE_BYTES // vector.itemsize
+        pieces = (vector[start : start + length] for start in range(0, len(vector), length))
+        starts = [functools.partial(self.all_reduce, what, piece) for piece in pieces]
+        self._latest_sum = Series(self._latest_sum, starts)
+        return self._latest_sum
 
     def broadcast(self, what: str, array: Array, root: int) -> Task:
         return self._collective(what, lambda: self._comm.Ibcast(_bytes_of(array), root))

@@ -240,6 +240,13 @@ def buckets_start_while_backward_goes_on():
     assert not collectives._under_way
 
 
+@check
+def a_large_bucket_goes_in_pieces():
+    model = sot.DataParallel(inner := nn.Linear(1500, 1500))
+    model(sot.arange(1500.0) * RANK).sum().backward()
+    assert (inner.weight.grad == sot.arange(1500.0)[:, None] / 2).all()
+
+
 class Branches(nn.Layer):
     def __init__(self):
         super().__init__()

@@ -29,8 +29,8 @@ _under_way: dict[Hashable, Task] = {}  # by ticket
 
 
 def _start(x: Any, turn: Any, *, group: int, ticket: Hashable, what: str) -> None:
-    task = _under_way[ticket] = GROUPS[group].all_reduce(what, x)
-    if ticket and not task.is_completed():
+    task = _under_way[ticket] = GROUPS[group].sum_in_pieces(what, x)
+    if not task.is_completed() and ticket:
         task.advance_in_background()
 
 
@@ -47,7 +47,7 @@ def _add(graph: Graph, function: Callable[..., None], *arrays: Array, **attrs: A
 def start_sum(
     graph: Graph, x: Array, turn: Array, *, group: int, ticket: Hashable, what: str
 ) -> None:
-    """Begin to sum a dense tensor in place. Without a ticket it is to be finished at once."""
+    """Begin to sum a dense vector in place. Without a ticket it is to be finished at once."""
     _add(graph, _start, x, turn, group=group, ticket=ticket, what=what)
 
 
