@@ -10,6 +10,7 @@ import argparse
 import os
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from typing import Any
 
@@ -22,12 +23,12 @@ from . import cases
 from .paddle_engines import build, training_step
 
 TARGET = 1.8
+STEPS = 3
 
 
 def _seconds(step: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    step()
-    return time.perf_counter() - start
+    """The best of a few, since the first gets back the memory that the other model has taken."""
+    return min(timeit.repeat(step, number=1, repeat=STEPS))
 
 
 def measure(case: cases.Case, rounds: int) -> None:
@@ -44,7 +45,7 @@ def measure(case: cases.Case, rounds: int) -> None:
         if dist.get_rank() == 0:
             times["one rank"].append(_seconds(alone))
         else:  # a rank that waited in a barrier would keep its core busy
-            time.sleep(0.9 * min(times["two, not averaging"]))
+            time.sleep(STEPS * min(times["two, not averaging"]))
     if dist.get_rank() == 0:
         rates = {k: (1 + k.startswith("two")) * len(x) / min(each) for k, each in times.items()}
         for name, rate in rates.items():
@@ -57,7 +58,7 @@ def main() -> int:
     trained = [k for k, case in cases.CASES.items() if case.trains and case.model != "recurrent"]
     parser.add_argument("case", nargs="?", default="resnet50_train", choices=trained)
     parser.add_argument("--batch", type=int, help="samples for each rank (default: the case's)")
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     if dist.get_world_size() == 1:
         for name in BLAS_OVERRIDES:
