@@ -33,6 +33,18 @@ def array_bytes():
     return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([arrays]).traces)
 
 
+def test_sizes_that_take_turns_end_up_kept_together():
+    sot.reset()
+    large, small = sot.ones([1_000_000]), sot.ones([100_000])
+    tracemalloc.start()
+    try:
+        for tensor in (large, small) * 4:
+            tensor * 2
+        assert 4_400_000 < array_bytes() < 5_000_000
+    finally:
+        tracemalloc.stop()
+
+
 def test_what_is_kept_does_not_raise_the_peak_and_reset_frees_it():
     sot.reset()  # forgets the peaks of earlier tests
     tracemalloc.start()

@@ -1,7 +1,8 @@
 """Memory for the large results of tensor operations, aligned to cache lines and used again.
 
 A training step frees and allocates the same sizes as the last. Handed back to the system, their
-pages would be faulted in anew each time. What is kept here never raises the peak.
+pages would be faulted in anew each time. What is kept here raises the peak only for a size
+that has been handed back and then needed again, and by a quarter at most.
 """
 
 cimport cython
@@ -23,8 +24,10 @@ cdef enum:
     LINE = 64
     LEAST_BYTES = 16 << 10
     MOST_KEPT_BYTES = 512 << 20
+    MOST_SIZES = 1024
 
 cdef dict kept = {}  # lists of free blocks by their size, the longest unused size first
+cdef set handed_back = set()  # sizes
 cdef intptr_t kept_bytes = 0, lent_bytes = 0, most_lent_bytes = 0
 
 
@@ -64,8 +67,13 @@ cdef Loan borrow(intptr_t size):
     if size in kept:
         loan.block = take(size)
     else:
-        while kept and kept_bytes + lent_bytes + size > most_lent_bytes:
-            take(next(iter(kept)))
+        most_bytes = most_lent_bytes + (most_lent_bytes // 4 if size in handed_back else 0)
+        if len(handed_back) > MOST_SIZES:
+            handed_back.clear()
+        while kept and kept_bytes + lent_bytes + size > most_bytes:
+            oldest = next(iter(kept))
+            handed_back.add(oldest)
+            take(oldest)
         loan.block = cnp.PyArray_SimpleNew(1, <cnp.npy_intp *>&size, cnp.NPY_UINT8)
     lent_bytes += size
     most_lent_bytes = max(most_lent_bytes, lent_bytes)
@@ -95,4 +103,5 @@ def release():
     """Free all that is kept."""
     global kept_bytes, most_lent_bytes
     kept.clear()
+    handed_back.clear()
     kept_bytes, most_lent_bytes = 0, lent_bytes
