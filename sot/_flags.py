@@ -46,6 +46,7 @@ class _Flag(NamedTuple):
 
 _FLAGS = {
     "FLAGS_use_onednn": _Flag(False, _boolean, _onednn.use),
+    "FLAGS_enable_pir_api": _Flag(True, _boolean),
     "FLAGS_max_inplace_grad_add": _Flag(0, _count),
     "FLAGS_sot_always_translate": _Flag(False, _boolean, watcher.set_always_translate),
     "FLAGS_sot_disable": _Flag(False, _boolean, dispatch.set_disabled),
@@ -68,7 +69,6 @@ _IDLE = {
     "FLAGS_cudnn_exhaustive_search": False,
     "FLAGS_eager_delete_tensor_gb": 0.0,
     "FLAGS_embedding_deterministic": 0,
-    "FLAGS_enable_pir_api": True,
     "FLAGS_fraction_of_gpu_memory_to_use": 0.92,
     "FLAGS_gemm_use_half_precision_compute_type": False,
     "FLAGS_use_stride_kernel": True,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import nn
+from .._flags import get_flags
 from .._unavailable import UnavailableError
 from ..jit.switches import in_dynamic_mode
 from ..nn.parameter import Parameter
@@ -24,15 +25,16 @@ _manual_program_seed = seed
 
 
 def use_pir_api() -> bool:
-    """Whether programs have the form of Paddle 3, whose saved models end in `.json`."""
-    return True
+    """Whether the program should take the paths that it has for Paddle 3. `sot` serves both."""
+    return bool(get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"])
 
 
-in_dynamic_or_pir_mode = use_pir_api
+def in_dynamic_or_pir_mode() -> bool:
+    return in_dynamic_mode() or use_pir_api()
 
 
 def in_pir_mode() -> bool:
-    return not in_dynamic_mode()
+    return not in_dynamic_mode() and use_pir_api()
 
 
 def _current_expected_place() -> CPUPlace:

@@ -27,6 +27,7 @@ from ..tensor.core import Tensor
 from ..tensor.functions.conversion import to_tensor
 from .input_spec import InputSpec, Variable, described, example_of
 from .like_paddle import stands_for_paddle, with_tensor_methods
+from .main_program import MainProgram
 from .static_function import StaticFunction
 from .switches import switches
 from .translate import Translated
@@ -221,5 +222,5 @@ def _concrete(call: TracedCall, others: Sequence[Any]) -> ConcreteProgram:
         [Variable(x.type.shape, x.type.dtype, x.name, None) for x in arguments if x.type],
         [Variable(x.shape, x.dtype, None, position) for position, x in call.outputs.items()],
         [x for x in others if isinstance(x, Tensor) and not vars(x).get("_is_permanent")],
-        call.program,
+        MainProgram(*call.program),
     )

@@ -40,6 +40,12 @@ class Parameter(Tensor):
         self.name = name or names.generate("param")
         self.optimize_attr = {"learning_rate": 1.0}
 
+    @classmethod
+    def from_tensor(
+        cls, tensor: Tensor, trainable: bool = True, name: str | None = None
+    ) -> Parameter:
+        return cls(tensor, trainable, name)
+
     @property
     def regularizer(self) -> Any:
         return vars(self).get("regularizer")

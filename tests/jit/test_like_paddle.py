@@ -169,3 +169,14 @@ def test_code_and_programs_are_shown_on_request(capsys):
         sot.jit.set_code_level(0), sot.jit.set_verbosity(0)
     out, err = capsys.readouterr()
     assert "def own_super" in out and "= input x" in err and "= input x" not in out
+
+
+@test_ast_only
+def test_an_export_script_can_ask_a_program_for_its_inputs():
+    specs = [{name: InputSpec([None], name=name) for name in ("image", "scale")}]
+    converted = to_static(lambda inputs: inputs["image"] * inputs["scale"], specs)
+    block = converted.main_program.clone()._prune(targets=converted.outputs).global_block()
+    fed = [op.attrs()["name"] for op in block.ops if op.name() == "pd_op.data"]
+    assert fed == ["image", "scale"] and block.var("image")
+    with pytest.raises(ValueError, match="no input 'other'"):
+        block.var("other")

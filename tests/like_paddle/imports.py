@@ -44,6 +44,8 @@ assert _convert_attention_mask(x > -1, x.dtype).sum() == 0
 assert _get_unique_endpoints(["b:1", "a:2", "a:1"]) == {"a:1", "b:1"}
 assert FusedLinear(2, 3).weight.shape == [2, 3] and callable(data) and callable(load)
 assert len(paddle.static.cpu_places(2)) == 2 and LayerHelper("op", input=x).layer_type == "op"
+assert EagerParamBase.from_tensor(tensor=x, trainable=False).stop_gradient
+paddle.static.BuildStrategy().build_cinn_pass = False
 check_type(x, "x", Variable, "op")
 paddle.static.default_startup_program().random_seed = 1
 paddle.framework.random._manual_program_seed(1)

@@ -213,3 +213,16 @@ def test_a_decoder_of_ones_own_runs_until_every_sequence_ends(impute_finished, l
     outputs, states, lengths = nn.dynamic_decode(Countdown(), sot.to_tensor([1, 3]), **options)
     assert (outputs["left"][1].tolist(), states.tolist()) == ([2, 1, 0], last)
     assert lengths.tolist() == [1, 3]
+
+
+def test_a_subclass_can_extend_how_a_copy_is_restored():
+    class Upgraded(sot.nn.Linear):
+        __slots__ = ("kept",)
+
+        def __setstate__(self, state):
+            super().__setstate__(state)
+            self.added = 1
+
+    (layer := Upgraded(1, 2)).kept = 3
+    twin = copy.deepcopy(layer)
+    assert (twin.added, twin.kept, twin.weight.tolist()) == (1, 3, layer.weight.tolist())

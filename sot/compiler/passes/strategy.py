@@ -20,9 +20,10 @@ class BuildStrategy:
     enable_auto_fusion: bool = False
     enable_inplace: bool = True
     enable_addto: bool = False
+    build_cinn_pass: bool = False
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name not in FIELDS:
+        if name not in (*FIELDS, _IDLE):
             raise AttributeError(
                 f"BuildStrategy has no field {name!r}; the fields are {', '.join(FIELDS)}"
             )
@@ -34,4 +35,5 @@ class BuildStrategy:
         return copy.copy(self)
 
 
-FIELDS = tuple(field.name for field in dataclasses.fields(BuildStrategy))
+_IDLE = "build_cinn_pass"  # for a compiler that Paddle's build for CPUs does not have either
+FIELDS = tuple(field.name for field in dataclasses.fields(BuildStrategy) if field.name != _IDLE)

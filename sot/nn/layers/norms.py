@@ -109,7 +109,7 @@ class BatchNorm(_BatchNormBase):
     ) -> None:
         settings = momentum, epsilon, param_attr, bias_attr, data_layout, use_global_stats
         super().__init__(num_channels, *settings)
-        if act is not None and act not in F.__all__:
+        if act is not None and act not in (*F.__all__, "hard_sigmoid", "hard_swish"):
             raise ValueError(f"BatchNorm: there is no activation {act!r}")
         self._act, self._param_attr, self._data_layout = act, param_attr, data_layout
         self._is_test, self._trainable_statistics = is_test, trainable_statistics
@@ -122,7 +122,9 @@ class BatchNorm(_BatchNormBase):
         learns = (self.training or self._trainable_statistics) and not self._use_global_stats
         settings = learns, self._momentum, self._epsilon, self._data_layout
         output = F.batch_norm(input, self._mean, self._variance, self.weight, self.bias, *settings)
-        return getattr(F, self._act)(output) if self._act else output
+        if self._act == "hard_sigmoid":  # Paddle's older operator, which has a slope of its own
+            return F.hardsigmoid(output, 0.2)
+        return getattr(F, self._act.replace("hard_", "hard"))(output) if self._act else output
 
 
 class LayerNorm(Layer):

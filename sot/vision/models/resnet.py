@@ -17,8 +17,11 @@ _BLOCKS_BY_DEPTH = {
 }
 
 
-def _conv(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> nn.Conv2D:
-    return nn.Conv2D(inputs, outputs, size, stride, size // 2, groups=groups, bias_attr=False)
+def _conv(
+    inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1, dilation: int = 1
+) -> nn.Conv2D:
+    padding = size // 2 * dilation
+    return nn.Conv2D(inputs, outputs, size, stride, padding, dilation, groups, bias_attr=False)
 
 
 class BasicBlock(nn.Layer):
@@ -32,13 +35,16 @@ class BasicBlock(nn.Layer):
         downsample: nn.Layer | None = None,
         groups: int = 1,
         base_width: int = 64,
+        dilation: int = 1,
+        norm_layer: Any = None,
     ) -> None:
         super().__init__()
-        if (groups, base_width) != (1, 64):
-            raise ValueError("only a BottleneckBlock can have groups or another width")
-        self.conv1, self.bn1 = _conv(inplanes, planes, 3, stride), nn.BatchNorm2D(planes)
+        norm = norm_layer or nn.BatchNorm2D
+        if (groups, base_width, dilation) != (1, 64, 1):
+            raise ValueError("only a BottleneckBlock can have groups, a dilation or another width")
+        self.conv1, self.bn1 = _conv(inplanes, planes, 3, stride), norm(planes)
         self.relu = nn.ReLU()
-        self.conv2, self.bn2 = _conv(planes, planes, 3), nn.BatchNorm2D(planes)
+        self.conv2, self.bn2 = _conv(planes, planes, 3), norm(planes)
         self.downsample = downsample
 
     def forward(self, x: Tensor) -> Tensor:
@@ -57,12 +63,15 @@ class BottleneckBlock(nn.Layer):
         downsample: nn.Layer | None = None,
         groups: int = 1,
         base_width: int = 64,
+        dilation: int = 1,
+        norm_layer: Any = None,
     ) -> None:
         super().__init__()
+        norm = norm_layer or nn.BatchNorm2D
         width, outputs = planes * base_width // 64 * groups, planes * self.expansion
-        self.conv1, self.bn1 = _conv(inplanes, width, 1), nn.BatchNorm2D(width)
-        self.conv2, self.bn2 = _conv(width, width, 3, stride, groups), nn.BatchNorm2D(width)
-        self.conv3, self.bn3 = _conv(width, outputs, 1), nn.BatchNorm2D(outputs)
+        self.conv1, self.bn1 = _conv(inplanes, width, 1), norm(width)
+        self.conv2, self.bn2 = _conv(width, width, 3, stride, groups, dilation), norm(width)
+        self.conv3, self.bn3 = _conv(width, outputs, 1), norm(outputs)
         self.relu = nn.ReLU()
         self.downsample = downsample
 
@@ -90,22 +99,34 @@ class ResNet(nn.Layer):
         self.num_classes, self.with_pool = num_classes, with_pool
         self.conv1, self.bn1, self.relu = _conv(3, 64, 7, 2), nn.BatchNorm2D(64), nn.ReLU()
         self.maxpool = nn.MaxPool2D(3, 2, 1)
-        channels, stages = 64, []
-        for number, count in enumerate(_BLOCKS_BY_DEPTH[depth]):
-            planes, stride, shortcut = 64 << number, 2 if number else 1, None
-            inputs, channels = channels, planes * block.expansion
-            if inputs != channels:
-                shortcut = nn.Sequential(
-                    _conv(inputs, channels, 1, stride), nn.BatchNorm2D(channels)
-                )
-            first = block(inputs, planes, stride, shortcut, groups, width)
-            others = (block(channels, planes, 1, None, groups, width) for _ in range(count - 1))
-            stages.append(nn.Sequential(first, *others))
-        self.layer1, self.layer2, self.layer3, self.layer4 = stages
+        self.inplanes, self.dilation, self.groups, self.base_width = 64, 1, groups, width
+        self._norm_layer = nn.BatchNorm2D
+        self.layer1, self.layer2, self.layer3, self.layer4 = (
+            self._make_layer(block, 64 << number, count, 2 if number else 1)
+            for number, count in enumerate(_BLOCKS_BY_DEPTH[depth])
+        )
         if with_pool:
             self.avgpool = nn.AdaptiveAvgPool2D((1, 1))
         if num_classes > 0:
-            self.fc = nn.Linear(channels, num_classes)
+            self.fc = nn.Linear(self.inplanes, num_classes)
+
+    def _make_layer(
+        self, block: Any, planes: int, blocks: int, stride: int = 1, dilate: bool = False
+    ) -> nn.Sequential:
+        """The next stage. Subclasses rebuild stages with it, after they reset `inplanes`."""
+        inputs, earlier_dilation, shortcut = self.inplanes, self.dilation, None
+        self.inplanes = outputs = planes * block.expansion
+        if dilate:
+            self.dilation, stride = self.dilation * stride, 1
+        if stride != 1 or inputs != outputs:
+            shortcut = nn.Sequential(_conv(inputs, outputs, 1, stride), self._norm_layer(outputs))
+        shared = {
+            "groups": self.groups,
+            "base_width": self.base_width,
+            "norm_layer": self._norm_layer,
+        }
+        first = block(inputs, planes, stride, shortcut, dilation=earlier_dilation, **shared)
+        return nn.Sequential(first, *(block(outputs, planes, **shared) for _ in range(blocks - 1)))
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
