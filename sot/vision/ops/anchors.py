@@ -9,14 +9,17 @@ from typing import Any
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import as_tensor, require
 from ...tensor.functions.conversion import to_tensor
-from ...tensor.functions.creation import arange
-from ...tensor.functions.joining import concat, stack
+from ...tensor.functions.creation import zeros_like
+from ...tensor.functions.joining import concat
+from ._batches import positions
 
 
 def cells(height: Any, width: Any, dtype: Any) -> Tensor:
     """[height, width, 2]: the column and the row of each cell of a grid."""
-    columns, rows = arange(width, dtype=dtype), arange(height, dtype=dtype)[:, None]
-    return stack([columns.expand([height, width]), rows.expand([height, width])], -1)
+    across, down = to_tensor([[1, 0], [0, 1]])
+    return (positions(width)[:, None] * across + positions(height)[:, None, None] * down).astype(
+        dtype
+    )
 
 
 def corners(centres: Tensor, sizes: Tensor, margin: int = 0) -> Tensor:
@@ -97,4 +100,4 @@ def prior_box(
     )
     centres = (cells(height, width, dtype)[:, :, None] + offset) * step
     boxes = corners(centres, to_tensor(sizes, dtype)) / extent.tile([2])
-    return boxes.clip(0, 1) if clip else boxes, to_tensor(variance, dtype).expand(boxes.shape)
+    return boxes.clip(0, 1) if clip else boxes, zeros_like(boxes) + to_tensor(variance, dtype)

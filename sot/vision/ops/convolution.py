@@ -7,7 +7,7 @@ from typing import Any
 
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require
-from ...tensor.functions.creation import arange
+from ._batches import positions
 
 
 def pair(value: Any) -> list[Any]:
@@ -65,8 +65,8 @@ def deform_conv2d(
     )
     down, across = [
         (
-            arange(size[axis])[:, None] * steps[axis]
-            + arange(kernel[axis]) * gaps[axis]
+            positions(size[axis])[:, None] * steps[axis]
+            + positions(kernel[axis]) * gaps[axis]
             - pads[axis]
         ).astype(x.dtype)
         for axis in (0, 1)
@@ -75,10 +75,10 @@ def deform_conv2d(
     columns = _neighbours(shifts[1] + across[:, None, :, None], width)
 
     pixels = x.transpose([0, 2, 3, 1]).reshape([-1, channels // deformable_groups])
-    first_row, sampled = arange(count).reshape([-1, 1, 1, 1, 1, 1]) * height, 0
+    first_row, sampled = positions(count).reshape([-1, 1, 1, 1, 1, 1]) * height, 0
     for row, row_weight in rows:
         for column, column_weight in columns:
-            index = ((first_row + row) * width + column) * deformable_groups + arange(
+            index = ((first_row + row) * width + column) * deformable_groups + positions(
                 deformable_groups
             )
             sampled = sampled + pixels[index] * (row_weight * column_weight)[..., None]

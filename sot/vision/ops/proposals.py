@@ -6,9 +6,9 @@ import math
 
 from ...ops.tensor.boxes import suppress_boxes
 from ...tensor.core import Tensor
-from ...tensor.functions.creation import arange, zeros
+from ...tensor.functions.creation import zeros
 from ...tensor.functions.joining import concat
-from ._batches import best_of_each, counts_of, images_of
+from ._batches import best_of_each, counts_of, images_of, positions
 from .anchors import decoded
 
 _LARGEST_LOG_SCALE = math.log(1000 / 16)
@@ -36,7 +36,7 @@ def generate_proposals(
     count, margin = scores.shape[0], int(pixel_offset)
     scores = scores.detach().transpose([0, 2, 3, 1]).flatten(1)
     best = scores.argsort(1, descending=True, stable=True)
-    best, image = best[:, :pre_nms_top_n] if pre_nms_top_n > 0 else best, arange(count)[:, None]
+    best, image = best[:, :pre_nms_top_n] if pre_nms_top_n > 0 else best, positions(count)[:, None]
     deltas = bbox_deltas.detach().transpose([0, 2, 3, 1]).reshape([count, -1, 4])[image, best]
     deltas, scores = deltas * variances.detach().reshape([-1, 4])[best], scores[image, best]
     log_scales = deltas[..., 2:].clip(max=_LARGEST_LOG_SCALE)

@@ -7,9 +7,8 @@ from typing import Any
 from ...ops.tensor.boxes import bin_weights, find_box_maxima, pool_boxes
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require
-from ...tensor.functions.creation import arange
 from ...tensor.functions.joining import stack
-from ._batches import images_of
+from ._batches import images_of, positions
 
 
 def _prepared(name: str, x: Tensor, boxes: Tensor, output_size: Any) -> tuple[Tensor, list[Any]]:
@@ -27,7 +26,7 @@ def _rounded(x: Tensor) -> Tensor:
 
 def _whole_bins(starts: Any, sizes: Tensor, bins: int) -> tuple[Tensor, Tensor]:
     """The first pixel that each bin touches, and the one after its last."""
-    edges = arange(bins + 1, dtype=sizes.dtype) * (sizes / bins)[:, None] + starts
+    edges = positions(bins + 1).astype(sizes.dtype) * (sizes / bins)[:, None] + starts
     return edges[:, :-1].floor(), edges[:, 1:].ceil()
 
 
@@ -67,7 +66,7 @@ def roi_pool(
         ends = stack(_whole_bins(0, sizes, bins), -1) + boxes[:, place, None, None]
         bounds.append(ends.clip(0, length).astype("int64"))
     found = find_box_maxima(x, images, *bounds)
-    values = x.flatten(2)[images[:, None, None, None], arange(x.shape[1])[:, None, None], found]
+    values = x.flatten(2)[images[:, None, None, None], positions(x.shape[1])[:, None, None], found]
     return values.masked_fill(found < 0, 0)
 
 
@@ -90,7 +89,7 @@ def psroi_pool(
         sizes = ((boxes[:, place + 2] + 1) * spatial_scale - starts).clip(0.1)
         (first, end), pixels = (
             _whole_bins(starts[:, None], sizes, bins),
-            arange(length, dtype=x.dtype),
+            positions(length).astype(x.dtype),
         )
         inside = ((pixels >= first[..., None]) & (pixels < end[..., None])).astype(x.dtype)
         weights.append(inside / inside.sum(-1, keepdim=True).clip(1))

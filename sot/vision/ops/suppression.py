@@ -9,9 +9,9 @@ from ...ops.tensor.boxes import decay_scores, suppress_boxes
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require
 from ...tensor.functions.conversion import to_tensor
-from ...tensor.functions.creation import arange, ones, zeros_like
+from ...tensor.functions.creation import ones, zeros_like
 from ...tensor.functions.joining import concat
-from ._batches import best_of_each, counts_of, images_of
+from ._batches import best_of_each, counts_of, images_of, positions
 
 
 def nms(
@@ -39,7 +39,7 @@ def nms(
 
 
 def _eligible(scores: Tensor, threshold: float, background: int) -> Tensor:
-    return (scores > threshold) & (arange(scores.shape[1]) != background)[:, None]
+    return (scores > threshold) & (positions(scores.shape[1]) != background)[:, None]
 
 
 def _detections(labels: Tensor, scores: Tensor, boxes: Tensor) -> Tensor:
@@ -101,10 +101,10 @@ def multiclass_nms3(
     if is_shared := scores.ndim == 3:
         boxes, eligible = bboxes[:, None], _eligible(scores, score_threshold, background_label)
     else:
-        is_its = images_of(bboxes, rois_num) == arange(rois_num.shape[0])[:, None, None]
+        is_its = images_of(bboxes, rois_num) == positions(rois_num.shape[0])[:, None, None]
         boxes, scores = bboxes.transpose([1, 0, 2])[None], scores.t()[None]
         eligible = _eligible(scores, score_threshold, background_label) & is_its
-        scores = scores.expand(eligible.shape)
+        scores = eligible.where(scores, 0)
     found = suppress_boxes(
         *(boxes, scores, eligible),
         limit=nms_top_k,

@@ -12,8 +12,9 @@ from ...nn import functional as F
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import require
 from ...tensor.functions.conversion import to_tensor
-from ...tensor.functions.creation import arange, ones_like
+from ...tensor.functions.creation import ones_like
 from ...tensor.functions.joining import concat
+from ._batches import positions
 from .anchors import cells, corners
 
 
@@ -109,20 +110,20 @@ def yolo_loss(
     column, row = home.astype("int64").unbind(-1)
     place = (anchor * cell.shape[2] + row) * cell.shape[3] + column
     flat = cell.flatten(1, 3)
-    own = flat[arange(x.shape[0])[:, None], place]
+    own = flat[positions(x.shape[0])[:, None], place]
 
     score = ones_like(sizes[..., 0]) if gt_score is None else gt_score.detach()
     log_scales = (pixels.clip(1e-12) / anchor_sizes[best]).log()
     misplaced = _entropy(own[..., :2], centres * grid - home) + (own[..., 2:4] - log_scales).abs()
     smoothing = min(1 / class_num, 1 / 40) if use_label_smooth else 0
-    is_class = (gt_label.astype("int64")[..., None] == arange(class_num)).astype(dtype)
+    is_class = (gt_label.astype("int64")[..., None] == positions(class_num)).astype(dtype)
     misnamed = _entropy(own[..., 5:], is_class * (1 - 2 * smoothing) + smoothing)
     of_boxes = (misplaced.sum(-1) * (2 - sizes.prod(-1)) + misnamed.sum(-1)) * score
 
     # A prediction is an object if a true box belongs to it, the last of which gives its weight.
     # Otherwise it is background, unless it overlaps a true box by more than `ignore_thresh`.
-    owns = (arange(flat.shape[1])[:, None] == place[:, None]) & is_ours[:, None]
-    last = (owns.astype("int64") * arange(1, place.shape[1] + 1)).argmax(-1)
+    owns = (positions(flat.shape[1])[:, None] == place[:, None]) & is_ours[:, None]
+    last = (owns.astype("int64") * (positions(place.shape[1]) + 1)).argmax(-1)
     weight, is_object = score.take_along_axis(last, 1), owns.any(-1)
     found = _boxes(cell.detach(), anchor_sizes[mask], downsample_ratio, scale_x_y).flatten(1, 3)
     overlaps = _overlaps(found[:, :, None], corners(centres, sizes)[:, None])
