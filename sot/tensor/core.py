@@ -131,8 +131,15 @@ class Tensor(tensors.TensorBase):
             )
         current.set_gradient(self, grad)
 
-    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    def backward(
+        self,
+        grad_tensor: Tensor | None = None,
+        retain_graph: bool = False,
+        *,
+        dump_backward_graph_path: str | None = None,
+    ) -> None:
         """Add this tensor's gradient, by default ones, to the `grad` of the leaves behind it."""
+        engine.refuse_dump(dump_backward_graph_path)
         engine.backward((self,), (grad_tensor,), retain_graph)
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:

@@ -209,8 +209,20 @@ def listed(given: Any, what: str, optional: bool = False) -> list[Any]:
     return items
 
 
-def backward_from(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
+def refuse_dump(path: str | None) -> None:
+    if path is not None:
+        raise NotImplementedError("sot writes no backward graph; `sot explain -v` shows a plan")
+
+
+def backward_from(
+    tensors: Any,
+    grad_tensors: Any = None,
+    retain_graph: bool = False,
+    *,
+    dump_backward_graph_path: str | None = None,
+) -> None:
     """`Tensor.backward`, from several tensors at once."""
+    refuse_dump(dump_backward_graph_path)
     outputs = listed(tensors, "tensors")
     given = [None] * len(outputs) if grad_tensors is None else grad_tensors
     backward(outputs, listed(given, "grad_tensors", optional=True), retain_graph)
@@ -225,8 +237,11 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Any = None,
+    *,
+    dump_backward_graph_path: str | None = None,
 ) -> list[Any]:
     """The gradient of the outputs' sum for each input. No tensor's `grad` changes."""
+    refuse_dump(dump_backward_graph_path)
     current = current_tape("`grad` is called")
     if not only_inputs:
         raise ValueError("only_inputs=False is not supported; call backward() instead")

@@ -334,6 +334,12 @@ def slope(x, w):
     return found * w
 
 
+def matrices(x, w):
+    y = (x * w).sin() * x.sum(1, keepdim=True)
+    first = sot.autograd.jacobian(y, x, batch_axis=0)
+    return first[:, 1, 2], first[:], sot.autograd.hessian(y[:, 0], x, batch_axis=0)[:, 0] * 2
+
+
 def own_leaf(x, w):
     leaf = x.detach()
     leaf.stop_gradient = False
@@ -347,7 +353,7 @@ def custom_between_steps(x, w):
     return again, double * early
 
 
-@pytest.mark.parametrize("function", [slope, own_leaf, custom_between_steps])
+@pytest.mark.parametrize("function", [slope, matrices, own_leaf, custom_between_steps])
 def test_a_forward_with_gradients_inside_is_one_graph(function):
     makers = [lambda rows=rows: [random(rows, 3), random(3)] for rows in (2, 4, 5)]
     same_as_eager(function, sot.symbolic_translate(function, strict=True), *makers)
