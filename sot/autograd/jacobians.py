@@ -12,7 +12,10 @@ from ..tensor.functions.joining import stack
 
 def _gradient(y: Tensor, x: Tensor) -> Tensor:
     (found,) = grad(y, x, create_graph=True, allow_unused=True)
-    return zeros_like(x) if found is None else found  # type: ignore[no-any-return]
+    if found is None:
+        found = zeros_like(x)
+        found.stop_gradient = x.stop_gradient  # so that a loss made of it can call `backward`
+    return found  # type: ignore[no-any-return]
 
 
 def _on_the_whole(name: str) -> Any:
