@@ -70,7 +70,10 @@ def _result_shape(
         slack = padded - dilation[i] * (weight[2 + i] - 1) - 1
         if not assume.at_least(slack, 0):
             raise WillRaise("the dilated filter is larger than the padded input")
-        sides.append((slack if stride[i] == 1 else assume.floor_divide(slack, stride[i])) + 1)
+        # As one quotient, a varying size is one symbol, which the passes can divide by.
+        sides.append(
+            slack + 1 if stride[i] == 1 else assume.floor_divide(slack + stride[i], stride[i])
+        )
     return (x[0], weight[0], *sides)
 
 

@@ -69,6 +69,18 @@ def test_a_residual_is_read_by_the_last_stage_and_a_kept_result_ends_a_chain(mad
     assert made == [["conv2d"] * 3, ["conv2d"] * 2]
 
 
+def test_free_sizes_are_fused_and_chained_too(made):
+    layers = nn.Conv2D(3, 48, 3, 2), nn.ReLU(), nn.Conv2D(48, 48, 3, groups=48), nn.BatchNorm2D(48)
+    block, specs = nn.Sequential(*layers).eval(), [sot.static.InputSpec([None, 3, None, None])]
+    converted = sot.jit.to_static(lambda x: block(x), specs, full_graph=True)
+    with sot.no_grad():
+        for height, threads in (90, 1), (9, 8), (7, 2), (131, 3):
+            sot.set_num_threads(threads)
+            x = sot.randn([1, 3, height, 401])
+            assert converted(x).numpy().tobytes() == block(x).numpy().tobytes()
+    assert made == [["conv2d"] * 2]
+
+
 def test_an_input_that_is_written_meanwhile_is_read_first(made):
     first, second = nn.Conv2D(8, 64, 1), nn.Conv2D(64, 8, 1)
 

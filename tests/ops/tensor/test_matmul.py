@@ -44,6 +44,19 @@ def test_threads_share_the_depth_of_a_small_result_and_change_no_bit(dtype, rows
     assert len({result.numpy().tobytes() for result in results}) == 1
 
 
+@each_level
+@pytest.mark.parametrize("dtype", "fd")
+def test_one_row_or_one_column_has_the_bits_that_it_has_among_others(level, dtype):
+    use_level(level)
+    random = np.random.default_rng(3)
+    for rows, depth in (37, 45), (300, 531), (16, 32):
+        x, y = (random.standard_normal(shape, dtype) for shape in ((rows, depth), (depth, 70)))
+        whole = matmul(sot.to_tensor(x), sot.to_tensor(y)).numpy()
+        column = matmul(sot.to_tensor(x), sot.to_tensor(y[:, :1])).numpy()
+        row = matmul(sot.to_tensor(x[:1]), sot.to_tensor(y)).numpy()
+        assert (column.tolist(), row.tolist()) == (whole[:, :1].tolist(), whole[:1].tolist())
+
+
 def test_a_long_sum_stays_accurate():
     x = sot.to_tensor(np.full(200_000, 0.1, "f"))
     assert matmul(x, x).numpy() == pytest.approx(2000, rel=2e-5)

@@ -12,7 +12,7 @@
 
 #define BAND_BYTES (288 << 10) /* of all the stages together */
 #define LEAST_MATRIX_ROWS 200  /* since each band packs the other matrix anew */
-#define LEAST_SHARED_ROWS 12   /* for a thread, which computes again the rows at its edge */
+#define LEAST_SHARED_ROWS 7    /* for a thread, which computes again the rows at its edge */
 #define MOST_ARRAYS (2 + MOST_LANES)
 #define MOST_OPTIONS (FILTER_OPTIONS + 3 * MOST_STEPS)
 
@@ -185,8 +185,12 @@ SotStatus sot_chain(const SotCall *call) {
 
     job.band = last->kind == OF_FILTERS ? 1 : least(LEAST_MATRIX_ROWS, job.rows);
     while (job.band < job.rows && lay_out(&job, job.band + 1) <= BAND_BYTES) job.band++;
-    const int threads = call->pool->threads_for(8 * items * lay_out(&job, job.rows),
-                                                items * parts_of(job.rows, LEAST_SHARED_ROWS));
+    int threads = call->pool->threads_for(8 * items * lay_out(&job, job.rows), INT32_MAX);
+    if (threads > items * most(1, job.rows / LEAST_SHARED_ROWS)) {
+        /* With too few rows to share, each stage does them all, on the threads that it wants. */
+        for (int i = 0; i < job.count; i++) job.stages[i].call.pool = call->pool;
+        job.band = job.rows, threads = 1;
+    }
     job.bytes = lay_out(&job, job.band);
     /* Items are cut until the threads have equal shares, or so many that it hardly matters. */
     for (job.parts = 1; items * job.parts % threads && items * job.parts < 8 * threads;)

@@ -79,19 +79,25 @@ INLINE void F(run_steps)(const Epilogue *epilogue, V x[][TILE_VECTORS], const in
     }
 }
 
-/* The same for whole vectors. */
+/* The same for whole vectors. It must call no function, or GCC keeps the sums in memory. */
 INLINE void F(run_usual)(const Usual *usual, V x[][TILE_VECTORS], const intptr_t *place,
                          intptr_t offset, const int rows, const int vectors) {
-    if (usual->scale) BY_COLUMN(*=, AT(usual->scale + offset + j * VECTOR_BYTES))
-    if (usual->shift) BY_COLUMN(+=, AT(usual->shift + offset + j * VECTOR_BYTES))
+#define IF_THERE(lane, operator)                                                               \
+    if (usual->lane)                                                                           \
+        BY_COLUMN(operator, usual->lane->is_scalar                                             \
+                                ? SPLAT(ITEM(usual->lane->at))                                 \
+                                : (V)AT(usual->lane->at + offset + j * VECTOR_BYTES))
+    IF_THERE(bias, +=) IF_THERE(scale, *=) IF_THERE(shift, +=)
     if (usual->residual.at) {
         const char *const at = usual->residual.at + offset;
         const intptr_t row_stride = usual->residual.row_stride;
         ALL x[i][j] += AT(ADDRESS(i));
     }
-    if (usual->activation == DO_RELU) ALL x[i][j] = F(relu)(x[i][j]);
-    else if (usual->activation == DO_RELU6) ALL x[i][j] = F(relu6)(x[i][j]);
-    else if (usual->activation == DO_HARDSWISH) ALL x[i][j] = F(hardswish)(x[i][j]);
+    const Action action = usual->activation;
+    if (action == DO_RELU) ALL x[i][j] = F(relu)(x[i][j]);
+    else if (action == DO_RELU6) ALL x[i][j] = F(relu6)(x[i][j]);
+    else if (action == DO_HARDSWISH) ALL x[i][j] = F(hardswish)(x[i][j]);
+    IF_THERE(later_scale, *=) IF_THERE(later_shift, +=)
     char *const at = usual->result.at + offset;
     const intptr_t row_stride = usual->result.row_stride;
     ALL AT(ADDRESS(rows - 1 - i)) = x[rows - 1 - i][j];

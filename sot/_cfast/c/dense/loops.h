@@ -59,23 +59,31 @@ typedef struct {
     Lane lanes[MOST_LANES];
 } Epilogue;
 
-/* The epilogue of most layers, which a shallow tile has no time to interpret: a scale and a shift
- * for each column, a residual, a short activation and the store. All but the last are optional. */
+/* The epilogue of most layers, in a fixed order. A tile then only tests which steps are there,
+ * which the processor predicts far better than a jump for each step. */
 typedef struct {
-    const char *scale, *shift;
+    const Lane *bias, *scale, *shift, *later_scale, *later_shift; /* of one row, or one value */
     Lane residual, result;
-    Action activation;
+    Action activation; /* between the residual and the later scale */
 } Usual;
+
+static inline const Lane *take_step(const Epilogue *epilogue, const Move **move, Action of_row,
+                                    Action of_scalar) {
+    if ((*move)->action != of_row && (*move)->action != of_scalar) return NULL;
+    return &epilogue->lanes[(*move)++->lane];
+}
 
 static inline bool is_usual(const Epilogue *epilogue, Usual *usual) {
     const Move *move = epilogue->moves;
-    const Lane *lanes = epilogue->lanes;
     *usual = (Usual){0};
-    if (move->action == DO_MULTIPLY_ROW) usual->scale = lanes[move++->lane].at;
-    if (move->action == DO_ADD_ROW) usual->shift = lanes[move++->lane].at;
-    if (move->action == DO_ADD) usual->residual = lanes[move++->lane];
+    usual->bias = take_step(epilogue, &move, DO_ADD_ROW, DO_ADD_SCALAR);
+    usual->scale = take_step(epilogue, &move, DO_MULTIPLY_ROW, DO_MULTIPLY_SCALAR);
+    usual->shift = take_step(epilogue, &move, DO_ADD_ROW, DO_ADD_SCALAR);
+    if (move->action == DO_ADD) usual->residual = epilogue->lanes[move++->lane];
     if (move->action >= DO_RELU && move->action <= DO_HARDSWISH) usual->activation = move++->action;
-    usual->result = lanes[move->lane];
+    usual->later_scale = take_step(epilogue, &move, DO_MULTIPLY_ROW, DO_MULTIPLY_SCALAR);
+    usual->later_shift = take_step(epilogue, &move, DO_ADD_ROW, DO_ADD_SCALAR);
+    usual->result = epilogue->lanes[move->lane];
     return move->action == DO_LAST_STORE;
 }
 

@@ -188,26 +188,11 @@ INLINE void F(short_rows)(const Panel *panel, intptr_t row, intptr_t rows) {
     if (epilogue) F(finish)(epilogue, panel->sums + row * PANEL, places, rows, offset, bytes);
 }
 
-/* One row has the registers for a whole panel, and so sums enough to keep the multipliers busy. */
-INLINE void F(sum_row)(const Panel *panel) {
-    enum { vectors = PANEL / VECTOR_BYTES };
-    const char *const a = panel->a.data + panel->a.rows[0], *b = panel->b.data;
-    const intptr_t row_stride = panel->b.row_stride, strip_stride = panel->b.strip_stride;
-    V sums[vectors];
-    EACH(j, vectors) sums[j] = (V){0};
-    for (intptr_t k = 0; k < panel->a.column_count; k++, b += row_stride) {
-        const V factor = SPLAT(ITEM(a + panel->a.columns[k]));
-        EACH(j, vectors) sums[j] = F(fused)(factor, AT(IN_STRIPS(b, j, strip_stride)), sums[j]);
-    }
-    if (panel->adds) EACH(j, vectors) sums[j] += AT(panel->sums + j * VECTOR_BYTES);
-    EACH(j, vectors) AT(panel->sums + j * VECTOR_BYTES) = sums[j];
-}
-
 TARGET static void F(multiply)(const Panel *panel) {
-    if (panel->a.row_count == 1 && panel->bytes == PANEL && panel->a.column_count) {
-        F(sum_row)(panel);
+    if (F(sum_if_thin)(panel)) {
         if (panel->epilogue)
-            F(finish)(panel->epilogue, panel->sums, panel->places, 1, panel->offset, PANEL);
+            F(finish)(panel->epilogue, panel->sums, panel->places, panel->a.row_count,
+                      panel->offset, panel->bytes);
         return;
     }
     const intptr_t rows = panel->a.row_count, spare = rows % TILE_ROWS;

@@ -84,6 +84,7 @@ INLINE char *F(column)(Strips strips, size_t offset) {
 #include "depthwise.inc"
 #include "epilogue.inc"
 #include "pack.inc"
+#include "thin.inc"
 #include "tile.inc"
 #if BY_TYPE(1, 0)
 #include "sliding.inc"
