@@ -122,7 +122,7 @@ def sequence_of(g: Recorder, items: Any, item: Any) -> str:
         return items.name
     if not items:
         return g("SequenceEmpty", dtype=code_of(dtype_of(item)))
-    return g("SequenceConstruct", *(g.typed(each, dtype_of(item)) for each in items))
+    return g("SequenceConstruct", *(g.typed(g.in_list(each), dtype_of(item)) for each in items))
 
 
 def _names(g: Recorder, stand_ins: list[Any], values: list[Any]) -> list[str]:
@@ -201,26 +201,30 @@ def loop(g: Recorder, initial: list[Any], body: Callable[..., list[Any]]) -> lis
         return initial
     variables = [either(g, value, value) for value in initial]
     older, written, lost = list(g.names), list[Value](), set[Value]()
+    knows_aliases = False  # those that one turn leaves to the next
     while True:
         first = _names(g, variables, initial) + [g.names[key] for key in written]
         leaves = _leaves(variables) + [g.owners[key] for key in written]
         given = [g.graph.new_name("carried") for _ in leaves]
         with g.apart({}, g.names | dict.fromkeys(lost, UNKNOWN)):
             _bind(g, leaves, given)
-            before = {key: g.names[key] for key in older}
+            before, writes = {key: g.names[key] for key in older}, g.writes
             results = body(*variables)
             changed, newly_lost = _written(before, g.names)
             is_settled = set(changed) <= set(written) and not newly_lost
             if is_settled and all(map(covers, variables, results)):
+                names = _names(g, variables, results) + [g.names[key] for key in written]
+                if g.writes > writes and not knows_aliases:
+                    knows_aliases = True
+                    continue
                 again, turn = g.new_number(bool), g.new_number(int)
                 inputs = [_described(x, g.graph.new_name("turn")) for x in (turn, again)]
                 inputs += map(_described, leaves, given)
-                names = _names(g, variables, results) + [g.names[key] for key in written]
                 condition = g.typed(truth(g, results[0]), BOOL)
                 subgraph = _closed(g, [again, *leaves], [condition, *names], inputs)
                 break
         variables = [either(g, *pair) for pair in zip(variables, results, strict=True)]
-        lost |= newly_lost
+        lost, knows_aliases = lost | newly_lost, False
         written = [key for key in dict.fromkeys(written + changed) if key not in lost]
     condition = g.typed(truth(g, initial[0]), BOOL)
     _bind(g, leaves, g.several("Loop", len(leaves), "", condition, *first, body=subgraph))

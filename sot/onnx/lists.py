@@ -43,7 +43,7 @@ def concatenated(g: Recorder, head: Any, tail: Any) -> Any:
         return head + tail
     name, either = head.name, control.like_all(g, [head.item, *tail])
     for each in tail:
-        name = g("SequenceInsert", name, each)
+        name = g("SequenceInsert", name, g.in_list(each))
     return Growing(either, name)
 
 
@@ -55,7 +55,7 @@ def item(g: Recorder, items: Any, index: Any) -> Any:
         return _extended(g, (), items, *bounds) if items else items
     found = control.like_all(g, [items.item] if type(items) is Growing else items)
     g.bind(found, g("SequenceAt", control.sequence_of(g, items, found), g.typed(index, INT64)))
-    return found
+    return g.in_list(found)
 
 
 def _joined(g: Recorder, items: Growing, axis: int = 0, *, is_stack: bool) -> Any:
@@ -78,7 +78,7 @@ def total(g: Recorder, items: Any, start: Any = 0) -> Any:
 def unbound(g: Recorder, x: Any, axis: int = 0) -> Growing:
     axis %= x.ndim
     shape = x._array.shape[:axis] + x._array.shape[axis + 1 :]
-    pieces = g("SplitToSequence", x, axis=axis, keepdims=0)
+    pieces = g("SplitToSequence", g.in_list(x), axis=axis, keepdims=0)
     return Growing(g.placeholder(x._dtype, shape, True), pieces)
 
 

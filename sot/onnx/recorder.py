@@ -60,6 +60,8 @@ class Recorder(Builder, Nodes):
         self._fillings: dict[str, Any] = {}  # of the tensors that hold one number throughout
         self.failed = self.placeholder(np.dtype(bool), (), True)
         self.bind(self.failed, graph.constant(False))
+        self.listed = self.placeholder(INT64, (), True)  # the relative of all that a sequence holds
+        self.writes = 0
 
     # Names
 
@@ -91,7 +93,7 @@ class Recorder(Builder, Nodes):
             return self._numbers[value.value]
         tensor = self.twin(value)
         if (view := self._views.get(tensor._value)) is not None:
-            return RULES[view.op.name](self, tensor, view.source, **view.attrs)  # type: ignore[no-any-return]
+            return self._input(RULES[view.op.name](self, tensor, view.source, **view.attrs))
         if (name := self._weights.get(tensor._value) or self.names[tensor._value]) == UNKNOWN:
             raise NotExportable("a write to a tensor that may share its memory with one read here")
         return name
@@ -107,6 +109,12 @@ class Recorder(Builder, Nodes):
         a, b = self._path(tensor)[0]._value, self._path(other)[0]._value
         family = {a, b} | self.relatives.get(a, set()) | self.relatives.get(b, set())
         self.relatives.update(dict.fromkeys(family, family))
+
+    def in_list(self, item: Any) -> Any:
+        """A sequence holds a copy, which a later write to the tensor would not reach."""
+        if isinstance(item, Tensor):
+            self.relate(item, self.listed)
+        return item
 
     # Operations
 
@@ -136,7 +144,7 @@ class Recorder(Builder, Nodes):
         """Whether a reshape shares its source's memory may depend on the strides."""
         before, after = ([n for n in x._array.shape if n != 1] for x in (source, result))
         path = self._path(source)[1]
-        return before != after and any(x.op in (views.index, views.transpose) for x in path)
+        return before != after and any(x.op not in (views.reshape, views.detach) for x in path)
 
     def _change(self, op: Op, target: Any, value: Any = None) -> None:
         if op is writes.become:
@@ -148,6 +156,9 @@ class Recorder(Builder, Nodes):
             return  # a runtime has its own
         if owner._value in self._weights:
             raise NotExportable("a write to a parameter or a buffer")
+        if self.listed._value in self.relatives.get(owner._value, ()):
+            raise NotExportable("a write to a tensor that is in a list that grows")
+        self.writes += 1
         if not isinstance(value, Tensor):
             value = writes.full(value, shape=(), dtype=owner._dtype)
         value = views.index(value, key=(0,) * max(value.ndim - target.ndim, 0))

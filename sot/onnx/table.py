@@ -30,5 +30,5 @@ def refuse(names: str, reason: str) -> None:
 
 def reason_against(name: str) -> str | None:
     """For a primitive without a rule. None means that nobody has decided."""
-    is_backward = name.endswith(("_gradient", "_grad"))
+    is_backward = name.endswith(("_gradient", "_gradients", "_grad"))
     return "only a backward pass needs it" if is_backward else _REFUSED.get(name)

@@ -95,6 +95,15 @@ def writes_in_regions(x):
     return y, column
 
 
+def writes_to_new_tensors_in_a_loop(x):
+    rows, state = [], x[0]
+    for row in x:
+        state = state + row
+        state[0] = 1.0
+        rows.append(state)
+    return sot.stack(rows), state
+
+
 def sizes(x):
     n, m = x.shape
     numbers = n // 2, -m % 3, n / m, math.ceil(m / 2), round(n * 0.7), min(n, m), n > m, 2**n
@@ -140,7 +149,7 @@ def own_gradient(x):
     [
         *(branch, loop, nested_loops_that_stop_early, growing, starting_from_none),
         *(bound_only_in_a_loop, writes_through_views, writes_in_regions, sizes),
-        *(choices_by_size, images, own_gradient),
+        *(choices_by_size, images, own_gradient, writes_to_new_tensors_in_a_loop),
     ],
 )
 def test_it_matches_at_any_size(function, opset):
@@ -178,9 +187,28 @@ def writing_to_one_of_two(x):
     return y
 
 
+def writing_to_last_turns_alias(x):
+    first, second, total = x[0] * 1, x[0] * 2, x[0] * 0
+    for row in x:
+        first[0] = 5.0
+        total = total + second
+        first = second = row * 1
+    return total
+
+
+def writing_to_a_listed_tensor(x):
+    rows, y = [], x[0] * 1
+    for row in x:
+        y[0] = row[0]
+        rows.append(y)
+    return sot.stack(rows)
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
+        (writing_to_last_turns_alias, "a write to a tensor that may share its memory"),
+        (writing_to_a_listed_tensor, "a write to a tensor that is in a list"),
         (printing, r"Python's `print`\n.*\n +print\(x\)"),
         (counting, r"sot.unique, which reads the contents of a tensor\n.*\n +return sot.unique"),
         (writing_to_one_of_two, "a write to a tensor that may share its memory"),
@@ -229,3 +257,12 @@ def test_weights_that_one_file_cannot_hold_go_beside_it(monkeypatch, tmp_path):
     model = nn.Sequential(nn.Linear(30, 40), nn.Linear(40, 20))
     assert_matches(exported(model, [InputSpec([None, 30])]), model, floats(2, 30))
     assert (tmp_path / "model.onnx.data").stat().st_size == 4 * (30 * 40 + 40 * 20)
+
+
+def test_resizing_needs_no_branch():
+    def resize(x):
+        doubled = F.interpolate(x[None, None], scale_factor=2)
+        return F.interpolate(doubled, x.shape, mode="bilinear", align_corners=True)
+
+    sot.onnx.export(resize, "model", ROWS)
+    assert "If" not in [node.op_type for node in onnx.load("model.onnx").graph.node]

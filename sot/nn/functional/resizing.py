@@ -110,17 +110,17 @@ def interpolate(
     dtype = x.dtype
     x = x if mode == "nearest" or x.is_floating_point() else x.astype("float32")
     # Paddle copies an image that keeps its size. A test of that would tie a saved model to sizes.
-    is_resized = min(sum(abs(n - count) for n, count in zip(lengths, counts, strict=True)), 1)
+    is_resized = sum(abs(n - count) for n, count in zip(lengths, counts, strict=True)) > 0
     exact = "float64" if x.element_size() == 8 and mode != "nearest" else "float32"
     for number, (axis, length, count) in enumerate(zip(axes, lengths, counts, strict=True)):
         if align_corners:
-            step = (length - 1) / max(count - 1, 1)
+            step = (length - 1) / (count - 1 + (count < 2))
         elif size is None and not recompute_scale_factor:
             step = is_resized / factors[number] + (1 - is_resized)
         else:
             step = length / count
         if align_corners or (x.ndim == 4 and not antialias):
-            step = step * min(count - 1, 1)  # as in Paddle, one sample is then the first pixel
+            step = step * (count > 1)  # as in Paddle, one sample is then the first pixel
         samples = arange(count).astype(exact)
         if antialias:
             x = _smoothed(x, axis, samples, step, mode == "bicubic")

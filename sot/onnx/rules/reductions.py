@@ -8,20 +8,39 @@ import numpy as np
 
 from ...ops.tensor import elementwise as ops
 from ...ops.tensor import reductions, views
+from ...ops.tensor.joining import concat
 from ...ops.tensor.sequences import count_up
+from ..graph import NotExportable
 from ..nodes import BOOL, DOUBLE, INT64, widened
 from ..table import refuse, rule
 
+_LARGEST_SOLVED = 64
+
 refuse(
-    "solve slogdet cholesky cofactors svd eigh eig qr complement pinv lu row_order matrix_exp",
+    "slogdet cholesky cofactors svd eigh eig qr complement pinv lu row_order matrix_exp",
     "ONNX factorises no matrices",
 )
 refuse("fft rfft irfft", "its spectrum is of complex numbers, which ONNX cannot compute with")
 
 
+@rule("solve")
+def _(g: Any, out: Any, x: Any, y: Any) -> Any:
+    """Gauss-Jordan elimination, written out. No row moves, so `x` ends as a permutation."""
+    if type(size := x._dims[-1]) is not int or size > _LARGEST_SOLVED:
+        raise NotExportable(f"the operation solve (it needs a fixed size up to {_LARGEST_SOLVED})")
+    rows, numbers = concat(x, y, axis=x.ndim - 1), count_up(count=size).unsqueeze(1)
+    is_used = numbers < 0
+    for k in range(size):
+        column = rows[..., k : k + 1]
+        is_pivot = numbers == ops.where(is_used, -1, column.abs()).argmax(-2, True)
+        pivot = ops.where(is_pivot, rows, 0).sum(-2, keepdim=True)
+        pivot = pivot / pivot[..., k : k + 1]
+        rows, is_used = ops.where(is_pivot, pivot, rows - column * pivot), is_used | is_pivot
+    return rows[..., :size].matmul(rows[..., size:], transpose_x=True)
+
+
 @rule("det")
 def _(g: Any, out: Any, x: Any) -> Any:
-    g.graph.needs(11)
     return g("Det", x)
 
 

@@ -89,7 +89,9 @@ def arange(
         raise ValueError("arange: the step must not be 0")
     is_whole = all(kind_of(each) is int for each in (start, end, step))
     count = -((start - end) // step) if is_whole else math.ceil((end - start) / step)
-    values = sequences.count_up(count=count if count >= 0 else 0)
+    values = sequences.count_up(
+        count=count * (count >= 0)
+    )  # with no test, which a program would guess
     values = values if is_whole else astype(values, "float64")
     if isinstance(step, Symbolic) or step != 1:
         values = values * step
