@@ -39,7 +39,7 @@ PADDLE := paddlepaddle==3.3.1
 test-paddle: $(VENV)/built $(VENV)/has-test $(PADDLE_PYTHON)
 	$(PADDLE_PYTHON) -m tests.like_paddle.imports
 	$(PADDLE_PYTHON) -m tests.like_paddle.record --into build/paddle
-	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m pytest tests/like_paddle -k "not eagers_bits" $(ARGS)
+	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m pytest --numprocesses auto tests/like_paddle $(ARGS)
 	$(PADDLE_PYTHON) -m tests.importing.with_paddle.export --into build/paddle/models
 	SOT_PADDLE_MODELS=build/paddle/models SOT_PADDLE_PYTHON=$(PADDLE_PYTHON) $(BIN)/python -m pytest tests/importing $(ARGS)
 	SOT_PADDLE_RECORDINGS=build/paddle $(BIN)/python -m tests.like_paddle.test_names

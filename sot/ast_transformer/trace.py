@@ -29,7 +29,8 @@ from .volatile import named_volatile
 _MAX_NESTING = 100
 _MAX_BYTES_AT_A_BRANCH = 1 << 20  # of an array from outside, which is hashed at each one
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_MODELS = ("sot.nn.", "sot.vision.", "sot.static.nn")  # which call the user's code
+# These call the user's code.
+_MODELS = ("sot.nn.", "sot.vision.", "sot.static.nn", "sot.distribution.")
 _UNJOINABLE = (set, collections.deque, bytearray, np.ndarray, Iterator)
 
 

@@ -1,6 +1,17 @@
 """`Tensor`, its tape and its functions. As in Paddle, each function is also a name here."""
 
+import sys as _sys
+import types as _types
 import typing as _typing
+
+
+class _Callable(_types.ModuleType):
+    def __call__(self, *args: _typing.Any, **kwargs: _typing.Any) -> _typing.Any:
+        """`paddle.tensor(data)` makes a tensor, as PyTorch's does."""
+        return self.as_tensor(*args, **kwargs)
+
+
+_sys.modules[__name__].__class__ = _Callable
 
 
 def __getattr__(name: str) -> _typing.Any:

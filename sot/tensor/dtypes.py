@@ -95,9 +95,9 @@ def _int_limits(dtype: DType) -> _Limits:
     return _Limits(np.iinfo(dtype), int)
 
 
-def finfo(dtype: Any) -> Any:
+def finfo(dtype: Any = None, *, type: Any = None) -> Any:
     """The `min`, `max`, `eps`, `tiny`, `resolution` and `bits` of a floating-point dtype."""
-    return _float_limits(numpy_dtype(dtype))
+    return _float_limits(numpy_dtype(dtype or type))
 
 
 def iinfo(dtype: Any) -> Any:

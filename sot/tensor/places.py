@@ -24,7 +24,14 @@ class CPUPlace(Permanent):
         return False
 
 
-CPU = object.__new__(CPUPlace)
+class Device(str, Permanent):
+    """A place as PyTorch has it."""
+
+    __slots__ = ()
+    type, index = "cpu", None  # type: ignore[assignment]
+
+
+CPU, DEVICE = object.__new__(CPUPlace), Device("cpu")
 
 
 def check_place(place: Any) -> None:

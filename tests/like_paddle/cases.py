@@ -12,6 +12,7 @@ A module `tables/NAME.py` may change, for `NAME.txt`:
     inputs(p)   the tensors that lines can name, instead of `common_inputs`
     helpers(p)  names to add to `common_helpers`
     MARK        the mark of lines that have none
+    SLOW        if true, `make test` converts only a sample of the lines, and `make test-paddle` all
     TOLERANCE   the relative error that is allowed
 """
 
@@ -158,6 +159,7 @@ class Table:
         self.inputs = own.get("inputs", common_inputs)
         self.own_helpers = own.get("helpers", lambda p: {})
         self.default_mark = own.get("MARK")
+        self.is_slow = own.get("SLOW", False)
         self.tolerance = own.get("TOLERANCE", 2e-4)
 
     def split(self, line):

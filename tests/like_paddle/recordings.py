@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .cases import HERE
 
+IS_FRESH = "SOT_PADDLE_RECORDINGS" in os.environ
 FOLDER = Path(os.environ.get("SOT_PADDLE_RECORDINGS", HERE / "recorded"))
 
 

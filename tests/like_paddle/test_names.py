@@ -3,12 +3,14 @@
 `python -m tests.like_paddle.test_names [NAMESPACE ...]` lists the shares, or the missing names.
 """
 
+import re
 import sys
 
 import pytest
 
 import sot
 
+from .cases import TABLES
 from .names import NAMESPACES, find, parameters
 from .recordings import recorded
 
@@ -65,6 +67,13 @@ def shown(listed):
 @pytest.mark.parametrize("namespace", NAMESPACES)
 def test_we_have_our_share_of_the_names(namespace):
     assert 100 * share(namespace) >= NAMESPACES[namespace]["percent"], missing(namespace)
+
+
+@pytest.mark.parametrize("namespace", [x for x in NAMESPACES if "elsewhere" in NAMESPACES[x]])
+def test_each_name_that_we_have_is_in_a_table(namespace):
+    words = set(re.findall(r"\w+", " ".join(x for table in TABLES.values() for x in table.lines)))
+    others = {*missing(namespace), *NAMESPACES[namespace]["elsewhere"].split()}
+    assert " ".join(sorted(recorded(namespace).keys() - words - others)) == ""
 
 
 @pytest.mark.parametrize("namespace", NAMESPACES)

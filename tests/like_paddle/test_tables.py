@@ -7,19 +7,26 @@ import pytest
 import sot
 
 from .cases import TABLES, common_inputs, described, tensors_in, with_gradients
-from .recordings import recorded
+from .recordings import IS_FRESH, recorded
 
 
-def each_line(*marks):
+def each_line(*marks, lines=lambda table: table.lines):
     return pytest.mark.parametrize(
         ("table", "line"),
         [
             pytest.param(table, line, id=f"{table.name}: {line[:40]}")
             for table in TABLES.values()
-            for line in table.lines
+            for line in lines(table)
             if table.split(line)[0] in marks
         ],
     )
+
+
+def converted_lines(table):
+    """`make test` and `make test-paddle` share them out."""
+    if IS_FRESH:
+        return table.lines if table.is_slow else []
+    return table.lines[::9] if table.is_slow else table.lines
 
 
 def is_close(actual, expected, tolerance):
@@ -75,7 +82,7 @@ def calls(table, line, keep=lambda results: results):
         yield table.prepare(sot, line, **options)[1], expected
 
 
-@each_line(None, "breaks")
+@each_line(None, "breaks", lines=converted_lines)
 def test_it_is_translated_with_eagers_bits_as_sizes_change(table, line):
     is_whole = table.split(line)[0] is None
     translated = sot.symbolic_translate(table.prepare(sot, line)[0], strict=is_whole)
@@ -84,7 +91,7 @@ def test_it_is_translated_with_eagers_bits_as_sizes_change(table, line):
     assert sot.stats()["graph_runs"] or not is_whole
 
 
-@each_line(None, "breaks")
+@each_line(None, "breaks", lines=converted_lines)
 def test_it_is_converted_and_saved_with_eagers_bits_at_any_size(table, line, tmp_path):
     def only_tensors(results):
         return tensors_in(sot, results)

@@ -59,3 +59,30 @@ def same_as_eager(function, converted, *makers, after=backward_from_all):
             outcomes.append(observe([args, result, extra]))
         assert outcomes[1] == outcomes[0]
     return {name: count - before[name] for name, count in sot.stats().items()}
+
+
+def assert_gradient(function, *arrays):
+    """Of a weighted sum of the results, against finite differences. Either may be complex."""
+
+    def total(tensors):
+        results = function(*tensors)
+        results = results if isinstance(results, list | tuple) else [results]
+        parts = (y.as_real() if y.is_complex() else y for y in results)
+        weights = np.random.default_rng(0)
+        return sum((y * sot.to_tensor(weights.normal(size=y.shape))).sum() for y in parts)
+
+    tensors = [sot.to_tensor(x, stop_gradient=False) for x in arrays]
+    gradients = sot.grad(total(tensors), tensors)
+    random = np.random.default_rng(1)
+    steps = [random.normal(size=(*x.shape, 2)) @ [1e-6, 1e-6j] for x in arrays]
+    steps = [
+        step if x.dtype.kind == "c" else step.real for x, step in zip(arrays, steps, strict=True)
+    ]
+    after, before = (
+        total(
+            [sot.to_tensor(x + sign * step) for x, step in zip(arrays, steps, strict=True)]
+        ).item()
+        for sign in (1, -1)
+    )
+    change = sum(np.vdot(g.numpy(), step).real for g, step in zip(gradients, steps, strict=True))
+    np.testing.assert_allclose(change, (after - before) / 2, rtol=1e-5, atol=1e-13)

@@ -20,6 +20,7 @@ _SIMULATED = tuple(os.path.join(_SOT, "tensor", "autograd", x) for x in ("modes.
 _MODELS = (
     *_SIMULATED,
     os.path.join(_SOT, "distributed", "parallel.py"),
+    os.path.join(_SOT, "distribution", ""),
     os.path.join(_SOT, "nn", ""),
     os.path.join(_SOT, "vision", ""),
 )

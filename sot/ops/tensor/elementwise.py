@@ -91,7 +91,7 @@ atan2 = of_ufunc(
     lambda g, x, y: g * y / (x * x + y * y),
     lambda g, x, y: -g * x / (x * x + y * y),
 )
-copysign = plain("copysign", np.copysign, "f", lambda g, x, out: g * sign(x) * sign(out), _flat)
+copysign = of_ufunc("copysign", np.copysign, "f", lambda g, x, out: g * sign(x) * sign(out), _flat)
 nextafter = plain("nextafter", np.nextafter, "f")
 gcd = plain("gcd", np.gcd, "iu")
 lcm = plain("lcm", np.lcm, "iu")

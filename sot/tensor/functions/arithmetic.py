@@ -103,6 +103,17 @@ def atan2(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 
 @public
+@takes_any_float
+def copysign(x: Tensor, y: Any, name: str | None = None) -> Tensor:
+    """The size of `x` with the sign of `y`, in the dtype of `x`."""
+    if x._dtype.kind in "bu":
+        return clone(x)
+    if x._dtype.kind == "i":
+        return ops.where(ops.signbit(operand(y)), -abs(x), abs(x))
+    return ops.copysign(x, astype(as_tensor(y, x.dtype), x.dtype))
+
+
+@public
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
     first, *others = [inputs] if isinstance(inputs, Tensor) else inputs
     return sum(others, first) if others else clone(first)

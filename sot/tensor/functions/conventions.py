@@ -20,13 +20,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 # For each parameter, the other keywords that give it, unless a function has them itself.
 _SYNONYMS = {
     "x": ("input", "tensors", "A", "obj", "elements"),
-    "y": ("other", "exponent", "vec2", "B"),
+    "y": ("other", "exponent", "vec2", "mat2", "tensor", "B"),
     "input": ("x",),
     "other": ("y",),
     "arr": ("input",),
     "values": ("input",),
     "value": ("source",),
-    "axis": ("dim", "dimension"),
+    "axis": ("dim", "dims", "dimension"),
+    "axis1": ("dim1",),
+    "axis2": ("dim2",),
     "axes": ("dim",),
     "dim": ("axis",),
     "start_axis": ("start_dim",),

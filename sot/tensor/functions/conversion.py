@@ -54,14 +54,16 @@ def _assembled(data: Any, dtype: Any) -> Tensor:
 
 
 def _chosen_dtype(data: Any, found: Any) -> Any:
-    """`found` is what NumPy would choose. A list of floats takes the dtype of its first tensor."""
-    if found.kind not in "fc" or isinstance(data, np.ndarray | np.generic):
+    """`found` is what NumPy would choose. Arrays keep that, and so do lists of tensors."""
+    if isinstance(data, np.ndarray | np.generic):
         return found
-    while isinstance(data, list | tuple) and data and not isinstance(data[0], int):
+    while isinstance(data, list | tuple) and data:
         data = data[0]
     if isinstance(data, Tensor) and data._dtype.kind == found.kind:
-        return data._dtype
-    return _natural_dtype(1j if found.kind == "c" else 1.0)
+        return data._dtype if found.kind in "fc" else found
+    if found.kind in "fc":
+        return _natural_dtype(1j if found.kind == "c" else 1.0)
+    return "int64" if found.char == "i" else found
 
 
 @function

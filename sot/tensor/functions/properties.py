@@ -9,7 +9,7 @@ from ...ops.tensor import views
 from .. import dtypes
 from ..autograd import history
 from ..core import Tensor
-from ..places import CPU, check_place
+from ..places import CPU, DEVICE, check_place
 from ..state import refuse_recording, state, switched_to
 from .conventions import placed
 from .conversion import astype, to_tensor
@@ -165,7 +165,7 @@ alias("dim", "ndimension", "dense_dim")
 METHODS.update(
     size=property(size),
     place=property(lambda x: CPU),
-    device=property(lambda x: "cpu"),
+    device=property(lambda x: DEVICE),
     is_cuda=False,
     itemsize=property(element_size),
     grad_fn=property(_grad_fn),

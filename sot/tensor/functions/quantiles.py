@@ -94,7 +94,8 @@ def _median(name: str, x: Tensor, axis: Any, keepdim: bool, mode: str, skips_nan
         index = take_along_axis(order, rank, -1)
         index = ops.where(rows.is_nan, values.isnan().argmax(-1, True), index)
         value = take_along_axis(values, index, -1)
-        if axis is None and values._dtype.kind == "f":  # where equal elements share the gradient
+        # Unless an index is returned, equal elements share the gradient.
+        if (axis is None or mode == "avg") and values._dtype.kind == "f":
             value = ops.where(values == value, values, -math.inf).max(-1, True)
         return value, index
 

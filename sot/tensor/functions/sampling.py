@@ -20,9 +20,12 @@ from .registry import function, method, public
 from .shapes import broadcast_shapes
 
 
-def _floats(normal: bool, shape: Any, dtype: Any, seed: int = 0) -> Tensor:
+def seeded_floats(normal: bool, shape: Any, dtype: Any, seed: int = 0) -> Tensor:
     """A seed other than 0 gives numbers of its own, and leaves the process's alone."""
-    attrs = {"normal": normal, "shape": shape_of(shape), "dtype": numpy_dtype(dtype)}
+    if (chosen := numpy_dtype(dtype)).kind == "c":
+        pairs = seeded_floats(normal, [*shape_of(shape), 2], chosen.char.lower(), seed)
+        return (pairs * math.sqrt(0.5) if normal else pairs).as_complex()
+    attrs = {"normal": normal, "shape": shape_of(shape), "dtype": chosen}
     if not seed:
         return draw(ops.random_floats, **attrs)
     state = writes.constant(data=np.array([seed, 0], INT64).tobytes(), shape=(2,), dtype=INT64)
@@ -35,7 +38,7 @@ def _floats(normal: bool, shape: Any, dtype: Any, seed: int = 0) -> Tensor:
 @with_loose_sizes(0)
 def rand(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Uniform in [0, 1)."""
-    return _floats(False, shape, dtype)
+    return seeded_floats(False, shape, dtype)
 
 
 @function
@@ -44,26 +47,26 @@ def rand(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
 @with_loose_sizes(0)
 def randn(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Normal, with a mean of 0 and a deviation of 1."""
-    return _floats(True, shape, dtype)
+    return seeded_floats(True, shape, dtype)
 
 
 @function
 @with_out
 @with_placement
 def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
-    return _floats(True, shape, dtype)
+    return seeded_floats(True, shape, dtype)
 
 
 @function
 @with_placement
 def rand_like(input: Tensor, name: str | None = None, *, dtype: Any = None) -> Tensor:
-    return _floats(False, input._dims, dtype or input.dtype)
+    return seeded_floats(False, input._dims, dtype or input.dtype)
 
 
 @function
 @with_placement
 def randn_like(x: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
-    return _floats(True, x._dims, dtype or x.dtype)
+    return seeded_floats(True, x._dims, dtype or x.dtype)
 
 
 @function
@@ -77,7 +80,7 @@ def uniform(
     seed: int = 0,
     name: str | None = None,
 ) -> Tensor:
-    return _floats(False, shape, dtype, seed) * (max - min) + min
+    return seeded_floats(False, shape, dtype, seed) * (max - min) + min
 
 
 @function
@@ -88,7 +91,7 @@ def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None 
     if not tensors and shape is None:
         raise ValueError("normal needs a shape, unless mean or std is a tensor")
     if not tensors:
-        return randn(shape) * std + mean
+        return randn(shape, "complex64" if isinstance(mean, complex) else None) * std + mean
     return randn(broadcast_shapes(*(x._dims for x in tensors)), tensors[0].dtype) * std + mean
 
 

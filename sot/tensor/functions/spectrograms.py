@@ -1,16 +1,21 @@
-"""Short-time Fourier transforms, and the overlapping frames that they are made of."""
+"""Short-time Fourier transforms, and their overlapping frames and windows."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
 
 from ...ops.tensor import gathering
 from ...ops.tensor.elementwise import where
 from ..core import Tensor
 from .arguments import require
+from .conventions import with_placement
 from .conversion import astype
-from .creation import arange
+from .creation import arange, ones
 from .fourier import fft, ifft, irfft, rfft
 from .joining import concat
-from .registry import member_of
+from .registry import function, member_of
 from .windows import unfold
 
 
@@ -117,3 +122,56 @@ def istft(
     start = n_fft // 2 if center else 0
     kept = slice(start, (-start or None) if length is None else start + length)
     return (signal / where(coverage.abs() > 1e-11, coverage, 1))[..., kept]
+
+
+def _sampled(curve: Callable[[Tensor], Tensor], length: int, periodic: bool, dtype: Any) -> Tensor:
+    """Of a curve from -1 to 1. A periodic window leaves out the last point."""
+    require(length >= 0, "a window", f"its length must not be negative, and is {length}")
+    if length < 2:
+        return ones([length], dtype)
+    return astype(curve(arange(length, dtype="float64") * 2 / (length - (not periodic)) - 1), dtype)
+
+
+@function
+@with_placement
+def hamming_window(
+    window_length: int,
+    periodic: bool = True,
+    alpha: float = 0.54,
+    beta: float = 0.46,
+    *,
+    dtype: Any = None,
+) -> Tensor:
+    return _sampled(lambda x: (x * math.pi).cos() * beta + alpha, window_length, periodic, dtype)
+
+
+@function
+@with_placement
+def hann_window(window_length: int, periodic: bool = True, *, dtype: Any = None) -> Tensor:
+    return hamming_window(window_length, periodic, 0.5, 0.5, dtype=dtype)
+
+
+@function
+@with_placement
+def blackman_window(window_length: int, periodic: bool = True, *, dtype: Any = None) -> Tensor:
+    def curve(x: Tensor) -> Tensor:
+        return (x * math.pi).cos() * 0.5 + (x * math.tau).cos() * 0.08 + 0.42
+
+    return _sampled(curve, window_length, periodic, dtype)
+
+
+@function
+@with_placement
+def bartlett_window(window_length: int, periodic: bool = True, *, dtype: Any = None) -> Tensor:
+    return _sampled(lambda x: 1 - x.abs(), window_length, periodic, dtype)
+
+
+@function
+@with_placement
+def kaiser_window(
+    window_length: int, periodic: bool = True, beta: float = 12.0, *, dtype: Any = None
+) -> Tensor:
+    def curve(x: Tensor) -> Tensor:
+        return ((1 - x * x).sqrt() * beta).i0() / x.new_full([], beta).i0()
+
+    return _sampled(curve, window_length, periodic, dtype)

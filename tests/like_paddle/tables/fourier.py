@@ -1,2 +1,5 @@
+SLOW = True
+
+
 def helpers(p):
     return {"fft": p.fft, "signal": p.signal}

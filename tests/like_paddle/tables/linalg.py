@@ -1,5 +1,6 @@
 """Vectors of a factorisation are compared by size, since their signs are LAPACK's choice."""
 
+SLOW = True
 TOLERANCE = 1e-3
 
 
