@@ -7,16 +7,16 @@ one throughout. A rank outside the group does nothing, and gets None for a task.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from .._cfast.tensors import wrap
 from ..mpi.connection import Task
-from ..mpi.group import Array, Group
+from ..mpi.group import Array, Group, kind_of
 from ..ops.tensor.writes import overwrite
+from ..tensor import ranks
 from ..tensor.core import Tensor
-from .groups import checked, place_in
+from .groups import checked, for_a_call, place_in
 from .objects import one_for_each, scattered
 
 _HEADER_BYTES = 256  # for the dtype and shape of a tensor that is sent
@@ -36,13 +36,11 @@ def _copy_of(tensor: Tensor, what: str) -> Array:
     return np.array(tensor._read(what, np.asarray), order="C")
 
 
-def _kind(array: Any) -> str:
-    return f"{array.dtype}{list(array.shape)}"
-
-
 def _write(tensor: Tensor, array: Array, what: str) -> None:
-    if _kind(array) != _kind(tensor._array):
-        raise ValueError(f"{what}: a tensor of {_kind(tensor._array)} cannot hold {_kind(array)}")
+    if kind_of(array) != kind_of(tensor._array):
+        raise ValueError(
+            f"{what}: a tensor of {kind_of(tensor._array)} cannot hold {kind_of(array)}"
+        )
     overwrite(tensor, wrap(array))
 
 
@@ -60,31 +58,28 @@ def _finish(task: Task, sync_op: bool, then: Callable[[], object] = lambda: None
     return task
 
 
+def _name_of(op: int, what: str) -> str:
+    if op not in _OPERATIONS:
+        raise ValueError(f"{what}: {op!r} is no ReduceOp")
+    return _OPERATIONS[op]
+
+
 def _reduce(
     what: str, array: Array, op: int, group: Group, sync_op: bool, take: Callable[[Array], object]
 ) -> Task:
-    if op not in _OPERATIONS:
-        raise ValueError(f"{what}: {op!r} is no ReduceOp")
-    name, dtype = _OPERATIONS[op], array.dtype
-    if op == ReduceOp.AVG and dtype.kind not in "fc":
-        raise TypeError(f"{what}: an average needs floats, not {dtype}")
-    if op in (ReduceOp.MAX, ReduceOp.MIN) and dtype.kind == "c":
-        raise TypeError(f"{what}: complex numbers have no {name}")
-    group.agree(what, _kind(array), name)
-    total = array.astype(np.float32) if dtype == np.float16 else array  # MPI has no float16
-    task = group.all_reduce(what, total, "SUM" if op == ReduceOp.AVG else name)
-
-    def then() -> None:
-        take(np.asarray(total / group.nranks if op == ReduceOp.AVG else total, dtype))
-
-    return _finish(task, sync_op, then)
+    task, result = group.reduce(what, array, _name_of(op, what))
+    return _finish(task, sync_op, lambda: take(result()))
 
 
 def all_reduce(
     tensor: Tensor, op: int = ReduceOp.SUM, group: Group | None = None, sync_op: bool = True
 ) -> Task | None:
-    if not (group := checked(group)).is_member():
+    """With `sync_op` it can be part of a graph, as losses that count over all ranks need."""
+    if not (group := checked(group) if sync_op else for_a_call(group)).is_member():
         return None
+    if sync_op and isinstance(tensor, Tensor):
+        ranks.all_reduce(tensor, group.id, _name_of(op, "all_reduce"))
+        return Task()
     array = _copy_of(tensor, "all_reduce")
     return _reduce("all_reduce", array, op, group, sync_op, lambda x: overwrite(tensor, wrap(x)))
 
@@ -97,7 +92,7 @@ def reduce(
     sync_op: bool = True,
 ) -> Task | None:
     """Only the tensor of rank `dst` changes."""
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     is_root, array = place_in(group, dst, "reduce") == group.rank, _copy_of(tensor, "reduce")
 
@@ -116,7 +111,7 @@ def reduce_scatter(
     sync_op: bool = True,
 ) -> Task | None:
     """The lists are reduced item by item, and each rank gets the item of its place."""
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     what, place = "reduce_scatter", group.rank
     rows = np.stack([_copy_of(x, what) for x in one_for_each(what, tensor_list, group)])
@@ -126,10 +121,10 @@ def reduce_scatter(
 def broadcast(
     tensor: Tensor, src: int, group: Group | None = None, sync_op: bool = True
 ) -> Task | None:
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     root, array = place_in(group, src, "broadcast"), _copy_of(tensor, "broadcast")
-    group.agree("broadcast", _kind(array), src)
+    group.agree("broadcast", kind_of(array), src)
     task = group.broadcast("broadcast", array, root)
     return _finish(task, sync_op, lambda: overwrite(tensor, wrap(array)))
 
@@ -149,10 +144,10 @@ def all_gather(
     tensor_list: list[Tensor], tensor: Tensor, group: Group | None = None, sync_op: bool = True
 ) -> Task | None:
     """Given a tensor for `tensor_list`, it joins the results along the first axis."""
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     array = _copy_of(tensor, "all_gather")
-    group.agree("all_gather", _kind(array))
+    group.agree("all_gather", kind_of(array))
     rows = np.empty((group.nranks, *array.shape), array.dtype)
     rows[group.rank] = array
 
@@ -174,7 +169,7 @@ def gather(
     group: Group | None = None,
     sync_op: bool = True,
 ) -> Task | None:
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     root, array = place_in(group, dst, "gather"), _copy_of(tensor, "gather")
     sent = [array if place == root else None for place in range(group.nranks)]
@@ -193,7 +188,7 @@ def scatter(
     group: Group | None = None,
     sync_op: bool = True,
 ) -> Task | None:
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     arrays = [_copy_of(each, "scatter") for each in tensor_list or ()]
     _write(tensor, scattered("scatter", arrays, src, group), "scatter")
@@ -206,7 +201,7 @@ def alltoall(
     group: Group | None = None,
     sync_op: bool = True,
 ) -> Task | None:
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     arrays = [_copy_of(x, "alltoall") for x in one_for_each("alltoall", in_tensor_list, group)]
     _fill(out_tensor_list, group.exchange("alltoall", arrays), "alltoall")
@@ -222,7 +217,7 @@ def alltoall_single(
     sync_op: bool = True,
 ) -> Task | None:
     """`alltoall` on the parts of one tensor along its first axis, equal ones by default."""
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     what = "alltoall_single"
     array = _copy_of(in_tensor, what)
@@ -237,13 +232,13 @@ def alltoall_single(
 
 
 def _header(array: Array) -> Array:
-    return np.array([_kind(array)], f"S{_HEADER_BYTES}")
+    return np.array([kind_of(array)], f"S{_HEADER_BYTES}")
 
 
 def send(
     tensor: Tensor, dst: int = 0, group: Group | None = None, sync_op: bool = True
 ) -> Task | None:
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     target, array = place_in(group, dst, "send"), _copy_of(tensor, "send")
     announcement = group.send("send", _header(array), target)
@@ -253,7 +248,7 @@ def send(
 def recv(
     tensor: Tensor, src: int = 0, group: Group | None = None, sync_op: bool = True
 ) -> Task | None:
-    if not (group := checked(group)).is_member():
+    if not (group := for_a_call(group)).is_member():
         return None
     source, array = place_in(group, src, "recv"), _copy_of(tensor, "recv")
     header = _header(array)
@@ -261,8 +256,8 @@ def recv(
 
     def then() -> None:
         announcement.wait()
-        if (sent := header.item().decode()) != _kind(array):
-            raise ValueError(f"recv: a tensor of {_kind(array)} cannot hold {sent}")
+        if (sent := header.item().decode()) != kind_of(array):
+            raise ValueError(f"recv: a tensor of {kind_of(array)} cannot hold {sent}")
         overwrite(tensor, wrap(array))
 
     return _finish(group.receive("recv", array, source), sync_op, then)
@@ -279,7 +274,7 @@ def irecv(tensor: Tensor, src: int | None = None, group: Group | None = None) ->
 
 
 def barrier(group: Group | None = None) -> None:
-    if (group := checked(group)).is_member():
+    if (group := for_a_call(group)).is_member():
         group.agree("barrier")
 
 

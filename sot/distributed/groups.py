@@ -9,6 +9,7 @@ from typing import Any
 
 from ..mpi import world
 from ..mpi.group import GROUPS, WORLD, Group
+from ..tensor.state import refuse_recording
 
 _is_initialized = False
 
@@ -83,6 +84,12 @@ def checked(group: Group | None) -> Group:
     if group.is_destroyed:
         raise ValueError(f"{group.name} has been destroyed")
     return group
+
+
+def for_a_call(group: Group | None) -> Group:
+    """A traced call would talk to the other ranks once, and not each time that it runs."""
+    refuse_recording("it talks to other ranks")
+    return checked(group)
 
 
 def place_in(group: Group, rank: int, what: str) -> int:

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from ..mpi.group import Group
-from .groups import checked, place_in
+from .groups import for_a_call, place_in
 
 _TAG = 1  # keeps them apart from tensors
 
 
 def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = None) -> None:
     """Append each rank's object to the list."""
-    if (group := checked(group)).is_member():
+    if (group := for_a_call(group)).is_member():
         object_list += group.exchange("all_gather_object", [obj] * group.nranks)
 
 
 def broadcast_object_list(object_list: list[Any], src: int, group: Group | None = None) -> None:
-    if (group := checked(group)).is_member():
+    if (group := for_a_call(group)).is_member():
         root = place_in(group, src, "broadcast_object_list")
         sent = [object_list if group.rank == root else None] * group.nranks
         got = group.exchange(f"broadcast_object_list from rank {src}", sent)[root]
@@ -35,7 +35,7 @@ def scatter_object_list(
     group: Group | None = None,
 ) -> None:
     """Make `out_object_list` hold this rank's item of the list that `src` has."""
-    if (group := checked(group)).is_member():
+    if (group := for_a_call(group)).is_member():
         out_object_list[:] = [scattered("scatter_object_list", in_object_list, src, group)]
 
 
@@ -65,7 +65,7 @@ def send_object_list(
     group: Group | None = None,
     dst_in_group: int | None = None,
 ) -> None:
-    if (group := checked(group)).is_member():
+    if (group := for_a_call(group)).is_member():
         target = _peer("send_object_list", group, dst, dst_in_group)
         data = np.frombuffer(pickle.dumps(object_list), np.uint8)
         for part in (np.array([data.size]), data):
@@ -78,7 +78,7 @@ def recv_object_list(
     group: Group | None = None,
     src_in_group: int | None = None,
 ) -> None:
-    if (group := checked(group)).is_member():
+    if (group := for_a_call(group)).is_member():
         source, size = _peer("recv_object_list", group, src, src_in_group), np.array([0])
         group.receive("recv_object_list", size, source, _TAG).wait()
         data = np.empty(size[0], np.uint8)

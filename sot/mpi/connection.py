@@ -100,14 +100,14 @@ class Task:
     """An operation that has been started. `then` is called once it is over."""
 
     def __init__(self) -> None:
-        self.then: Callable[[], object] = lambda: None
+        self.then: Callable[[], object] = bool
 
     def _test(self) -> bool:
         return True
 
     def is_completed(self) -> bool:
         if is_over := self._test():
-            then, self.then = self.then, lambda: None
+            then, self.then = self.then, bool
             then()
         return is_over
 

@@ -23,6 +23,10 @@ def _bytes_of(array: Array) -> Array:
     return array.reshape(-1).view(np.uint8)
 
 
+def kind_of(array: Array) -> str:
+    return f"{array.dtype}{list(array.shape)}"
+
+
 class Group:
     """`ranks` are its members' numbers in the job. Its methods take their places in that list."""
 
@@ -82,6 +86,19 @@ class Group:
             return self._comm.Iallreduce(mpi.IN_PLACE, array, getattr(mpi, name))
 
         return self._collective(what, start)
+
+    def reduce(self, what: str, array: Array, operation: str) -> tuple[Task, Callable[[], Array]]:
+        """A checked `all_reduce` of a copy, and a function that gives the result afterwards."""
+        dtype, averages = array.dtype, operation == "AVG"
+        if averages and dtype.kind not in "fc":
+            raise TypeError(f"{what}: an average needs floats, not {dtype}")
+        if operation in ("MAX", "MIN") and dtype.kind == "c":
+            raise TypeError(f"{what}: complex numbers have no {operation}")
+        self.agree(what, kind_of(array), operation)
+        wide = np.float32 if dtype == np.float16 else dtype  # MPI has no float16
+        total = np.array(array, wide, order="C")
+        task = self.all_reduce(what, total, "SUM" if averages else operation)
+        return task, lambda: np.asarray(total / self.nranks if averages else total, dtype)
 
     def sum_in_pieces(self, what: str, vector: Array) -> Task:
         """Until it is over, the group may start no other kind of collective.

@@ -16,6 +16,10 @@ TURN = wrap(np.zeros(1))  # see `ops/tensor/collectives.py`
 TURN._is_permanent = True
 
 
+def all_reduce(x: Tensor, group: int, operation: str) -> None:
+    collectives.all_reduce(x, TURN, group=group, operation=operation)
+
+
 def sync_batch_norm(
     x: Tensor,
     running_mean: Tensor,

@@ -3,6 +3,7 @@
 import copy
 import datetime
 import functools
+import itertools
 import json
 import os
 import sys
@@ -218,6 +219,29 @@ def converted_models_give_eagers_bits():
     expected = trained().tobytes()
     assert trained(sot.jit.to_static).tobytes() == expected
     assert trained(lambda model: sot.jit.to_static(model, full_graph=True)).tobytes() == expected
+
+
+@check
+def the_wrapper_itself_may_be_converted():
+    for full_graph in (False, True):
+        model = sot.jit.to_static(sot.DataParallel(inner := nn.Linear(1, 1)), full_graph=full_graph)
+        for turn in (1, 2, 3):
+            model(sot.full([1], 2.0 * RANK)).backward()
+            assert inner.weight.grad.item() == turn
+
+
+@check
+def all_reduce_is_part_of_a_graph():
+    def share(x):
+        dist.all_reduce(total := x.sum())
+        return x / total
+
+    in_one_graph = (
+        sot.symbolic_translate(share, strict=True),
+        sot.jit.to_static(share, full_graph=True),
+    )
+    for function, size in itertools.product(in_one_graph, (1.0, 2.0)):
+        assert function(sot.full([1], size + 2 * size * RANK)).item() == [0.25, 0.75][RANK]
 
 
 @check

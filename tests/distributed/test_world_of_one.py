@@ -55,6 +55,21 @@ def test_bad_calls_are_named(call, error, message):
         call()
 
 
+def test_ast_mode_refuses_a_collective_that_it_would_run_only_once():
+    def waits(x):
+        dist.barrier()
+        return x
+
+    with pytest.raises(Exception, match="it talks to other ranks"):
+        sot.jit.to_static(waits, full_graph=True)(sot.ones([1]))
+
+
+def test_a_wrapped_model_can_be_saved(tmp_path):
+    model, x = sot.DataParallel(nn.Linear(3, 2)), sot.ones([1, 3])
+    sot.jit.save(model, tmp_path / "model", [sot.static.InputSpec([None, 3])])
+    assert sot.jit.load(tmp_path / "model")(x).tolist() == model(x).tolist()
+
+
 def test_fleet_refuses_to_split_a_model():
     strategy = fleet.DistributedStrategy()
     strategy.hybrid_configs = {"mp_degree": 2}

@@ -47,6 +47,7 @@ class Bridge:
         self.recording = SizeFollowing(Reader(t.graph, t.guards, t.history), self._before_change)
         self.recording.tape = TracedTape(self.recording, self._call_backward)
         self.steps_taken: tuple[tuple[Source, Any], ...] = ()  # see `optimizers.py`
+        self.backward_depth = 0  # how many `PyLayer`s are in their traced `backward`
         self.switched: bool | None = None  # what the traced code made of the grad mode
         self._values: dict[int, tuple[Traced, Value]] = {}
 
@@ -66,9 +67,13 @@ class Bridge:
         """From the engine, which runs for real, back to the user's code, which is simulated."""
         t, before = self.t, self.switched
         t.journal.set(self, "switched", state.grad_enabled)
-        backward = attributes.require(t, layer, "backward")
-        result = self.real(calls.call(t, backward, [context, *map(self.simulated, gradients)]))
-        t.journal.set(self, "switched", before)
+        self.backward_depth += 1
+        try:
+            backward = attributes.require(t, layer, "backward")
+            result = self.real(calls.call(t, backward, [context, *map(self.simulated, gradients)]))
+        finally:
+            self.backward_depth -= 1
+            t.journal.set(self, "switched", before)
         return result
 
     def real(self, value: Value, any_float: bool = False) -> Any:
@@ -236,6 +241,6 @@ def _switch(t: Tracer, enabled: Value) -> bool:
     bridge, enabled = bridge_of(t), operators.truth(t, enabled)
     before = bridge.grad_enabled
     t.journal.set(bridge, "switched", enabled)
-    if not state.is_in_backward:  # which restores the mode itself
+    if not bridge.backward_depth:  # a backward pass restores the mode itself
         t.journal.effects.append(("call", modes.switch, enabled))
     return before

@@ -11,7 +11,7 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
-from ..._errors import Unsupported
+from ..._errors import Unsupported, WillRaise
 from ...graph.symbolic import hint
 from ...guards.sources import Source
 from ...tensor.state import switched_to
@@ -38,7 +38,9 @@ def _read_plan(optimizer: Any, present: list[bool], rate: float, ahead: int) -> 
         known = optimizer._layout = batches, _token(layout)
     found = [known[1]]
     for batch in batches:
-        numbers = optimizer._numbers(batch.settings, rate * batch.factor, batch.steps + ahead)
+        numbers = optimizer._numbers(
+            batch.settings, float(rate) * batch.factor, batch.steps + ahead
+        )
         found += batch.tensors, numbers
     return tuple(found)
 
@@ -78,10 +80,12 @@ def _apply(t: Tracer, optimizer: Value, grads: Value, rate: Value) -> None:
     rate = rate.source if isinstance(rate, Number) else guards.constant(rate)
     if rate in guards.stages:
         raise _refusal("the learning rate is computed from an array")
-    with switched_to(None, False):
-        plan = guards.call(
-            _read_plan, source, guards.constant(present), rate, guards.constant(len(earlier) + 1)
-        )
+    arguments = source, guards.constant(present), rate, guards.constant(len(earlier) + 1)
+    try:
+        with switched_to(None, False):
+            plan = guards.call(_read_plan, *arguments)
+    except (NotImplementedError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise WillRaise(f"{type(error).__name__}: {error}") from None
     _check_plan(t, source.value)
     guards.pin(guards.sequence_item(plan, 0))
 

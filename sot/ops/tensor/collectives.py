@@ -38,6 +38,12 @@ def _finish(x: Any, turn: Any, *, ticket: Hashable) -> None:
     _under_way.pop(ticket).wait()
 
 
+def _reduce(x: Any, turn: Any, *, group: int, operation: str) -> None:
+    task, result = GROUPS[group].reduce("all_reduce", x, operation)
+    task.wait()
+    x[...] = result()
+
+
 def _add(graph: Graph, function: Callable[..., None], *arrays: Array, **attrs: Any) -> None:
     with graph.trusting(True):  # what has been sent cannot be taken back
         add_call(graph, function, arrays, attrs, Result(), writes=arrays, has_effects=True)
@@ -54,6 +60,11 @@ def start_sum(
 @primitive(effect=True, numpy=_finish)
 def finish_sum(graph: Graph, x: Array, turn: Array, *, ticket: Hashable) -> None:
     _add(graph, _finish, x, turn, ticket=ticket)
+
+
+@primitive(effect=True, numpy=_reduce)
+def all_reduce(graph: Graph, x: Array, turn: Array, *, group: int, operation: str) -> None:
+    _add(graph, _reduce, x, turn, group=group, operation=operation)
 
 
 @primitive(any_layout=True)
