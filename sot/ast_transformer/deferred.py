@@ -12,7 +12,7 @@ from ..program.errors import refusal
 from ..program.library import results_like
 from ..program.steps import Value
 from ..tensor import dtypes, random
-from ..tensor.autograd import engine, followers
+from ..tensor.autograd import engine
 from ..tensor.autograd.pylayer import PyLayer, PyLayerContext
 from ..tensor.core import Tensor
 from ..tensor.state import state, switched_to
@@ -63,12 +63,6 @@ def _(original: Any, *args: Any, **kwargs: Any) -> list[Tensor]:
 @instead_of(Tensor.backward, Tensor.retain_grads, engine.backward_from)
 def _(original: Any, *args: Any, **kwargs: Any) -> None:
     _later(original, *args, **kwargs)
-
-
-@instead_of(followers.Follower.follow_so_far)
-def _(original: Any, follower: followers.Follower) -> None:
-    if not needed_trace().is_saving:
-        _later(original, follower)
 
 
 @instead_of(random.seed)

@@ -113,6 +113,10 @@ class Trace(Builder):
         self.refuse_in_a_loop(what)
         self.volatile = self.volatile or (what, user_place())
 
+    def note_later(self, function: Callable[..., None], *args: Any) -> None:
+        if not self.is_saving:
+            self.compute("call", function, *self.built((args, {})), self.grad_mode)
+
     def refuse_in_a_loop(self, what: str) -> None:
         if self.loops:
             reason = f"{what} would be the same in every turn of a loop that depends on a tensor:"

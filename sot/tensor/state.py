@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import _reasons as reasons
@@ -27,6 +27,10 @@ class Recorder:
     def refuse(self, reason: reasons.Reason) -> None:
         """Hear of an effect that is no operation. Returning lets it happen."""
         raise Unsupported(reason)
+
+    def note_later(self, function: Callable[..., None], *args: Any) -> None:
+        """Have sot's own bookkeeping done at this point of every run, and not now."""
+        self.refuse(reasons.NOT_CAPTURED.of(f"it calls {function.__name__}"))
 
     def before_write(self, tensor: Any) -> None:
         """Hear that a write to this tensor is an error if it is a leaf that needs a gradient."""

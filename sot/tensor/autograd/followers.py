@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ..._cfast.tape import Joint, Leaf, Node
+from ..state import state
 from . import history
 
 if TYPE_CHECKING:
@@ -39,7 +40,10 @@ class Follower:
         ALL[self.key] = self
 
     def follow_so_far(self) -> None:
-        self.until = Leaf().serial
+        if state.recorder is None:
+            self.until = Leaf().serial
+        else:
+            state.recorder.note_later(Follower.follow_so_far, self)
 
     def join(self, run: Pass, parameters: list[Any], last_uses: list[float]) -> Exchange:
         """`parameters` need gradients. Each one's is complete after the node with that serial."""
