@@ -124,7 +124,7 @@ class ParameterList(_Series):
         super().__init__()
         self.extend(() if parameters is None else parameters)
 
-    def append(self, parameter: Any) -> Self:  # type: ignore[override]
+    def append(self, parameter: Any) -> Self:
         return super().append(parameter)
 
     def _sot_like(self, items: Iterable[Any]) -> Any:

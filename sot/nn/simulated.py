@@ -34,7 +34,7 @@ def embedding(
     always dense: `sparse` only marks the weight for `Adam(lazy_mode=True)`.
     """
     if sparse and not getattr(weight, "_is_sparse", False):
-        weight._is_sparse = True
+        weight._is_sparse = True  # type: ignore[attr-defined]
     return _look_up(x, weight, padding_idx, max_norm, norm_type, scale_grad_by_freq)
 
 

@@ -109,7 +109,7 @@ class Optimizer(Extensible):
         for each in listed:
             if not isinstance(each, Tensor):
                 raise TypeError(f"only tensors can be optimised, not a {type(each).__name__}")
-        members = list({id(each): each for each in listed}.values())
+        members: list[Any] = list({id(each): each for each in listed}.values())
         if not set(map(id, members)).isdisjoint(map(id, self._parameter_list)):
             raise ValueError("a parameter is in more than one group")
         self._param_groups.append({**self._defaults, **group, "params": members})

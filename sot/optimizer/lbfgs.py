@@ -101,12 +101,15 @@ class LBFGS(Optimizer):
         move(found.size)
         return found
 
-    @no_grad()
     def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
         """`closure` clears the gradients, calls `backward` and returns the loss.
 
         The result is the first such loss.
         """
+        with no_grad():
+            return self._descend(closure)
+
+    def _descend(self, closure: Callable[[], Any]) -> Any:
         state = self.state
         budget = state.get("func_evals", 0) + self.max_eval
         first, gradient = self._evaluate(closure)

@@ -25,6 +25,7 @@ from ._arguments import (
 )
 from .padding import pad
 
+_Window = tuple[Ints, "Ints | None", Padding, bool]  # size, stride, padding and `ceil_mode`
 _KEEP = 1, 1, 0, 0  # the windows that leave an axis as it is
 
 
@@ -88,7 +89,7 @@ def _maxima_of_volumes(x: Tensor, windows: Windows, return_mask: bool, is_last: 
         return channels_back(result.unflatten(3, planes.shape[2:]), is_last)
 
     found = _maxima(x.flatten(1, 2), 2, windows[1:], return_mask)
-    planes, in_plane = found if return_mask else (found, None)
+    planes, in_plane = found if return_mask else (found, found)
     found = _maxima(_by_depth(planes, x), 2, (windows[0], _KEEP), return_mask)
     if not return_mask:
         return finished(found)
@@ -201,11 +202,11 @@ def avg_pool3d(
 
 
 def _divided(
-    rank: int, x: Tensor, window: Any, exclusive: bool, divisor: float | None, data_format: str
+    rank: int, x: Tensor, window: _Window, exclusive: bool, divisor: float | None, data_format: str
 ) -> Tensor:
     name = f"avg_pool{rank}d"
     is_last = has_channels_last(name, data_format)
-    windows = _sliding(name, rank, x, *window, is_last)
+    windows: Any = _sliding(name, rank, x, *window, is_last)
     result = _averages(x, rank, windows, exclusive, is_last)
     if divisor is None:
         return result
@@ -213,10 +214,10 @@ def _divided(
     return result * (math.prod(each[0] for each in windows) / divisor)
 
 
-def _norms(rank: int, x: Tensor, power: float, window: Any, data_format: str) -> Any:
+def _norms(rank: int, x: Tensor, power: float, window: _Window, data_format: str) -> Any:
     name = f"lp_pool{rank}d"
     is_last = has_channels_last(name, data_format)
-    windows = _sliding(name, rank, x, *window, is_last)
+    windows: Any = _sliding(name, rank, x, *window, is_last)
     require(power != 0, name, "norm_type cannot be 0", x)
     if power == math.inf:
         return _maxima(x, rank, windows, False, is_last)

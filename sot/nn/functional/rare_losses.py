@@ -169,6 +169,7 @@ def hsigmoid_loss(
     """A binary choice at each node on the way to the label's leaf, in a complete binary tree.
 
     For another tree, `path_table` lists each row's nodes up to a -1, and `path_code` its choices.
+    The gradient is dense whatever `is_sparse` says.
     """
     name = "hsigmoid_loss"
     require((path_table is None) == (path_code is None), name, "give both paths or neither", input)

@@ -35,6 +35,7 @@ class HSigmoidLoss(Layer):
         )
         nodes = num_classes if is_custom else num_classes - 1
         self.weight = self.create_parameter([nodes, feature_size], weight_attr)
+        self.weight._is_sparse = is_sparse
         self.bias = self.create_parameter([nodes, 1], bias_attr, is_bias=True)
 
     def forward(

@@ -37,6 +37,13 @@ def _constructor(owner: type, settings: tuple[Setting, ...]) -> Callable[..., No
     return __init__
 
 
+def _defaults_of(function: Any) -> dict[str, Any]:
+    """Read from the code, since a hundred calls of `inspect.signature` would slow the import."""
+    names, given = function.__code__.co_varnames, function.__defaults__ or ()
+    needed = function.__code__.co_argcount - len(given)
+    return dict(zip(names, (*[_NO_DEFAULT] * needed, *given), strict=False))
+
+
 class Configured(Layer):
     """A subclass names a `function`, and the attributes that it `keeps`, as Paddle names them.
 
@@ -50,8 +57,7 @@ class Configured(Layer):
     ) -> None:
         super().__init_subclass__(**options)
         if function is not None:
-            known = inspect.signature(function).parameters
-            defaults = {"name": None, **{name: each.default for name, each in known.items()}}
+            defaults = {"name": None, **_defaults_of(inspect.unwrap(function))}
             names = {each: _ARGUMENTS.get(each, each.removeprefix("_")) for each in keeps.split()}
             cls._sot_settings = tuple((name, each, defaults[name]) for each, name in names.items())
             cls.__init__ = _constructor(cls, cls._sot_settings)  # type: ignore[method-assign]

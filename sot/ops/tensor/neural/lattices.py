@@ -15,9 +15,13 @@ from ..views import index
 from .routines import float_dtype, has_shape, require
 
 
-def _log_sum(terms: Any) -> Any:
-    peak = np.nan_to_num(terms.max(0), nan=np.nan, neginf=0)
-    return np.log(np.exp(terms - peak).sum(0)) + peak
+def _normalise(terms: Any) -> Any:
+    """Turn log-weights into their shares along axis 0, in place. Returns the log of their sum."""
+    peak = np.maximum(terms.max(0), np.finfo(float).min)
+    np.exp(terms - peak, out=terms)
+    total = terms.sum(0)
+    terms /= np.maximum(total, 1)  # it is less only where nothing arrives
+    return np.log(total) + peak
 
 
 def _forward_backward(moves: Any, lengths: Any, ends: Any) -> Any:
@@ -27,25 +31,24 @@ def _forward_backward(moves: Any, lengths: Any, ends: Any) -> Any:
     if not (ends.any(1).all() and (lengths >= 0).all() and (lengths <= steps).all()):
         raise ValueError("a length is negative, or more than its sequence or its labels hold")
     # Sums of log-probabilities grow large, and their small differences are what matters.
-    arriving = np.full(moves.shape, -np.inf)
+    shares = np.full(moves.shape, -np.inf)
     ahead = np.full((batch, states), -np.inf)
     ahead[:, :1] = 0
     with np.errstate(all="ignore"):
-        for step in range(steps):
+        for step, arriving in enumerate(shares):
             for k in range(min(kinds, states)):
-                arriving[step, k, :, k:] = ahead[:, : states - k] + moves[step, k, :, k:]
-            ahead = np.where(step < lengths, _log_sum(arriving[step]), ahead)
-        totals = _log_sum(np.where(ends, ahead, -np.inf).T)
+                np.add(ahead[:, : states - k], moves[step, k, :, k:], out=arriving[k, :, k:])
+            np.copyto(ahead, _normalise(arriving), where=step < lengths)
         # The chance of being in each state goes back through the moves that led there.
-        chances = np.where(ends & (ahead != -np.inf), np.exp(ahead - totals[:, None]), 0)
+        chances = np.where(ends, ahead, -np.inf)
+        totals = _normalise(chances.T)
         for step in reversed(range(steps)):
-            terms, is_live = arriving[step], step < lengths
-            is_taken = is_live & (terms != -np.inf)
-            terms[...] = np.where(is_taken, np.exp(terms - _log_sum(terms)) * chances, 0)
+            is_live = step < lengths
+            shares[step] = np.where(is_live, shares[step] * chances, 0)
             chances = np.where(is_live, 0, chances)
             for k in range(min(kinds, states)):
-                chances[:, : states - k] += terms[k, :, k:]
-    return np.concatenate([arriving.ravel(), totals], dtype=moves.dtype)
+                chances[:, : states - k] += shares[step, k, :, k:]
+    return np.concatenate([shares.ravel(), totals], dtype=moves.dtype)
 
 
 @primitive(outputs=("out", "shares"))
