@@ -111,6 +111,12 @@ class BeamSearchDecoder(Decoder):
         return gather_tree(outputs.predicted_ids, outputs.parent_ids), final_states
 
 
+def _flat(structure: Any) -> tuple[Tensor, ...]:
+    found: list[Tensor] = []
+    each_tensor(found.append, structure)
+    return tuple(found)
+
+
 def _unless(finished: Tensor, before: Tensor, after: Tensor) -> Tensor:
     added = [1] * (before.ndim - finished.ndim)
     return where(finished.reshape([*finished.shape, *added]), before, after)
@@ -131,20 +137,26 @@ def dynamic_decode(
     It returns the outputs and the last states. With `impute_finished`, a finished sequence's states
     stay as they are. `is_test` matters only to Paddle's static programs.
     """
-    inputs, states, finished = decoder.initialize(inits)
-    lengths, steps = finished.astype("int64") * 0, list[Any]()
-    while not (steps and finished.all()) and (max_step_num is None or len(steps) <= max_step_num):
-        time = full([1], len(steps), "int64")
+
+    def advance(count: int, inputs: Any, states: Any, finished: Tensor, lengths: Tensor) -> Any:
+        time = full([1], count, "int64")
         outputs, after, inputs, ended = decoder.step(time, inputs, states, **kwargs)
         if decoder.tracks_own_finished:
-            lengths = getattr(after, "lengths", lengths)
-        else:
-            lengths, ended = lengths + (~finished).astype("int64"), ended | finished
-            if impute_finished:
-                after = each_tensor(partial(_unless, finished), states, after)
-        states, finished = after, ended
-        steps.append(outputs)
-    outputs = each_tensor(lambda *each: stack(each), *steps)
+            return outputs, (inputs, after, ended, getattr(after, "lengths", lengths))
+        if impute_finished:
+            after = each_tensor(partial(_unless, finished), states, after)
+        return outputs, (inputs, after, ended | finished, lengths + (~finished).astype("int64"))
+
+    inputs, states, finished = decoder.initialize(inits)
+    first, carried = advance(0, inputs, states, finished, finished.astype("int64") * 0)
+    # Each step is kept as a flat tuple, which a list may gain within a converted loop.
+    steps, count = [_flat(first)], 1
+    while not carried[2].all() and (max_step_num is None or count <= max_step_num):
+        latest, carried = advance(count, *carried)
+        steps.append(_flat(latest))
+        count += 1
+    stacked = [stack([step[i] for step in steps]) for i in range(len(_flat(first)))]
+    outputs, (_, states, _, lengths) = each_tensor(lambda _: stacked.pop(0), first), carried
     outputs, states = decoder.finalize(outputs, states, lengths)
     if not output_time_major:
         outputs = each_tensor(lambda x: x.moveaxis(0, 1), outputs)

@@ -66,10 +66,16 @@ def _even(param: Tensor, std: float) -> Tensor:
 
 class Initializer:
     def __call__(self, param: Tensor, block: None = None) -> None:
+        self.forward(param, block)
+
+    def forward(self, param: Tensor, block: None = None) -> None:
         param.set_value(self.values(param))
 
+    def _compute_fans(self, var: Tensor) -> tuple[int, int]:
+        return _fans(var)
+
     def values(self, param: Tensor) -> Tensor:
-        raise NotImplementedError("an initialiser must define `values` or `__call__`")
+        raise NotImplementedError("an initialiser must define `values`, `forward` or `__call__`")
 
 
 @dataclass

@@ -16,7 +16,7 @@ from ..tensor.autograd.modes import no_grad
 from ..tensor.core import Tensor
 from ..tensor.functions.creation import full
 from ..tensor.state import refuse_recording
-from . import checkpoints
+from . import checkpoints, regrouping
 from .extending import Extensible
 from .fused import BATCH_SIZE, Batch, Recipe
 from .lr import LRScheduler
@@ -65,6 +65,7 @@ class Optimizer(Extensible):
     _powers: ClassVar[tuple[str, ...]] = ()  # settings whose powers say how many steps were taken
     _varying: ClassVar[tuple[str, ...]] = ()  # settings that reach the rule only through `_numbers`
     _decays_gradients: ClassVar[bool] = True
+    _as_listed: tuple[list[Any], list[Settings], tuple[Any, ...]]  # see `regrouping`
     regularization = setting("weight_decay")
     _multi_precision = setting("multi_precision")
 
@@ -120,6 +121,7 @@ class Optimizer(Extensible):
                 each.regularizer = None
         self._hand_out_rates()
         self._forget_batches()
+        regrouping.note(self)
 
     def _hand_out_rates(self) -> None:
         """A group's rate is kept by its parameters, where it can be changed for each."""
@@ -154,7 +156,12 @@ class Optimizer(Extensible):
 
     def step(self) -> None:
         """Update each parameter that has a gradient."""
+        self._follow_lists()
         self._update(gradients_to_apply(self._parameter_list))
+
+    def _follow_lists(self) -> None:
+        if regrouping.is_stale(self):
+            regrouping.regroup(self)
 
     def _update(self, grads: list[Any]) -> None:
         """There is a gradient or None for each parameter."""
@@ -201,6 +208,7 @@ class Optimizer(Extensible):
     def apply_gradients(self, params_grads: Pairs) -> None:
         """Take a step with these gradients, instead of the parameters' own."""
         refuse_recording("an optimiser is given gradients")
+        self._follow_lists()
         grads: list[Any] = [None] * len(self._parameter_list)
         for p, g in params_grads:
             grads[self._position_of(p)] = None if p.stop_gradient else g
@@ -380,10 +388,12 @@ class Optimizer(Extensible):
 
     def state_dict(self) -> dict[str, Any]:
         """The live states, each under the `name` of its parameter."""
+        self._follow_lists()
         return checkpoints.saved(self)
 
     def set_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Nothing changes unless every entry fits a parameter."""
+        self._follow_lists()
         self._forget_batches()
         checkpoints.load(self, state_dict)
 
@@ -393,6 +403,7 @@ class Optimizer(Extensible):
         return [key for key, value in self.state_dict().items() if isinstance(value, Tensor)]
 
     def __getstate__(self) -> dict[str, Any]:
+        self._follow_lists()
         self._forget_batches()
         return vars(self)
 
@@ -403,4 +414,5 @@ class Optimizer(Extensible):
             added = {"_group_rates": rates, "_has_groups": bool(rates), "_name": None}
             state = {"_accumulators_holder": {}, "_unused": set(), **added, **state}
         vars(self).update(state)
+        regrouping.note(self)
         self._forget_batches()

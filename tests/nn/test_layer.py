@@ -226,3 +226,24 @@ def test_a_subclass_can_extend_how_a_copy_is_restored():
     (layer := Upgraded(1, 2)).kept = 3
     twin = copy.deepcopy(layer)
     assert (twin.added, twin.kept, twin.weight.tolist()) == (1, 3, layer.weight.tolist())
+
+
+def test_a_saved_beam_search_stops_where_eager_code_does(tmp_path):
+    class Search(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.parts = nn.LayerList([nn.GRUCell(3, 3), nn.Embedding(3, 3), nn.Linear(3, 3)])
+
+        def forward(self, x):
+            decoder = nn.BeamSearchDecoder(self.parts[0], 0, 1, 2, *self.parts[1:])
+            return nn.dynamic_decode(decoder, x, 6)[0]
+
+    sot.seed(0)
+    search = Search()
+    sot.jit.save(search, tmp_path / "search", [sot.static.InputSpec([None, 3])])
+    loaded, lengths = sot.jit.load(tmp_path / "search"), set()
+    for batch in 1, 1, 1, 1, 5:
+        x = sot.randn([batch, 3]) * 9
+        assert loaded(x).tolist() == search(x).tolist()
+        lengths.add(search(x).shape[1])
+    assert len(lengths) > 1

@@ -215,3 +215,37 @@ def test_lbfgs_finds_the_minimum_of_rosenbrocks_function_across_a_checkpoint(tmp
     second.set_state_dict(sot.load(tmp_path / "x.pdopt"))
     second.step(closure)
     assert p.tolist() == pytest.approx([1, 1], abs=1e-3)
+
+
+@pytest.mark.parametrize("convert", [lambda x: x, sot.symbolic_translate])
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda x, a, b, c: x._parameter_list.append(c), [-3, -6, -3]),
+        (lambda x, a, b, c: x._param_groups.append(c), [-3, -6, -3]),
+        (lambda x, a, b, c: x._param_groups[0]["params"].insert(0, c), [-3, -6, -3]),
+        (
+            lambda x, a, b, c: x._param_groups.append({"params": [c], "learning_rate": 2}),
+            [-3, -6, -6],
+        ),
+        (lambda x, a, b, c: setattr(x, "_parameter_list", [b, c]), [-1, -6, -3]),
+        (lambda x, a, b, c: setattr(x, "_param_groups", [b]), [-1, -6, 0]),
+    ],
+)
+def test_parameters_written_to_its_lists_join_or_leave_and_the_others_keep_their_states(
+    change, expected, convert
+):
+    parameters = a, b, c = [nn.Parameter([0.0]) for _ in range(3)]
+    updater = optimizer.Momentum(1.0, 1.0, [a, b])
+
+    @convert
+    def step():
+        (a + b * 2 + c * 3).sum().backward()
+        updater.step()
+
+    step()
+    for each in parameters:
+        each.clear_grad()
+    change(updater, *parameters)
+    step()
+    assert [each.item() for each in parameters] == expected
