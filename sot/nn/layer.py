@@ -59,6 +59,13 @@ def _converted(root: Layer, dtype: Any, excluded: Any = None, floats_only: bool 
     return root
 
 
+def _build_once(layer: Any, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """A subclass may put off making its parameters until it sees its first inputs."""
+    if not getattr(layer, "_built", False):
+        layer._build_once(*inputs, **kwargs)
+        layer._built = True
+
+
 class _Helper:
     """What subclasses ask of Paddle's `_helper` outside static mode."""
 
@@ -86,6 +93,8 @@ class Layer:
         self._sot_name: tuple[Any, ...] = scope, names.next_number(scope)
         self._dtype = get_default_dtype() if dtype in (None, "float32") else dtype
         self._sot_saved: set[str] = set()  # the names of the persistable buffers
+        if hasattr(type(self), "_build_once"):
+            self.register_forward_pre_hook(_build_once, with_kwargs=True)
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         if self._sot_hooks is None:

@@ -52,7 +52,9 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
-        self._set(self.get_lr())
+        # A subclass whose `get_lr` builds on the last rate may have another way to jump.
+        jump = None if epoch is None else getattr(self, "_get_closed_form_lr", None)
+        self._set((jump or self.get_lr)())
 
     def _set(self, rate: float) -> None:
         self.last_lr = rate

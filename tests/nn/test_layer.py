@@ -240,9 +240,10 @@ def test_a_saved_beam_search_stops_where_eager_code_does(tmp_path):
 
     sot.seed(0)
     search = Search()
+    search.parts[2].bias.set_value(sot.to_tensor([0.0, 1.0, 0.0]))  # the end is likely
     sot.jit.save(search, tmp_path / "search", [sot.static.InputSpec([None, 3])])
     loaded, lengths = sot.jit.load(tmp_path / "search"), set()
-    for batch in 1, 1, 1, 1, 5:
+    for batch in 1, 1, 1, 1, 20:
         x = sot.randn([batch, 3]) * 9
         assert loaded(x).tolist() == search(x).tolist()
         lengths.add(search(x).shape[1])

@@ -21,9 +21,10 @@ class BuildStrategy:
     enable_inplace: bool = True
     enable_addto: bool = False
     build_cinn_pass: bool = False
+    fuse_relu_depthwise_conv: bool = False
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name not in (*FIELDS, _IDLE):
+        if name not in (*FIELDS, *_IDLE):
             raise AttributeError(
                 f"BuildStrategy has no field {name!r}; the fields are {', '.join(FIELDS)}"
             )
@@ -35,5 +36,5 @@ class BuildStrategy:
         return copy.copy(self)
 
 
-_IDLE = "build_cinn_pass"  # for a compiler that Paddle's build for CPUs does not have either
-FIELDS = tuple(field.name for field in dataclasses.fields(BuildStrategy) if field.name != _IDLE)
+_IDLE = "build_cinn_pass", "fuse_relu_depthwise_conv"  # as they are in Paddle's build for CPUs
+FIELDS = tuple(field.name for field in dataclasses.fields(BuildStrategy) if field.name not in _IDLE)

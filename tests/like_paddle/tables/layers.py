@@ -24,6 +24,13 @@ def helpers(p):
             change(value)
         return value
 
+    class Late(p.nn.Layer):
+        def _build_once(self, x):
+            self.weight = self.create_parameter(x.shape, p.nn.initializer.Constant(2.0))
+
+        def forward(self, x):
+            return x * self.weight
+
     def alike(layer):
         """Filled by shapes alone, where Paddle's state dict lacks weights or misnames them."""
         for x in itertools.chain(layer.parameters(), *getattr(layer, "tail_weights", [])):
@@ -41,4 +48,6 @@ def helpers(p):
         with p.no_grad():
             return p.nn.dynamic_decode(decoder, p.to_tensor(numbers("h", (2, 3))), **options)
 
-    return {each.__name__: each for each in (read, net, dtypes, after, alike, initial, decode)}
+    return {
+        each.__name__: each for each in (read, net, dtypes, after, Late, alike, initial, decode)
+    }
