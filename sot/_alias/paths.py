@@ -9,6 +9,8 @@ from .._unavailable import NEEDS_GPU
 _PARTS = {
     "sot.amp": "amp.grad_scaler",
     "sot.autograd": "autograd.py_layer",
+    "sot.distribution": """distribution.categorical distribution.distribution distribution.kl
+        distribution.normal distribution.uniform""",
     "sot.io": """io.reader io.dataloader io.dataloader.batch_sampler io.dataloader.collate
         io.dataloader.dataset io.dataloader.sampler io.dataloader.worker""",
     "sot.metric": "metric.metrics",

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import distributed, io, jit
 from ..files.checkpoints import load, save
+from ..files.pickles import NAMES
 from ..jit.input_spec import InputSpec
 from ..metric import Metric
 from ..nn import Layer
@@ -49,6 +50,19 @@ def _loader(data: Any, batch_size: int, num_workers: int, **options: Any) -> Any
         )
     sampler = io.DistributedBatchSampler(data, batch_size, **options)
     return io.DataLoader(data, batch_sampler=sampler, num_workers=num_workers)
+
+
+def _renamed(state: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    """An optimiser's keys start with parameters' names, which differ each time they are made."""
+
+    def renamed(key: str) -> str:
+        old = max((name for name in names if f"{key}_".startswith(f"{name}_")), key=len, default="")
+        return names.get(old, "") + key.removeprefix(old)
+
+    return {
+        renamed(key): _renamed(value, names) if isinstance(value, dict) else value
+        for key, value in state.items()
+    }
 
 
 class Model:
@@ -299,13 +313,15 @@ class Model:
     def load(self, path: Any, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """Read what `save` wrote. Without `skip_mismatch`, it is all or nothing."""
         prefix = os.fspath(path).removesuffix(".pdparams").removesuffix(".pdopt")
-        state = load(f"{prefix}.pdparams")
-        for key, value in self.network.state_dict().items():
+        state, own = load(f"{prefix}.pdparams", keep_name_table=True), self.network.state_dict()
+        saved_names = state.pop(NAMES, {})
+        for key, value in own.items():
             if not skip_mismatch and (key not in state or state[key].shape != value.shape):
                 raise ValueError(f"{prefix}.pdparams has no {key} of shape {list(value.shape)}")
         self.network.set_state_dict(state)
         if self._optimizer and not reset_optimizer and os.path.exists(f"{prefix}.pdopt"):
-            self._optimizer.set_state_dict(load(f"{prefix}.pdopt"))
+            names = {name: own[key].name for key, name in saved_names.items() if key in own}
+            self._optimizer.set_state_dict(_renamed(load(f"{prefix}.pdopt"), names))
 
     def summary(self, input_size: Any = None, dtype: Any = None) -> dict[str, int]:
         return summary(self.network, input_size or self._specs(), dtype)

@@ -53,8 +53,9 @@ def _start_process(info: WorkerInfo, load: Callable[[Any], Any], prepare: Any) -
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the loop hears of Ctrl-C, and ends its workers
     threading.Thread(target=_end_with_parent, daemon=True).start()
     seeds = np.random.SeedSequence(info.seed, spawn_key=[info.id]).generate_state(3).tolist()
-    for seed_with, number in zip((random.seed, np.random.seed, seed), seeds, strict=True):
-        seed_with(number)
+    random.seed(seeds[0])
+    np.random.seed(seeds[1])
+    seed(seeds[2])
 
 
 def _end_with_parent() -> None:

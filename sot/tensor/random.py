@@ -27,7 +27,7 @@ class Generator:
         array = np.frombuffer(os.urandom(8) + bytes(8), np.int64).copy()  # a seed and a counter
         self._state = wrap(array)
         # Both are written in C, so no other thread can run between them when `map` calls them.
-        self._copy_and_count = array.copy, functools.partial(array.__iadd__, np.array([0, 1]))
+        self._copy_and_count: Any = array.copy, functools.partial(array.__iadd__, np.array([0, 1]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Generator, (), self.get_state()
@@ -66,6 +66,7 @@ def draw(op: Op, *inputs: Any, generator: Generator | None = None, **attrs: Any)
     The counter moves on before the operation runs, since that lets other threads run and draw.
     """
     generator = generator or DEFAULT
+    own: Any
     if state.recorder is None:
         own, _ = map(operator.call, generator._copy_and_count)
         return op(wrap(own), *inputs, **attrs)

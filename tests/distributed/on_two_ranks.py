@@ -331,6 +331,15 @@ def sync_batch_norm_takes_uneven_batches_in_any_layout():
     np.testing.assert_allclose(state_of(joint), state_of(plain), rtol=1e-10)
 
 
+@check
+def a_model_shares_out_its_data():
+    points = sot.io.TensorDataset([sot.arange(4.0)[:, None], sot.ones([4, 1])])
+    model = sot.Model(nn.Linear(1, 1, nn.initializer.Constant(0)))
+    model.prepare(sot.optimizer.SGD(0.5, model.parameters()), nn.L1Loss())
+    model.fit(points, batch_size=2, verbose=0)  # one step, on the mean of all four
+    assert gathered(model.network.weight.item()) == [0.75, 0.75]
+
+
 if __name__ == "__main__":
     fleet.init(is_collective=True)
     sot.set_flags({"FLAGS_sot_always_translate": True, "FLAGS_sot_native": "off"})

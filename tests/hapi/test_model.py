@@ -21,8 +21,7 @@ class Digits(sot.io.Dataset):
 
 def lenet(classes=10):
     sot.seed(0)
-    with sot.utils.unique_name.guard():
-        model = sot.Model(sot.vision.models.LeNet(classes))
+    model = sot.Model(sot.vision.models.LeNet(classes))
     optimizer = sot.optimizer.Adam(0.003, parameters=model.parameters())
     model.prepare(optimizer, nn.CrossEntropyLoss(), sot.metric.Accuracy())
     return model

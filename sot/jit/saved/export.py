@@ -108,7 +108,7 @@ def _goes_by_the_size(step: Any, has_batch_of_one: bool) -> bool:
 def _may_squeeze_the_batch(step: Any) -> bool:
     if not (isinstance(step, Compute) and step.function.startswith("library")):
         return False
-    name, args, kwargs, _ = step.inputs
+    name, args, kwargs, *_ = step.inputs
     axes = leaves_of((args[1:], kwargs))
     return name.endswith((".squeeze", ".squeeze_")) and (not axes or not {None, 0}.isdisjoint(axes))
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ... import nn
 from ...nn import functional as F
 from ...tensor.core import Tensor
 from ._shared import builder, named, scaling_dropout
 
 
-def _pooled(*sizes: int) -> nn.Sequential:
+def _pooled(*sizes: Any) -> nn.Sequential:
     return named(_conv=nn.Conv2D(*sizes), relu=nn.ReLU(), _pool=nn.MaxPool2D(3, 2))
 
 

@@ -57,11 +57,16 @@ class GoogLeNet(nn.Layer):
             self._conv_o2, self._fc_o2 = _conv(528, 128), nn.Linear(1152, 1024)
             self._drop_o2, self._out2 = scaling_dropout(0.7), nn.Linear(1024, num_classes)
 
+    def _through(self, blocks: str, x: Tensor) -> Tensor:
+        for name in blocks.split():
+            x = getattr(self, f"_ince{name}")(x)
+        return x
+
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         x = self._pool(self._conv_2(self._conv_1(self._pool(self._conv(inputs)))))
-        early = self._ince4a(self._pool(self._ince3b(self._ince3a(x))))
-        later = self._ince4d(self._ince4c(self._ince4b(early)))
-        x = self._ince5b(self._ince5a(self._pool(self._ince4e(later))))
+        early = self._through("4a", self._pool(self._through("3a 3b", x)))
+        later = self._through("4b 4c 4d", early)
+        x = self._through("5a 5b", self._pool(self._through("4e", later)))
         if self.with_pool:
             x = F.adaptive_avg_pool2d(x, 1)
             early, later = F.avg_pool2d(early, 5, 3), F.avg_pool2d(later, 5, 3)

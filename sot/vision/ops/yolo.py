@@ -33,7 +33,9 @@ def _boxes(cell: Tensor, anchors: Tensor, stride: int, scale: float) -> Tensor:
     """As shares of the image."""
     within = F.sigmoid(cell[..., :2]) * scale - (scale - 1) / 2
     sizes = cell[..., 2:4].exp() * anchors[:, None, None] / stride
-    return corners(cells(*cell.shape[2:4], cell.dtype) + within, sizes) / _grid_size(cell).tile([2])
+    return corners(cells(cell.shape[2], cell.shape[3], cell.dtype) + within, sizes) / _grid_size(
+        cell
+    ).tile([2])
 
 
 def yolo_box(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def _check_input(
 
 class _Adjustment(BaseTransform):
     _name: str
-    _adjust: Callable[[Any, float], Any]
+    _adjust: Any
     _limits: tuple[Any, ...] = ()
 
     def __init__(self, value: Any, keys: Keys = None) -> None:

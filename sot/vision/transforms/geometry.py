@@ -100,7 +100,7 @@ class RandomResizedCrop(BaseTransform):
     def _get_param(self, image: Any, attempts: int = 10) -> tuple[int, int, int, int]:
         height, width = F.image_size(image)
         for _ in range(attempts):
-            area = np.random.uniform(*self.scale) * height * width
+            area = np.random.uniform(self.scale[0], self.scale[1]) * height * width
             ratio = math.exp(np.random.uniform(*np.log(self.ratio)))
             rows, columns = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
             if 0 < rows <= height and 0 < columns <= width:
