@@ -102,6 +102,7 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
         try:
             result = runtime.callee(function)(*args, **kwargs)
             trace.check_innermost(trace.regions[0])
+            trace.check_copies()
             if trace.refusal:
                 raise Dygraph2StaticException(trace.refusal)
             body = _finish(trace, result)

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import io
+import logging
+import types
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -21,10 +25,39 @@ from .state import Snapshot
 from .substitutes import instead_of
 from .trace import needed_trace
 
+_METHODS = (types.MethodType, types.BuiltinMethodType)
+_LOGGING = ("debug", "info", "warning", "error", "critical", "log")
+
 
 def _later(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Value:
     trace = needed_trace()
     return trace.compute("call", function, *trace.built((args, kwargs)), trace.grad_mode)
+
+
+def writes_text(function: Any) -> bool:
+    """Whether it is a way to log, to warn or to write to a file."""
+    owner = function.__self__ if isinstance(function, _METHODS) else None
+    if isinstance(owner, io.IOBase):
+        return bool(function.__name__ == "write")
+    is_logging = isinstance(owner, logging.Logger | logging.LoggerAdapter) or (
+        type(function) is types.FunctionType and function.__module__ == "logging"
+    )
+    return function is warnings.warn or (is_logging and function.__name__ in _LOGGING)
+
+
+def written_later(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A text that shows a traced value is written by every call. A saved model leaves it out."""
+    trace = needed_trace()
+    if not (trace.can_show(args) or trace.is_traced(args)):
+        if function is warnings.warn:  # it is to blame the same line as without this frame
+            kwargs["stacklevel"] = (args[2] if args[2:] else kwargs.get("stacklevel", 1)) + 1
+            args = args[:2]
+        elif function.__name__ in _LOGGING:
+            kwargs["stacklevel"] = kwargs.get("stacklevel", 1) + 1
+        return function(*args, **kwargs)
+    if not trace.is_saving:
+        _later(function, *args, **kwargs)
+    return None
 
 
 @instead_of(create_parameter, Layer.create_parameter)

@@ -153,6 +153,8 @@ class Branch:
             trace.check_untouched(self.prints, self.place)
         join = Join(trace, self.before, flow.own, self.place, is_loop=False)
         join.states(first, second)
+        if join.copied:
+            join.watch_copies(flow.snapshot())
         flow.set_jumps((a | b) - {RAISE} or a)
         joined = [pair.joined for pair in join.pairs]
         then = finish_region(trace, then_steps, [pair.first for pair in join.pairs], joined)

@@ -54,6 +54,9 @@ class Join:
         self.trace, self.before, self.own = trace, before, own
         self.place, self.is_loop = place, is_loop
         self.pairs: list[Pair] = []
+        self.copied: list[
+            tuple[Any, Any]
+        ] = []  # new containers, each with an old one it stands for
         self.has_lost = False  # a variable that the first path had bound
         self.abandoned: set[Any] = set()  # the keys of holders that nothing refers to any more
         self.logs: list[tuple[Holder, Contents]] = []  # lists that grew as a side effect
@@ -161,14 +164,28 @@ class Join:
             return self._pair(a, b, self.stand_in(a, b, may_widen))
         if type(a) is type(b) is list:
             left, right = self.first.state.contents(a), self.second.state.contents(b)
-            return self._lists(list(left.values()), list(right.values()))
+            return self._copy(self._lists(list(left.values()), list(right.values())), a, b)
         # An object that is older than the region has an identity, which a copy would lose.
         is_old = id(a) in self.before.objects and id(b) in self.before.objects
         if type(a) is type(b) and (isinstance(a, tuple | dict) or not (is_old or callable(a))):
             first, second = _parts_of(a, self.first.state), _parts_of(b, self.second.state)
             if first is not None and second is not None and first.keys() == second.keys():
-                return _rebuild(a, first, lambda k: self._values(first[k], second[k], may_widen))
+                made = _rebuild(a, first, lambda k: self._values(first[k], second[k], may_widen))
+                return made if isinstance(a, tuple) else self._copy(made, a, b)
         raise self._mismatch("structure", a, b)
+
+    def _copy(self, made: Any, *originals: Any) -> Any:
+        self.copied += [(made, each) for each in originals if id(each) in self.before.objects]
+        return made
+
+    def watch_copies(self, now: Snapshot) -> None:
+        """`now` has all that the code can still reach. An original beyond that may be forgotten."""
+        for made, original in self.copied:
+            if id(original) in now.objects or id(original) in self.trace.outside.objects:
+                for each in (made, original):
+                    is_container = isinstance(each, list | dict)
+                    holder = Holder(each if is_container else getattr(each, "__dict__", each))
+                    self.trace.copies.append((holder, holder.read(), self.place))
 
     def _lists(self, a: list[Any], b: list[Any]) -> list[Any]:
         if len(a) == len(b) and not any(isinstance(item, Items) for item in a + b):

@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from .._cfast.guards import class_attribute
 from .._cfast.instructions import MISSING
 from ..nn.layer import Layer
 from ..program.errors import is_ours
@@ -129,7 +130,7 @@ def fingerprint(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return (value.dtype, value.shape, value.tobytes()) if value.nbytes <= MAX_BYTES else None
     if isinstance(value, BUFFERS):
-        return bytes(value) if memoryview(value).nbytes <= MAX_BYTES else None
+        return bytes(value) if len(value) <= MAX_BYTES // 8 else None
     if isinstance(value, set):
         return frozenset(value)
     if is_generator(value):
@@ -163,7 +164,7 @@ def is_opaque(value: Any) -> bool:
         return False  # `volatile.py` hears of its being read
     if issubclass(cls, Iterator):
         return True
-    is_compared_by_value = cls.__hash__ not in (None, object.__hash__)
+    is_compared_by_value = class_attribute(cls, "__hash__", None) not in (None, object.__hash__)
     is_sink = cls is object or f"{cls.__module__}.".startswith(_SINKS)
     return not (is_compared_by_value or is_sink or callable(value) or hasattr(cls, "__get__"))
 

@@ -132,7 +132,7 @@ class _Region:
         self.first_test, self.is_endless = self.trace.operand(test), is_endless
         self.entry_jumps = flow.jumps
         self.variables: dict[int, tuple[Any, Any]] = {}  # by id, each with its initial operand
-        self.passes = 0
+        self.passes, self.copies = 0, len(self.trace.copies)
         self._begin()
 
     def _begin(self) -> None:
@@ -140,6 +140,7 @@ class _Region:
         if self.passes > _MAX_PASSES:
             reason = "what this loop carries from turn to turn keeps changing in structure:"
             raise refusal(reason, "Carry the same tensors through every turn", self.place)
+        del self.trace.copies[self.copies :]  # those of a pass that is thrown away
         self.start = self.flow.snapshot()
         self.start_prints = self.trace.fingerprints(self.start)
         self.steps = self.trace.open_region(self.place)
@@ -166,6 +167,8 @@ class _Region:
             return True
 
         self._finish(test, join.pairs, carried)
+        if join.copied:
+            join.watch_copies(flow.snapshot())
         jumps = (self.entry_jumps | flow.jumps) - {RAISE}
         if self.is_endless and is_endless and len(jumps) > 1:
             jumps -= {ONWARD}  # only a jump leaves `while True`

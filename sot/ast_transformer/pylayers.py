@@ -27,10 +27,10 @@ class _Context(PyLayerContext):
     """Keeps the placeholders themselves."""
 
     def save_for_backward(self, *tensors: Any) -> None:
-        self._saved = list(tensors)
+        self._saved = tensors
 
     def saved_tensor(self) -> tuple[Any, ...]:
-        return tuple(self._saved)
+        return self._saved
 
 
 def _tensors_in(value: Any) -> list[Tensor]:

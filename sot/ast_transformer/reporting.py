@@ -43,8 +43,10 @@ def unbound_error(error: Exception, trace: Trace) -> Exception | None:
 
 
 def annotate(error: Exception, trace: Trace) -> None:
-    if any(type(arg) is str and MARK.search(arg) for arg in error.args):
-        error.args = tuple(MARK.sub("?", arg) if type(arg) is str else arg for arg in error.args)
+    if any(isinstance(arg, str) and MARK.search(arg) for arg in error.args):
+        error.args = tuple(
+            MARK.sub("?", arg) if isinstance(arg, str) else arg for arg in error.args
+        )
         error.add_note("Each ? is a value that is only known when the program runs.")
     if len(trace.regions) > 1 and not isinstance(error, Dygraph2StaticException):
         error.add_note("This was raised while tracing, which follows both ways of a tensor's test.")

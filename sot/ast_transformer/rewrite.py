@@ -344,9 +344,14 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
-        self.generic_visit(node)
-        node.value = _ask(node.value, RUNTIME, "shown", node.value)
+        node.value = _ask(node.value, RUNTIME, "shown", self.visit(node.value))
+        if node.format_spec:  # which must stay an f-string
+            self.generic_visit(node.format_spec)
         return node
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        self.generic_visit(node)
+        return _ask(node, RUNTIME, "marked", node)
 
     def visit_Yield(self, node: ast.Yield | ast.YieldFrom) -> ast.AST:
         self.generic_visit(node)

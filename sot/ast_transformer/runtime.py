@@ -15,13 +15,13 @@ from ..program.errors import is_ours, user_place
 from ..program.library import as_library
 from ..program.numbers import Number
 from ..tensor.core import Tensor
-from .deferred import at_once
+from .deferred import at_once, writes_text, written_later
 from .editing import indexable, list_method
 from .flow import Flow, choose, truth
 from .handlers import catching
 from .loops import Loop, collected
 from .substitutes import SUBSTITUTES
-from .text import interpolated, shown
+from .text import interpolated, marked, shown
 from .trace import Trace, current_trace
 from .volatile import generator_of, is_volatile
 
@@ -34,6 +34,7 @@ __all__ = [
     "collected",
     "indexable",
     "interpolated",
+    "marked",
     "shown",
     "truth",
 ]
@@ -48,6 +49,8 @@ def callee(function: Any) -> Any:
     if substitute := SUBSTITUTES.get(id(function)):
         return substitute
     _note_outside_source(trace, function)
+    if writes_text(function):
+        return functools.partial(written_later, function)
     cls = type(function)
     if cls is types.FunctionType:
         return as_library(trace.converted(function))
@@ -103,7 +106,8 @@ def super_(function: Any, implied: Later) -> Any:
 
 
 def _formatting(method: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return method(*map(shown, args), **{name: shown(value) for name, value in kwargs.items()})
+    kwargs = {name: shown(value) for name, value in kwargs.items()}
+    return marked(method(*map(shown, args), **kwargs))
 
 
 def and_(value: Any, *rest: Later) -> Any:

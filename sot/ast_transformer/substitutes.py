@@ -32,7 +32,7 @@ from .lists import has_items, pack, refuse_list_use
 from .loops import collected
 from .names import Use
 from .sequences import Sequence, all_of, as_sequence, forced_sequence, traced_range
-from .text import Shown, shown
+from .text import Marked, Shown, marked, shown
 from .trace import needed_trace, note_advance
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -303,7 +303,9 @@ def _(original: Any, function: Any, *rest: Any, **kwargs: Any) -> Any:
 
 @instead_of(str, repr, format)
 def _(original: Any, value: Any, *rest: Any, **kwargs: Any) -> Any:
-    return original(Shown(value), *rest) if needed_trace().can_show(value) else NotImplemented
+    if not needed_trace().can_show(value):
+        return value if type(value) is Marked and original is str else NotImplemented
+    return marked(original(Shown(value), *rest))
 
 
 @instead_of(builtins.print)

@@ -23,7 +23,7 @@ from .kinds import SEQUENCES, has_state, is_standard, is_users_function
 from .lists import has_items, pack
 from .names import Uses, merge, reads_any_attribute, uses_in
 from .outside import Outside
-from .state import Holder, Snapshot, globals_of
+from .state import Contents, Holder, Snapshot, changed_keys, globals_of
 from .volatile import named_volatile
 
 _MAX_NESTING = 100
@@ -69,6 +69,7 @@ class Trace(Builder):
         self.stored: set[tuple[Any, Any]] = set()  # holders' keys, and where the program stores
         self.rewritten: set[int] = set()  # the ids of the lists that the program stores whole
         self.handlers: list[Callable[[], Any]] = []  # what each open `try` catches
+        self.copies: list[tuple[Holder, Contents, Place | None]] = []  # which must stay so
         self.lost: dict[Any, Lost] = {}
         self.optional: dict[int, Any] = {}  # by id, the values that may be None at run time
         self.extended: set[int] = set()  # the ids of the lists that the program appends to
@@ -174,6 +175,15 @@ class Trace(Builder):
                 reason = f"a tensor decides whether this changes a {type(value).__name__}:"
                 raise refusal(reason, "Keep that state in a tensor, a list or a dict", place)
 
+    def check_copies(self) -> None:
+        """A join copies a container that a tensor chooses, which is right only if none changes."""
+        for holder, contents, place in self.copies:
+            if changed_keys(contents, holder.read()):
+                reason = (
+                    "a tensor decides which container a name refers to, and one is then changed:"
+                )
+                raise refusal(reason, "Change it within each arm", place)
+
     # Values
 
     def owns(self, holder: Holder) -> bool:
@@ -206,7 +216,7 @@ class Trace(Builder):
     def is_traced(self, value: Any, state: Snapshot | None = None) -> bool:
         """Whether it is or holds something that exists only when the program runs."""
         return any(
-            MARK.search(leaf) if type(leaf) is str else self.is_stand_in(leaf)
+            MARK.search(leaf) if issubclass(type(leaf), str) else self.is_stand_in(leaf)
             for leaf in self.leaves(value, state)
         )
 
@@ -217,7 +227,7 @@ class Trace(Builder):
 
     def built(self, value: Any) -> Any:
         """The operand from which the program makes this Python value."""
-        if type(value) is str:
+        if issubclass(type(value), str) and MARK.search(value):
             return self._text(value)
         if isinstance(value, Tensor) or self.is_stand_in(value):
             operand = self.operand(value)
@@ -259,8 +269,6 @@ class Trace(Builder):
 
     def _text(self, text: str) -> Any:
         parts = MARK.split(text)
-        if len(parts) == 1:
-            return text
         pieces = [Value(int(part)) if i % 2 else part for i, part in enumerate(parts) if part]
         return self.compute("join", tuple(pieces))
 

@@ -20,7 +20,7 @@ class _AlsoATensor:
     __slots__ = ()
 
     def item(self) -> Any:
-        return self.real  # type: ignore[attr-defined]
+        return self.real
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

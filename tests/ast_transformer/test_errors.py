@@ -181,6 +181,33 @@ def recursion(x, again=None):
     return halve(x)
 
 
+@refused("looks into a string")
+def looking_up_by_a_traced_text(x):
+    return x * {"size 1": 2}.get("size " + str(int(x[0])), 1)  # here
+
+
+@refused("looks into a string")
+def comparing_a_traced_text(x):
+    return x * (f"{x[0]:.{0}f}" == "1")  # here
+
+
+@refused("which container a name refers to")
+def changing_a_chosen_list(x):
+    first, second = [x], [-x]
+    chosen = first if x.sum() > 0 else second  # here
+    chosen[0] = x * 2
+    return first[0]
+
+
+@refused("which container a name refers to")
+def changing_a_dict_that_was_chosen(x):
+    first = chosen = {"x": x}
+    if x.sum() < 0:  # here
+        chosen = {"x": -x}
+    first["x"] = x * 2
+    return chosen["x"]
+
+
 @refused("`grad` is read")
 def reading_a_gradient(x):
     return x.grad  # here

@@ -336,3 +336,23 @@ def test_what_cannot_be_noticed_within_a_region_is_refused():
     for function, reason in (noisy, "same in every turn"), (remembering, "changes `history`"):
         with pytest.raises(Dygraph2StaticException, match=reason):
             to_static(function)(sot.ones([1]))
+
+
+@test_ast_only
+def test_a_text_that_shows_a_tensor_is_logged_and_written_by_every_call(caplog, tmp_path):
+    logger = logging.getLogger(__name__)
+
+    def function(x):
+        logger.warning("plain")
+        logger.warning("sum %.1f of " + f"{x.max().item()}", x.sum().item())
+        file.write(f"{x.min().item()}\n")
+        return x
+
+    with (tmp_path / "log").open("w") as file:
+        converted = to_static(function)
+        for value in (1.0, 2.0):
+            converted(sot.full([2], value))
+        sot.jit.save(function, tmp_path / "model", [sot.static.InputSpec([None])])
+    assert caplog.messages[:3] == ["plain", "sum 2.0 of 1.0", "sum 4.0 of 2.0"]
+    assert caplog.records[0].funcName == "function"
+    assert (tmp_path / "log").read_text() == "1.0\n2.0\n"

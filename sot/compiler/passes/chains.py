@@ -15,6 +15,7 @@ from ...graph.arrays import Array, Buffer
 from ...graph.graph import Graph, Node
 from ...graph.symbolic import Int, hint
 from ...ops.primitives import Routine
+from ...ops.tensor.dense import Product
 from ...ops.tensor.layout import lies_in
 from .packing import uses_onednn
 from .permissions import Permissions
@@ -45,13 +46,15 @@ class Chain(Routine):
 def _can_be_a_stage(node: Node) -> bool:
     if not isinstance(node.op, Routine) or len(node.outputs) != 1 or node.shows:
         return False
+    if not isinstance(node.op, Product):
+        return node.op.name == "softmax"
     if node.op.name == "conv2d":
         # Only a packed filter is one that is being served. Winograd's rounding goes by the rows.
         height, width, *strides = node.op.settings[:4]
         is_dense = node.op.settings[-2] == 1 and hint(node.inputs[0].shape[3]) >= _WINOGRAD_CHANNELS
         is_winograd = is_dense and (height, width, *strides) == (3, 3, 1, 1)
         return node.op.settings[-1] is True and not is_winograd
-    return node.op.name == "softmax" or (node.op.name == "matmul" and not node.op.settings[-1])
+    return node.op.name == "matmul" and not node.op.settings[-1]
 
 
 def _is_handed_on(graph: Graph, made: Array, read: Array) -> bool:

@@ -145,7 +145,7 @@ def _trace(target: Any, given: list[Any], frees_batch: bool) -> TracedCall:
                     return call
         call = _traced(target, specs)
     for step in walk(call.program.body):
-        if _goes_by_the_size(step, has_batch_of_one=False):
+        if isinstance(step, Compute) and _goes_by_the_size(step, has_batch_of_one=False):
             raise ValueError(
                 "the number of these pieces depends on a size that is free, and a saved model's is "
                 f"fixed:{show(step.place)}\nGive that size in the InputSpec, or use `unbind`."

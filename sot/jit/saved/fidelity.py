@@ -104,6 +104,7 @@ def _follow(region: Region, news: dict[Value, Place | None], olds: set[Value]) -
             elif is_old:
                 olds.update(outputs)
             continue
+        parts: tuple[Region, ...]
         if isinstance(step, If):
             parts, outputs = (step.then, step.otherwise), step.outputs
             sources = [
