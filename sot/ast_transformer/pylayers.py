@@ -17,33 +17,26 @@ from ..program.steps import (
     substitute,
     walk,
 )
-from ..tensor.autograd.pylayer import PyLayerContext
+from ..tensor.autograd.pylayer import PyLayerContext, tensors_in
 from ..tensor.core import Tensor
 from ..tensor.state import state, switched_to
 from .trace import Trace
 
 
 class _Context(PyLayerContext):
-    """Keeps the placeholders themselves."""
+    """It checks no versions, which a placeholder does not know."""
 
     def save_for_backward(self, *tensors: Any) -> None:
         self._saved = tensors
 
-    def saved_tensor(self) -> tuple[Any, ...]:
-        return self._saved
-
-
-def _tensors_in(value: Any) -> list[Tensor]:
-    return [leaf for leaf in leaves_of(value) if isinstance(leaf, Tensor)]
-
 
 def inlined(trace: Trace, cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    context, inputs = _Context(), _tensors_in([args, list(kwargs.values())])
+    context, inputs = _Context(), tensors_in([args, list(kwargs.values())])
     with switched_to(trace, False):
         result = trace.runtime.callee(cls.forward)(context, *args, **kwargs)
     if not state.grad_enabled:
         return result
-    outputs = _tensors_in(result)
+    outputs = tensors_in(result)
     backward, kept = _traced_backward(trace, cls, context, outputs)
     call = trace.compute("with_backward", outputs, inputs, kept, backward, trace.grad_mode)
     attached = iter(results_like(trace, call, outputs, stop_gradient=False))
@@ -52,7 +45,7 @@ def inlined(trace: Trace, cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any
         if not isinstance(leaf, Tensor):
             return leaf
         twin = next(attached)
-        return leaf.detach() if id(leaf) in context._without_gradient else twin
+        return leaf.detach() if any(leaf is x for x in context._without_gradient) else twin
 
     return substitute(result, replaced)
 

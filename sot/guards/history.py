@@ -16,7 +16,8 @@ class Retrace(Exception):
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, has_free_sizes: bool = False) -> None:
+        self.has_free_sizes = has_free_sizes  # the user has said that a width or a length varies
         self.traces = 0
         self.guesses: dict[Any, Any] = {}  # about results that depend on data, by place in the code
         self._first: dict[str, int] = {}

@@ -13,6 +13,8 @@ from ..opcode_executor.library.registry import handles
 from ..opcode_executor.protocols import attributes, calls
 from ..opcode_executor.tracer import Tracer
 from ..opcode_executor.values import Method, Value, type_of
+from ..program.steps import leaves_of
+from .input_spec import InputSpec
 from .static_function import StaticFunction
 from .translate import Translated
 
@@ -34,6 +36,10 @@ class SymbolicStaticFunction(StaticFunction):
         super().__init__(*args, **kwargs)
         translated = _Private(self._function, strict=False)
         translated._family = sites.Family(strategy=self._strategy)
+        specs = leaves_of(list(self._input_spec or ()))
+        translated._family.has_free_sizes = any(
+            isinstance(spec, InputSpec) and -1 in spec.shape[1:] for spec in specs
+        )
         vars(self)["_run"] = translated
 
     def _needs_a_full_graph(self, name: str) -> NoReturn:

@@ -72,7 +72,7 @@ class CodeSite(dispatch.Site):
 
     def clear(self) -> None:
         super().clear()
-        self.history = History()
+        self.history = History(self.cache.family.has_free_sizes)
         self.translations: list[Translation] = []
         self.gave_up: _events.Event | None = None  # why it was closed or bypassed
         self.last_miss: Miss | None = None  # the one that found it full
@@ -357,6 +357,7 @@ class Family:
         self, strict: bool = False, strategy: Any = None, is_unasked: bool = False
     ) -> None:
         self.strict, self.strategy, self.is_unasked = strict, strategy, is_unasked
+        self.has_free_sizes = False  # a spec says that a width or a length will vary
         self.sites: dict[int, CodeSite] = {}  # by the id of the code
         _families.add(self)
 

@@ -9,6 +9,7 @@ from .._cfast.regions import Action, Driver, Instruction
 from ..ops.tensor.op import OPS, Op
 from ..tensor.state import state, switched_to
 from ..tensor.tracing.compiled import Compiled
+from ..tensor.tracing.plans import likely_free_axes
 from ..tensor.tracing.symbols import Dim, Real, Scalar, computed
 from .errors import add_frame
 from .functions import COMPARISONS, FUNCTIONS, UNBOUND, WrongGuess
@@ -209,11 +210,11 @@ class _Assembly:
         if outputs:
             self.emit(Action.MOVE, None, region.results, outputs)
 
-    def free_axes(self, value: Value) -> Callable[[int], Iterable[int]]:
-        """Of a block's input, by its rank. For one that the program computes this is a guess."""
+    def free_axes(self, value: Value) -> Callable[[Any], Iterable[int]]:
+        """Of a block's input, by its array. For one that the program computes this is a guess."""
         if kind := self.types.get(value):
             return lambda _: (axis for axis, size in enumerate(kind.shape) if size is None)
-        return lambda rank: (0, 2, 3) if rank == 4 else range(rank - 1)
+        return likely_free_axes
 
     def branch(self, step: If) -> None:
         test = self.emit(Action.JUMP_UNLESS, None, (step.condition,))

@@ -36,12 +36,13 @@ def test_one_plan_serves_every_width(route, tmp_path, monkeypatch):
             assert served(x := sot.rand(shape)).tolist() == model(x).tolist()
 
 
-def test_floats_from_sizes_are_inputs_of_a_graph():
+@pytest.mark.parametrize(("specs", "graphs"), [(None, 2), ([InputSpec([1, 3, 16, None])], 1)])
+def test_floats_from_sizes_are_inputs_of_a_graph(specs, graphs):
     model = Pyramid().eval()
-    converted = sot.jit.to_static(model.forward)
+    converted = sot.jit.to_static(model.forward, specs)
     for width in (20, 24, 28, 32, 36):
         assert converted(x := sot.rand([1, 3, 16, width])).tolist() == model(x).tolist()
-    assert sot.stats()["translations"] <= 3 and not sot.stats()["graph_breaks"]
+    assert sot.stats()["translations"] == graphs and not sot.stats()["graph_breaks"]
 
 
 @pytest.mark.parametrize("channels", [1, 3, 5, 130])

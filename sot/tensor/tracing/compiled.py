@@ -27,8 +27,8 @@ class Compiled(Plans):
         super().__init__()
         self.function, self.strategy = function, strategy
         # If given, it has for each argument the axes that are symbolic from the first call on, as
-        # a function of the rank. Ints then are too.
-        self.free_axes: Sequence[Callable[[int], Iterable[int]]] = ()
+        # a function of its array. Ints then are too.
+        self.free_axes: Sequence[Callable[[Any], Iterable[int]]] = ()
 
     def __call__(self, *args: Any) -> tuple[Any, ...]:
         if state.recorder is None:

@@ -24,6 +24,11 @@ from ...ops.tensor.op import Op
 _all_plans: weakref.WeakSet[Plans] = weakref.WeakSet()
 
 
+def likely_free_axes(array: Any) -> Iterable[int]:
+    """All but an image's channels, or the features of a sequence. Ints are ids, and have none."""
+    return (0, 2, 3) if array.ndim == 4 else range(array.ndim - (array.dtype.kind == "f"))
+
+
 class Reader:
     """Turns the sources of tensors and numbers into inputs of a graph."""
 
@@ -38,10 +43,10 @@ class Reader:
         cls = self.guards.field(source, "__class__")
         self.guards.pin(self.guards.class_attribute(cls, "_array"))
 
-    def expect_to_vary(self, source: Source, axes: Callable[[int], Iterable[int]]) -> None:
+    def expect_to_vary(self, source: Source, axes: Callable[[Any], Iterable[int]]) -> None:
         if isinstance(source.value, tensors.TensorBase):
             array = self.field(source, "_array")
-            for axis in axes(array.value.ndim):
+            for axis in axes(array.value):
                 self.history.expect(size_name(array, axis))
         elif type(source.value) is int:
             self.history.expect(str(source))
@@ -50,6 +55,9 @@ class Reader:
         # Another size that changes says nothing of a weight's, which must be known for packing.
         tensor = storage.args[0].value if storage else None
         is_weight = tensor is None or hasattr(type(tensor), "trainable")
+        if self.history.has_free_sizes and not is_weight:
+            for axis in likely_free_axes(source.value):
+                self.history.expect(size_name(source, axis))
         if (array := read_array(self.guards, self.history, source, is_weight)) is None:
             raise ValueError(f"a tensor has too many axes ({source.value.ndim}) or is misaligned")
         if storage is not None:

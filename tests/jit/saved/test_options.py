@@ -122,10 +122,11 @@ class Rounded(sot.autograd.PyLayer):
     def forward(ctx, x, steps):
         ctx.save_for_backward(x)
         ctx.slope = 1 / x.shape[0]
-        return (x * steps).round() / steps, x.abs()
+        ctx.mark_non_differentiable(sign := x.sign())
+        return (x * steps).round() / steps, x.abs(), sign
 
     @staticmethod
-    def backward(ctx, first, second):
+    def backward(ctx, first, second, _):
         (x,) = ctx.saved_tensor()
         return first * ctx.slope if x.sum() > 0 else second * x
 
@@ -148,7 +149,7 @@ def test_a_pylayer_is_saved_with_its_backward(prefix):
 def test_a_backward_that_cannot_be_saved_fails_only_when_it_is_needed(prefix):
     class Opaque(Rounded):
         @staticmethod
-        def backward(ctx, first, second):
+        def backward(ctx, first, *_):
             return sot.to_tensor(np.asarray(first))
 
     model = Quantised(2, 3)
