@@ -18,6 +18,7 @@ from ...program.gradients import Backward
 from ...program.numpy_calls import CALLS
 from ...program.steps import Compute, If, Input, Operation, Program, Region, Step, Value, While
 from ...tensor.operators import OPERATORS
+from .upgrades import upgraded_call
 
 _NEED_PYTHON_OBJECTS = ("call", "instance", "store")
 _PUBLIC_SPECIALS = {*OPERATORS, "__getitem__", "__setitem__", "__matmul__"}
@@ -115,7 +116,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 class Decoder:
     """`defined` has every value so far, and `visible` those of the regions that are open."""
 
-    def __init__(self) -> None:
+    def __init__(self, version: int | None = None) -> None:
+        self.version = version
         self.defined: set[int] = set()
         self.visible: set[int] = set()
 
@@ -185,6 +187,7 @@ class Decoder:
         if name not in FUNCTIONS or name in _NEED_PYTHON_OBJECTS:
             raise ValueError(f"a saved program cannot compute {name!r}")
         if name in ("library", "library_in_block"):
+            inputs = upgraded_call(*inputs) if self.version == 1 else inputs
             word = inputs[0].partition(".")[2]
             if word.startswith("_") and word not in _PUBLIC_SPECIALS:
                 raise ValueError(f"a saved program cannot call {inputs[0]}")

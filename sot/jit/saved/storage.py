@@ -23,7 +23,7 @@ from ...tensor.functions.protocols import adopt
 from .codec import Decoder, encode_region
 from .model import Model
 
-FORMAT, VERSION = "sot.program", 1
+FORMAT, VERSION = "sot.program", 2
 
 
 def paths_of(prefix: Any) -> tuple[Path, Path]:
@@ -125,7 +125,7 @@ def _digest_in(document: Any) -> str:
 
 def _program_of(document: Any) -> Program:
     tagged.check_version(document, FORMAT, VERSION)
-    decoder, inputs = Decoder(), []
+    decoder, inputs = Decoder(document["version"]), []
     for each in document["inputs"]:
         if not all(size is None or (type(size) is int and size >= 0) for size in each["shape"]):
             raise ValueError(f"an input has the shape {each['shape']}")

@@ -17,7 +17,7 @@ def member_of(*owners: str) -> Callable[[F], F]:
     def register(original: F) -> F:
         made = conventional(original, is_only_a_method=owners == ("Tensor",))
         for owner in owners:
-            OWNERS[owner][original.__name__] = made
+            OWNERS.setdefault(owner, {})[original.__name__] = made
         return made
 
     return register

@@ -37,6 +37,19 @@ def test_version_1_still_loads(route):
     assert steps == expected.steps.item() > 0
 
 
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        # median(x, dim=0), quantile(x, [0.5], 0), and x after a write to diagonal(x)
+        (1, [[1, 2], [[1, 2]], [[0, 1], [2, 3]]]),
+        (2, [[0, 1], [1, 2], [[9, 1], [2, 9]]]),
+    ],
+)
+def test_calls_of_functions_mean_what_they_did_when_saved(version, expected):
+    results = sot.jit.load(HERE / f"calls_v{version}")(sot.arange(4.0).reshape([2, 2]))
+    assert [x.tolist() for x in results] == expected
+
+
 def test_all_that_version_1_can_name_still_exists():
     names = json.loads((HERE / "names_v1.json").read_text())
     assert set(names["functions"]) <= set(FUNCTIONS)
@@ -55,7 +68,7 @@ def step(document, op):
 
 
 CHANGES = {
-    "version is 2, newer": lambda d: d.update(version=2),
+    "version is 3, newer": lambda d: d.update(version=3),
     "not of the format": lambda d: d.pop("format"),
     "no operation 'conv9d'": lambda d: step(d, "conv2d").update(op="conv9d"),
     "9999 is used where it is not defined": lambda d: step(d, "conv2d").update(
