@@ -63,6 +63,10 @@ class OverBudget(RunPlain):
     """The trace has reached one of its limits."""
 
 
+class OutOfTime(BaseException):
+    """A trace has taken longer than the budget allows. It is tried again when there is more."""
+
+
 def is_interruption(error: BaseException) -> bool:
     """Whether it was thrown at this thread from outside, since nothing that sot calls raises it."""
     is_known = str(type(error).__module__).partition(".")[0] in _CALLED_BY_SOT

@@ -1,22 +1,37 @@
 from collections.abc import Callable
+from enum import IntEnum
 from types import CodeType
 from typing import Any
 
 from .entry import Entry
+from .pacing import Pacer, Score
 
-class Site:
+class Standing(IntEnum):
+    FOUND = ...
+    FAVOURED = ...
+    DECORATED = ...
+
+class Site(Score):
     entries: list[Entry]
     closed: bool
     strict: bool
-    warm_up: int
+    position: int
+    pacer: Pacer | None
+    price: int
     refusals: int
-    rests: int
+    standing: Standing
+    warm_up: int
+    spent_ns: int
+    seen_ns: int
+    sightings: int
+    is_installed: bool
     def clear(self) -> None: ...
-    def forgive(self) -> None: ...
 
 class Resume:
     code: CodeType | None
-    stops: tuple[Site, ...]
+    stops: list[Site | None]
+    pacers: tuple[Pacer, ...]
+    skips_site: bool
     leads_to: Site | None
     calls_out: bool
     awaits_callee: bool
@@ -28,5 +43,6 @@ class Release: ...
 class Suspend:
     def __init__(self, stop: int, locals: int, depth: int) -> None: ...
 
+def is_overdue() -> bool: ...
 def set_disabled(disabled: bool) -> None: ...
 def observe(clocked: bool, callback: Callable[[Any, list[Any]], None] | None) -> None: ...

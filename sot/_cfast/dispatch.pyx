@@ -5,19 +5,19 @@ A state is a list: the function, its locals and cells, then its stack.
 
 cimport cython
 from libc.stdint cimport uint64_t
-from libc.string cimport memset
 
-from .accounts cimport MAX_DEBT, MAX_SAVINGS, settle
+from . cimport budget, races
 from .clock cimport now
-from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry
+from .entry cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, RETURNED, Entry
 from .hook cimport (
-    MAX_DEPTH, ThreadContext, drain_frame, fill_frame, hold_sampler,
-    must_run_plain, thread_context, watch,
+    MAX_DEPTH, drain_frame, fill_frame, hold_sampler, must_run_plain, thread_context, watch,
 )
 from .observers cimport deliver, deliver_soon, has_news, is_alone
+from .pacing cimport COUNTED, TRANSLATED, Laps, Way, abandon, arrive, leave, ran_region
+from .races cimport note_plain, record, skip, upset
 from .raw cimport decref, error_occurred, items_of, new_ref
 
-from .._errors import GraphBreakError
+from .._errors import GraphBreakError, OutOfTime
 from .instructions import MISSING
 
 
@@ -51,14 +51,22 @@ ctypedef int (*RawDeliver)(ThreadContext *) noexcept
 cdef enum:
     RESUME_COST = 300  # nanoseconds
     MISS_COST = 40
+    LOADING_COST = 25000000  # of the tracer
+    LONG_CALL = 2000000  # is worth taking over in the middle
+    FIRST_CALLS = 2  # may be long, for all that is known
     # The hook watches the first runs of a break, and then fewer and fewer, unless it finds work.
     TRIAL_RUNS = 32
     PATIENCE = 2000
     MOST_SHORTCUTS = 16  # in a row, with the GIL wanted by others
 
+# A site's resumptions, after those that `Way` names.
+cdef enum:
+    PLAINLY = 0
+    WAITING = 3
+
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint is_disabled = False, is_clocked = False
-cdef int64_t tracing_ns = 0
+cdef bint has_traced = False
 cdef object before_call = None
 
 
@@ -70,7 +78,7 @@ def set_disabled(bint disabled):
 def observe(bint clocked, callback):
     """Switch the clock, and set or clear a `callback(site, state)` for each outermost call."""
     global is_clocked, before_call
-    is_clocked, before_call = clocked, callback
+    is_clocked, before_call, races.is_curious = clocked, callback, clocked
 
 
 cdef inline int64_t read_clock(ThreadContext *context) noexcept:
@@ -84,88 +92,124 @@ cdef inline int64_t charge(ThreadContext *context, int64_t began) noexcept:
     return elapsed
 
 
-cdef class Site:
+cdef class Site(Score):
     """A position in a code object where translated code can start.
 
-    Subclasses give `translate(state)`, `resume_plainly()`, `resume_past_loop(current)`,
-    `looks_numeric()` and `began_to_rest()`.
+    Subclasses give `translate(state)`, `resume_plainly()`, `resume_past_loop(is_counted)`,
+    `resume_waiting()`, `start_waiting(roots, is_long)`, `looks_numeric()` and `began_to_rest()`.
     """
 
     def __cinit__(self):
-        self.entries = []
+        self.entries, self.ways = [], (None,) * 4
 
     def clear(self):
-        self.entries, self.closed = [], False
-        self.refusals = self.sightings = self.heat = 0
-        Site.forgive(self)
+        self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 4, False, False
+        self.refusals = self.sightings = self.rests = self.seen_ns = self.spent_ns = 0
+        self.has_rested = False
+        Score.forgive(self)
 
-    def forgive(self):
-        """Forget that translation did not pay here."""
-        self.bypass = None
-        memset(&self.ledger, 0, sizeof(self.ledger))
+    cdef object way(self, int which):
+        if self.ways[which] is None:
+            if which == PLAINLY or which == WAITING:
+                found = self.resume_waiting() if which else self.resume_plainly()
+            else:
+                found = self.resume_past_loop(which == COUNTED)
+            self.ways = (*self.ways[:which], found, *self.ways[which + 1 :])
+        return self.ways[which]
 
-    @property
-    def rests(self):
-        """The calls that ran plain because translation was not paying."""
-        cdef Account *accounts = self.ledger.accounts
-        return sum([accounts[i].rests_granted - accounts[i].rest for i in range(self.ledger.count)])
+    cdef int64_t delay(self, ThreadContext *context) noexcept:
+        """How long a new translation must wait."""
+        cdef Site payer = <Site>context.payer
+        cdef int64_t price = self.price + (0 if has_traced else LOADING_COST), lacking = 0
+        if is_free(context, self) or always_translate or is_clocked or self.strict:
+            return 0
+        if payer.standing == FOUND:
+            context.payer_began = context.payer_began or now()
+            lacking = payer.spent_ns + price - payer.seen_ns - (now() - context.payer_began)
+        return max(budget.wait_for(0 if payer.standing == DECORATED else price), lacking)
 
     cdef Outcome enter(
-        self, PyObject **roots, Py_ssize_t count, PyObject **result, int64_t *gain
+        self, ThreadContext *context, PyObject **roots, Py_ssize_t count, PyObject **result
     ) noexcept:
         cdef list entries = self.entries
         cdef Py_ssize_t i
         cdef Outcome outcome
         cdef PyObject *fresh
+        cdef int64_t delay
         for i in range(len(entries) - 1, -1, -1):
-            outcome = (<Entry>entries[i]).run(roots, result, gain)
+            outcome = (<Entry>entries[i]).run(roots, result, &context.credit)
             if outcome != MISSED:
                 return outcome
-            gain[0] -= MISS_COST
-        gain[0] -= MISS_COST
-        if self.closed:
+            context.credit -= MISS_COST
+        context.credit -= MISS_COST
+        delay = 0 if self.closed else Site.delay(self, context)
+        if self.closed or delay:
             self.refusals += 1
-            return DECLINED
+            context.wake_at = delay and now() + delay
+            return POSTPONED if delay else DECLINED
         fresh = (<RawTranslate>translate)(self, roots, count)
         if fresh == NULL:
             return RAISED
-        outcome = DECLINED if <object>fresh is None else (<Entry>fresh).run(roots, result, gain)
+        if <object>fresh is None:
+            outcome = DECLINED if self.closed else POSTPONED
+            context.wake_at = now() + max(Site.delay(self, context), LONG_CALL)
+        else:
+            outcome = (<Entry>fresh).run(roots, result, &context.credit)
         decref(fresh)
         return DECLINED if outcome == MISSED else outcome
 
 
+cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
+    return (<Site>context.payer).standing == DECORATED and not site.entries
+
+
+def is_overdue():
+    """Whether the trace that is under way has taken much longer than could be afforded."""
+    return 0 < thread_context().deadline < now()
+
+
 cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
-    global tracing_ns
-    cdef int64_t began = now()
+    global has_traced
+    cdef ThreadContext *context = thread_context()
+    cdef Site payer = <Site>context.payer
+    cdef bint is_charged = not (is_free(context, site) or site.strict)
+    cdef int64_t began = now(), outer_deadline = context.deadline, elapsed
+    cdef int64_t loading = 0 if has_traced else LOADING_COST, growth = 1
+    if payer.standing != DECORATED and not (always_translate or is_clocked):
+        context.deadline = began + max(2 * (site.price + loading), budget.balance())
     hold_sampler(True)
     try:
         return site.translate([<object>roots[i] for i in range(count)])
+    except OutOfTime:
+        growth = 3
     except RecursionError:
         return None
     finally:
         hold_sampler(False)
-        tracing_ns += now() - began
-
-
-cdef int64_t tracing_time() noexcept:
-    return tracing_ns
+        elapsed, context.deadline, has_traced = now() - began, outer_deadline, True
+        budget.note_change(elapsed, is_charged)
+        site.price = max(elapsed - loading, site.price // 2) * growth
+        payer.spent_ns += elapsed
+        payer.seen_ns -= elapsed if context.payer_began else 0
 
 
 cdef inline Outcome enter_site(
     ThreadContext *context, Site site, PyObject **roots, Py_ssize_t count, PyObject **result
 ) noexcept:
     cdef int64_t began = read_clock(context)
-    cdef Outcome outcome = site.enter(roots, count, result, &context.credit)
+    cdef Outcome outcome = site.enter(context, roots, count, result)
     if began:
         charge(context, began)
     return outcome
 
 
 cdef class Resume:
-    """A way into Python at one position. Subclasses set `code` and `stops` in `assemble()`."""
+    """A way into Python at one position. Subclasses give `assemble(code)` and `find_stop(i)`."""
 
     cdef public object code
-    cdef public tuple stops
+    cdef public list stops         # the sites that it may stop at, as far as it has
+    cdef public tuple pacers       # of the loops that it stops in once tracing can be afforded
+    cdef public bint skips_site    # `leads_to` is known to decline
     cdef public Site leads_to      # set if there is nothing for Python to run on the way there
     cdef public bint calls_out     # frames that start under it are worth a look
     cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
@@ -250,17 +294,34 @@ cdef class Callee:
             deliver(context)
 
 
+cdef void note_preparation(ThreadContext *context, int64_t began) noexcept:
+    budget.note_change(now() - began, (<Site>context.payer).standing != DECORATED)
+
+
+cdef Site site_after(ThreadContext *context, Resume resume, int stop):
+    cdef int64_t began
+    if resume.stops[stop] is None:
+        began = now()
+        resume.stops[stop] = resume.find_stop(stop)
+        note_preparation(context, began)
+    return resume.stops[stop]
+
+
 cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
     """An `error` is raised in the frame as it starts, so that its handlers run."""
     cdef PyObject *function = <PyObject *>state[0]
     cdef PyObject *outer_pending = context.pending
     cdef int outer_depth = context.watched_depth
-    cdef int64_t credit = context.credit
+    cdef int64_t credit = context.credit, began
     cdef Suspended pending = Suspended.__new__(Suspended)
     cdef Callee callee
     if resume.code is None:
+        began = now()
         resume.assemble(<object>PyFunction_GET_CODE(function))
-    cdef int64_t began = read_clock(context)
+        note_preparation(context, began)
+    for pacer in resume.pacers or ():
+        Pacer.wait_until(<Pacer>pacer, context.wake_at)
+    began = read_clock(context)
     if resume.awaits_callee:
         callee = Callee.__new__(Callee)
         callee.state, callee.signature = state[len(state) - 1], signature
@@ -288,12 +349,22 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
 cdef object finish(list state, size_t signature):
     """Run a frame to its end, from a state whose last item is where to resume."""
     cdef ThreadContext *context = thread_context()
+    cdef Laps laps
+    laps.depth = 0
+    try:
+        return alternate(context, state, signature, &laps)
+    finally:
+        leave(context, &laps)
+
+
+cdef object alternate(ThreadContext *context, list state, size_t signature, Laps *laps):
     cdef Resume resume = state.pop()
     cdef int shortcuts = 0
     cdef Site site
     cdef PyObject *result
     cdef Outcome outcome
-    cdef int64_t savings = 0, credit = context.credit
+    cdef Way way
+    cdef bint is_raced
     function, error = state[0], None
     while True:
         site = resume.leads_to
@@ -306,35 +377,39 @@ cdef object finish(list state, size_t signature):
                 raise error
             if type(value) is not Suspended:
                 return value
-            site, state = resume.stops[(<Suspended>value).stop], (<Suspended>value).state
+            site = site_after(context, resume, (<Suspended>value).stop)
+            state = (<Suspended>value).state
             state[0], value, error = function, None, None
 
-        savings, credit = min(savings + context.credit - credit, MAX_SAVINGS), context.credit
-        if site.bypass_signature != signature:
-            site.bypass = None
-        if savings < -MAX_DEBT and not (always_translate or site.strict):
-            site.bypass, site.bypass_signature = site.resume_past_loop(site.bypass), signature
-            context.credit -= savings  # that loss will not recur, so the function is not charged
-            savings, credit = 0, context.credit
-        if site.bypass is not None:
-            site.refusals += 1
-            resume = site.bypass
-            continue
+        is_raced = not (always_translate or site.strict)
+        if is_raced and (laps.depth or site.pacer is not None):
+            way = arrive(context, laps, site.pacer, site.position, signature)
+            if way != TRANSLATED:
+                resume = site.way(way)
+                continue
+        is_raced = laps.depth and laps.each[laps.depth - 1].pacer == <PyObject *>site.pacer
 
-        outcome = DECLINED
-        if context.resumed_depth < MAX_DEPTH and not (is_disabled or must_run_plain()):
-            outcome = enter_site(context, site, items_of(<PyObject *>state), len(state), &result)
+        outcome, context.turns_taken = DECLINED, 0
+        context.turns_wanted *= is_raced
+        if context.resumed_depth < MAX_DEPTH and not (is_disabled or resume.skips_site):
+            if not must_run_plain():
+                outcome = enter_site(
+                    context, site, items_of(<PyObject *>state), len(state), &result)
         if outcome == RAISED:  # Ctrl-C while tracing, say
             try:
                 take_result(NULL)
             except BaseException as raised:
                 error = raised
-        if outcome == DECLINED or outcome == RAISED:
-            resume = site.resume_plainly()
+        if outcome == POSTPONED:
+            abandon(context, laps)
+        if outcome == DECLINED or outcome == RAISED or outcome == POSTPONED:
+            resume = site.way(WAITING if outcome == POSTPONED else PLAINLY)
             continue
         value = take_result(result)
         if outcome == RETURNED:
             return value
+        if is_raced and context.turns_taken:
+            ran_region(laps, context.turns_taken, context.region_can_stop)
         del state[:]  # our caller holds the first, and what the frame has dropped must die
         state, value = value, None
         resume = state.pop()
@@ -355,36 +430,104 @@ cdef inline bint succeeded(PyObject *none) noexcept:
     return none != NULL
 
 
+cdef object start_waiting(Site site, PyObject **roots, Py_ssize_t count):
+    return site.start_waiting([<object>roots[i] for i in range(count)], site.latest_ns > LONG_CALL)
+
+
+cdef Outcome wait_in_loops(
+    Site site, PyObject **roots, Py_ssize_t count, PyObject **result
+) noexcept:
+    """A running frame cannot be taken over. So one that may be long starts as resume code."""
+    if site.refusals > FIRST_CALLS and site.latest_ns <= LONG_CALL:
+        return POSTPONED
+    cdef int64_t began = now()
+    result[0] = (<RawTranslate>start_waiting)(site, roots, count)
+    budget.spend(now() - began)
+    if result[0] == <PyObject *>None:
+        decref(result[0])
+        return POSTPONED
+    return RAISED if result[0] == NULL else CONTINUES
+
+
+cdef void begin_run(Run *run, Site site, Race *race) noexcept:
+    run.race, run.stretch, run.began = race, race.number, 0
+    run.runs_plain = run.is_booked = run.was_postponed = False
+    if always_translate or site.strict:
+        run.stretch = -1
+        return
+    cdef ThreadContext *context = thread_context()
+    run.runs_plain = race.runs_plain
+    run.is_booked = not context.is_scored and race.saving != 0
+    context.is_scored |= run.is_booked and not run.runs_plain
+    run.credit = context.credit
+    if race.is_timed:
+        run.changes, run.began = budget.changes, now()
+
+
+cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
+    """Passes the result on."""
+    cdef Race *race = run.race
+    if run.stretch < 0:
+        return result
+    cdef ThreadContext *context = thread_context()
+    cdef bint plain_led = race.plain_leads
+    cdef int64_t elapsed = now() - run.began if run.began else race.pace
+    site.seen_ns += elapsed
+    site.latest_ns = elapsed
+    site.rests += run.runs_plain and plain_led
+    if run.is_booked:
+        context.is_scored = False
+        Site.book(site, race, 1, run.runs_plain)
+    if race.number != run.stretch:  # another thread, or a recursive call, has ended it
+        pass
+    elif not race.is_timed:
+        skip(race, 1)
+    elif budget.changes != run.changes:
+        upset(race)
+    elif run.was_postponed:
+        note_plain(race, elapsed)
+    else:
+        record(race, 1, elapsed, context.credit - run.credit)
+    context.credit = max(context.credit, run.credit)  # a callee answers for its own losses
+    if race.plain_leads != plain_led:
+        budget.changes += 1
+        if result != NULL and not site.has_rested:
+            site.has_rested = True
+            if not succeeded((<RawNotice>announce_rest)(site)):
+                decref(result)
+                return NULL
+    return result
+
+
 cdef bint call(
-    Site site, Account *account, PyObject **roots, Py_ssize_t count, PyObject **result
+    Site site, Run *run, PyObject **roots, Py_ssize_t count, PyObject **result
 ) noexcept:
     """Run a call from its function and bound parameters, or return False to have it run plain."""
     if is_disabled:
         return False
     cdef ThreadContext *context = thread_context()
-    cdef int64_t credit = context.credit
+    cdef int64_t credit = context.credit, outer_began = context.payer_began
     cdef bint was_watching = context.watching and watch(context, False), was_busy = context.is_busy
     cdef bint was_holding = context.holds_signals
+    cdef PyObject *outer_payer = context.payer
     cdef PyObject *state
     cdef Outcome outcome = RAISED
-    context.is_busy = True
+    context.is_busy, context.payer, context.payer_began = True, <PyObject *>site, run.began
     if before_call is None or succeeded((<RawTranslate>announce_call)(site, roots, count)):
         context.holds_signals = True
         outcome = enter_site(context, site, roots, count, result)
+    if outcome == POSTPONED:
+        run.was_postponed = not site.entries
+        outcome = wait_in_loops(site, roots, count, result)
     if outcome == CONTINUES:
         state = result[0]
-        result[0] = (<RawFinish>finish)(<list>state, account.signature)
+        result[0] = (<RawFinish>finish)(<list>state, run.race.signature)
         decref(state)
     elif outcome != RETURNED:
         result[0] = NULL
-    if not (always_translate or site.strict) and settle(account, context.credit - credit):
-        if not error_occurred() and not succeeded((<RawNotice>announce_rest)(site)):
-            decref(result[0])
-            result[0], outcome = NULL, RAISED
     if context.credit > credit:
         context.patience = PATIENCE
-    else:  # a callee answers for its own losses
-        context.credit = credit
+    context.payer, context.payer_began = outer_payer, outer_began
     context.is_busy, context.holds_signals = was_busy, was_holding
     if context.waiting != NULL and not was_holding:
         if error_occurred():
@@ -394,7 +537,7 @@ cdef bint call(
             result[0], outcome = NULL, RAISED
     if was_watching:
         watch(context, True)
-    return outcome != DECLINED
+    return outcome != DECLINED and outcome != POSTPONED
 
 
 cdef int count_parameters(PyObject *function) noexcept:

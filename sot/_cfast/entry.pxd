@@ -12,6 +12,7 @@ cdef enum Outcome:
     RETURNED   # the result is the frame's return value
     CONTINUES  # the result is a state, with the resume point that takes it as last item
     RAISED
+    POSTPONED  # as DECLINED, because a translation cannot be afforded yet
 
 
 cdef int64_t start_clock() noexcept

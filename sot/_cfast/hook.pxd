@@ -21,14 +21,24 @@ ctypedef struct ThreadContext:
     int watched_depth  # its value when watching began
     int resumed_depth  # resume functions on this thread's C stack
     int64_t patience   # frames to look at before giving up
-    int64_t credit     # estimated nanoseconds saved so far
+    int64_t credit     # an estimate of the nanoseconds saved so far, from counts of operations
+    bint is_scored     # whether an enclosing race accounts for what is saved now
+    bint region_can_stop
+    int64_t turns_wanted, turns_taken  # of the region that is entered next, and was left last
+    PyObject *payer    # the first site of the innermost translated call
+    int64_t payer_began, wake_at, deadline
     int64_t clocked    # nanoseconds that have been charged to some site, while the clock is on
     PyObject *pending  # what the resume function now starting is to be filled with
     PyObject *waiting  # a list of the handlers that do, or NULL
     int64_t waiting_since
 
-# Returns whether it ran the call, leaving the result, or NULL with an exception, in `result`.
-ctypedef bint (*FrameHandler)(
+cdef enum Handling:
+    IGNORED    # the frame is yet to run
+    REPLACED   # the call has been run without it
+    EVALUATED  # through `evaluate_plainly`
+
+# Unless it ignores the frame, it leaves the result, or NULL with an exception, in `result`.
+ctypedef Handling (*FrameHandler)(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result) noexcept
 
 # Is told how often the sampler paused while the frame ran.
@@ -37,6 +47,7 @@ ctypedef void (*Notice)(int64_t pauses) noexcept
 cdef ThreadContext *thread_context() noexcept
 cdef void set_handler(FrameHandler handler) noexcept
 cdef void set_sampler(FrameHandler handler, Notice frame_ended) noexcept
+cdef PyObject *evaluate_plainly(SotFrame *frame) noexcept
 cdef void hold_sampler(bint held) noexcept
 cdef bint watch(ThreadContext *context, bint on) noexcept
 

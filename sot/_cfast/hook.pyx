@@ -9,7 +9,7 @@ cdef extern from "c/hook/frames.h":
     #define get_evaluator() _PyInterpreterState_GetEvalFrameFunc(PyInterpreterState_Get())
     #define set_evaluator(f) _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), f)
     static void *thread_local_memory(void) {
-        static _Thread_local int64_t memory[16];
+        static _Thread_local int64_t memory[24];
         return memory;
     }
     """
@@ -138,13 +138,17 @@ cdef bint watch(ThreadContext *context, bint on) noexcept:
     return not on
 
 
+cdef PyObject *evaluate_plainly(SotFrame *frame) noexcept:
+    return (previous if previous != NULL else default_evaluator)(PyThreadState_Get(), frame, False)
+
+
 cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexcept:
     global too_deep
     cdef ThreadContext *context = thread_context()
     cdef Evaluator plainly = previous if previous != NULL else default_evaluator
     cdef PyObject *function = NULL
     cdef PyObject *result
-    cdef bint handled
+    cdef Handling handling = IGNORED
     cdef int64_t earlier_pauses = pauses
     context.hooked_depth += 1
     if context.hooked_depth > MAX_DEPTH:
@@ -157,13 +161,13 @@ cdef PyObject *evaluate(RawThread *thread, SotFrame *frame, int throwing) noexce
         if context.watching or sample != NULL and not context.is_busy:
             if not throwing and not must_run_plain():
                 function = sot_frame_function(frame)
-        if context.watching:
-            handled = function != NULL and handle(context, function, frame, &result)
-        else:
-            handled = sample != NULL and sample(context, function, frame, &result)
-        if handled:
+        if context.watching and function != NULL:
+            handling = handle(context, function, frame, &result)
+        elif sample != NULL and not context.watching:
+            handling = sample(context, function, frame, &result)
+        if handling == REPLACED:
             sot_frame_discard(thread, frame)
-        else:
+        elif handling == IGNORED:
             result = plainly(thread, frame, throwing)
     context.hooked_depth -= 1
     if on_frame_end != NULL:

@@ -52,4 +52,6 @@ class LoopEntry(Entry):
         exits: Sequence[tuple[Recipe, int] | None] = (),
         written: Sequence[int] = (),
         has_variables: bool = False,
+        makes_calls: bool = False,
+        counter: Sequence[int] = (),
     ) -> None: ...

@@ -16,7 +16,7 @@ from .fperrors cimport errors_may_raise, start_raising, stop_raising, watched_er
 from .hook cimport thread_context
 from .kernels cimport Kernel, kernel_runner, thread_pool
 from .mappings cimport mapping_of
-from .native cimport Heat, may_run_native
+from .native cimport Heat, may_run_native, warm
 from .observers cimport forget_error, has_news, is_alone, postpone_error
 from .plan cimport Plan
 from .ranges cimport describe_range
@@ -44,6 +44,7 @@ cdef enum:
     UNDERFLOW = 4           # which native code would miss
     ROUTINE_ARRAYS = 3
     MAX_ARGS = 6
+    LOOKS_BEFORE_A_STOP = 2  # for a race's sake, since coming back may take a new translation
     SMALLEST_BLOCK = 4096
     OWN_REFERENCES = 3      # to a local: in the state, in its description, and among the inputs
     TURN_GAIN = 60          # nanoseconds
@@ -164,6 +165,7 @@ ctypedef struct Context:
     PyObject **described     # the roots, as the guards take them
     PyObject *errstate       # the token that undoes the one for calls
     int64_t turns, reported, elements, large_elements
+    int64_t looks, laps_wanted, calls
     double last_look
     bint is_too_large, keeps_gil, must_yield
 
@@ -298,6 +300,8 @@ cdef int64_t serve(Run *run, int64_t number) noexcept:
         hold_gil(context)
         elements = call_out(context, <Service>service)
         if elements >= 0 and (<Service>service).result is not None:
+            context.calls += 1
+            context.elements += elements
             elements += CALL_FUEL * 4
     return -1 if elements < 0 else SERVICE_FUEL + elements // 4
 
@@ -319,6 +323,8 @@ cdef int64_t poll(Run *run, int64_t fuel) noexcept:
             postpone_error(thread_context())
         if may <= 0:
             return -1
+        context.looks += 1
+        run.is_over = 0 < context.laps_wanted <= run.laps and context.looks > LOOKS_BEFORE_A_STOP
         sot_clear_errors()
         if not context.keeps_gil:
             context.released = PyEval_SaveThread()
@@ -365,7 +371,8 @@ cdef class LoopEntry(Entry):
     """`inner` checks the guards and gives the inputs, of which `readers` put some into slots.
 
     `copies` are the inputs that the guards make of sequences, and `written` those that the loop may
-    write to. If it `has_variables`, it keeps attributes, globals or cells in its slots.
+    write to. If it `has_variables`, it keeps attributes, globals or cells in its slots. `counter`
+    has the slots of a `for` loop's first and current turn; without it the loop counts its laps.
     An exit is a recipe for writes and then a state, and what leaving by it costs. Exit 0 is a
     miss, and exit 1 declines.
     `iterator` is the index of the root that the loop goes through, or 0. Without a `loop` the
@@ -374,17 +381,19 @@ cdef class LoopEntry(Entry):
 
     cdef readonly Entry inner
     cdef readonly Machine loop
-    cdef tuple readers, copies, written, ways_out
-    cdef bint has_variables
+    cdef tuple readers, copies, written, ways_out, counter
+    cdef bint has_variables, makes_calls
     cdef Py_ssize_t count, iterator
     cdef int64_t too_large_from  # the inputs' size
 
     def __init__(
         self, Entry inner not None, count, iterator, Machine loop, readers=(), copies=(), exits=(),
-        written=(), bint has_variables=False,
+        written=(), bint has_variables=False, bint makes_calls=False, counter=(),
     ):
         self.inner, self.loop, self.readers = inner, loop, tuple(readers)
-        self.copies, self.written, self.has_variables = tuple(copies), tuple(written), has_variables
+        self.copies, self.written = tuple(copies), tuple(written)
+        self.has_variables, self.makes_calls = has_variables, makes_calls
+        self.counter = tuple(counter)
         self.ways_out, self.count, self.iterator = tuple(exits), count, iterator
         self.too_large_from = 1 << 62
         if loop is not None:
@@ -396,7 +405,7 @@ cdef class LoopEntry(Entry):
             loop.work += context.turns - context.reported
             context.reported = context.turns
             if loop.work >= loop.next_look:
-                loop.warm()
+                warm(loop)
         return 0
 
     cdef bint still_holds(self, Context *context) except -1:
@@ -491,6 +500,8 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
         gain[0] -= COPY_COST * len((<tuple>context.pantry.inputs)[index])
     if size >= entry.too_large_from:
         return DECLINED
+    run.laps = run.is_over = 0
+    context.laps_wanted = thread_context().turns_wanted if entry.makes_calls else 0
     run.fuel, run.poll, run.serve, run.grow = FUEL, poll, serve, grow
     context.services = items_of(<PyObject *>loop.services)
     sot_begin_run(run, watched_errors(), len(loop.services) and errors_may_raise())
@@ -509,7 +520,12 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
         entry.too_large_from = size // 2
     context.turns += FUEL - run.fuel
     recipe, cost = entry.ways_out[number]
-    gain[0] += TURN_GAIN * (context.turns - context.elements // 4) - ENTRY_COST - cost
+    size = context.turns - context.elements // 4 - context.calls * (CALL_FUEL + SERVICE_FUEL)
+    gain[0] += TURN_GAIN * size - ENTRY_COST - cost
+    if entry.counter:
+        run.laps = run.slots[entry.counter[1]].i - run.slots[entry.counter[0]].i + 1
+    thread_context().turns_taken = max(run.laps, 1)
+    thread_context().region_can_stop = context.looks > LOOKS_BEFORE_A_STOP and entry.makes_calls
     if loop.uses_blocks:
         arrays = {}
         recipe.make_owners(&context.pantry, arrays)

@@ -3,6 +3,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from . cimport budget
+from .clock cimport now
 from .hook cimport thread_context
 from .kernels cimport (
     Kernel, SotKernel, SotPool, SotRun, SotRunKernel, Work, kernel_runner, sot_kernel_size,
@@ -23,6 +25,7 @@ cdef extern from "c/native/rows.h":
     void sot_divert(SotKernel *kernel, SotNativeKernel *native)
 
 cdef enum:
+    BRIEF_LOOK = 500000  # nanoseconds, in which it was only seen that the compiler still runs
     STARTING_COST = 2000  # of a kernel, in additions
 
 # Called through this, a function's exception passes `noexcept`.
@@ -63,7 +66,11 @@ cdef class Heat:
 
 
 cdef int warm(Heat heat) except -1:
+    cdef int64_t began = now()
+    cdef bint was_native = heat.is_native
     heat.warm()
+    if heat.is_native != was_native or now() - began > BRIEF_LOOK:
+        budget.note_change(now() - began, True)
     return 0
 
 

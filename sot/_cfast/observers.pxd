@@ -2,6 +2,7 @@ from .hook cimport ThreadContext
 
 
 cdef bint is_alone() noexcept
+cdef unsigned long *samplers_thread() noexcept
 cdef bint has_news(ThreadContext *context) noexcept
 cdef bint has_urgent_news(ThreadContext *context) noexcept
 cdef void forget_error() noexcept

@@ -36,6 +36,7 @@ cdef extern from "Python.h":
         RawThread *prev
         RawThread *next
         PyObject *async_exc
+        unsigned long thread_id
     int errno
     RawThread *PyThreadState_Get()
     PyObject *PyEval_GetFrame()
@@ -47,7 +48,7 @@ cdef enum:
     PATIENCE = 200000000  # nanoseconds that a handler waits for a plan, before that is given up
 
 cdef object set_handler = _signal.signal, get_handler = _signal.getsignal
-cdef RawThread *overlooked = NULL
+cdef unsigned long overlooked[2]  # the threads of the sampler and of a test runner
 
 
 cdef bint is_alone() noexcept:
@@ -55,7 +56,15 @@ cdef bint is_alone() noexcept:
     cdef RawThread *thread = PyThreadState_Get()
     if thread.next != NULL:
         return False
-    return thread.prev == NULL or (thread.prev == overlooked and overlooked.prev == NULL)
+    while thread.prev != NULL:
+        thread = thread.prev
+        if thread.thread_id != overlooked[0] and thread.thread_id != overlooked[1]:
+            return False
+    return True
+
+
+cdef unsigned long *samplers_thread() noexcept:
+    return &overlooked[0]
 
 
 def runs_alone():
@@ -64,8 +73,8 @@ def runs_alone():
 
 def overlook_threads():
     """For a test runner, whose one other thread lasts for ever and looks at nothing."""
-    global overlooked
-    overlooked = PyThreadState_Get().prev
+    if PyThreadState_Get().prev != NULL:
+        overlooked[1] = PyThreadState_Get().prev.thread_id
 
 
 cdef list waiting(ThreadContext *context):
@@ -203,10 +212,9 @@ cdef int wrap_handlers(void *unused) except -1:
 
 def forget_waiting():
     """A child inherits no signals."""
-    global overlooked
     cdef ThreadContext *context = thread_context()
     decref(context.waiting)
-    context.waiting, overlooked = NULL, NULL
+    context.waiting, overlooked[0], overlooked[1] = NULL, 0, 0
 
 
 _signal.signal, _signal.getsignal = signal, getsignal

@@ -11,7 +11,7 @@ cdef extern from "c/machine/steps.h" nogil:
         int64_t capacity, used
     ctypedef struct Run:
         Slot *slots
-        int64_t fuel, watched
+        int64_t fuel, laps, is_over, watched
         int64_t (*poll)(Run *, int64_t) noexcept
         int64_t (*serve)(Run *, int64_t) noexcept
         int64_t (*grow)(Run *, int64_t, int64_t) noexcept

@@ -1,10 +1,11 @@
 from cpython.ref cimport PyObject
 
 from .dispatch cimport Site
-from .hook cimport SotFrame, ThreadContext
+from .hook cimport Handling, SotFrame, ThreadContext
 
 # Called through this, a function's exception comes back as a NULL, which passes `noexcept`.
 ctypedef PyObject *(*RawLook)(ThreadContext *, PyObject *, SotFrame *) noexcept
 
 cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites, find)
-cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept
+cdef Handling call_frame(
+    Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept

@@ -3,9 +3,13 @@
 cimport numpy as cnp
 
 from . cimport dispatch
-from .accounts cimport Account, find_account, takes_a_rest
-from .dispatch cimport MAX_ROOTS, call, count_parameters
-from .hook cimport frame_parameter, set_handler, watch
+from .dispatch cimport (
+    FAVOURED, FOUND, MAX_ROOTS, Run, begin_run, call, count_parameters, end_run, takes_a_rest,
+)
+from .hook cimport (
+    EVALUATED, IGNORED, REPLACED, evaluate_plainly, frame_parameter, set_handler, watch,
+)
+from .races cimport Race, find_race, signature_of
 from .raw cimport is_array
 
 
@@ -53,14 +57,22 @@ cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites
     return unwatched(context, find, <object>code) if site is None else site
 
 
-cdef bint call_frame(Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept:
+cdef Handling call_frame(
+    Site site, PyObject *function, SotFrame *frame, PyObject **result
+) noexcept:
     cdef PyObject *roots[MAX_ROOTS]
     cdef int i, count = count_parameters(function)
     roots[0] = function
     for i in range(count):
         roots[i + 1] = frame_parameter(frame, i)
-    cdef Account *account = find_account(&site.ledger, roots + 1, count)
-    return not takes_a_rest(account) and call(site, account, roots, count + 1, result)
+    cdef Race *race = find_race(&site.races, signature_of(roots + 1, count))
+    cdef Run run
+    if takes_a_rest(site, race):
+        return IGNORED
+    begin_run(&run, site, race)
+    cdef bint is_replaced = not run.runs_plain and call(site, &run, roots, count + 1, result)
+    result[0] = end_run(&run, site, result[0] if is_replaced else evaluate_plainly(frame))
+    return REPLACED if is_replaced else EVALUATED
 
 
 cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame):
@@ -77,23 +89,25 @@ cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame)
     if likely and not site.promising:
         site.promising = 1 if unwatched(context, type(site).looks_numeric, site) else -1
     if likely and site.promising > 0:
+        if site.standing == FOUND and not site.sightings:
+            site.sightings, site.standing = 1, FOUND if site.is_installed else FAVOURED
         return site
     site.warm_up -= 1
     return None
 
 
-cdef bint handle_frame(
+cdef Handling handle_frame(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result
 ) noexcept:
     context.patience -= 1
     if context.patience < 0 and not dispatch.always_translate:
         watch(context, False)
-        return False
+        return IGNORED
     result[0] = (<RawLook>look_at)(context, function, frame)
     if result[0] == NULL:
-        return True
+        return REPLACED
     cdef Site site = take_result(result[0])
-    return site is not None and call_frame(site, function, frame, result)
+    return IGNORED if site is None else call_frame(site, function, frame, result)
 
 
 set_handler(handle_frame)

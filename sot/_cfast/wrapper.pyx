@@ -3,9 +3,11 @@
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 
-from .accounts cimport Account, find_account, takes_a_rest
-from .dispatch cimport MAX_ROOTS, Site, call, count_parameters
+from .dispatch cimport (
+    DECORATED, MAX_ROOTS, Run, Site, begin_run, call, count_parameters, end_run, takes_a_rest,
+)
 from .hook cimport must_run_plain
+from .races cimport Race, find_race, signature_of
 from .raw cimport (
     NONE, clear_error, decref, dict_get, items_of, new_ref, new_tuple, size_of, vectorcall,
 )
@@ -155,10 +157,11 @@ def bind_like_a_function(type cls not None):
 cdef object refresh_site(Wrapper wrapper):
     code = wrapper.function.__code__
     wrapper.site, wrapper.code = wrapper._find_site(code), code
+    wrapper.site.standing = DECORATED
 
 
 cdef bint translate_call(
-    PyObject *self, Account *account, PyObject **args, Py_ssize_t given, PyObject *keywords,
+    PyObject *self, Run *run, PyObject **args, Py_ssize_t given, PyObject *keywords,
     PyObject **result,
 ) noexcept:
     cdef PyObject *roots[MAX_ROOTS]
@@ -172,12 +175,26 @@ cdef bint translate_call(
     for i in range(parameters):
         roots[i + 1] = NULL
     if bind(roots[0], NULL if receiver == NONE else receiver, args, given, keywords, roots + 1):
-        handled = call(site, account, roots, parameters + 1, result)
+        handled = call(site, run, roots, parameters + 1, result)
     else:
         clear_error()
     for i in range(parameters):
         decref(roots[i + 1])
     return handled
+
+
+cdef PyObject *run_in_race(
+    PyObject *self, Race *race, PyObject **args, size_t count, PyObject *keywords
+) noexcept:
+    cdef Site site = (<Wrapper>self).site
+    cdef PyObject *result
+    cdef Run run
+    begin_run(&run, site, race)
+    if run.runs_plain or not translate_call(
+        self, &run, args, PyVectorcall_NARGS(count), keywords, &result
+    ):
+        result = vectorcall(<PyObject *>(<Wrapper>self).plain, args, count, keywords)
+    return end_run(&run, site, result)
 
 
 cdef PyObject *invoke(
@@ -186,8 +203,8 @@ cdef PyObject *invoke(
     cdef PyObject **args = <PyObject **>arguments
     cdef PyObject *function = <PyObject *>(<Wrapper>self).function
     cdef PyObject *result
-    cdef Py_ssize_t given = PyVectorcall_NARGS(count)
-    cdef Py_ssize_t total = given + (size_of(keywords) if keywords != NULL else 0)
+    cdef Py_ssize_t total = PyVectorcall_NARGS(count)
+    total += size_of(keywords) if keywords != NULL else 0
     if sot_stack_is_full():
         return NULL
     if PyFunction_GET_CODE(function) != <PyObject *>(<Wrapper>self).code:
@@ -195,9 +212,9 @@ cdef PyObject *invoke(
         if result == NULL:
             return NULL
         decref(result)
-    cdef Account *account = find_account(&(<Wrapper>self).site.ledger, args, total)
-    if not takes_a_rest(account) and translate_call(self, account, args, given, keywords, &result):
-        return result
+    cdef Race *race = find_race(&(<Wrapper>self).site.races, signature_of(args, total))
+    if not takes_a_rest((<Wrapper>self).site, race):
+        return run_in_race(self, race, args, count, keywords)
     if function == <PyObject *>(<Wrapper>self).plain:  # a tail call, straight into the interpreter
         return (<RawFunction *>function).vectorcall(function, args, count, keywords)
     return vectorcall(<PyObject *>(<Wrapper>self).plain, args, count, keywords)

@@ -29,9 +29,10 @@ from .memory import MemoryPlan
 from .native.plans import Kernels
 from .objects import ObjectMaker, arrays_in
 
-# Rough times in nanoseconds, from which the dispatcher learns whether translation pays.
+# Rough times in nanoseconds. They only tell a race how soon it can afford to time a plain run.
 _NUMPY_CALL, _NUMPY_SCALAR_OP, _BYTECODE = 400, 50, 8
 _ENTRY, _KERNEL, _GUARD, _OUR_CALL = 80, 60, 6, 100
+_FIRST_EAGER_OP = 100_000  # which has its own plan to compile
 _FEW_PAIRS = 32
 
 
@@ -322,6 +323,7 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
             for flow in lowering.flows
             for task in flow.group
         )
+        gain += _FIRST_EAGER_OP * len({node.maker for node in graph.nodes} - {None})
     plan = Plan(lowering.rows)
     plan.policies = fpwarnings.policies(graph.notes, graph.callers_policy)
     compiled = entry.Entry(

@@ -33,6 +33,8 @@ def _stops(site: CodeSite) -> Iterator[tuple[str | None, Event | None, int]]:
         yield "exit", event, runs_of(after)
     yield "fallback", site.gave_up, site.refusals + site.closed
     yield "fallback", site.rest_event(), site.rests
+    if site.pacer is not None:
+        yield "fallback", site.rest_event(), site.pacer.rests
 
 
 def _lines_left_to_python(site: CodeSite, kind: str) -> set[int]:

@@ -1,10 +1,9 @@
-"""Judges, for the sampler, how soon a function of a running program is worth translating."""
+"""Judges, for the sampler, which functions of a running program may be worth translating."""
 
 from __future__ import annotations
 
 import gc
 import itertools
-import opcode
 import sys
 import types
 from collections.abc import Callable, Iterable
@@ -13,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from .._cfast import sampler
-from .._cfast.sampler import HOT
 from .._cfast.tensors import TensorBase
 from ..guards.recorder import LAZY_IMPORT, is_static_type
 from ..opcode_executor import sites
 from ..opcode_executor.code.origin import is_installed
+from .experience import Experience
 
-_LOOPS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name and "NO_" not in name}
 _FOUND = sites.Family(is_unasked=True)
+_EXPERIENCE = Experience(_FOUND)
 _DEPTH, _BREADTH = 3, 24
-_LARGE = 100_000  # elements, for which one call takes about as long as its trace
+_OFTEN = 512  # calls
 
 
 def _contents(value: Any) -> Iterable[Any]:
@@ -41,13 +40,13 @@ def _contents(value: Any) -> Iterable[Any]:
     return ()
 
 
-def _largest_array(values: list[Any]) -> int | None:
-    sizes = []
+def _holds_an_array(values: list[Any]) -> bool:
     for _ in range(_DEPTH + 1):
-        sizes += [value.size for value in values if type(value) is np.ndarray]
+        if np.ndarray in map(type, values):
+            return True
         inner = (item for value in values for item in _contents(value))
         values = list(itertools.islice(inner, _BREADTH**2))
-    return max(sizes, default=None)
+    return False
 
 
 def _is_array_library(value: Any) -> bool:
@@ -60,31 +59,31 @@ def _is_array_library(value: Any) -> bool:
     )
 
 
-def assess(function: types.FunctionType, arguments: list[Any]) -> int:
-    """The heat of one call. A loop is hot at once, since a running frame cannot be taken over."""
+def _works_on_arrays(function: types.FunctionType, arguments: list[Any]) -> bool:
     code, scope = function.__code__, function.__globals__
     if code.co_filename == "<string>":  # made by `namedtuple` or `dataclass`, and only stores
-        return 0
+        return False
+    if is_installed(code) and not _FOUND.root_site(code).looks_numeric():
+        return False
     named = [dict.get(scope, name) for name in code.co_names]
-    size = _largest_array([*arguments, *named, *(function.__closure__ or ())])
-    has_loop = not _LOOPS.isdisjoint(code.co_code[::2])
-    if is_installed(code):
-        if size is None or not _FOUND.root_site(code).looks_numeric():
-            return 0
-        if has_loop and size >= _LARGE // 2:
-            return HOT
-        return min(1 + HOT * size // (10 * _LARGE), HOT // 10)
-    if size is None and not any(map(_is_array_library, named)):
-        return 0
-    return HOT if has_loop else HOT // 50 + HOT * (size or 0) // _LARGE
+    if not is_installed(code) and any(map(_is_array_library, named)):
+        return True
+    return _holds_an_array([*arguments, *named, *(function.__closure__ or ())])
 
 
-def assess_eagerly(function: types.FunctionType, arguments: list[Any]) -> int:
-    """All the user's own array code is hot at once."""
-    heat = assess(function, arguments)
-    return HOT if heat and not is_installed(function.__code__) else heat
+def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
+    """Whether its calls are to be timed. It is traced once they have taken long enough."""
+    if is_candidate := _works_on_arrays(function, arguments):
+        _EXPERIENCE.advise(function.__code__)
+    return is_candidate
 
 
-def start_sampling(assessor: Callable[[types.FunctionType, list[Any]], int] = assess) -> None:
+def assess_eagerly(function: types.FunctionType, arguments: list[Any]) -> bool:
+    """For when no budget holds tracing back: a third party's code must then be called often."""
+    is_rare = is_installed(code := function.__code__) and _FOUND.root_site(code).sightings < _OFTEN
+    return not is_rare and _works_on_arrays(function, arguments)
+
+
+def start_sampling(assessor: Callable[[types.FunctionType, list[Any]], bool] = assess) -> None:
     """With any other assessor the hook stays on, so that what is found is the same on each run."""
     sampler.start(_FOUND, assessor, tireless=assessor is not assess)

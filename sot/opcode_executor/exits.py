@@ -34,7 +34,7 @@ from .values import (
 )
 
 if TYPE_CHECKING:
-    from .sites import Resumption
+    from .resumptions import Resumption
     from .tracer import Tracer
 
 _CELL_OFFSET = FIELD_OFFSETS["cell_contents"]

@@ -13,7 +13,8 @@ from .frames import Frame
 from .values import Iterator
 
 if TYPE_CHECKING:
-    from .sites import CodeCache, CodeSite, Resumption
+    from .resumptions import Resumption
+    from .sites import CodeCache, CodeSite
     from .tracer import Tracer
 
 MAX_TURNS = 64
@@ -153,7 +154,7 @@ def way_out(t: Tracer, reason: Unsupported) -> Resumption | None:
         and site.iterator_depth
         and frame.start in loop_starts(frame.cache)[site.position]
     )
-    return None if is_in_vain else frame.cache.go_to(frame.position)
+    return frame.cache.go_to(frame.position, bool(is_in_vain))
 
 
 def own_site(cache: CodeCache, position: int) -> CodeSite | None:

@@ -10,20 +10,23 @@ import functools
 import inspect
 import time
 import weakref
-from types import CodeType
+from collections.abc import Callable
+from types import CellType, CodeType
 from typing import TYPE_CHECKING, Any
 
 from .. import _events, _forks, _numpy, _threads
 from .. import _reasons as reasons
-from .._cfast import dispatch, watcher
+from .._cfast import budget, dispatch, watcher
 from .._cfast.entry import Entry
+from .._cfast.instructions import MISSING
+from .._cfast.pacing import Pacer
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
 from ..guards.history import History, Retrace
 from . import collector
-from .code import assembler
 from .code.decoder import Decoded
-from .code.flow import Flow
+from .code.flow import Flow, has_loop
 from .code.origin import is_installed, is_library, is_users
+from .resumptions import Resumption, Shortcut, Waiting
 
 # A program in which nothing gets hot never loads the tracer or the compiler.
 if TYPE_CHECKING:
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from .tracer import Tracer
 
 MAX_ENTRIES = 16
+_PRICE = 2_000_000  # nanoseconds, of a site's first trace, for all that is known
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
@@ -39,42 +43,17 @@ _HOLD_THE_FRAME = {"breakpoint", "set_trace", "_getframe", "currentframe", "exec
 _ARITHMETIC = {"+", "-", "*", "/", "**", "@", "+=", "-=", "*=", "/="}
 
 
-class Resumption(dispatch.Resume):
-    def __init__(self, cache: CodeCache, position: int, stops: set[int], awaits: bool) -> None:
-        self.cache, self.position, self.stop_positions = cache, position, sorted(stops)
-        self.awaits_callee = awaits
-        self.loop: range | None = None  # the loop that it runs past, if that is its purpose
-
-    @_forks.postponed()
-    def assemble(self, code: CodeType) -> None:
-        flow, stops = self.cache.flow, self.stop_positions
-        self.stops = tuple(map(self.cache.site, stops))
-        self.code = assembler.assemble(code, flow, self.position, stops, self.awaits_callee)
-
-
-class Shortcut(Resumption):
-    """Goes to a site with no Python on the way, unless a signal or a thread is due its turn."""
-
-    def __init__(self, site: CodeSite) -> None:
-        super().__init__(site.cache, site.position, {site.position}, False)
-        self.leads_to = site
-
-    def assemble(self, code: CodeType) -> None:
-        super().assemble(code)
-        assert self.leads_to is not None
-        self.stops = (self.leads_to,)
-
-
 class CodeSite(dispatch.Site):
     def __init__(self, cache: CodeCache, position: int) -> None:
         self.cache, self.position, self.strict = cache, position, cache.strict
+        self.price, self.is_installed = _PRICE, cache.is_installed
         self.clear()
 
     def clear(self) -> None:
         super().clear()
         self.history = History(self.cache.family.has_free_sizes)
         self.translations: list[Translation] = []
-        self.gave_up: _events.Event | None = None  # why it was closed or bypassed
+        self.gave_up: _events.Event | None = None  # why it was closed
         self.last_miss: Miss | None = None  # the one that found it full
 
     def parts(self) -> list[CodeSite]:
@@ -82,8 +61,9 @@ class CodeSite(dispatch.Site):
         return [self, *filter(None, [getattr(self, "body", None)])]
 
     def forgive(self) -> None:
-        for site in self.cache.sites():
-            dispatch.Site.forgive(site)
+        super().forgive()
+        for pacer in self.cache.pacers.values():
+            pacer.forgive()
 
     def root_names(self, count: int) -> list[str]:
         slots = self.cache.decoded.slot_names
@@ -109,15 +89,26 @@ class CodeSite(dispatch.Site):
     def resume_plainly(self) -> Resumption:
         return self.cache.run_plainly(self.position)
 
-    def resume_past_loop(self, current: Resumption | None) -> Resumption:
-        """Run the innermost loop plain or, if that was not enough, the one around it."""
-        flow = self.cache.flow
-        smallest = 0 if current is None else len(current.loop or range(2**31))
-        loop = next((x for x in flow.loops if self.position in x and len(x) > smallest), None)
-        self.gave_up = self._record("fallbacks", reasons.DOES_NOT_PAY)
-        if loop is None:
-            return self.resume_plainly()
-        return self.cache.run_past_loop(self.position, loop)
+    def resume_waiting(self) -> Resumption:
+        if self.cache.needs_one_frame or not self.cache.flow.loops:
+            return self.cache.run_plainly(self.position)
+        return self.cache.run_waiting(self.position)
+
+    def start_waiting(self, roots: list[Any], is_long: bool) -> list[Any] | None:
+        """The state of a call that has just begun, unless it is better left to its own code."""
+        cache, code = self.cache, self.cache.code
+        if not has_loop(code) or cache.needs_one_frame or code.co_flags & _SUSPENDS:
+            return None
+        is_a_script = code.co_name == "<module>"
+        if not (is_a_script or (budget.available() > 0 and (is_long or not self.is_installed))):
+            return None
+        function, *slots = roots
+        names, closure = cache.decoded.slot_names, function.__closure__ or ()
+        slots += [MISSING] * (len(names) - len(slots) - len(closure))
+        for slot, value in enumerate(slots):
+            if names[slot] in code.co_cellvars:
+                slots[slot] = CellType() if value is MISSING else CellType(value)
+        return [function, *slots, *closure, cache.run_waiting(cache.flow.first_position)]
 
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
@@ -139,7 +130,7 @@ class CodeSite(dispatch.Site):
             state.clear()
         self.gave_up = self._record("fallbacks", reason)
         self.closed = True
-        if self.last_miss:
+        if self.last_miss and not any(self.position in loop for loop in self.cache.flow.loops):
             self.cache.warn_of_cap(self.last_miss)
         return None
 
@@ -242,7 +233,8 @@ class CodeSite(dispatch.Site):
 class CodeCache:
     def __init__(self, code: CodeType, family: Family) -> None:
         self.family, self.strict, self.is_library = family, family.strict, is_library(code)
-        self.is_library |= family.is_unasked and is_installed(code)
+        self.is_installed = is_installed(code)
+        self.is_library |= family.is_unasked and self.is_installed
         self.is_ours = not (self.is_library or is_users(code))  # such as a layer of sot.nn
         self.name, self.filename = code.co_qualname, code.co_filename
         self.first_line = code.co_firstlineno
@@ -250,6 +242,7 @@ class CodeCache:
         self._code = weakref.ref(code, functools.partial(family.forget, id(code)))
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
+        self.pacers: dict[range, Pacer] = {}
         self._has_warned = False
         self.is_used = False  # for more than counting calls, since it was last cleared
 
@@ -282,6 +275,15 @@ class CodeCache:
 
         return own_site(self, position) or CodeSite(self, position)
 
+    def pacer(self, loop: range) -> Pacer:
+        if loop not in self.pacers:
+            is_outermost = not any(x != loop and loop.start in x for x in self.flow.loops)
+            self.pacers.setdefault(loop, Pacer(loop.start, loop.stop, is_outermost))
+        return self.pacers[loop]
+
+    def saved_ns(self) -> int:
+        return sum(each.saved_ns for each in (self.site(0), *self.pacers.values()))
+
     def sites(self) -> list[CodeSite]:
         return [part for site in list(self._sites.values()) for part in site.parts()]
 
@@ -292,6 +294,7 @@ class CodeCache:
             return
         for site in self.sites():
             site.clear()
+        self.site(0).forgive()
         self._resumptions.clear()
         self._has_warned = self.is_used = False
 
@@ -299,9 +302,9 @@ class CodeCache:
         return sum(resumption.python_ns for resumption in list(self._resumptions.values()))
 
     def warn_of_cap(self, miss: Miss) -> None:
-        """Once, and only for a function that has something to lose."""
+        """Once, and only for a function that the user decorated and that has something to lose."""
         translations = (each for site in self.sites() for each in site.translations)
-        if self._has_warned or self.family.is_unasked:
+        if self._has_warned or self.site(0).standing != dispatch.Standing.DECORATED:
             return
         if not any(each.operations or each.loop for each in translations):
             return
@@ -314,36 +317,47 @@ class CodeCache:
             miss.caller or self.site(0).where(),
         )
 
-    def _resumption(self, position: int, purpose: str, stops: set[int]) -> Resumption:
+    def _resumption(
+        self, position: int, purpose: str, make: Callable[[], Resumption]
+    ) -> Resumption:
         if (position, purpose) not in self._resumptions:
             self.is_used = True
-            resumption = Resumption(self, position, stops - {position}, purpose == "await")
-            resumption.calls_out = purpose == "one" and not self.family.is_unasked
-            self._resumptions[position, purpose] = resumption
+            self._resumptions[position, purpose] = make()
         return self._resumptions[position, purpose]
 
     def run_one(self, position: int) -> Resumption:
         """Python runs the instruction here, and translated code goes on after it."""
         if self.needs_one_frame:
             return self.run_plainly(position)
-        return self._resumption(position, "one", self.flow.next_stops(position))
-
-    def go_to(self, position: int) -> Resumption:
-        if (position, "site") not in self._resumptions:
-            self.is_used = True
-            self._resumptions[position, "site"] = Shortcut(self.site(position))
-        return self._resumptions[position, "site"]
-
-    def await_callee(self, position: int) -> Resumption:
-        return self._resumption(position, "await", self.flow.next_stops(position))
-
-    def run_past_loop(self, position: int, loop: range) -> Resumption:
-        resumption = self._resumption(position, f"past {loop}", self.flow.loop_exits(loop))
-        resumption.loop = loop
+        stops = self.flow.next_stops(position) - {position}
+        resumption = self._resumption(position, "one", lambda: Resumption(self, position, stops))
+        resumption.calls_out = not self.family.is_unasked
         return resumption
 
+    def go_to(self, position: int, skips_site: bool = False) -> Resumption:
+        purpose = "top" if skips_site else "site"
+        return self._resumption(
+            position, purpose, lambda: Shortcut(self.site(position), skips_site)
+        )
+
+    def await_callee(self, position: int) -> Resumption:
+        stops = self.flow.next_stops(position) - {position}
+        return self._resumption(position, "await", lambda: Resumption(self, position, stops, True))
+
+    def run_past_loop(self, position: int, loop: range, is_counted: bool) -> Resumption:
+        if self.needs_one_frame:
+            return self.run_plainly(position)
+        stops, loops = self.flow.loop_exits(loop) - {position}, [loop] * is_counted
+        purpose = "count" if is_counted else "past"
+        return self._resumption(
+            position, purpose, lambda: Resumption(self, position, stops, loops=loops)
+        )
+
+    def run_waiting(self, position: int) -> Resumption:
+        return self._resumption(position, "wait", lambda: Waiting(self, position))
+
     def run_plainly(self, position: int) -> Resumption:
-        return self._resumption(position, "plain", set())
+        return self._resumption(position, "plain", lambda: Resumption(self, position, set()))
 
 
 class Family:
@@ -392,6 +406,7 @@ def all_caches() -> list[CodeCache]:
 
 
 def clear_all() -> None:
+    budget.reset()
     for cache in all_caches():
         cache.clear()
 

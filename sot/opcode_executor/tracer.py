@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .. import _reasons as reasons
-from .._cfast import fperrors
-from .._errors import FirstUse, Handover, OverBudget, RunPlain, Unsupported, WillRaise
+from .._cfast import dispatch, fperrors
+from .._errors import FirstUse, Handover, OutOfTime, OverBudget, RunPlain, Unsupported, WillRaise
 from ..graph.graph import Exit, Graph, NeedsCheckpoint, Place
 from ..guards.recorder import Guards
 from . import loops
@@ -145,6 +145,8 @@ class Tracer:
     def _step(self, frame: Frame) -> None:
         unit = frame.code.unit(frame.position)
         self.bytecodes += 1
+        if not self.bytecodes % 64 and dispatch.is_overdue():
+            raise OutOfTime
         if self.bytecodes > MAX_BYTECODES:
             raise OverBudget(reasons.TOO_LONG.of(f"{MAX_BYTECODES} instructions"))
         if len(self.graph.nodes) > MAX_NODES:

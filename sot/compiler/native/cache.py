@@ -1,5 +1,6 @@
-"""Compiled libraries on disk. A cache that cannot be read or written is only a slower one.
+"""Compiled libraries, and hints, on disk.
 
+A cache that cannot be read or written is only a slower one.
 An entry is a header, the SHA-256 of its key and library, and the library. It appears by a rename,
 so it is whole or absent, and it is checked before any of it runs.
 """
@@ -23,7 +24,7 @@ from ..._cfast.linking import Library
 HEADER = b"sot native 1\n"
 MAX_BYTES = 64 << 20
 _DIGEST_BYTES = 32
-_ENTRY = re.compile(r"[0-9a-f]{40}\.(native|\w+\.part)")
+_ENTRY = re.compile(r"[0-9a-f]{40}\.(native|hints|\w+\.part)")
 _ABANDONED = 3600  # seconds after which nobody is still writing a part
 
 
@@ -49,8 +50,8 @@ def unpack(key: str, entry: bytes) -> bytes | None:
     return entry[start:] if entry[:start] == HEADER + _digest(key, entry[start:]) else None
 
 
-def read(key: str) -> bytes | None:
-    path = folder() / f"{key}.native"
+def read(key: str, kind: str = "native") -> bytes | None:
+    path = folder() / f"{key}.{kind}"
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
             status = os.fstat(file.fileno())
@@ -64,14 +65,14 @@ def read(key: str) -> bytes | None:
     return unpack(key, entry)
 
 
-def write(key: str, library: bytes) -> None:
+def write(key: str, library: bytes, kind: str = "native") -> None:
     with contextlib.suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, part = tempfile.mkstemp(".part", f"{key}.", folder())
         try:
             with open(descriptor, "wb") as file:
                 file.write(HEADER + _digest(key, library) + library)
-            os.replace(part, folder() / f"{key}.native")
+            os.replace(part, folder() / f"{key}.{kind}")
         except BaseException:
             os.unlink(part)
             raise

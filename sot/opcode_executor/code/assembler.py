@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import opcode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -20,6 +20,9 @@ from .flow import Flow
 from .tables import encode_handlers, encode_locations
 
 _RESTORE, _RELEASE, _REFILL = Restore(), Release(), revival.Refill()
+_JUMP_IF_FALSE = next(
+    x for x in ("POP_JUMP_FORWARD_IF_FALSE", "POP_JUMP_IF_FALSE") if x in opcode.opmap
+)
 
 
 class _Line:
@@ -98,20 +101,34 @@ class _Assembly:
         self.add("JUMP_FORWARD", 0, start)
         self.lines[-1].target = start.position
 
-    def add_body(self, pending: list[int], stops: Sequence[int]) -> None:
+    def add_body(
+        self, pending: list[int], stops: Sequence[int], pacers: Mapping[int, object]
+    ) -> None:
         """All that can be reached from these positions."""
         reached: set[int] = set()
         while pending:
             if (current := pending.pop()) not in reached:
                 reached.add(current)
-                if current not in stops:
+                if current not in stops or current in pacers:
                     pending += self.flow.with_handler(self.code.unit(current))
+        tops = {loop.start for loop in self.flow.loops}
         for current in sorted(reached):
+            unit = self.code.unit(current)
+            # Before 3.13, a signal at a backward jump is raised from just before its target.
+            handler = self.code.handler(current) if current in tops else None
+            if handler and handler.target // 2 in reached:
+                self.add("NOP", 0, unit, handler)
             self.labels[current] = len(self.lines)
+            if current in pacers:
+                self.load(pacers[current], unit)
+                self.add("UNARY_NEGATIVE", 0, unit)
+                self.add(_JUMP_IF_FALSE, 0, unit)
+                self.lines[-1].target = ~current
             if current in stops:
-                self.add_stop(self.code.unit(current), stops.index(current))
-            else:
-                self.copy(self.code.unit(current))
+                self.add_stop(unit, stops.index(current))
+            if current not in stops or current in pacers:
+                self.labels[~current] = len(self.lines)
+                self.copy(unit)
 
     def add_stop(self, unit: Unit, number: int) -> None:
         depth = self.flow.depths[unit.position]
@@ -156,15 +173,23 @@ class _Assembly:
 
 
 def assemble(
-    original: CodeType, flow: Flow, position: int, stops: Sequence[int], awaits_callee: bool
+    original: CodeType,
+    flow: Flow,
+    position: int,
+    stops: Sequence[int],
+    awaits_callee: bool,
+    pacers: Mapping[int, object],
 ) -> CodeType:
-    """With `awaits_callee`, the call at `position` is under way and is on top of the stack."""
+    """With `awaits_callee`, the call at `position` is under way and is on top of the stack.
+
+    A stop that has one of the `pacers` is taken only when that says so.
+    """
     start, assembly = flow.code.unit(position), _Assembly(flow)
     depth = flow.depths[start.end if awaits_callee else position]
     handler = flow.code.handler(position) if awaits_callee else flow.handler_on_arrival(position)
     assembly.add_prologue(start, depth, awaits_callee, handler)
     reached = flow.successors(start) if awaits_callee else [position]
-    assembly.add_body([*reached, *([handler.target // 2] if handler else [])], stops)
+    assembly.add_body([*reached, *([handler.target // 2] if handler else [])], stops, pacers)
     return assembly.finish(original)
 
 
@@ -180,7 +205,7 @@ class Revival:
             assembly, code = _Assembly(self.flow), self.flow.code
             depth = len(state) + 1 - len(code.slot_names)  # with the value that it yields first
             assembly.add_generator_prologue(code.unit(self.position), depth)
-            assembly.add_body([self.position], ())
+            assembly.add_body([self.position], (), {})
             self.code = assembly.finish(function.__code__)
         body = FunctionType(self.code, function.__globals__, None, None, function.__closure__)
         generator = body(*[None] * self.code.co_argcount)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import bisect
 import functools
+import opcode
 import operator
 import re
+from types import CodeType
 from typing import Any
 
 from .decoder import Decoded, Unit
@@ -17,6 +19,16 @@ SEES_ALL_LOCALS = {
     *("_getframe", "currentframe", "f_locals"),
 }
 _EVALUATORS = {"evaluate", "query", "dmatrix", "dmatrices", "from_formula", "ols", "glm"}
+
+
+_BACKWARDS = {
+    code for name, code in opcode.opmap.items() if "BACKWARD" in name and "NO_" not in name
+}
+
+
+def has_loop(code: CodeType) -> bool:
+    """Without decoding it."""
+    return not _BACKWARDS.isdisjoint(code.co_code[::2])
 
 
 class Flow:
@@ -33,6 +45,11 @@ class Flow:
             self._find_scopes()
         self._live = self._find_live()
         self._exits: dict[range, set[int]] = {}
+
+    @property
+    def first_position(self) -> int:
+        """Of the body, by which the frame's cells have been made."""
+        return next(unit.position for unit in self.units if unit.name == "RESUME")
 
     def successors(self, unit: Unit) -> list[int]:
         return [unit.end] * unit.falls_through + ([] if unit.target is None else [unit.target])

@@ -24,9 +24,11 @@ from .values import (
     Value,
     Window,
     Zipping,
+    walk,
 )
 
 if TYPE_CHECKING:
+    from .state import Frame
     from .translator import Translator
 
 _FARTHEST = 2**61
@@ -124,6 +126,13 @@ def advance(r: Translator, iterator: Value, stop_unless_less: Callable[..., None
             pairs = [advance(r, inner, stop_unless_less) for inner in inners]
             return tuple(found for found, _ in pairs), Zipping(tuple(rest for _, rest in pairs))
     raise Unsupported(reasons.LOOP_ITEMS)
+
+
+def counter(frame: Frame, loop: range) -> Register | None:
+    """What counts the turns of a `for`, for a frame that is at its top."""
+    operations = dict(frame.cache.decoded.unit(loop.start).operations)
+    parts = walk(frame.stack[-operations["next"][0]]) if "next" in operations else ()
+    return next((part.taken for part in parts if type(part) is Stepping), None)
 
 
 def in_motion(iterator: Value) -> Value:

@@ -18,7 +18,8 @@ from ..blame import blame
 from ..exits import ExitWriter
 from ..loops import loop_starts
 from ..records import Translation
-from ..sites import CodeCache, CodeSite, Resumption, Shortcut
+from ..resumptions import Resumption, Shortcut
+from ..sites import CodeCache, CodeSite
 from .outside import Surroundings
 from .state import Frame
 from .walker import Walker
@@ -46,7 +47,7 @@ class Ways:
         if position in starts:
             return cache.run_one(position)
         exits = (flow.loop_exits(loop) for loop in flow.loops if position in loop)
-        return Resumption(cache, position, {*starts}.union(*exits) - {position}, False)
+        return Resumption(cache, position, {*starts}.union(*exits) - {position})
 
 
 class LoopSite(CodeSite):
@@ -55,6 +56,8 @@ class LoopSite(CodeSite):
     def __init__(self, cache: CodeCache, position: int) -> None:
         self.body = CodeSite(cache, position)
         super().__init__(cache, position)
+        self.loop = loop_starts(cache)[position]
+        self.pacer, self.price = cache.pacer(self.loop), self.price * 3
         operations = dict(cache.decoded.unit(position).operations)
         self.iterator_depth: int = operations["next"][0] if "next" in operations else 0
         self._handover = cache.run_one(position) if self.iterator_depth else Shortcut(self.body)
@@ -69,10 +72,8 @@ class LoopSite(CodeSite):
     def resume_plainly(self) -> Resumption:
         return self._handover
 
-    def resume_past_loop(self, current: Resumption | None) -> Resumption:
-        if current is None and self.refusal is None:
-            return self._handover
-        return super().resume_past_loop(None if current is self._handover else current)
+    def resume_past_loop(self, is_counted: bool) -> Resumption:
+        return self.cache.run_past_loop(self.position, self.loop, is_counted)
 
     def translate(self, state: list[Any]) -> Entry | None:
         if self.iterator_depth:
@@ -118,9 +119,9 @@ class LoopSite(CodeSite):
         for gap in walker.gaps:
             after = walker.gap_frames[gap]
             self.gaps[_event(gap)] = after.cache.site(after.position)
-        inputs, has_variables = r.inputs, bool(r.surroundings.variables)
-        parts = inputs.readers, inputs.converted, exits, inputs.written(), has_variables
-        return way_out, loop, parts
+        inputs, counter = r.inputs, [register.number for register in r.counter]
+        traits = bool(r.surroundings.variables), r.may_release_gil, counter
+        return way_out, loop, (inputs.readers, inputs.converted, exits, inputs.written(), *traits)
 
     @staticmethod
     def _require_solitude(t: Tracer) -> None:

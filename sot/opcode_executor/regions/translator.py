@@ -56,6 +56,9 @@ class Translator:
         self.is_checkpoint_old = False
         self.taken_blocks: list[Register] = []  # since the checkpoint
         self.may_release_gil = False
+        # The outermost loop's turns are counted by an instruction, or else by two registers.
+        self.lap: Instruction | Label | None = None
+        self.counter: tuple[Register, ...] = ()
         self.shared_recipes: dict[int, tuple[Value, Recipe]] = {}  # by the id of the value
         self._exits: list[tuple[Label, State, Any, int]] = []
 
@@ -208,10 +211,17 @@ class Translator:
     def finish(self) -> list[tuple[Recipe, int] | None]:
         """Complete the code, and give the exits by their numbers."""
         b, exits = self.b, [None, None]
+        if (
+            self.may_release_gil
+        ):  # it makes calls, so it may lose its race, and must be able to stop
+            self.counter = ()
+        elif self.counter:  # the instruction would keep the loop from using vectors
+            b.code[:] = [line for line in b.code if line is not self.lap]
         taken = {line.label for line in b.code if isinstance(line, Instruction)}
         for label, state, (way, frame), cost in self._exits:
             if label in taken:
-                reads = Request(None, [x for value in state.values() for x in registers(value)])
+                kept = (x for value in state.values() for x in registers(value))
+                reads = Request(None, [*kept, *self.counter])
                 b.code += [
                     label,
                     Instruction("leave", None, (b.constant(len(exits)),), None, reads),

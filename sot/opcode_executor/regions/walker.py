@@ -11,8 +11,9 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import _reasons as reasons
+from ..._cfast import dispatch
 from ..._cfast.instructions import MISSING
-from ..._errors import Unsupported
+from ..._errors import OutOfTime, Unsupported
 from ...compiler.regions.language import Label, Register
 from ..blame import blame
 from ..code.decoder import Unit
@@ -195,6 +196,8 @@ class Walker:
     def _step(self, paths: _Paths, unit: Unit) -> bool:
         """Whether the next instruction is reached. One that cannot be translated is a way out."""
         r = self.r
+        if not self._steps % 64 and dispatch.is_overdue():
+            raise OutOfTime
         if (steps := self._steps + 1) > _MAX_INSTRUCTIONS:
             raise Unsupported("the loop is too long")
         if not _ONLY_MOVE.issuperset(name for name, _ in unit.operations):
@@ -375,9 +378,15 @@ class Walker:
         frame = state.frames[-1]
         forms = self._forms[tuple((each.cache, each.position) for each in state.frames)]
         forms.update({} if forms else self._expected_forms(frame, loop))
+        first = iterators.counter(frame, loop)
         self._meet(edges, forms)
         r.b.code.append(top := Label())
-        r.b.jump("turn", r.exit_from(r.renew_checkpoint(), in_python=False, is_usual=True))
+        way_out = r.exit_from(r.renew_checkpoint(), in_python=False, is_usual=True)
+        r.b.jump("turn", way_out)
+        if r.lap is None:
+            r.b.jump("lap", way_out)
+            r.lap, current = r.b.code[-1], iterators.counter(r.frame, loop)
+            r.counter = (first, current) if first and current else ()
         return _Top(top, r.state.places(), forms)
 
     def _expected_forms(self, frame: Frame, loop: range) -> dict[Any, Value]:

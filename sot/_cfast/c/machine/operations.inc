@@ -12,6 +12,7 @@ EFFECT(jump_if, if (A.i) JUMP;)
 EFFECT(jump_unless, if (!A.i) JUMP;)
 EFFECT(jump_unless_less, if (A.i >= B.i) JUMP;)
 EFFECT(turn, if (RARELY(--fuel < 0) && (fuel = run->poll(run, fuel)) < 0) JUMP;)
+EFFECT(lap, if (RARELY(run->is_over)) JUMP; run->laps++;)
 EFFECT(serve, { i64 cost = run->serve(run, A.i); if (RARELY(cost < 0)) JUMP; fuel -= cost; })
 EFFECT(leave, { run->fuel = fuel; return A.i; })
 

@@ -14,6 +14,7 @@ typedef struct Run Run;
 struct Run {
     Slot *slots;
     i64 fuel; /* turns until the next poll */
+    i64 laps, is_over; /* turns of the outermost loop, and whether to leave at its top */
     i64 watched; /* the floating-point errors that are not ignored, as NumPy numbers them */
     i64 errors_may_raise;
     i64 (*poll)(Run *run, i64 fuel); /* these three give a negative number to leave the loop */

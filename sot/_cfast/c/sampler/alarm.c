@@ -43,6 +43,10 @@ static void *keep_time(void *unused) {
     return unused;
 }
 
+static unsigned long *known_as;
+
+void sot_alarm_introduce(unsigned long *identity) { known_as = identity; }
+
 void sot_alarm_set(void (*ring)(void)) {
     pthread_mutex_lock(&lock);
     if (!pending) pthread_cond_signal(&changed);
@@ -54,6 +58,7 @@ void sot_alarm_set(void (*ring)(void)) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &earlier);
     is_running = !pthread_create(&thread, NULL, keep_time, NULL);
+    *known_as = is_running ? (unsigned long)thread : 0;
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
 }
 
@@ -67,6 +72,6 @@ void sot_alarm_stop(void) {
     Py_BEGIN_ALLOW_THREADS
     pthread_join(thread, NULL);
     Py_END_ALLOW_THREADS
-    is_stopping = 0;
+    is_stopping = *known_as = 0;
     pending = NULL;
 }

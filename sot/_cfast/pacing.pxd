@@ -1,0 +1,48 @@
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t
+
+from .hook cimport ThreadContext
+from .races cimport Race, Races
+
+
+cdef class Score:
+    cdef Races races
+    cdef readonly int64_t saved_ns     # against plain runs, as measured
+    cdef readonly int64_t compared_ns  # the time of the runs for which that is known
+    cdef readonly int64_t rests        # runs that were plain because translation was not paying
+    cdef void book(self, Race *race, int64_t runs, bint ran_plain) noexcept
+
+
+cdef class Pacer(Score):
+    cdef int start, stop
+    cdef bint is_outermost
+    cdef int64_t left, stride, last_look, wake_at
+    cdef double plain_pace
+    cdef void wait_until(self, int64_t time) noexcept
+
+
+# A turn that is under way, or several that a region or plain code takes in one go.
+ctypedef struct Lap:
+    PyObject *pacer
+    Race *race
+    int stretch
+    int64_t runs, allowed, began, credit, changes, overhead
+    bint is_open, is_whole, runs_plain, is_booked
+
+cdef enum:
+    MOST_LAPS = 6
+
+# The loops that one frame is in, outermost first.
+ctypedef struct Laps:
+    int depth
+    Lap each[MOST_LAPS]
+
+cdef enum Way:
+    TRANSLATED, COUNTED, UNCOUNTED
+
+
+cdef Way arrive(
+    ThreadContext *context, Laps *laps, Pacer pacer, int position, size_t signature) noexcept
+cdef void ran_region(Laps *laps, int64_t turns, bint can_stop) noexcept
+cdef void abandon(ThreadContext *context, Laps *laps) noexcept
+cdef void leave(ThreadContext *context, Laps *laps) noexcept

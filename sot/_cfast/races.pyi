@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def simulate(run: Callable[[bool], int], runs: int, estimate: int = 0) -> None: ...
