@@ -22,6 +22,11 @@ cdef int64_t balance() noexcept:
     return min(total, MOST)
 
 
+cdef int64_t credit_line() noexcept:
+    """What a trace that has begun may take. The program is likely to run for as long again."""
+    return max(balance(), 0) + min((now() - started) // SHARE, MOST)
+
+
 cdef int64_t wait_for(int64_t price) noexcept:
     """How long the program must run before this can be paid."""
     return max(min(price, MOST) - balance(), 0) * SHARE

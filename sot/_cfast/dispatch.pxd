@@ -1,6 +1,7 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
+from .clock cimport Stopwatch
 from .entry cimport Outcome
 from .hook cimport ThreadContext
 from .pacing cimport Pacer, Score
@@ -25,6 +26,7 @@ cdef class Site(Score):
     cdef public Pacer pacer  # if a loop starts here
     cdef public int64_t price  # the nanoseconds that the next trace is expected to take
     cdef readonly int64_t refusals  # runs that it left to Python, being closed or short of budget
+    cdef int is_outside  # of its function's loops: 0 until it is known, then 1 or -1
     cdef tuple ways  # its resumptions, as far as they have been asked for
     # These are kept at the start of a function, for all of it.
     cdef public Standing standing
@@ -34,10 +36,10 @@ cdef class Site(Score):
     cdef int promising  # 0 until it is known, then 1 or -1
     cdef readonly int64_t sightings
     cdef int64_t latest_ns
-    cdef bint is_candidate, has_rested
+    cdef bint is_candidate, is_advised, has_rested
     cdef Outcome enter(self, ThreadContext *context, PyObject **roots, Py_ssize_t count,
                        PyObject **result) noexcept
-    cdef int64_t delay(self, ThreadContext *context) noexcept
+    cdef bint is_negligible(self, ThreadContext *context) noexcept
     cdef object way(self, int which)
 
 
@@ -45,7 +47,8 @@ cdef class Site(Score):
 ctypedef struct Run:
     Race *race
     int stretch
-    int64_t began, credit, changes
+    int64_t credit, changes, overhead
+    Stopwatch watch  # which has not begun unless the call is timed
     bint runs_plain, is_booked, was_postponed
 
 
@@ -59,8 +62,8 @@ cdef inline bint takes_a_rest(Site site, Race *race) noexcept:
     """Whether the call can run plain with no more ado."""
     if race.runs_plain and race.left > 1 and not race.is_timed:
         race.left -= 1
-        site.rests += 1
+        site.rests += race.plain_leads
         site.seen_ns += race.pace
-        site.compared_ns += race.pace
+        site.compared_ns += race.pace * race.plain_leads
         return True
     return False

@@ -31,6 +31,7 @@ class Resume:
     code: CodeType | None
     stops: list[Site | None]
     pacers: tuple[Pacer, ...]
+    position: int
     skips_site: bool
     leads_to: Site | None
     calls_out: bool

@@ -7,14 +7,14 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from . cimport budget, races
-from .clock cimport now
+from .clock cimport now, read, start
 from .entry cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, RETURNED, Entry
 from .hook cimport (
     MAX_DEPTH, drain_frame, fill_frame, hold_sampler, must_run_plain, thread_context, watch,
 )
-from .observers cimport deliver, deliver_soon, has_news, is_alone
+from .observers cimport deliver, deliver_soon, forget_error, has_news, is_alone
 from .pacing cimport COUNTED, TRANSLATED, Laps, Way, abandon, arrive, leave, ran_region
-from .races cimport note_plain, record, skip, upset
+from .races cimport has_long_runs, note_plain, record, skip, upset, wait
 from .raw cimport decref, error_occurred, items_of, new_ref
 
 from .._errors import GraphBreakError, OutOfTime
@@ -46,13 +46,18 @@ cdef extern from *:
 ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
 ctypedef PyObject *(*RawFinish)(list, size_t) noexcept
 ctypedef PyObject *(*RawNotice)(Site) noexcept
+ctypedef int (*RawAsk)(Site) noexcept
 ctypedef int (*RawDeliver)(ThreadContext *) noexcept
 
 cdef enum:
     RESUME_COST = 300  # nanoseconds
     MISS_COST = 40
-    LOADING_COST = 25000000  # of the tracer
+    LOADING_COST = 30000000  # of the tracer
+    WORTH = 4  # a function must run for this many times as long as it is traced,
+    WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
+    ADVICE_DUE = 1000000  # a function that has run for less is not worth reading hints for
     LONG_CALL = 2000000  # is worth taking over in the middle
+    LONG_WAIT = 500000000
     FIRST_CALLS = 2  # may be long, for all that is known
     # The hook watches the first runs of a break, and then fewer and fewer, unless it finds work.
     TRIAL_RUNS = 32
@@ -63,10 +68,10 @@ cdef enum:
 cdef enum:
     PLAINLY = 0
     WAITING = 3
+    WAITING_LONG = 4
 
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint is_disabled = False, is_clocked = False
-cdef bint has_traced = False
 cdef object before_call = None
 
 
@@ -95,38 +100,43 @@ cdef inline int64_t charge(ThreadContext *context, int64_t began) noexcept:
 cdef class Site(Score):
     """A position in a code object where translated code can start.
 
-    Subclasses give `translate(state)`, `resume_plainly()`, `resume_past_loop(is_counted)`,
-    `resume_waiting()`, `start_waiting(roots, is_long)`, `looks_numeric()` and `began_to_rest()`.
+    Subclasses give `translate(state)`, `first_state(roots, is_long)`, `resume_plainly()`,
+    `resume_past_loop(is_counted)`, `resume_waiting(is_long)`, `leads_to_a_loop()`,
+    `looks_numeric()`, `take_advice()` and `began_to_rest()`.
     """
 
     def __cinit__(self):
-        self.entries, self.ways = [], (None,) * 4
+        self.entries, self.ways = [], (None,) * 5
 
     def clear(self):
-        self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 4, False, False
+        self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 5, False, False
         self.refusals = self.sightings = self.rests = self.seen_ns = self.spent_ns = 0
-        self.has_rested = False
+        self.has_rested = self.is_advised = self.is_outside = False
         Score.forgive(self)
 
     cdef object way(self, int which):
         if self.ways[which] is None:
-            if which == PLAINLY or which == WAITING:
-                found = self.resume_waiting() if which else self.resume_plainly()
+            if which == PLAINLY:
+                found = self.resume_plainly()
+            elif which >= WAITING:
+                found = self.resume_waiting(which == WAITING_LONG)
             else:
                 found = self.resume_past_loop(which == COUNTED)
             self.ways = (*self.ways[:which], found, *self.ways[which + 1 :])
         return self.ways[which]
 
-    cdef int64_t delay(self, ThreadContext *context) noexcept:
-        """How long a new translation must wait."""
+    cdef bint is_negligible(self, ThreadContext *context) noexcept:
+        """A long call's time is mostly in its loops. What lies between must show its own worth."""
         cdef Site payer = <Site>context.payer
-        cdef int64_t price = self.price + (0 if has_traced else LOADING_COST), lacking = 0
-        if is_free(context, self) or always_translate or is_clocked or self.strict:
-            return 0
-        if payer.standing == FOUND:
-            context.payer_began = context.payer_began or now()
-            lacking = payer.spent_ns + price - payer.seen_ns - (now() - context.payer_began)
-        return max(budget.wait_for(0 if payer.standing == DECORATED else price), lacking)
+        cdef int64_t so_far = context.payer_began and now() - context.payer_began
+        if payer.standing == DECORATED or max(payer.latest_ns, so_far) < ADVICE_DUE:
+            return False
+        if not self.is_outside:
+            self.is_outside = (<RawAsk>ask_if_outside)(self)
+            forget_error()
+        if self.is_outside <= 0:
+            return False
+        return (<Resume>Site.way(self, WAITING)).lead_ns < WORTH * self.price
 
     cdef Outcome enter(
         self, ThreadContext *context, PyObject **roots, Py_ssize_t count, PyObject **result
@@ -136,27 +146,75 @@ cdef class Site(Score):
         cdef Outcome outcome
         cdef PyObject *fresh
         cdef int64_t delay
+        cdef bint is_held
         for i in range(len(entries) - 1, -1, -1):
             outcome = (<Entry>entries[i]).run(roots, result, &context.credit)
             if outcome != MISSED:
                 return outcome
             context.credit -= MISS_COST
         context.credit -= MISS_COST
-        delay = 0 if self.closed else Site.delay(self, context)
-        if self.closed or delay:
+        if self.closed:
             self.refusals += 1
-            context.wake_at = delay and now() + delay
-            return POSTPONED if delay else DECLINED
+            return DECLINED
+        is_held = not (is_free(context, self) or self.strict or is_unbudgeted())
+        delay = delay_for(context, self.price) if is_held else 0
+        if delay or (is_held and Site.is_negligible(self, context)):
+            self.refusals += 1
+            context.wake_at = now() + delay
+            return POSTPONED
         fresh = (<RawTranslate>translate)(self, roots, count)
         if fresh == NULL:
             return RAISED
         if <object>fresh is None:
             outcome = DECLINED if self.closed else POSTPONED
-            context.wake_at = now() + max(Site.delay(self, context), LONG_CALL)
+            context.wake_at = now() + max(delay_for(context, self.price), LONG_CALL)
         else:
             outcome = (<Entry>fresh).run(roots, result, &context.credit)
         decref(fresh)
         return DECLINED if outcome == MISSED else outcome
+
+
+cdef inline bint is_unbudgeted() noexcept:
+    return always_translate or is_clocked
+
+
+cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
+    """How long a translation at this price must wait, in the current call."""
+    cdef Site payer = <Site>context.payer
+    cdef int64_t seen, lacking = 0
+    if payer.standing == DECORATED:
+        return budget.wait_for(0)
+    context.payer_began = context.payer_began or now()
+    seen = payer.seen_ns + now() - context.payer_began
+    if payer.standing == FOUND and not payer.is_advised:
+        if seen < ADVICE_DUE:
+            return ADVICE_DUE - seen
+        take_advice(payer)
+    if payer.standing == FOUND:
+        lacking = WORTH_OF_A_LOSER if payer.has_rested else WORTH
+        lacking = lacking * (payer.spent_ns + price) - seen
+    return max(budget.wait_for(price + loading_cost()), lacking)
+
+
+cdef inline int64_t loading_cost() noexcept:
+    """The first translations also import the tracer, bit by bit."""
+    return max(LOADING_COST - budget.overhead, 0)
+
+
+cdef void take_advice(Site site) noexcept:
+    cdef int64_t began = now()
+    site.is_advised = True
+    if not succeeded((<RawNotice>ask_for_advice)(site)):
+        forget_error()
+    budget.spend(now() - began)
+
+
+cdef int ask_if_outside(Site site) except 0:
+    return 1 if site.leads_to_a_loop() and site.way(WAITING) else -1
+
+
+cdef object ask_for_advice(Site site):
+    site.take_advice()
 
 
 cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
@@ -169,14 +227,13 @@ def is_overdue():
 
 
 cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
-    global has_traced
     cdef ThreadContext *context = thread_context()
     cdef Site payer = <Site>context.payer
     cdef bint is_charged = not (is_free(context, site) or site.strict)
     cdef int64_t began = now(), outer_deadline = context.deadline, elapsed
-    cdef int64_t loading = 0 if has_traced else LOADING_COST, growth = 1
-    if payer.standing != DECORATED and not (always_translate or is_clocked):
-        context.deadline = began + max(2 * (site.price + loading), budget.balance())
+    cdef int64_t loading = loading_cost(), growth = 1
+    if payer.standing != DECORATED and not is_unbudgeted():
+        context.deadline = began + 2 * (site.price + loading) + budget.credit_line()
     hold_sampler(True)
     try:
         return site.translate([<object>roots[i] for i in range(count)])
@@ -186,11 +243,14 @@ cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
         return None
     finally:
         hold_sampler(False)
-        elapsed, context.deadline, has_traced = now() - began, outer_deadline, True
+        elapsed, context.deadline = now() - began, outer_deadline
         budget.note_change(elapsed, is_charged)
-        site.price = max(elapsed - loading, site.price // 2) * growth
+        context.payer_began += elapsed if context.payer_began else 0
+        elapsed = max(elapsed - loading, site.price // 2)
+        site.price = elapsed * growth
+        if site.pacer is not None:
+            site.pacer.price = site.price
         payer.spent_ns += elapsed
-        payer.seen_ns -= elapsed if context.payer_began else 0
 
 
 cdef inline Outcome enter_site(
@@ -214,6 +274,8 @@ cdef class Resume:
     cdef public bint calls_out     # frames that start under it are worth a look
     cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
     cdef readonly int64_t python_ns  # adds up only while the clock is on
+    cdef public int position
+    cdef int64_t lead_ns  # that it has taken to come to one of those loops, or to its end
     cdef uint64_t fruitless_runs
 
     cdef bint should_watch(self) noexcept:
@@ -307,20 +369,34 @@ cdef Site site_after(ThreadContext *context, Resume resume, int stop):
     return resume.stops[stop]
 
 
+cdef void set_alarms(ThreadContext *context, Resume resume) noexcept:
+    """The loops around a postponed site wait for it. Any other may be afforded sooner."""
+    cdef Pacer pacer
+    cdef int64_t delay
+    for pacer in resume.pacers:
+        if pacer.start <= resume.position < pacer.stop:
+            pacer.is_ahead = False
+            Pacer.wait_until(pacer, context.wake_at)
+        else:
+            delay = 0 if pacer.is_ahead else delay_for(context, pacer.price)
+            Pacer.wait_until(pacer, now() + delay)
+
+
 cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
     """An `error` is raised in the frame as it starts, so that its handlers run."""
     cdef PyObject *function = <PyObject *>state[0]
     cdef PyObject *outer_pending = context.pending
     cdef int outer_depth = context.watched_depth
-    cdef int64_t credit = context.credit, began
+    cdef int64_t credit = context.credit, began, waiting_from = 0
     cdef Suspended pending = Suspended.__new__(Suspended)
     cdef Callee callee
     if resume.code is None:
         began = now()
         resume.assemble(<object>PyFunction_GET_CODE(function))
         note_preparation(context, began)
-    for pacer in resume.pacers or ():
-        Pacer.wait_until(<Pacer>pacer, context.wake_at)
+    if resume.pacers:
+        set_alarms(context, resume)
+        waiting_from, context.first_turn = now(), 0
     began = read_clock(context)
     if resume.awaits_callee:
         callee = Callee.__new__(Callee)
@@ -338,12 +414,18 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     finally:
         watch(context, False)
         context.is_busy = context.holds_signals = True
+        if waiting_from:
+            resume.lead_ns += max((context.first_turn or now()) - waiting_from, 0)
         if began:
             resume.python_ns += charge(context, began)
         context.resumed_depth -= 1
         context.pending, context.watched_depth = outer_pending, outer_depth
         resume.fruitless_runs = 0 if context.credit > credit else resume.fruitless_runs + 1
         context.credit -= RESUME_COST
+
+
+cdef inline int way_to_wait(ThreadContext *context) noexcept:
+    return WAITING_LONG if context.wake_at - now() > LONG_WAIT else WAITING
 
 
 cdef object finish(list state, size_t signature):
@@ -402,8 +484,10 @@ cdef object alternate(ThreadContext *context, list state, size_t signature, Laps
                 error = raised
         if outcome == POSTPONED:
             abandon(context, laps)
+            if site.pacer is not None:  # the first test of a `while` lies before its top
+                site.pacer.is_ahead, site.pacer.price = False, max(site.pacer.price, site.price)
         if outcome == DECLINED or outcome == RAISED or outcome == POSTPONED:
-            resume = site.way(WAITING if outcome == POSTPONED else PLAINLY)
+            resume = site.way(way_to_wait(context) if outcome == POSTPONED else PLAINLY)
             continue
         value = take_result(result)
         if outcome == RETURNED:
@@ -431,7 +515,8 @@ cdef inline bint succeeded(PyObject *none) noexcept:
 
 
 cdef object start_waiting(Site site, PyObject **roots, Py_ssize_t count):
-    return site.start_waiting([<object>roots[i] for i in range(count)], site.latest_ns > LONG_CALL)
+    state = site.first_state([<object>roots[i] for i in range(count)], site.latest_ns > LONG_CALL)
+    return state and [*state, site.way(way_to_wait(thread_context()))]
 
 
 cdef Outcome wait_in_loops(
@@ -450,7 +535,7 @@ cdef Outcome wait_in_loops(
 
 
 cdef void begin_run(Run *run, Site site, Race *race) noexcept:
-    run.race, run.stretch, run.began = race, race.number, 0
+    run.race, run.stretch, run.watch.began = race, race.number, 0
     run.runs_plain = run.is_booked = run.was_postponed = False
     if always_translate or site.strict:
         run.stretch = -1
@@ -461,7 +546,8 @@ cdef void begin_run(Run *run, Site site, Race *race) noexcept:
     context.is_scored |= run.is_booked and not run.runs_plain
     run.credit = context.credit
     if race.is_timed:
-        run.changes, run.began = budget.changes, now()
+        run.changes, run.overhead = budget.changes, budget.overhead
+        start(&run.watch, has_long_runs(race))
 
 
 cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
@@ -471,7 +557,9 @@ cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
         return result
     cdef ThreadContext *context = thread_context()
     cdef bint plain_led = race.plain_leads
-    cdef int64_t elapsed = now() - run.began if run.began else race.pace
+    cdef int64_t elapsed = race.pace
+    if run.watch.began:
+        elapsed = read(&run.watch, budget.overhead - run.overhead)
     site.seen_ns += elapsed
     site.latest_ns = elapsed
     site.rests += run.runs_plain and plain_led
@@ -486,6 +574,8 @@ cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
         upset(race)
     elif run.was_postponed:
         note_plain(race, elapsed)
+        if elapsed < LONG_CALL // 8 and site.refusals > FIRST_CALLS:
+            wait(race, min(site.refusals, LONG_CALL // elapsed), elapsed)
     else:
         record(race, 1, elapsed, context.credit - run.credit)
     context.credit = max(context.credit, run.credit)  # a callee answers for its own losses
@@ -512,7 +602,7 @@ cdef bint call(
     cdef PyObject *outer_payer = context.payer
     cdef PyObject *state
     cdef Outcome outcome = RAISED
-    context.is_busy, context.payer, context.payer_began = True, <PyObject *>site, run.began
+    context.is_busy, context.payer, context.payer_began = True, <PyObject *>site, run.watch.began
     if before_call is None or succeeded((<RawTranslate>announce_call)(site, roots, count)):
         context.holds_signals = True
         outcome = enter_site(context, site, roots, count, result)

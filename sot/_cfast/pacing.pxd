@@ -1,6 +1,7 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
+from .clock cimport Stopwatch
 from .hook cimport ThreadContext
 from .races cimport Race, Races
 
@@ -15,10 +16,15 @@ cdef class Score:
 
 cdef class Pacer(Score):
     cdef int start, stop
-    cdef bint is_outermost
-    cdef int64_t left, stride, last_look, wake_at
+    cdef Pacer outer
+    cdef public int64_t price  # the nanoseconds that tracing the loop is expected to take
+    cdef bint is_ahead  # whether it has a region, which is winning
+    cdef int64_t left  # turns until it is asked to stop, or while it waits until it looks up
+    # While plain code waits for a translation:
+    cdef int64_t wake_at, stride, last_look, turns
     cdef double plain_pace
     cdef void wait_until(self, int64_t time) noexcept
+    cdef bint holds_the_time(self) noexcept
 
 
 # A turn that is under way, or several that a region or plain code takes in one go.
@@ -26,7 +32,8 @@ ctypedef struct Lap:
     PyObject *pacer
     Race *race
     int stretch
-    int64_t runs, allowed, began, credit, changes, overhead
+    int64_t runs, allowed, credit, changes, overhead
+    Stopwatch watch
     bint is_open, is_whole, runs_plain, is_booked
 
 cdef enum:

@@ -4,13 +4,15 @@ cimport cython
 from libc.string cimport memset
 
 from . cimport budget
-from .clock cimport now
-from .races cimport find_race, note_plain, record, skip, upset
+from .clock cimport now, read, start
+from .hook cimport thread_context
+from .races cimport find_race, has_long_runs, note_plain, record, skip, upset
 
 
 cdef enum:
     SHORT_TURN = 500  # nanoseconds; counting such turns would cost more than 3%
     UNCOUNTED_TURNS = 64  # a guess, by which such a loop's rest still ends
+    LONG_LOOP = 20000  # nanoseconds for all its turns, beside which entering it costs little
     MANY_TURNS = 32  # are worth timing even if something changed on the way
     BETWEEN_LOOKS = 200000  # nanoseconds
 
@@ -38,24 +40,37 @@ cdef class Score:
 cdef class Pacer(Score):
     """Resume code negates one at the top of its loop, and stops there if that gives True."""
 
-    def __init__(self, int start, int stop, bint is_outermost):
-        self.start, self.stop, self.is_outermost = start, stop, is_outermost
+    def __init__(self, int top, int stop, Pacer outer, int64_t price):
+        self.start, self.stop, self.outer, self.price = top, stop, outer, price
 
     cdef void wait_until(self, int64_t time) noexcept:
         self.left = self.last_look = 0
         self.stride, self.wake_at = 1, time
 
+    cdef bint holds_the_time(self) noexcept:
+        """Whether an inner loop is worth taking on its own, before the one around it."""
+        if self.outer is None:
+            return True
+        cdef double each_time = self.plain_pace * self.turns / max(self.outer.turns, 1)
+        return each_time > max(LONG_LOOP, self.outer.plain_pace / 4)
+
     def __neg__(self):
         self.left -= 1
-        if self.left >= 0 or not self.wake_at:
+        if not self.wake_at:
             return self.left < 0
+        self.turns += 1
+        if self.left >= 0:
+            return False
         cdef int64_t time = now(), elapsed = time - self.last_look
-        if self.last_look and self.is_outermost:  # another's turns have other code between them
-            self.plain_pace = elapsed / <double>self.stride
+        cdef ThreadContext *context = thread_context()
+        context.first_turn = context.first_turn or time
+        if self.last_look:  # other code may have run between some turns, so the least counts
+            pace = elapsed / <double>self.stride
+            self.plain_pace = min(self.plain_pace, pace) if self.plain_pace else pace
         if elapsed < BETWEEN_LOOKS:
             self.stride *= 2
         self.left, self.last_look = self.stride - 1, time
-        return time >= self.wake_at
+        return self.is_ahead or (time >= self.wake_at and Pacer.holds_the_time(self))
 
 
 cdef void close(ThreadContext *context, Lap *lap, bint is_complete) noexcept:
@@ -76,9 +91,10 @@ cdef void close(ThreadContext *context, Lap *lap, bint is_complete) noexcept:
     elif budget.changes != lap.changes and runs < MANY_TURNS:
         upset(race)
     elif is_complete:
-        elapsed = now() - lap.began - (budget.overhead - lap.overhead)
+        elapsed = read(&lap.watch, budget.overhead - lap.overhead)
         record(race, runs, elapsed, context.credit - lap.credit)
     budget.changes += race.plain_leads != plain_led
+    (<Pacer>lap.pacer).is_ahead &= not race.plain_leads
     if lap.is_booked:
         context.is_scored = False
         Pacer.book(<Pacer>lap.pacer, race, runs, lap.runs_plain)
@@ -93,7 +109,7 @@ cdef Way open_lap(ThreadContext *context, Lap *lap) noexcept:
     context.is_scored |= lap.is_booked and not race.runs_plain
     if race.is_timed:
         lap.credit, lap.changes, lap.overhead = context.credit, budget.changes, budget.overhead
-        lap.began = now()
+        start(&lap.watch, has_long_runs(race) or race.grain > 1)
     context.turns_wanted = race.left
     if not race.runs_plain:
         return TRANSLATED
@@ -127,9 +143,8 @@ cdef Way arrive(
         lap = &laps.each[laps.depth]
         lap.pacer, lap.race = <PyObject *>pacer, find_race(&pacer.races, signature)
         laps.depth += 1
-    if pacer.plain_pace:
+    if pacer.plain_pace and not lap.race.paces[1]:
         note_plain(lap.race, pacer.plain_pace)
-        pacer.plain_pace = 0
     return open_lap(context, lap)
 
 
@@ -137,6 +152,7 @@ cdef void ran_region(Laps *laps, int64_t turns, bint can_stop) noexcept:
     """Entering a region in mid-loop may take another translation, so plain runs match its own."""
     cdef Lap *lap = &laps.each[laps.depth - 1]
     lap.runs, lap.is_whole = turns, True
+    (<Pacer>lap.pacer).is_ahead = True
     lap.race.grain = 1 if can_stop else turns + 1
 
 

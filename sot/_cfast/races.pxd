@@ -18,6 +18,7 @@ cdef extern from *:
 
 cdef enum:
     RACES = 8
+    LONG_RUN = 5000  # nanoseconds
 
 # The samples of one side. Their values are nanoseconds a run.
 ctypedef struct Tally:
@@ -53,7 +54,12 @@ cdef bint is_curious
 cdef void plan(Race *race) noexcept
 cdef void record(Race *race, int64_t runs, int64_t elapsed, int64_t credit) noexcept
 cdef void upset(Race *race) noexcept
+cdef void wait(Race *race, int64_t runs, int64_t pace) noexcept
 cdef void note_plain(Race *race, double pace) noexcept
+
+
+cdef inline bint has_long_runs(Race *race) noexcept:
+    return not 0 < max(race.paces[0], race.paces[1]) < LONG_RUN
 
 
 cdef inline void skip(Race *race, int64_t runs) noexcept:

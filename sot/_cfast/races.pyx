@@ -67,7 +67,7 @@ cdef void learn(Race *race, bint is_plain, double pace) noexcept:
 
 cdef void note_plain(Race *race, double pace) noexcept:
     """Learn from plain runs that happened before there was anything to race them against."""
-    learn(race, True, (race.paces[1] * 3 + pace) / 4 if race.paces[1] else pace)
+    learn(race, True, min(race.paces[1], pace) if race.paces[1] else pace)
 
 
 cdef void begin(Race *race, bint runs_plain, bint is_timed, double runs) noexcept:
@@ -75,6 +75,12 @@ cdef void begin(Race *race, bint runs_plain, bint is_timed, double runs) noexcep
     race.left = race.length = <int64_t>min(max(runs, 1), 1e15)
     race.time = race.credit = 0
     race.number += 1
+
+
+cdef void wait(Race *race, int64_t runs, int64_t pace) noexcept:
+    """Run plain for a while, since there is no translation yet."""
+    race.pace = pace
+    begin(race, True, False, runs)
 
 
 cdef double sample_runs(Race *race) noexcept:
@@ -92,7 +98,7 @@ cdef bint is_decided(Race *race) noexcept:
     cdef Tally *leader = &race.sides[race.plain_leads]
     cdef Tally *other = &race.sides[not race.plain_leads]
     cdef double gap = race.paces[0] - MARGIN * race.paces[1]
-    if other.samples >= 2 or other.time > WARM_SAMPLE:
+    if other.samples >= 2 or (other.time > WARM_SAMPLE and race.pace > LONG_RUN):
         if other.best > max(1.5 * race.pace, leader.worst):
             return True
     if other.samples < FIRST_SAMPLES or other.samples >= MOST_SAMPLES:
@@ -117,7 +123,10 @@ cdef void plan(Race *race) noexcept:
     cdef double runs = race.length - race.left, lacking
     if not race.number:
         race.purse, race.seed = FIRST_PURSE, 1
-    race.purse += runs * race.pace / SHARE
+    if race.paces[0]:
+        race.purse += runs * race.pace / SHARE
+    else:
+        race.pace = 0
     if leader.samples < (1 if is_curious else FIRST_SAMPLES):
         begin(race, race.plain_leads, True, sample_runs(race))
         return
@@ -150,7 +159,9 @@ cdef void record(Race *race, int64_t runs, int64_t elapsed, int64_t credit) noex
         race.purse -= race.time - runs * race.pace
     if not race.runs_plain:
         race.estimate = race.credit / runs
-    learn(race, race.runs_plain, mean(&race.sides[race.runs_plain]))
+    cdef Tally *side = &race.sides[race.runs_plain]
+    if side.samples > 1 or race.runs_plain == race.plain_leads or has_long_runs(race):
+        learn(race, race.runs_plain, mean(side) if is_trimmed(side) else side.best)
     plan(race)
 
 

@@ -11,16 +11,29 @@ import os
 import sys
 import zlib
 from types import CodeType
+from typing import NamedTuple
 
 from .._cfast import budget
 from .._cfast.dispatch import Standing
 from ..opcode_executor.sites import Family
 
 HEADER = "sot hints 1"
-_DOUBT = 20  # what did not pay must first run this many times as long as its tracing took
+_DOUBT = 10  # what did not pay waits as if its tracing had taken this many times as long
+_PATIENCE = 4  # tracing may grow to one part in this many of a function's time, to find out
+_NOISE = 1.5  # by which runs of a program may differ anyway
 _MOST_NS = 10**10
 _MOST_HINTS = 2000
-Hints = dict[int, tuple[int, int]]  # by a checksum of the code: nanoseconds spent, and saved
+
+
+class Hint(NamedTuple):
+    """In nanoseconds."""
+
+    spent: int = 0  # on tracing
+    saved: int = 0  # 0 if that is not known yet, and -1 if it did not pay
+    longest: int = 0  # that the function has run for in all, and so about its plain time
+
+
+Hints = dict[int, Hint]  # by a checksum of the code
 
 
 def parse(stored: bytes) -> Hints:
@@ -28,13 +41,15 @@ def parse(stored: bytes) -> Hints:
     header, *lines = stored.decode("ascii", "replace").splitlines() or [""]
     try:
         rows = [tuple(map(int, line.split())) for line in lines] if header == HEADER else []
-        return {key: (min(max(spent, 0), _MOST_NS), saved) for key, spent, saved in rows}
+        return {
+            key: Hint(min(max(spent, 0), _MOST_NS), saved, time) for key, spent, saved, time in rows
+        }
     except ValueError:
         return {}
 
 
 def spell(hints: Hints) -> bytes:
-    lines = [f"{key} {spent} {saved}" for key, (spent, saved) in hints.items()]
+    lines = [" ".join(map(str, (key, *hint))) for key, hint in hints.items()]
     return "\n".join([HEADER, *lines[-_MOST_HINTS:], ""]).encode()
 
 
@@ -64,12 +79,12 @@ class Experience:
 
     def advise(self, code: CodeType) -> None:
         site, key = self.family.root_site(code), _checksum(code)
-        spent, saved = self.hints.get(key, (0, 0))
-        if saved > spent > 0:
+        spent, saved, _ = self.hints.get(key, Hint())
+        if saved < 0:
+            site.spent_ns += _DOUBT * spent
+        elif spent:  # it paid, or else the budget ran out before that could be told
             site.standing = Standing.FAVOURED
-            budget.grant(min(saved, 2 * spent))
-        else:
-            site.spent_ns = _DOUBT * spent
+            budget.grant(min(max(saved, spent), 2 * spent))
         if len(self.advised) < _MOST_HINTS:
             self.advised[key] = code, site.spent_ns
 
@@ -79,7 +94,12 @@ class Experience:
         news = {}
         for key, (code, doubt) in self.advised.items():
             site = self.family.root_site(code)
-            if site.spent_ns > doubt:
-                news[key] = site.spent_ns - doubt, site.cache.saved_ns()
+            if (spent := site.spent_ns - doubt) > 0:
+                # What is translated from the start may never be timed plain.
+                longest = max(self.hints.get(key, Hint()).longest, site.seen_ns)
+                saved = max(site.cache.saved_ns(), int(longest - site.seen_ns * _NOISE))
+                had_its_chance = site.cache.has_lost() or spent > site.seen_ns // _PATIENCE
+                saved = saved if saved > spent else -1 if had_its_chance else 0
+                news[key] = Hint(spent, saved, longest)
         if news and os.getpid() == self.process:
             cache.write(self._key, spell(self.hints | news), "hints")

@@ -19,7 +19,6 @@ from ..opcode_executor.code.origin import is_installed
 from .experience import Experience
 
 _FOUND = sites.Family(is_unasked=True)
-_EXPERIENCE = Experience(_FOUND)
 _DEPTH, _BREADTH = 3, 24
 _OFTEN = 512  # calls
 
@@ -59,7 +58,8 @@ def _is_array_library(value: Any) -> bool:
     )
 
 
-def _works_on_arrays(function: types.FunctionType, arguments: list[Any]) -> bool:
+def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
+    """Whether it works on arrays. If so it is timed, and traced once it has taken long enough."""
     code, scope = function.__code__, function.__globals__
     if code.co_filename == "<string>":  # made by `namedtuple` or `dataclass`, and only stores
         return False
@@ -71,19 +71,13 @@ def _works_on_arrays(function: types.FunctionType, arguments: list[Any]) -> bool
     return _holds_an_array([*arguments, *named, *(function.__closure__ or ())])
 
 
-def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
-    """Whether its calls are to be timed. It is traced once they have taken long enough."""
-    if is_candidate := _works_on_arrays(function, arguments):
-        _EXPERIENCE.advise(function.__code__)
-    return is_candidate
-
-
 def assess_eagerly(function: types.FunctionType, arguments: list[Any]) -> bool:
     """For when no budget holds tracing back: a third party's code must then be called often."""
     is_rare = is_installed(code := function.__code__) and _FOUND.root_site(code).sightings < _OFTEN
-    return not is_rare and _works_on_arrays(function, arguments)
+    return not is_rare and assess(function, arguments)
 
 
 def start_sampling(assessor: Callable[[types.FunctionType, list[Any]], bool] = assess) -> None:
     """With any other assessor the hook stays on, so that what is found is the same on each run."""
+    _FOUND.advise = Experience(_FOUND).advise if assessor is assess else None
     sampler.start(_FOUND, assessor, tireless=assessor is not assess)

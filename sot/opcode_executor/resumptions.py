@@ -57,10 +57,11 @@ class Shortcut(Resumption):
 class Waiting(Resumption):
     """Runs plain until a translation can be afforded, and then stops at the top of a loop."""
 
-    def __init__(self, cache: CodeCache, position: int) -> None:
-        # An innermost loop's turns are too short to look up from, unless there is no other.
+    def __init__(self, cache: CodeCache, position: int, is_long: bool) -> None:
+        """Counting the turns of an innermost loop slows it, so a long wait does without that."""
         loops = cache.flow.loops
-        outer = [x for x in loops if any(y != x and y.start in x for y in loops)]
-        alone = [x for x in loops if not any(y != x and x.start in y for y in loops)]
-        super().__init__(cache, position, set(), loops=(*outer, *alone))
+        outer = {x for x in loops if any(y != x and y.start in x for y in loops)}
+        inner = {x for x in loops if any(y != x and x.start in y for y in loops)} - outer
+        paced = [x for x in loops if not (is_long and x in inner) or x.start in cache.positions()]
+        super().__init__(cache, position, set(), loops=paced)
         self.pacers = tuple(self.paced.values())

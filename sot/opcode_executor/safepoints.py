@@ -61,6 +61,7 @@ class Safepoints:
         self.relies_on_solitude = False
         # These change through the journal.
         self.waits_from: int | None = None  # the node since which something has been put off
+        self.is_urgent = False  # whether that is more than a write to an object
         self.writes = False  # to shared state
         self.has_paused = False  # whether another thread may have had a turn
         self.place: Snapshot | None = None  # after the latest effect or pause
@@ -88,7 +89,10 @@ class Safepoints:
         if not self.is_on:
             return
         if self.waits_from is not None and node.work - self._work(self.waits_from) >= LONG:
-            self._cut(_DELAYS)
+            # A training step needs one graph for its backward, and keeps its tensors anyway.
+            is_training = node.maker and self.t.tensors and self.t.tensors.grad_enabled
+            if self.is_urgent or not is_training:
+                self._cut(_DELAYS)
         if not self.is_alone and (node.work >= LONG or isinstance(node.op, Call)):
             self._pause()
 
@@ -110,12 +114,13 @@ class Safepoints:
         if not self.is_alone and (is_output or _is_made_by_python(args)):
             self._pause()
         self.t.journal.set(self, "writes", self.writes or not is_output)
-        self.put_off()
+        self.put_off(is_output)
 
-    def put_off(self) -> None:
+    def put_off(self, is_urgent: bool = True) -> None:
         """Something happens only when the graph is left, and so should not wait for long work."""
         if self.waits_from is None:
             self.t.journal.set(self, "waits_from", len(self.t.graph.nodes))
+        self.t.journal.set(self, "is_urgent", self.is_urgent or is_urgent)
         self.t.journal.set(self, "needs_place", True)
 
     def _pause(self) -> None:

@@ -23,8 +23,8 @@ from .._cfast.pacing import Pacer
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
 from ..guards.history import History, Retrace
 from . import collector
-from .code.decoder import Decoded
-from .code.flow import Flow, has_loop
+from .code.decoder import Decoded, has_loop
+from .code.flow import Flow
 from .code.origin import is_installed, is_library, is_users
 from .resumptions import Resumption, Shortcut, Waiting
 
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from .tracer import Tracer
 
 MAX_ENTRIES = 16
-_PRICE = 2_000_000  # nanoseconds, of a site's first trace, for all that is known
+_PRICE, _UNIT_PRICE = 2_000_000, 80_000  # nanoseconds: a first guess at a trace, and at each step
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
@@ -80,6 +80,16 @@ class CodeSite(dispatch.Site):
             for name, argument in unit.operations
         )
 
+    def leads_to_a_loop(self) -> bool:
+        """Whether it lies outside the loops of a function that has some."""
+        cache = self.cache
+        loops = cache.flow.loops if has_loop(cache.code) and not cache.needs_one_frame else []
+        return bool(loops) and self.pacer is None and not any(self.position in x for x in loops)
+
+    def take_advice(self) -> None:
+        if advise := self.cache.family.advise:
+            advise(self.cache.code)
+
     def began_to_rest(self) -> None:
         _events.log(self.rest_event().__str__)
 
@@ -89,12 +99,12 @@ class CodeSite(dispatch.Site):
     def resume_plainly(self) -> Resumption:
         return self.cache.run_plainly(self.position)
 
-    def resume_waiting(self) -> Resumption:
+    def resume_waiting(self, is_long: bool) -> Resumption:
         if self.cache.needs_one_frame or not self.cache.flow.loops:
             return self.cache.run_plainly(self.position)
-        return self.cache.run_waiting(self.position)
+        return self.cache.run_waiting(self.position or self.cache.flow.first_position, is_long)
 
-    def start_waiting(self, roots: list[Any], is_long: bool) -> list[Any] | None:
+    def first_state(self, roots: list[Any], is_long: bool) -> list[Any] | None:
         """The state of a call that has just begun, unless it is better left to its own code."""
         cache, code = self.cache, self.cache.code
         if not has_loop(code) or cache.needs_one_frame or code.co_flags & _SUSPENDS:
@@ -108,7 +118,7 @@ class CodeSite(dispatch.Site):
         for slot, value in enumerate(slots):
             if names[slot] in code.co_cellvars:
                 slots[slot] = CellType() if value is MISSING else CellType(value)
-        return [function, *slots, *closure, cache.run_waiting(cache.flow.first_position)]
+        return [function, *slots, *closure]
 
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
@@ -277,9 +287,18 @@ class CodeCache:
 
     def pacer(self, loop: range) -> Pacer:
         if loop not in self.pacers:
-            is_outermost = not any(x != loop and loop.start in x for x in self.flow.loops)
-            self.pacers.setdefault(loop, Pacer(loop.start, loop.stop, is_outermost))
+            outer = next((x for x in self.flow.loops if x.start < loop.start < x.stop), None)
+            price = _PRICE + _UNIT_PRICE * sum(unit.position in loop for unit in self.flow.units)
+            pacer = Pacer(loop.start, loop.stop, self.pacer(outer) if outer else None, price)
+            self.pacers.setdefault(loop, pacer)
         return self.pacers[loop]
+
+    def positions(self) -> set[int]:
+        """Those at which something has been translated."""
+        return {site.position for site in self.sites() if site.entries}
+
+    def has_lost(self) -> bool:
+        return any(each.has_lost for each in (self.site(0), *self.pacers.values()))
 
     def saved_ns(self) -> int:
         return sum(each.saved_ns for each in (self.site(0), *self.pacers.values()))
@@ -353,8 +372,9 @@ class CodeCache:
             position, purpose, lambda: Resumption(self, position, stops, loops=loops)
         )
 
-    def run_waiting(self, position: int) -> Resumption:
-        return self._resumption(position, "wait", lambda: Waiting(self, position))
+    def run_waiting(self, position: int, is_long: bool) -> Resumption:
+        purpose = "wait long" if is_long else "wait"
+        return self._resumption(position, purpose, lambda: Waiting(self, position, is_long))
 
     def run_plainly(self, position: int) -> Resumption:
         return self._resumption(position, "plain", lambda: Resumption(self, position, set()))
@@ -373,6 +393,7 @@ class Family:
         self.strict, self.strategy, self.is_unasked = strict, strategy, is_unasked
         self.has_free_sizes = False  # a spec says that a width or a length will vary
         self.sites: dict[int, CodeSite] = {}  # by the id of the code
+        self.advise: Callable[[CodeType], None] | None = None  # from what earlier runs found
         _families.add(self)
 
     def root_site(self, code: CodeType) -> CodeSite:

@@ -91,6 +91,10 @@ def count_caches(name: str) -> int:
     return int(counts.get(name, 0) if _VERSION >= (3, 13) else counts[opcode.opmap[name]])
 
 
+def has_loop(code: CodeType) -> bool:
+    return not _BACKWARDS.isdisjoint(code.co_code[::2])
+
+
 class Decoded:
     """A code object's instructions, decoded when first needed. It keeps no reference to it."""
 
@@ -100,7 +104,7 @@ class Decoded:
         self.slot_names = (*code.co_varnames, *own_cells, *code.co_freevars)
         self.locations = list(code.co_positions())
         self.handlers = dis.Bytecode(code).exception_entries if code.co_exceptiontable else []  # type: ignore[attr-defined]
-        self.has_loop = not _BACKWARDS.isdisjoint(self.raw[::2])
+        self.has_loop = has_loop(code)
         self._units: dict[int, Unit] = {}
 
     def unit(self, position: int) -> Unit:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import bisect
 import functools
-import opcode
 import operator
 import re
-from types import CodeType
 from typing import Any
 
 from .decoder import Decoded, Unit
@@ -19,16 +17,6 @@ SEES_ALL_LOCALS = {
     *("_getframe", "currentframe", "f_locals"),
 }
 _EVALUATORS = {"evaluate", "query", "dmatrix", "dmatrices", "from_formula", "ols", "glm"}
-
-
-_BACKWARDS = {
-    code for name, code in opcode.opmap.items() if "BACKWARD" in name and "NO_" not in name
-}
-
-
-def has_loop(code: CodeType) -> bool:
-    """Without decoding it."""
-    return not _BACKWARDS.isdisjoint(code.co_code[::2])
 
 
 class Flow:

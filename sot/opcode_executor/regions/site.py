@@ -57,7 +57,8 @@ class LoopSite(CodeSite):
         self.body = CodeSite(cache, position)
         super().__init__(cache, position)
         self.loop = loop_starts(cache)[position]
-        self.pacer, self.price = cache.pacer(self.loop), self.price * 3
+        self.pacer = cache.pacer(self.loop)
+        self.price = self.pacer.price
         operations = dict(cache.decoded.unit(position).operations)
         self.iterator_depth: int = operations["next"][0] if "next" in operations else 0
         self._handover = cache.run_one(position) if self.iterator_depth else Shortcut(self.body)

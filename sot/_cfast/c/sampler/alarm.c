@@ -1,9 +1,14 @@
+#define Py_BUILD_CORE_MODULE
 #include <Python.h>
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
 
 #include "alarm.h"
+
+#if PY_VERSION_HEX < 0x030C0000
+#include <internal/pycore_interp.h>
+#endif
 
 #define DELAY_NS 10000000
 
@@ -12,6 +17,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static pthread_t thread;
 static int is_running, is_stopping;
 static void (*pending)(void);
+static void (*asked)(void); /* of the main thread, which has not got round to it */
 
 static void sleep_unless_stopped(void) {
     struct timespec until;
@@ -22,10 +28,25 @@ static void sleep_unless_stopped(void) {
     while (!is_stopping && !pthread_cond_timedwait(&changed, &lock, &until)) continue;
 }
 
+static int ring_now(void *unused) {
+    void (*ring)(void) = __atomic_exchange_n(&asked, NULL, __ATOMIC_ACQ_REL);
+    if (ring) ring();
+    return 0;
+}
+
+static void ask_main_thread(void) {
+    Py_AddPendingCall(ring_now, NULL);
+#if PY_VERSION_HEX < 0x030C0000 /* where a call that another thread adds wakes nobody */
+    _Py_atomic_store_relaxed(&PyInterpreterState_Main()->ceval.eval_breaker, 1);
+#endif
+}
+
+/* Waiting for the GIL costs its holder a system call each time that it lets go, as NumPy often
+ * does. So the main thread is asked first, and only if it is blocked does this one ring. */
 static void *keep_time(void *unused) {
     pthread_mutex_lock(&lock);
     while (!is_stopping) {
-        if (!pending) {
+        if (!pending && !__atomic_load_n(&asked, __ATOMIC_ACQUIRE)) {
             pthread_cond_wait(&changed, &lock);
             continue;
         }
@@ -33,10 +54,14 @@ static void *keep_time(void *unused) {
         void (*ring)(void) = pending;
         pending = NULL;
         pthread_mutex_unlock(&lock);
-        /* A pending call would be lighter, but before 3.12 one from here wakes nobody. */
-        PyGILState_STATE state = PyGILState_Ensure();
-        ring();
-        PyGILState_Release(state);
+        if (ring) {
+            __atomic_store_n(&asked, ring, __ATOMIC_RELEASE);
+            ask_main_thread();
+        } else if (__atomic_load_n(&asked, __ATOMIC_ACQUIRE)) {
+            PyGILState_STATE state = PyGILState_Ensure();
+            ring_now(NULL);
+            PyGILState_Release(state);
+        }
         pthread_mutex_lock(&lock);
     }
     pthread_mutex_unlock(&lock);
@@ -73,5 +98,5 @@ void sot_alarm_stop(void) {
     pthread_join(thread, NULL);
     Py_END_ALLOW_THREADS
     is_stopping = *known_as = 0;
-    pending = NULL;
+    pending = asked = NULL;
 }
