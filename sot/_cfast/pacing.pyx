@@ -65,7 +65,7 @@ cdef class Pacer(Score):
         cdef ThreadContext *context = thread_context()
         context.first_turn = context.first_turn or time
         if self.last_look:  # other code may have run between some turns, so the least counts
-            pace = elapsed / <double>self.stride
+            pace, self.looks = elapsed / <double>self.stride, self.looks + 1
             self.plain_pace = min(self.plain_pace, pace) if self.plain_pace else pace
         if elapsed < BETWEEN_LOOKS:
             self.stride *= 2
@@ -143,7 +143,7 @@ cdef Way arrive(
         lap = &laps.each[laps.depth]
         lap.pacer, lap.race = <PyObject *>pacer, find_race(&pacer.races, signature)
         laps.depth += 1
-    if pacer.plain_pace and not lap.race.paces[1]:
+    if pacer.looks > 1 and not lap.race.paces[1]:
         note_plain(lap.race, pacer.plain_pace)
     return open_lap(context, lap)
 

@@ -18,7 +18,7 @@ cdef enum:
     SAMPLE = 4000       # long enough to outweigh the clock
     WARM_SAMPLE = 200000  # and to outweigh cold caches
     FIRST_PURSE = 40000
-    SAFE_BET = 500000   # is first put aside where translation looks twice as fast
+    SAFE_BET = 500000   # is first put aside where translation looks three times as fast
     FIRST_REST = 500000
 
 cdef double MARGIN = 0.98  # a draw goes to the original code, which can never be slower
@@ -134,7 +134,7 @@ cdef void plan(Race *race) noexcept:
         conclude(race)
         return
     lacking = regret(race) * sample_runs(race) - race.purse
-    lacking += SAFE_BET if regret(race) > race.pace and not race.paces[1] else 0
+    lacking += SAFE_BET if regret(race) > 2 * race.pace and not race.paces[1] else 0
     if lacking > 0:
         if not other.samples:  # they would be stale by then
             memset(leader, 0, sizeof(Tally))
@@ -142,8 +142,8 @@ cdef void plan(Race *race) noexcept:
         return
     # A regular order could fall in step with the program's own.
     race.seed = race.seed * 1664525 + 1013904223
-    lacking = leader.samples - FIRST_SAMPLES - other.samples + (race.seed >> 30)
-    begin(race, race.plain_leads != (lacking > 1 or not other.samples), True, sample_runs(race))
+    cdef bint is_others_turn = leader.samples - other.samples + <int>(race.seed >> 30) > 2
+    begin(race, race.plain_leads != (is_others_turn or not other.samples), True, sample_runs(race))
 
 
 cdef void record(Race *race, int64_t runs, int64_t elapsed, int64_t credit) noexcept:

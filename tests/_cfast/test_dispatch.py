@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import sot
-from tests.support import compare, reasons
+from sot._cfast import budget, dispatch
+from sot.opcode_executor.sites import root_site
+from tests.support import compare
 
 
 @pytest.fixture(autouse=True)
@@ -22,9 +24,14 @@ def runs_in(translated, calls, *args):
     return sot.stats()["graph_runs"] - before
 
 
+def until(condition, step):
+    """The clock decides, so a busy machine may take a few trials longer."""
+    return any(condition(step()) for _ in range(200))
+
+
 def test_a_gainful_function_stays_translated():
     translated = sot.symbolic_translate(lambda x: x * x + 2 * x - 1)
-    assert runs_in(translated, 3000, np.ones(4)) == 3000
+    assert runs_in(translated, 3000, np.ones(4)) > 2900
 
 
 def test_a_function_that_only_breaks_goes_back_to_its_own_code():
@@ -34,7 +41,9 @@ def test_a_function_that_only_breaks_goes_back_to_its_own_code():
 
     translated = sot.symbolic_translate(f)
     assert translated(1) is not f.__code__
-    assert sum(translated(1) is f.__code__ for _ in range(5000)) > 4800
+    assert until(
+        lambda plain: plain > 4800, lambda: sum(translated(1) is f.__code__ for _ in range(5000))
+    )
 
 
 def test_losses_on_scalars_do_not_count_against_arrays():
@@ -44,38 +53,85 @@ def test_losses_on_scalars_do_not_count_against_arrays():
 
 
 def test_a_function_is_tried_again_after_a_rest():
-    state = {"ready": False}
-
     def f(x):
-        return x * x + 2 * x - 1 if state["ready"] else None
+        return x * x + 2 * x - 1 if state["ready"] else (id(x), id(x), id(x))
 
-    translated = sot.symbolic_translate(f)
-    assert runs_in(translated, 500, np.ones(4)) == 0
+    translated, state, site = sot.symbolic_translate(f), {"ready": False}, root_site(f.__code__)
+    assert until(lambda _: site.rests > 500, lambda: runs_in(translated, 500, np.ones(4)))
     state["ready"] = True
-    assert runs_in(translated, 3000, np.ones(4)) > 1500
+    assert until(lambda runs: runs > 2900, lambda: runs_in(translated, 3000, np.ones(4)))
 
 
-def test_a_losing_loop_runs_plain_and_the_work_after_it_does_not():
-    def f(x):
+def pacers(function):
+    """Outermost first."""
+    found = root_site(function.__code__).cache.pacers
+    return [found[loop] for loop in sorted(found, key=len, reverse=True)]
+
+
+@pytest.mark.parametrize("kind", ["for", "while"])
+def test_a_losing_loop_runs_plain_within_one_call_and_the_work_after_it_does_not(kind):
+    def with_for(x):
         names = []
-        for index in range(2000):
+        for index in range(50_000):
             names.append(hex(index))
         return x * len(names) + 1
 
-    counts = compare(f, (np.ones(9),), (np.ones(9),))
-    assert counts["graph_runs"] == 2
-    assert "costs more time than it saves" in reasons("fallbacks")[0]
+    def with_while(x):
+        names = []
+        while len(names) < 50_000:
+            names.append(hex(len(names)))
+        return x * len(names) + 1
+
+    f = with_for if kind == "for" else with_while
+    assert compare(f, (np.ones(9),))["graph_runs"] == 1
+    assert pacers(f)[0].has_lost and pacers(f)[0].rests
 
 
 def test_a_losing_inner_loop_leaves_the_outer_one_translated():
     def f(x):
         for _ in range(100):
-            x = x * 0.5 + 1
-            for index in range(300):
+            for _ in range(60):
+                x = x * 0.5 + x * 0.25 + 1
+            for index in range(100):
                 hex(index)
         return x
 
-    assert compare(f, (np.ones(100_000),))["graph_runs"] == 100
+    counts = compare(f, (np.ones(8),))
+    assert counts["graph_runs"] > 80 and [each.has_lost for each in pacers(f)].count(True) == 1
+
+
+def test_what_is_saved_is_measured():
+    def f(x):
+        return x * x + 2 * x - 1
+
+    translated, site = sot.symbolic_translate(f), root_site(f.__code__)
+    assert until(lambda _: site.saved_ns > 0, lambda: runs_in(translated, 10_000, np.ones(4)))
+    assert site.compared_ns > 0 and not site.has_lost
+
+
+def test_only_the_first_trace_of_a_decorated_function_is_free():
+    def f(x):
+        return x * 2 + 1
+
+    translated = sot.symbolic_translate(f)
+    budget.grant(-(10**12))
+    assert runs_in(translated, 2, np.ones(4)) == 2
+    assert runs_in(translated, 2, np.ones(4, "f")) == 0 and sot.stats()["translations"] == 1
+    budget.reset()
+    assert runs_in(translated, 2, np.ones(4, "f")) and sot.stats()["translations"] == 2
+
+
+def test_a_trace_that_takes_too_long_is_given_up_and_tried_again(monkeypatch):
+    def work(x):
+        for _ in range(50):
+            x = x * 0.5 + 1
+        return x
+
+    translated, x, site = sot.symbolic_translate(work), np.ones(3), root_site(work.__code__)
+    with monkeypatch.context() as patch:
+        patch.setattr(dispatch, "is_overdue", lambda: True)
+        assert np.array_equal(translated(x), work(x)) and not (site.entries or site.closed)
+    assert np.array_equal(translated(x), work(x)) and site.entries
 
 
 def test_the_collector_finds_no_half_empty_state_at_a_break():

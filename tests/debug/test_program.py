@@ -76,6 +76,10 @@ def test_an_expression_too_deep_for_a_syntax_tree_runs(python):
     assert outcome(python(*RUN, "script.py", source=source)) == (0, "1500\n", "")
 
 
+# So that a test need not run for ten times as long as its tracing.
+RICH = "import sot._cfast.budget; sot._cfast.budget.grant(10**9)"
+
+
 @pytest.mark.parametrize("first", ["numpy", "sot.graph.arrays", "sot._flags"])
 def test_numpy_is_left_for_the_script_to_import(python, first):
     """Scripts set `OMP_NUM_THREADS` and the like just before."""
@@ -84,8 +88,9 @@ def test_numpy_is_left_for_the_script_to_import(python, first):
         assert not {{"numpy", "multiprocessing"}} & set(sys.modules)
         import {first}, numpy as np
         assert type(np.__loader__) is type(np.__spec__.loader) is type(__loader__)
+        {RICH}
         x = np.ones(10)
-        for i in range(1000):
+        for i in range(200_000):
             x = x * 0.5 + 1"""
     assert graph_runs(python, source)
 
@@ -96,8 +101,9 @@ def test_the_scripts_log_has_our_records_only_if_it_asks_for_them(python, logger
         import logging, numpy as np
         logging.basicConfig()
         logging.getLogger({logger!r}).setLevel(logging.INFO)
+        {RICH}
         x = np.ones(10)
-        for i in range(100_000):
+        for i in range(200_000):
             x = x * 0.5 + 1"""
     assert ("translated" in python(*RUN, "script.py", source=source).stderr) == bool(logger)
 
@@ -121,8 +127,9 @@ def test_a_missing_program_is_named(python, words, status, message):
     assert "Traceback" not in result.stderr
 
 
-BUSY = """
+BUSY = f"""
 import numpy as np
+{RICH}
 def fib(n):
     return n if n < 2 else fib(n - 1) + fib(n - 2)
 class Plate:
@@ -132,7 +139,7 @@ class Plate:
         self.u[1:] += 0.1 * (self.u[:-1] - self.u[1:])
 def simulate():
     u = np.ones(50_000)
-    for _ in range(100):
+    for _ in range(1500):
         u = 0.5 * u + 0.25 * np.sqrt(u)
 """
 
@@ -141,8 +148,8 @@ def simulate():
     "ending",
     [
         "fib(25); simulate()",
-        "fib(25)\nu = np.ones(50_000)\nfor _ in range(100):\n    u = 0.5 * u + 1",
-        "plate = Plate()\nlist(map(Plate.step, [plate] * 100))",
+        "fib(25)\nu = np.ones(50_000)\nfor _ in range(6000):\n    u = 0.5 * u + 1",
+        "plate = Plate()\nlist(map(Plate.step, [plate] * 1000))",
         "import threading\nt = threading.Thread(target=simulate); t.start(); t.join()",
     ],
 )
@@ -171,14 +178,15 @@ def test_a_third_partys_code_is_taken_only_where_it_is_hot(python, tmp_path):
         "def fussy(x):\n    y = x * 2\n    return y if y.any() else x\n"
         "def relax(u):\n    for _ in range(99):\n        u = 0.5 * u + np.sqrt(u)\n"
     )
-    source = """
+    source = f"""
         import sys; sys.path.append("site-packages")
         import numpy as np, sot, vendor
+        {RICH}
         for _ in range(3):
             vendor.fussy(np.ones(3))
         from sot._events import recent
         assert not [event for event in recent if "vendor" in event.filename], recent
-        vendor.relax(np.ones(100_000))
+        list(map(vendor.relax, [np.ones(100_000)] * 20))
         assert "translated relax" in str(list(map(str, recent)))
     """
     assert outcome(python(*RUN, "script.py", source=source)) == (0, "", "")
@@ -203,3 +211,34 @@ if __name__ == "__main__":
 """
     printed = "[('__main__', 1, True)]\n[('__mp_main__', 1, True)]\n"
     assert outcome(python(*RUN, "script.py", source=source)) == (0, printed, "")
+
+
+def test_a_short_program_never_loads_the_tracer(python):
+    functions = "".join(
+        f"def f{n}(x):\n    for i in range(3):\n        x = x * {n}\nf{n}(np.ones(3))\n"
+        for n in range(30)
+    )
+    ending = "assert 'sot.opcode_executor.tracer' not in sys.modules"
+    source = f"import sys, numpy as np\n{functions}{ending}"
+    assert outcome(python(*RUN, "script.py", source=source)) == (0, "", "")
+
+
+def test_a_call_that_waits_for_its_translation_keeps_its_cells_and_handlers(python):
+    source = f"""{BUSY}
+def make(rate):
+    def run(u, *rest, turns, **named):
+        scaled, log = lambda: u * rate, []
+        try:
+            for turn in range(turns):
+                for _ in range(100):
+                    u = u * rate + 1
+            raise KeyError(turn)
+        except KeyError as error:
+            log.append((error.args, sorted(locals())))
+        return scaled().sum(), rest, named, log
+    return run
+print(make(0.5)(np.ones(9), 1, turns=2000, other=2))
+"""
+    assert graph_runs(python, source) > 0
+    ours, plain = (python(*words, "script.py").stdout.splitlines()[0] for words in (RUN, ()))
+    assert ours == plain

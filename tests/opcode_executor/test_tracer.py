@@ -57,7 +57,9 @@ def test_the_first_import_of_a_module_is_no_break(tmp_path, monkeypatch):
 
 def test_an_array_free_caller_stays_plain_while_its_callee_is_translated():
     def heavy(x):
-        return np.tanh(x * 2 + 1) * x - x / 3
+        for _ in range(10):
+            x = np.tanh(x * 2 + 1) * x - x / 3
+        return x
 
     def driver(jobs):
         results = {}
@@ -66,8 +68,14 @@ def test_an_array_free_caller_stays_plain_while_its_callee_is_translated():
         return results
 
     sot.set_flags({"FLAGS_sot_always_translate": False})
-    jobs = {f"job {k}": np.full(5000, k / 7) for k in range(8)}
-    assert compare(driver, *[(jobs,)] * 5)["graph_runs"] >= 32
+    jobs = {f"job {k}": np.full(5, k / 7) for k in range(8)}
+    compare(driver, (jobs,))
+    translated, runs = sot.symbolic_translate(driver), []
+    while len(runs) < 2000 and runs[-20:] != [8] * 20:  # until the clock has settled it
+        before = sot.stats()["graph_runs"]
+        translated(jobs)
+        runs.append(sot.stats()["graph_runs"] - before)
+    assert len(runs) < 2000
 
 
 def test_a_long_loop_in_a_constructor_is_left_to_python():
