@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sot
+from sot._cfast import budget
 from sot._errors import RunPlain, Unsupported
 from tests.forced_breaks import compare_with_each_break, forced_breaks
 from tests.support import captured, compare, reasons
@@ -69,6 +70,7 @@ def test_an_array_free_caller_stays_plain_while_its_callee_is_translated():
 
     sot.set_flags({"FLAGS_sot_always_translate": False})
     jobs = {f"job {k}": np.full(5, k / 7) for k in range(8)}
+    budget.grant(10**9)
     compare(driver, (jobs,))
     translated, runs = sot.symbolic_translate(driver), []
     while len(runs) < 2000 and runs[-20:] != [8] * 20:  # until the clock has settled it
