@@ -40,6 +40,21 @@ def find(name: str, namespace: dict[str, Any]) -> Any:
     raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
 
+def on_first_use(package: dict[str, Any], homes: dict[str, str]) -> None:
+    """Give a package names from its modules. `homes` has those of each, with spaces between."""
+    modules = {name: module for module, names in homes.items() for name in names.split()}
+
+    def __getattr__(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
+        home = importlib.import_module(modules[name], package["__name__"])
+        return package.setdefault(
+            name, home if modules[name] == f".{name}" else getattr(home, name)
+        )
+
+    package["__getattr__"] = __getattr__
+
+
 def lazy_names(package: str) -> list[str]:
     return list(importlib.import_module(f"{package}._paddle").__all__)
 

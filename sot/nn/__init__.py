@@ -1,8 +1,10 @@
 """Layers, with Paddle's names, arguments and state-dict keys."""
 
+import typing as _typing
+
+from .._lazy import on_first_use as _on_first_use
 from ..tensor import methods as _methods  # noqa: F401
-from . import functional, init, initializer, utils
-from .beam_search import BeamSearchDecoder, dynamic_decode
+from . import functional, initializer, utils
 from .clipping import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from .containers import LayerDict, LayerList, ParameterDict, ParameterList, Sequential
 from .layer import Layer
@@ -37,7 +39,6 @@ from .layers.activations import (
     Tanhshrink,
     ThresholdedReLU,
 )
-from .layers.classifiers import AdaptiveLogSoftmaxWithLoss, HSigmoidLoss
 from .layers.common import (
     AlphaDropout,
     Bilinear,
@@ -169,6 +170,21 @@ from .layers.transformer import (
     TransformerEncoderLayer,
 )
 from .parameter import Parameter
+
+if _typing.TYPE_CHECKING:
+    from . import init
+    from .beam_search import BeamSearchDecoder, dynamic_decode
+    from .layers.classifiers import AdaptiveLogSoftmaxWithLoss, HSigmoidLoss
+else:
+    # The rest is loaded now, since an import within `forward` would break its graph.
+    _on_first_use(
+        globals(),
+        {
+            ".init": "init",
+            ".beam_search": "BeamSearchDecoder dynamic_decode",
+            ".layers.classifiers": "AdaptiveLogSoftmaxWithLoss HSigmoidLoss",
+        },
+    )
 
 # Paddle also has these under PyTorch's names.
 Module, ModuleDict, ModuleList, SiLU = Layer, LayerDict, LayerList, Silu

@@ -9,6 +9,7 @@ import pytest
 
 import sot
 from sot import nn
+from sot.nn.beam_search import Decoder
 
 
 class Net(nn.Layer):
@@ -199,7 +200,7 @@ def test_a_projected_lstm_is_its_cells_run_in_turn():
     assert stacked.weight_ho_l1 is stacked[1].cell.weight_ho
 
 
-class Countdown(nn.beam_search.Decoder):
+class Countdown(Decoder):
     def initialize(self, inits):
         return None, inits, inits == 0
 
