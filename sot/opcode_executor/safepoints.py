@@ -31,6 +31,7 @@ LONG = 1 << 20  # operations on elements, which take about a millisecond
 _CALL_WEIGHT = 16  # a sort or a product does more than one for each element
 _PROLOGUE = ("COPY_FREE_VARS", "MAKE_CELL", "RESUME")
 _DELAYS = "long array work follows an effect, which must happen first"
+_FAILS = "an array is written after output, which may fail"
 _SHARES = "other threads are running, and may use what this writes"
 _HANDLES = "a signal that arrives in a `try` or a `with` is raised there"
 
@@ -62,6 +63,7 @@ class Safepoints:
         # These change through the journal.
         self.waits_from: int | None = None  # the node since which something has been put off
         self.is_urgent = False  # whether that is more than a write to an object
+        self.may_fail = False  # and so must come before any write to an array
         self.writes = False  # to shared state
         self.has_paused = False  # whether another thread may have had a turn
         self.place: Snapshot | None = None  # after the latest effect or pause
@@ -88,6 +90,8 @@ class Safepoints:
         node.work = self._work(len(self.t.graph.nodes)) + length * _weight(node)
         if not self.is_on:
             return
+        if self.may_fail and node.shows:
+            self._cut(_FAILS)
         if self.waits_from is not None and node.work - self._work(self.waits_from) >= LONG:
             # A training step needs one graph for its backward, and keeps its tensors anyway.
             is_training = node.maker and self.t.tensors and self.t.tensors.grad_enabled

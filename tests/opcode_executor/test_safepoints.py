@@ -4,6 +4,7 @@ import collections
 import contextlib
 import ctypes
 import io
+import os
 import signal
 import threading
 import time
@@ -381,3 +382,27 @@ def test_an_array_with_a_finaliser_dies_before_the_next_effect():
 
     assert sot.symbolic_translate(f)(SMALL) == f(SMALL) == ["a", "after a", "b", "after b"]
     assert sot.stats()["graph_runs"]
+
+
+@pytest.mark.parametrize("cleans_up", [False, True])
+def test_a_broken_pipe_is_raised_before_what_follows_it(cleans_up):
+    def plainly(x, log, stream):
+        x += 1
+        print("done", file=stream, flush=True)
+        x += 1
+        log.append("went on")
+
+    def carefully(x, log, stream):
+        try:
+            plainly(x, log, stream)
+        finally:
+            log.append("cleaned up")
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    x, log, stream = np.zeros(3), [], os.fdopen(writer, "w")
+    with pytest.raises(BrokenPipeError):
+        sot.symbolic_translate(carefully if cleans_up else plainly, strict=True)(x, log, stream)
+    with contextlib.suppress(BrokenPipeError):
+        stream.close()
+    assert (x[0], log) == (1, ["cleaned up"] * cleans_up) and sot.stats()["graph_runs"]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
 from ..._cfast.instructions import MISSING
-from ..._errors import FirstUse, Unsupported, WillRaise
+from ..._errors import FirstUse, Handover, Unsupported, WillRaise
 from ..code import origin
 from ..protocols import attributes, calls, numbers, operators, text
 from ..values import Instance, Method, Table, Value, describe
@@ -58,7 +58,12 @@ def _defer_to_stream(t: Tracer, method: Any, stream: Instance, *args: Value) -> 
     is_watched = destination == _FILE and any(f.code.has_except(f.position) for f in t.frames)
     if destination == _UNFIT or is_watched:
         raise Unsupported("writing to this stream may fail, or run the program's code")
+    # An error such as a broken pipe must find the program where Python would have left it.
+    if destination == _FILE and any(f.code.has_cleanup(f.position) for f in t.frames):
+        raise Handover("a write that may fail is in a `with` or a `try`")
     t.journal.record("call", method, stream, *args, is_output=True)
+    if destination == _FILE:
+        t.journal.set(t.safepoints, "may_fail", True)
 
 
 @handles_each(*_WRITES)

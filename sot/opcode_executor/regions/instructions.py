@@ -31,6 +31,7 @@ from .values import (
     Scalar,
     Slice,
     Value,
+    Window,
     is_compound,
     walk,
 )
@@ -129,6 +130,17 @@ def _to_name(r: Translator, value: Value) -> Value:
     return value
 
 
+def _refuse_two_names(r: Translator, value: Value) -> None:
+    """A view that outlives the turn under two names would be made twice, as two objects."""
+    if type(value) is not Window or not (value.origin.value or 0) & 1:
+        return
+    frame, flow = r.frame, r.frame.cache.flow
+    tops = [loop.start for loop in flow.loops if frame.position in loop]
+    lasting = (x for i, x in enumerate(frame.slots) if any(flow.is_live(top, i) for top in tops))
+    if sum(x is value for x in (*lasting, *r.state.variables.values())) > 1:
+        raise Unsupported("a view is kept under two names")
+
+
 @_operation("load")
 def _load(r: Translator, frame: Frame, slot: int) -> None:
     frame.stack.append(_bound(r, frame.slots[slot]))
@@ -137,6 +149,7 @@ def _load(r: Translator, frame: Frame, slot: int) -> None:
 @_operation("store")
 def _store(r: Translator, frame: Frame, slot: int) -> None:
     frame.slots[slot] = _to_name(r, frame.stack.pop())
+    _refuse_two_names(r, frame.slots[slot])
 
 
 @_operation("load_global")
@@ -158,6 +171,7 @@ def _assign(r: Translator, value: Value, read: Callable[[], Value], write: Any) 
         raise Unsupported("a variable is deleted")
     value = _to_name(r, value)
     r.state.variables[r.surroundings.variable(read, write)] = value
+    _refuse_two_names(r, value)
 
 
 @_operation("store_global")

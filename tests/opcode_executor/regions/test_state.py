@@ -192,3 +192,14 @@ def test_the_sum_of_a_strided_window_has_numpys_bits(side):
 
     compare(sums, (np.random.default_rng(0).standard_normal((120, 200)),))
     assert loops()
+
+
+def test_a_view_with_two_names_is_one_object():
+    def last_and_best(rows):
+        for i in range(len(rows)):
+            row = rows[i]
+            if row[0] > 0.5:
+                best = row
+        return best is row
+
+    assert compare(last_and_best, (X.reshape(100, 2),), (X[::-1].reshape(100, 2),))["graph_runs"]
