@@ -6,7 +6,7 @@ from typing import Any
 
 from ...ops.tensor.neural.norms import add_to_channels
 from ...tensor.core import Tensor
-from ...tensor.functions.products import vector_norm
+from ...tensor.functions.norms import vector_norm
 from ..table import Int, Ints, Scalar, T, rule
 
 # These have no attributes, and take the inputs of our function of the same name.

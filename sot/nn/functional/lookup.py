@@ -13,7 +13,7 @@ from ...ops.tensor.writes import full, overwrite
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import integer, require
 from ...tensor.functions.creation import arange
-from ...tensor.functions.products import vector_norm
+from ...tensor.functions.norms import vector_norm
 from ._arguments import widely
 
 

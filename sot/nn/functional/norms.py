@@ -11,7 +11,7 @@ from ...ops.tensor.neural import norms
 from ...ops.tensor.writes import overwrite
 from ...tensor.core import Tensor
 from ...tensor.functions.arguments import operand, require, shape_of
-from ...tensor.functions.products import vector_norm
+from ...tensor.functions.norms import vector_norm
 from ._arguments import (
     Ints,
     channels_back,

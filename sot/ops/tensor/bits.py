@@ -24,9 +24,10 @@ def reinterpret(graph: Graph, x: Array, *, dtype: DType) -> Array:
     shape = x.shape
     if dtype.itemsize != x.dtype.itemsize:
         row = shape[-1] * x.dtype.itemsize if shape else 1
-        if not (shape and graph.assume.equal(graph.assume.modulo(row, dtype.itemsize), 0)):
+        count = graph.assume.floor_divide(row, dtype.itemsize)
+        if not (shape and graph.assume.equal(count * dtype.itemsize, row)):
             raise WillRaise(f"the last axis must hold a whole number of {dtype}")
-        shape = (*shape[:-1], graph.assume.floor_divide(row, dtype.itemsize))
+        shape = (*shape[:-1], count)
     return call(graph, graph.new_array(dtype, shape), _copy_as, x, dtype)
 
 

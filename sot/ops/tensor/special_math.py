@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from ..._cfast.neural import UFUNCS
 
@@ -48,9 +47,9 @@ def polygamma(x: Any, n: int) -> Any:
 
 def _reflected(at_one_minus_x: Any, x: Any, n: int) -> Any:
     """By the reflection formula, in which each derivative of a cotangent is a polynomial of it."""
-    derivative = Polynomial([0, 1])
+    derivative = np.polynomial.Polynomial([0, 1])
     for _ in range(n):
-        derivative = derivative.deriv() * Polynomial([-np.pi, 0, -np.pi])
+        derivative = derivative.deriv() * np.polynomial.Polynomial([-np.pi, 0, -np.pi])
     result = (-1) ** n * at_one_minus_x - np.pi * derivative(1 / np.tan(np.pi * (x - np.rint(x))))
     return np.where(_is_pole(x), np.inf if n % 2 else np.nan, result)
 

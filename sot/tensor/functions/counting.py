@@ -110,7 +110,7 @@ def histogramdd(
     """Of the points along the last axis. `ranges` is flat: a low and a high for each coordinate."""
     points = _data("histogramdd", x.flatten(0, -2))
     bins = [_data("histogramdd", each) for each in bins] if is_sequence(bins) else bins
-    bounds = None if ranges is None else np.reshape(ranges, (-1, 2))
+    bounds: Any = None if ranges is None else np.reshape(ranges, (-1, 2))
     masses = None if weights is None else weights.numpy().ravel()
     counts, edges = np.histogramdd(points, bins, bounds, density, masses)
     return to_tensor(counts, x.dtype), [to_tensor(each, x.dtype) for each in edges]

@@ -184,9 +184,7 @@ def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any =
 
 
 @public
-def vander(
-    x: Tensor, n: int | None = None, increasing: bool = False, name: str | None = None
-) -> Tensor:
+def vander(x: Tensor, n: Any = None, increasing: bool = False, name: str | None = None) -> Tensor:
     """A column for each power of the vector, from 0 to n - 1."""
     n = x._dims[0] if n is None and x.ndim else n
     require(x.ndim == 1 and n >= 0, "vander", "it needs a vector, and an n of 0 or more", x)

@@ -140,7 +140,7 @@ def _reflected(x: Tensor, tau: Tensor, y: Tensor) -> Tensor:
         x,
         tau,
     )
-    vectors = x.tril(-1) + eye(*x._dims[-2:], x.dtype)
+    vectors = x.tril(-1) + eye(x._dims[-2], x._dims[-1], x.dtype)
     for k in reversed(range(tau._dims[-1])):
         vector = vectors[..., k, None]
         y = y - (vector * tau[..., k, None, None]) @ (adjoint(vector) @ y)
@@ -152,7 +152,7 @@ def householder_product(x: Tensor, tau: Tensor, name: str | None = None) -> Tens
     """The first columns of the Q that LAPACK's QR holds as reflections."""
     is_tall = x.ndim >= 2 and x._dims[-2] >= x._dims[-1]
     require(is_tall, "householder_product", "it needs at least as many rows as columns", x)
-    return _reflected(x, tau, eye(*x._dims[-2:], x.dtype).expand_as(x))
+    return _reflected(x, tau, eye(x._dims[-2], x._dims[-1], x.dtype).expand_as(x))
 
 
 @member_of("Tensor", "linalg")

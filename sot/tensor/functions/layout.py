@@ -16,14 +16,16 @@ from .conversion import to_tensor
 from .registry import METHODS, alias, method, public
 
 
-def _memory(array: Any) -> Any:
-    """All of the block in which the array lies, as a vector."""
-    whole = array
-    while isinstance(whole.base, np.ndarray):
+def _memory(x: Tensor) -> Any:
+    """That of the tensor of which `x` is a view, or else its own, as a vector."""
+    is_view = x._view is not None and x._view.base._storage is x._storage
+    whole = (x._view.base if is_view else x)._array
+    # One that does not lie in order is a view too, although `detach` has forgotten of what.
+    while not whole.flags.c_contiguous and isinstance(whole.base, np.ndarray):
         whole = whole.base
     if not np.shares_memory(flat := whole.ravel("K"), whole) and whole.size:
         raise ValueError("as_strided cannot see memory with gaps that another library owns")
-    return flat.view(array.dtype)
+    return flat.view(x._dtype)
 
 
 def _window_on(memory: Any, shape: Any, stride: Any, offset: int) -> Any:
@@ -39,7 +41,7 @@ def _window_on(memory: Any, shape: Any, stride: Any, offset: int) -> Any:
 def _strided(x: Tensor, shape: Any, stride: Any, offset: int) -> Any:
     """The array of a window on the memory in which `x` lies. `offset` counts bytes."""
     require(offset % x._dtype.itemsize == 0, "as_strided", "the offset must be whole elements", x)
-    return _window_on(_memory(x._array), shape, stride, offset // x._dtype.itemsize)
+    return _window_on(_memory(x), shape, stride, offset // x._dtype.itemsize)
 
 
 @public
@@ -55,7 +57,7 @@ def as_strided(
     if x.stop_gradient or not state.grad_enabled:
         return wrap(window, x._storage)
     # The memory as a tensor, whose gradient goes to the elements that are those of `x`.
-    memory, size = _memory(x._array), x._dtype.itemsize
+    memory, size = _memory(x), x._dtype.itemsize
     places = np.arange(memory.size)
     start = (x._array.ctypes.data - memory.ctypes.data) // size
     own = _window_on(places, x._dims, [step // size for step in x._array.strides], start)
@@ -100,7 +102,7 @@ def stride(x: Tensor, dim: int | None = None) -> Any:
 
 def _offset(x: Tensor) -> int:
     """In bytes, from the start of whatever it is a view of."""
-    return x._read("offset", lambda array: array.ctypes.data - _memory(array).ctypes.data)
+    return x._read("offset", lambda array: array.ctypes.data - _memory(x).ctypes.data)
 
 
 alias("stride", "get_strides")

@@ -8,12 +8,37 @@ from typing import Any
 from ...ops.tensor.elementwise import where
 from ..core import Tensor
 from .arguments import axes_of, axis_of, require, shape_of
-from .conventions import into
+from .conventions import into, with_out
 from .conversion import astype
 from .creation import triu_indices
 from .factors import svdvals
-from .products import vector_norm
 from .registry import function, member_of, public
+
+
+@member_of("linalg")
+@with_out
+def vector_norm(
+    x: Tensor,
+    p: float = 2.0,
+    axis: Any = None,
+    keepdim: bool = False,
+    name: str | None = None,
+    *,
+    dtype: Any = None,
+) -> Tensor:
+    """Its gradient at 0 is 0."""
+    x = x if dtype is None else astype(x, dtype)
+    if p == 0:
+        return (x != 0).sum(axis, x.real().dtype, keepdim)
+    if math.isinf(p):
+        return x.abs().max(axis, keepdim) if p > 0 else x.abs().min(axis, keepdim)
+    if p == 1:
+        return x.abs().sum(axis, None, keepdim)
+    is_euclidean = p == 2 and x._dtype.kind != "c"
+    total = (x * x if is_euclidean else x.abs() ** p).sum(axis, None, keepdim)
+    is_zero = total == 0
+    total = where(is_zero, 1, total)
+    return where(is_zero, 0, total.sqrt() if p == 2 else total ** (1 / p))
 
 
 @member_of("linalg")

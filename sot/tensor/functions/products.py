@@ -12,7 +12,6 @@ from ...ops.tensor.matrices import adjoint, conjugate
 from ..core import Tensor
 from .arguments import axis_of, is_exactly, require, shape_of
 from .conventions import with_out
-from .conversion import astype
 from .registry import FUNCTIONS, member_of, public
 from .windows import diagonal
 
@@ -211,29 +210,3 @@ def corrcoef(x: Tensor, rowvar: bool = True, name: str | None = None) -> Tensor:
     deviations = diagonal(covariances).real().sqrt()
     result = covariances / deviations / deviations.unsqueeze(1)
     return result if x._dtype.kind == "c" else result.clip(-1, 1)
-
-
-@member_of("linalg")
-@with_out
-def vector_norm(
-    x: Tensor,
-    p: float = 2.0,
-    axis: Any = None,
-    keepdim: bool = False,
-    name: str | None = None,
-    *,
-    dtype: Any = None,
-) -> Tensor:
-    """Its gradient at 0 is 0."""
-    x = x if dtype is None else astype(x, dtype)
-    if p == 0:
-        return (x != 0).sum(axis, x.real().dtype, keepdim)
-    if math.isinf(p):
-        return x.abs().max(axis, keepdim) if p > 0 else x.abs().min(axis, keepdim)
-    if p == 1:
-        return x.abs().sum(axis, None, keepdim)
-    is_euclidean = p == 2 and x._dtype.kind != "c"
-    total = (x * x if is_euclidean else x.abs() ** p).sum(axis, None, keepdim)
-    is_zero = total == 0
-    total = where(is_zero, 1, total)
-    return where(is_zero, 0, total.sqrt() if p == 2 else total ** (1 / p))

@@ -15,7 +15,7 @@ from .registry import public
 from .selection import take_along_axis
 from .sorting import Ranked, argsort, sort
 
-_POSITIONS = {
+_POSITIONS: dict[str, Any] = {
     "linear": lambda position: position,
     "lower": ops.floor,
     "higher": ops.ceil,
@@ -89,22 +89,23 @@ def _median(name: str, x: Tensor, axis: Any, keepdim: bool, mode: str, skips_nan
     require(mode in ("avg", "min"), name, "mode must be 'avg' or 'min'", x)
     rows = _Rows(name, as_inexact(x) if mode == "avg" else x, axis, keepdim, skips_nan)
     values, order = rows.values, argsort(rows.values)
-
-    def middle(rank: Tensor) -> tuple[Tensor, Tensor]:
-        index = take_along_axis(order, rank, -1)
+    index = take_along_axis(order, rows.last // 2, -1)
+    if mode == "min" and axis is not None:
         index = ops.where(rows.is_nan, values.isnan().argmax(-1, True), index)
-        value = take_along_axis(values, index, -1)
-        # Unless an index is returned, equal elements share the gradient.
-        if (axis is None or mode == "avg") and values._dtype.kind == "f":
-            value = ops.where(values == value, values, -math.inf).max(-1, True)
-        return value, index
+        low = rows.finished(take_along_axis(values, index, -1))
+        return low if is_sequence(axis) else Ranked(low, rows.finished(index))
 
-    low, index = middle(rows.last // 2)
-    if mode == "avg":
-        return rows.finished(low * 0.5 + middle((rows.last + 1) // 2)[0] * 0.5)
-    if axis is None or is_sequence(axis):
-        return rows.finished(low)
-    return Ranked(rows.finished(low), rows.finished(index))
+    def at(index: Tensor) -> Tensor:
+        """Equal elements share the gradient."""
+        value = take_along_axis(values, index, -1)
+        if values._dtype.kind != "f":
+            return value
+        return ops.where(values == value, values, -math.inf).max(-1, True)
+
+    if mode == "min":
+        return rows.finished(at(index))
+    high = at(take_along_axis(order, (rows.last + 1) // 2, -1))
+    return rows.finished(at(index) * 0.5 + high * 0.5)
 
 
 @with_out

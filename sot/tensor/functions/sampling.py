@@ -25,7 +25,7 @@ def seeded_floats(normal: bool, shape: Any, dtype: Any, seed: int = 0) -> Tensor
     if (chosen := numpy_dtype(dtype)).kind == "c":
         pairs = seeded_floats(normal, [*shape_of(shape), 2], chosen.char.lower(), seed)
         return (pairs * math.sqrt(0.5) if normal else pairs).as_complex()
-    attrs = {"normal": normal, "shape": shape_of(shape), "dtype": chosen}
+    attrs: dict[str, Any] = {"normal": normal, "shape": shape_of(shape), "dtype": chosen}
     if not seed:
         return draw(ops.random_floats, **attrs)
     state = writes.constant(data=np.array([seed, 0], INT64).tobytes(), shape=(2,), dtype=INT64)

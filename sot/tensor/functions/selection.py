@@ -73,11 +73,17 @@ def _or_axis_first(along_an_axis: Callable[..., Tensor]) -> Callable[[F], F]:
     return decorate
 
 
+def _select_slices(x: Tensor, axis: int, index: Tensor) -> Tensor:
+    return gathering.gather(
+        x, _as_vector("index_select", x, as_tensor(index)), axis=axis_of("index_select", x, axis)
+    )
+
+
 @public
 @with_out
-@_or_axis_first(lambda x, axis, index: gather(x, index, axis))
+@_or_axis_first(_select_slices)
 def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
-    return gather(x, as_tensor(index), axis)
+    return _select_slices(x, axis, index)
 
 
 def _as_vector(name: str, x: Tensor, index: Tensor) -> Tensor:
@@ -273,14 +279,18 @@ def scatter_nd(index: Tensor, updates: Tensor, shape: Any, name: str | None = No
     return scatter_nd_add(zeros(shape, dtype=updates.dtype), index, updates)
 
 
+def _add_to_slices(x: Tensor, axis: int, index: Tensor, value: Tensor, alpha: Any = 1) -> Tensor:
+    value = value if is_exactly(alpha, 1) else value * alpha
+    return gathering.scatter(x, value, index, axis=axis_of("index_add", x, axis), mode="add")
+
+
 @public
 @with_out
-@_or_axis_first(lambda x, axis, index, value, alpha=1: index_add(x, index, axis, value, alpha))
+@_or_axis_first(_add_to_slices)
 def index_add(
     x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: Any = 1, name: str | None = None
 ) -> Tensor:
-    value = value if is_exactly(alpha, 1) else value * alpha
-    return gathering.scatter(x, value, index, axis=axis_of("index_add", x, axis), mode="add")
+    return _add_to_slices(x, axis, index, value, alpha)
 
 
 @public

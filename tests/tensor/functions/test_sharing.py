@@ -58,3 +58,10 @@ def test_copies_on_request():
 def test_a_strided_window_cannot_leave_its_memory(window):
     with pytest.raises(ValueError, match="as_strided"):
         sot.ones([6]).as_strided(*window)
+
+
+def test_a_strided_window_starts_in_the_tensors_own_memory():
+    x = sot.from_numpy(np.arange(9)[3:])
+    for each in x, x[2:], x[2:].detach(), x[1::2].detach():
+        assert each.as_strided(each.shape, each.stride(), each.offset).tolist() == each.tolist()
+    assert x[2:].as_strided([2], [1]).tolist() == [3, 4]
