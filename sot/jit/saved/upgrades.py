@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ...tensor.core import Tensor
-from ...tensor.functions import counting, quantiles, windows
+from ...tensor.functions import counting, joining, quantiles, windows
 from ...tensor.functions.arguments import is_sequence
-from ...tensor.functions.registry import member_of
+from ...tensor.functions.registry import OWNERS, member_of
 
 
 @member_of("version_1")
@@ -22,6 +22,11 @@ def diagonal(*args: Any, **kwargs: Any) -> Any:
 
 
 @member_of("version_1")
+def tensor_split(x: Tensor, num_or_indices: Any, axis: int = 0, name: str | None = None) -> Any:
+    return joining.pieces_of(x, num_or_indices, axis)
+
+
+@member_of("version_1")
 def bincount(x: Tensor, weights: Tensor | None = None, *args: Any, **kwargs: Any) -> Any:
     counts = counting.bincount(x, weights, *args, **kwargs)
     return counts if weights is None else counts.astype(weights.dtype)
@@ -30,7 +35,7 @@ def bincount(x: Tensor, weights: Tensor | None = None, *args: Any, **kwargs: Any
 _RENAMED = {
     "sot.as_tensor": "sot.to_tensor",
     "sot.true_divide": "sot.divide",
-    **{f"sot.{word}": f"version_1.{word}" for word in ("quantile", "diagonal", "bincount")},
+    **{f"sot.{word}": f"version_1.{word}" for word in OWNERS["version_1"]},
 }
 
 

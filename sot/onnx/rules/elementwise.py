@@ -143,7 +143,7 @@ composed("bitwise_right_shift", lambda x, y: x // _power_of_two(y))
 composed("copysign", lambda x, y: ops.where(ops.signbit(y), -ops.absolute(x), ops.absolute(x)))
 rule("signbit")(lambda g, out, x: g("Or", ops.less_than(x, 0), ops.less_than(1 / x, 0)))
 refuse(
-    "nextafter gcd lcm lgamma polygamma erfinv bessel incomplete_gamma reinterpret",
+    "nextafter gcd lcm lgamma polygamma erfinv bessel incomplete_gamma split_bytes join_bytes",
     "ONNX has no such function",
 )
 refuse("random_gamma random_poisson random_binomial", "ONNX cannot draw from that distribution")

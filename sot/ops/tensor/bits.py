@@ -1,4 +1,7 @@
-"""Reading the bytes of a tensor as another dtype."""
+"""Reading the bytes of a tensor as another dtype.
+
+Only between complex numbers and their pairs of parts does a gradient mean anything.
+"""
 
 from __future__ import annotations
 
@@ -10,28 +13,30 @@ from ..._errors import WillRaise
 from ...graph.arrays import Array, DType
 from ...graph.graph import Graph
 from ..calls import call
+from ..views import reinterpret
 from .elementwise import conj
 from .op import primitive
 
 
-def _copy_as(x: Any, dtype: DType) -> Any:
-    return x.view(dtype).copy()
+@primitive(view=True, numpy=lambda x, dtype: x[..., None].view(dtype))
+def split_bytes(graph: Graph, x: Array, *, dtype: DType) -> Array:
+    """Each element as a new last axis of a dtype that is no wider."""
+    if dtype.itemsize > x.dtype.itemsize:
+        raise WillRaise(f"{dtype} is wider than an element")
+    return reinterpret(x, dtype, 0, (x.dtype.itemsize // dtype.itemsize,))
+
+
+def _joined(x: Any, dtype: DType) -> Any:
+    return x.view(dtype)[..., 0].copy()
 
 
 @primitive()
-def reinterpret(graph: Graph, x: Array, *, dtype: DType) -> Array:
-    """A copy, whose last axis grows or shrinks to hold the same bytes."""
-    shape = x.shape
-    if dtype.itemsize != x.dtype.itemsize:
-        row = shape[-1] * x.dtype.itemsize if shape else 1
-        count = graph.assume.floor_divide(row, dtype.itemsize)
-        if not (shape and graph.assume.equal(count * dtype.itemsize, row)):
-            raise WillRaise(f"the last axis must hold a whole number of {dtype}")
-        shape = (*shape[:-1], count)
-    return call(graph, graph.new_array(dtype, shape), _copy_as, x, dtype)
+def join_bytes(graph: Graph, x: Array, *, dtype: DType) -> Array:
+    """The inverse. It is a copy, since the parts need be neither adjacent nor aligned."""
+    if not (x.ndim and graph.unify(x.shape[-1] * x.dtype.itemsize, dtype.itemsize)):
+        raise WillRaise(f"the last axis must hold one {dtype}")
+    return call(graph, graph.new_array(dtype, x.shape[:-1]), _joined, x, dtype)
 
 
-# Only between complex numbers and their pairs of parts does a gradient mean anything.
-reinterpret.gradient(
-    lambda g, dtype: conj(reinterpret(conj(g), dtype=np.dtype(dtype.char.swapcase())))
-)
+split_bytes.gradient(lambda g, dtype: conj(join_bytes(g, dtype=np.dtype(dtype.char.upper()))))
+join_bytes.gradient(lambda g, dtype: split_bytes(conj(g), dtype=np.dtype(dtype.char.lower())))

@@ -12,7 +12,7 @@ from ...graph.graph import Graph
 from ...graph.symbolic import Shape
 from .. import memory
 from ..operands import Operand
-from .elementwise import cast
+from .elementwise import cast, conj
 from .op import OPS, primitive
 from .promotion import as_dtype
 
@@ -76,8 +76,14 @@ def _outside_the_window(g: Any, path: tuple[Any, ...]) -> Any:
     return windows[0]
 
 
+def _inside_the_window(g: Any, path: tuple[Any, ...]) -> Any:
+    """A rule sees the conjugate of a complex gradient, which a window on its parts must not."""
+    window = _windows(g, path)[-1]
+    return window if window._dtype == g._dtype else _windows(conj(g), path)[-1]
+
+
 # On the tape the target is the base, and `path` has the views that lead to what was written.
-assign.gradient(_outside_the_window, lambda g, path: _windows(g, path)[-1])
+assign.gradient(_outside_the_window, _inside_the_window)
 
 
 @primitive(effect=True)

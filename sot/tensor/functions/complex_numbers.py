@@ -9,7 +9,7 @@ from ...ops.tensor import elementwise as ops
 from ..core import Tensor
 from .arguments import require
 from .conventions import with_out
-from .conversion import astype, cast, clone
+from .conversion import astype, clone
 from .creation import zeros_like
 from .joining import stack
 from .registry import function, public
@@ -18,9 +18,9 @@ from .shapes import broadcast_tensors
 
 @public
 def as_real(x: Tensor, name: str | None = None) -> Tensor:
-    """A copy, with the real and the imaginary part along a new last axis."""
+    """A view, with the real and the imaginary part along a new last axis."""
     require(x._dtype.kind == "c", "as_real", "it needs complex numbers", x)
-    return bits.reinterpret(x.unsqueeze(-1), dtype=np.dtype(x._dtype.char.lower()))
+    return bits.split_bytes(x, dtype=np.dtype(x._dtype.char.lower()))
 
 
 @public
@@ -28,7 +28,7 @@ def as_complex(x: Tensor, name: str | None = None) -> Tensor:
     """A copy, made of the pairs along the last axis."""
     fits = x._dtype.char in "fd" and x.ndim and x._dims[-1] == 2
     require(fits, "as_complex", "it needs float32 or float64, with a last axis of length 2", x)
-    return bits.reinterpret(x, dtype=np.dtype(x._dtype.char.upper())).squeeze(-1)
+    return bits.join_bytes(x, dtype=np.dtype(x._dtype.char.upper()))
 
 
 @public
@@ -43,12 +43,12 @@ def view_as_complex(input: Tensor) -> Tensor:
 
 @public
 def real(x: Tensor, name: str | None = None) -> Tensor:
-    return cast(x, np.finfo(x._dtype).dtype if x._dtype.kind == "c" else x.dtype)
+    return as_real(x)[..., 0] if x._dtype.kind == "c" else clone(x)
 
 
 @public
 def imag(x: Tensor, name: str | None = None) -> Tensor:
-    return clone(as_real(x)[..., 1]) if x._dtype.kind == "c" else zeros_like(x)
+    return as_real(x)[..., 1] if x._dtype.kind == "c" else zeros_like(x)
 
 
 @public

@@ -111,10 +111,7 @@ def split_with_sizes(x: Tensor, split_sizes: Any, dim: int = 0) -> list[Tensor]:
     return split(x, list(split_sizes), dim)
 
 
-@public
-def tensor_split(
-    x: Tensor, num_or_indices: Any, axis: int = 0, name: str | None = None
-) -> list[Tensor]:
+def pieces_of(x: Tensor, num_or_indices: Any, axis: int) -> list[Tensor]:
     """Views, cut at these positions or into so many nearly equal pieces."""
     axis = axis_of("tensor_split", x, axis)
     if is_sequence(num_or_indices):
@@ -124,6 +121,13 @@ def tensor_split(
         size, longer = x._dims[axis] // num_or_indices, x._dims[axis] % num_or_indices
         cuts = tuple(i * size + min(i, longer) for i in range(1, num_or_indices))
     return [along(x, axis, (*pair, None)) for pair in itertools.pairwise((0, *cuts, None))]
+
+
+@public
+def tensor_split(
+    x: Tensor, num_or_indices: Any, axis: int = 0, name: str | None = None
+) -> list[Tensor]:
+    return list(map(clone, pieces_of(x, num_or_indices, axis)))
 
 
 def _split_along(word: str, axis: int, fewest_axes: int) -> None:

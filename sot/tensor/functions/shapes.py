@@ -35,11 +35,20 @@ def reshape(x: Tensor, shape: Any, name: str | None = None) -> Tensor:
 @public
 @with_loose_sizes(1)
 def view(x: Tensor, shape_or_dtype: Any, name: str | None = None) -> Tensor:
-    """Given a dtype, it is a copy of the bytes."""
+    """Given a dtype, it has the same bytes along its last axis. For a wider one it is a copy."""
     if not isinstance(shape_or_dtype, str | type | dtypes.dtype | np.dtype):
         return reshape(x, shape_or_dtype)
     dtype = dtypes.numpy_dtype(shape_or_dtype)
-    return view_as(x, x) if dtype == x._dtype else bits.reinterpret(views.detach(x), dtype=dtype)
+    if dtype == x._dtype:
+        return view_as(x, x)
+    x, ratio = views.detach(x), dtype.itemsize // x._dtype.itemsize
+    if ratio == 1:
+        return bits.split_bytes(x, dtype=dtype)[..., 0]
+    fits = x.ndim and x._dims[-1] % (ratio or 1) == 0
+    require(fits, "view", f"the last axis must hold a whole number of {dtype}", x)
+    if ratio:
+        return bits.join_bytes(unflatten(x, -1, [x._dims[-1] // ratio, ratio]), dtype=dtype)
+    return flatten(bits.split_bytes(x, dtype=dtype), -2)
 
 
 @public

@@ -6,6 +6,7 @@ import pytest
 
 import sot
 from sot.tensor.functions.registry import OWNERS
+from tests.tensor.support import assert_gradient, random, same_as_eager
 
 
 def test_a_keyword_and_its_synonym_cannot_both_be_given():
@@ -46,6 +47,43 @@ def test_a_write_through_a_diagonal_reaches_the_matrix_and_its_gradient():
     y.diagonal().scale_(3)
     y.sum().backward()
     assert y.tolist() == x.grad.tolist() == [[3, 1], [1, 3]]
+
+
+def write_parts(x):
+    z = sot.complex(x, x * x)
+    z.imag()[0].scale_(3)
+    z.real().diagonal().add_(x[1, 1])
+    return (z * z).as_real(), z.imag()
+
+
+def write_bits(x):
+    y = x * 2
+    halves = y.view("int16")
+    halves[0, ::2] = 0
+    return y + 1, y, halves, y.T.view("int32"), y[:, :2].view("int64")
+
+
+def write_diagonals(x):
+    y = x.exp() * 1
+    y.fill_diagonal_(-1.0).diagonal(1).scale_(3)
+    return y, y.T.diagonal(-1)
+
+
+def retype(x):
+    y = x * 2
+    row, out = y[0], sot.zeros([1], "int32")
+    return y.cast_("float64").astype("float32"), row, sot.assign(x.T * 2, out)
+
+
+def test_a_write_to_the_parts_of_complex_numbers_has_its_gradient():
+    assert_gradient(write_parts, np.random.default_rng(0).normal(size=(2, 3)))
+
+
+@pytest.mark.parametrize("full_graph", [False, True])
+@pytest.mark.parametrize("function", [write_parts, write_bits, write_diagonals, retype])
+def test_converted_code_has_the_same_views(function, full_graph):
+    makers = [lambda shape=shape: [random(*shape)] for shape in ((3, 4), (5, 3), (40, 50))]
+    same_as_eager(function, sot.jit.to_static(function, full_graph=full_graph), *makers)
 
 
 def test_combinations_are_those_of_itertools():

@@ -81,7 +81,12 @@ SAMPLES += [
         expected=lambda x: np.array([0, 0, 2, 3]),
     ),
     sample(views.diagonal, floats(2, 3, 3), expected=lambda x: x.diagonal(0, 1, 2)),
-    sample(bits.reinterpret, ints(2, 3), dtype=np.dtype("i4"), expected=lambda x: x.view("i4")),
+    sample(
+        bits.split_bytes, ints(3), dtype=np.dtype("i4"), expected=lambda x: x[:, None].view("i4")
+    ),
+    sample(
+        bits.join_bytes, np.int32([1, 2]), dtype=np.dtype("i8"), expected=lambda x: x.view("i8")[0]
+    ),
     sample(fourier.fft, SPECTRUM, axis=0, inverse=False, expected=lambda x: np.fft.fft(x, axis=0)),
     sample(fourier.rfft, np.float32([1, 2]), axis=0, expected=np.fft.rfft),
     sample(fourier.irfft, SPECTRUM, axis=1, length=5, expected=lambda x: np.fft.irfft(x, 5) * 5),
