@@ -35,8 +35,8 @@ def _varints(data: bytes) -> Iterator[int]:
             value = shift = 0
 
 
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+def varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + varint(value >> 7)
 
 
 def read(reader: Reader) -> Any:
@@ -57,6 +57,6 @@ def read(reader: Reader) -> Any:
 def chunks(array: Any) -> Iterator[bytes]:
     code = next(code for code, dtype in _DTYPES.items() if np.dtype(dtype) == array.dtype)
     numbers = [_DTYPE_FIELD, code, *(n for size in array.shape for n in (_SIZE_FIELD, size))]
-    description = b"".join(map(_varint, numbers))
+    description = b"".join(map(varint, numbers))
     yield _START + len(description).to_bytes(4, "little") + description
     yield from chunks_of(array)

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..ops.tensor.op import OPS
 from ..program.errors import Dygraph2StaticException, show
-from ..program.functions import ARITHMETIC, READS, library_function
-from ..program.numbers import KINDS, Number
+from ..program.functions import ARITHMETIC, MATH, READS, library_function
+from ..program.numbers import KINDS, Number, is_number, widest_kind
 from ..program.placeholders import Placeholder
 from ..program.steps import Compute, If, Operation, Region, Value, substitute
 from . import control, lists
@@ -47,6 +47,16 @@ def _ranked(g: Recorder, result: Any, path: Any, rank: int, _: Any = ()) -> Any:
     return result
 
 
+def _numpy(g: Recorder, name: str, args: Any, kwargs: Any) -> Any:
+    """Only arithmetic on numbers, and the functions of them that Python's `math` has too."""
+    function = name.replace("numpy.", "math.").removeprefix("operator.")
+    if function not in ARITHMETIC or kwargs or not all(map(is_number, args)):
+        raise NotExportable(f"the call of {name}")
+    is_rounding = MATH.get(name.removeprefix("numpy.")) is int and widest_kind(*args) is float
+    result = g.arithmetic(function, *args)
+    return g.arithmetic("float", result) if is_rounding else result
+
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "size": lambda g, tensor, axis: g.twin(tensor)._dims[axis],
     "item": lambda g, tensor: g.number("item", tensor, kind=KINDS[tensor._dtype.kind]),
@@ -60,6 +70,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "library": _library,
     "library_in_block": _library,
     "ranked": _ranked,
+    "numpy": _numpy,
 }
 
 

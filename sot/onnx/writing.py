@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from .._version import __version__
-from ..files import atomic, streams
+from ..files import atomic
 from ..graph.symbolic import SymInt
 from ..jit.input_spec import EXAMPLE_SIZE, InputSpec
 from ..jit.saved.export import model_of
@@ -30,10 +28,10 @@ from .graph import OLDEST_OPSET, Graph, NeedsOpset, Node, NotExportable, Subgrap
 from .nodes import INT64
 from .recorder import Recorder
 from .replay import Replay, required
+from .storing import store
 
 _DEFAULT_OPSET = 9  # Paddle's, which stands for no wish at all
 _LAST_WITH_MORE_DTYPES = 18  # until this operator set, common nodes kept gaining dtypes
-_MOST_INSIDE = 2**31 - 2**26  # a protocol buffer holds 2 GiB, so more weights go into a second file
 _SMALL = 1024  # bytes of an array that may be a shape, which the checker and runtimes must see
 
 
@@ -142,23 +140,6 @@ def _outline(
     return outline, large
 
 
-def _store(outline: onnx.ModelProto, arrays: dict[str, Any], path: Path) -> None:
-    if sum(array.nbytes for array in arrays.values()) <= _MOST_INSIDE:
-        for name, array in arrays.items():
-            outline.graph.initializer.append(numpy_helper.from_array(array, name))
-    else:
-        beside, offset = path.with_name(f"{path.name}.data"), 0
-        for name, array in arrays.items():
-            tensor = outline.graph.initializer.add(name=name, dims=array.shape)
-            tensor.data_type, tensor.data_location = code_of(array.dtype), tensor.EXTERNAL
-            place = {"location": beside.name, "offset": offset, "length": array.nbytes}
-            for key, value in place.items():
-                tensor.external_data.add(key=key, value=str(value))
-            offset += array.nbytes
-        atomic.write(beside, itertools.chain.from_iterable(map(streams.chunks_of, arrays.values())))
-    atomic.write(path, [outline.SerializeToString()])
-
-
 def write(layer: Any, prefix: Any, input_spec: Any, asked: Any, configs: dict[str, Any]) -> None:
     path, newest = atomic.path_of(prefix, "a model's path"), onnx.defs.onnx_opset_version()
     if type(asked) is not int or not 7 <= asked <= newest:
@@ -175,4 +156,4 @@ def write(layer: Any, prefix: Any, input_spec: Any, asked: Any, configs: dict[st
             raise ValueError(f"this cannot be exported to ONNX: {error}") from None
     if opset != asked and asked != _DEFAULT_OPSET:
         warnings.warn(f"the model needs operator set {opset}, not {asked}", stacklevel=3)
-    _store(outline, arrays, path.with_name(f"{path.name}.onnx"))
+    store(outline, arrays, path.with_name(f"{path.name}.onnx"))

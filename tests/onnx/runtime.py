@@ -1,5 +1,7 @@
 """Exports into the current folder, and runs the file in ONNX Runtime."""
 
+import os
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -13,7 +15,8 @@ OPSETS = 9, 21  # the default, and one in which the spelling of many nodes has c
 def exported(layer, specs, opset=9, **configs):
     """A function from arrays to a list of arrays."""
     sot.onnx.export(layer, "model", specs, opset, **configs)
-    onnx.checker.check_model("model.onnx", full_check=True)
+    if os.path.getsize("model.onnx") < 2**27:  # the checker holds a model several times over
+        onnx.checker.check_model("model.onnx", full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     session = onnxruntime.InferenceSession("model.onnx", options)

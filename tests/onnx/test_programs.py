@@ -9,7 +9,7 @@ import pytest
 import sot
 import sot.nn.functional as F
 from sot import nn
-from sot.onnx import writing
+from sot.onnx import storing
 from sot.static import InputSpec
 
 from .runtime import OPSETS, assert_matches, exported, floats
@@ -106,8 +106,9 @@ def writes_to_new_tensors_in_a_loop(x):
 
 def sizes(x):
     n, m = x.shape
+    half = x[: int(np.ceil(n / 2)), : int(np.floor(np.log(m) + 1))]
     numbers = n // 2, -m % 3, n / m, math.ceil(m / 2), round(n * 0.7), min(n, m), n > m, 2**n
-    return x / math.sqrt(m), x.reshape([m, n]), sot.arange(n, m), numbers, int(x[0, 0] * 9)
+    return x / math.sqrt(m), x.reshape([m, n]), sot.arange(n, m), numbers, int(x[0, 0] * 9), half
 
 
 def choices_by_size(x):
@@ -253,7 +254,7 @@ def test_the_operator_set_is_the_first_that_can_express_the_model():
 
 
 def test_weights_that_one_file_cannot_hold_go_beside_it(monkeypatch, tmp_path):
-    monkeypatch.setattr(writing, "_MOST_INSIDE", 1000)
+    monkeypatch.setattr(storing, "_MOST_INSIDE", 1000)
     model = nn.Sequential(nn.Linear(30, 40), nn.Linear(40, 20))
     assert_matches(exported(model, [InputSpec([None, 30])]), model, floats(2, 30))
     assert (tmp_path / "model.onnx.data").stat().st_size == 4 * (30 * 40 + 40 * 20)
