@@ -16,12 +16,14 @@ _PARTS = {
     "sot.metric": "metric.metrics",
     "sot.nn": """nn.clip nn.loss nn.layer nn.layer.activation nn.layer.common nn.layer.container
         nn.layer.conv nn.layer.distance nn.layer.layers nn.layer.loss nn.layer.norm
-        nn.layer.pooling nn.layer.rnn nn.layer.transformer nn.layer.vision""",
+        nn.layer.pooling nn.layer.rnn nn.layer.transformer nn.layer.vision nn.decode""",
     "sot.nn.functional": """nn.functional.activation nn.functional.common nn.functional.conv
         nn.functional.input nn.functional.loss nn.functional.norm nn.functional.pooling
         nn.functional.vision""",
     "sot.optimizer": """optimizer.adam optimizer.adamw optimizer.momentum optimizer.optimizer
-        optimizer.sgd""",
+        optimizer.sgd optimizer.adadelta optimizer.adagrad optimizer.adamax optimizer.asgd
+        optimizer.lamb optimizer.lbfgs optimizer.nadam optimizer.radam optimizer.rmsprop
+        optimizer.rprop""",
     "sot.tensor": """tensor.attribute tensor.creation tensor.linalg tensor.logic tensor.manipulation
         tensor.math tensor.random tensor.search tensor.stat""",
     "sot.utils": "utils.lazy_import utils.layers_utils",
@@ -58,7 +60,11 @@ _SINGLE = {
     "hapi.dynamic_flops": {"sot.hapi": "flops"},
     "hapi.model_summary": {"sot.hapi": "summary"},
     "incubate.nn": {_INTERNALS: "FusedLinear"},
-    "nn.layer.norm": {"sot.nn.layers.norms": "_BatchNormBase"},
+    "nn.clip": {"sot.nn.clipping": "ClipGradBase"},
+    "nn.decode": {"sot.nn.beam_search": "Decoder"},
+    "nn.layer.conv": {"sot.nn.layers.convolution": "_ConvNd"},
+    "nn.layer.norm": {"sot.nn.layers.norms": "_BatchNormBase _InstanceNormBase"},
+    "nn.layer.rnn": {"sot.nn.layers.recurrent": "RNNBase"},
     "nn.layer.transformer": {"sot.nn.layers.transformer": "_convert_attention_mask"},
     "static": {
         "sot": "create_parameter",
