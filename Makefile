@@ -23,9 +23,9 @@ test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem $(VENV)/has-mpi
 test-install:
 	$(PYTHON) tools/check_install.py $(or $(ROUTE),wheel) $(TRACER_TESTS) $(ARGS)
 
-# ResNet-50 at full size, through oneDNN too, and with downloaded weights.
+# ResNet-50 at full size, through oneDNN too, and with downloaded weights; the largest classifiers.
 test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-heavy
-	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/jit/saved/test_resnet.py tests/examples/test_classify_photograph.py
+	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/vision/test_models.py tests/jit/saved/test_resnet.py tests/examples/test_classify_photograph.py
 
 # Exported models in ONNX Runtime.
 test-onnx: $(VENV)/built $(VENV)/has-test $(VENV)/has-onnx

@@ -6,7 +6,9 @@ import contextlib
 from typing import Any
 
 from .._unavailable import needing_gpu
+from ..tensor import methods as _methods  # noqa: F401
 from ..tensor import random
+from ..tensor.functions.registry import FUNCTIONS
 from ..tensor.places import CPU, CPUPlace, check_place
 from . import cuda
 from .cuda import device_count, empty_cache
@@ -17,7 +19,9 @@ _FOR_GPUS = needing_gpu(
     max_memory_reserved memory_allocated memory_reserved reset_max_memory_allocated
     reset_max_memory_reserved reset_peak_memory_stats set_stream"""
 )
-globals().update(_FOR_GPUS)
+_KINDS = "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short"
+_CONSTRUCTORS = {f"{kind}Tensor": FUNCTIONS[f"{kind}Tensor"] for kind in _KINDS}
+globals().update(_FOR_GPUS | _CONSTRUCTORS)
 
 __all__ = [
     "StreamContext",
@@ -49,7 +53,7 @@ __all__ = [
     "stream_guard",
     "synchronize",
 ]
-__all__ += list(_FOR_GPUS)
+__all__ += [*_FOR_GPUS, *_CONSTRUCTORS]
 __dir__ = __all__.copy
 
 

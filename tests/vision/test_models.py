@@ -1,3 +1,4 @@
+import os
 import zlib
 
 import pytest
@@ -16,6 +17,8 @@ CHECKSUMS = {
     "resnext50_32x4d": 3878863762,
     "wide_resnet50_2": 67885935,
     "mobilenet_v2": 3907559381,
+}
+LARGE = {
     "vgg16": 2744399417,
     "densenet161": 1886246718,
     "densenet169": 3472308075,
@@ -28,6 +31,9 @@ CHECKSUMS = {
     "resnext152_64x4d": 4198003648,
     "wide_resnet101_2": 650446767,
 }
+
+
+CHECKSUMS |= LARGE if os.environ.get("SOT_HEAVY_TESTS") else {}
 
 
 @pytest.mark.parametrize("name", CHECKSUMS)

@@ -111,8 +111,6 @@ class RandomResizedCrop(BaseTransform):
         columns = min(width, round(height * self.ratio[1]))
         return (height - rows) // 2, (width - columns) // 2, rows, columns
 
-    _dynamic_get_param = _get_param
-
     def _apply_image(self, image: Any) -> Any:
         return F.resize(F.crop(image, *self._get_param(image)), self.size, self.interpolation)
 
