@@ -6,9 +6,10 @@ import typing as _typing
 
 
 class _Callable(_types.ModuleType):
-    def __call__(self, *args: _typing.Any, **kwargs: _typing.Any) -> _typing.Any:
+    @staticmethod
+    def __call__(*args: _typing.Any, **kwargs: _typing.Any) -> _typing.Any:
         """`paddle.tensor(data)` makes a tensor, as PyTorch's does."""
-        return self.as_tensor(*args, **kwargs)
+        return __getattr__("as_tensor")(*args, **kwargs)
 
 
 _sys.modules[__name__].__class__ = _Callable

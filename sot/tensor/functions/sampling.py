@@ -23,8 +23,8 @@ from .shapes import broadcast_shapes
 def seeded_floats(normal: bool, shape: Any, dtype: Any, seed: int = 0) -> Tensor:
     """A seed other than 0 gives numbers of its own, and leaves the process's alone."""
     if (chosen := numpy_dtype(dtype)).kind == "c":
-        pairs = seeded_floats(normal, [*shape_of(shape), 2], chosen.char.lower(), seed)
-        return (pairs * math.sqrt(0.5) if normal else pairs).as_complex()
+        real, imag = seeded_floats(normal, [2, *shape_of(shape)], chosen.char.lower(), seed)
+        return (real + imag * 1j) * (math.sqrt(0.5) if normal else 1)
     attrs: dict[str, Any] = {"normal": normal, "shape": shape_of(shape), "dtype": chosen}
     if not seed:
         return draw(ops.random_floats, **attrs)

@@ -119,6 +119,12 @@ def test_random_fills_have_their_medians(fill, median):
     assert fill(sot.zeros([9999])).median().item() == pytest.approx(median, rel=0.05)
 
 
+def test_complex_normal_numbers_have_a_variance_of_one():
+    sot.seed(0)
+    z = sot.randn([9999], "complex128")
+    assert z.dtype == sot.complex128 and z.imag().var().item() == pytest.approx(0.5, rel=0.05)
+
+
 def test_print_options(monkeypatch):
     monkeypatch.setattr("sot.tensor.functions.protocols._print_options", {})
     sot.set_printoptions(precision=2, threshold=3, edgeitems=1)
