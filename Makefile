@@ -12,11 +12,11 @@ TRACER_TESTS := $(addprefix tests/,test_loading.py transparency ast_transformer 
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-install test-heavy test-onnx test-paddle test-aarch64 fuzz stress sanitize demo lint clean
+.PHONY: test test-install test-heavy test-distributed test-onnx test-paddle test-aarch64 fuzz stress sanitize demo lint clean
 .PHONY: bench bench-arrays bench-models bench-scripts bench-tracing bench-real peers
 .NOTPARALLEL:
 
-test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem $(VENV)/has-mpi
+test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
 
 # Installs by ROUTE (wheel, sdist or git), and runs the tests that depend on the version of Python.
@@ -48,6 +48,10 @@ test-paddle: $(VENV)/built $(VENV)/has-test $(PADDLE_PYTHON)
 	$(PYTHON) -m venv .venv-paddle
 	$@ -m pip install --quiet --disable-pip-version-check --only-binary paddlepaddle \
 		$(PADDLE) opencv-python-headless scipy setuptools || { rm -rf .venv-paddle; false; }
+
+# Jobs of two real ranks, which talk through shared memory.
+test-distributed: $(VENV)/built $(VENV)/has-test $(VENV)/has-mpi
+	SOT_MPI_TESTS=1 $(BIN)/python -m pytest tests/distributed tests/examples/test_train_on_ranks.py $(ARGS)
 
 # Compiles the C sources for 64-bit Arm. Needs Debian's gcc-aarch64-linux-gnu.
 test-aarch64: $(VENV)/built

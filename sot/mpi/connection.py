@@ -22,8 +22,10 @@ from typing import Any
 from .. import _threads
 from . import world
 
-_SPIN_SECONDS = 0.5  # a rank that has waited this long stops keeping its core busy
-_NAP_SECONDS = 0.001
+# A rank that waits spins at first, and then naps. Yielding instead would cost it a whole time
+# slice for each message, on a machine that has other work.
+_SPIN_SECONDS, _NAP_SECONDS = 0.002, 0.001
+_BUSY_SECONDS = 0.0001  # a test that takes this long has moved data, and more is likely to follow
 
 
 class Connection:
@@ -112,12 +114,14 @@ class Task:
         return is_over
 
     def wait(self) -> bool:
-        began = time.monotonic()
+        before = last_busy = time.monotonic()
         while not self.is_completed():
-            if time.monotonic() - began < _SPIN_SECONDS:
-                os.sched_yield()
-            else:
-                time.sleep(_NAP_SECONDS)
+            now = time.monotonic()
+            if now - before > _BUSY_SECONDS:
+                last_busy = now
+            elif now - last_busy > _SPIN_SECONDS:
+                time.sleep(min((now - last_busy) / 32, _NAP_SECONDS))
+            before = time.monotonic()
         return True
 
     def advance_in_background(self) -> None:

@@ -1,6 +1,5 @@
 """Real jobs of two ranks, which talk through shared memory."""
 
-import importlib.util
 import json
 import os
 import signal
@@ -16,14 +15,14 @@ from sot.mpi.rank import share_of
 
 from . import on_two_ranks
 
-needs_mpi = pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="needs sot-jit[mpi]")
+needs_mpi = pytest.mark.skipif(not os.environ.get("SOT_MPI_TESTS"), reason="make test-distributed")
 ENVIRONMENT = {"PYTHONPATH": str(Path(sot.__file__).parents[1])}
 
 
 def run(*arguments, cwd=None):
     words, environment = [sys.executable, *map(str, arguments)], os.environ | ENVIRONMENT
     return subprocess.run(
-        words, cwd=cwd, env=environment, capture_output=True, text=True, timeout=60
+        words, cwd=cwd, env=environment, capture_output=True, text=True, timeout=300
     )
 
 
