@@ -20,6 +20,7 @@ from . import world
 
 _POLL_SECONDS = 0.1
 _SECONDS_TO_END = 5  # between SIGTERM and SIGKILL
+_signals: list[int] = []  # those that have yet to be passed on to the program
 
 
 def _position(core: int) -> tuple[int, ...]:
@@ -64,9 +65,9 @@ def _must_end(folder: Path, parent: int, launcher: int | None) -> bool:
 
 def _watch(program: subprocess.Popen[bytes], folder: Path, launcher: int | None) -> int:
     parent = os.getppid()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: program.send_signal(number))
     while program.returncode is None and not _must_end(folder, parent, launcher):
+        while _signals:
+            program.send_signal(_signals.pop(0))
         with contextlib.suppress(subprocess.TimeoutExpired):
             program.wait(_POLL_SECONDS)
     if (status := program.returncode) is None:
@@ -85,6 +86,8 @@ def _watch(program: subprocess.Popen[bytes], folder: Path, launcher: int | None)
 
 
 def main(folder: str, launcher: int | None, log_folder: str, arguments: list[str]) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: _signals.append(number))
     cores = share_of(sorted(allowed_cores(), key=_position), world.LOCAL_RANK, world.LOCAL_SIZE)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, cores)
