@@ -43,6 +43,7 @@ class Array:
     """One `ndarray` or NumPy scalar object. Offsets and strides are in bytes."""
 
     __slots__ = (
+        "_footprint",
         "buffer",
         "dtype",
         "is_readonly",
@@ -58,6 +59,7 @@ class Array:
         self.shape, self.strides = buffer.shape, buffer.strides
         self.offset: Int = 0
         self.is_scalar, self.is_view = is_scalar, False
+        self._footprint: tuple[tuple[Int, Int] | None, int] | None = None
         self.is_readonly = False  # even if its buffer can be written to
 
     def view(self, shape: Sequence[Int], strides: Sequence[Int], shift: Int = 0) -> Array:
@@ -81,6 +83,16 @@ class Array:
             return (*(0,) * (ndim - len(self.shape)), *self.strides)
         own = (0 if dim == 1 else step for dim, step in zip(self.shape, self.strides, strict=True))
         return (*(0,) * (ndim - self.ndim), *own)
+
+    def footprint(self) -> tuple[tuple[Int, Int] | None, int]:
+        """Its first and last byte offsets if they are known, and what divides all its strides."""
+        if self._footprint is None:
+            strides = self.broadcast_strides(self.ndim)
+            factors = (
+                f for s in strides for f in ([s] if isinstance(s, int) else s.terms.values())
+            )
+            self._footprint = _extent(self), math.gcd(*factors)
+        return self._footprint
 
     def __repr__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
@@ -137,17 +149,14 @@ def _extent(array: Array) -> tuple[Int, Int] | None:
 
 def surely_disjoint(a: Array, b: Array) -> bool:
     """Whether two windows on one buffer lie apart or interleave, whatever the symbols' values."""
-    first, second = _extent(a), _extent(b)
+    (first, a_period), (second, b_period) = a.footprint(), b.footprint()
     if (
         first
         and second
-        and any(never_negative(x[0] - y[1]) for x, y in ((first, second), (second, first)))
+        and (never_negative(first[0] - second[1]) or never_negative(second[0] - first[1]))
     ):
         return True
-    gap = a.offset - b.offset
-    strides = [*a.broadcast_strides(a.ndim), *b.broadcast_strides(b.ndim)]
-    if not isinstance(gap, int):
+    if not isinstance(gap := a.offset - b.offset, int):
         return False
-    factors = (f for s in strides for f in ([s] if isinstance(s, int) else s.terms.values()))
-    period = math.gcd(*factors)
+    period = math.gcd(a_period, b_period)
     return period > 0 and b.dtype.itemsize <= gap % period <= period - a.dtype.itemsize

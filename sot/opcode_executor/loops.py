@@ -33,7 +33,6 @@ class _AtLoop(PythonLoop):
     """The trace is at the start of a loop, which has a site of its own."""
 
 
-_starts: WeakKeyDictionary[CodeCache, dict[int, range]] = WeakKeyDictionary()
 # The loops that the traces of each site do not unroll.
 _too_long: WeakKeyDictionary[History, set[tuple[int, range]]] = WeakKeyDictionary()
 
@@ -115,10 +114,10 @@ def _first_test(cache: CodeCache, loop: range) -> int:
 
 def loop_starts(cache: CodeCache) -> dict[int, range]:
     """The positions at which a loop can be captured, each with its loop."""
-    if (starts := _starts.get(cache)) is None:
+    if (starts := cache.loop_starts) is None:
         loops = cache.flow.loops if cache.decoded.has_loop else []
         starts = {_first_test(cache, loop): loop for loop in loops}
-        starts = _starts[cache] = starts | {loop.start: loop for loop in loops}
+        starts = cache.loop_starts = starts | {loop.start: loop for loop in loops}
     return starts
 
 

@@ -245,11 +245,12 @@ class CodeCache:
         self.family, self.strict, self.is_library = family, family.strict, is_library(code)
         self.is_installed = is_installed(code)
         self.is_library |= family.is_unasked and self.is_installed
-        self.is_ours = not (self.is_library or is_users(code))  # such as a layer of sot.nn
+        self.is_ours = not (self.is_library or self.is_installed or is_users(code))  # as sot.nn is
         self.name, self.filename = code.co_qualname, code.co_filename
         self.first_line = code.co_firstlineno
         self.needs_one_frame = not _HOLD_THE_FRAME.isdisjoint(code.co_names)
         self._code = weakref.ref(code, functools.partial(family.forget, id(code)))
+        self.loop_starts: dict[int, range] | None = None  # once `loops` has found them
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
         self.pacers: dict[range, Pacer] = {}

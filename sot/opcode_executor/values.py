@@ -98,7 +98,7 @@ class Table(Simulated):
         self.entries, self.source, self.complete = entries, source, source is None
         self.keys_used: set[Any] = set()
         self.any_key_matters = False  # its size was read, or a key that changes was used
-        self.has_unknown_keys = False  # an int that changes was stored as a key
+        self.has_unknown_keys = False  # a number that changes was stored as a key
         self.removals = 0  # an iterator cannot be followed across one
 
 

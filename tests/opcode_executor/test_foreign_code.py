@@ -12,10 +12,12 @@ import statistics
 import textwrap
 import tomllib
 
+import numpy as np
 import pytest
 
 import sot
 from sot.opcode_executor import sites
+from tests.support import compare, reasons
 
 CALLS = {
     "ast": lambda: ast.unparse(ast.parse("f(a + 1, *b)[2]")),
@@ -43,3 +45,16 @@ def test_same_result(call, monkeypatch):
     )
     translated = sot.symbolic_translate(call)
     assert translated() == translated() == expected
+
+
+def test_a_package_that_cannot_gain_is_neither_inlined_nor_followed(tmp_path):
+    source = "def column(x, callback):\n    return callback(x * 2 + 1)"
+    exec(compile(source, str(tmp_path / "site-packages/pandas/frame.py"), "exec"), scope := {})
+    column = scope["column"]
+
+    def mine(x):
+        return x * 3
+
+    counts = compare(lambda x: column(x + 1, mine) - 1, (np.ones(3),))
+    assert (counts["graph_breaks"], counts["translations"]) == (1, 3)
+    assert "package pandas" in reasons()[0] and "column" not in str(reasons("translations"))

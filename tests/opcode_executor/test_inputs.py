@@ -317,3 +317,12 @@ def test_other_collections_are_right_at_a_break():
 
     containers = collections.OrderedDict(old=1), collections.defaultdict(int)
     compare(f, *[(X, *containers, collections.deque([1, 2], 2), {0})] * 2)
+
+
+def test_results_that_are_kept_under_a_changing_float_take_one_translation():
+    def f(x, results, temperature):
+        results[temperature] = x / temperature
+
+    keys = [1.5, 2.0, 2.3, np.nan, -0.5]
+    counts = captured(f, *((np.ones(2), {2: None}, key) for key in keys))
+    assert counts["translations"] == 1

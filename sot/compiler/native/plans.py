@@ -6,11 +6,12 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ... import _events, _flags, _forks
+from ... import _flags
 from ..._cfast.kernels import Kernel, Work
 from ..._cfast.native import Counted, Heat, use_rows
 from ..dataflow import Dataflow
 from .nests import Nest, nest_of
+from .warming import safely
 
 if TYPE_CHECKING:
     from ..._cfast.linking import Library
@@ -76,17 +77,7 @@ class Kernels(Heat):
         return self.unit.status if "unit" in vars(self) else ""
 
     def warm(self) -> None:
-        try:
-            with _forks.postponed():
-                asks_again = bool(self._functions) and self.unit.advance(self.work >= _HOT)
-        except Exception as error:
-            import traceback
-
-            *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-            if not frame.f_globals.get("__name__", "").startswith("sot."):  # a signal handler's
-                raise
-            if not (asks_again := isinstance(error, RecursionError)):
-                _events.record_fault(error, (frame.f_code.co_filename, line, frame.f_code.co_name))
+        asks_again = safely(lambda: bool(self._functions) and self.unit.advance(self.work >= _HOT))
         self.next_look = max(_HOT, self.work + _BETWEEN_LOOKS) if asks_again else 2**62
 
     def _use(self, library: Library) -> None:

@@ -6,10 +6,11 @@ import functools
 import struct
 from typing import TYPE_CHECKING, Any
 
-from ... import _flags, _forks
+from ... import _flags
 from ..._cfast.linking import Library
 from ..._cfast.machine import Machine
 from ..._cfast.native import use_rows
+from ..native.warming import safely
 from .language import OPERATIONS, Builder, Instruction, Label, Register, listing, tidy
 from .services import Pass
 
@@ -84,9 +85,8 @@ class Loop(Machine):
     def status(self) -> str:
         return self.unit.status
 
-    @_forks.postponed()
     def warm(self) -> None:
-        asks_again = self.unit.advance(is_hot=self.work >= _HOT)
+        asks_again = safely(lambda: self.unit.advance(is_hot=self.work >= _HOT))
         self.next_look = max(_HOT, self.work + _BETWEEN_LOOKS) if asks_again else 2**62
 
     def _use(self, library: Library) -> None:

@@ -25,6 +25,8 @@ _MODELS = (
     os.path.join(_SOT, "vision", ""),
 )
 STAND_INS = os.path.join(_SOT, "opcode_executor", "library", "stand_ins.py")
+# Their Python is bookkeeping around compiled code, so tracing it costs much and gains nothing.
+_LEFT_ALONE = {"pandas", "xarray", "polars", "dask", "matplotlib", "sympy"}
 
 EXCLUDED: weakref.WeakSet[CodeType] = weakref.WeakSet()  # by `not_to_static`
 
@@ -57,6 +59,10 @@ def package_of(filename: str) -> str:
     return filename.rpartition("-packages" + os.sep)[2].split(os.sep)[0].removesuffix(".py")
 
 
+def is_left_alone(code: CodeType) -> bool:
+    return package_of(code.co_filename) in _LEFT_ALONE
+
+
 def is_numpys(code: CodeType) -> bool:
     return code.co_filename.startswith(_NUMPY)
 
@@ -70,4 +76,5 @@ def is_library(code: CodeType) -> bool:
 
 def is_users(code: CodeType) -> bool:
     """Whether the hook may translate it when nobody asked for just this function."""
-    return not (is_library(code) or code.co_filename.startswith(_SOT) or code in EXCLUDED)
+    is_ours = code.co_filename.startswith(_SOT)
+    return not (is_ours or is_library(code) or is_left_alone(code) or code in EXCLUDED)

@@ -118,6 +118,8 @@ def _inline(
             return bridge.call(t, function, args, kwargs)
     if code in origin.EXCLUDED:
         raise Unsupported(reasons.EXCLUDED.of(describe(function)))
+    if origin.is_left_alone(code):
+        raise Unsupported(reasons.THIRD_PARTY.of(origin.package_of(code.co_filename)))
     if (handler := registry.find(code)) is not None:
         return registry.apply(t, handler, function, args, kwargs)
     if code.co_flags & _ASYNC or not code.co_flags & inspect.CO_OPTIMIZED:

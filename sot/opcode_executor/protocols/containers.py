@@ -333,7 +333,7 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
     match container:
         case Array() if not deletes:
             array_indexing.set_item(t, container, _array_key(t, key), value)
-        case Table(complete=False) if type(key) is SymInt and not deletes:
+        case Table(complete=False) if type(key) in (SymInt, Number) and not deletes:
             container.any_key_matters = True
             t.journal.set(container, "has_unknown_keys", True)
             _defer_store(t, container, key, value)

@@ -136,7 +136,8 @@ def is_index(value: Value) -> bool:
 
 def to_index(t: Tracer, value: Value) -> Int:
     """`operator.index`, for a result that fits a register."""
-    value = t.resolve(value)
+    if type(value := t.resolve(value)) is int and _fits(value):
+        return value
     if type(value) is Array and not value.ndim and value.dtype.kind in "iu":
         value = array_numbers.known(t, value)
     if type(value := natives.as_builtin(t, value)) is Instance:

@@ -183,6 +183,15 @@ def test_a_loop_that_ends_soon_is_not_even_written_as_c():
     assert "unit" not in vars(run("auto", count=100))
 
 
+def test_a_fault_in_writing_the_c_leaves_the_loop_in_tier_1(monkeypatch):
+    monkeypatch.setattr("sot.compiler.native.loops._Writer", None)
+    sot.set_flags({"FLAGS_sot_native": "auto"})
+    with pytest.warns(UserWarning, match="internal error"):
+        assert sot.symbolic_translate(secret_name)(X, 30_000) == secret_name(X, 30_000)
+    assert (loops()[0].tier, sot.stats()["internal_errors"]) == (1, 1)
+    sot.reset()
+
+
 def test_only_hot_code_is_compiled(compiler):
     compiler("sleep 100")
     assert run("auto").status == "it is not hot"
