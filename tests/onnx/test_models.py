@@ -3,7 +3,9 @@
 import inspect
 
 import numpy as np
+import onnx
 import pytest
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 import sot
 from sot import nn
@@ -98,4 +100,8 @@ def test_each_function_matches_or_is_refused(table, line):
     except ValueError as error:
         assert "cannot be exported to ONNX: " in str(error)
         pytest.skip(str(error))
+    except NoKernel as error:
+        values = onnx.shape_inference.infer_shapes(onnx.load("model.onnx")).graph.value_info
+        assert onnx.TensorProto.DOUBLE in [x.type.tensor_type.elem_type for x in values]
+        pytest.skip(f"the runtime lacks a function of float64: {error}")
     assert_matches(run, lambda *given: only_tensors(given), *(x.numpy() for x in inputs.values()))

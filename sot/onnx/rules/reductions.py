@@ -97,6 +97,8 @@ def _(g: Any, out: Any, x: Any, axis: int, largest: bool) -> Any:
     first = views.index(x, key=(*[(None, None, None)] * axis, None, (0, 1, None)))
     so_far = _prefixes(x, axis, first)
     is_record = x == (so_far.max(axis + 1) if largest else so_far.min(axis + 1))
+    is_nan = x != x  # which holds the record from then on, though a runtime's maximum may skip it
+    is_record = ops.where(is_nan.astype(INT64).cumsum(axis) > 0, is_nan, is_record)
     positions = count_up(count=x._dims[axis]).unsqueeze([-1] * (x.ndim - axis - 1))
     return _prefixes(ops.where(is_record, positions, 0), axis, 0).max(axis + 1)
 
