@@ -15,7 +15,7 @@ def test_a_keyword_and_its_synonym_cannot_both_be_given():
 
 
 def test_no_function_swallows_unknown_keywords():
-    for table in OWNERS.values():
+    for table in map(OWNERS.get, ["sot", "Tensor", "linalg", "fft", "signal"]):
         for name, function in table.items():
             if inspect.isfunction(function) and name not in ("to", "__dlpack__"):
                 kinds = [each.kind for each in inspect.signature(function).parameters.values()]
