@@ -35,9 +35,9 @@ def accuracy(
     """The share of rows whose label is among their `k` highest scores."""
     is_right = _hits(input, label, k).any(-1)
     if correct is not None:
-        assign(is_right.sum(), correct)
+        assign(is_right.sum(dtype="int32"), correct)
     if total is not None:
-        assign(is_right.numel(), total)
+        assign(is_right.numel().astype("int32"), total)
     return is_right.astype("float32").mean()
 
 
