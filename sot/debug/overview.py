@@ -7,9 +7,10 @@ import os
 from typing import NamedTuple
 
 from .. import _reasons as reasons
-from .report import Break, Function, Line, Location, Report, counted, duration
+from .report import Break, Comparison, Function, Line, Location, Report, counted, duration
 
 _MOST_LINES = 8
+_TIE = 0.05
 _SMALLEST_SHARE = 0.02  # of the whole run
 
 
@@ -17,6 +18,52 @@ class Advice(NamedTuple):
     heading: str
     reason: str
     hint: str
+
+
+def _times(speedup: float) -> str:
+    if abs(speedup - 1) < _TIE:
+        return "no faster"
+    factor = max(speedup, 1 / speedup)
+    return f"{factor:.{1 if factor < 10 else 0}f}x {'faster' if speedup > 1 else 'slower'}"
+
+
+def outcome(comparison: Comparison) -> str:
+    """The name of its style."""
+    speedup = comparison.speedup
+    return "even" if abs(speedup - 1) < _TIE else "faster" if speedup > 1 else "slower"
+
+
+def sentence(each: Comparison) -> str:
+    times = f"{duration(each.translated)} translated, against {duration(each.plain)} plain"
+    return f"{_times(each.speedup).capitalize()} than plain Python: {times}."
+
+
+def verdict(report: Report) -> list[str]:
+    """Did it help? The answer, and then what qualifies it."""
+    if (whole := report.comparison) is None:
+        unknown = "Not compared with plain Python, which takes a loop or a few calls."
+        return [unknown] if report.graphs and not report.check else []
+    lines = [sentence(whole)]
+    if _times(whole.warm_speedup) != _times(whole.speedup):
+        lines.append(
+            f"Tracing took {duration(whole.tracing)} of that, and does not grow with the run."
+            f" Without it: {_times(whole.warm_speedup)}."
+        )
+    left_out = sum(each.seconds.kernels for each in report.functions if not each.comparison)
+    if left_out > _SMALLEST_SHARE * whole.translated:
+        lines.append(f"Translated code that took {duration(left_out)} has no timing of its own.")
+    return lines
+
+
+def function_rows(report: Report) -> list[tuple[str, ...]]:
+    """A table with its heading. The functions that made the most difference come first."""
+    compared = [(each.name, each.comparison) for each in report.functions if each.comparison]
+    compared.sort(key=lambda pair: -abs(pair[1].plain - pair[1].translated))
+    rows = [
+        (name, *map(duration, (x.plain, x.translated, x.tracing)), _times(x.speedup))
+        for name, x in compared[:_MOST_LINES]
+    ]
+    return [("function", "plain", "translated", "of it tracing", ""), *rows] if rows else []
 
 
 def own_functions(report: Report) -> tuple[list[Function], list[Function]]:
@@ -67,7 +114,7 @@ def why(line: Line) -> str:
         at = _brief(cause.location)
         at = "" if at == _brief(line.location) else f" at {at}"
         return ", ".join(filter(None, [f"[{cause.topic}]{at}", inside]))
-    return inside or ("mostly runs translated" if line.is_captured else "not translated")
+    return inside or ("translated, but timed plain too" if line.is_captured else "not translated")
 
 
 def line_row(line: Line, report: Report) -> tuple[str, ...]:

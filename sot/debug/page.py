@@ -67,6 +67,7 @@ def _function(function: Function, listings: Listings) -> Html:
     return tag(
         "section",
         tag("h2", function.name, tag("span", f" {function.location}", class_="quiet")),
+        function.comparison and tag("p", overview.sentence(function.comparison)),
         tag("p", function.summary),
         tag("p", f"Time: {function.seconds}", class_="quiet"),
         *listings.of_function(function),
@@ -74,6 +75,15 @@ def _function(function: Function, listings: Listings) -> Html:
         *(_recompile(*group) for group in recompiles_by_cause(function)),
         *(_entry(entry, entry is busiest) for entry in function.entries),
     )
+
+
+def _verdict(report: Report) -> Html | None:
+    if not (lines := overview.verdict(report)):
+        return None
+    style = overview.outcome(report.comparison) if report.comparison else "plain"
+    rest = (tag("p", line) for line in lines[1:])
+    rows = table(overview.function_rows(report))
+    return tag("div", tag("h2", lines[0]), *rest, rows, class_=f"finding verdict {style}")
 
 
 def _slowest_lines(report: Report, listings: Listings) -> Html | None:
@@ -112,6 +122,7 @@ def fragment(report: Report) -> str:
         "div",
         tag("style", Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))),
         tag("h1", "sot explain"),
+        _verdict(report),
         tag("p", report.headline),
         tag("p", f"Time: {report.seconds}", class_="quiet"),
         *(tag("p", f"Check: {line}") for line in checked),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import operator
 import sys
 import threading
 import time
@@ -17,7 +18,7 @@ from ..jit.translate import Translated, symbolic_translate
 from ..opcode_executor import sites
 from ..opcode_executor.code.origin import package_of
 from ..opcode_executor.records import Translation
-from . import findings, hints
+from . import comparisons, findings, hints
 from .graphs import describe_graph, in_users_terms, locate, maybe_locate
 from .lines import rank_lines
 from .report import Difference, Entry, Function, Guard, Recompile, Report, Seconds
@@ -40,16 +41,21 @@ class _Totals(NamedTuple):
     guards: float = 0
     kernels: float = 0
     python: float = 0
+    compared: float = 0  # the time of the runs whose other side has been timed too
+    saved: float = 0  # by those, which alone can shrink
 
     @classmethod
     def of(cls, cache: sites.CodeCache) -> _Totals:
         made = [translation for _, translation in _translations(cache)]
+        scores = [score for site in cache.sites() for score in (site, site.pacer) if score]
         return cls(
             sum(map(findings.runs_of, cache.sites())),
             sum(each.seconds for each in made),
             sum(each.entry.guard_ns for each in made) / 1e9,
             sum(each.entry.plan_ns for each in made) / 1e9,
             cache.python_ns() / 1e9,
+            sum(score.compared_ns for score in scores) / 1e9,
+            sum(score.saved_ns for score in scores) / 1e9,
         )
 
 
@@ -164,8 +170,11 @@ class Recording:
         for cache in sites.all_caches():
             before, after = self._before.get(cache, _Totals()), _Totals.of(cache)
             if after != before and after.runs:
-                spent = (max(new - old, 0) for new, old in zip(after[1:], before[1:], strict=True))
-                functions.append(_function(cache, Seconds(*spent)))
+                *spent, compared, saved = map(operator.sub, after[1:], before[1:])
+                function = _function(cache, Seconds(*(max(part, 0) for part in spent)))
+                if self.observer is None:  # or its time would be in the timings
+                    function.comparison = comparisons.of_function(function, compared, saved)
+                functions.append(function)
         findings.drop_repeated_breaks(functions)
         functions.sort(key=_badness, reverse=True)
         parts = [each.seconds for each in functions]
@@ -176,6 +185,7 @@ class Recording:
         lines = rank_lines(self._profiler.stacks(), self.elapsed, functions, scripts)
         report = Report(functions, total, lines)
         report.obstacle = self._obstacle
+        report.comparison = comparisons.of_program(functions, total)
         return report
 
 
@@ -211,4 +221,5 @@ def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
         result = translated(*args, **kwargs)
     report = recording.report()
     report.result, report.program = result, _program_text(fn)
+    comparisons.complete(report, lambda: translated(*args, **kwargs))
     return report

@@ -158,6 +158,24 @@ class Seconds:
         return ", ".join(f"{name} {1000 * seconds:.2f} ms" for name, seconds in parts)
 
 
+@dataclass
+class Comparison:
+    """Seconds for the same work. `translated` includes `tracing`."""
+
+    plain: float
+    translated: float
+    tracing: float
+
+    @property
+    def speedup(self) -> float:
+        return self.plain / self.translated
+
+    @property
+    def warm_speedup(self) -> float:
+        """With tracing left out, as in a run that is much longer."""
+        return self.plain / max(self.translated - self.tracing, 1e-9)
+
+
 class _Findings:
     breaks: list[Break]
     recompiles: list[Recompile]
@@ -197,6 +215,7 @@ class Function(_Findings):
     loop_exits: list[Break]
     entries: list[Entry]
     seconds: Seconds
+    comparison: Comparison | None = None  # of its runs since both sides were timed
 
     @property
     def captured_lines(self) -> set[tuple[str, int]]:
@@ -232,6 +251,7 @@ class Report(_Findings):
         self.entries = [entry for function in functions for entry in function.entries]
         self.breaks = [each for function in functions for each in function.breaks]
         self.recompiles = [each for function in functions for each in function.recompiles]
+        self.comparison: Comparison | None = None
         self.obstacle: str | None = None  # why nothing could be translated
         self.check: Check | None = None
         self.result: Any = None
@@ -258,6 +278,7 @@ class Report(_Findings):
             "version": JSON_VERSION,
             "functions": self.functions,
             "seconds": self.seconds,
+            "comparison": self.comparison,
             "lines": self.lines,
             "obstacle": self.obstacle,
             "check": self.check,

@@ -13,6 +13,7 @@ from .report import Break, Check, Entry, Function, Graph, Recompile, Report, cou
 
 _WIDTH = 100
 _MOST_ROWS = 30
+_COLOURS = {"faster": "green", "even": "yellow", "slower": "red"}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -77,6 +78,14 @@ class _Writer:
         if len(rows) > len(shown):
             self.line(depth, (f"and {len(rows) - len(shown):,} more", "dim"))
 
+    def verdict(self, report: Report) -> None:
+        colour = _COLOURS[overview.outcome(report.comparison)] if report.comparison else ""
+        for number, line in enumerate(lines := overview.verdict(report)):
+            self.prose(0, line, "" if number else f"bold {colour}")
+        self.table(1, overview.function_rows(report))
+        if lines:
+            self.line(0)
+
     def slowest_lines(self, report: Report) -> None:
         if not (lines := overview.slowest_lines(report, self.verbose)):
             return
@@ -103,6 +112,8 @@ class _Writer:
         self.line(0)
         self.line(0, (function.name, "bold"), f" at {function.location}: {function.summary}")
         self.line(1, (f"time: {function.seconds}", "dim"))
+        if function.comparison:
+            self.line(1, overview.sentence(function.comparison))
         for each in function.findings:
             self.graph_break(each)
         if function.recompiles:
@@ -168,6 +179,7 @@ class _Writer:
 
 def render(report: Report, verbose: bool) -> Text:
     writer = _Writer(verbose)
+    writer.verdict(report)
     writer.line(0, (report.headline, "bold"))
     writer.line(0, (f"time: {report.seconds}", "dim"))
     if report.check:
