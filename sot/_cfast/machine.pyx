@@ -9,6 +9,7 @@ from cpython.pystate cimport PyThreadState
 from cpython.ref cimport PyObject
 from libc.string cimport memcmp, memcpy, memset
 
+from . cimport races
 from .buffers cimport aligned_data, give_back, take
 from .clock cimport lap
 from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry, Outcome, start_clock
@@ -38,6 +39,7 @@ cnp.import_array()
 
 cdef enum:
     FUEL = 1 << 15          # turns between polls
+    SAMPLE_FUEL = 1 << 11   # before the first, where `sot explain` is timing a sample
     SERVICE_FUEL = 8        # and one more for every four elements
     CALL_FUEL = 120         # a call may take long, whatever it gives
     LARGE_PASS = 1 << 15    # elements; from here on a graph does better, by fusing statements
@@ -166,6 +168,7 @@ ctypedef struct Context:
     PyObject *errstate       # the token that undoes the one for calls
     int64_t turns, reported, elements, large_elements
     int64_t looks, laps_wanted, calls
+    bint counts_laps
     double last_look
     bint is_too_large, keeps_gil, must_yield
 
@@ -314,6 +317,10 @@ cdef int64_t poll(Run *run, int64_t fuel) noexcept:
     if context.large_elements > 3 * context.turns:  # three quarters of its work
         context.is_too_large = True
         return -1
+    if races.is_curious and context.laps_wanted:  # so that even one long run is timed both ways
+        if not context.counts_laps and context.laps_wanted <= context.turns:
+            return -1
+        run.is_over = context.laps_wanted <= run.laps
     if not context.last_look:
         context.last_look = now - 0.9 * PATIENCE
     if now - context.last_look > PATIENCE:
@@ -324,7 +331,7 @@ cdef int64_t poll(Run *run, int64_t fuel) noexcept:
         if may <= 0:
             return -1
         context.looks += 1
-        run.is_over = 0 < context.laps_wanted <= run.laps and context.looks > LOOKS_BEFORE_A_STOP
+        run.is_over |= 0 < context.laps_wanted <= run.laps and context.looks > LOOKS_BEFORE_A_STOP
         sot_clear_errors()
         if not context.keeps_gil:
             context.released = PyEval_SaveThread()
@@ -501,8 +508,11 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     if size >= entry.too_large_from:
         return DECLINED
     run.laps = run.is_over = 0
-    context.laps_wanted = thread_context().turns_wanted if entry.makes_calls else 0
+    context.laps_wanted = thread_context().turns_wanted * (entry.makes_calls or races.is_curious)
+    context.counts_laps = not entry.counter
     run.fuel, run.poll, run.serve, run.grow = FUEL, poll, serve, grow
+    if races.is_curious and 0 < context.laps_wanted < SAMPLE_FUEL:
+        run.fuel, context.turns = SAMPLE_FUEL, SAMPLE_FUEL - FUEL
     context.services = items_of(<PyObject *>loop.services)
     sot_begin_run(run, watched_errors(), len(loop.services) and errors_may_raise())
     began = start_clock()
@@ -525,7 +535,10 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     if entry.counter:
         run.laps = run.slots[entry.counter[1]].i - run.slots[entry.counter[0]].i + 1
     thread_context().turns_taken = max(run.laps, 1)
-    thread_context().region_can_stop = context.looks > LOOKS_BEFORE_A_STOP and entry.makes_calls
+    thread_context().region_can_stop = (
+        context.turns >= SAMPLE_FUEL if races.is_curious
+        else context.looks > LOOKS_BEFORE_A_STOP and entry.makes_calls
+    )
     if loop.uses_blocks:
         arrays = {}
         recipe.make_owners(&context.pantry, arrays)

@@ -16,6 +16,8 @@ cdef enum:
     MOST_STREAK = 7
     # Nanoseconds:
     SAMPLE = 4000       # long enough to outweigh the clock
+    CLOSE_SAMPLE = 20000  # where the figures are to be shown
+    FIRST_LOOK = 2000000  # at the challenger, which is then taken whatever the purse holds
     WARM_SAMPLE = 200000  # and to outweigh cold caches
     FIRST_PURSE = 40000
     SAFE_BET = 500000   # is first put aside where translation looks three times as fast
@@ -23,6 +25,10 @@ cdef enum:
 
 cdef double MARGIN = 0.98  # a draw goes to the original code, which can never be slower
 is_curious = False  # somebody wants the comparison itself, and will pay for it
+
+
+def are_watched():
+    return is_curious
 
 
 cdef inline bint is_trimmed(Tally *side) noexcept:
@@ -84,7 +90,8 @@ cdef void wait(Race *race, int64_t runs, int64_t pace) noexcept:
 
 
 cdef double sample_runs(Race *race) noexcept:
-    return max(SAMPLE / <double>race.pace, race.grain, 1) if race.pace else 1
+    cdef double length = CLOSE_SAMPLE if is_curious else SAMPLE
+    return max(length / race.pace, race.grain, 1) if race.pace else 1
 
 
 cdef double regret(Race *race) noexcept:
@@ -132,6 +139,9 @@ cdef void plan(Race *race) noexcept:
         return
     if other.samples and leader.samples >= FIRST_SAMPLES and is_decided(race):
         conclude(race)
+        return
+    if is_curious and not race.streak and other.samples < FIRST_SAMPLES and other.time < FIRST_LOOK:
+        begin(race, not race.plain_leads, True, sample_runs(race))
         return
     lacking = regret(race) * sample_runs(race) - race.purse
     lacking += SAFE_BET if regret(race) > 2 * race.pace and not race.paces[1] else 0

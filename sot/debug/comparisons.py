@@ -15,10 +15,9 @@ _ENOUGH_SECONDS = 0.02
 
 def of_function(function: Function, compared: float, saved: float) -> Comparison | None:
     """`compared` is the time of its runs since both sides were timed, and `saved` their gain."""
-    if compared <= 0 or compared + saved <= 0:
-        return None
+    plain, translated = compared + saved, compared
     tracing = function.seconds.tracing
-    return Comparison(compared + saved, compared + tracing, tracing)
+    return Comparison(plain, translated + tracing, tracing) if min(plain, translated) > 0 else None
 
 
 def of_program(functions: Sequence[Function], seconds: Seconds) -> Comparison | None:

@@ -49,6 +49,9 @@ def verdict(report: Report) -> list[str]:
             f"Tracing took {duration(whole.tracing)} of that, and does not grow with the run."
             f" Without it: {_times(whole.warm_speedup)}."
         )
+    sampling = sum(line.seconds for line in report.lines if line.is_captured and not line.cause)
+    if sampling > 5 * _SMALLEST_SHARE * whole.translated:
+        lines.append(f"{duration(sampling)} of it went on plain runs, made for this comparison.")
     left_out = sum(each.seconds.kernels for each in report.functions if not each.comparison)
     if left_out > _SMALLEST_SHARE * whole.translated:
         lines.append(f"Translated code that took {duration(left_out)} has no timing of its own.")

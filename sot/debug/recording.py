@@ -42,20 +42,19 @@ class _Totals(NamedTuple):
     kernels: float = 0
     python: float = 0
     compared: float = 0  # the time of the runs whose other side has been timed too
-    saved: float = 0  # by those, which alone can shrink
+    saved: float = 0  # by those; it can shrink
 
     @classmethod
     def of(cls, cache: sites.CodeCache) -> _Totals:
         made = [translation for _, translation in _translations(cache)]
-        scores = [score for site in cache.sites() for score in (site, site.pacer) if score]
         return cls(
             sum(map(findings.runs_of, cache.sites())),
             sum(each.seconds for each in made),
             sum(each.entry.guard_ns for each in made) / 1e9,
             sum(each.entry.plan_ns for each in made) / 1e9,
             cache.python_ns() / 1e9,
-            sum(score.compared_ns for score in scores) / 1e9,
-            sum(score.saved_ns for score in scores) / 1e9,
+            sum(score.compared_ns for score in (cache.site(0), *cache.pacers.values())) / 1e9,
+            cache.saved_ns() / 1e9,
         )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.debug import check
+from sot.debug import check, copies
 from sot.debug.observations import differences, observe
 from sot.debug.recording import Recording
 
@@ -81,7 +81,7 @@ def test_mapped_memory_is_not_written_twice(tmp_path):
 def test_a_call_that_waits_for_a_thread_is_given_up(monkeypatch):
     from concurrent.futures import ThreadPoolExecutor
 
-    monkeypatch.setattr(check, "_IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(copies, "_IDLE_SECONDS", 0.05)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(int).result()
         outcome, (result,) = checked(lambda x: pool.submit(np.sum, x + 1).result(), X)

@@ -62,17 +62,17 @@ def test_a_call_that_writes_or_that_leaves_translated_code_is_not_repeated(funct
     assert report.comparison is None and str(report).startswith("Not compared with plain Python")
 
 
-def made_up(compared, saved, seconds):
+def made_up(plain, translated, seconds):
     report = sot.explain(update, X.copy())
     (function,) = report.functions
     function.seconds = report.seconds = seconds
-    function.comparison = comparisons.of_function(function, compared, saved)
+    function.comparison = comparisons.of_function(function, translated, plain - translated)
     report.comparison = comparisons.of_program([function], seconds)
     return report
 
 
 def test_a_losing_program_is_called_slower_and_is_not_painted_green():
-    report = made_up(1.5, -1.0, Seconds(kernels=1.5, python=0.5))
+    report = made_up(0.5, 1.5, Seconds(kernels=1.5, python=0.5))
     assert report.comparison == Comparison(plain=1.0, translated=2.0, tracing=0)
     assert overview.verdict(report) == [
         "2.0x slower than plain Python: 2 s translated, against 1 s plain."
@@ -82,7 +82,7 @@ def test_a_losing_program_is_called_slower_and_is_not_painted_green():
 
 
 def test_tracing_counts_and_is_told_apart():
-    first, second = overview.verdict(made_up(0.01, 0.19, Seconds(tracing=0.19, kernels=0.01)))
+    first, second = overview.verdict(made_up(0.2, 0.01, Seconds(tracing=0.19, kernels=0.01)))
     assert first.startswith("No faster than plain Python") and second.endswith("20x faster.")
 
 

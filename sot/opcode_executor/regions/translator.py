@@ -11,6 +11,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..._cfast import races
 from ..._cfast.instructions import MISSING
 from ..._cfast.recipes import Recipe
 from ..._errors import Unsupported
@@ -211,9 +212,10 @@ class Translator:
     def finish(self) -> list[tuple[Recipe, int] | None]:
         """Complete the code, and give the exits by their numbers."""
         b, exits = self.b, [None, None]
-        if (
-            self.may_release_gil
-        ):  # it makes calls, so it may lose its race, and must be able to stop
+        # One that makes calls may lose its race, so it must be able to stop at its outermost top.
+        # So must a nest that `sot explain` wants to time both ways.
+        tops = sum(isinstance(line, Instruction) and line.name == "turn" for line in b.code)
+        if self.may_release_gil or (tops > 1 and races.are_watched()):
             self.counter = ()
         elif self.counter:  # the instruction would keep the loop from using vectors
             b.code[:] = [line for line in b.code if line is not self.lap]
