@@ -77,6 +77,11 @@ ARRAY_LOOP_TEST = Reason(
     "A loop that is compiled whole makes this test without Python. Remove the cause that the"
     " report gives for this Python loop.",
 )
+RANDOM_BRANCH = Reason(
+    "random-branch",
+    "a branch depends on a random number, in {it}",
+    "Draw the number in the caller and pass it in. A loop that is compiled whole needs no change.",
+)
 ARRAY_CONTENTS = Reason(
     "array-contents",
     "{it} depends on the contents of an array, which Python needs as a value of its own",

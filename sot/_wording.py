@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
+import re
 import warnings
 
 from . import _reasons as reasons
@@ -15,6 +16,7 @@ from ._events import Span
 from ._reasons import Reason
 
 _LONGEST = 60  # characters of an expression
+_DRAW = re.compile(r"\b(random|rng)\.\w+\(")
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
@@ -88,7 +90,8 @@ def _kind_of_branch(path: list[ast.AST]) -> Reason:
             case ast.While() | ast.If(body=[*_, ast.Break() | ast.Continue()]):
                 return reasons.ARRAY_LOOP_TEST
             case ast.If() | ast.IfExp():
-                return reasons.ARRAY_BRANCH
+                is_random = _DRAW.search(ast.unparse(node.test))
+                return reasons.RANDOM_BRANCH if is_random else reasons.ARRAY_BRANCH
     return reasons.ARRAY_CONTENTS
 
 

@@ -32,7 +32,7 @@ def of_program(functions: Sequence[Function], seconds: Seconds) -> Comparison | 
 
 def _is_repeatable(function: Function) -> bool:
     """Whether sot has seen all that it does, and a second call would do the same work."""
-    if function.findings or any(entry.ending != "returns" for entry in function.entries):
+    if function.findings or any(entry.side_exits for entry in function.entries):
         return False
     operations = [each for graph in function.graphs for each in graph.operations]
     return bool(operations) and all(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import os
+import statistics
 from typing import NamedTuple
 
 from .. import _reasons as reasons
@@ -24,7 +25,7 @@ def _times(speedup: float) -> str:
     if abs(speedup - 1) < _TIE:
         return "no faster"
     factor = max(speedup, 1 / speedup)
-    return f"{factor:.{1 if factor < 10 else 0}f}x {'faster' if speedup > 1 else 'slower'}"
+    return f"{factor:,.{1 if factor < 10 else 0}f}x {'faster' if speedup > 1 else 'slower'}"
 
 
 def outcome(comparison: Comparison) -> str:
@@ -46,7 +47,7 @@ def verdict(report: Report) -> list[str]:
     lines = [sentence(whole)]
     if _times(whole.warm_speedup) != _times(whole.speedup):
         lines.append(
-            f"Tracing took {duration(whole.tracing)} of that, and does not grow with the run."
+            f"Tracing took {duration(whole.tracing)} of that."
             f" Without it: {_times(whole.warm_speedup)}."
         )
     sampling = sum(line.seconds for line in report.lines if line.is_captured and not line.cause)
@@ -140,6 +141,10 @@ def advice(report: Report) -> Advice | None:
         reason = reasons.NOT_TRANSLATED
         heading = f"Start with the code that is not translated, {cost}"
         return Advice(heading, reason.about(first.location.source), reason.hint)
-    return Advice(
-        f"Start with the {cause.title} at {cause.location}, {cost}", cause.reason, cause.hint
-    )
+    heading = f"Start with the {cause.title} at {cause.location}, {cost}"
+    recompiles = [x for each in report.functions if cause in each.breaks for x in each.recompiles]
+    if cause.topic != reasons.RECOMPILE_CAP.topic or not recompiles:
+        return Advice(heading, cause.reason, cause.hint)
+    hint = statistics.mode(each.hint for each in recompiles)
+    example = next(each for each in reversed(recompiles) if each.hint == hint)
+    return Advice(heading, f"{cause.reason}; for one, {example.differences[0]}", hint)

@@ -49,7 +49,7 @@ class _Totals(NamedTuple):
         made = [translation for _, translation in _translations(cache)]
         return cls(
             sum(map(findings.runs_of, cache.sites())),
-            sum(each.seconds for each in made),
+            cache.site(0).spent_ns / 1e9,
             sum(each.entry.guard_ns for each in made) / 1e9,
             sum(each.entry.plan_ns for each in made) / 1e9,
             cache.python_ns() / 1e9,

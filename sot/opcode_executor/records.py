@@ -118,7 +118,6 @@ class Translation:
         self.steps = _steps(graph.nodes, compiled.schedule)
         self.stop = stop  # the break, fallback or handover that it ends in
         self.miss: Miss | None = None  # why the earlier entries of its site would not do
-        self.seconds = 0.0
         self.runner = self.entry  # what its site runs, which for a captured loop wraps `entry`
         self.loop: Any = None
         self.native = compiled.native

@@ -8,7 +8,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import time
 import weakref
 from collections.abc import Callable
 from types import CellType, CodeType
@@ -150,7 +149,7 @@ class CodeSite(dispatch.Site):
         from .records import Miss
         from .tracer import Tracer
 
-        began, miss = time.perf_counter(), Miss(self.translations, state) if self.entries else None
+        miss = Miss(self.translations, state) if self.entries else None
         if len(self.entries) >= MAX_ENTRIES:
             self.last_miss = miss
             raise Unsupported(reasons.RECOMPILE_CAP.of(MAX_ENTRIES))
@@ -170,7 +169,7 @@ class CodeSite(dispatch.Site):
             tracer.graph.find_line = tracer.guards.find_line = find_line
             with contextlib.suppress(Retrace):
                 translation = self._trace(tracer)
-        translation.miss, translation.seconds = miss, time.perf_counter() - began
+        translation.miss = miss
         self.translations.append(translation)
         self.entries.append(translation.runner)
         if miss:

@@ -140,6 +140,11 @@ BREAKS = {
         lambda f: f(halve_until_small)(X, np.array(0.1)),
         lambda f: f(halve_until_small)(X, 0.1),
     ),
+    "random-branch": Case(
+        "rng.random() < 0.9",
+        lambda f: f(lambda x, rng: x * 2 if rng.random() < 0.9 else x)(X, np.random.default_rng(0)),
+        lambda f: f(lambda x, u: x * 2 if u < 0.9 else x)(X, np.random.default_rng(0).random()),
+    ),
     "array-contents": Case(
         "x.min() > 0 and x.max() < 9",
         lambda f: f(lambda x: x * (x.min() > 0 and x.max() < 9))(X),

@@ -27,9 +27,8 @@ SCRIPT = """
 def test_the_tool_prints_plain_text_about_what_the_script_translates(python):
     result = python(ROOT / "tools/guard_debug.py", "script.py", "pass", "--json", source=SCRIPT)
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.startswith(
-        "finished ['pass', '--json']\n1 function: 2 graphs, 1 recompile"
-    )
+    assert result.stdout.startswith("finished ['pass', '--json']\n")
+    assert "\n1 function: 2 graphs, 1 recompile" in result.stdout
     assert "x.dtype == float32 failed: it is float64" in result.stdout
     assert "\x1b" not in result.stdout
 
@@ -70,7 +69,7 @@ def test_a_script_that_knows_nothing_of_sot_is_explained_whole(python, tmp_path)
     """
     assert not python(*EXPLAIN, "-o", "report.txt", "script.py", source=source).stdout
     report = (tmp_path / "report.txt").read_text()
-    assert report.startswith("1 function") and "[array-branch] at script.py:3 in clip" in report
+    assert "\n1 function" in report and "[array-branch] at script.py:3 in clip" in report
 
 
 def test_a_difference_fails_the_check(python):

@@ -12,8 +12,10 @@ SESSIONS = dict(re.findall(r"```console\n\$ (.*?)\n(.*?)```", PAGE, re.DOTALL))
 
 
 def without_times(text):
-    text = re.sub(r"(?m)^(Time that is still|Start with) (.+\n)+\n", "", text)
-    return re.sub(r"\d+\.\d\d ms|(?<=kernel set), as .*", "", text)
+    """And without what depends on them: the comparison, the ranking, and which runs were plain."""
+    text = re.sub(r"(?m)^(Time that is still|Start with|\S.* plain Python[:,]) (.+\n)+\n", "", text)
+    text = re.sub(r"(?m)^  .* than plain Python: .*\n", "", text)
+    return re.sub(r"\d+\.\d\d ms|\d\d+ (hits|times)|(?<=kernel set), as .*", "", text)
 
 
 def test_the_page_has_both_commands():
@@ -23,6 +25,7 @@ def test_the_page_has_both_commands():
 @pytest.mark.parametrize("command", SESSIONS)
 def test_a_command_prints_what_the_page_shows(python, tmp_path, monkeypatch, command):
     monkeypatch.setenv("FLAGS_sot_native", "off")  # when native code is ready is up to the machine
+    monkeypatch.setenv("FLAGS_sot_always_translate", "1")  # and so is what pays
     for source, name in SCRIPTS:
         (tmp_path / name).write_text(source)
     result = python("-m", *command.split())
