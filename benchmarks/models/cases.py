@@ -67,11 +67,11 @@ CASES = {
 }
 # The shape of one input, and the gigaflops that it takes.
 _SERVED = {
-    "lcnet": (_IMAGE, 0.32),
-    "detector": ((3, 320, 320), 1.03),
-    "recogniser": ((3, 48, 320), 1.27),
+    "lcnet": (_IMAGE, 0.311),
+    "detector": ((3, 320, 320), 0.954),
+    "recogniser": ((3, 48, 320), 1.2),
     "vit": (_IMAGE, 2.49),
-    "segmenter": ((3, 256, 512), 5.73),
+    "segmenter": ((3, 256, 512), 5.68),
     "bert": ((128,), 2.87),
     "gpt": ((1,), 0.029),
 }

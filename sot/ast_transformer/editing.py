@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..program.steps import leaves_of
 from ..tensor.core import Tensor
 from .lists import has_items, length_of, pack, refuse_list_use
 from .sequences import all_of, as_int, is_fixed, select
+from .trace import needed_trace
 
 
 def _is_traced(items: Any, index: Any) -> bool:
@@ -128,6 +130,24 @@ class _IndexableArray:
         self.array[key] = value
 
 
+class _IndexableGlobals:
+    """What `globals()` gives, in which a name may be computed."""
+
+    def __init__(self, table: dict[str, Any]) -> None:
+        self.table = table
+
+    def __getitem__(self, name: str) -> Any:
+        needed_trace().read_global(self.table, name)
+        return self.table[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        needed_trace().read_global(self.table, name)
+        self.table[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del self.table[name]
+
+
 def indexable(value: Any) -> Any:
     if not current_builder():
         return value
@@ -135,6 +155,8 @@ def indexable(value: Any) -> Any:
         return _IndexableTensor(value)
     if type(value) is np.ndarray:
         return _IndexableArray(value)
+    if type(value) is dict and value is sys._getframe(1).f_globals:
+        return _IndexableGlobals(value)
     is_sequence = isinstance(value, list | tuple) or (
         isinstance(value, Layer) and hasattr(type(value), "__len__")
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import enum
+import re
 import weakref
 from types import CodeType
 
@@ -15,9 +16,12 @@ _WRITES = ("STORE_", "DELETE_")
 _ADDING = frozenset({"append", "appendleft", "extend", "extendleft", "add", "update", "insert"})
 # With one of these, the user's code can read attributes that it does not name.
 _READ_ANY_ATTRIBUTE = frozenset(
-    {"vars", "__dict__", "__getattribute__", "attrgetter", "methodcaller", "getmembers", "eval"}
+    {"__dict__", "__getattribute__", "attrgetter", "methodcaller", "getmembers"}
 )
-_IMPORTED = "\0"  # in front of a module's name, it makes a key that is no variable's
+# In front of a name, these make keys that are no variable's: for a module that the code imports,
+# and for a built-in function that it loads.
+_IMPORTED, _BUILT_IN = "import ", "builtins "
+_REFLECTIVE = ("vars", "eval", "getattr")
 
 
 class Use(enum.IntEnum):
@@ -43,7 +47,8 @@ def uses_in(code: CodeType) -> Uses:
 def reads_any_attribute(code: CodeType, is_rewritten: bool) -> bool:
     """Whether it can read names that it computes. Rewritten code reports those of `getattr`."""
     names = uses_in(code).keys()
-    return not _READ_ANY_ATTRIBUTE.isdisjoint(names) or ("getattr" in names and not is_rewritten)
+    reflective = _REFLECTIVE[:2] if is_rewritten else _REFLECTIVE
+    return not names.isdisjoint([*_READ_ANY_ATTRIBUTE, *(_BUILT_IN + name for name in reflective)])
 
 
 def imports_in(code: CodeType) -> list[str]:
@@ -82,8 +87,15 @@ def _own_uses(code: CodeType) -> Uses:
             uses[each.argval] = Use.READ
         if each.opname == "IMPORT_NAME":
             uses[_IMPORTED + each.argval] = Use.READ
+        if each.opname == "LOAD_GLOBAL" and each.argval in _REFLECTIVE:
+            uses[_BUILT_IN + each.argval] = Use.READ
     constants = (x for item in code.co_consts for x in (item if type(item) is tuple else (item,)))
-    return uses | dict.fromkeys((item for item in constants if type(item) is str), Use.READ)
+    texts = [item for item in constants if type(item) is str]
+    names = [text for text in texts if text.isidentifier()]
+    for text in texts:  # the names in an expression, or in a template such as "{0.scale}"
+        expressions = [text] if _BUILT_IN + "eval" in uses else re.findall(r"{(.*?)}", text)
+        names += re.findall(r"\w+", " ".join(expressions))
+    return uses | dict.fromkeys(names, Use.READ)
 
 
 def _span(instruction: dis.Instruction) -> tuple[tuple[int, int], tuple[int, int]]:

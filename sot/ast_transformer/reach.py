@@ -150,6 +150,7 @@ class Walk:
             yield from self._of_module(node)
         elif issubclass(cls, type):
             yield from self._of_class(node, value, lambda source: source)
+            yield from self._of_class(node, cls, functools.partial(guards.field, name="__class__"))
         elif view := view_of(value):
             shown = part(functools.partial(guards.call, view), view(value))
             yield from [shown] if shown.value is not MISSING else ()
@@ -252,7 +253,7 @@ class Walk:
         """The attributes that the code names, and the special methods, which Python calls."""
         if not node.use or cls in self._classes or is_static_type(cls):
             return
-        if node.value is cls and is_standard(cls.__module__):
+        if isinstance(node.value, type) and is_standard(cls.__module__):
             return
         self._classes.add(cls)
         guards, uses = self.guards, self.trace.uses

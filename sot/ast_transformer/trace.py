@@ -21,7 +21,7 @@ from ..tensor.core import Size, Tensor
 from .convert import convert, is_rewritten
 from .kinds import SEQUENCES, has_state, is_standard, is_users_function
 from .lists import has_items, pack
-from .names import Uses, merge, reads_any_attribute, uses_in
+from .names import Use, Uses, merge, reads_any_attribute, uses_in
 from .outside import Outside
 from .state import Contents, Holder, Snapshot, changed_keys, globals_of
 from .volatile import named_volatile
@@ -129,6 +129,11 @@ class Trace(Builder):
             if place and (code.co_filename, code.co_name) == (place.filename, place.function):
                 raise refusal(f"the truth of {what} is needed, but {error}", "Do so")
         super().refuse_truth(what)
+
+    def read_global(self, table: dict[str, Any], name: str) -> None:
+        holder = Holder(table, name)
+        self.uses[name], self.roots[holder.key] = Use.READ, holder
+        self.outside.extend([holder])
 
     def add_root(self, value: Any) -> None:
         if id(value) not in self.outside.objects:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import types
+from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
@@ -163,6 +164,8 @@ class Watch:
                 guards.equal(guards.symbol(guards.length(source)), len(value))
         elif node.use is Use.READ and all(map(is_constant_key, value)):
             guards.check(GuardOp.HAS_KEYS, source, guards.constant(tuple(dict.keys(value))))
+            if isinstance(value, OrderedDict) and len(value) > 1:  # it keeps an order of its own
+                guards.pin_equal(guards.call(_in_order, source))
 
     def _check_tensor(self, source: Source) -> None:
         guards, shape = self.guards, self.shapes.get(id(source.value))
@@ -175,6 +178,10 @@ class Watch:
         for axis, size in enumerate(shape or source.value.shape):
             if size is not None:
                 guards.equal(guards.symbol(guards.dim(source, axis)), size)
+
+
+def _in_order(table: OrderedDict[Any, Any]) -> tuple[Any, ...]:
+    return tuple(OrderedDict.keys(table))
 
 
 def _leads_to(node: Node, other: Node | None) -> bool:

@@ -50,6 +50,14 @@ class Descriptor:
         return instance.hidden
 
 
+class Registry(type):
+    level = property(lambda cls: cls.stored)
+
+
+class Registered(metaclass=Registry):
+    stored = 1.0
+
+
 def weighted(_):
     return weighted.weight
 
@@ -81,7 +89,7 @@ def model():
     m.options, m.chain = argparse.Namespace(k=1.0), collections.ChainMap({"k": 1.0})
     m.array, m.bytes, m.doubles = np.ones(1, "f"), bytearray([1]), array.array("d", [1])
     m.long, m.words = [1.0] * 20_000, dict.fromkeys(range(20_000), 1.0)
-    m.plain = {"k": 1.0}
+    m.plain, m.ordered = {"k": 1.0}, collections.OrderedDict(a=1.0, b=3.0)
     m.proxy, m.values = types.MappingProxyType(m.plain), m.plain.values()
     m.local, m.variable = threading.local(), contextvars.ContextVar("k", default=1.0)
     m.local.k = 1.0
@@ -117,6 +125,14 @@ READS = {
     "computed name": (lambda m, x: x * getattr(m, f"scale_{len(x) - 1}"), assign("scale_0")),
     "in unconverted code": (lambda m, x: x * m.by_name("scale"), assign("scale_0")),
     "vars": (lambda m, x: x * vars(m.scaler)["tnuoma"[::-1]], assign("scaler.amount")),
+    "template": (lambda m, x: x * float("{0.hidden}".format(m)), assign("hidden")),  # noqa: UP030, UP032
+    "computed global": (lambda m, x: x * globals()["gain".upper()], patched(THIS, "GAIN")),
+    "expression": (lambda m, x: x * eval("2 * GAIN"), patched(THIS, "GAIN")),
+    "metaclass": (lambda m, x: x * Registered.level, patched(Registered, "stored")),
+    "order": (
+        lambda m, x: x * next(iter(m.ordered.values())),
+        lambda m, _: m.ordered.move_to_end("a"),
+    ),
     "operator": (lambda m, x: m.scaler * x, assign("scaler.amount")),
     "descriptor": (lambda m, x: x * m.described, assign("hidden")),
     "global behind a property": (lambda m, x: x * m.gain, patched(THIS, "GAIN")),
