@@ -61,7 +61,7 @@ def _subject(path: list[ast.AST]) -> ast.AST:
             return node.items[0].context_expr
         case ast.Match():
             return node.subject
-        case ast.expr(ctx=ast.Store() | ast.Del()):
+        case _ if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
             return next(each for each in reversed(path) if isinstance(each, ast.stmt))
     return node
 

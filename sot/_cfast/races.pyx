@@ -140,7 +140,8 @@ cdef void plan(Race *race) noexcept:
     if other.samples and leader.samples >= FIRST_SAMPLES and is_decided(race):
         conclude(race)
         return
-    if is_curious and not race.streak and other.samples < FIRST_SAMPLES and other.time < FIRST_LOOK:
+    cdef bint is_glimpsed = other.samples >= FIRST_SAMPLES or other.time >= FIRST_LOOK
+    if is_curious and not race.streak and not (is_glimpsed and race.paces[1]):
         begin(race, not race.plain_leads, True, sample_runs(race))
         return
     lacking = regret(race) * sample_runs(race) - race.purse

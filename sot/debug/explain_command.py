@@ -28,11 +28,11 @@ def _translates_itself(code: CodeType) -> bool:
     return not _ENTRY_POINTS.isdisjoint(code.co_names) or any(map(_translates_itself, inner))
 
 
-def _assess_until_it_translates_itself(function: FunctionType, arguments: list[Any]) -> int:
+def _assess_until_it_translates_itself(function: FunctionType, arguments: list[Any]) -> bool:
     """A module that the program imports may turn out to."""
     if Translated._any_was_made:
         sampler.stop()
-        return 0
+        return False
     return heat.assess_eagerly(function, arguments)
 
 

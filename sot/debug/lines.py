@@ -14,6 +14,7 @@ from .. import _reasons as reasons
 from .._events import Where
 from ..opcode_executor import sites
 from ..opcode_executor.code.origin import EXCLUDED, is_users, package_of
+from ..opcode_executor.resumptions import Resumption
 from .graphs import locate
 from .report import Break, Function, Line
 
@@ -28,7 +29,7 @@ def _live_code(scripts: Iterable[CodeType]) -> dict[int, CodeType]:
     for each in gc.get_objects():
         if type(each) is FunctionType:
             pending.append(each.__code__)
-        elif type(each) is sites.Resumption and each.code is not None:
+        elif issubclass(type(each), Resumption) and each.code is not None:
             pending.append(each.code)
     found = {}
     while pending:

@@ -49,7 +49,7 @@ class _Totals(NamedTuple):
         made = [translation for _, translation in _translations(cache)]
         return cls(
             sum(map(findings.runs_of, cache.sites())),
-            cache.site(0).spent_ns / 1e9,
+            sum(site.seconds for site in cache.sites()),
             sum(each.entry.guard_ns for each in made) / 1e9,
             sum(each.entry.plan_ns for each in made) / 1e9,
             cache.python_ns() / 1e9,
@@ -170,7 +170,7 @@ class Recording:
             before, after = self._before.get(cache, _Totals()), _Totals.of(cache)
             if after != before and after.runs:
                 *spent, compared, saved = map(operator.sub, after[1:], before[1:])
-                function = _function(cache, Seconds(*(max(part, 0) for part in spent)))
+                function = _function(cache, Seconds(*(max(part, 0.0) for part in spent)))
                 if self.observer is None:  # or its time would be in the timings
                     function.comparison = comparisons.of_function(function, compared, saved)
                 functions.append(function)
@@ -179,7 +179,7 @@ class Recording:
         parts = [each.seconds for each in functions]
         total = Seconds(*(sum(getattr(x, name) for x in parts) for name in _Totals._fields[1:4]))
         total.python = max(
-            self.elapsed - overhead - total.tracing - total.guards - total.kernels, 0
+            self.elapsed - overhead - total.tracing - total.guards - total.kernels, 0.0
         )
         lines = rank_lines(self._profiler.stacks(), self.elapsed, functions, scripts)
         report = Report(functions, total, lines)

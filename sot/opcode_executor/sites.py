@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import time
 import weakref
 from collections.abc import Callable
 from types import CellType, CodeType
@@ -52,6 +53,7 @@ class CodeSite(dispatch.Site):
         super().clear()
         self.history = History(self.cache.family.has_free_sizes)
         self.translations: list[Translation] = []
+        self.seconds = 0.0  # of tracing, whether or not that gave a translation
         self.gave_up: _events.Event | None = None  # why it was closed
         self.last_miss: Miss | None = None  # the one that found it full
 
@@ -121,7 +123,7 @@ class CodeSite(dispatch.Site):
 
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
-        self.cache.is_used = True
+        self.cache.is_used, began = True, time.perf_counter()
         try:
             # What a trace has caught refers to its frames, and those to their callers'. A
             # generator cuts that chain, so the user's frames need not wait for the collector.
@@ -137,6 +139,7 @@ class CodeSite(dispatch.Site):
             reason = reasons.SOT_FAULT
         finally:
             state.clear()
+            self.seconds += time.perf_counter() - began
         self.gave_up = self._record("fallbacks", reason)
         self.closed = True
         if self.last_miss and not any(self.position in loop for loop in self.cache.flow.loops):
