@@ -59,7 +59,7 @@ class Jacobian:
         if isinstance(chosen, int):
             return self._row(chosen)[(*key[:axis], *key[axis + 1 :], ...)]
         rows = stack([self._row(number) for number in chosen], axis)
-        return rows[(*key[:axis], slice(None), *key[axis + 1 :])]  # type: ignore[no-any-return]
+        return rows[(*key[:axis], slice(None), *key[axis + 1 :])]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

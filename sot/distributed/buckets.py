@@ -11,8 +11,9 @@ import numpy as np
 from ..mpi.group import Group
 from ..ops.tensor import collectives, writes
 from ..ops.tensor.views import reshape
-from ..tensor.autograd.engine import Pass, current_tape
 from ..tensor.autograd.followers import Follower, Milestone
+from ..tensor.autograd.tape import current_tape
+from ..tensor.autograd.walk import Pass
 from ..tensor.ranks import TURN
 
 MEGABYTE = 1 << 20

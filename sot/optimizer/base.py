@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 from ..nn.parameter import REGULARIZERS_SET
 from ..regularizer import L2Decay
 from ..tensor import methods as _methods  # noqa: F401
-from ..tensor.autograd.engine import clear_gradients, gradients_to_apply, in_order_of
 from ..tensor.autograd.modes import no_grad
+from ..tensor.autograd.tape import clear_gradients, gradients_to_apply, in_order_of
 from ..tensor.core import Tensor
 from ..tensor.functions.creation import full
 from ..tensor.state import refuse_recording

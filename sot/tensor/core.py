@@ -11,6 +11,7 @@ from ..graph.arrays import DType
 from ..ops.tensor import writes
 from . import dtypes
 from .autograd import engine, history
+from .autograd.tape import clear_gradients, current_tape
 from .state import refuse_recording, state
 
 
@@ -108,20 +109,20 @@ class Tensor(tensors.TensorBase):
 
     @property
     def is_leaf(self) -> bool:
-        current = engine.current_tape("`is_leaf` is read")
+        current = current_tape("`is_leaf` is read")
         history.edge(self)
         return current.is_leaf(self)
 
     @property
     def grad(self) -> Tensor | None:
-        current = engine.current_tape("a tensor's `grad` is read")
+        current = current_tape("a tensor's `grad` is read")
         if (grad := current.gradient_of(self)) is tape.ZEROS:
             current.set_gradient(self, grad := writes.full(0, shape=self._dims, dtype=self._dtype))
         return grad  # type: ignore[no-any-return]
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
-        current = engine.current_tape("a tensor's `grad` is set")
+        current = current_tape("a tensor's `grad` is set")
         if grad is not None and not isinstance(grad, Tensor):
             raise TypeError(f"a gradient must be a Tensor or None, not {type(grad).__name__}")
         if grad is not None and (grad.shape, grad.dtype) != (self.shape, self.dtype):
@@ -143,7 +144,7 @@ class Tensor(tensors.TensorBase):
         engine.backward((self,), (grad_tensor,), retain_graph)
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
-        engine.clear_gradients((self,), set_to_zero)
+        clear_gradients((self,), set_to_zero)
 
     clear_grad = clear_gradient
 

@@ -15,7 +15,7 @@ from ..ops.tensor.op import Op
 class Recorder:
     """Takes over from eager execution. Whatever it cannot follow raises `Unsupported`."""
 
-    tape: Any = None  # its `engine.Tape`, if it can follow gradients
+    tape: Any = None  # its `autograd.tape.Tape`, if it can follow gradients
 
     def apply(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         raise NotImplementedError

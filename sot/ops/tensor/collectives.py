@@ -13,6 +13,7 @@ import numpy as np
 
 from ...graph.arrays import Array, DType, dense_strides
 from ...graph.graph import Graph
+from ...graph.symbolic import Int
 from ...mpi.connection import Task
 from ...mpi.group import GROUPS
 from ..calls import add_call
@@ -70,7 +71,8 @@ def all_reduce(graph: Graph, x: Array, turn: Array, *, group: int, operation: st
 @primitive(any_layout=True)
 def pack_gradients(graph: Graph, *gradients: Array, scale: float, dtype: DType) -> Array:
     """Their values, scaled and end to end. A product can then store its result straight here."""
-    packed, start = graph.new_array(dtype, (sum(each.size for each in gradients),)), 0
+    packed = graph.new_array(dtype, (sum(each.size for each in gradients),))
+    start: Int = 0
     for gradient in gradients:
         strides = dense_strides(gradient.shape, dtype.itemsize, range(gradient.ndim))
         scaled = elementwise.multiply.function(

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from ..._cfast.tape import Joint, Node, Port
 from ...ops.tensor import views, writes
 from . import history
-from .engine import Pass, current_tape
 from .errors import already_freed
+from .tape import current_tape
+from .walk import Pass
 
 
 class Signature(NamedTuple):

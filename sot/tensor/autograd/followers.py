@@ -17,7 +17,7 @@ from ..state import state
 from . import history
 
 if TYPE_CHECKING:
-    from .engine import Pass
+    from .walk import Pass
 
 
 class Exchange(Protocol):

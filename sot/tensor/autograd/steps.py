@@ -12,7 +12,7 @@ from ...ops.tensor.op import Op, Rule
 from .errors import already_freed, check_version
 
 if TYPE_CHECKING:
-    from .engine import Pass
+    from .walk import Pass
 
 ITSELF: Any = object()  # the history of a saved output, which must not make a cycle
 _INPUT, _OUTPUT, _SHAPE = range(3)

@@ -19,8 +19,9 @@ from ...ops.tensor import writes
 from ...ops.tensor.layout import lies_in
 from ..autograd import followers
 from ..autograd.custom import Call
-from ..autograd.engine import Pass, Tape
 from ..autograd.steps import Step
+from ..autograd.tape import Tape
+from ..autograd.walk import Pass
 from .recording import UNREAD, Boundary, Recording, Traced
 
 _OUTSIDE = "it reaches a tensor that was computed before this graph"

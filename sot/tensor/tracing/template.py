@@ -16,8 +16,8 @@ from ...graph.graph import Build
 from ...guards.sources import Source
 from ...ops.tensor.layout import is_fresh, lies_in, own_copy
 from ...ops.tensor.op import Op
-from ..autograd.engine import Pass
 from ..autograd.steps import Saved, Step
+from ..autograd.walk import Pass
 from ..state import switched_to
 from .plans import Plans, Reader
 from .recording import Recording, TracedStorage
