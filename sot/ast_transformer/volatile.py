@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import io
 import types
 from typing import Any
@@ -51,7 +52,7 @@ def generator_of(function: Any) -> Any:
 def named_volatile(function: types.FunctionType) -> Any:
     """A volatile function that this one names. For code that runs without being rewritten."""
     names = [name for name in uses_in(function.__code__) if name.isidentifier()]
-    found = [function.__globals__.get(name, function.__builtins__.get(name)) for name in names]
+    found = [function.__globals__.get(name, vars(builtins).get(name)) for name in names]
     for value in found[:]:
         if isinstance(value, types.ModuleType):
             found += map(vars(value).get, names)

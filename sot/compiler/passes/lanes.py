@@ -32,8 +32,8 @@ def _strides_for(dims: Sequence[Int], axes: Sequence[_Axis]) -> list[Int] | None
     """The strides that visit the same elements in the same order, if there are any."""
     # A size that is a sum, such as `width // 2 + 1`, could not be divided out of a run again.
     if dims and axes and dims[0] == axes[0][0]:
-        rest = _strides_for(dims[1:], axes[1:])
-        return None if rest is None else [axes[0][1], *rest]
+        inner = _strides_for(dims[1:], axes[1:])
+        return None if inner is None else [axes[0][1], *inner]
     runs, strides = _runs(axes), []
     for dim in reversed(dims):
         if not runs:
