@@ -35,8 +35,7 @@ def sync_batch_norm(
     own_count = math.prod(size for i, size in enumerate(x._dims) if i != axis % x.ndim)
     values = x.astype(running_mean.dtype)
     mean, variance = (
-        elementwise.cast(each, dtype=wide)
-        for each in collectives.batch_statistics(values, axis=axis)
+        elementwise.cast(each, dtype=wide) for each in norms.batch_statistics(values, axis=axis)
     )
     # Raw moments cancel badly in float32, but not in float64.
     moments = [writes.full(1, shape=(1,), dtype=wide), mean, variance + mean * mean]

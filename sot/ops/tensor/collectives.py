@@ -22,7 +22,6 @@ from ..primitives import COPY, Result
 from . import elementwise
 from .joining import concat
 from .neural import norms
-from .neural.routines import check_axis, float_dtype, require, rows_along, run
 from .op import primitive
 from .views import index, reshape
 
@@ -94,17 +93,6 @@ def sum_over_ranks(vectors: list[Any], turn: Any, group: int, what: str) -> list
 def split(vector: Any, sizes: list[Any]) -> list[Any]:
     stop = 0
     return [index(vector, key=((stop, stop := stop + size, None),)) for size in sizes]
-
-
-@primitive(any_layout=True, outputs=("mean", "variance"))
-def batch_statistics(graph: Graph, x: Array, *, axis: int) -> tuple[Array, ...]:
-    """Of each channel, with no gradient."""
-    dtype, axis = float_dtype("batch_norm", x), check_axis("batch_norm", x, axis)
-    rows = rows_along(graph, x, axis)
-    require(graph.assume.at_least(rows.shape[0], 1), "batch_norm", "the batch is empty", x)
-    mean, variance = (graph.new_array(dtype, rows.shape[1:]) for _ in range(2))
-    run(graph, "batch_statistics", [rows], [mean, variance])
-    return mean, variance
 
 
 @primitive(any_layout=True)

@@ -166,16 +166,23 @@ def batch_norm(
     return add(multiply(x, _along(scale, x, axis)), _along(shift, x, axis))
 
 
-@primitive(any_layout=True, outputs=("out", "mean", "variance"))
-def batch_norm_training(
-    graph: Graph, x: Array, weight: Operand, bias: Operand, epsilon: Operand, *, axis: int
-) -> tuple[Array, ...]:
-    """With the batch's own mean and biased variance."""
+@primitive(any_layout=True, outputs=("mean", "variance"))
+def batch_statistics(graph: Graph, x: Array, *, axis: int) -> tuple[Array, ...]:
+    """Of each channel, with no gradient."""
     dtype, axis = float_dtype("batch_norm", x), check_axis("batch_norm", x, axis)
     rows = rows_along(graph, x, axis)
     require(graph.assume.at_least(rows.shape[0], 1), "batch_norm", "the batch is empty", x)
     mean, variance = (graph.new_array(dtype, rows.shape[1:]) for _ in range(2))
     run(graph, "batch_statistics", [rows], [mean, variance])
+    return mean, variance
+
+
+@primitive(any_layout=True, outputs=("out", "mean", "variance"))
+def batch_norm_training(
+    graph: Graph, x: Array, weight: Operand, bias: Operand, epsilon: Operand, *, axis: int
+) -> tuple[Array, ...]:
+    """With the batch's own mean and biased variance."""
+    mean, variance = batch_statistics.function(graph, x, axis=axis)
     out = batch_norm.function(graph, x, weight, bias, epsilon, mean, variance, axis=axis)
     return out, mean, variance
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sot.ops.tensor import collectives
+from sot.ops.tensor.neural import norms
 
 from . import floats, sample
 
@@ -10,7 +11,7 @@ X, MEAN, VARIANCE = (x.astype("f") for x in (floats(6, 4), floats(4), floats(4, 
 COUNT, TURN = np.full(1, 6, "f"), np.zeros(1, "f")
 
 SAMPLES = [
-    sample(collectives.batch_statistics, X.round(), axis=0, expected=lambda x: x.mean(1)),
+    sample(norms.batch_statistics, X.round(), axis=0, expected=lambda x: x.mean(1)),
     sample(
         collectives.sync_batch_norm,
         *(X, 2, 1, 0.1, MEAN, VARIANCE, COUNT, TURN),
