@@ -94,7 +94,8 @@ class Safepoints:
             self._cut(_FAILS)
         if self.waits_from is not None and node.work - self._work(self.waits_from) >= LONG:
             # A training step needs one graph for its backward, and keeps its tensors anyway.
-            is_training = node.maker and self.t.tensors and self.t.tensors.grad_enabled
+            tensors = self.t.tensors
+            is_training = tensors and (tensors.has_tape or (node.maker and tensors.grad_enabled))
             if self.is_urgent or not is_training:
                 self._cut(_DELAYS)
         if not self.is_alone and (node.work >= LONG or isinstance(node.op, Call)):

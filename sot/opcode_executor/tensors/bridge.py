@@ -60,6 +60,11 @@ class Bridge:
             return bool(self.recording.setting(state, "grad_enabled"))
         return self.switched
 
+    @property
+    def has_tape(self) -> bool:
+        """Whether the trace has computed a tensor that needs a gradient."""
+        return any(not (x._stop_gradient or x._source) for x, _ in self._values.values())
+
     def ending(self, make_real: Callable[[Value], Any]) -> Ending:
         return Ending(self.recording, make_real)
 

@@ -231,6 +231,17 @@ def test_a_parameter_that_the_step_replaces_is_not_listed():
     trains_alike(step, deep, sizes=(5,), breaks=None)
 
 
+def test_an_effect_in_the_forward_pass_does_not_split_a_long_step():
+    def step(model, optimizer, x, y):
+        out = model(x)
+        model.batch = len(x)
+        with sot.no_grad():
+            weight = (out[0, 0] * sot.ones([1 << 20])).sin().mean()
+        return plain_step(lambda _: out * weight, optimizer, x, y)
+
+    trains_alike(step, sizes=(5, 5))
+
+
 def test_a_converted_step_is_one_graph():
     model = mlp()
     step, optimizer = sot.jit.to_static(plain_step), momentum(model.parameters())
