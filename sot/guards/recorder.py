@@ -49,6 +49,10 @@ def _holds_lazy_import(table: dict[Any, Any], key: Any) -> bool:
     return type(dict.get(table, key)) is LAZY_IMPORT
 
 
+def _is_aligned(array: Any, alignment: int) -> bool:
+    return not array.ctypes.data % alignment
+
+
 class Guards:
     """The rows so far, in order. A row is only valid after the type checks that precede it."""
 
@@ -253,6 +257,9 @@ class Guards:
     def can_write(self, origin: Source) -> bool:
         self.check_array(origin, _WRITEABLE)
         return bool(origin.value.flags.writeable)
+
+    def is_aligned(self, origin: Source, alignment: int) -> bool:
+        return bool(self.pin(self.call(_is_aligned, origin, self.constant(alignment))))
 
     def may_overlap(self, a: Source, b: Source) -> bool:
         if native.extents_overlap(a.value, b.value):
