@@ -11,10 +11,8 @@ from .tensor.functions.factors import (
     lu,
     lu_unpack,
     ormqr,
-    pca_lowrank,
     qr,
     svd,
-    svd_lowrank,
     svdvals,
 )
 from .tensor.functions.matrices import (
@@ -36,6 +34,7 @@ from .tensor.functions.matrices import (
 from .tensor.functions.norms import matrix_norm, norm, vector_norm
 from .tensor.functions.products import corrcoef, cov, cross, matmul, multi_dot, vecdot
 from .tensor.functions.shapes import matrix_transpose
+from .tensor.functions.staged import pca_lowrank, svd_lowrank
 from .tensor.functions.windows import diagonal
 
 __all__ = [

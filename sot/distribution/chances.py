@@ -7,8 +7,9 @@ from typing import Any
 from ..tensor.core import Tensor
 from ..tensor.dtypes import finfo
 from ..tensor.functions.creation import arange
-from ..tensor.functions.sampling import binomial, rand
+from ..tensor.functions.sampling import rand
 from ..tensor.functions.selection import where
+from ..tensor.functions.staged import binomial
 from .base import (
     Distribution,
     ExponentialFamily,

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..tensor.core import Tensor
 from ..tensor.functions.creation import arange, zeros
-from ..tensor.functions.sampling import multinomial, poisson
 from ..tensor.functions.selection import where
+from ..tensor.functions.staged import multinomial, poisson
 from .base import Distribution, Shape, like, parameters, register_kl, times_log
 from .chances import Binomial
 

@@ -7,7 +7,8 @@ from typing import Any
 from ..tensor.core import Tensor
 from ..tensor.dtypes import finfo
 from ..tensor.functions.joining import stack
-from ..tensor.functions.sampling import rand, standard_gamma
+from ..tensor.functions.sampling import rand
+from ..tensor.functions.staged import standard_gamma
 from .base import (
     ExponentialFamily,
     Shape,

@@ -31,6 +31,7 @@ from .functions import (  # noqa: F401
     sorting,
     special,
     spectrograms,
+    staged,
     windows,
 )
 from .functions.registry import METHODS

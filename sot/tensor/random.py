@@ -60,20 +60,28 @@ STATE = DEFAULT._state
 STATE._is_permanent = True
 
 
-def draw(op: Op, *inputs: Any, generator: Generator | None = None, **attrs: Any) -> Any:
-    """Apply an operation whose first input is the state. Each draw has a counter of its own.
+def take_state(generator: Generator | None = None) -> Any:
+    """The seed and a counter that no other draw has.
 
-    The counter moves on before the operation runs, since that lets other threads run and draw.
+    The counter moves on before anything is drawn, since that lets other threads run and draw.
     """
     generator = generator or DEFAULT
     own: Any
     if state.recorder is None:
         own, _ = map(operator.call, generator._copy_and_count)
-        return op(wrap(own), *inputs, **attrs)
+        return wrap(own)
     own = elementwise.cast(generator._state, dtype=STATE._dtype)
     counter = views.index(generator._state, key=(1,))
     writes.overwrite(counter, elementwise.add(counter, 1))
-    return op(own, *inputs, **attrs)
+    return own
+
+
+def draw(op: Op, *inputs: Any, generator: Generator | None = None, **attrs: Any) -> Any:
+    """Apply an operation whose first input is the state.
+
+    If data can make it or the rest of its caller fail, that belongs in `functions/staged.py`.
+    """
+    return op(take_state(generator), *inputs, **attrs)
 
 
 def seed(seed: int) -> Generator:

@@ -17,8 +17,10 @@ _TENSOR_FUNCTIONS = tuple(
 )
 # These call the user's code, so they cannot be run for real like the other tensor functions.
 _SIMULATED = tuple(os.path.join(_SOT, "tensor", "autograd", x) for x in ("modes.py", "pylayer.py"))
+_SIMULATED += (os.path.join(_SOT, "tensor", "functions", "staged.py"),)  # which says why
 _MODELS = (
     *_SIMULATED,
+    os.path.join(_SOT, "tensor", "functions", "conventions.py"),  # as the wrapper of one of those
     os.path.join(_SOT, "distributed", "parallel.py"),
     os.path.join(_SOT, "distribution", ""),
     os.path.join(_SOT, "nn", ""),

@@ -114,7 +114,7 @@ def _inline(
     if origin.is_tensor_code(code):
         from ..tensors import bridge  # which also fills the registry
 
-        if not origin.is_simulated(code):
+        if not bridge.is_simulated(t, function):
             return bridge.call(t, function, args, kwargs)
     if code in origin.EXCLUDED:
         raise Unsupported(reasons.EXCLUDED.of(describe(function)))

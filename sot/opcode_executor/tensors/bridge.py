@@ -26,6 +26,7 @@ from ...tensor.tracing.plans import Reader
 from ...tensor.tracing.recording import Traced
 from ...tensor.tracing.symbols import Dim, Scalar
 from ...tensor.tracing.tape import TracedTape
+from ..code import origin
 from ..library.registry import handles
 from ..protocols import attributes, calls, constants, containers, iteration, operators
 from ..values import Function, Instance, ListValue, Method, Number, Value, describe, type_of
@@ -176,6 +177,15 @@ def bridge_of(t: Tracer) -> Bridge:
     if t.tensors is None:
         t.tensors = Bridge(t)
     return t.tensors
+
+
+def is_simulated(t: Tracer, function: Function) -> bool:
+    """Whether it, or the function that it wraps, is not to be run for real."""
+    if origin.is_simulated(function.code):
+        return True
+    real = function.source and t.guards.pin_weakly(function.source)
+    code = getattr(getattr(real, "__wrapped__", None), "__code__", None)
+    return code is not None and origin.is_simulated(code)
 
 
 def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Value]) -> Value:

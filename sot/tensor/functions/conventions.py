@@ -154,7 +154,10 @@ def conventional(original: F, is_only_a_method: bool = False) -> F:
             if synonyms[word] in kwargs:
                 raise TypeError(f"{original.__name__}() got both {word!r} and {synonyms[word]!r}")
             kwargs[synonyms[word]] = kwargs.pop(word)
-        options = {name: kwargs.pop(name) for name in shared if name in kwargs}
+        options = {}
+        for name in shared:  # the tracer could not enter a comprehension of this file
+            if name in kwargs:
+                options[name] = kwargs.pop(name)
         out = options.pop("out", None)
         return placed(into(out, original(*args, **kwargs)), **options)
 

@@ -170,29 +170,17 @@ def ormqr(
     return q @ y if left else y @ q
 
 
-@member_of("Tensor", "linalg")
-def svd_lowrank(
-    x: Tensor,
-    q: int | None = None,
-    niter: int = 2,
-    M: Tensor | None = None,
-    name: str | None = None,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """U, the `q` largest singular values, and V of `x - M`, by Halko's random projection."""
+def random_directions(x: Tensor, q: int | None, niter: int) -> Tensor:
     require(x.ndim >= 2, "svd_lowrank", "it needs matrices", x)
     q = min(6, *x._dims[-2:]) if q is None else q
     fits = 0 <= q <= min(x._dims[-2:]) and niter >= 0
     require(fits, "svd_lowrank", "q must be from 0 to the shorter side, and niter 0 or more", x)
-    x = x if M is None else x - M
-    basis = qr(x @ astype(randn([x._dims[-1], q], "float32"), x.dtype))[0]
+    return astype(randn([x._dims[-1], q], "float32"), x.dtype)
+
+
+def projected_svd(x: Tensor, directions: Tensor, niter: int) -> tuple[Tensor, Tensor, Tensor]:
+    basis = qr(x @ directions)[0]
     for _ in range(niter):
         basis = qr(x @ qr(adjoint(x) @ basis)[0])[0]
     u, values, vh = svd(adjoint(basis) @ x)
     return basis @ u, values, adjoint(vh)
-
-
-@member_of("Tensor", "linalg")
-def pca_lowrank(
-    x: Tensor, q: int | None = None, center: bool = True, niter: int = 2, name: str | None = None
-) -> tuple[Tensor, Tensor, Tensor]:
-    return svd_lowrank(x, q, niter, x.mean(-2, True) if center else None)

@@ -15,7 +15,6 @@ from ..dtypes import numpy_dtype
 from ..random import Generator, draw
 from .arguments import integer, require, shape_of
 from .conventions import with_loose_sizes, with_out, with_placement
-from .conversion import astype
 from .registry import function, method, public
 from .shapes import broadcast_shapes
 
@@ -164,20 +163,13 @@ def random_(
     return writes.assign(x, values)
 
 
-@function
-def standard_gamma(x: Tensor, name: str | None = None) -> Tensor:
-    """From the gamma laws of these shapes and of scale 1. It has a gradient."""
-    return draw(special.random_gamma, x)
-
-
-@function
-def poisson(x: Tensor, name: str | None = None) -> Tensor:
-    return draw(special.random_poisson, x)
-
-
-@function
-def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
-    return draw(special.random_binomial, astype(count, "int64"), prob)
+def variates(state: Tensor, law: str, *parameters: Tensor) -> Tensor:
+    laws = {
+        "gamma": special.random_gamma,
+        "poisson": special.random_poisson,
+        "binomial": special.random_binomial,
+    }
+    return laws[law](state, *parameters)
 
 
 @function
@@ -222,14 +214,7 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
     return elementwise.cast(rand_like(x) < (x if p is None else p), dtype=x._dtype)
 
 
-@public
-@with_out
-def multinomial(
-    x: Tensor, num_samples: int = 1, replacement: bool = False, name: str | None = None
-) -> Tensor:
-    """Indices into `x`, or into each of its rows, each as likely as its weight there."""
+def choices(state: Tensor, x: Tensor, count: Any, replacement: bool) -> Tensor:
     rows = views.index(x, key=(None,)) if x.ndim == 1 else x
-    choices = draw(
-        ops.random_choices, rows, count=integer(num_samples), replacement=bool(replacement)
-    )
-    return views.index(choices, key=(0,)) if x.ndim == 1 else choices
+    chosen = ops.random_choices(state, rows, count=integer(count), replacement=bool(replacement))
+    return views.index(chosen, key=(0,)) if x.ndim == 1 else chosen

@@ -66,8 +66,8 @@ def test_bernoulli_and_multinomial_follow_their_weights():
     chances = np.array([0, 0.1, 0.6, 0.3, 0])
     rows = sot.to_tensor(np.tile(chances, (20_000, 1)))
     np.testing.assert_allclose(sampling.bernoulli(rows).numpy().mean(0), chances, atol=0.015)
-    repeated = sampling.multinomial(sot.to_tensor(chances * 7), 20_000, True).numpy()
-    distinct = sampling.multinomial(rows, 3).numpy()
+    repeated = sot.multinomial(sot.to_tensor(chances * 7), 20_000, True).numpy()
+    distinct = sot.multinomial(rows, 3).numpy()
     assert (np.sort(distinct) == [1, 2, 3]).all()
     for picks in (repeated, distinct[:, 0]):
         np.testing.assert_allclose(np.bincount(picks, minlength=5) / 20_000, chances, atol=0.015)
@@ -81,8 +81,8 @@ def test_bernoulli_and_multinomial_follow_their_weights():
         (lambda: sampling.randint(3, 3), ValueError, "no int"),
         (lambda: sampling.randint(0, 300, dtype="uint8"), ValueError, "uint8"),
         (lambda: sampling.normal(), ValueError, "shape"),
-        (lambda: sampling.multinomial(sot.to_tensor([1.0, -1.0])), ValueError, "negative"),
-        (lambda: sampling.multinomial(sot.to_tensor([1.0, 0.0]), 2), ValueError, "positive"),
+        (lambda: sot.multinomial(sot.to_tensor([1.0, -1.0])), ValueError, "negative"),
+        (lambda: sot.multinomial(sot.to_tensor([1.0, 0.0]), 2), ValueError, "positive"),
     ],
 )
 def test_mistakes(mistake, kind, words):
