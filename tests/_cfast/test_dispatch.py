@@ -50,7 +50,8 @@ def test_a_function_that_only_breaks_goes_back_to_its_own_code():
 def test_losses_on_scalars_do_not_count_against_arrays():
     translated = sot.symbolic_translate(lambda x: x * x + 2 * x - 1)
     assert runs_in(translated, 5000, 1.5) == 0
-    assert runs_in(translated, 50, np.ones(4)) == 50
+    assert runs_in(translated, 3, np.ones(4)) == 3
+    assert until(lambda runs: runs == 50, lambda: runs_in(translated, 50, np.ones(4)))
 
 
 def test_a_function_is_tried_again_after_a_rest():

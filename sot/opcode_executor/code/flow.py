@@ -112,6 +112,9 @@ class Flow:
 
     def _find_scopes(self) -> None:
         scopes = {position: self.code.scopes(position) for position in self.depths}
+        for unit in self.units:  # from 3.12, the last jump of a `while` may lie outside its `try`
+            if unit.position in scopes and unit.name == "JUMP_BACKWARD" and unit.target:
+                scopes[unit.position] = max(scopes[unit.position], scopes[unit.target], key=len)
         left: dict[int, list[Any]] = {}
         for position, around in scopes.items():
             for target in self.successors(self.code.unit(position)):
