@@ -17,6 +17,7 @@ cdef class Score:
 cdef class Pacer(Score):
     cdef int start, stop
     cdef Pacer outer
+    cdef bint has_inner
     cdef public int64_t price  # the nanoseconds that tracing the loop is expected to take
     cdef bint is_ahead  # whether it has a region, which is winning
     cdef int64_t left  # turns until it is asked to stop, or while it waits until it looks up

@@ -13,6 +13,7 @@ cdef enum:
     SHORT_TURN = 500  # nanoseconds; counting such turns would cost more than 3%
     UNCOUNTED_TURNS = 64  # a guess, by which such a loop's rest still ends
     LONG_LOOP = 20000  # nanoseconds for all its turns, beside which entering it costs little
+    HEAD_START = 3000000
     MANY_TURNS = 32  # are worth timing even if something changed on the way
     BETWEEN_LOOKS = 200000  # nanoseconds
 
@@ -42,10 +43,14 @@ cdef class Pacer(Score):
 
     def __init__(self, int top, int stop, Pacer outer, int64_t price):
         self.start, self.stop, self.outer, self.price = top, stop, outer, price
+        if outer is not None:
+            outer.has_inner = True
 
     cdef void wait_until(self, int64_t time) noexcept:
         self.left = self.last_look = 0
         self.stride, self.wake_at = 1, time
+        if self.has_inner and self.looks < 2:  # an inner loop is cheaper, and may pay for this
+            self.wake_at = max(time, now() + HEAD_START)
 
     cdef bint holds_the_time(self) noexcept:
         """Whether an inner loop is worth taking on its own, before the one around it."""

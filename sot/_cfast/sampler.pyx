@@ -19,11 +19,16 @@ from .hook cimport (
 )
 from .observers cimport samplers_thread
 from .raw cimport decref
-from .watcher cimport RawLook, call_frame, site_for_hook
+from .watcher cimport RawLook, call_frame, site_for_hook, unwatched
 
 
 cdef extern from "c/untraced.h":
     pass
+
+cdef extern from "Python.h":
+    ctypedef struct RawCode "PyCodeObject":
+        PyObject *co_filename
+    PyObject *PyFunction_GET_CODE(PyObject *function)
 
 cdef extern from "c/sampler/alarm.h":
     void sot_alarm_set(void (*ring)() noexcept)
@@ -37,9 +42,11 @@ cdef enum:
     FEWEST_FRAMES = 100  # each switch of the hook undoes some of the interpreter's tuning
     MOST_FRAMES = 50000
     A_GLANCE = 16
+    GLIMPSES = 16381
 
-cdef object assess = None, find_site = None
-cdef dict sites = None
+cdef object assess = None, find_site = None, calls_wanted = None
+cdef dict sites = None, calls_by_file = {}
+cdef unsigned char glimpses[GLIMPSES]  # counts of calls, by the address of the code
 cdef bint is_on = False, is_tireless = False
 cdef int64_t frames_left = 0, refilled = 0, counted_saving = 0
 
@@ -69,8 +76,24 @@ cdef void frame_ended(int64_t pauses) noexcept:
     wake()
 
 
+cdef bint is_familiar(ThreadContext *context, PyObject *code) except -1:
+    """Most functions that a program meets are a library's, and run once as it is imported."""
+    cdef unsigned char *calls = &glimpses[(<size_t>code >> 4) % GLIMPSES]
+    filename = <object>(<RawCode *>code).co_filename
+    wanted = calls_by_file.get(filename)
+    if wanted is None:
+        wanted = unwatched(context, calls_wanted, filename)
+        if wanted is None:
+            return False
+        calls_by_file[filename] = wanted
+    calls[0] += calls[0] < 255
+    return 0 < <int>wanted <= calls[0]
+
+
 cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame):
     """The function's site if it may be worth translating, else None."""
+    if not is_familiar(context, PyFunction_GET_CODE(function)):
+        return None
     cdef Site site = site_for_hook(context, function, sites, find_site)
     cdef int count = count_parameters(function)
     if site is None or site.warm_up < 0 or count >= MAX_ROOTS:
@@ -113,14 +136,15 @@ cdef Handling sample(
     return handling
 
 
-def start(family, assessor, bint tireless):
+def start(family, assessor, calls_before_a_look, bint tireless):
     """`assessor(function, arguments)` tells whether a function may be worth translating.
 
+    It is asked after `calls_before_a_look(filename)` calls, or never if that is 0.
     A `tireless` sampler looks at every frame, so what it finds does not depend on timing.
     """
-    global sites, find_site, assess, is_tireless
+    global sites, find_site, assess, calls_wanted, is_tireless
     sites, find_site = family.sites, family.root_site
-    assess, is_tireless = assessor, tireless
+    assess, calls_wanted, is_tireless = assessor, calls_before_a_look, tireless
     look_now()
 
 

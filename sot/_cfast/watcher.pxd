@@ -9,3 +9,4 @@ ctypedef PyObject *(*RawLook)(ThreadContext *, PyObject *, SotFrame *) noexcept
 cdef object site_for_hook(ThreadContext *context, PyObject *function, dict sites, find)
 cdef Handling call_frame(
     Site site, PyObject *function, SotFrame *frame, PyObject **result) noexcept
+cdef object unwatched(ThreadContext *context, function, argument)

@@ -99,7 +99,8 @@ class Experience:
                 longest = max(self.hints.get(key, Hint()).longest, site.seen_ns)
                 saved = max(site.cache.saved_ns(), int(longest - site.seen_ns * _NOISE))
                 had_its_chance = site.cache.has_lost() or spent > site.seen_ns // _PATIENCE
-                saved = saved if saved > spent else -1 if had_its_chance else 0
+                if saved <= spent:
+                    saved = -1 if had_its_chance and saved < spent // 4 else 0
                 news[key] = Hint(spent, saved, longest)
         if news and os.getpid() == self.process:
             cache.write(self._key, spell(self.hints | news), "hints")

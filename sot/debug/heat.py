@@ -15,12 +15,12 @@ from .._cfast import sampler
 from .._cfast.tensors import TensorBase
 from ..guards.recorder import LAZY_IMPORT, is_static_type
 from ..opcode_executor import sites
-from ..opcode_executor.code.origin import is_installed
+from ..opcode_executor.code.origin import is_installed, is_installed_file, is_library_file
 from .experience import Experience
 
 _FOUND = sites.Family(is_unasked=True)
 _DEPTH, _BREADTH = 3, 24
-_OFTEN = 512  # calls
+_RARELY, _OFTEN = 4, 512  # calls
 
 
 def _contents(value: Any) -> Iterable[Any]:
@@ -77,7 +77,11 @@ def assess_eagerly(function: types.FunctionType, arguments: list[Any]) -> bool:
     return not is_rare and assess(function, arguments)
 
 
+def _calls_before_a_look(filename: str) -> int:
+    return 0 if is_library_file(filename) else _RARELY if is_installed_file(filename) else 1
+
+
 def start_sampling(assessor: Callable[[types.FunctionType, list[Any]], bool] = assess) -> None:
     """With any other assessor the hook stays on, so that what is found is the same on each run."""
     _FOUND.advise = Experience(_FOUND).advise if assessor is assess else None
-    sampler.start(_FOUND, assessor, tireless=assessor is not assess)
+    sampler.start(_FOUND, assessor, _calls_before_a_look, tireless=assessor is not assess)

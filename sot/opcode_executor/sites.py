@@ -23,7 +23,7 @@ from .._cfast.pacing import Pacer
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
 from ..guards.history import History, Retrace
 from . import collector
-from .code.decoder import Decoded, has_loop
+from .code.decoder import Decoded, does_arithmetic, has_loop
 from .code.flow import Flow
 from .code.origin import is_installed, is_library, is_users
 from .resumptions import Resumption, Shortcut, Waiting
@@ -40,7 +40,6 @@ _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
 _HOLD_THE_FRAME = {"breakpoint", "set_trace", "_getframe", "currentframe", "exec"}
-_ARITHMETIC = {"+", "-", "*", "/", "**", "@", "+=", "-=", "*=", "/="}
 
 
 class CodeSite(dispatch.Site):
@@ -70,16 +69,11 @@ class CodeSite(dispatch.Site):
         slots = self.cache.decoded.slot_names
         return [self.cache.name, *slots, *(f"stack[{index}]" for index in range(count))]
 
-    @_forks.postponed()
     def looks_numeric(self) -> bool:
         """Whether the hook should translate it at first sight, given a hint of arrays."""
         code = self.cache.code
-        return not _is_foreign(code) and any(
-            (name == "binary" and argument in _ARITHMETIC)
-            or (name == "next" and not is_installed(code))
-            for unit in self.cache.decoded.all_units()
-            for name, argument in unit.operations
-        )
+        is_busy = does_arithmetic(code) or (has_loop(code) and not self.is_installed)
+        return is_busy and not _is_foreign(code)
 
     def leads_to_a_loop(self) -> bool:
         """Whether it lies outside the loops of a function that has some."""

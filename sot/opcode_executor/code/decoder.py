@@ -22,6 +22,11 @@ Expansion = Callable[["Decoded", int, "Unit"], list[Operation]]
 _VERSION = sys.version_info[:2]
 _CACHE, _BEGINS_HANDLER = opcode.opmap["CACHE"], opcode.opmap["PUSH_EXC_INFO"]
 _JUMPS = frozenset(opcode.hasjrel)
+_ARITHMETIC = [
+    bytes([opcode.opmap["BINARY_OP"], number])
+    for number, (_, symbol) in enumerate(opcode._nb_ops)  # type: ignore[attr-defined]
+    if symbol.removesuffix("=") in ("+", "-", "*", "/", "**", "@")
+]
 _BACKWARDS = {code for name, code in opcode.opmap.items() if "BACKWARD" in name}
 _JOINED_TO_NEXT = {"KW_NAMES", "PRECALL"}
 _NEVER_FALLS_THROUGH = {
@@ -93,6 +98,11 @@ def count_caches(name: str) -> int:
 
 def has_loop(code: CodeType) -> bool:
     return not _BACKWARDS.isdisjoint(code.co_code[::2])
+
+
+def does_arithmetic(code: CodeType) -> bool:
+    """Without decoding it, and so now and then wrongly."""
+    return any(map(code.co_code.__contains__, _ARITHMETIC))
 
 
 class Decoded:

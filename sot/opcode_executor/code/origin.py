@@ -70,8 +70,11 @@ def is_numpys(code: CodeType) -> bool:
 
 
 def is_library(code: CodeType) -> bool:
+    return is_library_file(code.co_filename)
+
+
+def is_library_file(filename: str) -> bool:
     """Code of Python, NumPy or sot, layers aside. It is captured whole, or called as it is."""
-    filename = code.co_filename
     is_ours = filename.startswith((_NUMPY, _SOT)) and not filename.startswith(_MODELS)
     return is_ours or is_standard_file(filename)
 
