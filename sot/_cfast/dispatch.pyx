@@ -7,17 +7,19 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from . cimport budget, races
+from . cimport site as sites
 from .clock cimport now, read, start
-from .entry cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, RETURNED, Entry
+from .entry cimport CONTINUES, DECLINED, POSTPONED, RAISED, RETURNED, Outcome
 from .hook cimport (
-    MAX_DEPTH, drain_frame, fill_frame, hold_sampler, must_run_plain, thread_context, watch,
+    MAX_DEPTH, ThreadContext, drain_frame, fill_frame, must_run_plain, thread_context, watch,
 )
-from .observers cimport deliver, deliver_soon, forget_error, has_news, is_alone
-from .pacing cimport COUNTED, TRANSLATED, Laps, Way, abandon, arrive, leave, ran_region
+from .observers cimport deliver, deliver_soon, has_news, is_alone
+from .pacing cimport TRANSLATED, Laps, Pacer, Way, abandon, arrive, leave, ran_region
 from .races cimport has_long_runs, note_plain, record, skip, upset, wait
 from .raw cimport decref, error_occurred, items_of, new_ref
+from .site cimport DECORATED, LONG_CALL, PLAINLY, WAITING, WAITING_LONG
 
-from .._errors import GraphBreakError, OutOfTime
+from .._errors import GraphBreakError
 from .instructions import MISSING
 
 
@@ -46,29 +48,16 @@ cdef extern from *:
 ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
 ctypedef PyObject *(*RawFinish)(list, size_t) noexcept
 ctypedef PyObject *(*RawNotice)(Site) noexcept
-ctypedef int (*RawAsk)(Site) noexcept
 ctypedef int (*RawDeliver)(ThreadContext *) noexcept
 
 cdef enum:
     RESUME_COST = 300  # nanoseconds
-    MISS_COST = 40
-    LOADING_COST = 30000000  # of the tracer
-    WORTH = 4  # a function must run for this many times as long as it is traced,
-    WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
-    ADVICE_DUE = 1000000  # a function that has run for less is not worth reading hints for
-    LONG_CALL = 2000000  # is worth taking over in the middle
     LONG_WAIT = 500000000
     FIRST_CALLS = 2  # may be long, for all that is known
     # The hook watches the first runs of a break, and then fewer and fewer, unless it finds work.
     TRIAL_RUNS = 32
     PATIENCE = 2000
     MOST_SHORTCUTS = 16  # in a row, with the GIL wanted by others
-
-# A site's resumptions, after those that `Way` names.
-cdef enum:
-    PLAINLY = 0
-    WAITING = 3
-    WAITING_LONG = 4
 
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint is_disabled = False, is_clocked = False
@@ -97,162 +86,6 @@ cdef inline int64_t charge(ThreadContext *context, int64_t began) noexcept:
     return elapsed
 
 
-cdef class Site(Score):
-    """A position in a code object where translated code can start.
-
-    Subclasses give `translate(state)`, `first_state(roots, is_long)`, `resume_plainly()`,
-    `resume_past_loop(is_counted)`, `resume_waiting(is_long)`, `leads_to_a_loop()`,
-    `looks_numeric()`, `take_advice()` and `began_to_rest()`.
-    """
-
-    def __cinit__(self):
-        self.entries, self.ways = [], (None,) * 5
-
-    def clear(self):
-        self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 5, False, False
-        self.refusals = self.sightings = self.rests = self.seen_ns = self.spent_ns = 0
-        self.has_rested = self.is_advised = self.is_outside = False
-        Score.forgive(self)
-
-    cdef object way(self, int which):
-        if self.ways[which] is None:
-            if which == PLAINLY:
-                found = self.resume_plainly()
-            elif which >= WAITING:
-                found = self.resume_waiting(which == WAITING_LONG)
-            else:
-                found = self.resume_past_loop(which == COUNTED)
-            self.ways = (*self.ways[:which], found, *self.ways[which + 1 :])
-        return self.ways[which]
-
-    cdef bint is_negligible(self, ThreadContext *context) noexcept:
-        """A long call's time is mostly in its loops. What lies between must show its own worth."""
-        cdef Site payer = <Site>context.payer
-        cdef int64_t so_far = context.payer_began and now() - context.payer_began
-        if payer.standing == DECORATED or max(payer.latest_ns, so_far) < ADVICE_DUE:
-            return False
-        if not self.is_outside:
-            self.is_outside = (<RawAsk>ask_if_outside)(self)
-            forget_error()
-        if self.is_outside <= 0:
-            return False
-        return (<Resume>Site.way(self, WAITING)).lead_ns < WORTH * self.price
-
-    cdef Outcome enter(
-        self, ThreadContext *context, PyObject **roots, Py_ssize_t count, PyObject **result
-    ) noexcept:
-        cdef list entries = self.entries
-        cdef Py_ssize_t i
-        cdef Outcome outcome
-        cdef PyObject *fresh
-        cdef int64_t delay
-        cdef bint is_held
-        for i in range(len(entries) - 1, -1, -1):
-            outcome = (<Entry>entries[i]).run(roots, result, &context.credit)
-            if outcome != MISSED:
-                return outcome
-            context.credit -= MISS_COST
-        context.credit -= MISS_COST
-        if self.closed:
-            self.refusals += 1
-            return DECLINED
-        is_held = not (is_free(context, self) or self.strict or is_unbudgeted())
-        delay = delay_for(context, self.price) if is_held else 0
-        if delay or (is_held and Site.is_negligible(self, context)):
-            self.refusals += 1
-            context.wake_at = now() + delay
-            return POSTPONED
-        fresh = (<RawTranslate>translate)(self, roots, count)
-        if fresh == NULL:
-            return RAISED
-        if <object>fresh is None:
-            outcome = DECLINED if self.closed else POSTPONED
-            context.wake_at = now() + max(delay_for(context, self.price), LONG_CALL)
-        else:
-            outcome = (<Entry>fresh).run(roots, result, &context.credit)
-        decref(fresh)
-        return DECLINED if outcome == MISSED else outcome
-
-
-cdef inline bint is_unbudgeted() noexcept:
-    return always_translate or is_clocked
-
-
-cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
-    """How long a translation at this price must wait, in the current call."""
-    cdef Site payer = <Site>context.payer
-    cdef int64_t seen, lacking = 0
-    if payer.standing == DECORATED:
-        return budget.wait_for(0)
-    context.payer_began = context.payer_began or now()
-    seen = payer.seen_ns + now() - context.payer_began
-    if payer.standing == FOUND and not payer.is_advised:
-        if seen < ADVICE_DUE:
-            return ADVICE_DUE - seen
-        take_advice(payer)
-    if payer.standing == FOUND:
-        lacking = WORTH_OF_A_LOSER if payer.has_rested else WORTH
-        lacking = lacking * (payer.spent_ns + price) - seen
-    return max(budget.wait_for(price + loading_cost()), lacking)
-
-
-cdef inline int64_t loading_cost() noexcept:
-    """The first translations also import the tracer, bit by bit."""
-    return max(LOADING_COST - budget.overhead, 0)
-
-
-cdef void take_advice(Site site) noexcept:
-    cdef int64_t began = now()
-    site.is_advised = True
-    if not succeeded((<RawNotice>ask_for_advice)(site)):
-        forget_error()
-    budget.spend(now() - began)
-
-
-cdef int ask_if_outside(Site site) except 0:
-    return 1 if site.leads_to_a_loop() and site.way(WAITING) else -1
-
-
-cdef object ask_for_advice(Site site):
-    site.take_advice()
-
-
-cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
-    return (<Site>context.payer).standing == DECORATED and not site.entries
-
-
-def is_overdue():
-    """Whether the trace that is under way has taken much longer than could be afforded."""
-    return 0 < thread_context().deadline < now()
-
-
-cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
-    cdef ThreadContext *context = thread_context()
-    cdef Site payer = <Site>context.payer
-    cdef bint is_charged = not (is_free(context, site) or site.strict)
-    cdef int64_t began = now(), outer_deadline = context.deadline, elapsed
-    cdef int64_t loading = loading_cost(), growth = 1
-    if payer.standing != DECORATED and not is_unbudgeted():
-        context.deadline = began + 2 * (site.price + loading) + budget.credit_line()
-    hold_sampler(True)
-    try:
-        return site.translate([<object>roots[i] for i in range(count)])
-    except OutOfTime:
-        growth = 3
-    except RecursionError:
-        return None
-    finally:
-        hold_sampler(False)
-        elapsed, context.deadline = now() - began, outer_deadline
-        budget.note_change(elapsed, is_charged)
-        context.payer_began += elapsed if context.payer_began else 0
-        elapsed = max(elapsed - loading, site.price // 2)
-        site.price = elapsed * growth
-        if site.pacer is not None:
-            site.pacer.price = site.price
-        payer.spent_ns += elapsed
-
-
 cdef inline Outcome enter_site(
     ThreadContext *context, Site site, PyObject **roots, Py_ssize_t count, PyObject **result
 ) noexcept:
@@ -275,12 +108,12 @@ cdef class Resume:
     cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
     cdef readonly int64_t python_ns  # adds up only while the clock is on
     cdef public int position
-    cdef int64_t lead_ns  # that it has taken to come to one of those loops, or to its end
     cdef uint64_t fruitless_runs
 
     cdef bint should_watch(self) noexcept:
         cdef uint64_t runs = self.fruitless_runs
-        return self.calls_out and (always_translate or runs < TRIAL_RUNS or not runs & (runs - 1))
+        cdef bint is_due = runs < TRIAL_RUNS or not runs & (runs - 1)
+        return self.calls_out and (is_due or sites.always_translate)
 
 
 @cython.final
@@ -369,17 +202,15 @@ cdef Site site_after(ThreadContext *context, Resume resume, int stop):
     return resume.stops[stop]
 
 
-cdef void set_alarms(ThreadContext *context, Resume resume) noexcept:
+cdef void set_alarms(ThreadContext *context, Resume resume, int64_t price) noexcept:
     """The loops around a postponed site wait for it. Any other may be afforded sooner."""
     cdef Pacer pacer
-    cdef int64_t delay
     for pacer in resume.pacers:
         if pacer.start <= resume.position < pacer.stop:
             pacer.is_ahead = False
-            Pacer.wait_until(pacer, context.wake_at)
+            Pacer.wait_for(pacer, price, context.wake_at)
         else:
-            delay = 0 if pacer.is_ahead else delay_for(context, pacer.price)
-            Pacer.wait_until(pacer, now() + delay)
+            Pacer.wait_for(pacer, pacer.price, 1)
 
 
 cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
@@ -390,12 +221,14 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     cdef int64_t credit = context.credit, began, waiting_from = 0
     cdef Suspended pending = Suspended.__new__(Suspended)
     cdef Callee callee
+    cdef Site postponed
     if resume.code is None:
         began = now()
         resume.assemble(<object>PyFunction_GET_CODE(function))
         note_preparation(context, began)
     if resume.pacers:
-        set_alarms(context, resume)
+        postponed = <Site>context.postponed
+        set_alarms(context, resume, postponed.price)
         waiting_from, context.first_turn = now(), 0
     began = read_clock(context)
     if resume.awaits_callee:
@@ -415,7 +248,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         watch(context, False)
         context.is_busy = context.holds_signals = True
         if waiting_from:
-            resume.lead_ns += max((context.first_turn or now()) - waiting_from, 0)
+            postponed.lead_ns += max((context.first_turn or now()) - waiting_from, 0)
         if began:
             resume.python_ns += charge(context, began)
         context.resumed_depth -= 1
@@ -424,8 +257,9 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         context.credit -= RESUME_COST
 
 
-cdef inline int way_to_wait(ThreadContext *context) noexcept:
-    return WAITING_LONG if context.wake_at - now() > LONG_WAIT else WAITING
+cdef object way_to_wait(ThreadContext *context, Site site):
+    context.postponed = <PyObject *>site
+    return site.way(WAITING_LONG if context.wake_at - now() > LONG_WAIT else WAITING)
 
 
 cdef object finish(list state, size_t signature):
@@ -463,7 +297,7 @@ cdef object alternate(ThreadContext *context, list state, size_t signature, Laps
             state = (<Suspended>value).state
             state[0], value, error = function, None, None
 
-        is_raced = not (always_translate or site.strict)
+        is_raced = not (sites.always_translate or site.strict)
         if is_raced and (laps.depth or site.pacer is not None):
             way = arrive(context, laps, site.pacer, site.position, signature)
             if way != TRANSLATED:
@@ -487,7 +321,7 @@ cdef object alternate(ThreadContext *context, list state, size_t signature, Laps
             if site.pacer is not None:  # the first test of a `while` lies before its top
                 site.pacer.is_ahead, site.pacer.price = False, max(site.pacer.price, site.price)
         if outcome == DECLINED or outcome == RAISED or outcome == POSTPONED:
-            resume = site.way(way_to_wait(context) if outcome == POSTPONED else PLAINLY)
+            resume = way_to_wait(context, site) if outcome == POSTPONED else site.way(PLAINLY)
             continue
         value = take_result(result)
         if outcome == RETURNED:
@@ -516,7 +350,7 @@ cdef inline bint succeeded(PyObject *none) noexcept:
 
 cdef object start_waiting(Site site, PyObject **roots, Py_ssize_t count):
     state = site.first_state([<object>roots[i] for i in range(count)], site.latest_ns > LONG_CALL)
-    return state and [*state, site.way(way_to_wait(thread_context()))]
+    return state and [*state, way_to_wait(thread_context(), site)]
 
 
 cdef Outcome wait_in_loops(
@@ -537,7 +371,7 @@ cdef Outcome wait_in_loops(
 cdef void begin_run(Run *run, Site site, Race *race) noexcept:
     run.race, run.stretch, run.watch.began = race, race.number, 0
     run.runs_plain = run.is_booked = run.was_postponed = False
-    if always_translate or site.strict:
+    if sites.always_translate or site.strict:
         run.stretch = -1
         return
     cdef ThreadContext *context = thread_context()

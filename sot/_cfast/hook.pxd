@@ -27,7 +27,8 @@ ctypedef struct ThreadContext:
     int64_t turns_wanted, turns_taken  # of the region that is entered next, and was left last
     PyObject *payer    # the first site of the innermost translated call
     int64_t payer_began, deadline
-    int64_t wake_at     # when the site that was last postponed can be afforded
+    PyObject *postponed  # the site that plain code is about to wait for
+    int64_t wake_at     # when that may be afforded
     int64_t first_turn  # when plain code that waits for that came to a loop
     int64_t clocked    # nanoseconds that have been charged to some site, while the clock is on
     PyObject *pending  # what the resume function now starting is to be filled with

@@ -22,9 +22,9 @@ cdef class Pacer(Score):
     cdef bint is_ahead  # whether it has a region, which is winning
     cdef int64_t left  # turns until it is asked to stop, or while it waits until it looks up
     # While plain code waits for a translation:
-    cdef int64_t wake_at, stride, last_look, looks, turns
+    cdef int64_t awaited, wake_at, stride, last_look, looks, turns
     cdef double plain_pace
-    cdef void wait_until(self, int64_t time) noexcept
+    cdef void wait_for(self, int64_t price, int64_t time) noexcept
     cdef bint holds_the_time(self) noexcept
 
 
@@ -48,6 +48,9 @@ ctypedef struct Laps:
 cdef enum Way:
     TRANSLATED, COUNTED, UNCOUNTED
 
+
+# How long a translation at a price must wait. `site.pyx` sets it.
+cdef int64_t (*delay_for)(ThreadContext *context, int64_t price) noexcept
 
 cdef Way arrive(
     ThreadContext *context, Laps *laps, Pacer pacer, int position, size_t signature) noexcept

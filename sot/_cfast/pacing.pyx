@@ -46,9 +46,10 @@ cdef class Pacer(Score):
         if outer is not None:
             outer.has_inner = True
 
-    cdef void wait_until(self, int64_t time) noexcept:
+    cdef void wait_for(self, int64_t price, int64_t time) noexcept:
+        """Stop once a translation at this price can be afforded, and not before this time."""
         self.left = self.last_look = 0
-        self.stride, self.wake_at = 1, time
+        self.stride, self.awaited, self.wake_at = 1, price, time
         if self.has_inner and self.looks < 2:  # an inner loop is cheaper, and may pay for this
             self.wake_at = max(time, now() + HEAD_START)
 
@@ -75,7 +76,12 @@ cdef class Pacer(Score):
         if elapsed < BETWEEN_LOOKS:
             self.stride *= 2
         self.left, self.last_look = self.stride - 1, time
-        return self.is_ahead or (time >= self.wake_at and Pacer.holds_the_time(self))
+        if self.is_ahead or time < self.wake_at or not Pacer.holds_the_time(self):
+            return self.is_ahead
+        # Others may have spent or saved meanwhile, so it is asked again soon.
+        cdef int64_t delay = delay_for(context, self.awaited)
+        self.wake_at = time + min(delay, HEAD_START)
+        return not delay
 
 
 cdef void close(ThreadContext *context, Lap *lap, bint is_complete) noexcept:

@@ -13,12 +13,13 @@ from libc.stdint cimport int64_t
 
 from . cimport budget
 from .clock cimport now
-from .dispatch cimport MAX_ROOTS, Site, count_parameters
+from .dispatch cimport MAX_ROOTS, count_parameters
 from .hook cimport (
     IGNORED, REPLACED, Handling, SotFrame, ThreadContext, frame_parameter, set_sampler,
 )
 from .observers cimport samplers_thread
 from .raw cimport decref
+from .site cimport Site
 from .watcher cimport RawLook, call_frame, site_for_hook, unwatched
 
 

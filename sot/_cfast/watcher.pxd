@@ -1,7 +1,7 @@
 from cpython.ref cimport PyObject
 
-from .dispatch cimport Site
 from .hook cimport Handling, SotFrame, ThreadContext
+from .site cimport Site
 
 # Called through this, a function's exception comes back as a NULL, which passes `noexcept`.
 ctypedef PyObject *(*RawLook)(ThreadContext *, PyObject *, SotFrame *) noexcept

@@ -2,15 +2,14 @@
 
 cimport numpy as cnp
 
-from . cimport dispatch
-from .dispatch cimport (
-    FAVOURED, FOUND, MAX_ROOTS, Run, begin_run, call, count_parameters, end_run, takes_a_rest,
-)
+from . cimport site as site_module
+from .dispatch cimport MAX_ROOTS, Run, begin_run, call, count_parameters, end_run, takes_a_rest
 from .hook cimport (
     EVALUATED, IGNORED, REPLACED, evaluate_plainly, frame_parameter, set_handler, watch,
 )
 from .races cimport Race, find_race, signature_of
 from .raw cimport is_array
+from .site cimport FAVOURED, FOUND
 
 
 cdef extern from "c/untraced.h":
@@ -33,7 +32,7 @@ def configure(dict sites not None, find):
 
 
 def set_always_translate(bint always):
-    dispatch.always_translate = always
+    site_module.always_translate = always
     for site in list(root_sites.values()):
         site.forgive()
 
@@ -82,7 +81,7 @@ cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame)
     cdef bint likely = context.hooked_depth == context.watched_depth + 1
     if site is None or site.warm_up < 0 or count >= MAX_ROOTS:
         return None
-    if not site.warm_up or dispatch.always_translate:
+    if not site.warm_up or site_module.always_translate:
         return site
     for i in range(count):
         likely |= is_array(frame_parameter(frame, i))
@@ -100,7 +99,7 @@ cdef Handling handle_frame(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result
 ) noexcept:
     context.patience -= 1
-    if context.patience < 0 and not dispatch.always_translate:
+    if context.patience < 0 and not site_module.always_translate:
         watch(context, False)
         return IGNORED
     result[0] = (<RawLook>look_at)(context, function, frame)

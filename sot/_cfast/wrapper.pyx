@@ -3,14 +3,13 @@
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 
-from .dispatch cimport (
-    DECORATED, MAX_ROOTS, Run, Site, begin_run, call, count_parameters, end_run, takes_a_rest,
-)
+from .dispatch cimport MAX_ROOTS, Run, begin_run, call, count_parameters, end_run, takes_a_rest
 from .hook cimport must_run_plain
 from .races cimport Race, find_race, signature_of
 from .raw cimport (
     NONE, clear_error, decref, dict_get, items_of, new_ref, new_tuple, size_of, vectorcall,
 )
+from .site cimport DECORATED, Site
 
 ctypedef PyObject *(*Vectorcall)(PyObject *, PyObject *const *, size_t, PyObject *) noexcept
 ctypedef PyObject *(*RawRefresh)(Wrapper) noexcept

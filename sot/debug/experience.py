@@ -14,7 +14,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from .._cfast import budget
-from .._cfast.dispatch import Standing
+from .._cfast.site import Standing
 from ..opcode_executor.sites import Family
 
 HEADER = "sot hints 1"

@@ -16,10 +16,11 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _events, _forks, _numpy, _threads
 from .. import _reasons as reasons
-from .._cfast import budget, dispatch, watcher
+from .._cfast import budget, watcher
 from .._cfast.entry import Entry
 from .._cfast.instructions import MISSING
 from .._cfast.pacing import Pacer
+from .._cfast.site import Site, Standing
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
 from ..guards.history import History, Retrace
 from . import collector
@@ -42,7 +43,7 @@ _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 _HOLD_THE_FRAME = {"breakpoint", "set_trace", "_getframe", "currentframe", "exec"}
 
 
-class CodeSite(dispatch.Site):
+class CodeSite(Site):
     def __init__(self, cache: CodeCache, position: int) -> None:
         self.cache, self.position, self.strict = cache, position, cache.strict
         self.price, self.is_installed = _PRICE, cache.is_installed
@@ -306,7 +307,7 @@ class CodeCache:
     def clear(self) -> None:
         if not self.is_used:
             for site in tuple(self._sites.values()):
-                dispatch.Site.clear(site)
+                Site.clear(site)
             return
         for site in self.sites():
             site.clear()
@@ -320,7 +321,7 @@ class CodeCache:
     def warn_of_cap(self, miss: Miss) -> None:
         """Once, and only for a function that the user decorated and that has something to lose."""
         translations = (each for site in self.sites() for each in site.translations)
-        if self._has_warned or self.site(0).standing != dispatch.Standing.DECORATED:
+        if self._has_warned or self.site(0).standing != Standing.DECORATED:
             return
         if not any(each.operations or each.loop for each in translations):
             return

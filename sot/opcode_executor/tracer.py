@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .. import _reasons as reasons
-from .._cfast import dispatch, fperrors
+from .._cfast import fperrors
+from .._cfast.site import is_overdue
 from .._errors import FirstUse, Handover, OutOfTime, OverBudget, RunPlain, Unsupported, WillRaise
 from ..graph.graph import Exit, Graph, NeedsCheckpoint, Place
 from ..guards.recorder import Guards
@@ -145,7 +146,7 @@ class Tracer:
     def _step(self, frame: Frame) -> None:
         unit = frame.code.unit(frame.position)
         self.bytecodes += 1
-        if not self.bytecodes % 64 and dispatch.is_overdue():
+        if not self.bytecodes % 64 and is_overdue():
             raise OutOfTime
         if self.bytecodes > MAX_BYTECODES:
             raise OverBudget(reasons.TOO_LONG.of(f"{MAX_BYTECODES} instructions"))

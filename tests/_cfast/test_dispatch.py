@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import sot
-from sot._cfast import budget, dispatch
+from sot._cfast import budget
+from sot.opcode_executor import tracer
 from sot.opcode_executor.sites import root_site
 from tests.support import compare
 
@@ -132,7 +133,7 @@ def test_a_trace_that_takes_too_long_is_given_up_and_tried_again(monkeypatch):
 
     translated, x, site = sot.symbolic_translate(work), np.ones(3), root_site(work.__code__)
     with monkeypatch.context() as patch:
-        patch.setattr(dispatch, "is_overdue", lambda: True)
+        patch.setattr(tracer, "is_overdue", lambda: True)
         assert np.array_equal(translated(x), work(x)) and not (site.entries or site.closed)
     assert np.array_equal(translated(x), work(x)) and site.entries
 

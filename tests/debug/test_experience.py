@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sot._cfast.dispatch import Standing
+from sot._cfast.site import Standing
 from sot.compiler.native import cache
 from sot.debug import experience
 from sot.debug.experience import Experience, Hint

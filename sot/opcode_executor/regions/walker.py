@@ -11,8 +11,8 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import _reasons as reasons
-from ..._cfast import dispatch
 from ..._cfast.instructions import MISSING
+from ..._cfast.site import is_overdue
 from ..._errors import OutOfTime, Unsupported
 from ...compiler.regions.language import Label, Register
 from ..blame import blame
@@ -196,7 +196,7 @@ class Walker:
     def _step(self, paths: _Paths, unit: Unit) -> bool:
         """Whether the next instruction is reached. One that cannot be translated is a way out."""
         r = self.r
-        if not self._steps % 64 and dispatch.is_overdue():
+        if not self._steps % 64 and is_overdue():
             raise OutOfTime
         if (steps := self._steps + 1) > _MAX_INSTRUCTIONS:
             raise Unsupported("the loop is too long")

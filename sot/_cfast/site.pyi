@@ -1,0 +1,27 @@
+from enum import IntEnum
+
+from .entry import Entry
+from .pacing import Pacer, Score
+
+class Standing(IntEnum):
+    FOUND = ...
+    FAVOURED = ...
+    DECORATED = ...
+
+class Site(Score):
+    entries: list[Entry]
+    closed: bool
+    strict: bool
+    position: int
+    pacer: Pacer | None
+    price: int
+    refusals: int
+    standing: Standing
+    warm_up: int
+    spent_ns: int
+    seen_ns: int
+    sightings: int
+    is_installed: bool
+    def clear(self) -> None: ...
+
+def is_overdue() -> bool: ...
