@@ -90,7 +90,7 @@ def _index(x: Array, key: tuple[Any, ...]) -> Array:
     """Whether an unknown index is in range, or an unknown slice is cut short, cannot be told."""
     taken = sum(part is not None and part is not ... for part in key)
     sizes, parts = list(x.shape), []
-    free: dict[int, SymInt] = {}  # the result's unknown sizes, by axis
+    free: dict[int, Int] = {}  # the lengths of the slices with unknowns, by axis
     axis = result_axis = 0
     for part in key:
         width = max(x.ndim - taken, 0) if part is ... else int(part is not None)
@@ -110,9 +110,11 @@ def _index(x: Array, key: tuple[Any, ...]) -> Array:
     return dense_array(x.dtype, tuple(shape))
 
 
-def _slice_length(size: Int, part: tuple[Any, ...]) -> SymInt:
+def _slice_length(size: Int, part: tuple[Any, ...]) -> Int:
     """A slice such as `i : i + 1` or `-1:` may be empty, but 1 is the guess for `squeeze`."""
     start, stop, step = part
+    if step in (None, 1) and stop == 0:
+        return 0
     if step in (None, 1) and (stop or 0) - (start or 0) == 1:
         return unknown(1, is_size=True)
     start, stop, step = replaced(part, lambda n: n and hint(n))

@@ -57,6 +57,7 @@ def _reduction(name: str, kind: str, is_logic: bool = False) -> None:
 
 for _name in ("sum", "prod", "max", "min", "mean"):
     _reduction(f"reduce_{_name}", f"Reduce{_name.title()}")
+_reduction("reduce_peak", "ReduceMax")
 _reduction("reduce_all", "ReduceMin", is_logic=True)
 _reduction("reduce_any", "ReduceMax", is_logic=True)
 

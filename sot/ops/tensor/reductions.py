@@ -18,6 +18,7 @@ from .elementwise import equal, expand, where
 from .op import Op, describe, primitive
 from .promotion import BOOL, FLOAT32, as_dtype, inexact, require_kinds
 from .views import reshape
+from .writes import full
 
 Axes = tuple[int, ...]
 
@@ -75,6 +76,17 @@ reduce_max = _of_ufunc("reduce_max", np.maximum, "biuf", _shared_by_ties)
 reduce_min = _of_ufunc("reduce_min", np.minimum, "biuf", _shared_by_ties)
 reduce_all = _of_ufunc("reduce_all", np.logical_and, "biufc")
 reduce_any = _of_ufunc("reduce_any", np.logical_or, "biufc")
+
+
+@primitive()
+def reduce_peak(graph: Graph, x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    """The maximum of floats, which of none is -inf. It has no gradient."""
+    require_kinds("logsumexp", "f", x.dtype, x)
+    sizes = [size for axis, size in enumerate(x.shape) if axis in axes]
+    if not any(graph.assume.equal(size, 0) for size in sizes):
+        return _reduce(graph, np.maximum, x, axes, keepdim)
+    shape = _reduce(graph, np.add, x, axes, keepdim).shape
+    return full.function(graph, Weak(float, -math.inf), shape=shape, dtype=x.dtype)  # type: ignore[no-any-return]
 
 
 @primitive()

@@ -142,9 +142,7 @@ def logsumexp(
     x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
     x = as_inexact(x)
-    if 0 in x._dims:
-        return sum(x, axis, None, keepdim).log()
-    peak = max(x.detach(), axis, True)
+    peak = ops.reduce_peak(x.detach(), axes=axes_of("logsumexp", x, axis), keepdim=True)
     peak = where(peak.isfinite(), peak, 0)
     result = sum((x - peak).exp(), axis, None, keepdim).log()
     return result + peak.view_as(result)

@@ -117,9 +117,9 @@ def gather(
 @public
 def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
     """The last axis of `index` has positions along the first axes of `x`."""
-    if index.ndim and index._dims[-1] == 0:
+    if not (positions := index.unbind(-1)):
         return x.expand([*index._dims[:-1], *x._dims])
-    return gathering.gather(x, *index.unbind(-1), axis=0)
+    return gathering.gather(x, *positions, axis=0)
 
 
 @public

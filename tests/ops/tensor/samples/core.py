@@ -35,6 +35,7 @@ ON_BITS = {
 REDUCTIONS = {
     **{r.reduce_sum: np.sum, r.reduce_prod: np.prod, r.reduce_max: np.max, r.reduce_min: np.min},
     **{r.reduce_mean: np.mean, r.reduce_all: np.all, r.reduce_any: np.any},
+    r.reduce_peak: np.max,
 }
 
 
