@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from .._cfast.tensors import TensorBase, wrap
-from ..ops.tensor import views, writes
+from ..ops.tensor import bits, views, writes
 from ..ops.tensor.op import Op
 from .autograd import history
 from .autograd.steps import Step
@@ -68,6 +68,7 @@ class _Eager:
         if not op.is_view:
             return tuple(map(wrap, result)) if type(result) is tuple else (wrap(result),)
         is_copy = op is views.reshape and not views.shares_memory(result, arrays[0])
+        is_copy = is_copy or (op is bits.join_bytes and result.base is None)
         return (wrap(result, None if is_copy else inputs[0]._storage),)
 
 

@@ -10,6 +10,7 @@ from ...ops.tensor import elementwise as ops
 from ...ops.tensor import views
 from ...ops.tensor.gathering import gather
 from ...ops.tensor.sequences import count_up
+from ...ops.tensor.windows import positions
 from ..nodes import INT64
 from ..table import rule
 
@@ -106,6 +107,11 @@ def _(g: Any, out: Any, x: Any, *indices: Any, axis: int) -> Any:
 def _(g: Any, out: Any, x: Any) -> Any:
     steps = count_up(count=x._dims[-1])
     return gather(x, steps, steps, axis=x.ndim - 2)
+
+
+@rule("windows")
+def _(g: Any, out: Any, x: Any, axis: int, overlap: bool, **layout: Any) -> Any:
+    return gather(x, positions(**layout), axis=axis)
 
 
 @rule("scatter scatter_reduce")

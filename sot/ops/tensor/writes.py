@@ -48,6 +48,12 @@ def constant(graph: Graph, *, data: bytes, shape: tuple[int, ...], dtype: DType)
 @primitive(effect=True)
 def overwrite(graph: Graph, target: Array, value: Operand) -> None:
     """`target[...] = value`, which neither counts as a version nor enters the history."""
+    origin = target.buffer.origin
+    if target.is_readonly or not (origin is None or graph.assume.can_write(origin)):
+        raise ValueError(
+            "windows that overlap, from `unfold` or `as_strided`, cannot be written. "
+            "Write to the tensor that they lie on, or to a clone of them"
+        )
     while isinstance(value, Array) and value.ndim > target.ndim and graph.is_one(value.shape[0]):
         value = value.view(value.shape[1:], value.strides[1:])
     memory.check_target(graph, target, value.shape if isinstance(value, Array) else ())
@@ -77,9 +83,9 @@ def _outside_the_window(g: Any, path: tuple[Any, ...]) -> Any:
 
 
 def _inside_the_window(g: Any, path: tuple[Any, ...]) -> Any:
-    """A rule sees the conjugate of a complex gradient, which a window on its parts must not."""
+    """A rule sees the conjugate of a complex gradient, which a change of dtype must not."""
     window = _windows(g, path)[-1]
-    return window if window._dtype == g._dtype else _windows(conj(g), path)[-1]
+    return window if window._dtype == g._dtype else conj(_windows(conj(g), path)[-1])
 
 
 # On the tape the target is the base, and `path` has the views that lead to what was written.

@@ -13,7 +13,7 @@ from .conversion import astype, clone
 from .creation import zeros_like
 from .joining import stack
 from .registry import function, public
-from .shapes import broadcast_tensors
+from .shapes import broadcast_tensors, joined
 
 
 @public
@@ -25,10 +25,10 @@ def as_real(x: Tensor, name: str | None = None) -> Tensor:
 
 @public
 def as_complex(x: Tensor, name: str | None = None) -> Tensor:
-    """A copy, made of the pairs along the last axis."""
+    """A view, made of the pairs along the last axis."""
     fits = x._dtype.char in "fd" and x.ndim and x._dims[-1] == 2
     require(fits, "as_complex", "it needs float32 or float64, with a last axis of length 2", x)
-    return bits.join_bytes(x, dtype=np.dtype(x._dtype.char.upper()))
+    return joined("as_complex", x, np.dtype(x._dtype.char.upper()))
 
 
 @public

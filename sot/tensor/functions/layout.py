@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..._cfast.tensors import wrap
-from ...ops.tensor import gathering
+from ...ops.tensor import views
+from ...ops.tensor.windows import windows
 from ..autograd import history
 from ..core import Tensor
 from ..state import refuse_recording, state
 from .arguments import require, shape_of
-from .conversion import to_tensor
 from .registry import METHODS, alias, method, public
 
 
@@ -48,22 +48,35 @@ def _strided(x: Tensor, shape: Any, stride: Any, offset: int) -> Any:
 def as_strided(
     x: Tensor, shape: Any, stride: Any, offset: int = 0, name: str | None = None
 ) -> Tensor:
-    """A view, or a copy if it needs a gradient.
-
-    As in Paddle, `offset` counts bytes, and from the start of whatever `x` is a view of.
-    """
+    """A view. As in Paddle, `offset` counts bytes from the start of what `x` is a view of."""
     refuse_recording("`as_strided` depends on how a tensor lies in memory")
     window = _strided(x, shape, stride, offset)
-    if x.stop_gradient or not state.grad_enabled:
-        return wrap(window, x._storage)
-    # The memory as a tensor, whose gradient goes to the elements that are those of `x`.
-    memory, size = _memory(x), x._dtype.itemsize
-    places = np.arange(memory.size)
-    start = (x._array.ctypes.data - memory.ctypes.data) // size
-    own = _window_on(places, x._dims, [step // size for step in x._array.strides], start)
-    whole = gathering.scatter(to_tensor(memory), x, to_tensor(own), axis=0, mode="assign")
-    chosen = to_tensor(_window_on(places, shape, stride, offset // size))
-    return gathering.gather(whole, chosen, axis=0)
+    low, high = np.lib.array_utils.byte_bounds(window)
+    size, sizes, steps = window.itemsize, window.shape, tuple(shape_of(stride))
+    overlap = _overlaps(sizes, steps)
+    # The history of a view leads to a tensor, and that must hold all of the window.
+    for owner in (x, x._view.base) if x._view else (x,):
+        array, start = owner._array, (window.ctypes.data - owner._array.ctypes.data) // size
+        order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+        first, last = np.lib.array_utils.byte_bounds(array)
+        is_dense = array.dtype == window.dtype and array.transpose(order).flags.c_contiguous
+        if is_dense and (not window.size or (first <= low and high <= last)):
+            flat = views.reshape(views.transpose(owner, axes=tuple(order)), shape=(-1,))
+            return windows(flat, axis=0, shape=sizes, steps=steps, start=start, overlap=overlap)
+    rule = "with a gradient, the window must lie within a tensor that has no gaps"
+    require(x.stop_gradient or not state.grad_enabled, "as_strided", rule, x)
+    window.flags.writeable &= not overlap
+    return wrap(window, x._storage)
+
+
+def _overlaps(sizes: tuple[int, ...], steps: tuple[int, ...]) -> bool:
+    """Whether elements may share memory, because one axis steps within the reach of the others."""
+    reach = 1
+    for step, size in sorted(zip(map(abs, steps), sizes, strict=True)):
+        if size > 1 and step < reach:
+            return 0 not in sizes
+        reach += (size - 1) * step
+    return False
 
 
 @method

@@ -35,7 +35,7 @@ def reshape(x: Tensor, shape: Any, name: str | None = None) -> Tensor:
 @public
 @with_loose_sizes(1)
 def view(x: Tensor, shape_or_dtype: Any, name: str | None = None) -> Tensor:
-    """Given a dtype, it has the same bytes along its last axis. For a wider one it is a copy."""
+    """Given a dtype, it has the same bytes along its last axis."""
     if not isinstance(shape_or_dtype, str | type | dtypes.dtype | np.dtype):
         return reshape(x, shape_or_dtype)
     dtype = dtypes.numpy_dtype(shape_or_dtype)
@@ -47,8 +47,16 @@ def view(x: Tensor, shape_or_dtype: Any, name: str | None = None) -> Tensor:
     fits = x.ndim and x._dims[-1] % (ratio or 1) == 0
     require(fits, "view", f"the last axis must hold a whole number of {dtype}", x)
     if ratio:
-        return bits.join_bytes(unflatten(x, -1, [x._dims[-1] // ratio, ratio]), dtype=dtype)
+        return joined("view", unflatten(x, -1, [x._dims[-1] // ratio, ratio]), dtype)
     return flatten(bits.split_bytes(x, dtype=dtype), -2)
+
+
+def joined(name: str, x: Tensor, dtype: Any) -> Tensor:
+    """The last axis as one element. A copy would lose the writes that are meant for `x`."""
+    result = bits.join_bytes(x, dtype=dtype)
+    rule = f"the last axis must be adjacent in memory, and aligned for {dtype}: clone it first"
+    require(result._view is not None, name, rule, x)
+    return result
 
 
 @public

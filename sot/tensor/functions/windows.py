@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...ops.tensor import gathering, views, writes
+from ...ops.tensor import views, writes
+from ...ops.tensor.windows import windows
 from ..autograd import history
 from ..core import Tensor
 from .arguments import axis_of, integer, operand, require
 from .conversion import astype, clone
-from .creation import arange, full
+from .creation import full
 from .registry import member_of, method, public, takes_any_float
 from .shapes import along, strided_slice
 
@@ -116,10 +117,10 @@ def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
 
 @public
 def unfold(x: Tensor, axis: int, size: int, step: int, name: str | None = None) -> Tensor:
-    """A copy of the windows that slide along an axis. Each lies along a new last axis."""
+    """A view of windows along an axis, each on a new last axis. If they overlap it is read-only."""
     axis, size, step = axis_of("unfold", x, axis), integer(size), integer(step)
     fits = x.ndim and 0 <= size <= x._dims[axis] and step > 0
     require(fits, "unfold", f"axis {axis} has no windows of size {size} and step {step}", x)
-    starts = arange(0, x._dims[axis] - size + 1, step)
-    windows = gathering.gather(x, starts.unsqueeze(1) + arange(size), axis=axis)
-    return windows.moveaxis(axis + 1, -1)
+    shape = (x._dims[axis] - size) // step + 1, size
+    slid = windows(x, axis=axis, shape=shape, steps=(step, 1), start=0, overlap=bool(size > step))
+    return slid.moveaxis(axis + 1, -1)

@@ -12,7 +12,7 @@ from ...graph.arrays import Array
 from ...graph.symbolic import Shape, SymInt
 from ...guards.sources import Source
 from ...ops.operands import Operand, Weak
-from ...ops.tensor import views, writes
+from ...ops.tensor import bits, views, writes
 from ...ops.tensor.layout import contiguous, lies_in
 from ...ops.tensor.op import Op
 from .. import dispatch
@@ -230,7 +230,9 @@ class Recording(Recorder):
 
     def execute(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> tuple[Any, ...]:
         attrs = replaced(attrs, lambda x: x.value if isinstance(x, Dim) else x)
-        if op is views.reshape and not _only_adds_or_drops_axes(inputs[0]._array, attrs["shape"]):
+        if op is bits.join_bytes or (
+            op is views.reshape and not _only_adds_or_drops_axes(inputs[0]._array, attrs["shape"])
+        ):
             self.settle(inputs[0])  # whether it is a view depends on the layout
         outputs = []
         for array in op.lower(self.graph, list(map(self.operand, inputs)), attrs):

@@ -60,7 +60,7 @@ def write_bits(x):
     y = x * 2
     halves = y.view("int16")
     halves[0, ::2] = 0
-    return y + 1, y, halves, y.T.view("int32"), y[:, :2].view("int64")
+    return y + 1, y, halves, y.T.view("int32"), y.flatten()[2:6].view("int64")
 
 
 def write_diagonals(x):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from sot.ops.tensor import bits, fourier, gathering, joining, sequences, views
+from sot.ops.tensor import bits, fourier, gathering, joining, sequences, views, windows
 
 from . import floats, ints, sample
 
@@ -79,6 +79,12 @@ SAMPLES += [
         axis=0,
         largest=True,
         expected=lambda x: np.array([0, 0, 2, 3]),
+    ),
+    sample(
+        windows.windows,
+        floats(2, 6),
+        **{"axis": 1, "shape": (2, 3), "steps": (2, 1), "start": 1, "overlap": True},
+        expected=lambda x: x[:, [[1, 2, 3], [3, 4, 5]]],
     ),
     sample(views.diagonal, floats(2, 3, 3), expected=lambda x: x.diagonal(0, 1, 2)),
     sample(
