@@ -14,14 +14,14 @@ from ..tensor import methods as _methods  # noqa: F401
 from ..tensor.autograd.modes import no_grad
 from ..tensor.autograd.tape import clear_gradients, gradients_to_apply, in_order_of
 from ..tensor.core import Tensor
-from ..tensor.functions.creation import full
 from ..tensor.state import refuse_recording
 from . import checkpoints, regrouping
 from .extending import Extensible
 from .fused import BATCH_SIZE, Batch, Recipe
 from .lr import LRScheduler
+from .states import Settings as Settings
+from .states import Stateful
 
-Settings = dict[str, Any]
 Pairs = list[tuple[Any, Any]]
 
 _OF_PYTORCH = {"lr", "betas", "eps"}  # which Paddle would keep in a group, and never use
@@ -54,7 +54,7 @@ def _as_regularizer(decay: Any) -> Any:
     return L2Decay(float(decay)) if decay else None
 
 
-class Optimizer(Extensible):
+class Optimizer(Stateful, Extensible):
     """`parameters` lists tensors, or dicts of "params" and the settings that differ for them.
 
     In such a dict, "learning_rate" multiplies the optimiser's own. As in Paddle, a dict overrides
@@ -62,7 +62,6 @@ class Optimizer(Extensible):
     """
 
     _rule: ClassVar[Callable[..., Sequence[Tensor]]]
-    _powers: ClassVar[tuple[str, ...]] = ()  # settings whose powers say how many steps were taken
     _varying: ClassVar[tuple[str, ...]] = ()  # settings that reach the rule only through `_numbers`
     _decays_gradients: ClassVar[bool] = True
     _as_listed: tuple[list[Any], list[Settings], tuple[Any, ...]]  # see `regrouping`
@@ -90,9 +89,9 @@ class Optimizer(Extensible):
         self._defaults = {"weight_decay": weight_decay, **settings}
         self._param_groups: list[Settings] = []
         self._parameter_list: list[Any] = []
-        self._states: dict[int, dict[str, Tensor]] = {}  # by the position in that list
+        self._states = {}  # by the position in that list
         self._steps: dict[int, int] = {}
-        self._unused: set[int] = set()  # whose states were made for a step that may never come
+        self._unused = set()  # whose states were made for a step that may never come
         self._batches: list[Batch] = []
         self._accumulators_holder: dict[
             str, Any
@@ -249,22 +248,6 @@ class Optimizer(Extensible):
         """The last arguments of the rule, which may change with each step."""
         return (rate,)
 
-    def _first_states(self, settings: Settings) -> dict[str, float]:
-        return {}
-
-    def _counters(self, settings: Settings, steps: int) -> dict[str, float]:
-        """The states that Paddle saves and we work out from the number of steps taken."""
-        return {f"{name}_pow_acc": settings[name] ** (steps + 1) for name in self._powers}
-
-    def _steps_from(self, settings: Settings, counters: dict[str, float]) -> int:
-        """The inverse of `_counters`, by the power that has decayed least."""
-        first, steps = self._counters(settings, 0), 0.0
-        for name, second in sorted(self._counters(settings, 1).items(), key=lambda pair: pair[1]):
-            if "_pow" in name and name in counters and 0 < second < first[name]:
-                share = max(counters[name], 1e-320) / first[name]
-                steps = math.log(share, second / first[name])
-        return round(steps)
-
     def _settings_for(self, p: Any, group: Settings) -> tuple[Settings, Any, float]:
         """Its settings, its regulariser, and what its learning rate is multiplied by."""
         settings = {name: group[name] for name in self._defaults if name != "weight_decay"}
@@ -289,46 +272,6 @@ class Optimizer(Extensible):
     def _group_at(self, position: int) -> Settings:
         ends = itertools.accumulate(len(group["params"]) for group in self._param_groups)
         return self._param_groups[bisect.bisect_right(list(ends), position)]
-
-    def _state_names(self, p: Tensor, group: Settings) -> list[str]:
-        master = ["master_weight"] if p._dtype.char == "e" else []
-        return [*self._first_states(group), *self._counters(group, 0), *master]
-
-    def _state_shape(self, name: str, p: Tensor, group: Settings) -> list[int]:
-        return [1] if name.endswith("_pow_acc") else p.shape
-
-    def _states_of(self, position: int, p: Tensor, group: Settings) -> dict[str, Tensor]:
-        states = self._states.setdefault(position, {})
-        self._unused.discard(position)
-        for name, value in self._first_states(group).items():
-            if name not in states:
-                dtype = "float32" if p.element_size() < 4 else p.dtype
-                states[name] = full(self._state_shape(name, p, group), value, dtype)
-        return states
-
-    def _all_states(self, position: int) -> dict[str, Tensor]:
-        """With the counters. A parameter that has never been updated has none."""
-        if position not in self._states:
-            return {}
-        self._forget_batches()
-        if position in self._unused and not self._steps.get(position):
-            return {}
-        p = self._parameter_list[position]
-        group, states = self._group_at(position), dict(self._states[position])
-        for name, value in self._counters(group, self._steps.get(position, 0)).items():
-            shape = self._state_shape(name, p, group)
-            dtype = "int64" if name == "m" else "float64" if p.element_size() == 8 else "float32"
-            states[name] = full(shape, value, dtype)
-        return states
-
-    def _row(self, position: int, p: Tensor, group: Settings, settings: Settings) -> list[Tensor]:
-        """What an update writes."""
-        states, names = self._states_of(position, p, group), list(self._first_states(group))
-        if settings["multi_precision"]:
-            names.append("master_weight")
-            if "master_weight" not in states:
-                states["master_weight"] = p.detach().astype("float32")
-        return [p, *(states[name] for name in names)]
 
     def _recipe(self, settings: Settings, regularizer: Any, row: list[Tensor]) -> Recipe:
         if not hasattr(self, "_rule"):
