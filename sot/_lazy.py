@@ -34,7 +34,11 @@ def find(name: str, namespace: dict[str, Any]) -> Any:
         # All at once, so that no traced code has to import the rest.
         for each in dict.fromkeys(("sot", package)):
             names = importlib.import_module(f"{each}._paddle")
-            vars(sys.modules[each]).update({name: getattr(names, name) for name in names.__all__})
+            deferred = getattr(names, "DEFERRED", {})
+            loaded = {word: getattr(names, word) for word in names.__all__ if word not in deferred}
+            vars(sys.modules[each]).update(loaded)
+        if home := deferred.get(name):
+            namespace[name] = getattr(importlib.import_module(home, package), name)
         if name in namespace:
             return namespace[name]
     raise AttributeError(f"module {package!r} has no attribute {name!r}")

@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from . import autograd, base, device, fft, io, linalg, metric, nn, optimizer, regularizer, signal
+from . import autograd, base, device, fft, linalg, nn, signal
 from ._alias import install_as_paddle
 from ._unavailable import needing_gpu as _needing_gpu
 from .amp import (
@@ -28,8 +28,6 @@ from .device import (
     set_cuda_rng_state,
     set_device,
 )
-from .files.checkpoints import load, save
-from .io.samplers import batch
 from .jit.switches import disable_static, enable_static, in_dynamic_mode
 from .nn.parameter import ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
@@ -41,6 +39,17 @@ from .tensor.dtypes import dtype, finfo, get_default_dtype, iinfo, set_default_d
 from .tensor.functions.registry import FUNCTIONS as _FUNCTIONS
 from .tensor.places import CPUPlace
 from .tensor.random import Generator, get_rng_state, seed, set_rng_state
+
+if TYPE_CHECKING:
+    from . import io, metric, optimizer, regularizer
+    from .files.checkpoints import load, save
+    from .io.samplers import batch
+
+# No graph holds a use of these that could be their first, so they can wait for it.
+DEFERRED = {
+    **{name: f".{name}" for name in ("io", "metric", "optimizer", "regularizer")},
+    **{"batch": ".io.samplers", "load": ".files.checkpoints", "save": ".files.checkpoints"},
+}
 
 newaxis = None
 manual_seed = seed

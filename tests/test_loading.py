@@ -34,6 +34,16 @@ def test_a_small_function_loads_only_what_it_needs():
     """)
 
 
+def test_tensors_load_neither_optimisers_nor_loaders_nor_files():
+    run("""
+        import sot
+        assert sot.Tensor and sot.nn.functional
+        unneeded = ("sot.optimizer", "sot.io", "sot.files", "sot.metric")
+        assert not (loaded := [name for name in sys.modules if name.startswith(unneeded)]), loaded
+        assert sot.save and sot.load and sot.batch and sot.optimizer.lr and sot.io.DataLoader
+    """)
+
+
 def test_each_handler_is_found_in_just_one_of_the_modules_that_are_searched_for_it():
     run("""
         import copy, logging, numpy.random, pkgutil
