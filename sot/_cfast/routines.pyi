@@ -1,6 +1,8 @@
 from collections.abc import Sequence
 
-class RoutineCall:
+from .kernels import Work
+
+class RoutineCall(Work):
     def __init__(
         self,
         address: int,

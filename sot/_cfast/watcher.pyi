@@ -1,7 +1,7 @@
 from collections.abc import Callable, Mapping
 from types import CodeType
 
-from .dispatch import Site
+from .site import Site
 
 def configure(sites: Mapping[int, Site], find: Callable[[CodeType], Site]) -> None: ...
 def set_always_translate(always: bool) -> None: ...

@@ -7,6 +7,7 @@ Each node gets a level that respects its gaps. Nodes of one level that share dat
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -235,9 +236,10 @@ def _role(node: Node, regions: Mapping[Buffer, Any]) -> str | None:
     """
     arrays = (*node.inputs, *node.outputs)
     sizes = [product(array.shape) for array in arrays if array.shape]
-    if any(not isinstance(size, int) or size > _BULK for size in sizes):
+    largest = max((size if isinstance(size, int) else math.inf for size in sizes), default=1)
+    if largest > _BULK:
         return "bulk"
-    if max(sizes, default=1) <= _FLAG and not node.maker:
+    if largest <= _FLAG and not node.maker:
         return "flag" if any(x.buffer.origin and x.buffer in regions for x in arrays) else None
     return None
 
