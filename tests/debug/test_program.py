@@ -22,10 +22,19 @@ def outcome(result):
     return result.returncode, result.stdout, result.stderr
 
 
-def graph_runs(python, source):
-    result = python(*RUN, "script.py", source=f"{source}\nimport sys; {GRAPH_RUNS}")
-    assert (result.returncode, result.stderr) == (0, "")
-    return int(result.stdout.split()[-1])
+def run_until(condition, python, source):
+    """Where tracing is slow, a script must run for longer to earn it. It multiplies by `LENGTH`."""
+    for length in 1, 4, 16, 64:
+        result = python(*RUN, "script.py", source=source.replace("LENGTH", str(length)))
+        assert result.returncode == 0, result.stderr
+        if condition(result.stdout):
+            return result
+    pytest.fail(f"the script was never translated, and printed {result.stdout!r}")
+
+
+def run_translated(python, source):
+    source = f"{source}\nimport sys; {GRAPH_RUNS}"
+    return run_until(lambda printed: not printed.endswith(" 0\n"), python, source)
 
 
 @pytest.mark.parametrize("target", ["script.py", "-m package", "package", "app.zip"])
@@ -90,9 +99,9 @@ def test_numpy_is_left_for_the_script_to_import(python, first):
         assert type(np.__loader__) is type(np.__spec__.loader) is type(__loader__)
         {RICH}
         x = np.ones(10)
-        for i in range(200_000):
+        for i in range(200_000 * LENGTH):
             x = x * 0.5 + 1"""
-    assert graph_runs(python, source)
+    assert run_translated(python, source).stderr == ""
 
 
 @pytest.mark.parametrize("logger", ["", "sot"])
@@ -103,9 +112,9 @@ def test_the_scripts_log_has_our_records_only_if_it_asks_for_them(python, logger
         logging.getLogger({logger!r}).setLevel(logging.INFO)
         {RICH}
         x = np.ones(10)
-        for i in range(200_000):
+        for i in range(200_000 * LENGTH):
             x = x * 0.5 + 1"""
-    assert ("translated" in python(*RUN, "script.py", source=source).stderr) == bool(logger)
+    assert ("translated" in run_translated(python, source).stderr) == bool(logger)
 
 
 def test_ctrl_c_ends_it_by_the_signal(python):
@@ -137,9 +146,9 @@ class Plate:
         self.u = np.ones((300, 300))
     def step(self):
         self.u[1:] += 0.1 * (self.u[:-1] - self.u[1:])
-def simulate():
+def simulate(turns):
     u = np.ones(50_000)
-    for _ in range(1500):
+    for _ in range(turns):
         u = 0.5 * u + 0.25 * np.sqrt(u)
 """
 
@@ -147,14 +156,15 @@ def simulate():
 @pytest.mark.parametrize(
     "ending",
     [
-        "fib(25); simulate()",
-        "fib(25)\nu = np.ones(50_000)\nfor _ in range(6000):\n    u = 0.5 * u + 1",
-        "plate = Plate()\nlist(map(Plate.step, [plate] * 1000))",
-        "import threading\nt = threading.Thread(target=simulate); t.start(); t.join()",
+        "fib(25); simulate(1500 * LENGTH)",
+        "fib(25)\nu = np.ones(50_000)\nfor _ in range(6000 * LENGTH):\n    u = 0.5 * u + 1",
+        "plate = Plate()\nlist(map(Plate.step, [plate] * 1000 * LENGTH))",
+        "from threading import Thread\nt = Thread(target=simulate, args=[1500 * LENGTH])\n"
+        "t.start(); t.join()",
     ],
 )
 def test_hot_array_code_is_found(python, ending):
-    assert graph_runs(python, BUSY + ending) > 0
+    assert run_translated(python, BUSY + ending).stderr == ""
 
 
 def test_the_rest_is_left_alone_and_mostly_without_the_hook(python):
@@ -168,7 +178,8 @@ once(np.ones(10))
 hooked = sum([count(20) for _ in range(50_000)])
 assert 0 < hooked < 25_000, hooked
 """
-    assert graph_runs(python, BUSY + source) == 0
+    result = python(*RUN, "script.py", source=f"{BUSY}{source}import sys; {GRAPH_RUNS}")
+    assert outcome(result) == (0, "graph runs 0\n", "")
 
 
 def test_a_third_partys_code_is_taken_only_where_it_is_hot(python, tmp_path):
@@ -186,14 +197,14 @@ def test_a_third_partys_code_is_taken_only_where_it_is_hot(python, tmp_path):
             vendor.fussy(np.ones(3))
         from sot._events import recent
         assert not [event for event in recent if "vendor" in event.filename], recent
-        list(map(vendor.relax, [np.ones(100_000)] * 20))
-        assert "translated relax" in str(list(map(str, recent)))
+        list(map(vendor.relax, [np.ones(100_000)] * 20 * LENGTH))
+        print(*recent)
     """
-    assert outcome(python(*RUN, "script.py", source=source)) == (0, "", "")
+    assert run_until(lambda printed: "translated relax" in printed, python, source).stderr == ""
 
 
 def test_the_flag_switches_it_off(python):
-    source = f"{BUSY}simulate()\nimport sys; {GRAPH_RUNS}"
+    source = f"{BUSY}simulate(1500)\nimport sys; {GRAPH_RUNS}"
     assert python(*RUN, "script.py", source=source, FLAGS_sot_disable="1").stdout.endswith(" 0\n")
 
 
@@ -201,7 +212,7 @@ def test_multiprocessing_works_and_its_workers_are_translated(python):
     source = f"""{BUSY}
 import multiprocessing, sys
 def work(n):
-    simulate()
+    simulate(1500 * LENGTH)
     return __name__, n, sys.modules["sot"].stats()["graph_runs"] > 0
 if __name__ == "__main__":
     for method in "fork", "spawn":
@@ -210,7 +221,7 @@ if __name__ == "__main__":
             print(pool.map(work, [1]))
 """
     printed = "[('__main__', 1, True)]\n[('__mp_main__', 1, True)]\n"
-    assert outcome(python(*RUN, "script.py", source=source)) == (0, printed, "")
+    assert run_until(printed.__eq__, python, source).stderr == ""
 
 
 def test_a_short_program_never_loads_the_tracer(python):
@@ -237,8 +248,7 @@ def make(rate):
             log.append((error.args, sorted(locals())))
         return scaled().sum(), rest, named, log
     return run
-print(make(0.5)(np.ones(9), 1, turns=2000, other=2))
+print(make(0.5)(np.ones(9), 1, turns=2000 * LENGTH, other=2))
 """
-    assert graph_runs(python, source) > 0
-    ours, plain = (python(*words, "script.py").stdout.splitlines()[0] for words in (RUN, ()))
-    assert ours == plain
+    ours, plain = run_translated(python, source), python("script.py")
+    assert ours.stderr == "" and ours.stdout.splitlines()[0] == plain.stdout.splitlines()[0]
