@@ -24,7 +24,7 @@ from .._cfast.site import Site, Standing
 from .._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
 from ..guards.history import History, Retrace
 from . import collector
-from .code.decoder import Decoded, does_arithmetic, has_loop
+from .code.decoder import Decoded, does_arithmetic, has_loop, may_add_to_locals
 from .code.flow import Flow
 from .code.origin import is_installed, is_library, is_users
 from .resumptions import Resumption, Shortcut, Waiting
@@ -246,6 +246,7 @@ class CodeCache:
         self.name, self.filename = code.co_qualname, code.co_filename
         self.first_line = code.co_firstlineno
         self.needs_one_frame = not _HOLD_THE_FRAME.isdisjoint(code.co_names)
+        self.needs_one_frame |= may_add_to_locals(code)
         self._code = weakref.ref(code, functools.partial(family.forget, id(code)))
         self.loop_starts: dict[int, range] | None = None  # once `loops` has found them
         self._sites: dict[int, CodeSite] = {}

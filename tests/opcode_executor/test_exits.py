@@ -216,8 +216,58 @@ def test_a_frame_that_the_function_holds_stays_its_own():
     assert compare(f, (X,), (X,))["graph_runs"]
 
 
+def numbers_its_variables(x):
+    for i in range(3):
+        locals()[f"v{i}"] = x * i
+    return (x + 1).sum(), locals().get("v2")
+
+
+def keeps_its_dict(x):
+    scope = vars()
+    x = x + 1
+    scope["extra"] = 3
+    return x * 2, vars().get("extra")
+
+
+def executes_in_a_rare_turn(x):
+    total = 0.0
+    for i in range(200):
+        try:
+            total += x[0] + 1 / (i % 50)
+        except ZeroDivisionError:
+            exec("seen = locals().get('seen', 0) + 1")
+    return total, locals().get("seen")
+
+
+@pytest.mark.parametrize("f", [numbers_its_variables, keeps_its_dict, executes_in_a_rare_turn])
+def test_what_is_put_into_locals_stays_there(f):
+    compare(f, (X,), (X,))
+
+
+def test_a_function_that_only_reads_its_locals_is_translated_after_that():
+    def f(x, k):
+        return "{k}".format(**locals()), x * 2 + k
+
+    assert compare(f, (X, 1))["graph_runs"] == 1
+
+
 def _look_up(name):
     return sys._getframe(1).f_locals.get(name, "a global")
+
+
+def test_a_callee_finds_the_locals_that_a_template_names():
+    @sot.jit.not_to_static
+    def fill(template):
+        return template.format(**sys._getframe(1).f_locals)
+
+    def f(x):
+        mean = x.mean()
+        step, total = mean * 2, 0.0
+        for i in range(200):
+            total += x[i % 2] * step
+        return fill("{mean:.2f} gave {total} at {i}")
+
+    assert compare(f, (X,), (X,))["graph_runs"]
 
 
 def test_a_callee_finds_locals_that_the_function_will_not_read_again():

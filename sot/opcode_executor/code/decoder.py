@@ -52,6 +52,7 @@ _ERRORS_OF_WORK = (
     *("IndexError", "KeyError", "LookupError", "StopIteration", "TypeError", "ValueError"),
     *("AxisError", "MemoryError", "Warning"),
 )
+_ONLY_READS = {"DICT_MERGE", "BINARY_OP", "RETURN_VALUE"}  # as do `**locals()` and `% locals()`
 _NULL, _POP = ("null", None), ("pop", None)
 
 
@@ -103,6 +104,19 @@ def has_loop(code: CodeType) -> bool:
 def does_arithmetic(code: CodeType) -> bool:
     """Without decoding it, and so now and then wrongly."""
     return any(map(code.co_code.__contains__, _ARITHMETIC))
+
+
+def may_add_to_locals(code: CodeType) -> bool:
+    """Before 3.13 a frame has one dict for `locals()`, which keeps what is put into it."""
+    if _VERSION >= (3, 13) or {"locals", "vars"}.isdisjoint(code.co_names):
+        return False
+    steps = [x for x in dis.get_instructions(code) if x.opname not in ("PRECALL", "EXTENDED_ARG")]
+    return any(
+        (load.opname, call.opname, call.arg) == ("LOAD_GLOBAL", "CALL", 0)
+        and load.argval in ("locals", "vars")
+        and use.opname not in _ONLY_READS
+        for load, call, use in zip(steps, steps[1:], steps[2:], strict=False)
+    )
 
 
 class Decoded:

@@ -17,6 +17,8 @@ SEES_ALL_LOCALS = {
     *("_getframe", "currentframe", "f_locals"),
 }
 _EVALUATORS = {"evaluate", "query", "dmatrix", "dmatrices", "from_formula", "ols", "glm"}
+_EVALUATORS |= {"sql", "sqldf"}
+_FIELD = re.compile(r"(?:[{$@]|%\()(\w+)")  # of a template: {name}, $name, @name or %(name)s
 
 
 class Flow:
@@ -142,9 +144,9 @@ class Flow:
             return -1
         names, operations = self.code.slot_names, [x for u in self.units for x in u.operations]
         # Expression strings, as for numexpr, pandas or patsy, name locals for others to read.
-        words = set(re.findall(r"\w+", " ".join(x for x in self.code.constants if type(x) is str)))
-        if not _EVALUATORS.intersection(self.code.names):
-            words.clear()
+        text = " ".join(x for x in self.code.constants if type(x) is str)
+        is_evaluated = _EVALUATORS.intersection(self.code.names)
+        words = set(re.findall(r"\w+" if is_evaluated else _FIELD, text))
         # What is assigned and never read can only be meant for such a reader.
         read = {slot for name, slot in operations if name in _READS_SLOT}
         read.update(*map(self.slots_stored_in, self.loops))  # or is spare

@@ -44,7 +44,7 @@ class Ways:
     def through_python(cache: CodeCache, position: int) -> Resumption:
         """Python runs up to the top of a loop, or out of the one that it is in."""
         flow, starts = cache.flow, loop_starts(cache)
-        if position in starts:
+        if position in starts or cache.needs_one_frame:
             return cache.run_one(position)
         exits = (flow.loop_exits(loop) for loop in flow.loops if position in loop)
         return Resumption(cache, position, {*starts}.union(*exits) - {position})
