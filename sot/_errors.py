@@ -1,5 +1,6 @@
 """The error that users see, and the signals that end an attempt to capture something."""
 
+import opcode
 import sys
 
 from . import _reasons as reasons
@@ -7,6 +8,7 @@ from ._events import Blame
 from ._reasons import Reason
 
 _CALLED_BY_SOT = sys.stdlib_module_names | {"numpy", "scipy", "sot"}
+_RAISED_BARE_BY_C = (MemoryError, NotImplementedError, StopIteration)
 
 
 class GraphBreakError(Exception):
@@ -67,7 +69,18 @@ class OutOfTime(BaseException):
     """A trace has taken longer than the budget allows. It is tried again when there is more."""
 
 
+def _comes_from_nowhere(error: BaseException) -> bool:
+    """Another thread can throw only a class, so there is no message and no `raise` behind it."""
+    if error.args or isinstance(error, _RAISED_BARE_BY_C) or not (entry := error.__traceback__):
+        return False
+    while entry.tb_next:
+        entry = entry.tb_next
+    instruction = entry.tb_frame.f_code.co_code[entry.tb_lasti :][:1]
+    return instruction != bytes([opcode.opmap["RAISE_VARARGS"]])
+
+
 def is_interruption(error: BaseException) -> bool:
     """Whether it was thrown at this thread from outside, since nothing that sot calls raises it."""
     is_known = str(type(error).__module__).partition(".")[0] in _CALLED_BY_SOT
-    return isinstance(error, TimeoutError) or not (is_known and isinstance(error, Exception))
+    is_foreign = isinstance(error, TimeoutError) or not (is_known and isinstance(error, Exception))
+    return is_foreign or (type(error).__module__ == "builtins" and _comes_from_nowhere(error))

@@ -17,7 +17,7 @@ from .observers cimport deliver, deliver_soon, has_news, is_alone
 from .pacing cimport TRANSLATED, Laps, Pacer, Way, abandon, arrive, leave, ran_region
 from .races cimport has_long_runs, note_plain, record, skip, upset, wait
 from .raw cimport decref, error_occurred, items_of, new_ref
-from .site cimport DECORATED, LONG_CALL, PLAINLY, WAITING, WAITING_LONG
+from .site cimport DECORATED, LONG_CALL, PLAINLY, WAITING, WAITING_LONG, payer_of, prepare
 
 from .._errors import GraphBreakError
 from .instructions import MISSING
@@ -190,14 +190,14 @@ cdef class Callee:
 
 
 cdef void note_preparation(ThreadContext *context, int64_t began) noexcept:
-    budget.note_change(now() - began, (<Site>context.payer).standing != DECORATED)
+    budget.note_change(now() - began, payer_of(context).standing != DECORATED)
 
 
 cdef Site site_after(ThreadContext *context, Resume resume, int stop):
     cdef int64_t began
     if resume.stops[stop] is None:
         began = now()
-        resume.stops[stop] = resume.find_stop(stop)
+        resume.stops[stop] = prepare(resume.find_stop, (stop,))
         note_preparation(context, began)
     return resume.stops[stop]
 
@@ -224,7 +224,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     cdef Site postponed
     if resume.code is None:
         began = now()
-        resume.assemble(<object>PyFunction_GET_CODE(function))
+        prepare(resume.assemble, (<object>PyFunction_GET_CODE(function),))
         note_preparation(context, began)
     if resume.pacers:
         postponed = <Site>context.postponed
@@ -349,7 +349,8 @@ cdef inline bint succeeded(PyObject *none) noexcept:
 
 
 cdef object start_waiting(Site site, PyObject **roots, Py_ssize_t count):
-    state = site.first_state([<object>roots[i] for i in range(count)], site.latest_ns > LONG_CALL)
+    arguments = [<object>roots[i] for i in range(count)]
+    state = prepare(site.first_state, (arguments, site.latest_ns > LONG_CALL))
     return state and [*state, way_to_wait(thread_context(), site)]
 
 
@@ -434,9 +435,11 @@ cdef bint call(
     cdef bint was_watching = context.watching and watch(context, False), was_busy = context.is_busy
     cdef bint was_holding = context.holds_signals
     cdef PyObject *outer_payer = context.payer
+    cdef PyObject *own_payer
     cdef PyObject *state
     cdef Outcome outcome = RAISED
-    context.is_busy, context.payer, context.payer_began = True, <PyObject *>site, run.watch.began
+    context.payer = new_ref(<PyObject *>site)  # a greenlet may find it there after this call's end
+    context.is_busy, context.payer_began = True, run.watch.began
     if before_call is None or succeeded((<RawTranslate>announce_call)(site, roots, count)):
         context.holds_signals = True
         outcome = enter_site(context, site, roots, count, result)
@@ -451,7 +454,9 @@ cdef bint call(
         result[0] = NULL
     if context.credit > credit:
         context.patience = PATIENCE
+    own_payer = context.payer
     context.payer, context.payer_began = outer_payer, outer_began
+    decref(own_payer)
     context.is_busy, context.holds_signals = was_busy, was_holding
     if context.waiting != NULL and not was_holding:
         if error_occurred():

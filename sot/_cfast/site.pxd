@@ -50,3 +50,5 @@ cdef class Site(Score):
 
 
 cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept
+cdef Site payer_of(ThreadContext *context)
+cdef object prepare(method, tuple args)

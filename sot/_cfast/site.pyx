@@ -1,18 +1,30 @@
 """A place where translated code can start: its entries, and when it may be given another."""
 
+from cpython.exc cimport PyErr_SetObject
+
 from . cimport budget, pacing, races
 from .clock cimport now
 from .entry cimport DECLINED, MISSED, POSTPONED, RAISED, Entry
 from .hook cimport hold_sampler, thread_context
-from .observers cimport deliver_soon, forget_error
+from .observers cimport deliver_soon, forget_error, postpone_error
 from .pacing cimport COUNTED
 from .raw cimport decref
 
-from .._errors import OutOfTime
+from .._errors import OutOfTime, is_interruption
 
 
 cdef extern from "c/untraced.h":
     pass
+
+cdef extern from "Python.h":
+    """
+    #if PY_VERSION_HEX >= 0x030C0000
+    #define lend_frames(count) (PyThreadState_Get()->py_recursion_remaining += (count))
+    #else
+    #define lend_frames(count) (PyThreadState_Get()->recursion_remaining += (count))
+    #endif
+    """
+    void lend_frames(int count)  # beyond the recursion limit
 
 # Called through these, a function's exception comes back as a NULL or a 0, which passes `noexcept`.
 ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
@@ -24,6 +36,7 @@ cdef enum:
     ADVICE_DUE = 1000000  # a function that has run for less is not worth reading hints for
     WORTH = 4  # a function must run for this many times as long as it is traced,
     WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
+    SPARE_FRAMES = 200  # enough to import what a site needs
 
 
 cdef class Site(Score):
@@ -47,17 +60,17 @@ cdef class Site(Score):
     cdef object way(self, int which):
         if self.ways[which] is None:
             if which == PLAINLY:
-                found = self.resume_plainly()
+                found = prepare(self.resume_plainly, ())
             elif which >= WAITING:
-                found = self.resume_waiting(which == WAITING_LONG)
+                found = prepare(self.resume_waiting, (which == WAITING_LONG,))
             else:
-                found = self.resume_past_loop(which == COUNTED)
+                found = prepare(self.resume_past_loop, (which == COUNTED,))
             self.ways = (*self.ways[:which], found, *self.ways[which + 1 :])
         return self.ways[which]
 
     cdef bint is_negligible(self, ThreadContext *context) noexcept:
         """A long call's time is mostly in its loops. What lies between must show its own worth."""
-        cdef Site payer = <Site>context.payer
+        cdef Site payer = payer_of(context)
         cdef int64_t so_far = context.payer_began and now() - context.payer_began
         if payer.standing == DECORATED or max(payer.latest_ns, so_far) < ADVICE_DUE:
             return False
@@ -104,13 +117,40 @@ cdef class Site(Score):
         return DECLINED if outcome == MISSED else outcome
 
 
+cdef object prepare(method, tuple args):
+    """Call one of sot's own between two parts of a frame, where an error would skip its handlers.
+
+    So it cannot run out of frames, and an exception that is thrown at the thread waits.
+    """
+    lend_frames(SPARE_FRAMES)
+    try:
+        return method(*args)
+    except BaseException as error:
+        if not is_interruption(error):
+            raise
+        PyErr_SetObject(type(error), error)
+        postpone_error(thread_context())
+        return method(*args)
+    finally:
+        lend_frames(-SPARE_FRAMES)
+
+
+cdef Site NOBODY = Site()
+NOBODY.standing = FAVOURED
+
+
+cdef Site payer_of(ThreadContext *context):
+    """Greenlets share a context, and their calls end in any order, so it may have none."""
+    return NOBODY if context.payer == NULL else <Site>context.payer
+
+
 cdef inline bint is_unbudgeted() noexcept:
     return always_translate or races.is_curious
 
 
 cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
     """How long a translation at this price must wait, in the current call."""
-    cdef Site payer = <Site>context.payer
+    cdef Site payer = payer_of(context)
     cdef int64_t seen, lacking = 0
     if payer.standing == DECORATED:
         return budget.wait_for(0)
@@ -155,7 +195,7 @@ cdef int ask_for_advice(Site site) except 0:
 
 
 cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
-    return (<Site>context.payer).standing == DECORATED and not site.entries
+    return payer_of(context).standing == DECORATED and not site.entries
 
 
 def is_overdue():
@@ -165,7 +205,7 @@ def is_overdue():
 
 cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
     cdef ThreadContext *context = thread_context()
-    cdef Site payer = <Site>context.payer
+    cdef Site payer = payer_of(context)
     cdef bint is_charged = not (is_free(context, site) or site.strict)
     cdef int64_t began = now(), outer_deadline = context.deadline, elapsed
     cdef int64_t loading = loading_cost(), growth = 1

@@ -18,7 +18,7 @@ import numpy as np
 
 from .. import _events, _numpy
 from .._cfast import entry, kernels, wrapper
-from .._errors import GraphBreakError
+from .._errors import GraphBreakError, is_interruption
 from .._version import __version__
 from ..compiler.native import cache
 from . import sites
@@ -106,6 +106,8 @@ def _outcome(function: Any) -> Any:
     except GraphBreakError:
         raise
     except Exception as error:
+        if is_interruption(error):
+            raise
         return type(error)
     return _observed([() if result is None else result, arguments])
 

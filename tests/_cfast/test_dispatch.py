@@ -1,7 +1,9 @@
 """Translation that does not pay is given up, and translation that does is kept."""
 
+import contextlib
 import gc
 import inspect
+import sys
 
 import numpy as np
 import pytest
@@ -143,3 +145,28 @@ def test_the_collector_finds_no_half_empty_state_at_a_break():
         return sum(len(list(each)) for each in gc.get_objects() if type(each) is list) > 0
 
     assert compare(lambda x: (x * 2, walk_all_lists()), (np.ones(3),))["graph_runs"] == 1
+
+
+def test_a_finally_runs_in_the_frames_next_to_the_recursion_limit():
+    def dive(x, levels, step):
+        levels.append(x * 2)
+        try:
+            with contextlib.suppress(RecursionError):
+                step(x, levels, step)
+            id(x)
+        finally:
+            del levels[-1]
+
+    @sot.jit.not_to_static
+    def descend(x, levels, step):
+        if len(levels) == 1:
+            sys.setrecursionlimit(len(inspect.stack(0)) + 60)
+        translated(x, levels, step)
+
+    translated, levels, limit = sot.symbolic_translate(dive), [], sys.getrecursionlimit()
+    sot.set_flags({"FLAGS_sot_always_translate": True})
+    try:
+        translated(np.ones(3), levels, descend)
+    finally:
+        sys.setrecursionlimit(limit)
+    assert not levels and sot.stats()["graph_runs"]

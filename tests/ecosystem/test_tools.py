@@ -1,4 +1,4 @@
-"""Translated functions with SciPy's solvers, IPython and mypy."""
+"""Translated functions with SciPy's solvers, greenlets, IPython and mypy."""
 
 import numpy as np
 import pytest
@@ -81,3 +81,34 @@ def test_mypy_sees_the_plain_signature(python):
     printed = printed.replace("builtins.", "")
     assert '"def (x: float, *, n: int =) -> str"' in printed
     assert '"def (x: float) -> int"' in printed
+
+
+GREENLETS = """
+import numpy as np, sot
+from greenlet import getcurrent, greenlet
+
+def work(x, turns):
+    for _ in range(turns):
+        x = x * 0.5 + 1
+        main.switch()
+    y = np.sin(x)
+    main.switch()
+    return (x + y).sum()
+
+def results(function):
+    found = []
+    calls = [(np.ones(4), 1), (np.ones(4, "f4"), 3), (np.ones(4, int), 200), (np.ones(4), 900)]
+    tasks = [greenlet(lambda args=args: found.append(function(*args))) for args in calls]
+    while tasks := [task for task in tasks if not task.dead]:
+        for task in tasks:
+            task.switch()
+    return found
+
+main = getcurrent()
+print(results(sot.symbolic_translate(work)) == results(work), sot.stats()["graph_runs"] > 0)
+"""
+
+
+def test_calls_in_greenlets_may_end_in_any_order(python):
+    pytest.importorskip("greenlet")
+    assert python("-c", GREENLETS).stdout.split() == ["True", "True"]

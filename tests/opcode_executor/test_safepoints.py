@@ -16,7 +16,9 @@ import numpy as np
 import pytest
 
 import sot
+from sot.compiler.native import warming
 from sot.opcode_executor import sites
+from sot.opcode_executor.resumptions import Resumption
 from tests.support import break_graph, captured
 
 LARGE = np.linspace(0, 1000, 400_000)
@@ -246,6 +248,44 @@ def test_an_exception_thrown_at_a_thread_ends_its_loop():
         while not x[0]:
             time.sleep(0.005)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ids[0]), ctypes.py_object(Kill))
+
+
+def throw_at_this_thread(error):
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+        ctypes.c_ulong(threading.get_ident()), ctypes.py_object(error)
+    )
+
+
+@pytest.mark.parametrize("error", [SystemExit, RuntimeError, KeyError, Exception])
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(sites.CodeSite, "_trace"), (Resumption, "assemble"), (Resumption, "find_stop")],
+)
+def test_an_exception_thrown_at_sots_own_code_reaches_the_frame(owner, name, error, monkeypatch):
+    def throw_and_go_on(*args):
+        if errors:
+            throw_at_this_thread(errors.pop())
+        return original(*args)
+
+    def f(x):
+        try:
+            break_graph()
+            errors.append(error)
+            for _ in range(2):
+                break_graph()
+                x = x + 1
+        except error:
+            return "caught"
+
+    errors, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, throw_and_go_on)
+    assert sot.symbolic_translate(f)(SMALL) == "caught"
+
+
+def test_an_exception_thrown_while_native_code_is_written_is_not_lost():
+    as_sots = types.FunctionType(throw_at_this_thread.__code__, globals() | {"__name__": "sot.x"})
+    with pytest.raises(RuntimeError):
+        warming.safely(lambda: as_sots(RuntimeError))
 
 
 @pytest.mark.parametrize("size", [8, 30_000])

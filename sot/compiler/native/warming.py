@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ... import _events, _forks
+from ..._errors import is_interruption
 
 
 def safely(advance: Callable[[], bool]) -> bool:
@@ -16,7 +17,8 @@ def safely(advance: Callable[[], bool]) -> bool:
         import traceback
 
         *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith("sot."):  # a signal handler's
+        is_a_handlers = not frame.f_globals.get("__name__", "").startswith("sot.")
+        if is_a_handlers or is_interruption(error):
             raise
         if isinstance(error, RecursionError):
             return True

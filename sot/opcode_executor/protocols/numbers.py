@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.guards import MAX_CALL_ARGS
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Unsupported, WillRaise, is_interruption
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt, hint, product, term_hints
 from ...guards.sources import Source
@@ -90,6 +90,8 @@ def _failure(function: Callable[..., Any], *args: Any) -> tuple[type | None, tup
         with np.errstate(all="raise"):
             function(*args)
     except Exception as error:
+        if is_interruption(error):
+            raise
         return type(error), error.args
     return None, ()
 

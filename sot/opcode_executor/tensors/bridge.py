@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Unsupported, WillRaise, is_interruption
 from ...graph.arrays import Array
 from ...graph.graph import NeedsCheckpoint
 from ...graph.symbolic import SymInt
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 # These treat an array as they do the tensor that is made of it.
 _TAKING_ARRAYS = {*OPERATORS.values(), indexing.__getitem__, indexing.__setitem__, creation.assign}
+_MISUSES = (ValueError, TypeError, IndexError, RuntimeError, SystemError)
 
 
 class Bridge:
@@ -154,9 +155,11 @@ class Bridge:
                 return self.simulated(function(*args, **kwargs))
             except (Unsupported, NeedsCheckpoint, Retrace, RecursionError):
                 raise
-            except (ValueError, TypeError, IndexError, RuntimeError, SystemError) as error:
-                raise WillRaise(f"{type(error).__name__}: {error}") from None
-            except Exception:
+            except Exception as error:
+                if is_interruption(error):
+                    raise
+                if isinstance(error, _MISUSES):
+                    raise WillRaise(f"{type(error).__name__}: {error}") from None
                 raise Unsupported(f"{function.__name__} needs real tensors") from None
 
 
