@@ -14,7 +14,7 @@ cdef enum:
 ctypedef struct Run:
     Race *race
     int stretch
-    int64_t credit, changes, overhead
+    int64_t credit, changes, overhead, in_long_calls, saved
     Stopwatch watch  # which has not begun unless the call is timed
     bint runs_plain, is_booked, was_postponed
 

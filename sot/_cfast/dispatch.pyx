@@ -207,10 +207,10 @@ cdef void set_alarms(ThreadContext *context, Resume resume, int64_t price) noexc
     cdef Pacer pacer
     for pacer in resume.pacers:
         if pacer.start <= resume.position < pacer.stop:
-            pacer.is_ahead = False
-            Pacer.wait_for(pacer, price, context.wake_at)
+            pacer.price = price
+            Pacer.wait_until(pacer, context.wake_at)
         else:
-            Pacer.wait_for(pacer, pacer.price, 1)
+            Pacer.wait_until(pacer, 1)
 
 
 cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
@@ -317,9 +317,9 @@ cdef object alternate(ThreadContext *context, list state, size_t signature, Laps
             except BaseException as raised:
                 error = raised
         if outcome == POSTPONED:
-            abandon(context, laps)
             if site.pacer is not None:  # the first test of a `while` lies before its top
-                site.pacer.is_ahead, site.pacer.price = False, max(site.pacer.price, site.price)
+                site.pacer.is_ahead, site.pacer.price = False, site.price
+            abandon(context, laps)
         if outcome == DECLINED or outcome == RAISED or outcome == POSTPONED:
             resume = way_to_wait(context, site) if outcome == POSTPONED else site.way(PLAINLY)
             continue
@@ -379,7 +379,7 @@ cdef void begin_run(Run *run, Site site, Race *race) noexcept:
     run.runs_plain = race.runs_plain
     run.is_booked = not context.is_scored and race.saving != 0
     context.is_scored |= run.is_booked and not run.runs_plain
-    run.credit = context.credit
+    run.credit, run.saved, run.in_long_calls = context.credit, budget.saved, context.in_long_calls
     if race.is_timed:
         run.changes, run.overhead = budget.changes, budget.overhead
         start(&run.watch, has_long_runs(race))
@@ -395,7 +395,11 @@ cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
     cdef int64_t elapsed = race.pace
     if run.watch.began:
         elapsed = read(&run.watch, budget.overhead - run.overhead)
-    site.seen_ns += elapsed
+    cdef int64_t own = max(elapsed - (context.in_long_calls - run.in_long_calls), 0)
+    if elapsed > LONG_CALL:
+        context.in_long_calls += own
+        context.payer_began += elapsed if context.payer_began else 0
+    site.seen_ns += own
     site.latest_ns = elapsed
     site.rests += run.runs_plain and plain_led
     if run.is_booked:
@@ -413,6 +417,7 @@ cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
             wait(race, min(site.refusals, LONG_CALL // elapsed), elapsed)
     else:
         record(race, 1, elapsed, context.credit - run.credit)
+    site.earned_ns += budget.saved - run.saved
     context.credit = max(context.credit, run.credit)  # a callee answers for its own losses
     if race.plain_leads != plain_led:
         budget.changes += 1

@@ -27,6 +27,7 @@ ctypedef struct ThreadContext:
     int64_t turns_wanted, turns_taken  # of the region that is entered next, and was left last
     PyObject *payer    # the first site of the innermost translated call
     int64_t payer_began, deadline
+    int64_t in_long_calls  # nanoseconds, which say nothing of what tracing their callers is worth
     PyObject *postponed  # the site that plain code is about to wait for
     int64_t wake_at     # when that may be afforded
     int64_t first_turn  # when plain code that waits for that came to a loop

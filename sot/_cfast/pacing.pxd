@@ -18,13 +18,13 @@ cdef class Pacer(Score):
     cdef int start, stop
     cdef Pacer outer
     cdef bint has_inner
-    cdef public int64_t price  # the nanoseconds that tracing the loop is expected to take
+    cdef public int64_t price  # nanoseconds, of the next trace that the loop is known to need
     cdef bint is_ahead  # whether it has a region, which is winning
     cdef int64_t left  # turns until it is asked to stop, or while it waits until it looks up
     # While plain code waits for a translation:
-    cdef int64_t awaited, wake_at, stride, last_look, looks, turns
+    cdef int64_t wake_at, stride, last_look, looks, turns
     cdef double plain_pace
-    cdef void wait_for(self, int64_t price, int64_t time) noexcept
+    cdef void wait_until(self, int64_t time) noexcept
     cdef bint holds_the_time(self) noexcept
 
 

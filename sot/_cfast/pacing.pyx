@@ -46,10 +46,10 @@ cdef class Pacer(Score):
         if outer is not None:
             outer.has_inner = True
 
-    cdef void wait_for(self, int64_t price, int64_t time) noexcept:
-        """Stop once a translation at this price can be afforded, and not before this time."""
+    cdef void wait_until(self, int64_t time) noexcept:
+        """Stop once the loop's price can be paid, and not before this time."""
         self.left = self.last_look = 0
-        self.stride, self.awaited, self.wake_at = 1, price, time
+        self.stride, self.wake_at = 1, time
         if self.has_inner and self.looks < 2:  # an inner loop is cheaper, and may pay for this
             self.wake_at = max(time, now() + HEAD_START)
 
@@ -79,8 +79,8 @@ cdef class Pacer(Score):
         if self.is_ahead or time < self.wake_at or not Pacer.holds_the_time(self):
             return self.is_ahead
         # Others may have spent or saved meanwhile, so it is asked again soon.
-        cdef int64_t delay = delay_for(context, self.awaited)
-        self.wake_at = time + min(delay, HEAD_START)
+        cdef int64_t delay = delay_for(context, self.price) if self.price else 0
+        self.wake_at, self.price = time + min(delay, HEAD_START), self.price if delay else 0
         return not delay
 
 
@@ -168,15 +168,16 @@ cdef void ran_region(Laps *laps, int64_t turns, bint can_stop) noexcept:
 
 
 cdef void abandon(ThreadContext *context, Laps *laps) noexcept:
-    """The frame goes on in a way that says nothing of either side."""
-    while laps.depth:
+    """The frame waits, which says nothing of either side, unless a region takes the next turn."""
+    while laps.depth and not (<Pacer>laps.each[laps.depth - 1].pacer).is_ahead:
         laps.depth -= 1
         close(context, &laps.each[laps.depth], False)
 
 
 cdef void leave(ThreadContext *context, Laps *laps) noexcept:
     """The frame has ended."""
-    if laps.depth:
+    cdef bint is_complete = laps.depth and laps.each[laps.depth - 1].runs_plain
+    while laps.depth:
         laps.depth -= 1
-        close(context, &laps.each[laps.depth], laps.each[laps.depth].runs_plain)
-        abandon(context, laps)
+        close(context, &laps.each[laps.depth], is_complete)
+        is_complete = False

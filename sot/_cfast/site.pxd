@@ -38,7 +38,9 @@ cdef class Site(Score):
     cdef public Standing standing
     cdef public int64_t warm_up
     cdef public int64_t spent_ns  # on tracing
-    cdef readonly int64_t seen_ns  # running it
+    cdef readonly int64_t seen_ns  # running it, less its long calls of others
+    cdef readonly int64_t earned_ns  # saved meanwhile, in it or in what it calls
+    cdef readonly bint is_unfinished  # whether a site has been postponed since the latest trace
     cdef int promising  # 0 until it is known, then 1 or -1
     cdef readonly int64_t sightings
     cdef int64_t latest_ns

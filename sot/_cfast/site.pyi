@@ -20,6 +20,8 @@ class Site(Score):
     warm_up: int
     spent_ns: int
     seen_ns: int
+    is_unfinished: bool
+    earned_ns: int
     sightings: int
     is_installed: bool
     def clear(self) -> None: ...

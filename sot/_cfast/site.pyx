@@ -53,7 +53,7 @@ cdef class Site(Score):
     def clear(self):
         self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 5, False, False
         self.refusals = self.sightings = self.rests = 0
-        self.seen_ns = self.spent_ns = self.lead_ns = 0
+        self.seen_ns = self.earned_ns = self.spent_ns = self.lead_ns = 0
         self.has_rested = self.is_advised = self.is_outside = False
         Score.forgive(self)
 
@@ -103,6 +103,7 @@ cdef class Site(Score):
         delay = delay_for(context, self.price) if is_held else 0
         if delay or (is_held and Site.is_negligible(self, context)):
             self.refusals += 1
+            (<Site>context.payer).is_unfinished |= delay != 0
             context.wake_at = now() + delay
             return POSTPONED
         fresh = (<RawTranslate>translate)(self, roots, count)
@@ -226,8 +227,9 @@ cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
         elapsed = max(elapsed - loading, site.price // 2)
         site.price = elapsed * growth
         if site.pacer is not None:
-            site.pacer.price = site.price
+            site.pacer.price = 0 if growth == 1 else site.price
         payer.spent_ns += elapsed
+        payer.is_unfinished = False
 
 
 pacing.delay_for = delay_for

@@ -97,8 +97,9 @@ class Experience:
             if (spent := site.spent_ns - doubt) > 0:
                 # What is translated from the start may never be timed plain.
                 longest = max(self.hints.get(key, Hint()).longest, site.seen_ns)
-                saved = max(site.cache.saved_ns(), int(longest - site.seen_ns * _NOISE))
-                had_its_chance = site.cache.has_lost() or spent > site.seen_ns // _PATIENCE
+                saved = max(site.earned_ns, int(longest - site.seen_ns * _NOISE))
+                has_lost = site.cache.has_lost() and not site.is_unfinished
+                had_its_chance = has_lost or spent > site.seen_ns // _PATIENCE
                 if saved <= spent:
                     saved = -1 if had_its_chance and saved < spent // 4 else 0
                 news[key] = Hint(spent, saved, longest)

@@ -284,11 +284,15 @@ class CodeCache:
 
         return own_site(self, position) or CodeSite(self, position)
 
+    def price_of(self, loop: range) -> int:
+        return _PRICE + _UNIT_PRICE * sum(unit.position in loop for unit in self.flow.units)
+
     def pacer(self, loop: range) -> Pacer:
         if loop not in self.pacers:
             outer = next((x for x in self.flow.loops if x.start < loop.start < x.stop), None)
-            price = _PRICE + _UNIT_PRICE * sum(unit.position in loop for unit in self.flow.units)
-            pacer = Pacer(loop.start, loop.stop, self.pacer(outer) if outer else None, price)
+            pacer = Pacer(
+                loop.start, loop.stop, self.pacer(outer) if outer else None, self.price_of(loop)
+            )
             self.pacers.setdefault(loop, pacer)
         return self.pacers[loop]
 

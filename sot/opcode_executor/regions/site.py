@@ -58,7 +58,7 @@ class LoopSite(CodeSite):
         super().__init__(cache, position)
         self.loop = loop_starts(cache)[position]
         self.pacer = cache.pacer(self.loop)
-        self.price = self.pacer.price
+        self.price = cache.price_of(self.loop)
         operations = dict(cache.decoded.unit(position).operations)
         self.iterator_depth: int = operations["next"][0] if "next" in operations else 0
         self._handover = cache.run_one(position) if self.iterator_depth else Shortcut(self.body)
