@@ -1,7 +1,8 @@
 """How views and in-place writes enter the tape.
 
 A view knows its base, and the operations that lead from there to it. A write through a view
-gives the base a new node. Every view then notices, and derives its own node again.
+gives the base a new node. Every view then notices, and derives its own node again. It does so at
+its next use and no sooner, since the order of nodes is the order in which gradients are added.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from ..state import state, switched_to
 from .steps import Step
 
 Path = tuple[tuple[Op, tuple[tuple[str, Any], ...]], ...]
+OUTDATED: Any = object()  # a `View.seen` that is no base's node
 
 
 class View:
@@ -41,6 +43,18 @@ class View:
         return tuple(reversed(steps))
 
 
+def is_stale(tensor: Any) -> bool:
+    """Whether it is a view whose base has had a new node since it got its own."""
+    return (view := tensor._view) is not None and view.base._node is not view.seen
+
+
+def awaits_nodes(tensor: Any) -> bool:
+    """Whether `edge` would add to the tape."""
+    if not is_stale(tensor) or _is_left_behind(tensor):
+        return False
+    return not (base := tensor._view.base)._stop_gradient and type(base._node) is not Leaf
+
+
 def edge(tensor: Any) -> Node | None:
     """Where a tensor's gradient goes, or None if it stops gradients."""
     if (view := tensor._view) is not None and view.base._node is not view.seen:
@@ -58,7 +72,7 @@ def _derive_again(tensor: Any, view: View) -> None:
     if _is_left_behind(tensor):
         tensor._view = None
         return
-    if not twin._stop_gradient and type(twin._node) is not Leaf:
+    if awaits_nodes(tensor):
         with switched_to(state.recorder if hasattr(tensor, "_recording") else None, True):
             for op, attrs in view.path():
                 twin = op(twin, **dict(attrs))

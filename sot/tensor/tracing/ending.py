@@ -17,7 +17,6 @@ from ..autograd.custom import Call, Signature
 from ..autograd.followers import reachable
 from ..autograd.history import View
 from ..autograd.steps import Saved, Step
-from ..state import switched_to
 from .recording import Boundary, Recording, Traced
 from .symbols import Dim, Scalar, replaced
 from .template import Blank, Kept, Recorded, Template
@@ -61,10 +60,8 @@ class Ending:
         ends += [node for node in recording.boundaries if node.is_changed]
         while known < len(self._outputs):
             outputs, known = self._outputs.all(), len(self._outputs)
-            with switched_to(recording, True):
-                for tensor in outputs:
-                    history.edge(tensor)
-                    recording.settle(tensor)
+            for tensor in outputs:
+                recording.settle(tensor)
             nodes = reachable([*ends, *(x._node for x in outputs if x._node)])
             for node in nodes:
                 if isinstance(node.grad, Traced) and _has_new_gradient(node):
@@ -135,7 +132,8 @@ class _Writer:
             steps.append(tuple(step))
         is_input = view.base._source is not None
         base = (self.inputs if is_input else self.outputs).of(view.base)
-        return functools.partial(_make_view, is_input, base, replaced((trail, steps), self._blank))
+        way = replaced((trail, steps), self._blank)
+        return functools.partial(_make_view, is_input, base, way, history.is_stale(tensor))
 
     def _place(self, nodes: Sequence[Node]) -> None:
         self.places.update(zip(nodes, itertools.count(self.count), strict=False))
@@ -208,11 +206,13 @@ def _make_call(signature: Any, edges: Any, values: Any) -> Call:
     return Call(edges, Signature(*_filled(signature, values)))
 
 
-def _make_view(is_input: bool, number: int, way: Any, inputs: Any, made: Any, values: Any) -> View:
+def _make_view(
+    is_input: bool, number: int, way: Any, is_stale: bool, inputs: Any, made: Any, values: Any
+) -> View:
     trail, steps = _filled(way, values)
     base = (inputs if is_input else made)[number]
     if base._view is not None:
         base, trail = base._view.base, base._view.trail
     for step in reversed(steps):
         trail = (trail, *step)
-    return View(base, trail, base._node)
+    return View(base, trail, history.OUTDATED if is_stale else base._node)

@@ -108,6 +108,11 @@ def _has_history(tensor: Any) -> bool:
     return history.edge(tensor) is not None
 
 
+def _has_settled_history(view: Any) -> bool | None:
+    """None if its history must be made again, which belongs in the middle of the graph's own."""
+    return None if history.awaits_nodes(view) else _has_history(view)
+
+
 def _is_tracked_view(tensor: Any) -> bool:
     return tensor._view is not None and _has_history(tensor._view.base)
 
@@ -146,8 +151,8 @@ class Recording(Recorder):
         tensor = self.wrap(reader.data_of(source), storage)
         if guards.same(reader.field(source, "_view"), guards.constant(None)):
             has_history = not guards.pin(reader.field(source, "_stop_gradient"))
-        else:
-            has_history = guards.pin(guards.call(_has_history, source))
+        elif (has_history := guards.pin(guards.call(_has_settled_history, source))) is None:
+            raise Unsupported("a view is used for the first time since its base was written")
         self.boundaries.append(node := Boundary(tensor, source))
         tensor._begin(self, _source=source, _node=node, _stop_gradient=not has_history)
         for other in self.inputs.values():

@@ -88,3 +88,27 @@ def test_compiled_parts_are_like_eager_ones():
     for seed in range(30):
         check(seed)
     assert sot.stats()["graph_runs"] > 80
+
+
+def test_a_view_whose_base_was_written_gets_its_history_at_its_next_use():
+    """Its place on the tape decides in which order the base's gradients are added."""
+
+    def write(x):
+        base = x * 1
+        view = base[None]
+        base[0] = x[1] * 2
+        return base, view
+
+    def use(base, view):
+        return base.sin(), base.cos(), view.exp(), base.tanh()
+
+    def outcome(first, second):
+        x = support.random(8, 8, stop_gradient=False)
+        support.backward_from_all(results := second(*first(x)))
+        return support.observe([x, results])
+
+    for first in (write, sot.jit.to_static(write)):
+        for second in (use, sot.jit.to_static(use)):
+            assert outcome(first, second) == outcome(write, use)
+    assert sot.stats()["graph_runs"] >= 4
+    check(234)
