@@ -1,4 +1,4 @@
-"""Finds the frames worth translating in a whole program, at a cost of a few percent.
+"""Finds the frames worth translating in a whole program, at a cost of about one percent.
 
 The hook may look at one frame for every `FRAME_PRICE` that passes, and at more for the time that
 translation saves. Array code starts few frames, so it is watched all the time. Code that starts
@@ -37,9 +37,11 @@ cdef extern from "c/sampler/alarm.h":
     void sot_alarm_introduce(unsigned long *identity)
 
 cdef enum:
-    FRAME_COST = 60  # nanoseconds, of a frame that goes through the hook
+    FRAME_COST = 100  # nanoseconds, of a frame that goes through the hook
     FRAME_PRICE = 5000
-    SAVING_PRICE = 200
+    LATER_PRICE = 20000  # once most of what there is to find has been found
+    LATER = 1000000000
+    SAVING_PRICE = 400
     FEWEST_FRAMES = 100  # each switch of the hook undoes some of the interpreter's tuning
     MOST_FRAMES = 50000
     A_GLANCE = 16
@@ -49,12 +51,14 @@ cdef object assess = None, find_site = None, calls_wanted = None
 cdef dict sites = None, calls_by_file = {}
 cdef unsigned char glimpses[GLIMPSES]  # counts of calls, by the address of the code
 cdef bint is_on = False, is_tireless = False
-cdef int64_t frames_left = 0, refilled = 0, counted_saving = 0
+cdef int64_t frames_left = 0, started = 0, refilled = 0, counted_saving = 0
 
 
 cdef bint refill() noexcept:
     global frames_left, refilled, counted_saving
-    cdef int64_t time = now(), frames = (time - refilled) // FRAME_PRICE
+    cdef int64_t time = now()
+    cdef int64_t price = LATER_PRICE if time > started + LATER else FRAME_PRICE
+    cdef int64_t frames = (time - refilled) // price
     frames += max(budget.saved - counted_saving, 0) // SAVING_PRICE
     if frames >= FEWEST_FRAMES:
         frames_left, refilled = min(frames_left + frames, MOST_FRAMES), time
@@ -143,9 +147,10 @@ def start(family, assessor, calls_before_a_look, bint tireless):
     It is asked after `calls_before_a_look(filename)` calls, or never if that is 0.
     A `tireless` sampler looks at every frame, so what it finds does not depend on timing.
     """
-    global sites, find_site, assess, calls_wanted, is_tireless
+    global sites, find_site, assess, calls_wanted, is_tireless, started
     sites, find_site = family.sites, family.root_site
     assess, calls_wanted, is_tireless = assessor, calls_before_a_look, tireless
+    started = now()
     look_now()
 
 
