@@ -59,7 +59,7 @@ _NEVER_CALLED = frozenset(
         "__subclasshook__",
     ]
 )
-# All that is followed within Python's own modules.
+# The only state that is followed within Python's own modules, whose other names may be patched.
 _OF_THE_PROCESS = frozenset({"environ", "getenv", "argv"})
 _SETTINGS = ("os", "sot._flags")  # modules whose functions look up what the user has set
 _MAX_NODES = 100_000  # past which only what the code may have read is followed
@@ -286,11 +286,17 @@ class Walk:
         self.first.setdefault(id(names), table)
         if node.use and is_users(module) and {"getattr", "hasattr"} & self.trace.uses.keys():
             self.tables.append(table)
-        followed = _OF_THE_PROCESS if is_standard(module) else self.trace.uses.keys()
-        for name in sorted(names.keys() & self.trace.uses.keys() & followed) if node.use else ():
-            use = self.trace.uses[name]
+        for name in sorted(names.keys() & self.trace.uses.keys()) if node.use else ():
+            use, value = self.trace.uses[name], names[name]
+            is_opaque = is_standard(module) and not (
+                name in _OF_THE_PROCESS or _may_be_patch(value)
+            )
+            if is_opaque and not callable(value):
+                continue
             for child in self._item(table, Holder(names, name), name, f"{node.name}.{name}", use):
-                if _is_librarys(child.value):
+                if is_opaque:
+                    child.is_fixed = True
+                elif _is_librarys(child.value):
                     child.is_fixed = True
                     self._study(child)
                 yield child
@@ -344,6 +350,12 @@ def is_record(value: Any) -> bool:
 
 def _is_plain_data(value: Any) -> bool:
     return issubclass(type(value), _PLAIN_DATA) and not is_users(type(value).__module__)
+
+
+def _may_be_patch(value: Any) -> bool:
+    """Whether a name of Python's own has a value that is followed as if it were the user's."""
+    is_plain = issubclass(type(value), (*CONSTANTS, *SINGLETONS, types.ModuleType))
+    return is_plain or is_users_function(value)
 
 
 def _is_librarys(value: Any) -> bool:

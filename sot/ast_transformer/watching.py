@@ -71,6 +71,8 @@ class Watch:
 
     def _cannot_be_guarded(self, node: Node) -> bool:
         value = node.value
+        if node.is_fixed:
+            return False
         if self._has_fingerprint(node):
             is_sealed = (
                 type(value) is np.ndarray and value.base is None and not value.flags.writeable

@@ -6,6 +6,7 @@ import collections
 import contextvars
 import itertools
 import logging
+import math
 import operator
 import os
 import queue
@@ -162,6 +163,13 @@ READS = {
     "callback": (
         lambda m, x: x * operator.call(weighted, 0),
         patched(weighted, "weight"),
+    ),
+    "Python's constant": (lambda m, x: x * math.pi, patched(math, "pi", 3.0)),
+    "NumPy's constant": (lambda m, x: x * np.e, patched(np, "e", 3.0)),
+    "Python's function": (lambda m, x: x * math.erf(1), patched(math, "erf", math.erfc)),
+    "Python's inner module": (
+        lambda m, x: x * len(os.path.defpath),
+        patched(os.path, "defpath", "."),
     ),
     "getenv": (lambda m, x: x * int(os.getenv("K", "1")), lambda _, patch: patch.setenv("K", "3")),
     "environ": (lambda m, x: x * ("K" in os.environ), lambda _, patch: patch.setenv("K", "3")),
