@@ -17,6 +17,9 @@ from ..tensor.state import state
 from .switches import switches
 
 _BOUND = "_static_functions"  # where an instance keeps the wrappers of its decorated methods
+# What a wrapper keeps to itself. Its other attributes are the original's.
+_OWN = {"_function", "_input_spec", "_strategy", "_instance", "_is_method", "_is_rolled_back"}
+_OWN.update(("_last_call", "_kept", "_programs", "__wrapped__", *functools.WRAPPER_ASSIGNMENTS))
 
 
 class StaticFunction:
@@ -47,6 +50,27 @@ class StaticFunction:
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_function"), name)
+
+    def _keeps(self, name: str) -> bool:
+        """One instance's method must not change the function that all instances share."""
+        if name in _OWN or self._instance is not None or hasattr(type(self), name):
+            return True
+        return isinstance(self._function, types.BuiltinFunctionType)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._keeps(name):
+            object.__setattr__(self, name, value)
+        else:
+            setattr(self._function, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if self._keeps(name):
+            object.__delattr__(self, name)
+        else:
+            delattr(self._function, name)
+
     @property
     def dygraph_function(self) -> Callable[..., Any]:
         """The original, bound to the instance if there is one."""
@@ -66,11 +90,12 @@ class StaticFunction:
         return instance
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._is_method and args and _can_hold_wrappers(args[0]):
+        own = self.__dict__  # `__getattr__` and `__setattr__` make each attribute slower
+        if own["_is_method"] and args and _can_hold_wrappers(args[0]):
             return self.__get__(args[0])(*args[1:], **kwargs)
         given = args
-        if self._instance is not None:
-            instance = self._instance()
+        if (reference := own["_instance"]) is not None:
+            instance = reference()
             given = (self.class_instance if instance is None else instance, *args)
         if not switches.to_static or state.recorder is not None:
             return self._function(*given, **kwargs)
@@ -79,7 +104,7 @@ class StaticFunction:
                 f"the converted {self.__name__} is called in static mode; "
                 "call disable_static() first"
             )
-        self._last_call = outline(args), kwargs and outline(kwargs)
+        own["_last_call"] = outline(args), kwargs and outline(kwargs)
         return self._run(*given, **kwargs)
 
     def _for_a_copy(self, original: Any, copied: Any) -> Self:

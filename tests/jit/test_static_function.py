@@ -211,3 +211,24 @@ def test_conversion_can_be_switched_off():
 def test_bad_arguments_are_refused_at_once(arguments, error, message):
     with pytest.raises(error, match=message):
         sot.jit.to_static(**arguments)
+
+
+@pytest.mark.parametrize("full_graph", [False, True])
+def test_a_wrapper_shares_the_attributes_of_its_function(full_graph):
+    def scaled(x):
+        return x * scaled.factor + converted.offset
+
+    scaled.offset = 1.0
+    converted, x = sot.jit.to_static(scaled, full_graph=full_graph), sot.ones([1])
+    for converted.factor, converted.offset in (2.0, 1.0), (3.0, 1.0), (3.0, 5.0):
+        assert converted(x).item() == scaled(x).item() == scaled.factor + scaled.offset
+    del converted.factor
+    assert vars(scaled) == {"offset": 5.0}
+    assert not hasattr(converted, "factor")
+
+
+def test_an_attribute_of_one_layers_method_stays_its_own():
+    first, second = (sot.jit.to_static(nn.ReLU()) for _ in range(2))
+    first.forward.tag = 1
+    assert first.forward.tag == 1
+    assert not hasattr(second.forward, "tag")
