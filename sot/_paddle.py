@@ -29,7 +29,7 @@ from .device import (
     set_device,
 )
 from .jit.switches import disable_static, enable_static, in_dynamic_mode
-from .nn.parameter import ParamAttr, create_parameter
+from .nn.parameter import LazyGuard, ParamAttr, create_parameter
 from .tensor import dtypes as _dtypes
 from .tensor import methods as _methods  # noqa: F401
 from .tensor.autograd.engine import grad
@@ -57,6 +57,7 @@ manual_seed = seed
 __all__ = [
     "CPUPlace",
     "Generator",
+    "LazyGuard",
     "ParamAttr",
     "Size",
     "Tensor",

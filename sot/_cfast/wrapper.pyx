@@ -31,6 +31,7 @@ cdef extern from "Python.h":
         if (binds_like_a_function) type->tp_flags |= Py_TPFLAGS_METHOD_DESCRIPTOR;
     }
     #define binds_first(cls) (((PyTypeObject *)(cls))->tp_flags |= Py_TPFLAGS_METHOD_DESCRIPTOR)
+    #define gets_plainly(cls) (((PyTypeObject *)(cls))->tp_getattro = PyObject_GenericGetAttr)
     #define parameter_names(code) ((code)->co_localsplusnames)
     """
     ctypedef struct RawCode "PyCodeObject":
@@ -41,6 +42,7 @@ cdef extern from "Python.h":
         CO_VARARGS, CO_VARKEYWORDS
     void use_vectorcall(object cls, Py_ssize_t offset, bint binds_like_a_function)
     void binds_first(object cls)
+    void gets_plainly(object cls)
     PyObject *parameter_names(RawCode *code)
     Py_ssize_t PyVectorcall_NARGS(size_t count)
     PyObject *PyFunction_GET_CODE(PyObject *function)
@@ -151,6 +153,13 @@ def enable_fast_calls(cls, bint binds_like_a_function):
 def bind_like_a_function(type cls not None):
     """Let `owner.name(x)` call an instance of this class with `owner` first, and skip `__get__`."""
     binds_first(cls)
+
+
+def skip_getattr(cls):
+    """Look attributes up as if the class had no `__getattr__`, which can still be called."""
+    if not isinstance(cls, type):
+        raise TypeError("a class is needed")
+    gets_plainly(cls)
 
 
 cdef object refresh_site(Wrapper wrapper):

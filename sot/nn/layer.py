@@ -10,8 +10,9 @@ import copy
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
+from .._cfast.wrapper import skip_getattr
 from ..tensor.core import Tensor
 from ..tensor.dtypes import get_default_dtype
 from ..tensor.functions.conversion import dtype_among
@@ -83,6 +84,11 @@ class Layer:
         cls._sot_scope = re.sub(
             r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", cls.__name__
         ).lower()
+        # Our `__getattr__` finds nothing new, and would keep Python from passing the model to
+        # a converted method in `Model().forward(x)`.
+        others = (vars(base) for base in cls.__mro__ if base not in (Layer, object))
+        if not any("__getattr__" in each or "__getattribute__" in each for each in others):
+            skip_getattr(cls)
 
     def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
         """As in Paddle, "float32" here yields to the default dtype."""
@@ -100,6 +106,17 @@ class Layer:
         if self._sot_hooks is None:
             return self.forward(*inputs, **kwargs)
         return self._sot_hooks.call(self, inputs, kwargs)
+
+    if not TYPE_CHECKING:  # which would take every name for an attribute
+
+        def __getattr__(self, name):
+            """Paddle's finds the members, so models call it by name. A mixin's has its turn too."""
+            try:
+                return object.__getattribute__(self, name)
+            except AttributeError:
+                if not hasattr(super(), "__getattr__"):
+                    raise
+            return super().__getattr__(name)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define `forward`")

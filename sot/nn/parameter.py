@@ -64,6 +64,12 @@ class Parameter(Tensor):
     def trainable(self, trainable: bool) -> None:
         self.stop_gradient = not trainable
 
+    def initialize(self) -> None:
+        """Give its first values to a parameter that was made under `LazyGuard`."""
+        if (initializer := vars(self).pop("_init_func", None)) is None:
+            raise AssertionError(f"{self.name} has been initialised already")
+        initializer(self)
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
@@ -71,6 +77,18 @@ class Parameter(Tensor):
         twin: Parameter = super().__deepcopy__(memo)  # type: ignore[misc]
         twin.name = names.generate(f"{self.name}_deepcopy")
         return twin
+
+
+class LazyGuard:
+    """Parameters that are made within it are zeros until their `initialize` is called."""
+
+    depth = 0
+
+    def __enter__(self) -> None:
+        LazyGuard.depth += 1
+
+    def __exit__(self, *exception: object) -> None:
+        LazyGuard.depth -= 1
 
 
 def as_attr(attr: Any) -> ParamAttr:
@@ -100,5 +118,7 @@ def create_parameter(
     parameter.do_model_average = attr.do_model_average
     initializer = attr.initializer or global_initializers[is_bias] or default_initializer
     is_zero = is_bias or not parameter.is_floating_point()
-    (initializer or (Constant() if is_zero else XavierUniform()))(parameter)
+    vars(parameter)["_init_func"] = initializer or (Constant() if is_zero else XavierUniform())
+    if not LazyGuard.depth:
+        parameter.initialize()
     return parameter

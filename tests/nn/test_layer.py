@@ -249,3 +249,50 @@ def test_a_saved_beam_search_stops_where_eager_code_does(tmp_path):
         assert loaded(x).tolist() == search(x).tolist()
         lengths.add(search(x).shape[1])
     assert len(lengths) > 1
+
+
+class Blocks(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.block0, self.block1 = nn.Linear(2, 2), nn.Linear(2, 2)
+
+    def forward(self, x):
+        x = x * getattr(self, "scale", 1.0) + hasattr(self, "shift")
+        return sum(self.__getattr__(f"block{i}")(x) for i in range(2))
+
+
+@pytest.mark.parametrize("full_graph", [False, True])
+def test_members_are_found_by_a_call_of_getattr(full_graph):
+    model, x = Blocks(), sot.ones([1, 2])
+    converted = sot.jit.to_static(model.forward, full_graph=full_graph)
+    for _ in range(2):
+        assert converted(x).tolist() == (model.block0(x) + model.block1(x)).tolist()
+        model.block1 = nn.Linear(2, 2)
+    assert sot.symbolic_translate(model, strict=True)(x).tolist() == model(x).tolist()
+    with pytest.raises(AttributeError, match="'Blocks' object has no attribute 'block2'"):
+        model.__getattr__("block2")
+
+
+def test_a_mixin_still_supplies_missing_attributes():
+    class Defaults:
+        def __getattr__(self, name):
+            return name.upper()
+
+    class Mixed(nn.ReLU, Defaults):
+        pass
+
+    assert Mixed().colour == "COLOUR"
+
+
+def test_lazy_parameters_draw_their_values_when_asked():
+    sot.seed(1)
+    expected = nn.Linear(3, 2).weight.tolist()
+    sot.seed(1)
+    with sot.LazyGuard():
+        layer = nn.Linear(3, 2)
+    assert layer.weight.shape == [3, 2]
+    assert not layer.weight.numpy().any()
+    layer.weight.initialize()
+    assert layer.weight.tolist() == expected
+    with pytest.raises(AssertionError, match="initialised already"):
+        nn.Linear(3, 2).weight.initialize()
