@@ -15,7 +15,7 @@ from .._cfast.entry import Entry
 from .._cfast.guards import instance_dict
 from .._cfast.instructions import MISSING
 from .._cfast.tensors import wrap
-from ..graph.symbolic import SymInt, hint
+from ..graph.symbolic import Shape, SymInt, hint, never_negative
 from ..nn import Layer
 from ..program.errors import Dygraph2StaticException
 from ..program.numbers import Number
@@ -58,6 +58,15 @@ class Store(NamedTuple):
     replaced: list[Any]  # what was there before
 
 
+class Squeeze(NamedTuple):
+    """A free size that `squeeze` drops if it is 1, so that later ranks differ."""
+
+    place: Place | None
+    # The (input, axis) pairs of whose sizes it is the product. None if it comes about otherwise.
+    factors: frozenset[tuple[int, int]] | None
+    is_first: bool  # in its tensor, as a batch is
+
+
 class TracedCall(NamedTuple):
     program: Program
     entry: Entry | None  # gives the inputs for a later call, unless this one is `unsteady`
@@ -68,6 +77,7 @@ class TracedCall(NamedTuple):
     unsteady: str | None  # what it read that will be different in the next call
     draw: Place | None  # where it took a random number from Python or NumPy
     choices: list[Place | None]  # where the program is only right for some sizes or numbers
+    squeezes: list[Squeeze]
     stores: list[Store]  # only if it is being saved
     free_number: int  # no value has this number, or a higher one
 
@@ -136,10 +146,30 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
         unsteady,
         trace.draw,
         choices,
+        list(_squeezes(trace, body, lifted.shapes)),
         stores,
         trace.new_value().number,
     )
     return TracedCall(Program(inputs, body), entry, objects, arguments, outputs, *findings)
+
+
+def _squeezes(trace: Trace, body: Region, shapes: list[Shape]) -> Iterator[Squeeze]:
+    axes = {
+        symbols[0]: (position, axis)
+        for position, shape in enumerate(shapes)
+        for axis, size in enumerate(shape)
+        if isinstance(size, SymInt)
+        for symbols in size.terms
+    }
+    for step in walk(body):
+        sizes = trace.squeezed.get(step.output, ()) if isinstance(step, Compute) else ()
+        for axis, size in enumerate(sizes):
+            if size is None or (never_negative(size) and sum(size.terms.values()) > 1):
+                continue
+            symbols, *rest = size.terms
+            is_product = not rest and axes.keys() >= set(symbols)
+            factors = frozenset(axes[symbol] for symbol in symbols) if is_product else None
+            yield Squeeze(step[-1], factors, axis == 0)
 
 
 def _flattened(result: Any, above: tuple[int, ...] = ()) -> Iterator[Any]:
@@ -176,6 +206,7 @@ class _Arguments:
     def __init__(self, trace: Trace, free_sizes: FreeSizes) -> None:
         self.trace, self.free_sizes = trace, free_sizes
         self.done: dict[int, Any] = {}
+        self.shapes: list[Shape] = []  # of the tensors and arrays, in their order
 
     def lift(self, value: Any) -> Any:
         if id(value) not in self.done:
@@ -207,10 +238,9 @@ class _Arguments:
 
     def _shape(self, value: Any) -> tuple[int | SymInt, ...]:
         free = self.free_sizes.get(id(value), value.shape)
-        return tuple(
-            unknown_size(size) if wanted is None else size
-            for size, wanted in zip(value.shape, free, strict=True)
-        )
+        sizes = zip(value.shape, free, strict=True)
+        self.shapes.append(tuple(unknown_size(n) if wanted is None else n for n, wanted in sizes))
+        return self.shapes[-1]
 
     def type_of(self, real: Any) -> TensorType | None:
         if not isinstance(real, Tensor):

@@ -46,6 +46,8 @@ class Builder(Recorder):
         self.guesses = 0  # so far, in the call of a tensor function that is being tried
         self.reversed_guesses: frozenset[int] = frozenset()  # by their positions among those
         self.checks: set[Value] = set()  # the guesses that only fail where eager code raises
+        # The shape from each call of `squeeze`, with None for a size that stays even if it is 1.
+        self.squeezed: dict[Value, list[SymInt | None]] = {}
         self.free_uses = 0  # how often an operation or the code was given an unknown size
         self._twins: dict[int, Placeholder] = {}  # of the real tensors
         self._homes: list[list[Step]] = []  # the region of each value

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from .._cfast.tensors import wrap
-from ..graph.symbolic import hint
+from ..graph.symbolic import SymInt, hint
 from ..tensor import random
 from ..tensor.core import Tensor
 from ..tensor.functions import registry
@@ -94,7 +95,8 @@ def _call(name: str | None, function: Callable[..., Any], /, *args: Any, **kwarg
             builder.checks.update(guesses)
             return result
         builder.checks.update(() if outcome.has_chosen else guesses)
-    if name is None or not _has_only_tensors(result):
+    # Nothing would check the rank that `squeeze_` leaves, so its guesses stay in the program.
+    if name is None or name.endswith(".squeeze_") or not _has_only_tensors(result):
         return result
     used = {step.function for step in steps[start:] if type(step) is Compute}
     how = (
@@ -104,9 +106,18 @@ def _call(name: str | None, function: Callable[..., Any], /, *args: Any, **kwarg
     )
     del steps[start:]
     made = builder.compute(how, name, _plain(args), _plain(kwargs), builder.grad_mode)
+    if name.endswith(".squeeze"):
+        dropped = _sizes_dropped_if_one(result, others)
+        builder.squeezed[made] = [n if n in dropped else None for n in result._array.shape]
     if is_in_place and result is args[0]:
         return result
     return results_like(builder, made, functools.reduce(_widened, others, result))
+
+
+def _sizes_dropped_if_one(result: Tensor, others: list[Tensor]) -> set[SymInt]:
+    """The unknown sizes that `squeeze` kept here, and dropped where it guessed otherwise."""
+    sizes = Counter(size for size in result._array.shape if isinstance(size, SymInt))
+    return {size for other in others for size in sizes - Counter(other._array.shape)}
 
 
 def _widened(result: Any, other: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import os
 from collections.abc import Iterator
@@ -20,8 +21,6 @@ from ...program.steps import (
     Program,
     Value,
     free_values,
-    leaves_of,
-    substitute,
     walk,
 )
 from ...tensor import dtypes
@@ -35,7 +34,8 @@ from . import fidelity, storage
 from .layer import TranslatedLayer
 from .model import Model, keyed
 from .options import with_feeds, with_outputs
-from .steps import with_a_batch_of_one, with_a_tape, without_objects
+from .ranks import for_every_rank
+from .steps import with_a_tape, without_objects
 
 _OPTIONS = frozenset(
     {"output_spec", "input_names_after_prune", "skip_forward", "separate_parameters"}
@@ -100,38 +100,17 @@ def _goes_by_the_size(step: Any, has_batch_of_one: bool) -> bool:
     if not (isinstance(step, Compute) and step.function.startswith("library")):
         return False
     name, args, *_ = step.inputs
-    if name.endswith((".squeeze", ".squeeze_")):
+    if name.endswith(".squeeze"):
         return has_batch_of_one
     return name.endswith(("split", ".chunk")) and Value in map(type, args[1:2])
 
 
-def _may_squeeze_the_batch(step: Any) -> bool:
-    if not (isinstance(step, Compute) and step.function.startswith("library")):
-        return False
-    name, args, kwargs, *_ = step.inputs
-    axes = leaves_of((args[1:], kwargs))
-    return name.endswith((".squeeze", ".squeeze_")) and (not axes or not {None, 0}.isdisjoint(axes))
-
-
-def _with_one_row(spec: Any) -> Any:
-    if isinstance(spec, InputSpec) and spec.shape[:1] == (-1,):
-        return InputSpec((1, *spec.shape[1:]), spec.dtype, spec.name, spec.stop_gradient)
-    return spec
-
-
 def _traced(target: Any, specs: list[Any]) -> TracedCall:
-    call = fidelity.check(trace_for_specs(target, specs), lambda: trace_for_specs(target, specs))
-    if call.choices:
-        raise ValueError(
-            "what this line does depends on a size or a number that is unknown while saving, in a "
-            f"way that one program cannot hold:{show(call.choices[0])}\n"
-            "Give that size in the InputSpec, or test it with `if`."
-        )
-    single = substitute(specs, _with_one_row)
-    if single != specs and any(map(_may_squeeze_the_batch, walk(call.program.body))):
-        with contextlib.suppress(Exception):  # the function itself may fail for one row
-            return with_a_batch_of_one(call, _traced(target, single))
-    return call
+    def trace(specs: list[Any]) -> TracedCall:
+        again = functools.partial(trace_for_specs, target, specs)
+        return fidelity.check(again(), again)
+
+    return for_every_rank(trace, specs)
 
 
 def _trace(target: Any, given: list[Any], frees_batch: bool) -> TracedCall:

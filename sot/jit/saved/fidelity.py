@@ -23,10 +23,14 @@ from .steps import without_objects
 _KEEP_THE_VALUES = ("cast", "detach")
 
 
+class Unfaithful(ValueError):
+    """A refusal to save, as opposed to an error that the function itself raises."""
+
+
 def check(call: TracedCall, trace: Callable[[], TracedCall]) -> TracedCall:
     """`trace` traces the same call again. Returns the call to save."""
     if call.draw:
-        raise ValueError(
+        raise Unfaithful(
             "this takes a random number from Python or NumPy, which a saved model would keep for "
             f"ever:{show(call.draw)}\nDraw it with sot.rand or the like."
         )
@@ -34,11 +38,17 @@ def check(call: TracedCall, trace: Callable[[], TracedCall]) -> TracedCall:
         # Its first call may only have set something up.
         first, call = call, trace()
         if call.unsteady and (place := _first_difference(first, call)) is not False:
-            raise ValueError(
+            raise Unfaithful(
                 f"the model reads {call.unsteady}, which changes with every call, and so does what "
                 f"it computes:{show(place)}\nKeep that value in a tensor, or pass it as an input."
             )
     _check_state(call, trace)
+    if call.choices:
+        raise Unfaithful(
+            "what this line does depends on a size or a number that is unknown while saving, in a "
+            f"way that one program cannot hold:{show(call.choices[0])}\n"
+            "Give that size in the InputSpec, or test it with `if`."
+        )
     return call
 
 
@@ -68,7 +78,7 @@ def _check_state(call: TracedCall, trace: Callable[[], TracedCall]) -> None:
     for store in stores:
         for value, example in store.examples.items():
             if value in news and (each := used.get(id(example))) and each.value in read:
-                raise ValueError(
+                raise Unfaithful(
                     f"the model keeps `{each.name}` from one call to the next, which a saved model "
                     f"cannot:{show(news[value])}\nMake it a buffer and write to it in place, or "
                     "take it as an input and return it."

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
-from ...ast_transformer.calls import TracedCall
 from ...program.errors import show
 from ...program.schedule import pruned
 from ...program.steps import (
     Compute,
-    If,
     Input,
     Operation,
     Program,
     Region,
-    Step,
     Value,
-    While,
-    leaves_of,
     substitute,
-    values_in,
     walk,
 )
 
@@ -83,51 +76,3 @@ def _taped(region: Region) -> Region:
         else:
             steps.append(step)
     return region._replace(steps=tuple(steps))
-
-
-def with_a_batch_of_one(general: TracedCall, special: TracedCall) -> TracedCall:
-    """One program of two: `special` runs if the first sizes that it fixes at 1 are 1.
-
-    That serves a model in which `squeeze` drops such a batch, so that later ranks differ.
-    """
-    numbers = itertools.count(general.free_number + special.free_number)
-    feeds = general.arguments
-    inputs, reals = list(general.program.inputs), list(general.inputs)
-    known = {id(real): each.value for each, real in zip(inputs, reals, strict=True)}
-    renamed: dict[Value, Value] = {}
-    steps: list[Step] = []
-    is_one: Any = True
-    for position, (each, real) in enumerate(
-        zip(special.program.inputs, special.inputs, strict=True)
-    ):
-        if position < feeds:
-            renamed[each.value] = inputs[position].value
-            if each.type != inputs[position].type:
-                size, test, both = (Value(next(numbers)) for _ in range(3))
-                steps += (
-                    Compute("size", (inputs[position].value, 0), size, None),
-                    Compute("eq", (size, 1), test, None),
-                    Compute("and_", (is_one, test), is_one := both, None),
-                )
-        elif id(real) in known:
-            renamed[each.value] = known[id(real)]
-        else:
-            inputs.append(each._replace(value=Value(each.value.number + general.free_number)))
-            reals.append(real)
-
-    def rename(leaf: Any) -> Any:
-        if isinstance(leaf, Operation | Compute | If | While | Region):
-            return type(leaf)(*(substitute(part, rename) for part in leaf))
-        if type(leaf) is not Value:
-            return leaf
-        return renamed.get(leaf, Value(leaf.number + general.free_number))
-
-    arms = without_objects(rename(special.program.body)), without_objects(general.program.body)
-    if substitute(arms[0].results, lambda _: None) != substitute(arms[1].results, lambda _: None):
-        return general
-    results = substitute(arms[1].results, lambda x: x if x is None else Value(next(numbers)))
-    flat = (tuple(x for x in leaves_of(arm.results) if x is not None) for arm in arms)
-    then, otherwise = (arm._replace(results=each) for arm, each in zip(arms, flat, strict=True))
-    steps.append(If(is_one, then, otherwise, tuple(values_in(results))))
-    program = Program(tuple(inputs), Region(tuple(steps), results))
-    return general._replace(program=program, inputs=tuple(reals), free_number=next(numbers))

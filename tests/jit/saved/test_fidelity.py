@@ -16,7 +16,7 @@ from sot.static import InputSpec
 
 from .models import bits
 
-SHAPES = [4, 8], [5, 7], [1, 3], [2, 1]
+SHAPES = [4, 8], [5, 7], [1, 3], [2, 1], [1, 1]
 SAME, REFUSED = [], {}
 
 
@@ -119,6 +119,23 @@ def squeezing_a_batch_of_one(x):
 
 
 @same
+def squeezing_every_size_of_one(x):
+    y = x.squeeze()
+    return y * y.ndim
+
+
+@same
+def squeezing_a_length_of_one(x):
+    y = x[None].squeeze(2).squeeze(1)
+    return y * y.ndim
+
+
+@same
+def squeezing_products_of_sizes(x):
+    return x.flatten().squeeze().ndim + x.tile([1, 2]).squeeze(1)
+
+
+@same
 def a_handler_that_raises_again(x):
     try:
         return x * 2
@@ -167,6 +184,17 @@ def recovering_from_a_size(x):
         return x.reshape([-1, 7])
     except ValueError:
         return x
+
+
+@refused("what this line does depends on a size")
+def squeezing_in_place(x):
+    y = (x + 1).squeeze_(1)  # here
+    return y * y.ndim
+
+
+@refused("the rank of this result depends")
+def squeezing_a_computed_size(x):
+    return x[:, ::2].squeeze(1)  # here
 
 
 @refused("`except` catches an error here")
@@ -262,3 +290,12 @@ def test_a_model_that_changes_from_call_to_call_is_not_saved(name, reason, tmp_p
 def test_a_model_that_only_caches_is_saved(tmp_path):
     sot.jit.save(Remembering().caching, tmp_path / "model", [InputSpec([None])])
     assert sot.jit.load(tmp_path / "model")(sot.ones([2])).tolist() == [3, 3]
+
+
+def test_results_whose_number_goes_by_a_rank_are_refused(tmp_path):
+    def one_for_each_axis(x):
+        y = x.squeeze(1)
+        return [y] * y.ndim
+
+    with pytest.raises(ValueError, match=r"(?s)the rank of this result.*y = x.squeeze\(1\)"):
+        sot.jit.save(one_for_each_axis, tmp_path / "model", [InputSpec([2, None])])
