@@ -42,8 +42,8 @@ def _windows(x: Any, axis: int, shape: Any, steps: Any, start: int, overlap: boo
     if not (0 <= axis < x.ndim and _fits(x.shape[axis], shape, steps, start, operator.ge)):
         raise ValueError(f"windows: {_TOO_LARGE}; {describe(x)}")
     first = x[(*[slice(None)] * axis, slice(start, None))]
-    layout: Any = _layout(x, axis, shape, steps)
-    return np.lib.stride_tricks.as_strided(first, *layout, writeable=not overlap)
+    sizes, strides = map(list[Any], _layout(x, axis, shape, steps))
+    return np.lib.stride_tricks.as_strided(first, sizes, strides, writeable=not overlap)
 
 
 @primitive(view=True, numpy=_windows)

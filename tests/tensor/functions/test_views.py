@@ -97,3 +97,27 @@ def test_parts_that_cannot_be_joined_in_place_are_refused(mode):
     assert widened(x[2:]).tolist() == [0, 0]
     with pytest.raises(ValueError, match=r"view.*aligned"):
         widened(x[1:5])
+
+
+def smooth(x):
+    x[1:-1] = x.unfold(0, 3, 1).mean(-1)
+    x[:-1] += x.unfold(0, 2, 1)[..., 1]
+    return x
+
+
+def rotate(x):
+    pairs = (x * 2).reshape([-1, 2])
+    numbers = pairs.as_complex()
+    numbers[1:] = numbers[:-1] * 1j
+    pairs[:, 0] += pairs.flatten().view("int64").astype("float32") * 1e-18
+    return numbers + 1
+
+
+@pytest.mark.parametrize("function", [smooth, rotate])
+def test_fused_code_reads_and_writes_through_views_in_order(function):
+    translated = sot.symbolic_translate(function, strict=True)
+    for rows in 6, 50, 20_000:
+        data = floats(rows, 4)
+        np.testing.assert_array_equal(
+            translated(sot.to_tensor(data)), function(sot.to_tensor(data))
+        )
