@@ -15,11 +15,11 @@ cdef enum:
     MOST_SAMPLES = 100
     MOST_STREAK = 7
     # Nanoseconds:
-    SAMPLE = 4000       # long enough to outweigh the clock
+    SAMPLE = 20000      # long enough to outweigh the clock, and a change of sides
     CLOSE_SAMPLE = 20000  # where the figures are to be shown
     FIRST_LOOK = 2000000  # at the challenger, which is then taken whatever the purse holds
     WARM_SAMPLE = 200000  # and to outweigh cold caches
-    FIRST_PURSE = 40000
+    FIRST_PURSE = 100000
     SAFE_BET = 500000   # is first put aside where translation looks three times as fast
     FIRST_REST = 500000
 

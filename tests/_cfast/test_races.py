@@ -26,7 +26,7 @@ def noisy(random, pace, spread=0.1):
     return lambda _: pace * random.lognormvariate(0, spread) + 1e5 * (random.random() < pace / 1e9)
 
 
-@pytest.mark.parametrize("pace", [200, 20_000, 5_000_000])
+@pytest.mark.parametrize("pace", [600, 20_000, 5_000_000])
 @pytest.mark.parametrize("ratio", [0.1, 0.5, 0.9, 1, 1.2, 3, 100])
 def test_the_better_side_is_found_at_little_cost(pace, ratio):
     for seed in range(3):
