@@ -20,7 +20,7 @@ cdef enum:
     STACK_BYTES = 4096
     ESCAPE_COST = 20000  # nanoseconds; a plan that keeps failing is soon given up
 
-cdef int64_t runs = 0
+cdef int64_t runs = 0, aborts = 0
 cdef bint is_clocked = False
 
 
@@ -36,6 +36,11 @@ cdef int64_t start_clock() noexcept:
 
 def graph_runs():
     return runs
+
+
+def aborted_runs():
+    """How many plans have raised an error. Each may have written to tensors without saying so."""
+    return aborts
 
 
 def clear_graph_runs():
@@ -136,7 +141,7 @@ cdef class Entry:
         return outcome
 
     cdef Outcome run_plan(self, Registers *registers, PyObject **result) noexcept:
-        global runs
+        global aborts, runs
         cdef const Instruction *failed = NULL
         cdef Py_ssize_t index = len(self.exits) - 1
         cdef PyObject *exit
@@ -148,6 +153,7 @@ cdef class Entry:
             index = failed.exit
             self.escapes += 1
             if error_occurred() and index == RAISE:
+                aborts += 1
                 return RAISED
             forget_error()
             registers.gain = -ESCAPE_COST - max(registers.gain, 0)

@@ -3,6 +3,8 @@
 cimport cython
 from cpython.ref cimport PyObject
 
+from .entry import aborted_runs
+
 
 @cython.freelist(16)
 cdef class Storage:
@@ -20,12 +22,12 @@ def derive(Storage storage not None, array, tuple recipe):
     if storage.derived is None:
         storage.derived = {}
     writes, source, result = storage.derived.get(recipe, (-1, None, None))
-    if writes != storage.writes or source is not array or storage.is_foreign:
-        writes = storage.writes
+    latest = storage.writes + aborted_runs()
+    if writes != latest or source is not array or storage.is_foreign:
         # Another thread may be reading a result that is not out of date.
         stale = result if source is array and not storage.is_foreign else None
         result = recipe[0](array, stale, *recipe[1:])
-        storage.derived[recipe] = writes, array, result
+        storage.derived[recipe] = latest, array, result
     return result
 
 

@@ -156,7 +156,7 @@ class Graph:
         self.callers_policy: int | None = None
         self.maker: Maker | None = None  # tensor operations issue no floating-point warnings
         self.trains = False  # it holds a backward pass or an optimiser's step
-        self._is_trusting = False
+        self.is_trusting = False
         self.strategy: Any = None  # which passes to run; None for all that help
         self.storages: dict[Buffer, Any] = {}  # where the storage of each input tensor is found
         self.find_line: Callable[[], Any] = lambda: None
@@ -178,11 +178,11 @@ class Graph:
 
         Should one fail after a write, the plan raises its error.
         """
-        before, self._is_trusting = self._is_trusting, is_trusting
+        before, self.is_trusting = self.is_trusting, is_trusting
         try:
             yield
         finally:
-            self._is_trusting = before
+            self.is_trusting = before
 
     def mark(self) -> tuple[int, ...]:
         return len(self.nodes), len(self.notes), len(self.checkpoints), len(self._same_size)
@@ -216,7 +216,7 @@ class Graph:
         node.maker, node.line = self.maker, self.find_line()
         may_raise = self.errors_may_raise if self.policy is None else self.policy > 15
         node.can_fail = can_fail or (note is not None and may_raise)
-        if self._is_trusting and stage is None:
+        if self.is_trusting and stage is None:
             node.can_fail = False
         node.after_write = self.needs_checkpoint
         if node.can_fail and node.after_write:

@@ -12,13 +12,15 @@ import math
 import types
 from typing import TYPE_CHECKING, NoReturn
 
+from .. import _reasons as reasons
 from .._cfast import observers
 from .._cfast.guards import GuardOp
-from .._errors import Handover
+from .._errors import Handover, Unsupported
 from ..graph.arrays import Array
 from ..graph.graph import Node
 from ..graph.symbolic import hint
 from ..ops.primitives import Call, Routine
+from . import cleanups
 from .blame import blame
 from .snapshots import Snapshot, Stop
 from .values import Iterator, Later, ListValue, Partial, SetValue, Value
@@ -34,6 +36,7 @@ _DELAYS = "long array work follows an effect, which must happen first"
 _FAILS = "an array is written after output, which may fail"
 _SHARES = "other threads are running, and may use what this writes"
 _HANDLES = "a signal that arrives in a `try` or a `with` is raised there"
+_BYPASSES = reasons.TRAINING_STEP.of("a `try` or a `with` would not see an error in one whole plan")
 
 
 class Cut(Handover):
@@ -64,6 +67,7 @@ class Safepoints:
         self.waits_from: int | None = None  # the node since which something has been put off
         self.is_urgent = False  # whether that is more than a write to an object
         self.may_fail = False  # and so must come before any write to an array
+        self.has_handled_work = False  # a node whose error the user's handlers must see
         self.writes = False  # to shared state
         self.has_paused = False  # whether another thread may have had a turn
         self.place: Snapshot | None = None  # after the latest effect or pause
@@ -90,6 +94,7 @@ class Safepoints:
         node.work = self._work(len(self.t.graph.nodes)) + length * _weight(node)
         if not self.is_on:
             return
+        self._keep_errors_catchable()
         if self.may_fail and node.shows:
             self._cut(_FAILS)
         if self.waits_from is not None and node.work - self._work(self.waits_from) >= LONG:
@@ -100,6 +105,17 @@ class Safepoints:
                 self._cut(_DELAYS)
         if not self.is_alone and (node.work >= LONG or isinstance(node.op, Call)):
             self._pause()
+
+    def _keep_errors_catchable(self) -> None:
+        """A graph that trains may run out of memory after a write, and a collective may fail.
+
+        Neither has a state to go back to, in which Python could raise the error.
+        """
+        graph, is_handled = self.t.graph, cleanups.would_run(self.t)
+        if is_handled and not self.has_handled_work:
+            self.t.journal.set(self, "has_handled_work", True)
+        if (graph.trains and self.has_handled_work) or (graph.is_trusting and is_handled):
+            raise Unsupported(_BYPASSES)
 
     def before_guard(self, function: object) -> None:
         if type(function) is types.FunctionType:

@@ -100,9 +100,41 @@ def runs_out_of_memory():
             assert sot.stats()["graph_runs"] > runs
 
 
+def trains_out_of_memory():
+    import resource
+
+    def step(model, optimizer, x, log):
+        try:
+            y = model(x)
+            (y @ y.T).exp().mean().backward()
+            optimizer.step()
+        except MemoryError:
+            log.append("except")
+        finally:
+            optimizer.clear_grad()
+            log.append("finally")
+
+    def outcome(function):
+        sot.seed(0)
+        model, log = sot.nn.Sequential(sot.nn.BatchNorm1D(2), sot.nn.Linear(2, 2)), []
+        optimizer = sot.optimizer.Adam(parameters=model.parameters())
+        for size in (4, 5, 40_000, 6):
+            function(model, optimizer, sot.randn([size, 2]), log)
+        return log, [x.tolist() for x in model.state_dict().values()]
+
+    with open("/proc/self/statm") as file:
+        in_use = int(file.read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + (2 << 30), resource.RLIM_INFINITY))
+    expected, runs = outcome(step), sot.stats()["graph_runs"]
+    assert expected[0].count("except") == 1
+    assert outcome(sot.symbolic_translate(step)) == expected
+    assert sot.stats()["graph_runs"] > runs
+
+
 @pytest.mark.skipif(sys.platform != "linux" or sanitized, reason="it limits the address space")
-def test_running_out_of_memory_in_mid_plan_is_as_in_python(tmp_path):
-    run_apart(runs_out_of_memory, tmp_path=tmp_path)
+@pytest.mark.parametrize("body", [runs_out_of_memory, trains_out_of_memory])
+def test_running_out_of_memory_in_mid_plan_is_as_in_python(body, tmp_path):
+    run_apart(body, tmp_path=tmp_path)
 
 
 _PROGRAM = """

@@ -69,6 +69,10 @@ def is_numpys(code: CodeType) -> bool:
     return code.co_filename.startswith(_NUMPY)
 
 
+def is_sots(code: CodeType) -> bool:
+    return code.co_filename.startswith(_SOT)
+
+
 def is_library(code: CodeType) -> bool:
     return is_library_file(code.co_filename)
 
@@ -81,5 +85,4 @@ def is_library_file(filename: str) -> bool:
 
 def is_users(code: CodeType) -> bool:
     """Whether the hook may translate it when nobody asked for just this function."""
-    is_ours = code.co_filename.startswith(_SOT)
-    return not (is_ours or is_library(code) or is_left_alone(code) or code in EXCLUDED)
+    return not (is_sots(code) or is_library(code) or is_left_alone(code) or code in EXCLUDED)

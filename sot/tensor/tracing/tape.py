@@ -137,7 +137,7 @@ class TracedTape(Tape):
         return list(found.values())
 
     def one_step(self) -> contextlib.AbstractContextManager[None]:
-        self.recording.graph.trains = True
+        self._set(self.recording.graph, trains=True)
         return self.recording.graph.trusting(True)
 
     def new_pass(self, retain_graph: bool, create_graph: bool = False) -> Pass:
