@@ -146,7 +146,10 @@ class Guards:
 
     def sequence_item(self, sequence: Source, index: Int) -> Source:
         base: Any = list if issubclass(type(sequence.value), list) else tuple
-        value = base.__getitem__(sequence.value, hint(index))
+        try:
+            value = base.__getitem__(sequence.value, hint(index))
+        except IndexError:  # the caller has checked the length
+            raise Unsupported("another thread shortens this list") from None
         return self._row(GuardOp.SEQUENCE_ITEM, (sequence, self.integer(index)), value)
 
     def class_attribute(self, cls: Source, name: str) -> Source:

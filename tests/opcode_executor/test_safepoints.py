@@ -17,9 +17,10 @@ import pytest
 
 import sot
 from sot.compiler.native import warming
+from sot.guards.recorder import Guards
 from sot.opcode_executor import sites
 from sot.opcode_executor.resumptions import Resumption
-from tests.support import break_graph, captured
+from tests.support import break_graph, captured, reasons
 
 LARGE = np.linspace(0, 1000, 400_000)
 SMALL = np.linspace(0, 1, 8)
@@ -310,6 +311,19 @@ def test_threads_take_each_job_once_and_count_it(kind, size):
         pass
     assert sorted(done) == list(range(100)) and s.count == s.counts[0] == 100
     assert sot.stats()["graph_runs"] >= 10
+
+
+def test_a_list_may_shrink_while_it_is_traced(monkeypatch):
+    def measure_and_shorten(guards, source):
+        measured = length(guards, source)
+        if source.value is jobs and len(jobs) == 3:
+            jobs.pop()
+        return measured
+
+    jobs, length = [SMALL, SMALL + 1, SMALL + 2], Guards.length
+    monkeypatch.setattr(Guards, "length", measure_and_shorten)
+    last = sot.symbolic_translate(lambda jobs: [*jobs][-1])(jobs)
+    assert last is jobs[1] and "shortens this list" in reasons()[0]
 
 
 @pytest.mark.parametrize("native", ["off", "always"])
