@@ -2,6 +2,7 @@ import multiprocessing.connection
 import os
 import random
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -129,9 +130,10 @@ def test_workers_last_for_an_epoch_or_as_long_as_their_loader(kind, is_persisten
     assert len({batch.item() for _ in range(2) for batch in loader}) == 4 - 2 * is_persistent
     next(iter(loader))  # a loop that is left early
     del loader
-    for thread in set(threading.enumerate()) - before:
-        thread.join(20)
-        assert not thread.is_alive()
+    deadline = time.monotonic() + 20
+    while set(threading.enumerate()) - before:  # one may still be starting, and cannot be joined
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
     assert not multiprocessing.active_children()
 
 

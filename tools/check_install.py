@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 OLD_CPU = "Nehalem"  # it has no AVX, and is the oldest that NumPy runs on
 ON_AN_OLD_CPU = """
 import numpy as np, sot
+sot.set_flags({"FLAGS_sot_always_translate": True})
 x = np.linspace(0, 1, 50_000)
 wave = lambda x: (np.sin(x) * 2 + x * x).sum()
 assert {sot.symbolic_translate(wave)(x) for _ in range(3)} == {wave(x)}

@@ -9,6 +9,7 @@ import pytest
 import sot
 from tests.debug.conftest import ROOT
 
+COUNTABLE = {"FLAGS_sot_always_translate": "1"}  # or the clock runs some calls plain, to compare
 SCRIPT = """
 import numpy as np, sot
 GAIN = 2
@@ -37,7 +38,7 @@ if __name__ == "__main__":
         with multiprocessing.get_context(method).Pool(1) as pool:
             print(pool.map(task, [work, work, Model().step], chunksize=1))
 """
-    result = python("script.py", source=SCRIPT + main)
+    result = python("script.py", source=SCRIPT + main, **COUNTABLE)
     printed = "[(True, 'work', 1), (True, 'work', 1), (True, 'step', 2)]\n"
     assert (result.stdout, result.stderr) == (printed * 2, "")
 
@@ -50,7 +51,7 @@ results = Parallel(n_jobs=2, batch_size=1)(delayed(task)(f) for f in [work, Mode
 assert all(same and count <= 2 for same, _, count in results), results
 assert {name for _, name, _ in results} == {"work", "step"}
 """
-    result = python("script.py", source=SCRIPT + main)
+    result = python("script.py", source=SCRIPT + main, **COUNTABLE)
     assert (result.returncode, result.stderr) == (0, "")
 
 
@@ -74,7 +75,7 @@ def test_cloudpickle_takes_closures_and_objects_and_they_share_a_translation():
 
 def test_dask_workers_trace_once_and_use_one_thread_each(python):
     pytest.importorskip("distributed")
-    result = python(ROOT / "examples/dask_stencil.py")
+    result = python(ROOT / "examples/dask_stencil.py", **COUNTABLE)
     assert "same bits as NumPy: True" in result.stdout, result.stderr
     workers = re.findall(r"(\d+) translation, (\d+) graph runs, (\d+) thread", result.stdout)
     assert [(made, threads) for made, _, threads in workers] == [("1", "1")] * 2
