@@ -38,7 +38,7 @@ _MARSHALLED = frozenset({type(None), bool, int, float, complex, str, bytes})
 _STATEFUL = (
     *("argparse.", "collections.", "configparser.", "optparse.", "os.", "queue.", "threading."),
     *("weakref.", "sot.amp.", "sot.distribution.", "sot.io.", "sot.metric.", "sot.nn."),
-    *("sot.optimizer.", "sot.regularizer.", "sot.vision."),
+    *("sot.optimizer.", "sot.regularizer.", "sot.vision.", "unittest.mock."),
 )
 # Those whose objects code writes to or holds, but takes no value from.
 _SINKS = ("logging.", "_thread.", "contextlib.", "warnings.", "typing.", "sot.")
@@ -127,6 +127,9 @@ def global_generators() -> Iterator[Any]:
 
 def fingerprint(value: Any) -> Any:
     """Something that is equal for equal contents, or None if that would be too slow or unknown."""
+    if isinstance(value, np.ndarray) and value.dtype.hasobject:  # its bytes are only addresses
+        contents = fingerprint(value.ravel().tolist()) if value.nbytes <= MAX_BYTES else None
+        return contents and (value.shape, contents)
     if isinstance(value, np.ndarray):
         return (value.dtype, value.shape, value.tobytes()) if value.nbytes <= MAX_BYTES else None
     if isinstance(value, BUFFERS):

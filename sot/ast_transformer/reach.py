@@ -7,6 +7,7 @@ as they are, so the walk adds the names of each function that it comes to, and s
 
 from __future__ import annotations
 
+import builtins
 import dataclasses
 import functools
 import types
@@ -60,7 +61,7 @@ _NEVER_CALLED = frozenset(
     ]
 )
 # The only state that is followed within Python's own modules, whose other names may be patched.
-_OF_THE_PROCESS = frozenset({"environ", "getenv", "argv"})
+_OF_THE_PROCESS = frozenset({"environ", "getenv", "argv", "path"})
 _SETTINGS = ("os", "sot._flags")  # modules whose functions look up what the user has set
 _MAX_NODES = 100_000  # past which only what the code may have read is followed
 
@@ -104,6 +105,7 @@ class Walk:
         ]
         self._from(roots[:2])
         self._from(roots[2:])
+        self._from([Node(builtins, "builtins", None, _giving(guards.constant(builtins)), Use.READ)])
         for root in list(self.trace.roots.values()):
             if isinstance(root, Holder):
                 table = Node(root.target, "", None, _giving(guards.constant(root.target)), Use.NONE)
@@ -151,6 +153,8 @@ class Walk:
         elif issubclass(cls, type):
             yield from self._of_class(node, value, lambda source: source)
             yield from self._of_class(node, cls, functools.partial(guards.field, name="__class__"))
+        elif f"{cls.__module__}".startswith("sot.jit.") and _has_own_attributes(_original(value)):
+            yield part(functools.partial(guards.call, _original), _original(value))
         elif view := view_of(value):
             shown = part(functools.partial(guards.call, view), view(value))
             yield from [shown] if shown.value is not MISSING else ()
@@ -284,7 +288,8 @@ class Walk:
         names, module = vars(node.value), vars(node.value).get("__name__")
         table = Node(names, node.name, node, self.guards.instance_dict, Use.NONE)  # type: ignore[arg-type]
         self.first.setdefault(id(names), table)
-        if node.use and is_users(module) and {"getattr", "hasattr"} & self.trace.uses.keys():
+        is_lazy = str(module).partition(".")[0] in ("sot", "numpy")  # these gain names as they load
+        if node.use and not is_lazy and {"getattr", "hasattr"} & self.trace.uses.keys():
             self.tables.append(table)
         for name in sorted(names.keys() & self.trace.uses.keys()) if node.use else ():
             use, value = self.trace.uses[name], names[name]
@@ -369,6 +374,11 @@ def _is_librarys(value: Any) -> bool:
 
 def _has_own_attributes(value: Any) -> bool:
     return is_users_function(value) and bool(vars(value))
+
+
+def _original(wrapper: Any) -> Any:
+    """A converted or translated function has the attributes of this."""
+    return getattr(wrapper, "__wrapped__", None)
 
 
 def _pairs(table: dict[Any, Any]) -> tuple[Any, ...]:

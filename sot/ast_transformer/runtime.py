@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import types
 from builtins import AssertionError
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from .editing import indexable, list_method
 from .flow import Flow, choose, truth
 from .handlers import catching
 from .loops import Loop, collected
+from .queries import asked, is_query
 from .substitutes import SUBSTITUTES
 from .text import interpolated, marked, shown
 from .trace import Trace, current_trace
@@ -49,6 +51,8 @@ def callee(function: Any) -> Any:
     if substitute := SUBSTITUTES.get(id(function)):
         return substitute
     _note_outside_source(trace, function)
+    if is_query(function):
+        return functools.partial(asked, trace.queries, function)
     if writes_text(function):
         return functools.partial(written_later, function)
     cls = type(function)
@@ -135,6 +139,8 @@ def chain(left: Any, compare: Callable[[Any, Any], Any], operand: Later, *rest: 
 
 
 def is_in(value: Any, container: Any) -> Any:
+    if container is sys.modules and (trace := current_trace()):
+        return asked(trace.queries, sys.modules.__contains__, value)
     is_plain = type(container) in (tuple, list, set, frozenset, range)
     if not (isinstance(value, Number | Tensor | TracedArray) and is_plain and current_trace()):
         return value in container

@@ -23,6 +23,7 @@ from .kinds import SEQUENCES, has_state, is_standard, is_users_function
 from .lists import has_items, pack
 from .names import Use, Uses, merge, reads_any_attribute, uses_in
 from .outside import Outside
+from .queries import Query
 from .state import Contents, Holder, Snapshot, changed_keys, globals_of
 from .volatile import named_volatile
 
@@ -62,6 +63,7 @@ class Trace(Builder):
         self.uses: Uses = {}  # of all the names that the code which ran mentions
         self.reads_any_attribute = False
         self.volatile: tuple[str, Place | None] | None = None  # a result that no guard can check
+        self.queries: list[Query] = []
         self.draw: Place | None = None  # the first of a random number by Python or NumPy
         self.seeded: set[int] = set()  # the ids of the generators that the call has seeded
         self.loops = 0  # how many of the open regions are loops

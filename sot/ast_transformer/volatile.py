@@ -33,14 +33,18 @@ _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 
 
 def is_volatile(function: Any) -> bool:
-    name = getattr(function, "__name__", None)
-    if not (isinstance(function, _FUNCTIONS) and isinstance(name, str)):
+    if isinstance(function, _FUNCTIONS[1:]) and isinstance(function.__self__, io.IOBase):
+        return getattr(function, "__name__", "").startswith(_READING)
+    return is_listed(function, _VOLATILE)
+
+
+def is_listed(function: Any, table: dict[str, str]) -> bool:
+    """`table` has the names of functions and methods by their top-level module."""
+    if not isinstance(function, _FUNCTIONS):
         return False
     owner = getattr(function, "__self__", None)
-    if isinstance(owner, io.IOBase):
-        return name.startswith(_READING)
-    module = function.__module__ or getattr(owner, "__module__", "")
-    return name in _VOLATILE.get(module.partition(".")[0], "").split()
+    module = function.__module__ or getattr(owner, "__module__", type(owner).__module__)
+    return getattr(function, "__name__", None) in table.get(module.partition(".")[0], "").split()
 
 
 def generator_of(function: Any) -> Any:

@@ -65,6 +65,7 @@ class Watch:
                 raise refusal(reason, "Keep that state in a tensor", place)
             if self._cannot_be_guarded(node):
                 found.append(f"`{node.name}`")
+        found += (f"`{x.ask.func.__name__}()`" for x in trace.queries if not x.holds())
         if trace.volatile:
             return trace.volatile[0]
         return "a random number" if trace.outside.has_drawn() else next(iter(found), None)
@@ -104,6 +105,8 @@ class Watch:
         for (_, name), (owner, value) in self.trace.settings.items():
             setting = guards.attribute(guards.constant(owner), name)
             guards.check(GuardOp.IS, setting, guards.constant(value))
+        for query in self.trace.queries:
+            guards.pin(guards.call(query.holds))
         way_out = Exit([], Build("tuple", *sources), True, 0, 0)
         entry = compile_entry(Graph(guards), guards, way_out, 0).entry
         entry.is_counted = False

@@ -2,8 +2,10 @@
 
 import argparse
 import array
+import builtins
 import collections
 import contextvars
+import functools
 import itertools
 import logging
 import math
@@ -17,6 +19,7 @@ import time
 import types
 import warnings
 import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -118,6 +121,10 @@ def patched(owner, name, value=3.0):
 
 
 THIS = sys.modules[__name__]
+LOGGER, MOCK = logging.getLogger(__name__), mock.Mock(factor=1.0)
+TRANSLATED = sot.symbolic_translate(weighted)
+next_number = functools.cache(functools.partial(next, itertools.count()))
+
 READS = {
     "scheduler": (lambda m, x: x * m.schedule.last_lr, lambda m, _: m.schedule.step()),
     "scheduler called": (lambda m, x: x * m.schedule(), lambda m, _: m.schedule.step()),
@@ -171,6 +178,23 @@ READS = {
         lambda m, x: x * len(os.path.defpath),
         patched(os.path, "defpath", "."),
     ),
+    "builtin": (lambda m, x: x * len(bin(1)), patched(builtins, "bin", str)),
+    "new name of Python's": (
+        lambda m, x: x * hasattr(sys, "frozen"),
+        lambda _, patch: patch.setattr(sys, "frozen", True, raising=False),
+    ),
+    "imported module": (
+        lambda m, x: x * ("extension" in sys.modules),
+        lambda _, patch: patch.setitem(sys.modules, "extension", package),
+    ),
+    "home": (
+        lambda m, x: x * len(os.path.expanduser("~")),
+        lambda _, patch: patch.setenv("HOME", "/a" * 99),
+    ),
+    "log level": (lambda m, x: x * LOGGER.getEffectiveLevel(), patched(LOGGER, "level", 3)),
+    "cleared cache": (lambda m, x: x * next_number(), lambda *_: next_number.cache_clear()),
+    "mock": (lambda m, x: x * MOCK.factor, patched(MOCK, "factor")),
+    "translated function": (lambda m, x: x * TRANSLATED.weight, patched(TRANSLATED, "weight")),
     "getenv": (lambda m, x: x * int(os.getenv("K", "1")), lambda _, patch: patch.setenv("K", "3")),
     "environ": (lambda m, x: x * ("K" in os.environ), lambda _, patch: patch.setenv("K", "3")),
     "flag": (
@@ -380,3 +404,10 @@ def test_a_text_that_shows_a_tensor_is_logged_and_written_by_every_call(caplog, 
     assert caplog.messages[:3] == ["plain", "sum 2.0 of 1.0", "sum 4.0 of 2.0"]
     assert caplog.records[0].funcName == "function"
     assert (tmp_path / "log").read_text() == "1.0\n2.0\n"
+
+
+def test_a_change_within_an_array_of_objects_is_noticed():
+    ragged = np.array([[1.0], None], object)
+    converted = sot.jit.to_static(lambda x: x * ragged[0][0], full_graph=True)
+    for ragged[0][0] in 1.0, 2.0:
+        assert converted(sot.ones([1])).item() == ragged[0][0]
