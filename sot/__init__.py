@@ -37,7 +37,7 @@ else:
     def __dir__():
         packages = "amp callbacks inference jit onnx profiler static tensor testing utils"
         packages += " distribution version vision"
-        return [*__all__, *_lazy.lazy_names(__name__), *packages.split(), "__version__"]
+        return [*{*__all__, *_lazy.lazy_names(__name__), *packages.split(), "__version__"}]
 
 
 _lazy.keep_our_imports_eager()

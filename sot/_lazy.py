@@ -59,8 +59,18 @@ def on_first_use(package: dict[str, Any], homes: dict[str, str]) -> None:
     package["__getattr__"] = __getattr__
 
 
+def is_ours_to_load(package: Any, name: str) -> bool:
+    """Whether this is one of our packages, which will import that module when asked for it."""
+    namespace = vars(package)
+    path = f"{namespace.get('__name__')}.{name}"
+    is_lazy = path.startswith("sot.") and {"__path__", "__getattr__"} <= namespace.keys()
+    return is_lazy and name.isidentifier() and importlib.util.find_spec(path) is not None
+
+
 def lazy_names(package: str) -> list[str]:
-    return list(importlib.import_module(f"{package}._paddle").__all__)
+    homed = (path.rpartition(".") for path in _HOMES)
+    listed = importlib.import_module(f"{package}._paddle").__all__
+    return [*listed, *(name for owner, _, name in homed if owner == package)]
 
 
 class _Module:

@@ -44,6 +44,26 @@ def test_tensors_load_neither_optimisers_nor_loaders_nor_files():
     """)
 
 
+def test_the_first_use_of_a_package_is_no_break():
+    run("""
+        import sot
+        density = sot.symbolic_translate(lambda x: sot.distribution.Normal(x, x).mean, strict=True)
+        x = sot.ones([1])
+        assert "sot.distribution" not in sys.modules
+        assert density(x) == density(x) == 1
+    """)
+
+
+def test_a_star_import_under_the_alias_gives_paddles_names():
+    run("""
+        import sot
+        sot.install_as_paddle()
+        from paddle import *
+        assert (add, save, Model, stats) == (sot.add, sot.save, sot.Model, sot.stats)
+        assert not {"int", "io", "signal"} & set(globals())
+    """)
+
+
 def test_each_handler_is_found_in_just_one_of_the_modules_that_are_searched_for_it():
     run("""
         import copy, logging, numpy.random, pkgutil

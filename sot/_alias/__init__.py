@@ -14,6 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from .._lazy import lazy_names
 from .._unavailable import unavailable
 from ..version import full_version
 from .paths import BORROWED, PATHS, UNAVAILABLE
@@ -110,5 +111,9 @@ def install_as_paddle() -> None:
         _complete(_module(path), path)
     # Programs choose what to call by the version.
     vars(package).update(__version__=full_version, __git_commit__="", paddle=package)
+    # As Paddle's, `import *` gives the functions and classes, and leaves Python's `int` alone.
+    modules = (name for name, value in vars(package).items() if isinstance(value, ModuleType))
+    names = {*package.__all__, *lazy_names("sot")} - {"int", *modules}
+    vars(package)["__all__"] = sorted(names)
     sys.modules["paddle"] = package
     sys.meta_path.insert(0, _Finder())

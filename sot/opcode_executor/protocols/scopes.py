@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..._cfast.instructions import MISSING
 from ..._errors import FirstUse, Unsupported, WillRaise
+from ..._lazy import is_ours_to_load
 from ..values import Function, Instance, Table, Value, type_of
 from . import attributes, constants, containers, operators
 
@@ -59,8 +60,12 @@ def _is_imported_lazily(module: types.ModuleType, name: str) -> bool:
 
 
 def refuse_lazy_submodule(t: Tracer, module: Instance, name: str) -> None:
-    """From Python 3.15, reading a name that a package lacks may finish a lazy import of it."""
-    if not hasattr(sys, "lazy_modules") or module.source is None:
+    """Reading a name that a package lacks may import it: in sot, and in any from Python 3.15."""
+    if module.source is None:
+        return
+    if is_ours_to_load(module.source.value, name):
+        raise FirstUse(f"{name} is loaded on first use")
+    if not hasattr(sys, "lazy_modules"):
         return
     if t.guards.pin(t.guards.call(_is_imported_lazily, module.source, t.guards.constant(name))):
         raise FirstUse(f"{name} is imported lazily")
