@@ -162,14 +162,15 @@ def _squeezes(trace: Trace, body: Region, shapes: list[Shape]) -> Iterator[Squee
         for symbols in size.terms
     }
     for step in walk(body):
-        sizes = trace.squeezed.get(step.output, ()) if isinstance(step, Compute) else ()
-        for axis, size in enumerate(sizes):
+        if not isinstance(step, Compute):
+            continue
+        for axis, size in enumerate(trace.squeezed.get(step.output, ())):
             if size is None or (never_negative(size) and sum(size.terms.values()) > 1):
                 continue
             symbols, *rest = size.terms
             is_product = not rest and axes.keys() >= set(symbols)
             factors = frozenset(axes[symbol] for symbol in symbols) if is_product else None
-            yield Squeeze(step[-1], factors, axis == 0)
+            yield Squeeze(step.place, factors, axis == 0)
 
 
 def _flattened(result: Any, above: tuple[int, ...] = ()) -> Iterator[Any]:
