@@ -59,7 +59,8 @@ def test_ipython_sees_each_redefinition_and_shows_a_report(python, tmp_path):
         shown, _ = shell.display_formatter.format(shell.user_ns["report"])
         assert all("if x.any() else x" in shown[kind] for kind in ("text/plain", "text/html"))
     """
-    result = python("script.py", source=source, IPYTHONDIR=str(tmp_path))
+    settings = {"IPYTHONDIR": str(tmp_path), "FLAGS_sot_always_translate": "1"}
+    result = python("script.py", source=source, **settings)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
