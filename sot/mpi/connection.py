@@ -164,10 +164,19 @@ class Request(Task):
             self._number = connection.counts[channel]
             connection.unfinished.add(self)
 
+    def _has_ended(self) -> bool:
+        mpi = self._connection.mpi
+        try:
+            return bool(self._request.Test())
+        except mpi.Exception as error:
+            if error.Get_error_class() != mpi.ERR_TRUNCATE:
+                raise
+            return True  # a tensor that is too large, which `recv` reports from its header
+
     def _test(self) -> bool:
         connection = self._connection
         with connection.lock:
-            if self not in connection.unfinished or self._request.Test():
+            if self not in connection.unfinished or self._has_ended():
                 connection.unfinished.discard(self)
                 return True
             for rank, counts in connection.departed().items():

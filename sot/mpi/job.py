@@ -13,8 +13,7 @@ import sysconfig
 import tempfile
 from collections.abc import Sequence
 
-# With these, MPICH and Open MPI talk through shared memory alone.
-_ON_ONE_MACHINE = {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm", "OMPI_MCA_btl": "^tcp,openib"}
+_ON_ONE_MACHINE = {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm"}  # MPICH then opens no port
 # Open MPI otherwise refuses to start more ranks than there are physical cores.
 _OVERSUBSCRIBE = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -38,12 +37,17 @@ def command(program: list[str], ranks: int, hosts: Sequence[str]) -> list[str]:
         raise ValueError(f"a job needs at least 1 rank, not {ranks}")
     if ranks == 1 and not hosts:
         return program
-    start = [mpiexec := _mpiexec(), "--bind-to", "none"]
+    mpiexec = _mpiexec()
     if hosts:
-        start += ["--host", ",".join(f"{host}:{ranks}" for host in hosts)]
-    elif forker := shutil.which(f"{mpiexec}.gforker"):
-        start = [forker]  # MPICH's usual mpiexec listens on every interface. This opens no port.
-    return [*start, "-n", str(ranks * max(len(hosts), 1)), *program]
+        places, total = ",".join(f"{host}:{ranks}" for host in hosts), ranks * len(hosts)
+        return [mpiexec, "--bind-to", "none", "--host", places, "-n", str(total), *program]
+    if not (forker := shutil.which(f"{mpiexec}.gforker")):
+        raise RuntimeError(
+            f"{mpiexec} may listen on every network interface, and has no mpiexec.gforker beside "
+            'it, which opens no port. Get one with pip install "sot-jit[mpi]", or accept that with '
+            "python -m sot.distributed.launch --hosts localhost"
+        )
+    return [forker, "-n", str(ranks), *program]
 
 
 class Job:
@@ -57,7 +61,7 @@ class Job:
         # In hex, since mpiexec and ssh each give a meaning to some words, such as a colon.
         order = json.dumps([self._folder.name, launcher, log_folder, [*arguments]]).encode().hex()
         program = [sys.executable, "-m", "sot.mpi.rank", order]
-        defaults = _OVERSUBSCRIBE if hosts else _OVERSUBSCRIBE | _ON_ONE_MACHINE
+        defaults = _OVERSUBSCRIBE if hosts else _ON_ONE_MACHINE
         try:
             # In a session of its own, so that Ctrl-C reaches each rank once, by way of `wait`.
             words, environment = command(program, ranks, hosts), defaults | os.environ

@@ -134,6 +134,16 @@ def a_wait_can_time_out():
 
 
 @check
+def a_tensor_that_is_too_large_for_its_receiver_is_named():
+    for size in (100, 100_000):
+        if dist.get_rank():
+            dist.send(sot.ones([size]), 0)
+        else:
+            with pytest.raises(ValueError, match=rf"float32\[2\] cannot hold float32\[{size}\]"):
+                dist.recv(sot.zeros([2]), 1)
+
+
+@check
 def ranks_that_disagree_are_told():
     with pytest.raises(ValueError, match=r"float32\[1\].*rank 1 calls all_reduce\(float32\[2\]"):
         dist.all_reduce(sot.ones([RANK + 1]))

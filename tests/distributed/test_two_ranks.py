@@ -162,6 +162,15 @@ def test_without_mpi_several_ranks_are_refused(monkeypatch):
         job.command(["train.py"], 2, ())
 
 
+def test_a_launcher_that_may_open_a_port_is_used_only_for_named_hosts(monkeypatch, tmp_path):
+    monkeypatch.setattr(job, "_mpiexec", lambda: str(tmp_path / "mpiexec"))
+    with pytest.raises(RuntimeError, match="--hosts localhost"):
+        job.command(["train.py"], 2, ())
+    assert job.command(["train.py"], 2, ["localhost"])[0] == str(tmp_path / "mpiexec")
+    (forker := tmp_path / "mpiexec.gforker").touch(0o755)
+    assert job.command(["train.py"], 2, ()) == [str(forker), "-n", "2", "train.py"]
+
+
 @needs_mpi
 def test_each_host_gets_its_ranks():
     words = job.command(["train.py"], 3, ["left", "right"])
