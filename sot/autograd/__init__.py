@@ -4,6 +4,7 @@ from ..tensor import methods as _methods  # noqa: F401
 from ..tensor.autograd.engine import backward_from as backward
 from ..tensor.autograd.engine import grad
 from ..tensor.autograd.modes import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from ..tensor.autograd.packing import saved_tensors_hooks
 from ..tensor.autograd.pylayer import PyLayer, PyLayerContext
 from .jacobians import hessian, jacobian
 
@@ -20,6 +21,7 @@ __all__ = [
     "is_grad_enabled",
     "jacobian",
     "no_grad",
+    "saved_tensors_hooks",
     "set_grad_enabled",
 ]
 __dir__ = __all__.copy

@@ -44,6 +44,8 @@ class _State(threading.local):
     recorder: Recorder | None = None
     grad_enabled = True
     is_in_backward = False
+    packers: tuple[Any, ...] = ()  # the `saved_tensors_hooks` that have been entered
+    is_packing = False  # whether there are any, which a guard can ask without keeping them alive
 
 
 state = _State()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._cfast.tensors import TensorBase
-from . import custom
+from . import custom, history, packing
 from .errors import check_version
 from .modes import is_grad_enabled, no_grad
 
@@ -24,13 +24,17 @@ class PyLayerContext:
         self._materialize = True
 
     def save_for_backward(self, *tensors: Any) -> None:
-        self._saved = tensors
-        self._versions = [(x, x.inplace_version) for x in tensors_in(tensors)]
+        if packing.is_packing():
+            packed = [packing.Packed(x, history.edge(x)) for x in tensors_in(tensors)]
+            self._saved, self._versions = _with_tensors(tensors, iter(packed)), []
+        else:
+            self._saved = tensors
+            self._versions = [(x, x.inplace_version) for x in tensors_in(tensors)]
 
     def saved_tensor(self) -> tuple[Any, ...]:
         for tensor, version in self._versions:
             check_version(tensor.inplace_version, version)
-        return self._saved
+        return self._saved if self._versions else _unpacked(self._saved)
 
     def mark_non_differentiable(self, *outputs: Any) -> None:
         self._without_gradient += outputs
@@ -49,11 +53,24 @@ def tensors_in(value: Any) -> list[Any]:
     return [value] if isinstance(value, TensorBase) else []
 
 
+def _like(sequence: Any, items: list[Any]) -> Any:
+    return type(sequence)(*items) if hasattr(sequence, "_fields") else type(sequence)(items)
+
+
 def _with_tensors(value: Any, tensors: Iterator[Any]) -> Any:
     if isinstance(value, (list, tuple)):
-        items = [_with_tensors(item, tensors) for item in value]
-        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+        return _like(value, [_with_tensors(item, tensors) for item in value])
     return next(tensors) if isinstance(value, TensorBase) else value
+
+
+def _unpacked(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return _like(value, [_unpacked(item) for item in value])
+    if not isinstance(value, packing.Packed):
+        return value
+    tensor = value.unpack()
+    tensor._node, tensor._stop_gradient = value.node, value.node is None
+    return tensor
 
 
 class PyLayer:

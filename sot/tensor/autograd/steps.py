@@ -9,7 +9,9 @@ from ..._cfast.tape import Node
 from ..._cfast.tensors import TensorBase
 from ...ops.tensor import elementwise, reductions, views
 from ...ops.tensor.op import Op, Rule
+from ..state import state
 from .errors import already_freed, check_version
+from .packing import Packed
 
 if TYPE_CHECKING:
     from .walk import Pass
@@ -26,16 +28,15 @@ class Saved:
     def __init__(self, array: Any, storage: Any, version: int, node: Any) -> None:
         self.array, self.storage, self.version, self.node = array, storage, version, node
 
-    def restore(self, owner: Node, run: Pass) -> Any:
+    def restore(self, run: Pass) -> Any:
         check_version(self.storage.version, self.version)
-        tensor = run.wrap(self.array, self.storage)
-        if run.create_graph and self.node is not None:
-            tensor._node, tensor._stop_gradient = owner if self.node is ITSELF else self.node, False
-        return tensor
+        return run.wrap(self.array, self.storage)
 
 
 def _save(value: Any, node: Any) -> Any:
     if isinstance(value, TensorBase):
+        if state.is_packing and state.recorder is None:
+            return Packed(value, node)
         return Saved(value._array, value._storage, value._storage.version, node)
     return value
 
@@ -89,8 +90,14 @@ class Step(Node):
 
     def _restored(self, value: Any, run: Pass) -> Any:
         if type(value) is Saved:
-            return value.restore(self, run)
-        return [self._restored(x, run) for x in value] if type(value) is list else value
+            tensor = value.restore(run)
+        elif type(value) is Packed:
+            tensor = value.unpack()
+        else:
+            return [self._restored(x, run) for x in value] if type(value) is list else value
+        if run.create_graph and (node := value.node) is not None:
+            tensor._node, tensor._stop_gradient = self if node is ITSELF else node, False
+        return tensor
 
     def _call(self, rule: Rule, gradient: Any, saved: dict[str, Any], run: Pass) -> Any:
         return rule.function(gradient, *[self._restored(saved[name], run) for name in rule.asks])

@@ -173,7 +173,13 @@ class Recording(Recorder):
         if op.is_effect:
             self.settle(inputs[0])
             self._check_change(op, inputs, attrs)
+        elif op.rules and state.grad_enabled and self._is_packing_for(inputs):
+            raise Unsupported("saved_tensors_hooks must see each tensor that is saved")
         return dispatch.perform(self, op, inputs, attrs)
+
+    def _is_packing_for(self, inputs: tuple[Any, ...]) -> bool:
+        is_tracked = any(isinstance(x, Traced) and _has_history(x) for x in inputs)
+        return is_tracked and self.setting(state, "is_packing")
 
     def adopt(self, tensor: Any) -> Traced:
         """Only one of sot's own permanent tensors reaches an operation without being lifted."""
