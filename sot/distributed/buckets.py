@@ -90,6 +90,10 @@ class Reducer(Follower):
         # A group of its own, so that ranks may reach a bucket before or after another collective.
         self._group, self._limits = group.subgroup(group.ranks), (megabytes, last_megabytes)
 
+    def buckets(self) -> list[list[Any]]:
+        trained = [parameter for parameter in self.parameters if not parameter._stop_gradient]
+        return [[trained[i] for i in bucket] for bucket in in_buckets(trained, *self._limits)[:-1]]
+
     def join(self, run: Pass, parameters: list[Any], last_uses: list[float]) -> Averaging:
         buckets = in_buckets(parameters, *self._limits)
         averaging = Averaging(

@@ -9,6 +9,7 @@ import os
 import sys
 import traceback
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ import sot
 import sot.distributed as dist
 from sot import nn
 from sot.distributed import fleet
+from sot.distributed.buckets import Averaging
 from sot.nn import functional as F
 from sot.ops.tensor import collectives
 
@@ -272,6 +274,23 @@ def buckets_start_while_backward_goes_on():
     F.cross_entropy(model(inner), y).backward()
     assert under_way[0] > 2
     assert not collectives._under_way
+
+
+@check
+def a_model_that_is_converted_alone_sends_buckets_during_its_backward():
+    start = Averaging.start_through
+    for full_graph in (False, True):
+        inner = sot.jit.to_static(network(), full_graph=full_graph)
+        model, is_over = sot.DataParallel(inner, None, 1e-4, 1e-5), []
+
+        def noting(self, last, run=None, first=inner[0].weight, is_over=is_over):
+            is_over.append(run is None or first._node in run.gradients or first.grad is not None)
+            start(self, last, run)
+
+        x, y = next(batches())
+        with mock.patch.object(Averaging, "start_through", noting):
+            F.cross_entropy(model(x), y).backward()
+        assert is_over.count(False) > 2, is_over
 
 
 @check

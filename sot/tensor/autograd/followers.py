@@ -45,6 +45,10 @@ class Follower:
         else:
             state.recorder.note_later(Follower.follow_so_far, self)
 
+    def buckets(self) -> list[list[Any]]:
+        """The parameters that it acts on together, and should get before `backward` is over."""
+        return []
+
     def join(self, run: Pass, parameters: list[Any], last_uses: list[float]) -> Exchange:
         """`parameters` need gradients. Each one's is complete after the node with that serial."""
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import itertools
 import operator
@@ -12,9 +13,8 @@ from ..._cfast import tensors
 from ..._cfast.folded import Assembly, new_storage
 from ..._cfast.tape import Node, Port
 from ...graph.graph import Build
-from ..autograd import history
+from ..autograd import followers, history
 from ..autograd.custom import Call, Signature
-from ..autograd.followers import reachable
 from ..autograd.history import View
 from ..autograd.steps import Saved, Step
 from .recording import Boundary, Recording, Traced
@@ -62,7 +62,7 @@ class Ending:
             outputs, known = self._outputs.all(), len(self._outputs)
             for tensor in outputs:
                 recording.settle(tensor)
-            nodes = reachable([*ends, *(x._node for x in outputs if x._node)])
+            nodes = followers.reachable([*ends, *(x._node for x in outputs if x._node)])
             for node in nodes:
                 if isinstance(node.grad, Traced) and _has_new_gradient(node):
                     self.operand(node.grad)
@@ -98,6 +98,22 @@ class Ending:
 
 def _has_new_gradient(node: Node) -> bool:
     return node.is_changed if type(node) is Boundary else node.grad is not None
+
+
+def _milestones(nodes: list[Node]) -> list[float]:
+    """The serials of the nodes that complete a bucket, where a compiled backward must pause.
+
+    They change no result, so they need no guard.
+    """
+    buckets = [bucket for each in followers.ALL.values() for bucket in each.buckets()]
+    oldest = {
+        id(edge.source.value): node.serial
+        for node in reversed(nodes)
+        for edge in node.edges
+        if type(edge) is Boundary
+    }
+    uses = ([oldest[id(x)] for x in bucket if id(x) in oldest] for bucket in buckets)
+    return sorted(min(serials) for serials in uses if serials)
 
 
 class _Writer:
@@ -153,8 +169,11 @@ class _Writer:
         return template, None, tuple(self.places[edge] for edge in outer), len(ports)
 
     def _joints(self, nodes: list[Any], ends: set[Node]) -> Iterator[tuple[Any, ...]]:
-        """The tape in order: each `Call`, and the steps between two of them as one node."""
-        for kind, run in itertools.groupby((x for x in nodes if x.edges), type):
+        """The tape in order. The steps between two `Call`s or milestones become one node."""
+        milestones = _milestones(nodes)
+        for (kind, _), run in itertools.groupby(
+            (x for x in nodes if x.edges), lambda x: (type(x), bisect.bisect(milestones, x.serial))
+        ):
             members = list(run)
             if kind is Step:
                 later = (x for x in nodes if x.serial > members[-1].serial)
