@@ -111,10 +111,21 @@ def test_sots_own_contexts_split_nothing():
     assert trains_alike(step) == 1
 
 
+def test_a_step_whose_report_fails_is_not_taken_twice(ranks):
+    def between(model, optimizer, turn):
+        ranks.are_dead = turn == 1
+
+    trains_alike(step_and_report, between=between, breaks=None)
+
+
 def test_weights_that_a_failed_step_wrote_are_not_read_from_a_cache(ranks):
+    def reporting(model, *args):
+        plain_step(model, *args)
+        sot.distributed.all_reduce(model.weight.sum())
+
     model, x = nn.Linear(64, 64), random(32, 64, stop_gradient=True)
     optimizer = sot.optimizer.SGD(1.0, parameters=model.parameters())
-    step, predict = sot.symbolic_translate(step_and_report), sot.no_grad(sot.jit.to_static(model))
+    step, predict = sot.symbolic_translate(reporting), sot.no_grad(sot.jit.to_static(model))
     step(model, optimizer, x, sot.arange(32))
     before = [predict(x) for _ in range(4)][-1]
     ranks.are_dead = True
