@@ -58,6 +58,8 @@ _NEVER_CALLED = frozenset(
         "__getstate__",
         "__setstate__",
         "__subclasshook__",
+        "__annotate__",
+        "__annotate_func__",
     ]
 )
 # The only state that is followed within Python's own modules, whose other names may be patched.

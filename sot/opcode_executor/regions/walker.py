@@ -88,6 +88,7 @@ class Walker:
 
     def translate(self, frame: Frame, iterator_depth: int) -> Translator:
         """The attempt that settles. The iterator at that depth of the stack is a description."""
+        self._top = frame.cache, frame.position
         extent, loops = _extent(frame), frame.cache.flow.loops
         if sum(loop.start in extent for loop in loops) > 1:
             self.expected_turns = math.inf
@@ -210,7 +211,9 @@ class Walker:
         self._steps, self._in_hand = steps, frame.stack[:]
         r.is_checkpoint_old |= unit.position in loop_starts(frame.cache)
         try:
-            if unit.position in frame.cache.flow.scope_starts:
+            # From 3.14, a `try` around a `while` may begin at the very top of the loop.
+            is_top = (frame.cache, unit.position) == self._top
+            if unit.position in frame.cache.flow.scope_starts and not is_top:
                 _refuse_to_hide_signals(frame, unit.position)
             for name, argument in unit.operations:
                 if name in HANDLERS:
