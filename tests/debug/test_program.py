@@ -245,7 +245,7 @@ def make(rate):
                     u = u * rate + 1
             raise KeyError(turn)
         except KeyError as error:
-            log.append((error.args, sorted(locals())))
+            log.append((error.args, sorted(dict(**locals()))))
         return scaled().sum(), rest, named, log
     return run
 print(make(0.5)(np.ones(9), 1, turns=2000 * LENGTH, other=2))
