@@ -163,7 +163,7 @@ cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
         take_advice(payer)
     if payer.standing == FOUND:
         lacking = WORTH_OF_A_LOSER if payer.has_rested else WORTH
-        lacking = lacking * (payer.spent_ns + price) - seen
+        lacking = lacking * (payer.spent_ns + price + loading_cost()) - seen
     return max(budget.wait_for(price + loading_cost()), lacking)
 
 

@@ -78,6 +78,10 @@ def spawn(
         raise RuntimeError('a rank cannot spawn: put the call under `if __name__ == "__main__":`')
     if unknown := options.keys() - {"gpus", "backend", "start_method"}:
         raise TypeError(f"spawn has no option {min(unknown)!r}; for several machines, use launch")
+    if options.get("backend") not in (None, "auto", "gloo", "mpi"):
+        raise ValueError(f"the backend {options['backend']!r} is not for CPUs; ranks talk by MPI")
+    if options.get("start_method") not in (None, "spawn"):
+        raise ValueError("ranks are new processes, so start_method can only be 'spawn'")
     if nprocs == -1:
         nprocs = len(options["gpus"].split(",") if options.get("gpus") else allowed_cores())
     started = Spawned(func, tuple(args), nprocs, daemon)

@@ -122,3 +122,9 @@ def test_recompute_gives_the_same_gradients_and_draws(needs_gradient):
         return found, sot.rand([2]).tolist()
 
     assert outcome(fleet.utils.recompute) == outcome(lambda f, x, scale: f(x, scale))
+
+
+@pytest.mark.parametrize("option", [{"backend": "nccl"}, {"start_method": "fork"}])
+def test_spawn_refuses_what_it_cannot_honour(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        sot.distributed.spawn(print, **option)
