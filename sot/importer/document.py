@@ -131,6 +131,11 @@ def parameter_types(block: Block) -> dict[str, Any]:
     return {x.attrs["name"]: x.outputs[0].type for x in walk(block) if x.name == PARAMETER}
 
 
+def check_parameter(name: str, array: Any, expected: Any) -> None:
+    if (actual := TensorType(array.dtype.name, array.shape)) != expected:
+        raise ValueError(f"it is another model's: {name} is {actual}, not {expected}")
+
+
 def read_parameters(reader: Reader, types: dict[str, Any]) -> dict[str, Any]:
     """The file has no names. Its tensors are in the order of the names in the program."""
     if arrays.looks_like(reader.peek(9)):
@@ -139,10 +144,8 @@ def read_parameters(reader: Reader, types: dict[str, Any]) -> dict[str, Any]:
     for name, expected in sorted(types.items()):
         if not reader.peek(1):
             raise ValueError(f"it is truncated, or another model's: it ends before {name}")
-        found[name] = array = records.read(reader)
-        actual = TensorType(array.dtype.name, array.shape)
-        if actual != expected:
-            raise ValueError(f"it is another model's: {name} is {actual}, not {expected}")
+        found[name] = records.read(reader)
+        check_parameter(name, found[name], expected)
     if reader.peek(1):
         raise ValueError(f"it is damaged, or another model's: more follows {len(found)} tensors")
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
+from .._unavailable import NEEDS_GPU, UnavailableError
 from ..tensor.autograd.modes import no_grad
 from ..tensor.core import Tensor
 from ..tensor.functions.conversion import to_tensor
@@ -22,10 +23,26 @@ class Extensible:
 
     _is_extended = False
     helper = None
+    # Paddle can keep all states in one buffer on a GPU. This is how it answers when it does not.
+    fused_buffer_version = 0
+    fused_states_buffer = fused_states_buffer_ipc_meta = None
+    fused_states_accumulators_meta = fused_states_master_weights_meta = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls._is_extended = any(getattr(cls, x) is not getattr(Extensible, x) for x in _HOOKS)
+
+    def use_fusion_storage(self) -> None:
+        raise UnavailableError(f"use_fusion_storage {NEEDS_GPU}")
+
+    def set_merged_model_params(self, merged_model_params: Any) -> None:
+        raise UnavailableError(f"set_merged_model_params {NEEDS_GPU}")
+
+    def need_refuse(self) -> None:
+        """Ask for that buffer to be fused again. There is none."""
+
+    def reset_need_refuse(self) -> None:
+        """Take `need_refuse` back."""
 
     def _update_each(self: Any, grads: list[Any]) -> None:
         """The gradients are clipped already. As in Paddle, a group's settings come in a dict."""

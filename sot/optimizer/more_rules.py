@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..ops.tensor.elementwise import where
 from ..ops.tensor.writes import overwrite
 from ..tensor.core import Tensor
@@ -59,7 +61,8 @@ class RAdam(_Plain):
 
     def _counters(self, settings: Settings, steps: int) -> dict[str, float]:
         powers = {f"{name}_pow": settings[name] ** steps for name in self._powers}
-        return powers | {"rho": _rho(settings["beta2"], steps)}
+        # Paddle goes on from `rho` with a `beta2` of float32, and would magnify any difference.
+        return powers | {"rho": _rho(float(np.float32(settings["beta2"])), steps)}
 
     def _numbers(self, settings: Settings, rate: float, step: int) -> tuple[float, ...]:
         size, beta2 = rate / (1 - settings["beta1"] ** step), settings["beta2"]

@@ -70,8 +70,8 @@ def _call(function: Any, args: Any, kwargs: dict[str, Any], grad: bool | None = 
         return function(*args, **kwargs)
 
 
-def _library(name: str, *rest: Any) -> Any:
-    return _call(library_function(name), *rest)
+def _library(name: str, args: Any, kwargs: dict[str, Any], grad: bool | None = None) -> Any:
+    return _call(library_function(name), args, kwargs, grad)
 
 
 def _ranked(result: Any, path: tuple[int, ...], rank: int, lengths: tuple[int, ...] = ()) -> Any:

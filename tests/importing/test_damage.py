@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 import sot
+from sot.jit.saved import storage
 
 from .exported import assert_matches, calls
 
@@ -25,6 +26,18 @@ def replace(prefix, *pairs):
         assert re.search(old, text)
         text = re.sub(old, new, text)
     prefix.with_suffix(".json").write_text(text)
+
+
+def test_separate_parameters_are_found_by_their_folder(prefix):
+    (folder := prefix.with_name("separate")).mkdir()
+    shutil.copy(prefix.with_suffix(".json"), folder / "__model__.json")
+    model = storage.read(*storage.paths_of(prefix))
+    for each, tensor in zip(model.program.inputs[::-1], model.tensors[::-1], strict=False):
+        sot.save(tensor, folder / each.name, use_binary_format=True)
+    assert sot.jit.load(folder).state_dict()["param_0"].tolist() == model.tensors[0].tolist()
+    sot.save(sot.ones([7]), folder / each.name, use_binary_format=True)
+    with pytest.raises(ValueError, match=f"another model's: {each.name} is float32"):
+        sot.jit.load(folder)
 
 
 def test_one_error_lists_all_the_missing_operations(prefix):

@@ -249,3 +249,20 @@ def test_parameters_written_to_its_lists_join_or_leave_and_the_others_keep_their
     change(updater, *parameters)
     step()
     assert [each.item() for each in parameters] == expected
+
+
+def test_radam_saves_the_rho_that_paddle_goes_on_from():
+    updater = optimizer.RAdam(parameters=(layer := nn.Linear(2, 1)).parameters())
+    train(layer, updater, 1)
+    saved = updater.state_dict()[f"{layer.bias.name}_rho_0"]
+    assert saved.item() == pytest.approx(999.0129, abs=1e-3)  # with a beta2 of float64 it is 999
+
+
+def test_states_are_never_in_one_buffer_of_a_gpu():
+    updater = optimizer.AdamW(parameters=nn.Linear(2, 1).parameters())
+    updater.need_refuse()
+    updater.reset_need_refuse()
+    assert (updater.fused_buffer_version, updater.fused_states_buffer) == (0, None)
+    for use in updater.use_fusion_storage, partial(updater.set_merged_model_params, []):
+        with pytest.raises(NotImplementedError, match="needs a GPU"):
+            use()

@@ -16,15 +16,28 @@ from ...ops.tensor.op import OPS, Op
 from ...program.functions import FUNCTIONS, library_function
 from ...program.gradients import Backward
 from ...program.numpy_calls import CALLS
-from ...program.steps import Compute, If, Input, Operation, Program, Region, Step, Value, While
+from ...program.steps import (
+    Compute,
+    If,
+    Input,
+    Operation,
+    Program,
+    Region,
+    Step,
+    Value,
+    While,
+    leaves_of,
+)
 from ...tensor.operators import OPERATORS
 from .upgrades import upgraded_call
 
 _NEED_PYTHON_OBJECTS = ("call", "instance", "store")
 _PUBLIC_SPECIALS = {*OPERATORS, "__getitem__", "__setitem__", "__matmul__"}
+_TUPLES = ("Shape", "Axes", "Windows", "tuple[int, ...]", "tuple[Any, ...]")
 # What the leaves of an attribute may be, by its annotation.
 _LEAVES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("int", "Int", "Shape", "Axes", "Windows", "tuple[int, ...]"), (int, Value)),
+    **dict.fromkeys(("int", "Int", *_TUPLES), (int, Value)),
+    "tuple[Any, ...]": (int, Value, type(None), type(...)),  # an index
     "Int | None": (int, Value, type(None)),
     "bool": (int,),
     "float": (int, float),
@@ -92,11 +105,13 @@ def _error_class(name: Any) -> type:
 
 
 def _check_attribute(op: Op, name: str, value: Any) -> None:
-    if type(value) is tuple:
-        for item in value:
-            _check_attribute(op, name, item)
-    elif not isinstance(value, _LEAVES.get(op.function.__annotations__[name], object)):
-        raise TypeError(f"its {name} cannot be or hold {value!r}")
+    annotation = op.function.__annotations__[name]
+    for leaf in leaves_of(value):
+        if not isinstance(leaf, _LEAVES.get(annotation, object)):
+            raise TypeError(f"its {name} cannot be or hold {leaf!r}")
+    is_plain = annotation in _LEAVES and type(value) is not Value
+    if is_plain and (type(value) is tuple) != (annotation in _TUPLES):
+        raise TypeError(f"its {name} cannot be {value!r}")
 
 
 def _backward(text: str) -> Backward:

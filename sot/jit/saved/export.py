@@ -197,8 +197,6 @@ def _methods(layer: Any) -> dict[str, Any]:
 def _check(layer: Any, input_spec: Any, configs: dict[str, Any]) -> None:
     if unknown := configs.keys() - _OPTIONS:
         raise ValueError(f"jit.save has no option {min(unknown)!r}")
-    if configs.get("separate_parameters"):
-        raise ValueError("separate_parameters is not supported: a model's tensors are one file")
     if not callable(layer):
         raise TypeError(f"jit.save needs a Layer or a function, not {type(layer).__name__}")
     if not (input_spec is None or isinstance(input_spec, list | tuple)):
@@ -236,4 +234,4 @@ def save(layer: Any, path: Any, input_spec: Any = None, **configs: Any) -> None:
     if not models:
         raise ValueError("skip_forward leaves nothing to save: no other method has an input_spec")
     for prefix, model in models.items():
-        storage.write(model, prefix)
+        storage.write(model, prefix, bool(configs.get("separate_parameters")))

@@ -62,7 +62,7 @@ class Model(NamedTuple):
                 return  # from here on a value has another shape
             if values_in(step.attrs) or not known.keys() >= set(values_in(step.inputs)):
                 continue
-            inputs = [known[x] if type(x) is Value else _number(step, x) for x in step.inputs]
+            inputs = [known[x] if type(x) is Value else Weak(type(x), x) for x in step.inputs]
             try:
                 results = shapes.infer(OPS[step.op], inputs, dict(step.attrs))
             except Exception as error:
@@ -134,12 +134,6 @@ def keyed(given: Any, keys: str = "") -> Iterator[tuple[str, Any]]:
             yield from keyed(item, keys)
     elif given is not None:
         yield keys, given
-
-
-def _number(step: Operation, value: Any) -> Weak:
-    if type(value) not in (bool, int, float, complex):
-        raise ValueError(f"its {step.op} is given {value!r} in the place of a tensor")
-    return Weak(type(value), value)
 
 
 def _example(kind: TensorType) -> Any:

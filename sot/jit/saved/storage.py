@@ -1,4 +1,4 @@
-"""The two files of a saved model. The program's file names the tensors' file by its digest."""
+"""The files of a saved model. The program's file names the tensors' file by its digest."""
 
 from __future__ import annotations
 
@@ -20,10 +20,13 @@ from ...program.steps import Input, Program, TensorType
 from ...tensor import dtypes, random
 from ...tensor.core import Tensor
 from ...tensor.functions.protocols import adopt
+from . import separate
 from .codec import Decoder, encode_region
 from .model import Model
+from .validation import check_operands
 
 FORMAT, VERSION = "sot.program", 2
+_BESIDE = "__model__.json"  # Paddle's name for a program that lies among its separate parameters
 
 
 def paths_of(prefix: Any) -> tuple[Path, Path]:
@@ -67,7 +70,7 @@ def _document_of(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
         "inputs": inputs,
         "body": encode_region(model.program.body),
     }
-    return document, stored
+    return document | {"sha256": _checksum(document)}, stored
 
 
 def _tensor_chunks(stored: dict[str, Any], document: dict[str, Any]) -> Iterator[bytes]:
@@ -80,25 +83,38 @@ def _tensor_chunks(stored: dict[str, Any], document: dict[str, Any]) -> Iterator
         document["tensors"] = {"sha256": digest.hexdigest()}
 
 
-def _text(document: dict[str, Any]) -> bytes:
-    return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
+def _text(document: dict[str, Any], sort_keys: bool = False) -> bytes:
+    options: Any = {"separators": (",", ":"), "allow_nan": False, "sort_keys": sort_keys}
+    return json.dumps(document, **options).encode()
 
 
-def write(model: Model, prefix: Any) -> None:
+def _checksum(document: dict[str, Any]) -> str:
+    """Of the program, however an editor has laid it out."""
+    program = {key: document[key] for key in ("version", "inputs", "body")}
+    return hashlib.sha256(_text(program, sort_keys=True)).hexdigest()
+
+
+def write(model: Model, prefix: Any, separately: bool = False) -> None:
     """Replacing the program's file is the one step at which the new model takes over."""
     program_path, tensors_path = paths_of(prefix)
     document, stored = _document_of(model)
     _program_of(json.loads(_text(document)))  # a model that could not be loaded is not written
+    combined, folder = stored, None
+    if separately and stored:
+        document["tensors"] = {"sha256": separate.digest_of(stored), "separate": True}
+        combined, folder = {}, separate.folder_of(program_path, _digest_in(document))
     with (
-        atomic.drafted(tensors_path, _tensor_chunks(stored, document)) as tensors_draft,
+        atomic.drafted(tensors_path, _tensor_chunks(combined, document)) as tensors_draft,
         atomic.drafted(program_path, [_text(document)]) as program_draft,
         atomic.locked(program_path),
     ):
+        if folder is not None:
+            separate.write(folder, stored)
         aside = _set_aside(tensors_path, _current_digest(program_path))
         try:
             if tensors_path.is_file() and not aside.exists():
                 os.replace(tensors_path, aside)
-            if stored:
+            if combined:
                 os.replace(tensors_draft, tensors_path)
             os.replace(program_draft, program_path)
         except BaseException:
@@ -108,6 +124,7 @@ def write(model: Model, prefix: Any) -> None:
         pattern = f"{glob.escape(tensors_path.name)}.{'[0-9a-f]' * 16}.old"
         for stale in tensors_path.parent.glob(pattern):
             stale.unlink(missing_ok=True)
+        separate.remove_others(program_path, folder)
 
 
 def _current_digest(program_path: Path) -> str:
@@ -132,7 +149,13 @@ def _program_of(document: Any) -> Program:
         kind = TensorType(dtypes.as_dtype(str(each["dtype"]))._numpy.name, tuple(each["shape"]))
         inputs.append(Input(decoder.define(each["value"]), str(each["name"]), kind))
     program = Program(tuple(inputs), decoder.region(document["body"], 1))
+    check_operands(program)
     Model(program, ()).check_types()
+    if "sha256" in document and document["sha256"] != _checksum(document):
+        raise ValueError(
+            "its program does not match its checksum, so it is damaged. If you have edited it, "
+            'remove its own "sha256"'
+        )
     return program
 
 
@@ -144,6 +167,14 @@ def _read_tensors(digest: str, program_path: Path, tensors_path: Path) -> dict[s
         if file.digest.hexdigest() == digest:
             return stored
         raise ValueError(f"it does not match {program_path}: it is damaged, or another model's")
+
+
+def _read_separate(digest: str, program_path: Path, names: list[str]) -> dict[str, Any]:
+    stored = separate.read(folder := separate.folder_of(program_path, digest), names)
+    with reading(folder):
+        if separate.digest_of(stored) != digest:
+            raise ValueError(f"it does not match {program_path}: one of its files is damaged")
+    return stored
 
 
 def _tensor(entry: Any, expected: Input, stored: dict[str, Any]) -> Tensor:
@@ -169,6 +200,8 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 def read(program_path: Path, tensors_path: Path) -> Model:
     """Starts again if a save replaces the files meanwhile."""
+    if not program_path.exists() and (within := program_path.with_suffix("") / _BESIDE).is_file():
+        program_path = within
     while True:
         before = _stamp(program_path), _stamp(tensors_path)
         try:
@@ -197,7 +230,12 @@ def _read_paddles(document: Any, program_path: Path, tensors_path: Path) -> Mode
         check_operations(block := paddles.parse(document))
         types = paddles.parameter_types(block)
     stored = {}
-    if types:
+    if program_path.name == _BESIDE and not tensors_path.is_file():
+        stored = separate.read(program_path.parent, types)
+        with reading(program_path.parent):
+            for name, array in stored.items():
+                paddles.check_parameter(name, array, types[name])
+    elif types:
         with reading(tensors_path), streams.opened(tensors_path) as file:
             stored = paddles.read_parameters(file, types)
     with reading(program_path):
@@ -217,7 +255,11 @@ def _read(program_path: Path, tensors_path: Path) -> Model:
     with reading(program_path):
         program = _program_of(document)
         digest = document["tensors"] and _digest_in(document)
-    stored = _read_tensors(digest, program_path, tensors_path) if digest else {}
+        names = [x["name"] for x in document["inputs"] if x["role"] not in ("feed", "random state")]
+    if digest and document["tensors"].get("separate"):
+        stored = _read_separate(digest, program_path, list(map(str, names)))
+    else:
+        stored = _read_tensors(digest, program_path, tensors_path) if digest else {}
     with reading(program_path):
         pairs = list(zip(document["inputs"], program.inputs, strict=True))
         feeds = sum(entry["role"] == "feed" for entry, _ in pairs)

@@ -48,7 +48,6 @@ def test_outputs_and_inputs_are_pruned(prefix):
         ({"input_names_after_prune": ["x"]}, r"leaves out \['label'\]"),
         ({"input_names_after_prune": ["y"]}, r"names \['y'\]"),
         ({"skip_forward": True}, "nothing to save"),
-        ({"separate_parameters": True}, "not supported"),
         ({"fast": True}, "no option 'fast'"),
     ],
 )

@@ -63,8 +63,12 @@ def edit(prefix, change):
     path.write_text(json.dumps(document))
 
 
-def step(document, op):
-    return next(each for each in document["body"]["steps"] if each.get("op") == op)
+def step(document, name, kind="op"):
+    return next(each for each in document["body"]["steps"] if each.get(kind) == name)
+
+
+def loop(document):
+    return next(each for each in document["body"]["steps"] if "while" in each)
 
 
 CHANGES = {
@@ -80,6 +84,14 @@ CHANGES = {
     "cannot compute 'call'": lambda d: d["body"]["steps"].append({"compute": "call", "inputs": []}),
     "is missing": lambda d: d["inputs"][1].update(name="other"),
     "damaged": lambda d: d.pop("body"),
+    "its axes cannot be 3": lambda d: step(d, "reduce_max")["attrs"].update(axes=3),
+    "its key cannot be or hold 'x'": lambda d: step(d, "index")["attrs"].update(
+        key={"tuple": ["x"]}
+    ),
+    "reshape is given a number": lambda d: step(d, "reshape").update(inputs=[1.5]),
+    "size is given the wrong arguments": lambda d: step(d, "size", "compute")["inputs"].pop(),
+    "is given a string": lambda d: loop(d)["body"]["results"].__setitem__(1, "x"),
+    "is given a None": lambda d: loop(d)["body"]["steps"][0].update(inputs=[None, None]),
 }
 
 
@@ -110,7 +122,10 @@ def test_the_tensors_of_another_model(prefix, tmp_path):
         sot.jit.load(prefix)
 
 
-def test_a_program_that_an_editor_has_saved_again(prefix):
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_program_that_an_editor_has_saved_again(prefix, is_new):
+    if is_new:
+        sot.jit.save(sot.jit.load(prefix), prefix)
     expected, path = bits(by_layer(prefix, images(1))), prefix.with_suffix(".json")
     text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True)
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
@@ -131,6 +146,36 @@ def test_no_change_to_a_number_can_crash(prefix):
         except (ValueError, TypeError, IndexError):
             refused += 1
     assert refused > 30
+
+
+def test_any_change_to_a_new_program_is_refused_as_it_loads(prefix):
+    sot.jit.save(sot.jit.load(prefix), prefix)
+    path, rng = prefix.with_suffix(".json"), random.Random(0)
+    text = path.read_text()
+    for place in rng.sample(range(text.index('"inputs"'), text.rindex('"sha256"')), 100):
+        changed = rng.choice([each for each in "07x[]" if each != text[place]])
+        path.write_text(text[:place] + changed + text[place + 1 :])
+        with pytest.raises(ValueError, match=r"cannot load .*model\.json: "):
+            sot.jit.load(prefix)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_separate_parameters_are_a_file_each(prefix, route):
+    expected, layer = bits(route(prefix, images(2))), sot.jit.load(prefix)
+    sot.jit.save(nn.Linear(4, 1), prefix, SPEC, separate_parameters=True)
+    sot.jit.save(layer, prefix, separate_parameters=True)
+    (folder,) = set(prefix.parent.iterdir()) - {prefix.with_suffix(".json")}
+    assert bits(route(prefix, images(2))) == expected
+    assert sot.load(folder / "head.bias").tolist() == Network().head.bias.tolist()
+
+    sot.save(sot.zeros([3]), folder / "head.bias", use_binary_format=True)
+    with pytest.raises(ValueError, match="one of its files is damaged"):
+        sot.jit.load(prefix)
+    (folder / "head.bias").unlink()
+    with pytest.raises(ValueError, match=r"head\.bias: there is no such file"):
+        sot.jit.load(prefix)
+    sot.jit.save(layer, prefix)
+    assert sorted(os.listdir(prefix.parent)) == ["model.json", "model.pdiparams"]
 
 
 class Interrupted(BaseException):
