@@ -3,11 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
-NATIVE_SOURCES := $(wildcard sot/_cfast/*.pyx sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
+NATIVE_SOURCES := $(wildcard sot/_cfast/*/*.pyx sot/_cfast/*/*.pxd sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
 TRACER_TESTS := $(addprefix tests/,test_loading.py transparency ast_transformer jit/test_translate.py \
 	jit/test_static_function.py debug/test_module_loops.py debug/test_recording.py \
-	$(addprefix _cfast/test_,dispatch.py environment.py hook.py ranges.py threads.py) \
-	$(addprefix opcode_executor/,code protocols regions tensors test_*.py library/test_python_*.py))
+	$(addprefix _cfast/,frames machine kernels/test_threads.py) \
+	$(addprefix opcode_executor/,bytecode cache control interpreter protocols regions) \
+	$(addprefix opcode_executor/library/,python tensors numpy/test_probes.py))
 
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -107,12 +108,12 @@ peers:
 lint: $(VENV)/built $(VENV)/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint sot/_cfast/*.pyx sot/_cfast/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint sot/_cfast/*/*.pyx sot/_cfast/*/*.pxd sot/_cfast/*.pxd
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
 clean:
-	rm -rf build *.egg-info .venv .venv-* sot/_cfast/*.so
+	rm -rf build *.egg-info .venv .venv-* sot/_cfast/*/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

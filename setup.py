@@ -34,10 +34,10 @@ def refuse_unsupported_interpreter() -> None:
 
 
 def extension(path: str) -> Extension:
-    """`name.pyx`, with the C in `c/name/`."""
+    """`topic/name.pyx`, with the C in `c/name/`."""
     name = os.path.basename(path).removesuffix(".pyx")
     return Extension(
-        f"sot._cfast.{name}",
+        path.removesuffix(".pyx").replace("/", "."),
         [path, *sorted(glob(f"{FOLDER}/c/{name}/*.c"))],
         depends=[*SHARED_HEADERS, *glob(f"{FOLDER}/c/{name}/*")],
         include_dirs=[FOLDER, numpy.get_include()],
@@ -54,7 +54,7 @@ def extension(path: str) -> Extension:
 refuse_unsupported_interpreter()
 setup(
     ext_modules=cythonize(
-        [extension(path) for path in sorted(glob(f"{FOLDER}/*.pyx"))],
+        [extension(path) for path in sorted(glob(f"{FOLDER}/*/*.pyx"))],
         # C generated against one NumPy's declarations may not compile against another's headers.
         build_dir=f"build/cython-{sys.implementation.cache_tag}-{numpy.__version__}",
         compiler_directives={

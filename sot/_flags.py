@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from . import _onednn
-from ._cfast import dispatch, kernels, native, watcher
+from ._cfast.frames import dispatch, watcher
+from ._cfast.kernels import kernels
+from ._cfast.machine import native
 
 _TRUTHS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 

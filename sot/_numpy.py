@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-# Raise it once the tests pass on the next release. Until then `opcode_executor/probes.py` decides.
+# Raise it once the tests pass on the next release. Until then the tracer's `probes.py` decides.
 NEWEST_TESTED = (2, 6)
 
 

@@ -33,7 +33,7 @@ def is_compiled_with_onednn() -> bool:
 def _load() -> bool:
     import ctypes
 
-    from ._cfast import dense
+    from ._cfast.kernels import dense
 
     for place in _places():
         try:
@@ -46,7 +46,7 @@ def _load() -> bool:
 
 def use(is_wanted: bool) -> None:
     """It takes effect at once, in compiled code too."""
-    from ._cfast import dense
+    from ._cfast.kernels import dense
 
     if is_wanted:
         _load()

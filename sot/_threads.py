@@ -6,7 +6,7 @@ import functools
 import operator
 import os
 
-from ._cfast import kernels
+from ._cfast.kernels import kernels
 
 _was_chosen = False
 _sharers = 1  # how many ranks of a job run on this process's cores

@@ -4,7 +4,7 @@ import pytest
 
 import sot
 from sot import _events
-from sot._cfast import observers
+from sot._cfast.frames import observers
 
 pytest_plugins = ["pytester", "sot.testing.plugin"]
 

@@ -7,8 +7,8 @@ from unittest import mock
 
 import sot
 from sot._errors import Unsupported
-from sot.opcode_executor.tracer import Tracer
-from sot.opcode_executor.values import UNREAD
+from sot.opcode_executor.interpreter.tracer import Tracer
+from sot.opcode_executor.interpreter.values import UNREAD
 
 from .support import compare
 

@@ -25,11 +25,11 @@ def test_a_small_function_loads_only_what_it_needs():
         import sot
         assert "numpy" not in sys.modules
         translated = sot.symbolic_translate(lambda x: np.exp(x * 2) + x)
-        assert "sot.opcode_executor.tracer" not in sys.modules
+        assert "sot.opcode_executor.interpreter.tracer" not in sys.modules
         import numpy as np
         assert translated(np.zeros(3))[0] == 1 == sot.stats()["graph_runs"]
         unneeded = ("sot.tensor", "sot.ops.tensor", "numpy.fft", "dataclasses")
-        unneeded += ("sot.opcode_executor.regions", "sot.opcode_executor.library.python_")
+        unneeded += ("sot.opcode_executor.regions", "sot.opcode_executor.library.python.")
         assert not (loaded := [name for name in sys.modules if name.startswith(unneeded)]), loaded
     """)
 
@@ -75,13 +75,13 @@ def test_each_handler_is_found_in_just_one_of_the_modules_that_are_searched_for_
                 frame = sys._getframe(1)
                 while not frame.f_globals["__name__"].endswith(handlers.MODULES):
                     frame = frame.f_back
-                home = frame.f_globals["__name__"].rpartition(".")[2]
+                home = frame.f_globals["__name__"].partition("library.")[2]
                 assert home in handlers.modules_for(pair[0]), (home, pair[0])
                 assert homes.setdefault(key, home) == home, (home, pair[0])
                 super().__setitem__(key, pair)
 
         homes, registry._handlers = {}, Table()
-        for module in pkgutil.iter_modules(library.__path__):
+        for module in pkgutil.walk_packages(library.__path__, f"{library.__name__}."):
             registry.load(module.name)
         assert set(homes.values()) == set(handlers.MODULES)
     """)

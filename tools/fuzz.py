@@ -1,4 +1,4 @@
-"""Compares plain and translated runs of random NumPy programs. See tests/programs/.
+"""Compares plain and translated runs of random NumPy programs. See tests/fuzz/.
 
 The kinds are array code at three scales, the same with no loop unrolled, loops over numbers, and
 code on shared objects that a signal handler or a thread looks at. Only the scales count towards
@@ -16,10 +16,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import sot
+from tests.fuzz import observed
+from tests.fuzz.fuzzer import Tally, check, make_case, shrink, without_ticks
 from tests.opcode_executor.regions.test_generated import check as check_loops
 from tests.opcode_executor.regions.test_generated import never_unrolling
-from tests.programs import observed
-from tests.programs.fuzzer import Tally, check, make_case, shrink, without_ticks
 
 SCALES = ("small", "blocks", "threads")
 MOST_BYTES = 4 << 30  # so that a program which runs away cannot take the machine with it

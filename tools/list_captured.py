@@ -12,9 +12,9 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from sot.opcode_executor.library import handlers, registry  # noqa: E402
-from sot.opcode_executor.library.array_calls import ROUTINES  # noqa: E402
-from sot.opcode_executor.library.array_draws import DRAWS  # noqa: E402
-from tests.opcode_executor.library.test_array_traced import TRACED  # noqa: E402
+from sot.opcode_executor.library.numpy.calls import ROUTINES  # noqa: E402
+from sot.opcode_executor.library.numpy.draws import DRAWS  # noqa: E402
+from tests.opcode_executor.library.numpy.test_traced import TRACED  # noqa: E402
 
 PAGE = ROOT / "docs" / "captured.md"
 _NAMESPACES = {

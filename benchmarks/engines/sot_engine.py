@@ -24,7 +24,7 @@ class Sot(Engine):
         unit.wait()
 
     def counters(self) -> dict[str, int]:
-        from sot.opcode_executor.sites import all_caches
+        from sot.opcode_executor.cache.sites import all_caches
 
         translations = (x for c in all_caches() for site in c.sites() for x in site.translations)
         loops = Counter(x.loop.unit.origin or "tier_1" for x in translations if x.loop)

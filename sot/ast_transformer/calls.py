@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._cfast.entry import Entry
-from .._cfast.guards import instance_dict
-from .._cfast.instructions import MISSING
-from .._cfast.tensors import wrap
+from .._cfast.machine.entry import Entry
+from .._cfast.machine.guards import instance_dict
+from .._cfast.machine.instructions import MISSING
+from .._cfast.tensors.tensors import wrap
 from ..graph.symbolic import Shape, SymInt, hint, never_negative
 from ..nn import Layer
 from ..program.errors import Dygraph2StaticException

@@ -7,8 +7,8 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
-from .._cfast.guards import instance_dict
-from .._cfast.instructions import MISSING
+from .._cfast.machine.guards import instance_dict
+from .._cfast.machine.instructions import MISSING
 from ..nn.layer import Layer
 from ..nn.parameter import Parameter
 from .kinds import (

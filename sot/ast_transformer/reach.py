@@ -15,8 +15,8 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from .._cfast.guards import class_attribute, instance_dict, slot_offset
-from .._cfast.instructions import MISSING
+from .._cfast.machine.guards import class_attribute, instance_dict, slot_offset
+from .._cfast.machine.instructions import MISSING
 from ..guards.recorder import Guards, is_static_type
 from ..guards.sources import Source
 from ..nn.layer import Layer

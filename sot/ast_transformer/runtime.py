@@ -9,7 +9,7 @@ from builtins import AssertionError
 from collections.abc import Callable
 from typing import Any
 
-from .._cfast.guards import class_attribute
+from .._cfast.machine.guards import class_attribute
 from ..nn.layer import Layer
 from ..program.arrays import TracedArray
 from ..program.errors import is_ours, user_place

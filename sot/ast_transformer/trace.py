@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from .._cfast.guards import instance_dict
+from .._cfast.machine.guards import instance_dict
 from ..program.arrays import constant
 from ..program.builder import MARK, Builder, current_builder
 from ..program.errors import is_ours, refusal, user_place

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.entry import Entry
-from .._cfast.guards import GuardOp, instance_dict
-from .._cfast.tensors import FIELD_OFFSETS
-from ..compiler.lowering import compile_entry
+from .._cfast.machine.entry import Entry
+from .._cfast.machine.guards import GuardOp, instance_dict
+from .._cfast.tensors.tensors import FIELD_OFFSETS
+from ..compiler.lowering.entry import compile_entry
 from ..graph.graph import Build, Exit, Graph
 from ..guards.recorder import Guards
 from ..guards.sources import Source

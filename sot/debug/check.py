@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.tensors import TensorBase
+from .._cfast.tensors.tensors import TensorBase
 from .._events import RecompileWarning
 from .._flags import set_flags
 from ..jit.translate import Translated
-from ..opcode_executor.sites import CodeSite
+from ..opcode_executor.cache.sites import CodeSite
 from .copies import ENDED, in_a_copy
 from .graphs import locate
 from .observations import Observations, differences, observe

@@ -20,7 +20,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy.random  # noqa: F401  (or each copy would seed its own)
 
-from .._cfast import dispatch
+from .._cfast.frames import dispatch
 
 T = TypeVar("T")
 ENDED = "it ends the process"

@@ -13,9 +13,9 @@ import zlib
 from types import CodeType
 from typing import NamedTuple
 
-from .._cfast import budget
-from .._cfast.site import Standing
-from ..opcode_executor.sites import Family
+from .._cfast.frames import budget
+from .._cfast.frames.site import Standing
+from ..opcode_executor.cache.sites import Family
 
 HEADER = "sot hints 1"
 _DOUBT = 10  # what did not pay waits as if its tracing had taken this many times as long

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 from rich.console import Console
 
 from .. import _reasons as reasons
-from .._cfast import sampler
+from .._cfast.frames import sampler
 from ..jit.translate import Translated
 from . import heat, page, terminal, whole
 from .check import Checker

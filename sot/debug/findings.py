@@ -7,9 +7,9 @@ from typing import Any
 
 from .. import _reasons as reasons
 from .._events import Event
-from ..opcode_executor.code.origin import package_of
-from ..opcode_executor.loops import loop_starts
-from ..opcode_executor.sites import CodeCache, CodeSite
+from ..opcode_executor.bytecode.origin import package_of
+from ..opcode_executor.cache.sites import CodeCache, CodeSite
+from ..opcode_executor.control.loops import loop_starts
 from .graphs import locate
 from .report import Break, Function
 

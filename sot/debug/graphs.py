@@ -15,8 +15,8 @@ from ..graph.arrays import Array, Buffer
 from ..graph.symbolic import Int, SymInt, hint
 from ..guards.sources import Source
 from ..guards.wording import GuardList
-from ..opcode_executor import records
-from ..opcode_executor.sites import CodeSite
+from ..opcode_executor.cache import records
+from ..opcode_executor.cache.sites import CodeSite
 from .report import Graph, Location, Operation, counted
 
 _GIVE_A_VALUE = ("binary", "unary", "call", "get_", "load", "build_", "iterate", "next", "constant")

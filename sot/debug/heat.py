@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast import sampler
-from .._cfast.tensors import TensorBase
+from .._cfast.frames import sampler
+from .._cfast.tensors.tensors import TensorBase
 from ..guards.recorder import LAZY_IMPORT, is_static_type
-from ..opcode_executor import sites
-from ..opcode_executor.code.origin import is_installed, is_installed_file, is_library_file
+from ..opcode_executor.bytecode.origin import is_installed, is_installed_file, is_library_file
+from ..opcode_executor.cache import sites
 from .experience import Experience
 
 _FOUND = sites.Family(is_unasked=True)

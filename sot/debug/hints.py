@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .. import _reasons as reasons
-from .._cfast.guards import GuardOp
+from .._cfast.machine.guards import GuardOp
 from ..guards.wording import Failure
 
 _INT_TESTS = (GuardOp.INT_EQUAL, GuardOp.INT_UNEQUAL, GuardOp.INT_AT_LEAST)

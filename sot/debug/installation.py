@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from .._cfast import kernels
+from .._cfast.kernels import kernels
 from .._flags import get_flags
 from .._numpy import is_tested
 from .._threads import get_num_threads

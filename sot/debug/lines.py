@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from .. import _reasons as reasons
 from .._events import Where
-from ..opcode_executor import sites
-from ..opcode_executor.code.origin import EXCLUDED, is_users, package_of
-from ..opcode_executor.resumptions import Resumption
+from ..opcode_executor.bytecode.origin import EXCLUDED, is_users, package_of
+from ..opcode_executor.cache import sites
+from ..opcode_executor.cache.resumptions import Resumption
 from .graphs import locate
 from .report import Break, Function, Line
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, TracebackType
 from typing import Any
 
-from ..opcode_executor.code.flow import SEES_ALL_LOCALS
+from ..opcode_executor.bytecode.flow import SEES_ALL_LOCALS
 
 _NAME = "<module>"
 _IS_FUNCTION = 1  # inspect.CO_OPTIMIZED, without the import
@@ -28,7 +28,7 @@ class _Loop:
 
     @property
     def function(self) -> FunctionType:
-        if sampler := sys.modules.get("sot._cfast.sampler"):  # it is loaded along with NumPy
+        if sampler := sys.modules.get("sot._cfast.frames.sampler"):  # it is loaded along with NumPy
             sampler.look_now()
         return self._function
 

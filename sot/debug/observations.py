@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.guards import instance_dict
-from .._cfast.tensors import TensorBase
-from .._cfast.wrapper import Wrapper
+from .._cfast.frames.wrapper import Wrapper
+from .._cfast.machine.guards import instance_dict
+from .._cfast.tensors.tensors import TensorBase
 from ..guards.sources import show
 
 Observations = dict[str, Any]  # from a path to a text or an array

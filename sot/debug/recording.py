@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
-from .._cfast import dispatch, entry, hook
-from .._cfast.profiler import Profiler
+from .._cfast.frames import dispatch, hook
+from .._cfast.frames.profiler import Profiler
+from .._cfast.machine import entry
 from .._flags import get_flags
 from ..jit.translate import Translated, symbolic_translate
-from ..opcode_executor import sites
-from ..opcode_executor.code.origin import package_of
-from ..opcode_executor.records import Translation
+from ..opcode_executor.bytecode.origin import package_of
+from ..opcode_executor.cache import sites
+from ..opcode_executor.cache.records import Translation
 from . import comparisons, findings, hints
 from .graphs import describe_graph, in_users_terms, locate, maybe_locate
 from .lines import rank_lines

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .._cfast.tensors import wrap
+from .._cfast.tensors.tensors import wrap
 from ..mpi.connection import Task
 from ..mpi.group import Array, Group, kind_of
 from ..ops.tensor.writes import overwrite

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.tensors import wrap
+from .._cfast.tensors.tensors import wrap
 from ..tensor import dtypes
 from ..tensor.core import Size, Tensor
 from .tagged import plain_factory

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 
-from .._cfast.guards import GuardOp
-from .._cfast.kernels import MAX_DIMS
+from .._cfast.kernels.kernels import MAX_DIMS
+from .._cfast.machine.guards import GuardOp
 from ..graph.arrays import DTYPES, Array, Buffer, dense_strides, is_ordinary
 from ..graph.symbolic import Int, Shape, hint
 from .history import History

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _reasons as reasons
-from .._cfast.guards import GuardOp
+from .._cfast.machine.guards import GuardOp
 from .._errors import Unsupported
 from ..graph.graph import Stage
 from ..graph.symbolic import Int, Symbol, SymInt

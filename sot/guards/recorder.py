@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import _reasons as reasons
-from .._cfast import guards as native
-from .._cfast.guards import GuardOp
-from .._cfast.instructions import MISSING
+from .._cfast.machine import guards as native
+from .._cfast.machine.guards import GuardOp
+from .._cfast.machine.instructions import MISSING
 from .._errors import FirstUse, Unsupported
 from ..graph.graph import Stage
 from ..graph.symbolic import Int, SymInt, divide_exactly, hint, never_negative, new_symbol

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import _reasons as reasons
-from .._cfast.guards import GuardOp
+from .._cfast.machine.guards import GuardOp
 from .._errors import RunPlain
 from ..graph.graph import Stage
 from ..graph.symbolic import Int

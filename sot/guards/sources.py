@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.guards import GuardOp
-from .._cfast.instructions import MISSING
+from .._cfast.machine.guards import GuardOp
+from .._cfast.machine.instructions import MISSING
 
 _TEMPLATES = {
     GuardOp.DICT_ITEM: "{0}[{1}]",

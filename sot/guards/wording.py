@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._cfast.guards import GuardOp
-from .._cfast.instructions import MISSING
+from .._cfast.machine.guards import GuardOp
+from .._cfast.machine.instructions import MISSING
 from .._events import Where
 from .sources import CONSTANT, INT_CONSTANT, ROOT, Source, show
 

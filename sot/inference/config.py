@@ -10,7 +10,7 @@ from typing import Any
 
 from .._threads import get_num_threads
 from .._version import __version__
-from ..compiler.passes.strategy import FIELDS
+from ..compiler.passes.tensor.strategy import FIELDS
 from ..jit.saved import storage
 
 _FUSIONS = frozenset(FIELDS) - {"enable_inplace"}

@@ -13,7 +13,7 @@ import numpy as np
 from .._flags import set_flags
 from .._onednn import is_compiled_with_onednn
 from .._threads import set_num_threads
-from ..compiler.passes.strategy import FIELDS, BuildStrategy
+from ..compiler.passes.tensor.strategy import FIELDS, BuildStrategy
 from ..jit.saved import storage
 from ..jit.saved.model import Model
 from .config import Config

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import _events
-from .._cfast.outlines import outline
-from .._cfast.regions import Dispatcher
+from .._cfast.tensors.outlines import outline
+from .._cfast.tensors.regions import Dispatcher
 from ..ast_transformer.calls import TracedCall, parameter_names, trace_call
 from ..ast_transformer.convert import rewritten_source
 from ..ast_transformer.trace import Wrappers
-from ..opcode_executor.code import origin
+from ..opcode_executor.bytecode import origin
 from ..program.errors import Dygraph2StaticException
 from ..program.runner import Runner
 from ..program.steps import Program, leaves_of, substitute

@@ -7,9 +7,9 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
-from ..compiler.passes.strategy import BuildStrategy
+from ..compiler.passes.tensor.strategy import BuildStrategy
 from ..nn import Layer
-from ..opcode_executor.code import origin
+from ..opcode_executor.bytecode import origin
 from .static_function import StaticFunction
 from .switches import switches
 from .symbolic_function import SymbolicStaticFunction

@@ -10,7 +10,7 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, cast
 
 from ..guards.recorder import is_static_type
-from ..opcode_executor.code.origin import is_library
+from ..opcode_executor.bytecode.origin import is_library
 
 _TWIN = "_pickled_twin"
 _MOST_VISITS = 2000

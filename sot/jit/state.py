@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 
 from .. import _events
-from .._cfast import buffers, entry
-from ..opcode_executor import sites
+from .._cfast.machine import entry
+from .._cfast.memory import buffers
+from ..opcode_executor.cache import sites
 
 
 def stats() -> dict[str, int]:

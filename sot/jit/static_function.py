@@ -10,8 +10,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from .._cfast import wrapper
-from .._cfast.outlines import outline
+from .._cfast.frames import wrapper
+from .._cfast.tensors.outlines import outline
 from ..tensor.core import Tensor
 from ..tensor.state import state
 from .switches import switches

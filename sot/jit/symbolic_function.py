@@ -6,13 +6,13 @@ import operator
 import types
 from typing import Any, NoReturn
 
-from .._cfast import wrapper
+from .._cfast.frames import wrapper
 from .._errors import Unsupported
-from ..opcode_executor import sites
+from ..opcode_executor.cache import sites
+from ..opcode_executor.interpreter.tracer import Tracer
+from ..opcode_executor.interpreter.values import Method, Value, type_of
 from ..opcode_executor.library.registry import handles
 from ..opcode_executor.protocols import attributes, calls
-from ..opcode_executor.tracer import Tracer
-from ..opcode_executor.values import Method, Value, type_of
 from ..program.steps import leaves_of
 from .input_spec import InputSpec
 from .static_function import StaticFunction

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, cast, overload
 
 import numpy as np
 
-from .._cfast import wrapper
+from .._cfast.frames import wrapper
 from ..guards.sources import show
-from ..opcode_executor import sites
+from ..opcode_executor.cache import sites
 from . import pickling
 
 F = TypeVar("F", bound=Callable[..., Any])

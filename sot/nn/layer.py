@@ -12,7 +12,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from .._cfast.wrapper import skip_getattr
+from .._cfast.frames.wrapper import skip_getattr
 from ..tensor.core import Tensor
 from ..tensor.dtypes import get_default_dtype
 from ..tensor.functions.conversion import dtype_among

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _reasons as reasons
-from .._cfast import fperrors
-from .._cfast.guards import MAX_CALL_ARGS
+from .._cfast.machine import fperrors
+from .._cfast.machine.guards import MAX_CALL_ARGS
 from .._errors import Unsupported, WillRaise, is_interruption
 from ..graph.arrays import DTYPES, Array, DType, is_ordinary
 from ..graph.graph import Build, Graph, Stage

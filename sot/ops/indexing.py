@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.kernels import MAX_ARGS, MAX_DIMS
+from .._cfast.kernels.kernels import MAX_ARGS, MAX_DIMS
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array
 from ..graph.graph import Graph

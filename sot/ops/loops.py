@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.kernels import MAX_ARGS, has_loop
-from .._cfast.linking import is_in_numpy, loop_address
+from .._cfast.kernels.kernels import MAX_ARGS, has_loop
+from .._cfast.machine.linking import is_in_numpy, loop_address
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Assumptions, Graph
 from ..graph.symbolic import Shape, SymInt, hint

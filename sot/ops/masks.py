@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast import selection
+from .._cfast.kernels import selection
 from .._errors import WillRaise
 from ..graph.arrays import DTYPES, Array
 from ..graph.graph import Graph

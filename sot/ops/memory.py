@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _reasons as reasons
-from .._cfast.kernels import MAX_DIMS
+from .._cfast.kernels.kernels import MAX_DIMS
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import Array, DType, sort_axes, surely_disjoint
 from ..graph.graph import Graph

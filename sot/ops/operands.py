@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._cfast.kernels import MAX_DIMS, has_cast
+from .._cfast.kernels.kernels import MAX_DIMS, has_cast
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array, Buffer, DType, sort_axes
 from ..graph.graph import Graph, Note

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy._core import umath
 
-from .._cfast.kernels import Kernel
-from .._cfast.neural import UFUNCS
+from .._cfast.kernels.kernels import Kernel
+from .._cfast.kernels.neural import UFUNCS
 from ..graph.arrays import Array, DType
 from ..graph.symbolic import Int
 

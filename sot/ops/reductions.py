@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast import shortcuts
+from .._cfast.kernels import shortcuts
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import DTYPES, Array, DType
 from ..graph.graph import Graph

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.kernels import MAX_DIMS
-from .._cfast.tripwire import WithoutWarnings
+from .._cfast.kernels.kernels import MAX_DIMS
+from .._cfast.machine.tripwire import WithoutWarnings
 from .._errors import Unsupported, WillRaise, is_interruption
 from ..graph.arrays import Array, Buffer, dense_strides
 from ..graph.graph import Graph, Stage

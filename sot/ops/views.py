@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._cfast.kernels import MAX_DIMS
+from .._cfast.kernels.kernels import MAX_DIMS
 from .._errors import Unsupported, WillRaise
 from ..graph.arrays import Array, DType, dense_strides
 from ..graph.graph import Graph

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.tensors import wrap
+from .._cfast.tensors.tensors import wrap
 from ..graph.symbolic import SymInt, hint
 from ..tensor import random
 from ..tensor.core import Tensor

@@ -7,8 +7,8 @@ import math
 import operator
 from typing import TYPE_CHECKING, Any
 
-from .._cfast.tape import Node
-from .._cfast.tensors import Storage
+from .._cfast.tensors.tape import Node
+from .._cfast.tensors.tensors import Storage
 from ..graph.arrays import Array
 from ..graph.symbolic import SymInt
 from ..ops.tensor import writes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._cfast.regions import Action, Driver, Instruction
+from .._cfast.tensors.regions import Action, Driver, Instruction
 from ..ops.tensor.op import OPS, Op
 from ..tensor.state import state, switched_to
 from ..tensor.tracing.compiled import Compiled

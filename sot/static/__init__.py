@@ -1,6 +1,6 @@
 """The names that `sot` has in common with `paddle.static`."""
 
-from ..compiler.passes.strategy import BuildStrategy
+from ..compiler.passes.tensor.strategy import BuildStrategy
 from ..jit.input_spec import InputSpec
 from ..metric import accuracy
 from . import nn

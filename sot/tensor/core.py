@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .._cfast import tape, tensors
+from .._cfast.tensors import tape, tensors
 from ..graph.arrays import DType
 from ..ops.tensor import writes
 from . import dtypes

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from .._cfast.tensors import TensorBase, wrap
+from .._cfast.tensors.tensors import TensorBase, wrap
 from ..ops.tensor import bits, views, writes
 from ..ops.tensor.op import Op
 from .autograd import history

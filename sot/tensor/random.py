@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.tensors import wrap
+from .._cfast.tensors.tensors import wrap
 from ..ops.tensor import elementwise, views, writes
 from ..ops.tensor.op import Op
 from .places import check_place

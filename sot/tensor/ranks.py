@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.tensors import wrap
+from .._cfast.tensors.tensors import wrap
 from ..ops.tensor import collectives, elementwise, writes
 from ..ops.tensor.neural import norms
 from .core import Tensor

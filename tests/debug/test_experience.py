@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from sot._cfast.site import Standing
+from sot._cfast.frames.site import Standing
 from sot.compiler.native import cache
 from sot.debug import experience
 from sot.debug.experience import Experience, Hint
-from sot.opcode_executor.sites import Family
+from sot.opcode_executor.cache.sites import Family
 
 VERSION_1 = b"sot hints 1\n17 2000000 90000000 120000000\n23 5000000 -1 6000000\n"
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot._cfast import hook, sampler
+from sot._cfast.frames import hook, sampler
 from sot.debug import heat
 from sot.debug.program import compile_script
 from tests.support import describe

@@ -86,7 +86,7 @@ def test_an_expression_too_deep_for_a_syntax_tree_runs(python):
 
 
 # So that a test need not run for ten times as long as its tracing.
-RICH = "import sot._cfast.budget; sot._cfast.budget.grant(10**9)"
+RICH = "import sot._cfast.frames.budget; sot._cfast.frames.budget.grant(10**9)"
 
 
 @pytest.mark.parametrize("first", ["numpy", "sot.graph.arrays", "sot._flags"])
@@ -169,7 +169,7 @@ def test_hot_array_code_is_found(python, ending):
 
 def test_the_rest_is_left_alone_and_mostly_without_the_hook(python):
     source = """
-from sot._cfast import hook
+from sot._cfast.frames import hook
 def once(x):
     return x * 2 + 1
 def count(n):
@@ -229,7 +229,7 @@ def test_a_short_program_never_loads_the_tracer(python):
         f"def f{n}(x):\n    for i in range(3):\n        x = x * {n}\nf{n}(np.ones(3))\n"
         for n in range(30)
     )
-    ending = "assert 'sot.opcode_executor.tracer' not in sys.modules"
+    ending = "assert 'sot.opcode_executor.interpreter.tracer' not in sys.modules"
     source = f"import sys, numpy as np\n{functions}{ending}"
     assert outcome(python(*RUN, "script.py", source=source)) == (0, "", "")
 

@@ -10,10 +10,10 @@ import pytest
 
 import sot
 from sot import _events, _numpy, _reasons
-from sot.compiler import lowering
+from sot.compiler.lowering import entry
 from sot.debug import overview
 from sot.debug.recording import Recording
-from sot.opcode_executor import probes
+from sot.opcode_executor.library.numpy import probes
 from tests.debug.conftest import ROOT
 from tests.debug.reason_cases import BREAKS, GAINS, LONG, LOOPS, X, double
 
@@ -113,7 +113,7 @@ def test_making_the_choice_in_the_caller_stops_the_recompiles():
 
 
 def test_a_fault_in_sot_is_called_one(monkeypatch):
-    monkeypatch.setattr(lowering, "compile_entry", lambda *args: 1 / 0)
+    monkeypatch.setattr(entry, "compile_entry", lambda *args: 1 / 0)
     report = record(lambda: translate(double)(X))[1]
     _events.clear()
     assert [each.topic for each in report.breaks] == ["sot-fault"]

@@ -10,7 +10,7 @@ import pytest
 
 import sot
 from sot.compiler.native import toolchain
-from sot.opcode_executor import sites
+from sot.opcode_executor.cache import sites
 
 X = np.arange(6.0)
 OFFSET = 3

@@ -3,7 +3,7 @@
 import numpy as np
 
 import sot
-from sot._cfast import sampler
+from sot._cfast.frames import sampler
 from sot.debug import heat
 from tests.debug.test_check import checked, is_translated
 

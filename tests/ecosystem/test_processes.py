@@ -86,7 +86,7 @@ def test_dask_workers_trace_once_and_use_one_thread_each(python):
 def test_limits_that_are_set_after_the_import_are_honoured(python):
     source = """
         import os, numpy as np, sot
-        from sot._cfast import kernels
+        from sot._cfast.kernels import kernels
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         sot.symbolic_translate(lambda x: x + 1)(np.ones(3))
         print(kernels.thread_count())

@@ -1,6 +1,6 @@
 """What the recorder keeps, and what it may leave out."""
 
-from sot._cfast.guards import GuardOp
+from sot._cfast.machine.guards import GuardOp
 from sot.guards.recorder import Guards
 from sot.guards.registers import Registers
 

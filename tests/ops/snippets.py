@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot._cfast.plan import side_exits
+from sot._cfast.machine.plan import side_exits
 from tests.ops.conditions import compare_under, first_difference
 from tests.support import captured, compare, observe, reasons
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.compiler.updates import Update
+from sot.compiler.lowering.updates import Update
 from tests.ops.conditions import CONDITIONS, compare_under
 from tests.ops.snippets import check_strictly, check_under
 from tests.support import captured, compare

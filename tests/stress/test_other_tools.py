@@ -129,7 +129,7 @@ void off(void) { _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), 
 def meets_another_hook(library):
     import ctypes
 
-    from sot._cfast import hook
+    from sot._cfast.frames import hook
 
     def inner(y):
         return y * 3

@@ -7,7 +7,7 @@ import pytest
 
 import sot
 from sot import opcode_executor
-from sot._cfast import kernels
+from sot._cfast.kernels import kernels
 from tests.support import reasons
 
 from . import run

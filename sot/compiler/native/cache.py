@@ -19,7 +19,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ..._cfast.linking import Library
+from ..._cfast.machine.linking import Library
 
 HEADER = b"sot native 1\n"
 MAX_BYTES = 64 << 20

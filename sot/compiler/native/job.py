@@ -14,7 +14,7 @@ import socket
 import tempfile
 import time
 
-from ..._cfast.spawning import run_unseen
+from ..._cfast.machine.spawning import run_unseen
 from .toolchain import FLAGS
 
 TIMEOUT = 60.0  # seconds

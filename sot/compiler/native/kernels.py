@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..._cfast.kernels import inner_loop
+from ..._cfast.kernels.kernels import inner_loop
 from ...graph.symbolic import Int
 from ...ops.primitives import Loop, is_numpys
 from . import reductions, text

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from ...graph.arrays import DType
 from ...graph.symbolic import Int, new_symbol
-from ..dataflow import Dataflow, Step, Value
-from ..fusion import Access
+from ..passes.dataflow import Dataflow, Step, Value
+from ..passes.fusion import Access
 
 
 class Operand(NamedTuple):

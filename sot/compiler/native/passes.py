@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..._cfast.machine import LARGE_PASS_ELEMENTS
+from ..._cfast.machine.machine import LARGE_PASS_ELEMENTS
 from ..regions.language import Register
 from ..regions.services import Elements, Pass
 from . import text

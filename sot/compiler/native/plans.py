@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ... import _flags
-from ..._cfast.kernels import Kernel, Work
-from ..._cfast.native import Counted, Heat, use_rows
-from ..dataflow import Dataflow
+from ..._cfast.kernels.kernels import Kernel, Work
+from ..._cfast.machine.native import Counted, Heat, use_rows
+from ..passes.dataflow import Dataflow
 from .nests import Nest, nest_of
 from .warming import safely
 
 if TYPE_CHECKING:
-    from ..._cfast.linking import Library
+    from ..._cfast.machine.linking import Library
     from .kernels import Function
     from .unit import Unit
 

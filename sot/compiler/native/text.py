@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Callable
 
-from ..._cfast.machine import SHARED_TEXT
+from ..._cfast.machine.machine import SHARED_TEXT
 from ...graph.arrays import DType
 from ..regions.language import OPERATIONS, Instruction, Register
 

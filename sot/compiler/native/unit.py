@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ... import _flags
-from ..._cfast.linking import Library
+from ..._cfast.machine.linking import Library
 from ..._version import __version__
 from . import cache, toolchain
 

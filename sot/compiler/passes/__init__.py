@@ -1,1 +1,1 @@
-"""Rewrites of the nodes of tensor operations. None changes a bit of any result."""
+"""Decides which nodes of a graph run together, and in what order."""

@@ -12,7 +12,7 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..._cfast import machine
+from ..._cfast.machine import machine
 from ..._errors import Unsupported
 
 MAX_REGISTERS = 20_000

@@ -7,9 +7,9 @@ import struct
 from typing import TYPE_CHECKING, Any
 
 from ... import _flags
-from ..._cfast.linking import Library
-from ..._cfast.machine import Machine
-from ..._cfast.native import use_rows
+from ..._cfast.machine.linking import Library
+from ..._cfast.machine.machine import Machine
+from ..._cfast.machine.native import use_rows
 from ..native.warming import safely
 from .language import OPERATIONS, Builder, Instruction, Label, Register, listing, tidy
 from .services import Pass

@@ -6,17 +6,17 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
-from ..._cfast.kernels import inner_loop
-from ..._cfast.machine import Service
-from ..._cfast.recipes import Recipe
+from ..._cfast.kernels.kernels import inner_loop
+from ..._cfast.machine.machine import Service
+from ..._cfast.machine.recipes import Recipe
 from ...graph.arrays import Array, Buffer, DType
 from ...graph.graph import Graph, Node, Note
 from ...graph.symbolic import Int, new_symbol
 from ...ops.primitives import COPY, Elementwise, Loop, Reduce
-from ..dataflow import Dataflow
-from ..fusion import Task
-from ..kernel_builder import build_kernel
+from ..lowering.kernel_builder import build_kernel
 from ..native.nests import nest_of
+from ..passes.dataflow import Dataflow
+from ..passes.fusion import Task
 from .language import Builder, Register
 
 _SOME_SIZE = 1000

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.outlines import TensorOutline
+from ..._cfast.tensors.outlines import TensorOutline
 from ...ast_transformer.calls import TracedCall
 from ...nn import Layer
 from ...program.errors import show

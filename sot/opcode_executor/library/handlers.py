@@ -5,18 +5,18 @@ from __future__ import annotations
 import types
 from typing import Any
 
-from ..code import origin
+from ..bytecode import origin
 
 # The most used come first. A function has its handler in only one of them.
 _FOR_NUMPY = (
-    *("ufuncs", "array_methods", "array_creation", "array_shaping", "array_numbers"),
-    *("array_checks", "array_moving", "array_padding", "array_routines", "array_draws"),
-    *("python_contexts", "python_objects"),
+    *("numpy.ufuncs", "numpy.methods", "numpy.creation", "numpy.shaping", "numpy.numbers"),
+    *("numpy.checks", "numpy.moving", "numpy.padding", "numpy.routines", "numpy.draws"),
+    *("python.contexts", "python.objects"),
 )
 _FOR_PYTHON = (
-    *("python_builtins", "python_iteration", "python_containers", "python_objects"),
-    *("python_output", "python_contexts", "python_collections", "python_sets"),
-    *("python_exceptions", "python_caches"),
+    *("python.builtins", "python.iteration", "python.containers", "python.objects"),
+    *("python.output", "python.contexts", "python.collections", "python.sets"),
+    *("python.exceptions", "python.caches"),
 )
 MODULES = tuple(dict.fromkeys(_FOR_PYTHON + _FOR_NUMPY))
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ... import _reasons as reasons
 from ..._errors import Unsupported
+from ..interpreter.values import Value
 from ..protocols import constants
-from ..values import Value
 from . import handlers
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 Handler = Callable[..., Value]
 H = TypeVar("H", bound=Handler)

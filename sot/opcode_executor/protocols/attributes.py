@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._cfast import guards as native
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine import guards as native
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
-from ..inputs import DESCRIPTORS, let_go
-from ..library import array_attributes, array_operators
-from ..values import (
+from ..interpreter.inputs import DESCRIPTORS, let_go
+from ..interpreter.values import (
     UNREAD,
     Function,
     Instance,
@@ -32,6 +31,8 @@ from ..values import (
     describe,
     type_of,
 )
+from ..library.numpy import attributes as array_attributes
+from ..library.numpy import operators as array_operators
 from . import (
     calls,
     constants,
@@ -45,7 +46,7 @@ from . import (
 )
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 # Built-in types that name the attribute hooks themselves, but with `object`'s behaviour.
 GENERIC_OWNERS = (

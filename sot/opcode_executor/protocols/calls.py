@@ -12,16 +12,15 @@ import numpy as np
 
 from ... import _numpy
 from ... import _reasons as reasons
-from ..._cfast.instructions import MISSING
-from ..._cfast.wrapper import Wrapper
+from ..._cfast.frames.wrapper import Wrapper
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Handover, OverBudget, Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...guards.recorder import is_static_type
-from .. import blame, frames
-from ..code import origin
-from ..inputs import DESCRIPTORS, DISPATCHER
-from ..library import array_trials, handlers, registry
-from ..values import (
+from ..bytecode import origin
+from ..interpreter import blame, frames
+from ..interpreter.inputs import DESCRIPTORS, DISPATCHER
+from ..interpreter.values import (
     Function,
     Instance,
     ListValue,
@@ -33,10 +32,12 @@ from ..values import (
     describe,
     type_of,
 )
+from ..library import handlers, registry
+from ..library.numpy import trials as array_trials
 from . import attributes, containers, descriptors, generators, natives
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 _PARTIAL_PARTS = ("func", "args", "keywords")
@@ -112,7 +113,7 @@ def _inline(
 ) -> Value:
     code, caller = function.code, t.frames[-1]
     if origin.is_tensor_code(code):
-        from ..tensors import bridge  # which also fills the registry
+        from ..library.tensors import bridge  # which also fills the registry
 
         if not bridge.is_simulated(t, function):
             return bridge.call(t, function, args, kwargs)

@@ -16,8 +16,8 @@ from ...graph.symbolic import SymInt
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse_quietly
-from ..inputs import MAX_ITEMS, SCALAR_TYPES
-from ..values import (
+from ..interpreter.inputs import MAX_ITEMS, SCALAR_TYPES
+from ..interpreter.values import (
     Function,
     Instance,
     ListValue,
@@ -33,7 +33,7 @@ from ..values import (
 from . import attributes, containers, exceptions
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 _ATOMS = frozenset(
     {type(None), type(...), type(NotImplemented), bool, int, float, complex, str, bytes}

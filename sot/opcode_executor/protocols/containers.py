@@ -7,17 +7,16 @@ import types
 from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
-from ..._cfast.guards import FIELD_OFFSETS, GuardOp, read_field
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.guards import FIELD_OFFSETS, GuardOp, read_field
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops import views
-from ..inputs import MAX_ITEMS, let_go
-from ..library import array_indexing
-from ..values import (
+from ..interpreter.inputs import MAX_ITEMS, let_go
+from ..interpreter.values import (
     UNREAD,
     Cell,
     Instance,
@@ -34,6 +33,7 @@ from ..values import (
     replay_set,
     type_of,
 )
+from ..library.numpy import indexing as array_indexing
 from . import (
     attributes,
     calls,
@@ -48,7 +48,7 @@ from . import (
 from .exceptions import rehearse
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 _KEY_TYPES = (str, int, bool, float, bytes, type(None))
 

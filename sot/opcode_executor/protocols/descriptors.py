@@ -7,14 +7,14 @@ import functools
 import types
 from typing import TYPE_CHECKING
 
-from ..._cfast import guards as native
-from ..._cfast.instructions import MISSING
-from ..._cfast.wrapper import Wrapper
+from ..._cfast.frames.wrapper import Wrapper
+from ..._cfast.machine import guards as native
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
-from ..inputs import DESCRIPTORS, is_cython_function
-from ..values import (
+from ..interpreter.inputs import DESCRIPTORS, is_cython_function
+from ..interpreter.values import (
     UNREAD,
     Function,
     Instance,
@@ -26,7 +26,7 @@ from ..values import (
 from . import attributes, calls, containers, natives
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 
 _LIKE_FUNCTIONS = (types.FunctionType, type(functools.cache(id)))

@@ -12,14 +12,14 @@ import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Handover, Unsupported, WillRaise
 from ..._events import Blame
 from ...guards.recorder import is_static_type
 from ...ops import calls as rehearsals
-from ..blame import blame
-from ..snapshots import Snapshot, Stop
-from ..values import (
+from ..interpreter.blame import blame
+from ..interpreter.snapshots import Snapshot, Stop
+from ..interpreter.values import (
     ARGS,
     CAUSE,
     CONTEXT,
@@ -35,8 +35,8 @@ from ..values import (
 from . import attributes, calls
 
 if TYPE_CHECKING:
-    from ..frames import Frame
-    from ..tracer import Tracer
+    from ..interpreter.frames import Frame
+    from ..interpreter.tracer import Tracer
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import types
 from typing import TYPE_CHECKING
 
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
-from ..values import Function, Method, Partial, Table, Value, describe
+from ..interpreter.values import Function, Method, Partial, Table, Value, describe
 from . import attributes, scopes
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 # From Python 3.14, reading `__annotations__` runs the user's code.
 _ANNOTATIONS = "__annotate__" if "__annotate__" in vars(types.FunctionType) else "__annotations__"

@@ -5,17 +5,17 @@ from __future__ import annotations
 import types
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Handover, Unsupported, WillRaise
-from ..blame import blame
-from ..code import assembler
-from ..snapshots import Snapshot, Stop
-from ..values import Instance, Iterator, Table, Value, describe
+from ..bytecode import assembler
+from ..interpreter.blame import blame
+from ..interpreter.snapshots import Snapshot, Stop
+from ..interpreter.values import Instance, Iterator, Table, Value, describe
 from . import exceptions
 
 if TYPE_CHECKING:
-    from ..frames import Frame
-    from ..tracer import Tracer
+    from ..interpreter.frames import Frame
+    from ..interpreter.tracer import Tracer
 
 
 class Generator(Iterator):

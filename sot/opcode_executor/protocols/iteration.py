@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
-from ..inputs import MAX_ITEMS
-from ..library import stand_ins
-from ..values import (
+from ..interpreter.inputs import MAX_ITEMS
+from ..interpreter.values import (
     Function,
     Instance,
     Iterator,
@@ -30,11 +29,12 @@ from ..values import (
     describe,
     type_of,
 )
+from ..library import stand_ins
 from . import attributes, calls, containers, exceptions, iterators
 from .generators import Generator, refuse_real
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 _BY_INDEX = type(iter(np.empty(0)))
 # The real iterators that ours turn into. Python turning a loop over one is no graph break.

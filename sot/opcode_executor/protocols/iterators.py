@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.instructions import MISSING
-from ..._cfast.ranges import iterate_range
+from ..._cfast.machine.instructions import MISSING
+from ..._cfast.machine.ranges import iterate_range
 from ..._errors import Unsupported, WillRaise
 from ...graph.symbolic import Int, SymInt
-from ..inputs import MAX_ITEMS
-from ..values import (
+from ..interpreter.inputs import MAX_ITEMS
+from ..interpreter.values import (
     Instance,
     Iterator,
     ListValue,
@@ -28,7 +28,7 @@ from ..values import (
 from . import calls, constants, containers, exceptions, iteration, operators
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 
 _EMPTY: tuple[Any, ...] = ([], (), "", b"", range(0), np.empty(0))

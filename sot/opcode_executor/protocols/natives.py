@@ -8,11 +8,11 @@ import types
 from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
 from ...guards.sources import Source
-from ..inputs import MAX_ITEMS
-from ..values import (
+from ..interpreter.inputs import MAX_ITEMS
+from ..interpreter.values import (
     ARGS,
     CAUSE,
     CONTEXT,
@@ -30,7 +30,7 @@ from ..values import (
 from . import attributes, exceptions
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 Ordered = collections.OrderedDict
 FACTORY = vars(collections.defaultdict)["default_factory"]

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.guards import MAX_CALL_ARGS
+from ..._cfast.machine.guards import MAX_CALL_ARGS
 from ..._errors import Unsupported, WillRaise, is_interruption
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt, hint, product, term_hints
 from ...guards.sources import Source
 from ...ops.calls import rehearse_quietly
-from ..inputs import SCALAR_TYPES, fits_a_register
-from ..library import array_numbers
-from ..values import Instance, Number, Value, describe, type_of
+from ..interpreter.inputs import SCALAR_TYPES, fits_a_register
+from ..interpreter.values import Instance, Number, Value, describe, type_of
+from ..library.numpy import numbers as array_numbers
 from . import attributes, calls, exceptions, natives
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 PYTHON_NUMBERS = (bool, int, float, complex)
 _MAX_TERMS, _MAX_POWER, _MAX_SHIFT = 12, 4, 40

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import RunPlain, Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
 from ...guards.sources import Source
-from .. import blame
-from ..inputs import MAX_ITEMS
-from ..library import array_operators
-from ..values import (
+from ..interpreter import blame
+from ..interpreter.inputs import MAX_ITEMS
+from ..interpreter.values import (
     Function,
     Instance,
     Later,
@@ -31,10 +30,11 @@ from ..values import (
     describe,
     type_of,
 )
+from ..library.numpy import operators as array_operators
 from . import attributes, calls, constants, containers, natives, numbers, sets, text
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 
 class _Operator(NamedTuple):

@@ -7,14 +7,14 @@ import sys
 import types
 from typing import TYPE_CHECKING
 
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import FirstUse, Unsupported, WillRaise
 from ..._lazy import is_ours_to_load
-from ..values import Function, Instance, Table, Value, type_of
+from ..interpreter.values import Function, Instance, Table, Value, type_of
 from . import attributes, constants, containers, operators
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 
 def namespace(t: Tracer, function: Function, name: str) -> Table:

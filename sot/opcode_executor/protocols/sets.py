@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast.guards import MAX_CALL_ARGS
+from ..._cfast.machine.guards import MAX_CALL_ARGS
 from ..._errors import Unsupported
 from ...guards.sources import Source
 from ...ops.calls import rehearse
-from ..values import Instance, Table, TableView, Value, describe, type_of
+from ..interpreter.values import Instance, Table, TableView, Value, describe, type_of
 from . import constants, containers
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 
 def is_set(value: Value) -> bool:

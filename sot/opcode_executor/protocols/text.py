@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.guards import MAX_CALL_ARGS, GuardOp
+from ..._cfast.machine.guards import MAX_CALL_ARGS, GuardOp
 from ..._errors import Handover, Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt, hint
 from ...guards.sources import CONSTANT, Source
 from ...ops import memory
 from ...ops.calls import rehearse
-from ..inputs import SCALAR_TYPES
-from ..values import AsItWas, Instance, Later, ListValue, Number, Table, Value, describe
+from ..interpreter.inputs import SCALAR_TYPES
+from ..interpreter.values import AsItWas, Instance, Later, ListValue, Number, Table, Value, describe
 from . import attributes, calls, constants, containers, numbers
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 _PRINTABLE = frozenset({str, int, float, complex, bool, *SCALAR_TYPES})
 _METHODS = {str: "__str__", repr: "__repr__", format: "__format__"}

@@ -8,8 +8,8 @@ from ..._errors import WillRaise
 from ...graph.symbolic import Int, hint
 from ...guards.sources import Source
 from ...ops import views
-from ..inputs import MAX_ITEMS, let_go
-from ..values import (
+from ..interpreter.inputs import MAX_ITEMS, let_go
+from ..interpreter.values import (
     ListValue,
     Value,
 )
@@ -18,7 +18,7 @@ from . import (
 )
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 
 def _real_size(t: Tracer, sequence: Source) -> Int:

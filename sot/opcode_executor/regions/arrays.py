@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.kernels import MAX_DIMS, has_cast
+from ..._cfast.kernels.kernels import MAX_DIMS, has_cast
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register, Request
 from ...compiler.regions.services import Elements, Expression, Pass, Step

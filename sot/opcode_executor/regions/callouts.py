@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine import lasting
-from ..._cfast.recipes import Kind, Recipe
-from ..._cfast.tripwire import WithoutWarnings
+from ..._cfast.machine.machine import lasting
+from ..._cfast.machine.recipes import Kind, Recipe
+from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import CallOut

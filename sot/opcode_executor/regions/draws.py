@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._cfast.instructions import MISSING
-from ..._cfast.tripwire import WithoutWarnings
+from ..._cfast.machine.instructions import MISSING
+from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse
+from ..interpreter.values import Instance
 from ..protocols import attributes, containers
-from ..values import Instance
 from . import callouts, integers, scalars, windows
 from .values import NUMBERS, BoundMethod, Scalar, Value
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine import math_function
+from ..._cfast.machine.machine import math_function
 from ...compiler.regions.language import Register
 from .values import Scalar, Value, is_python, members
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
 from ...graph.arrays import DTYPES
+from ..interpreter.values import Instance
 from ..protocols import containers
-from ..values import Instance
 from . import callouts, floats, integers, iterators, merging, operators, scalars
 from .arrays import NotFusable
 from .outside import invariant

@@ -9,18 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast.instructions import MISSING
-from ..._cfast.wrapper import Wrapper
+from ..._cfast.frames.wrapper import Wrapper
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...guards.sources import ROOT, Source
-from .. import frames
+from ..interpreter import frames
+from ..interpreter.values import Function, Instance, ListValue, Method, Table, describe
 from ..protocols import attributes, calls, constants, containers, scopes
-from ..values import Function, Instance, ListValue, Method, Table, describe
-from . import compositions as compositions  # for its handlers
-from . import draws, functions, iterators, lists, merging, numpy_functions, operators
-from . import searches as searches
-from . import views as views
+from . import (
+    draws,
+    functions,
+    iterators,
+    lists,
+    merging,
+    numpy_functions,
+    operators,
+)
 from .outside import invariant
 from .state import Frame
 from .values import (

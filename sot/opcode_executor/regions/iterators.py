@@ -11,9 +11,9 @@ from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...guards.sources import Source
-from ..library.array_positions import Positions
+from ..interpreter.values import Instance, ListValue
+from ..library.numpy.positions import Positions
 from ..protocols import attributes, containers
-from ..values import Instance, ListValue
 from . import lists, merging, scalars, windows
 from .values import (
     ITERATORS,

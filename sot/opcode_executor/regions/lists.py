@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._cfast import shortcuts
+from ..._cfast.kernels import shortcuts
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
-from ..values import ListValue
+from ..interpreter.values import ListValue
 from . import callouts
 from .values import NUMBERS, Display, Scalar, Value, Window, walk
 

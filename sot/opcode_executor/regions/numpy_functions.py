@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast import kernels, shortcuts
-from ..._cfast.kernels import MAX_DIMS
-from ..._cfast.tripwire import WithoutWarnings
+from ..._cfast.kernels import kernels, shortcuts
+from ..._cfast.kernels.kernels import MAX_DIMS
+from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...graph.arrays import DTYPES, DType
 from ...ops.calls import ordinary, rehearse
 from ...ops.primitives import is_numpys
+from ..interpreter.values import ListValue
 from ..library import registry
-from ..library.array_calls import ROUTINES
+from ..library.numpy.calls import ROUTINES
 from ..protocols import calls
-from ..values import ListValue
 from . import (
     arrays,
     callouts,
@@ -54,7 +54,7 @@ from .values import (
 if TYPE_CHECKING:
     from .translator import Translator
 
-for _module in ("array_moving", "array_padding", "array_routines"):  # they fill ROUTINES
+for _module in ("numpy.moving", "numpy.padding", "numpy.routines"):  # they fill ROUTINES
     registry.load(_module)
 
 _EXACT = {"sqrt", "absolute", "floor", "ceil", "trunc", "rint", "negative"}

@@ -12,10 +12,10 @@ from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
 from ...ops.primitives import is_numpys
-from ..library.array_operators import UFUNCS, power_shortcuts
+from ..interpreter.values import Instance, ListValue, Table
+from ..library.numpy.operators import UFUNCS, power_shortcuts
 from ..protocols import attributes, containers
 from ..protocols import operators as traced
-from ..values import Instance, ListValue, Table
 from . import (
     arrays,
     callouts,

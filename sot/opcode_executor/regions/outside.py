@@ -14,17 +14,17 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast.instructions import MISSING
-from ..._cfast.kernels import MAX_DIMS
-from ..._cfast.recipes import Kind, Recipe, sequence_as_array
+from ..._cfast.kernels.kernels import MAX_DIMS
+from ..._cfast.machine.instructions import MISSING
+from ..._cfast.machine.recipes import Kind, Recipe, sequence_as_array
 from ..._errors import Unsupported
 from ...compiler.regions.language import Code, Label
 from ...graph.arrays import Array, is_ordinary
 from ...graph.symbolic import SymInt
 from ...guards.sources import CONSTANT, Source
-from .. import blame
-from ..values import Instance, ListValue, Number, Range, Simulated, Table, is_plain
-from ..values import Iterator as TracedIterator
+from ..interpreter import blame
+from ..interpreter.values import Instance, ListValue, Number, Range, Simulated, Table, is_plain
+from ..interpreter.values import Iterator as TracedIterator
 from . import recipes, scalars, windows
 from .values import (
     NUMBERS,
@@ -41,7 +41,7 @@ from .values import (
 )
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
     from .translator import Translator
 
 _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31

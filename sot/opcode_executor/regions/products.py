@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._cfast import kernels, linking
+from ..._cfast.kernels import kernels
+from ..._cfast.machine import linking
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import Product
 from ...graph.arrays import DType

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast.instructions import MISSING
-from ..._cfast.recipes import Kind, Recipe
+from ..._cfast.machine.instructions import MISSING
+from ..._cfast.machine.recipes import Kind, Recipe
 from ...compiler.regions.language import Register
 from ...guards.sources import ROOT, Source
-from ..values import is_plain
+from ..interpreter.values import is_plain
 from . import scalars
 from .values import (
     BoundMethod,

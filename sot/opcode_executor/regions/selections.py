@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..._cfast import selection
+from ..._cfast.kernels import selection
 from ...compiler.regions.language import Register, Request
 from ...compiler.regions.services import RoutineCall
 from ...graph.arrays import DTYPES

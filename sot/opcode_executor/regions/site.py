@@ -6,26 +6,26 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _events
 from ... import _reasons as reasons
-from ..._cfast.entry import Entry
-from ..._cfast.guards import GuardOp
-from ..._cfast.machine import LoopEntry
-from ..._cfast.recipes import describe_iterator
+from ..._cfast.machine.entry import Entry
+from ..._cfast.machine.guards import GuardOp
+from ..._cfast.machine.machine import LoopEntry
+from ..._cfast.machine.recipes import describe_iterator
 from ..._errors import Unsupported
-from ...compiler.lowering import compile_entry
+from ...compiler.lowering.entry import compile_entry
 from ...compiler.regions.loop import Loop
 from ...graph.graph import Exit
-from ..blame import blame
-from ..exits import ExitWriter
-from ..loops import loop_starts
-from ..records import Translation
-from ..resumptions import Resumption, Shortcut
-from ..sites import CodeCache, CodeSite
+from ..cache.records import Translation
+from ..cache.resumptions import Resumption, Shortcut
+from ..cache.sites import CodeCache, CodeSite
+from ..control.loops import loop_starts
+from ..interpreter.blame import blame
+from ..interpreter.exits import ExitWriter
 from .outside import Surroundings
 from .state import Frame
 from .walker import Walker
 
 if TYPE_CHECKING:
-    from ..tracer import Tracer
+    from ..interpreter.tracer import Tracer
 
 
 def _event(refusal: Unsupported) -> _events.Event:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..._cfast.instructions import MISSING
+from ..._cfast.machine.instructions import MISSING
 from ...compiler.regions.language import Label, Register
-from ..values import Function
+from ..interpreter.values import Function
 from .values import Formula, Value, is_compound
 
 if TYPE_CHECKING:
-    from ..sites import CodeCache
+    from ..cache.sites import CodeCache
     from .outside import Variable
 
 

@@ -11,13 +11,13 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast import races
-from ..._cfast.instructions import MISSING
-from ..._cfast.recipes import Recipe
+from ..._cfast.frames import races
+from ..._cfast.machine.instructions import MISSING
+from ..._cfast.machine.recipes import Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Builder, Instruction, Label, Register, Request
 from ...guards.sources import ROOT, Source
-from ..values import Number
+from ..interpreter.values import Number
 from . import arrays, integers, merging, recipes
 from .outside import Inputs, Surroundings, Variable
 from .state import Checkpoint, Edge, Frame, State

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.tripwire import WithoutWarnings
+from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...ops.calls import rehearse
-from ..values import is_plain
+from ..interpreter.values import is_plain
 from . import windows
 from .values import NUMBERS, Display, Either, Scalar, Slice, Value, Window, Word, walk
 

@@ -11,13 +11,13 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import _reasons as reasons
-from ..._cfast.instructions import MISSING
-from ..._cfast.site import is_overdue
+from ..._cfast.frames.site import is_overdue
+from ..._cfast.machine.instructions import MISSING
 from ..._errors import OutOfTime, Unsupported
 from ...compiler.regions.language import Label, Register
-from ..blame import blame
-from ..code.decoder import Unit
-from ..loops import loop_starts
+from ..bytecode.decoder import Unit
+from ..control.loops import loop_starts
+from ..interpreter.blame import blame
 from . import iterators, merging, operators
 from .instructions import HANDLERS
 from .outside import Surroundings

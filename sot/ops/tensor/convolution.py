@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._cfast import dense
+from ..._cfast.kernels import dense
 from ..._errors import WillRaise
 from ...graph.arrays import Array, DType
 from ...graph.graph import Graph

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ... import _onednn
-from ..._cfast import dense
+from ..._cfast.kernels import dense
 from ...graph.arrays import Array, DType
 from ...graph.symbolic import Int
 from ..primitives import Routine

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, cast
 
-from ..._cfast.guards import extents_overlap
-from ..._cfast.tensors import derive
+from ..._cfast.machine.guards import extents_overlap
+from ..._cfast.tensors.tensors import derive
 from ...graph.arrays import Array
 from ...graph.graph import Graph
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.scattering import add_rows
+from ..._cfast.kernels.scattering import add_rows
 from ..._errors import WillRaise
 from ...graph.arrays import Array
 from ...graph.graph import Graph

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.neural import UFUNCS
+from ..._cfast.kernels.neural import UFUNCS
 
 _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6  # B2, B4 and so on
 _EPSILON = 2.0**-53

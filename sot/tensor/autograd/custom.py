@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..._cfast.tape import Joint, Node, Port
+from ..._cfast.tensors.tape import Joint, Node, Port
 from ...ops.tensor import views, writes
 from . import history
 from .errors import already_freed

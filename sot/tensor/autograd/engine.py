@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..._cfast import tensors
-from ..._cfast.tape import Node
+from ..._cfast.tensors import tensors
+from ..._cfast.tensors.tape import Node
 from ..state import state
 from . import followers, history
 from .tape import current_tape

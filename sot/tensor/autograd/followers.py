@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ..._cfast.tape import Joint, Leaf, Node
+from ..._cfast.tensors.tape import Joint, Leaf, Node
 from ..state import state
 from . import history
 

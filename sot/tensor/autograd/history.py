@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._cfast.tape import Leaf, Node
+from ..._cfast.tensors.tape import Leaf, Node
 from ...ops.tensor import views, writes
 from ...ops.tensor.op import Op
 from ..state import state, switched_to

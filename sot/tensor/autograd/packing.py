@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..._cfast import tensors
+from ..._cfast.tensors import tensors
 from ..state import refuse_recording, setting, state, switched_to
 
 _WHAT = "saved_tensors_hooks are in use"

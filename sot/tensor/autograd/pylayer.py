@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..._cfast.tensors import TensorBase
+from ..._cfast.tensors.tensors import TensorBase
 from . import custom, history, packing
 from .errors import check_version
 from .modes import is_grad_enabled, no_grad

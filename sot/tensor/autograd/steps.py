@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast.tape import Node
-from ..._cfast.tensors import TensorBase
+from ..._cfast.tensors.tape import Node
+from ..._cfast.tensors.tensors import TensorBase
 from ...ops.tensor import elementwise, reductions, views
 from ...ops.tensor.op import Op, Rule
 from ..state import state

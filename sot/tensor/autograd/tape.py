@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..._cfast import tape, tensors
-from ..._cfast.tape import Leaf
+from ..._cfast.tensors import tape, tensors
+from ..._cfast.tensors.tape import Leaf
 from ..state import refuse_recording, state
 from . import followers
 from .walk import Pass

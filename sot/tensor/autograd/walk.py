@@ -1,4 +1,4 @@
-"""One pass back over the tape. `_cfast/tape.pyx` has its inner loop."""
+"""One pass back over the tape. `_cfast/tensors/tape.pyx` has its inner loop."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast import tensors
-from ..._cfast.tape import Node, Port, Walk
+from ..._cfast.tensors import tensors
+from ..._cfast.tensors.tape import Node, Port, Walk
 from ...ops.tensor import elementwise
 from . import history
 

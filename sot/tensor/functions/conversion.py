@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.tensors import wrap
+from ..._cfast.tensors.tensors import wrap
 from ...ops.tensor import elementwise, joining, views, writes
 from .. import dtypes
 from ..core import Tensor

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._cfast.tensors import wrap
+from ..._cfast.tensors.tensors import wrap
 from ...ops.tensor import elementwise, gathering, views, writes
 from ...ops.tensor.op import describe
 from ..autograd import history

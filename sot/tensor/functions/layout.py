@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.tensors import wrap
+from ..._cfast.tensors.tensors import wrap
 from ...ops.tensor import views
 from ...ops.tensor.windows import windows
 from ..autograd import history

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.tensors import TensorBase, wrap
+from ..._cfast.tensors.tensors import TensorBase, wrap
 from ...ops.tensor import views
 from ...ops.tensor.op import describe
 from ..core import Tensor

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.tensors import wrap
+from ..._cfast.tensors.tensors import wrap
 from .. import dtypes
 from ..core import Tensor
 from ..state import refuse_recording

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..._cfast.tensors import TensorBase
+from ..._cfast.tensors.tensors import TensorBase
 from ..._errors import Unsupported
 from ...graph.graph import Build
 from ...guards.sources import Source

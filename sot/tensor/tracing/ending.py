@@ -9,9 +9,9 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..._cfast import tensors
-from ..._cfast.folded import Assembly, new_storage
-from ..._cfast.tape import Node, Port
+from ..._cfast.tensors import tensors
+from ..._cfast.tensors.folded import Assembly, new_storage
+from ..._cfast.tensors.tape import Node, Port
 from ...graph.graph import Build
 from ..autograd import followers, history
 from ..autograd.custom import Call, Signature

@@ -7,10 +7,10 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..._cfast import tensors
-from ..._cfast.cache import EntryCache
-from ..._cfast.entry import Entry
-from ...compiler.lowering import compile_entry
+from ..._cfast.machine.entry import Entry
+from ..._cfast.tensors import tensors
+from ..._cfast.tensors.cache import EntryCache
+from ...compiler.lowering.entry import compile_entry
 from ...graph.arrays import Array
 from ...graph.graph import Build, Exit, Graph
 from ...guards.arrays import read_array, size_name

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..._cfast.tape import Node
-from ..._cfast.tensors import TensorBase
+from ..._cfast.tensors.tape import Node
+from ..._cfast.tensors.tensors import TensorBase
 from ..._errors import Unsupported
 from ...graph.arrays import Array
 from ...graph.symbolic import Shape, SymInt

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ... import _reasons as reasons
-from ..._cfast import tape as real
-from ..._cfast.tape import Leaf, LeafState, Node
+from ..._cfast.tensors import tape as real
+from ..._cfast.tensors.tape import Leaf, LeafState, Node
 from ..._errors import Unsupported
 from ...guards.sources import Source
 from ...ops.tensor import writes

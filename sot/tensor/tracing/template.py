@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import _events
-from ..._cfast import tensors
-from ..._cfast.folded import Folded
-from ..._cfast.tape import Leaf
+from ..._cfast.tensors import tensors
+from ..._cfast.tensors.folded import Folded
+from ..._cfast.tensors.tape import Leaf
 from ...graph.arrays import Array
 from ...graph.graph import Build
 from ...guards.sources import Source

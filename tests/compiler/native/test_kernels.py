@@ -5,7 +5,7 @@ import pytest
 
 import sot
 from sot.compiler.native import kernels, plans, unit
-from sot.opcode_executor.sites import all_caches
+from sot.opcode_executor.cache.sites import all_caches
 from tests.support import captured
 
 RNG = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 """Finds the loops that a test has had captured."""
 
 import sot
-from sot.opcode_executor.sites import all_caches
+from sot.opcode_executor.cache.sites import all_caches
 from tests.support import captured
 
 

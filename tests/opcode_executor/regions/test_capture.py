@@ -23,7 +23,7 @@ total = position = None
 @pytest.mark.parametrize("name", [name for name in WORKLOADS if name.endswith("_s")])
 def test_a_scientists_program(name, monkeypatch):
     # Whether the shortest of them is unrolled would depend on the bytecode of each Python.
-    monkeypatch.setattr("sot.opcode_executor.loops._MAX_NODES", 200)
+    monkeypatch.setattr("sot.opcode_executor.control.loops._MAX_NODES", 200)
     whole(WORKLOADS[name].function, WORKLOADS[name].fresh_arguments())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.opcode_executor import loops as unrolling
+from sot.opcode_executor.control import loops as unrolling
 from tests.support import compare
 
 from .generator import Program

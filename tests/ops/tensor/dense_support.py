@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot._cfast import kernels
+from sot._cfast.kernels import kernels
 from sot.ops.tensor.views import transpose
 from sot.tensor.tracing.plans import forget_all
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot._cfast import kernels
+from sot._cfast.kernels import kernels
 from sot.ops.tensor.neural import embedding, norms, pooling, random, softmax
 
 WINDOWS = (3, 2, 1, 1), (3, 2, 1, 1)

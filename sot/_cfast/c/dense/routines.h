@@ -1,4 +1,4 @@
-/* The routines of `sot._cfast.dense`, for float32 and float64.
+/* The routines of `sot._cfast.kernels.dense`, for float32 and float64.
  *
  * Each product takes two operands and then the lanes of its epilogue, of which the last is its
  * result. Its options end with the steps. Images are [batch, height, width, channels], with any

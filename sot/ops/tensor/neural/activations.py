@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...._cfast.neural import GRADIENTS, UFUNCS
+from ...._cfast.kernels.neural import GRADIENTS, UFUNCS
 from ....graph.arrays import Array
 from ....graph.graph import Graph
 from ...elementwise import apply_ufunc

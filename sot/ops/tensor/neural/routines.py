@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...._cfast.neural import ROUTINES
+from ...._cfast.kernels.neural import ROUTINES
 from ....graph.arrays import Array, DType
 from ....graph.graph import Graph
 from ....graph.symbolic import Int, Shape, product

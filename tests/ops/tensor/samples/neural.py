@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 
-from sot._cfast.neural import GRADIENTS
+from sot._cfast.kernels.neural import GRADIENTS
 from sot.ops.tensor.neural import activations, embedding, lattices, norms, pooling, random, softmax
 from sot.ops.tensor.op import OPS
 

@@ -1,7 +1,0 @@
-from typing import Any
-
-from .entry import Entry
-
-class EntryCache:
-    entries: tuple[Entry, ...]
-    def run(self, roots: tuple[Any, ...]) -> Any: ...

@@ -1,0 +1,1 @@
+"""Takes over Python frames: the hook, dispatch, and when translating pays."""

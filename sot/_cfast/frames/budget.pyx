@@ -1,0 +1,74 @@
+"""The account that pays for the tracing which nobody asked for, in nanoseconds.
+
+It holds a small allowance, a share of the program's own time, and the time measured as saved. The
+share is a tenth at first. It then falls, or a program that cannot gain would stay that much slower.
+"""
+
+from ..clock cimport now
+
+
+cdef enum:
+    ALLOWANCE = 20000000
+    FIRST_SHARE = 10
+    LATER_SHARE = 50
+    AT_FIRST = 1000000000
+    MOST = 2000000000  # or a process that has idled could stop for long
+
+cdef int64_t started = 0, spent = 0, granted = 0
+
+
+cdef int64_t age() noexcept:
+    return now() - started - spent
+
+
+cdef int64_t income(int64_t time) noexcept:
+    return min(time, AT_FIRST) // FIRST_SHARE + max(time - AT_FIRST, 0) // LATER_SHARE
+
+
+cdef int64_t balance() noexcept:
+    global granted
+    cdef int64_t total = granted + saved + income(age()) - spent
+    if total > MOST:
+        granted -= total - MOST
+    return min(total, MOST)
+
+
+cdef int64_t credit_line() noexcept:
+    """What a trace that has begun may take. The program is likely to run for as long again."""
+    return max(balance(), 0) + min(income(age()), MOST)
+
+
+cdef int64_t wait_for(int64_t price) noexcept:
+    """How long the program must run before this can be paid, if nothing is saved meanwhile."""
+    cdef int64_t lacking = max(min(price, MOST) - balance(), 0)
+    cdef int64_t soon = min(lacking, max(AT_FIRST - age(), 0) // FIRST_SHARE)
+    return soon * FIRST_SHARE + (lacking - soon) * LATER_SHARE
+
+
+cdef void spend(int64_t elapsed) noexcept:
+    global spent
+    spent += elapsed
+
+
+cdef void note_change(int64_t elapsed, bint is_charged) noexcept:
+    """Something has been traced, assembled or compiled."""
+    global changes, overhead
+    changes, overhead = changes + 1, overhead + elapsed
+    spend(elapsed if is_charged else 0)
+
+
+def grant(int64_t nanoseconds):
+    global granted
+    granted += nanoseconds
+
+
+def available():
+    return balance()
+
+
+def reset():
+    global started, spent, granted
+    started, spent, granted = now(), 0, ALLOWANCE - saved
+
+
+reset()

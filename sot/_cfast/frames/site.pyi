@@ -1,0 +1,29 @@
+from enum import IntEnum
+
+from ..machine.entry import Entry
+from .pacing import Pacer, Score
+
+class Standing(IntEnum):
+    FOUND = ...
+    FAVOURED = ...
+    DECORATED = ...
+
+class Site(Score):
+    entries: list[Entry]
+    closed: bool
+    strict: bool
+    position: int
+    pacer: Pacer | None
+    price: int
+    refusals: int
+    standing: Standing
+    warm_up: int
+    spent_ns: int
+    seen_ns: int
+    is_unfinished: bool
+    earned_ns: int
+    sightings: int
+    is_installed: bool
+    def clear(self) -> None: ...
+
+def is_overdue() -> bool: ...

@@ -1,0 +1,235 @@
+"""A place where translated code can start: its entries, and when it may be given another."""
+
+from cpython.exc cimport PyErr_SetObject
+
+from . cimport budget, pacing, races
+from ..clock cimport now
+from ..machine.entry cimport DECLINED, MISSED, POSTPONED, RAISED, Entry
+from .hook cimport hold_sampler, thread_context
+from .observers cimport deliver_soon, forget_error, postpone_error
+from .pacing cimport COUNTED
+from ..raw cimport decref
+
+from ..._errors import OutOfTime, is_interruption
+
+
+cdef extern from "c/untraced.h":
+    pass
+
+cdef extern from "Python.h":
+    """
+    #if PY_VERSION_HEX >= 0x030C0000
+    #define lend_frames(count) (PyThreadState_Get()->py_recursion_remaining += (count))
+    #else
+    #define lend_frames(count) (PyThreadState_Get()->recursion_remaining += (count))
+    #endif
+    """
+    void lend_frames(int count)  # beyond the recursion limit
+
+# Called through these, a function's exception comes back as a NULL or a 0, which passes `noexcept`.
+ctypedef PyObject *(*RawTranslate)(Site, PyObject **, Py_ssize_t) noexcept
+ctypedef int (*RawAsk)(Site) noexcept
+
+cdef enum:
+    MISS_COST = 40  # nanoseconds
+    LOADING_COST = 40000000  # of the tracer
+    ADVICE_DUE = 1000000  # a function that has run for less is not worth reading hints for
+    WORTH = 4  # a function must run for this many times as long as it is traced,
+    WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
+    SPARE_FRAMES = 200  # enough to import what a site needs
+
+
+cdef class Site(Score):
+    """A position in a code object where translated code can start.
+
+    Subclasses give `translate(state)`, `first_state(roots, is_long)`, `resume_plainly()`,
+    `resume_past_loop(is_counted)`, `resume_waiting(is_long)`, `leads_to_a_loop()`,
+    `looks_numeric()`, `take_advice()` and `began_to_rest()`.
+    """
+
+    def __cinit__(self):
+        self.entries, self.ways = [], (None,) * 5
+
+    def clear(self):
+        self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 5, False, False
+        self.refusals = self.sightings = self.rests = 0
+        self.seen_ns = self.earned_ns = self.spent_ns = self.lead_ns = 0
+        self.has_rested = self.is_advised = self.is_outside = False
+        Score.forgive(self)
+
+    cdef object way(self, int which):
+        if self.ways[which] is None:
+            if which == PLAINLY:
+                found = prepare(self.resume_plainly, ())
+            elif which >= WAITING:
+                found = prepare(self.resume_waiting, (which == WAITING_LONG,))
+            else:
+                found = prepare(self.resume_past_loop, (which == COUNTED,))
+            self.ways = (*self.ways[:which], found, *self.ways[which + 1 :])
+        return self.ways[which]
+
+    cdef bint is_negligible(self, ThreadContext *context) noexcept:
+        """A long call's time is mostly in its loops. What lies between must show its own worth."""
+        cdef Site payer = payer_of(context)
+        cdef int64_t so_far = context.payer_began and now() - context.payer_began
+        if payer.standing == DECORATED or max(payer.latest_ns, so_far) < ADVICE_DUE:
+            return False
+        if not self.is_outside:
+            self.is_outside = (<RawAsk>ask_if_outside)(self)
+            forget_error()
+        if self.is_outside <= 0:
+            return False
+        return self.lead_ns < WORTH * self.price
+
+    cdef Outcome enter(
+        self, ThreadContext *context, PyObject **roots, Py_ssize_t count, PyObject **result
+    ) noexcept:
+        cdef list entries = self.entries
+        cdef Py_ssize_t i
+        cdef Outcome outcome
+        cdef PyObject *fresh
+        cdef int64_t delay
+        cdef bint is_held
+        for i in range(len(entries) - 1, -1, -1):
+            outcome = (<Entry>entries[i]).run(roots, result, &context.credit)
+            if outcome != MISSED:
+                return outcome
+            context.credit -= MISS_COST
+        context.credit -= MISS_COST
+        if self.closed:
+            self.refusals += 1
+            return DECLINED
+        is_held = not (is_free(context, self) or self.strict or is_unbudgeted())
+        delay = delay_for(context, self.price) if is_held else 0
+        if delay or (is_held and Site.is_negligible(self, context)):
+            self.refusals += 1
+            (<Site>context.payer).is_unfinished |= delay != 0
+            context.wake_at = now() + delay
+            return POSTPONED
+        fresh = (<RawTranslate>translate)(self, roots, count)
+        if fresh == NULL:
+            return RAISED
+        if <object>fresh is None:
+            outcome = DECLINED if self.closed else POSTPONED
+            context.wake_at = now() + max(delay_for(context, self.price), LONG_CALL)
+        else:
+            outcome = (<Entry>fresh).run(roots, result, &context.credit)
+        decref(fresh)
+        return DECLINED if outcome == MISSED else outcome
+
+
+cdef object prepare(method, tuple args):
+    """Call one of sot's own between two parts of a frame, where an error would skip its handlers.
+
+    So it cannot run out of frames, and an exception that is thrown at the thread waits.
+    """
+    lend_frames(SPARE_FRAMES)
+    try:
+        return method(*args)
+    except BaseException as error:
+        if not is_interruption(error):
+            raise
+        PyErr_SetObject(type(error), error)
+        postpone_error(thread_context())
+        return method(*args)
+    finally:
+        lend_frames(-SPARE_FRAMES)
+
+
+cdef Site NOBODY = Site()
+NOBODY.standing = FAVOURED
+
+
+cdef Site payer_of(ThreadContext *context):
+    """Greenlets share a context, and their calls end in any order, so it may have none."""
+    return NOBODY if context.payer == NULL else <Site>context.payer
+
+
+cdef inline bint is_unbudgeted() noexcept:
+    return always_translate or races.is_curious
+
+
+cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
+    """How long a translation at this price must wait, in the current call."""
+    cdef Site payer = payer_of(context)
+    cdef int64_t seen, lacking = 0
+    if payer.standing == DECORATED:
+        return budget.wait_for(0)
+    context.payer_began = context.payer_began or now()
+    seen = payer.seen_ns + now() - context.payer_began
+    if payer.standing == FOUND and not payer.is_advised:
+        if seen < ADVICE_DUE:
+            return ADVICE_DUE - seen
+        take_advice(payer)
+    if payer.standing == FOUND:
+        lacking = WORTH_OF_A_LOSER if payer.has_rested else WORTH
+        lacking = lacking * (payer.spent_ns + price + loading_cost()) - seen
+    return max(budget.wait_for(price + loading_cost()), lacking)
+
+
+cdef inline int64_t loading_cost() noexcept:
+    """The first translations also import the tracer, bit by bit."""
+    return max(LOADING_COST - budget.overhead, 0)
+
+
+cdef void take_advice(Site site) noexcept:
+    """A pacer may ask for this from the user's frame, whose signals must not be lost here."""
+    cdef ThreadContext *context = thread_context()
+    cdef bint was_holding = context.holds_signals, was_busy = context.is_busy
+    cdef int64_t began = now()
+    site.is_advised = context.holds_signals = context.is_busy = True
+    (<RawAsk>ask_for_advice)(site)
+    forget_error()
+    context.holds_signals, context.is_busy = was_holding, was_busy
+    if not was_holding:
+        deliver_soon()
+    budget.spend(now() - began)
+
+
+cdef int ask_if_outside(Site site) except 0:
+    return 1 if site.leads_to_a_loop() else -1
+
+
+cdef int ask_for_advice(Site site) except 0:
+    site.take_advice()
+    return 1
+
+
+cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
+    return payer_of(context).standing == DECORATED and not site.entries
+
+
+def is_overdue():
+    """Whether the trace that is under way has taken much longer than could be afforded."""
+    return 0 < thread_context().deadline < now()
+
+
+cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
+    cdef ThreadContext *context = thread_context()
+    cdef Site payer = payer_of(context)
+    cdef bint is_charged = not (is_free(context, site) or site.strict)
+    cdef int64_t began = now(), outer_deadline = context.deadline, elapsed
+    cdef int64_t loading = loading_cost(), growth = 1
+    if payer.standing != DECORATED and not is_unbudgeted():
+        context.deadline = began + 2 * (site.price + loading) + budget.credit_line()
+    hold_sampler(True)
+    try:
+        return site.translate([<object>roots[i] for i in range(count)])
+    except OutOfTime:
+        growth = 3
+    except RecursionError:
+        return None
+    finally:
+        hold_sampler(False)
+        elapsed, context.deadline = now() - began, outer_deadline
+        budget.note_change(elapsed, is_charged)
+        context.payer_began += elapsed if context.payer_began else 0
+        elapsed = max(elapsed - loading, site.price // 2)
+        site.price = elapsed * growth
+        if site.pacer is not None:
+            site.pacer.price = 0 if growth == 1 else site.price
+        payer.spent_ns += elapsed
+        payer.is_unfinished = False
+
+
+pacing.delay_for = delay_for

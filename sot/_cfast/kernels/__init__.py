@@ -1,0 +1,1 @@
+"""The loops over the elements of arrays. The C of `name.pyx` is in `../c/name/`."""

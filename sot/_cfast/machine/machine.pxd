@@ -1,0 +1,52 @@
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint16_t
+
+from ..kernels.kernels cimport SotKernel, SotPool, SotRunKernel
+from .recipes cimport Run
+
+
+cdef extern from "c/machine/passes.h" nogil:
+    ctypedef struct SotStep:
+        uint16_t operation, out
+        uint16_t operands "in"[6]
+        int32_t label
+    ctypedef struct SotOperation:
+        const char *name
+        const char *kind
+        const char *body
+    ctypedef struct SotFunction:
+        const char *name
+        void *address
+    ctypedef void *SotNative
+    ctypedef void *InnerLoop
+    ctypedef struct SotPass:
+        const SotKernel *kernel
+        int32_t kind, can_warn, keeps_target
+        int32_t target[13]
+    ctypedef struct SotProduct:
+        InnerLoop loop
+        void *data
+        int32_t addresses[3]
+        int32_t sizes[3]
+        int32_t strides[6]
+    ctypedef struct SotArray:
+        char *data
+        int ndim, itemsize
+        intptr_t shape[12]
+        intptr_t strides[12]
+    ctypedef struct SotCall:
+        const SotArray *arrays
+        int array_count
+        const SotPool *pool
+    ctypedef int (*SotRoutine)(const SotCall *call) noexcept
+    enum:
+        SOT_FILLS, SOT_UPDATES, SOT_COPIES, SOT_REDUCES, SOT_SUMS
+
+    const char *sot_shared_text
+    const SotOperation *sot_operations
+    const SotFunction *sot_math_functions
+    int64_t sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative *native)
+    void sot_begin_run(Run *run, int watched, bint errors_may_raise)
+    void sot_clear_errors()
+    double sot_seconds()
+    int64_t sot_run_pass(const SotPass *work, Run *run, SotRunKernel runner)
+    int64_t sot_run_product(const SotProduct *product, Run *run)

@@ -1,0 +1,57 @@
+from collections.abc import Sequence
+from typing import Any
+
+from ..kernels.kernels import Kernel
+from .entry import Entry
+from .native import Heat
+from .recipes import Recipe
+
+LARGE_PASS_ELEMENTS: int
+SHARED_TEXT: str
+
+def operations() -> list[tuple[str, str, str]]: ...
+def lasting(array: Any) -> Any: ...
+def math_function(name: str) -> int | None: ...
+
+class Service:
+    @staticmethod
+    def for_pass(
+        kernel: Kernel, kind: str, can_warn: bool, keeps_target: bool, target: Sequence[int]
+    ) -> Service: ...
+    @staticmethod
+    def for_product(
+        loop: int, data: int, addresses: list[int], sizes: list[int], strides: list[int]
+    ) -> Service: ...
+    @staticmethod
+    def for_call(call: Recipe, result: Recipe | None, is_new: bool) -> Service: ...
+    @staticmethod
+    def for_routine(address: int, arrays: Sequence[Recipe]) -> Service: ...
+
+class Machine(Heat):
+    def __init__(
+        self,
+        steps: list[tuple[int, int, int, list[int]]],
+        slots: bytes,
+        services: Sequence[Service],
+        handover: int,
+        uses_blocks: bool,
+    ) -> None: ...
+    def use_native(self, address: int) -> None: ...
+
+class LoopEntry(Entry):
+    inner: Entry
+    loop: Machine | None
+    def __init__(
+        self,
+        inner: Entry,
+        count: int,
+        iterator: int,
+        loop: Machine | None,
+        readers: Sequence[tuple[int, Recipe]] = (),
+        copies: Sequence[int] = (),
+        exits: Sequence[tuple[Recipe, int] | None] = (),
+        written: Sequence[int] = (),
+        has_variables: bool = False,
+        makes_calls: bool = False,
+        counter: Sequence[int] = (),
+    ) -> None: ...

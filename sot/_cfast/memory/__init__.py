@@ -1,0 +1,1 @@
+"""The memory of arrays: where it comes from, and when it is used again."""

@@ -1,0 +1,1 @@
+"""Turns a graph into what the machine runs: kernels, memory and exits."""

@@ -1,0 +1,67 @@
+"""The ways from translated code into Python, each assembled when it is first taken."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from types import CodeType
+from typing import TYPE_CHECKING
+
+from ... import _forks
+from ..._cfast.frames import dispatch
+from ..bytecode import assembler
+
+if TYPE_CHECKING:
+    from .sites import CodeCache, CodeSite
+
+
+class Resumption(dispatch.Resume):
+    """It stops at all of its `stops`, and at the top of its `loops` when their pacers say so."""
+
+    def __init__(
+        self,
+        cache: CodeCache,
+        position: int,
+        stops: set[int],
+        awaits: bool = False,
+        loops: Iterable[range] = (),
+    ) -> None:
+        self.cache, self.position, self.awaits_callee = cache, position, awaits
+        self.paced = {loop.start: cache.pacer(loop) for loop in loops}
+        self.stop_positions = sorted({*stops, *self.paced})
+        self.stops = [None] * len(self.stop_positions)
+
+    @_forks.postponed()
+    def assemble(self, code: CodeType) -> None:
+        self.code = assembler.assemble(
+            code,
+            self.cache.flow,
+            self.position,
+            self.stop_positions,
+            self.awaits_callee,
+            self.paced,
+        )
+
+    @_forks.postponed()
+    def find_stop(self, number: int) -> CodeSite:
+        return self.cache.site(self.stop_positions[number])
+
+
+class Shortcut(Resumption):
+    """Goes to a site with no Python on the way, unless a signal or a thread is due its turn."""
+
+    def __init__(self, site: CodeSite, skips_site: bool = False) -> None:
+        super().__init__(site.cache, site.position, {site.position})
+        self.leads_to, self.stops, self.skips_site = site, [site], skips_site
+
+
+class Waiting(Resumption):
+    """Runs plain until a translation can be afforded, and then stops at the top of a loop."""
+
+    def __init__(self, cache: CodeCache, position: int, is_long: bool) -> None:
+        """Counting the turns of an innermost loop slows it, so a long wait does without that."""
+        loops = cache.flow.loops
+        outer = {x for x in loops if any(y != x and y.start in x for y in loops)}
+        inner = {x for x in loops if any(y != x and x.start in y for y in loops)} - outer
+        paced = [x for x in loops if not (is_long and x in inner) or x.start in cache.positions()]
+        super().__init__(cache, position, set(), loops=paced)
+        self.pacers = tuple(self.paced.values())

@@ -1,0 +1,1 @@
+"""The abstract interpreter: runs frames on simulated values, and records what they do."""
