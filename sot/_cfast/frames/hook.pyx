@@ -34,8 +34,14 @@ cdef extern from "c/hook/environment.h":
     enum:
         SOT_MONITORING_TOOLS
     PyObject **items_of "PySequence_Fast_ITEMS"(object sequence)
+    int sot_frames_left()
     bint sot_has_default_float_mode()
     bint sot_is_monitored(object get_tool, PyObject **ids)
+
+cdef enum:
+    # A graph's effects are made before its inlined calls, 40 at most, are resumed as frames. If
+    # one of those could not start, its handlers would not run. Each may count twice.
+    FRAMES_TO_RESUME = 100
 
 cdef object get_tool = sys.monitoring.get_tool if hasattr(sys, "monitoring") else None
 cdef tuple TOOL_IDS = tuple(range(SOT_MONITORING_TOOLS))
@@ -85,6 +91,8 @@ cdef const char *find_obstacle() noexcept:
         return "a tool is using sys.monitoring"
     if not sot_has_default_float_mode():
         return "the CPU is set to another rounding mode, to flush to zero, or to trap"
+    if sot_frames_left() < FRAMES_TO_RESUME:
+        return "the recursion limit is near"
     return NULL
 
 

@@ -16,13 +16,9 @@ from ..._errors import OutOfTime, is_interruption
 cdef extern from "c/untraced.h":
     pass
 
-cdef extern from "Python.h":
+cdef extern from "c/hook/environment.h":
     """
-    #if PY_VERSION_HEX >= 0x030C0000
-    #define lend_frames(count) (PyThreadState_Get()->py_recursion_remaining += (count))
-    #else
-    #define lend_frames(count) (PyThreadState_Get()->recursion_remaining += (count))
-    #endif
+    #define lend_frames(count) (sot_frames_left() += (count))
     """
     void lend_frames(int count)  # beyond the recursion limit
 

@@ -147,7 +147,8 @@ def test_the_collector_finds_no_half_empty_state_at_a_break():
     assert compare(lambda x: (x * 2, walk_all_lists()), (np.ones(3),))["graph_runs"] == 1
 
 
-def test_a_finally_runs_in_the_frames_next_to_the_recursion_limit():
+@pytest.mark.parametrize("room", range(130, 138))
+def test_a_finally_runs_in_the_frames_next_to_the_recursion_limit(room):
     def dive(x, levels, step):
         levels.append(x * 2)
         try:
@@ -160,7 +161,7 @@ def test_a_finally_runs_in_the_frames_next_to_the_recursion_limit():
     @sot.jit.not_to_static
     def descend(x, levels, step):
         if len(levels) == 1:
-            sys.setrecursionlimit(len(inspect.stack(0)) + 60)
+            sys.setrecursionlimit(len(inspect.stack(0)) + room)
         translated(x, levels, step)
 
     translated, levels, limit = sot.symbolic_translate(dive), [], sys.getrecursionlimit()

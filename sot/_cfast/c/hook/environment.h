@@ -8,6 +8,13 @@
 
 #define SOT_MONITORING_TOOLS 6
 
+/* How many more frames this thread may enter before a RecursionError. It can be assigned. */
+#if PY_VERSION_HEX >= 0x030C0000
+#define sot_frames_left() (PyThreadState_Get()->py_recursion_remaining)
+#else
+#define sot_frames_left() (PyThreadState_Get()->recursion_remaining)
+#endif
+
 /* Whether floats round to nearest, keep their subnormals and do not trap. Constants are folded,
  * and C is compiled, on that assumption. */
 static inline int sot_has_default_float_mode(void) {
