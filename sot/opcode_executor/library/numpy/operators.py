@@ -10,7 +10,7 @@ import numpy as np
 
 from ...._errors import Unsupported, WillRaise
 from ....graph.arrays import DTYPES, Array
-from ....graph.symbolic import SymInt
+from ....graph.symbolic import SymInt, hint
 from ....ops import memory, products, views
 from ....ops.calls import call, ordinary, rehearse
 from ....ops.elementwise import apply_ufunc
@@ -112,8 +112,10 @@ def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
         if ufunc in COMPARISONS and kinds <= {int, float, np.int64, np.int32, np.float64}:
             return numbers.compute(t, function, *values)
         if function in _EXACT_ON_INDICES and kinds <= {int, np.int64}:
-            exact = numbers.binary(t, function, *(numbers.to_index(t, value) for value in values))
-            return numbers.compute(t, np.int64, exact)
+            a, b = (numbers.to_index(t, value) for value in values)
+            # Division by zero raises in Python, and only warns in NumPy.
+            if function not in (operator.floordiv, operator.mod) or hint(b):
+                return numbers.compute(t, np.int64, numbers.binary(t, function, a, b))
 
     operands = [read.operand(t, value) for value in values]
     sample = rehearse(_quietly, function, *map(example, operands))

@@ -1,6 +1,7 @@
 """Operators on arrays and NumPy scalars."""
 
 import itertools
+import operator
 
 import numpy as np
 import pytest
@@ -69,3 +70,15 @@ def test_complex_products_round_as_when_numpy_reuses_a_temporary(size):
 
     a, b = np.random.default_rng(0).random((2, 2 * size)).view(complex)
     captured(products, (a, b))
+
+
+@pytest.mark.parametrize("divide", [operator.floordiv, operator.mod])
+@pytest.mark.parametrize("divisors", [(0, 3, 0), (3, 2, 0)])
+def test_an_int64_that_is_divided_by_zero_only_warns(divide, divisors):
+    def scale(x, n, d):
+        try:
+            return x * divide(n, d)
+        except ZeroDivisionError:
+            return None
+
+    captured(scale, *((np.ones(3), np.int64(7), d) for d in divisors))
