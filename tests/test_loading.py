@@ -17,7 +17,7 @@ def run(program, *options):
     environment = {name: x for name, x in os.environ.items() if not name.startswith("FLAGS_")}
     command = [sys.executable, *options, "-c", f"import sys\nif True:{program}"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=100)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
 
 
 def test_a_small_function_loads_only_what_it_needs():
@@ -82,7 +82,8 @@ def test_each_handler_is_found_in_just_one_of_the_modules_that_are_searched_for_
 
         homes, registry._handlers = {}, Table()
         for module in pkgutil.walk_packages(library.__path__, f"{library.__name__}."):
-            registry.load(module.name)
+            if ".tensors" not in module.name:  # loaded with the first tensor, and never searched
+                registry.load(module.name.partition("library.")[2])
         assert set(homes.values()) == set(handlers.MODULES)
     """)
 

@@ -21,7 +21,7 @@ _TENSOR, _NUMBER, _TEXT, _SEQUENCE, _DICT = (
     frozenset({word}) for word in ("tensor", "number", "string", "sequence", "dict")
 )
 _SCALAR = _TENSOR | _NUMBER
-_OF_CONSTANTS = {
+_OF_CONSTANTS: dict[type, Kinds] = {
     **dict.fromkeys((bool, int, float, complex), _NUMBER),
     **dict.fromkeys((tuple, list), _SEQUENCE),
     str: _TEXT,

@@ -17,15 +17,10 @@ from ...guards.sources import ROOT, Source
 from ..interpreter import frames
 from ..interpreter.values import Function, Instance, ListValue, Method, Table, describe
 from ..protocols import attributes, calls, constants, containers, scopes
-from . import (
-    draws,
-    functions,
-    iterators,
-    lists,
-    merging,
-    numpy_functions,
-    operators,
-)
+from . import compositions as compositions  # for its handlers
+from . import draws, functions, iterators, lists, merging, numpy_functions, operators
+from . import searches as searches
+from . import views as views
 from .outside import invariant
 from .state import Frame
 from .values import (
