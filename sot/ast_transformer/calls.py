@@ -44,6 +44,7 @@ from .lists import has_items, pack
 from .reporting import annotate, unbound_error, users_frames
 from .state import Contents, Holder, changed_keys
 from .trace import Trace, Wrappers
+from .training import Gradients, check_delegated
 from .watching import Watch
 
 FreeSizes = dict[int, tuple[int | None, ...]]
@@ -79,6 +80,7 @@ class TracedCall(NamedTuple):
     choices: list[Place | None]  # where the program is only right for some sizes or numbers
     squeezes: list[Squeeze]
     stores: list[Store]  # only if it is being saved
+    trains: bool  # the program has an optimiser take a step, or uses the tensors' `grad`
     free_number: int  # no value has this number, or a higher one
 
 
@@ -90,6 +92,7 @@ def trace_call(
     `free_sizes` has, by the id of an argument, its shape with None for each size that may vary.
     """
     trace = Trace(runtime, wrappers, is_saving)
+    trace.gradients = Gradients()
     trace.has_free_sizes = any(None in shape for shape in free_sizes.values())
     try:
         return _traced(trace, roots, free_sizes)
@@ -113,6 +116,7 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
             result = runtime.callee(function)(*args, **kwargs)
             trace.check_innermost(trace.regions[0])
             trace.check_copies()
+            check_delegated(trace)
             if trace.refusal:
                 raise Dygraph2StaticException(trace.refusal)
             body = _finish(trace, result)
@@ -148,6 +152,7 @@ def _traced(trace: Trace, roots: tuple[Any, ...], free_sizes: FreeSizes) -> Trac
         choices,
         list(_squeezes(trace, body, lifted.shapes)),
         stores,
+        bool(trace.delegated) or trace.gradients.are_used,
         trace.new_value().number,
     )
     return TracedCall(Program(inputs, body), entry, objects, arguments, outputs, *findings)

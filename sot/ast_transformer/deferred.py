@@ -23,13 +23,13 @@ from ..tensor.state import state, switched_to
 from .pylayers import inlined
 from .state import Snapshot
 from .substitutes import instead_of
-from .trace import needed_trace
+from .trace import Trace, needed_trace
 
 _METHODS = (types.MethodType, types.BuiltinMethodType)
 _LOGGING = ("debug", "info", "warning", "error", "critical", "log")
 
 
-def _later(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Value:
+def later(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Value:
     trace = needed_trace()
     return trace.compute("call", function, *trace.built((args, kwargs)), trace.grad_mode)
 
@@ -56,7 +56,7 @@ def written_later(function: Any, /, *args: Any, **kwargs: Any) -> Any:
             kwargs["stacklevel"] = kwargs.get("stacklevel", 1) + 1
         return function(*args, **kwargs)
     if not trace.is_saving:
-        _later(function, *args, **kwargs)
+        later(function, *args, **kwargs)
     return None
 
 
@@ -75,7 +75,7 @@ def _(original: Any, cls: Any, *args: Any, **kwargs: Any) -> Any:
         return inlined(trace, cls, args, kwargs)
     with trace.reopened([]), switched_to(trace, False):
         like = trace.runtime.callee(cls.forward)(PyLayerContext(), *args, **kwargs)
-    call = _later(cls.apply, *args, **kwargs)
+    call = later(cls.apply, *args, **kwargs)
     return results_like(trace, call, like, stop_gradient=not state.grad_enabled)
 
 
@@ -95,12 +95,12 @@ def _(original: Any, *args: Any, **kwargs: Any) -> list[Tensor]:
 
 @instead_of(Tensor.backward, Tensor.retain_grads, engine.backward_from)
 def _(original: Any, *args: Any, **kwargs: Any) -> None:
-    _later(original, *args, **kwargs)
+    later(original, *args, **kwargs)
 
 
 @instead_of(random.seed)
 def _(original: Any, *args: Any, **kwargs: Any) -> random.Generator:
-    _later(original, *args, **kwargs)
+    later(original, *args, **kwargs)
     return random.DEFAULT
 
 
@@ -111,7 +111,7 @@ def _(original: Any, *args: Any, **kwargs: Any) -> None:
     if len(trace.regions) > 1:
         raise refusal("a tensor decides whether the default dtype is set:", "Pass `dtype` instead")
     trace.at_the_end.callback(at_once, original, dtypes.default_dtype())
-    _later(original, *args, **kwargs)
+    later(original, *args, **kwargs)
     at_once(original, *args, **kwargs)
 
 
@@ -120,15 +120,18 @@ class _HookHandle:
         self._real = real
 
     def remove(self) -> Any:
-        removed = _later(engine.HookHandle.remove, self._real)
+        removed = later(engine.HookHandle.remove, self._real)
         return needed_trace().new_number(bool, removed)
+
+
+def refers_to_stand_ins(trace: Trace, function: Any) -> bool:
+    reached = Snapshot([function]).holders.values()
+    return any(trace.is_stand_in(x) for _, contents in reached for x in contents.values())
 
 
 @instead_of(Tensor.register_hook)
 def _(original: Any, tensor: Tensor, hook: Any) -> _HookHandle:
-    trace = needed_trace()
-    reached = Snapshot([hook]).holders.values()
-    if any(trace.is_stand_in(x) for _, contents in reached for x in contents.values()):
+    if refers_to_stand_ins(needed_trace(), hook):
         reason = "this hook refers to a traced value, which is gone by the time of backward:"
         raise refusal(reason, "Write a PyLayer that saves the value")
-    return _HookHandle(_later(original, tensor, hook))
+    return _HookHandle(later(original, tensor, hook))

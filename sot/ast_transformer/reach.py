@@ -38,6 +38,7 @@ from .kinds import (
 from .names import Use, merge, reads_any_attribute, uses_in
 from .state import Holder, globals_of
 from .trace import Trace
+from .training import DELEGATED_METHODS, check_unconverted
 from .volatile import named_volatile
 
 _PLAIN_DATA = (*CONSTANTS, *SINGLETONS, *SEQUENCES, *BUFFERS, tuple, dict, set, types.CellType)
@@ -222,7 +223,8 @@ class Walk:
 
     def _attributes(self, node: Node) -> Iterator[Node]:
         guards, value, cls = self.guards, node.value, type(node.value)
-        is_all_read = is_record(value) or self.trace.reads_any_attribute
+        is_delegated = id(value) in self.trace.delegated
+        is_all_read = (is_record(value) and not is_delegated) or self.trace.reads_any_attribute
 
         is_listed = isinstance(value, Layer) and not _LISTING_MEMBERS.isdisjoint(self.trace.uses)
 
@@ -241,7 +243,7 @@ class Walk:
             of_keys = node.use if is_listed else Use.NONE
             table = Node(attributes, node.name, node, guards.instance_dict, of_keys)  # type: ignore[arg-type]
             self.first.setdefault(id(attributes), table)
-            self.tables += [table] * bool(node.use)
+            self.tables += [table] * bool(node.use and not is_delegated)
             holder = Holder(attributes)
             for name in attributes | self.trace.changes(holder):
                 use = use_of(name, attributes.get(name))
@@ -276,6 +278,10 @@ class Walk:
             is_called = is_special and callable(member) and name not in _NEVER_CALLED
             use = Use.READ if is_called else uses.get(name, Use.NONE)
             is_data = not (is_special or hasattr(type(member), "__get__"))
+            if id(node.value) in self.trace.delegated and (
+                name in DELEGATED_METHODS or not is_users(base.__module__)
+            ):
+                continue  # only the program calls it, so what it reads is never out of date
             if is_static_type(base) or not (use or (is_data and is_users(base.__module__))):
                 continue
             read = functools.partial(guards.class_attribute, name=name)
@@ -319,6 +325,8 @@ class Walk:
         if code in self._studied or not (is_own or node.is_method or is_setting):
             return
         self._studied.add(code)
+        if is_own:
+            check_unconverted(trace, code)
         self._has_learnt |= merge(trace.uses, uses_in(code))
         # Following an installed library's globals would lead through all of that library.
         if is_setting or (is_own and "-packages" not in code.co_filename):

@@ -21,10 +21,11 @@ from .editing import indexable, list_method
 from .flow import Flow, choose, truth
 from .handlers import catching
 from .loops import Loop, collected
-from .queries import asked, is_query
+from .queries import asked, is_query, sees_the_system
 from .substitutes import SUBSTITUTES
 from .text import interpolated, marked, shown
 from .trace import Trace, current_trace
+from .training import delegate, is_delegated
 from .volatile import generator_of, is_volatile
 
 __all__ = [
@@ -51,10 +52,14 @@ def callee(function: Any) -> Any:
     if substitute := SUBSTITUTES.get(id(function)):
         return substitute
     _note_outside_source(trace, function)
+    if is_delegated(trace, function):
+        return functools.partial(delegate, function)
     if is_query(function):
         return functools.partial(asked, trace.queries, function)
     if writes_text(function):
         return functools.partial(written_later, function)
+    if sees_the_system(function):
+        return functools.partial(_asking_the_system, trace, function)
     cls = type(function)
     if cls is types.FunctionType:
         return as_library(trace.converted(function))
@@ -73,6 +78,8 @@ def callee(function: Any) -> Any:
     if isinstance(function, type):
         return _constructor(function) if call is type.__call__ else function
     if type(call) is types.FunctionType:
+        if is_delegated(trace, method := types.MethodType(call, function)):
+            return functools.partial(delegate, method)
         return types.MethodType(trace.converted(call), function)
     return function
 
@@ -87,6 +94,13 @@ def _note_outside_source(trace: Trace, function: Any) -> None:
             trace.draw = trace.draw or user_place()
     elif is_volatile(function):
         trace.note_volatile(f"`{function.__name__}()`")
+
+
+def _asking_the_system(trace: Trace, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """It may have an effect, so no guard can call it again. Without a result it is only that."""
+    if (result := function(*args, **kwargs)) is not None:
+        trace.note_volatile(f"`{function.__name__}()`")
+    return result
 
 
 def _constructor(cls: Any) -> Any:

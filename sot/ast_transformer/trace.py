@@ -31,7 +31,7 @@ _MAX_NESTING = 100
 _MAX_BYTES_AT_A_BRANCH = 1 << 20  # of an array from outside, which is hashed at each one
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # These call the user's code.
-_MODELS = ("sot.nn.", "sot.vision.", "sot.static.nn", "sot.distribution.")
+_MODELS = ("sot.nn.", "sot.vision.", "sot.static.nn", "sot.distribution.", "sot.amp")
 _UNJOINABLE = (set, collections.deque, bytearray, np.ndarray, Iterator)
 
 
@@ -64,6 +64,8 @@ class Trace(Builder):
         self.reads_any_attribute = False
         self.volatile: tuple[str, Place | None] | None = None  # a result that no guard can check
         self.queries: list[Query] = []
+        # By id, each optimiser or schedule that the program calls, and its state at that time.
+        self.delegated: dict[int, tuple[Any, Snapshot, Place | None]] = {}
         self.draw: Place | None = None  # the first of a random number by Python or NumPy
         self.seeded: set[int] = set()  # the ids of the generators that the call has seeded
         self.loops = 0  # how many of the open regions are loops

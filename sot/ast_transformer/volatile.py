@@ -19,8 +19,10 @@ _VOLATILE = {
     "io": "open",
     "_io": "open",
     "posix": "urandom getrandom listdir scandir stat getcwd getpid access read times",
-    "genericpath": "exists isfile isdir getsize getmtime",
-    "pathlib": "exists is_file is_dir open read_text read_bytes iterdir glob rglob stat",
+    "genericpath": "exists lexists isfile isdir islink getsize getmtime getatime getctime samefile",
+    "posixpath": "lexists islink ismount",
+    "pathlib": """exists is_file is_dir is_symlink open read_text read_bytes iterdir glob rglob stat
+        lstat readlink resolve absolute cwd home""",
     "glob": "glob iglob",
     "subprocess": "run check_output getoutput",
     "uuid": "uuid1 uuid4",
@@ -40,11 +42,17 @@ def is_volatile(function: Any) -> bool:
 
 def is_listed(function: Any, table: dict[str, str]) -> bool:
     """`table` has the names of functions and methods by their top-level module."""
+    names = table.get(module_of(function), "").split()
+    return bool(names) and getattr(function, "__name__", None) in names
+
+
+def module_of(function: Any) -> str:
+    """The top-level module of a function or a method, and "" for any other callable."""
     if not isinstance(function, _FUNCTIONS):
-        return False
+        return ""
     owner = getattr(function, "__self__", None)
     module = function.__module__ or getattr(owner, "__module__", type(owner).__module__)
-    return getattr(function, "__name__", None) in table.get(module.partition(".")[0], "").split()
+    return str(module).partition(".")[0]
 
 
 def generator_of(function: Any) -> Any:

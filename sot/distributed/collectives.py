@@ -13,7 +13,6 @@ import numpy as np
 from .._cfast.tensors.tensors import wrap
 from ..mpi.connection import Task
 from ..mpi.group import Array, Group, kind_of
-from ..ops.tensor.writes import overwrite
 from ..tensor import ranks
 from ..tensor.core import Tensor
 from .groups import checked, for_a_call, place_in
@@ -41,7 +40,7 @@ def _write(tensor: Tensor, array: Array, what: str) -> None:
         raise ValueError(
             f"{what}: a tensor of {kind_of(tensor._array)} cannot hold {kind_of(array)}"
         )
-    overwrite(tensor, wrap(array))
+    ranks.receive(tensor, wrap(array))
 
 
 def _finish(task: Task, sync_op: bool, then: Callable[[], object] = lambda: None) -> Task:
@@ -81,7 +80,9 @@ def all_reduce(
         ranks.all_reduce(tensor, group.id, _name_of(op, "all_reduce"))
         return Task()
     array = _copy_of(tensor, "all_reduce")
-    return _reduce("all_reduce", array, op, group, sync_op, lambda x: overwrite(tensor, wrap(x)))
+    return _reduce(
+        "all_reduce", array, op, group, sync_op, lambda x: ranks.receive(tensor, wrap(x))
+    )
 
 
 def reduce(
@@ -98,7 +99,7 @@ def reduce(
 
     def take(total: Array) -> None:
         if is_root:
-            overwrite(tensor, wrap(total))
+            ranks.receive(tensor, wrap(total))
 
     return _reduce(f"reduce to rank {dst}", array, op, group, sync_op, take)
 
@@ -126,7 +127,7 @@ def broadcast(
     root, array = place_in(group, src, "broadcast"), _copy_of(tensor, "broadcast")
     group.agree("broadcast", kind_of(array), src)
     task = group.broadcast("broadcast", array, root)
-    return _finish(task, sync_op, lambda: overwrite(tensor, wrap(array)))
+    return _finish(task, sync_op, lambda: ranks.receive(tensor, wrap(array)))
 
 
 def _fill(tensors: list[Tensor], arrays: Sequence[Array], what: str) -> None:
@@ -258,7 +259,7 @@ def recv(
         announcement.wait()
         if (sent := header.item().decode()) != kind_of(array):
             raise ValueError(f"recv: a tensor of {kind_of(array)} cannot hold {sent}")
-        overwrite(tensor, wrap(array))
+        ranks.receive(tensor, wrap(array))
 
     return _finish(group.receive("recv", array, source), sync_op, then)
 

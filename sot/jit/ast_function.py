@@ -14,14 +14,14 @@ import numpy as np
 
 from .. import _events
 from .._cfast.tensors.outlines import outline
-from .._cfast.tensors.regions import Dispatcher
+from .._cfast.tensors.regions import Dispatcher, Driver
 from ..ast_transformer.calls import TracedCall, parameter_names, trace_call
 from ..ast_transformer.convert import rewritten_source
 from ..ast_transformer.trace import Wrappers
 from ..opcode_executor.bytecode import origin
 from ..program.errors import Dygraph2StaticException
 from ..program.runner import Runner
-from ..program.steps import Program, leaves_of, substitute
+from ..program.steps import If, Program, While, leaves_of, substitute
 from ..tensor import dtypes
 from ..tensor.core import Tensor
 from ..tensor.functions.conversion import to_tensor
@@ -107,7 +107,7 @@ class _Programs(Dispatcher):
             call, self.takes_free_sizes = _trace(self.function, args, kwargs, ()), False
         others = call.inputs[call.arguments :]
         tensors = [weakref.ref(value) for value in others if isinstance(value, Tensor)]
-        runner = Runner(call.program, self.strategy)
+        runner = _runner(call, self.strategy)
         self.latest = call.entry, runner, call._replace(inputs=tuple(tensors))
         if call.entry is not None:
             self.programs = (self.latest, *self.programs[: _MAX_PROGRAMS - 1])
@@ -141,6 +141,15 @@ class _Programs(Dispatcher):
         if np.ndarray in map(type, leaves_of((args, kwargs))):  # else keep the caller's containers
             args, kwargs = substitute((args, kwargs), _as_traced)
         return self.function(*args, **kwargs)
+
+
+def _runner(call: TracedCall, strategy: Any) -> Driver:
+    has_regions = any(isinstance(step, If | While) for step in call.program.body.steps)
+    if has_regions or not call.trains or call.entry is None:
+        return Runner(call.program, strategy)
+    from .whole_step import WholeStep  # which loads the bytecode tracer
+
+    return WholeStep(call.program, strategy)
 
 
 def _log(function: Any, program: Program) -> None:

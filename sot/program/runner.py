@@ -100,14 +100,17 @@ class _Replay:
 class Runner(Driver):
     """Call `run(inputs)`, with a tuple that has an object for each of the program's inputs."""
 
-    def __init__(self, program: Program, strategy: Any = None) -> None:
+    def __init__(
+        self, program: Program, strategy: Any = None, grouped: Callable[[Region], Region] = schedule
+    ) -> None:
         code = _Assembly(program, strategy)
         inputs = [code.slot(each.value) for each in program.inputs]
-        body = schedule(program.body)
+        body = grouped(program.body)
         code.region(body)
         result = code.slot(body.results[0])
         code.add_drops(keep=result)
         super().__init__(code.instructions, code.slots, inputs, result)
+        self.constants, self.input_slots, self.result_slot = code.slots, inputs, result
         self.origins, self.first_effect = code.origins, code.first_effect()
 
     def run_eagerly(self, position: int, values: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -120,9 +123,11 @@ class Runner(Driver):
         return replay(*values)
 
     def explain(self, error: Exception, position: int, values: Any) -> Exception:
-        """The error to raise, with the user's line in its traceback."""
+        """The error to raise, with the user's line in its traceback. `values` may be None."""
         origin, place = self.origins[position], vars(error).pop("_sot_place", None)
-        if isinstance(origin, _Replay):
+        if isinstance(origin, _Replay) and values is None:
+            origin = place or origin.block.steps[0].place
+        elif isinstance(origin, _Replay):
             if any(value is None for value in values):
                 error = UnboundLocalError(UNBOUND)
             origin = place or origin.blame(values)

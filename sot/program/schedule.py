@@ -31,6 +31,12 @@ def schedule(body: Region) -> Region:
     return pruned(_group(body, {}))
 
 
+def singly(body: Region) -> Region:
+    """The same for a region without inner ones, with a block for each operation."""
+    steps: Any = (Block((x,)) if isinstance(x, Operation) else x for x in body.steps)
+    return pruned(body._replace(steps=tuple(steps)))
+
+
 def pruned(body: Region, keeps_errors: bool = True) -> Region:
     """Unless `keeps_errors`, it also loses the steps whose only effect is that they may raise."""
     return _prune(body, range(len(body.results)), set(), keeps_errors)

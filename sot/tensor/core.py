@@ -11,7 +11,7 @@ from ..graph.arrays import DType
 from ..ops.tensor import writes
 from . import dtypes
 from .autograd import engine, history
-from .autograd.tape import clear_gradients, current_tape
+from .autograd.tape import clear_gradients, current_tape, keeper_of_gradients
 from .state import refuse_recording, state
 
 
@@ -115,14 +115,14 @@ class Tensor(tensors.TensorBase):
 
     @property
     def grad(self) -> Tensor | None:
-        current = current_tape("a tensor's `grad` is read")
+        current = keeper_of_gradients("a tensor's `grad` is read")
         if (grad := current.gradient_of(self)) is tape.ZEROS:
             current.set_gradient(self, grad := writes.full(0, shape=self._dims, dtype=self._dtype))
         return grad  # type: ignore[no-any-return]
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
-        current = current_tape("a tensor's `grad` is set")
+        current = keeper_of_gradients("a tensor's `grad` is set")
         if grad is not None and not isinstance(grad, Tensor):
             raise TypeError(f"a gradient must be a Tensor or None, not {type(grad).__name__}")
         if grad is not None and (grad.shape, grad.dtype) != (self.shape, self.dtype):

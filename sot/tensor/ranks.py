@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._cfast.tensors.tensors import wrap
+from ..mpi import world
 from ..ops.tensor import collectives, elementwise, writes
 from ..ops.tensor.neural import norms
 from .core import Tensor
+from .state import state, switched_to
 
 TURN = wrap(np.zeros(1))  # see `ops/tensor/collectives.py`
 TURN._is_permanent = True
@@ -18,6 +20,14 @@ TURN._is_permanent = True
 
 def all_reduce(x: Tensor, group: int, operation: str) -> None:
     collectives.all_reduce(x, TURN, group=group, operation=operation)
+    if world.SIZE > 1:
+        receive(x, x)
+
+
+def receive(x: Tensor, value: Tensor) -> None:
+    """A value from other ranks is a new version, so no backward pass takes it for the old one."""
+    with switched_to(state.recorder, False):
+        (writes.assign if world.SIZE > 1 else writes.overwrite)(x, value)
 
 
 def sync_batch_norm(

@@ -16,6 +16,7 @@ class Recorder:
     """Takes over from eager execution. Whatever it cannot follow raises `Unsupported`."""
 
     tape: Any = None  # its `autograd.tape.Tape`, if it can follow gradients
+    gradients: Any = None  # or else what reads, sets and clears each `grad` in the tape's place
 
     def apply(self, op: Op, inputs: tuple[Any, ...], attrs: dict[str, Any]) -> Any:
         raise NotImplementedError

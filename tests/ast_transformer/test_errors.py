@@ -208,9 +208,9 @@ def changing_a_dict_that_was_chosen(x):
     return chosen["x"]
 
 
-@refused("`grad` is read")
-def reading_a_gradient(x):
-    return x.grad  # here
+@refused("`grad_fn` is read")
+def reading_the_history(x):
+    return x.grad_fn  # here
 
 
 @refused("this hook refers to a traced value")

@@ -14,6 +14,7 @@ import os
 import queue
 import random
 import sys
+import tempfile
 import threading
 import time
 import types
@@ -191,6 +192,10 @@ READS = {
         lambda m, x: x * len(os.path.expanduser("~")),
         lambda _, patch: patch.setenv("HOME", "/a" * 99),
     ),
+    "temporary folder": (
+        lambda m, x: x * len(tempfile.gettempdir()),
+        patched(tempfile, "tempdir", "/a" * 99),
+    ),
     "log level": (lambda m, x: x * LOGGER.getEffectiveLevel(), patched(LOGGER, "level", 3)),
     "cleared cache": (lambda m, x: x * next_number(), lambda *_: next_number.cache_clear()),
     "mock": (lambda m, x: x * MOCK.factor, patched(MOCK, "factor")),
@@ -314,6 +319,16 @@ def test_after_many_traces_in_vain_it_runs_unconverted_and_says_why():
         results = [converted(np.ones(1, "f")).item() for _ in range(20)]
     assert results == list(range(1, 21)) and len(caught) == 1
     assert converted.get_traced_count() == 9
+
+
+@test_ast_only
+def test_what_the_system_says_is_asked_again(tmp_path):
+    link = tmp_path / "link"
+    converted = to_static(lambda x: x * int(os.readlink(link)))
+    for factor in (2, 3):
+        link.symlink_to(str(factor))
+        assert converted(sot.ones([1])).item() == factor
+        link.unlink()
 
 
 @test_ast_only

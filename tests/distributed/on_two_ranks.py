@@ -49,6 +49,24 @@ def the_cores_are_shared_out():
 
 
 @check
+def a_backward_pass_refuses_what_a_collective_has_overwritten():
+    def reduced(x):
+        dist.all_reduce(y := x.exp())
+        return y
+
+    def broadcast(x):
+        dist.broadcast(y := x.exp(), 0)
+        return y
+
+    converted = (sot.jit.to_static(reduced, full_graph=mode) for mode in (False, True))
+    for function in (reduced, broadcast, *converted):
+        y = function(sot.to_tensor([float(RANK)], stop_gradient=False))
+        assert y.inplace_version == 1
+        with pytest.raises(RuntimeError, match="version"):
+            y.backward()
+
+
+@check
 def reductions_match_numpy():
     random, op = np.random.default_rng(0), dist.ReduceOp
     references = {op.SUM: np.add, op.MAX: np.maximum, op.MIN: np.minimum, op.PROD: np.multiply}

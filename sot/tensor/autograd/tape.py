@@ -64,8 +64,12 @@ def current_tape(what: str) -> Tape:
     return recorder.tape or _EAGER
 
 
+def keeper_of_gradients(what: str) -> Tape:
+    return (state.recorder and state.recorder.gradients) or current_tape(what)
+
+
 def clear_gradients(tensors: Sequence[Any], set_to_zero: bool) -> None:
-    current_tape("gradients are cleared").clear(tensors, set_to_zero)
+    keeper_of_gradients("gradients are cleared").clear(tensors, set_to_zero)
 
 
 def gradients_to_apply(parameters: Sequence[Any]) -> list[Any]:

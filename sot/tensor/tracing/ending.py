@@ -17,6 +17,7 @@ from ..autograd import followers, history
 from ..autograd.custom import Call, Signature
 from ..autograd.history import View
 from ..autograd.steps import Saved, Step
+from ..core import Tensor
 from .recording import Boundary, Recording, Traced
 from .symbols import Dim, Scalar, replaced
 from .template import Blank, Kept, Recorded, Template
@@ -35,7 +36,8 @@ class _Numbering(dict[int, tuple[int, Any]]):
 class Ending:
     """Call `operand` for each placeholder that Python will see, and then `finish`.
 
-    `make_real` gives the operand for a `PyLayer`'s class or context, which the tracer simulates.
+    `make_real` gives the operand for what the tracer simulates: a hook, or a `PyLayer`'s class or
+    context.
     """
 
     def __init__(self, recording: Recording, make_real: Callable[[Any], Any] | None = None) -> None:
@@ -78,6 +80,11 @@ class Ending:
         builds = [call(history.set_stop_gradient, x, constant(to)) for x, to in recording.switches]
         inputs: list[Any] = list(recording.inputs.values())
         written = [x for x in inputs if x._storage.is_written]
+        hooks = [
+            call(Tensor.register_hook, self.operand(tensor), self._make_real(hook))
+            for tensor, hook in recording.hooks
+            if self._make_real and tensor._node.saved is not None
+        ]
         nodes, outputs = self._nodes_left(written), self._outputs.all()
         storages = {
             id(x._storage) for x in outputs if not (x._storage.source or x._storage.version)
@@ -93,7 +100,7 @@ class Ending:
             if node in self._links:
                 real = call(operator.getitem, made, constant(index))
                 builds.append(call(Call.link, real, *self._links[node]))
-        return builds
+        return builds + hooks
 
 
 def _has_new_gradient(node: Node) -> bool:

@@ -129,6 +129,7 @@ class Recording(Recorder):
         self.before_change = before_change
         self.inputs: dict[int, Traced] = {}  # by the id of the real tensor
         self.boundaries: list[Boundary] = []
+        self.hooks: tuple[tuple[Traced, Any], ...] = ()  # see `TracedTape.register_hook`
         self.switches: tuple[tuple[Source, bool], ...] = ()  # the changes of their `stop_gradient`
 
     def number(self, value: Any) -> Any:

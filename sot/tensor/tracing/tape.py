@@ -15,9 +15,9 @@ from ..._cfast.tensors import tape as real
 from ..._cfast.tensors.tape import Leaf, LeafState, Node
 from ..._errors import Unsupported
 from ...guards.sources import Source
-from ...ops.tensor import writes
+from ...ops.tensor import views, writes
 from ...ops.tensor.layout import lies_in
-from ..autograd import followers
+from ..autograd import followers, history
 from ..autograd.custom import Call
 from ..autograd.steps import Step
 from ..autograd.tape import Tape
@@ -41,11 +41,17 @@ def _none_leads_to(starts: tuple[Any, ...], goals: tuple[Any, ...]) -> bool:
     return True
 
 
-class TracedTape(Tape):
-    """`call_backward(layer, context, gradients)` traces a `PyLayer`'s backward."""
+def _hooks_of(leaf: Any) -> tuple[Any, ...]:
+    return tuple((leaf._node.hooks or {}).values())
 
-    def __init__(self, recording: Recording, call_backward: Callable[..., Any]) -> None:
-        self.recording, self.call_backward = recording, call_backward
+
+class TracedTape(Tape):
+    """The two callables trace the user's code: a `PyLayer`'s backward, and a gradient's hook."""
+
+    def __init__(
+        self, recording: Recording, call_backward: Callable[..., Any], call_hook: Callable[..., Any]
+    ) -> None:
+        self.recording, self.call_backward, self.call_hook = recording, call_backward, call_hook
         self.followed: tuple[tuple[Source, float], ...] = ()  # see `Follower.until`
         self._examined: dict[Boundary, Source] = {}
 
@@ -148,8 +154,10 @@ class TracedTape(Tape):
         reached = followers.reachable(starts)
         outer = [node for node in reached if type(node) is Boundary]
         states = dict(zip(outer, self.states_of(outer), strict=True))
-        if any(state & LeafState.HOOKED for state in states.values()):
-            raise Unsupported(reasons.TRAINING_STEP.of("a gradient goes through a hook"))
+        for leaf in (node for node in outer if states[node] & LeafState.HOOKED):
+            if states[leaf] & LeafState.COMPUTED:
+                raise Unsupported(reasons.TRAINING_STEP.of(_OUTSIDE))
+            self._read_hooks(leaf)
         computed = [node.source for node in outer if states[node] & LeafState.COMPUTED]
         if goals is not None:
             self._keep_apart(computed, [node for node in goals if type(node) is Boundary])
@@ -160,6 +168,30 @@ class TracedTape(Tape):
                 self.read(node)  # type: ignore[arg-type]
             field = {Step: "saved", Call: "context"}.get(type(node), "grad")
             self.recording.before_change(node, field)
+
+    def _read_hooks(self, leaf: Boundary) -> None:
+        guards = self.recording.guards
+        hooks = guards.call(_hooks_of, leaf.source)
+        guards.equal(guards.symbol(guards.length(hooks)), count := len(hooks.value))
+        self._set(leaf, hooks=None)
+        for position in range(count):
+            self._add_hook(leaf, guards.sequence_item(hooks, position))
+
+    def _add_hook(self, node: Node, hook: Any) -> None:
+        def traced(gradient: Any) -> Any:
+            with self.recording.graph.trusting(False):
+                return self.call_hook(hook, gradient)
+
+        self._set(node, hooks={**(node.hooks or {}), object(): traced})
+
+    def register_hook(self, tensor: Any, hook: Any) -> None:
+        """On a tensor that this graph computes. `Ending` repeats it if the node is left over."""
+        if type(node := history.edge(tensor)) is not Step:
+            raise Unsupported("a hook is registered on a tensor that this graph does not compute")
+        self._add_hook(node, hook)
+        alias = views.detach(tensor)  # a write would give the tensor itself another node
+        alias._node, alias._stop_gradient = node, False
+        self._set(self.recording, hooks=(*self.recording.hooks, (alias, hook)))
 
     def _keep_apart(self, computed: list[Source], goals: list[Boundary]) -> None:
         guards = self.recording.guards

@@ -56,9 +56,9 @@ class Bridge:
     def __init__(self, t: Tracer) -> None:
         self.t = t
         self.recording = SizeFollowing(Reader(t.graph, t.guards, t.history), self._before_change)
-        self.recording.tape = TracedTape(self.recording, self._call_backward)
+        self.recording.tape = TracedTape(self.recording, self._call_backward, self._call_hook)
         self.steps_taken: tuple[tuple[Source, Any], ...] = ()  # see `optimizers.py`
-        self.backward_depth = 0  # how many `PyLayer`s are in their traced `backward`
+        self.backward_depth = 0  # how many hooks and `PyLayer`s a traced pass is within
         self.switched: bool | None = None  # what the traced code made of the grad mode
         self._values: dict[int, tuple[Traced, Value]] = {}
 
@@ -80,13 +80,19 @@ class Bridge:
         return Ending(self.recording, make_real)
 
     def _call_backward(self, layer: Value, context: Value, gradients: list[Any]) -> Any:
+        backward = attributes.require(self.t, layer, "backward")
+        return self._call_users(backward, [context, *map(self.simulated, gradients)])
+
+    def _call_hook(self, hook: Value, gradient: Any) -> Any:
+        return self._call_users(hook, [self.simulated(gradient)])
+
+    def _call_users(self, function: Value, args: list[Value]) -> Any:
         """From the engine, which runs for real, back to the user's code, which is simulated."""
         t, before = self.t, self.switched
         t.journal.set(self, "switched", state.grad_enabled)
         self.backward_depth += 1
         try:
-            backward = attributes.require(t, layer, "backward")
-            result = self.real(calls.call(t, backward, [context, *map(self.simulated, gradients)]))
+            result = self.real(calls.call(t, function, args))
         finally:
             self.backward_depth -= 1
             t.journal.set(self, "switched", before)
@@ -216,6 +222,8 @@ def call(t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Val
         return bridge.run(real, [*args[:2], *map(bridge.real, args[2:])], {})
     elif real is followers.Follower.follow_so_far:
         return _follow(bridge, t.resolve(args[0]))
+    elif real is Tensor.register_hook and len(args) == 2 and _can_defer_a_hook(t):
+        return bridge.run(bridge.recording.tape.register_hook, [bridge.real(args[0]), args[1]], {})
     elif real in _TAKING_ARRAYS:
         args = [_without_arrays(bridge, arg) for arg in args]
     any_float = getattr(real, "_takes_any_float", False)
@@ -235,6 +243,16 @@ def _follow(bridge: Bridge, follower: Value) -> None:
 def _is_loading_a_method(t: Tracer) -> bool:
     frame = t.frames[-1]
     return any(name == "null" for name, _ in frame.code.unit(frame.position).operations)
+
+
+def _can_defer_a_hook(t: Tracer) -> bool:
+    """Whether its handle is dropped, and a `backward` may follow in this graph.
+
+    Otherwise a break is better, since a hook within a folded node makes that node come apart.
+    """
+    code = (frame := t.frames[-1]).code
+    is_dropped = code.unit(code.unit(frame.position).end).name == "POP_TOP"
+    return is_dropped and any("backward" in x.function.code.co_names for x in t.frames)
 
 
 def _from_numpy(bridge: Bridge, array: Array) -> Value:

@@ -199,8 +199,29 @@ def custom(model, optimizer, x, y):
     return loss
 
 
+def with_hooks(model, optimizer, x, y):
+    hidden, norms = model[0](x), []
+    hidden.register_hook(lambda g: norms.append(g.norm()))
+    hidden.register_hook(lambda g: g * hidden.detach().abs())
+    hidden.add_(hidden)
+    F.cross_entropy(model[3](hidden.tanh()), y).backward()
+    optimizer.step()
+    optimizer.clear_grad()
+    return norms
+
+
 @pytest.mark.parametrize(
-    "step", [clearing_first, accumulating, by_hand, two_steps, freezing, physics_informed, custom]
+    "step",
+    [
+        clearing_first,
+        accumulating,
+        by_hand,
+        two_steps,
+        freezing,
+        physics_informed,
+        custom,
+        with_hooks,
+    ],
 )
 def test_other_ways_to_write_a_step(step):
     trains_alike(
@@ -273,7 +294,29 @@ def restore_the_states(model, optimizer, turn):
     "between", [add_a_hook, change_the_decay, leave_a_gradient, restore_the_states]
 )
 def test_changes_between_steps_are_noticed(between):
-    trains_alike(plain_step, between=between, breaks=None if between is add_a_hook else 0)
+    trains_alike(plain_step, between=between)
+
+
+def test_the_hooks_of_parameters_are_part_of_the_graph():
+    logs, handles = [], []
+
+    def hooked():
+        model, log = mlp(), []
+        logs.append(log)
+        for parameter in model.parameters():
+            handles.append(parameter.register_hook(lambda g: log.append(g.sum()) or g.clip(0)))
+        return model
+
+    trains_alike(plain_step, hooked, between=lambda *_: handles.pop().remove())
+    assert len(logs[0]) == 4 + 3 + 2 + 1 and observe(logs[0]) == observe(logs[1])
+
+
+def test_a_hook_that_reads_its_gradient_splits_the_step():
+    def hooked():
+        (model := mlp())[0].bias.register_hook(lambda g: g * g.max().item())
+        return model
+
+    trains_alike(plain_step, hooked, breaks=None)
 
 
 def changing_a_group(model, optimizer, x, y):
@@ -364,7 +407,15 @@ def custom_between_steps(x, w):
     return again, double * early
 
 
-@pytest.mark.parametrize("function", [slope, matrices, own_leaf, custom_between_steps])
+def hook_that_outlives_the_graph(x, w):
+    (hidden := x * w).register_hook(lambda g: g * 3)
+    (y := hidden.sin() + hidden).sum().backward(retain_graph=True)
+    return y
+
+
+@pytest.mark.parametrize(
+    "function", [slope, matrices, own_leaf, custom_between_steps, hook_that_outlives_the_graph]
+)
 def test_a_forward_with_gradients_inside_is_one_graph(function):
     makers = [lambda rows=rows: [random(rows, 3), random(3)] for rows in (2, 4, 5)]
     same_as_eager(function, sot.symbolic_translate(function, strict=True), *makers)
