@@ -39,7 +39,7 @@ cdef extern from "Python.h":
         unsigned long thread_id
     int errno
     RawThread *PyThreadState_Get()
-    PyObject *PyEval_GetFrame()
+    void *PyEval_GetFrame()
     int check_signals "PyErr_CheckSignals"()
     int Py_AddPendingCall(int (*function)(void *) except -1, void *argument)
     int raise_current() except -1
@@ -177,7 +177,7 @@ cdef int deliver(ThreadContext *context) except -1:
             context.waiting = NULL
         try:
             if number is not None:
-                frame = PyEval_GetFrame()
+                frame = <PyObject *>PyEval_GetFrame()
                 (<Handler>first).function(number, None if frame == NULL else <object>frame)
             elif first is not None:
                 raise first
