@@ -328,6 +328,8 @@ cdef object alternate(ThreadContext *context, list state, size_t signature, Laps
             return value
         if is_raced and context.turns_taken:
             ran_region(laps, context.turns_taken, context.region_can_stop)
+        elif laps.depth and site.pacer is None:  # a loop's body may take a batch of turns
+            laps.each[laps.depth - 1].runs += context.turns_taken
         del state[:]  # our caller holds the first, and what the frame has dropped must die
         state, value = value, None
         resume = state.pop()

@@ -167,6 +167,12 @@ cdef void ran_region(Laps *laps, int64_t turns, bint can_stop) noexcept:
     lap.race.grain = 1 if can_stop else turns + 1
 
 
+def skip_turn(iterator):
+    """A graph has taken one more turn than the one that Python began."""
+    next(iterator)
+    thread_context().turns_taken += 1
+
+
 cdef void abandon(ThreadContext *context, Laps *laps) noexcept:
     """The frame waits, which says nothing of either side, unless a region takes the next turn."""
     while laps.depth and not (<Pacer>laps.each[laps.depth - 1].pacer).is_ahead:

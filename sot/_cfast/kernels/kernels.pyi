@@ -55,11 +55,11 @@ class Kernel(Work):
 class BandedKernels(Work):
     def __init__(
         self,
-        kernels: Sequence[Kernel],
-        locals: Sequence[tuple[int, int]],
+        members: Sequence[tuple[Kernel, int, bool, int]],
+        locals: Sequence[tuple[int, int, int, int]],
         buffers: int,
         row_bytes: int,
-        lag: int,
+        arrays: int,
     ) -> None: ...
 
 def levels() -> list[str]: ...

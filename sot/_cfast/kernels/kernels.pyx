@@ -14,11 +14,14 @@ cdef extern from "c/kernels/threads.h" nogil:
     const SotPool sot_pool
 
 cdef extern from "c/kernels/bands.h" nogil:
+    ctypedef struct SotMember:
+        const SotKernel *kernel
+        int32_t lag, is_edge, row
     ctypedef struct SotLocal:
-        int32_t buffer, row_bytes
+        int32_t buffer, row_bytes, first, last
     ctypedef struct SotBands:
-        int32_t kernel_count, local_count, buffer_count, row_bytes, lag
-        const SotKernel **kernels
+        int32_t member_count, local_count, buffer_count, row_bytes, arrays
+        SotMember *members
         SotLocal *locals
     int sot_run_bands(const SotBands *bands, SotRun *run)
 
@@ -276,24 +279,23 @@ cdef class Kernel(Work):
 
 
 cdef class BandedKernels(Work):
-    """See `c/kernels/bands.h`. `locals` pairs a buffer with the register of its row size."""
+    """See `c/kernels/bands.h`, whose members and locals are given as tuples of their fields."""
 
     cdef SotBands c
     cdef tuple kernels
 
-    def __init__(self, kernels, locals, int buffers, int row_bytes, int lag):
+    def __init__(self, members, locals, int buffers, int row_bytes, int arrays):
         cdef Kernel kernel
-        cdef int i
-        self.kernels = tuple(kernels)
-        self.c.kernel_count, self.c.local_count = len(kernels), len(locals)
-        self.c.buffer_count, self.c.row_bytes, self.c.lag = buffers, row_bytes, lag
-        self.c.kernels = <const SotKernel **>self.allocate(len(kernels), sizeof(SotKernel *))
-        for i, kernel in enumerate(kernels):
-            self.c.kernels[i] = &kernel.c
+        cdef SotMember *member = <SotMember *>self.allocate(len(members), sizeof(SotMember))
+        cdef SotLocal *local = <SotLocal *>self.allocate(len(locals), sizeof(SotLocal))
+        self.c = SotBands(len(members), len(locals), buffers, row_bytes, arrays, member, local)
+        self.kernels = tuple([fields[0] for fields in members])
+        for kernel, member.lag, member.is_edge, member.row in members:
+            member.kernel = &kernel.c
             self.calls_foreign_code |= kernel.calls_foreign_code
-        self.c.locals = <SotLocal *>self.allocate(len(locals), sizeof(SotLocal))
-        for i in range(self.c.local_count):
-            self.c.locals[i].buffer, self.c.locals[i].row_bytes = locals[i]
+            member += 1
+        for local.buffer, local.row_bytes, local.first, local.last in locals:
+            local += 1
 
     cdef int64_t run(self, SotRun *run) noexcept:
         cdef int64_t gain = 0

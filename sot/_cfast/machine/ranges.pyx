@@ -54,6 +54,14 @@ cdef tuple describe_range(iterator):
     return read(iterator) if IS_KNOWN and type(iterator) is ITERATOR else None
 
 
+def turns_left(iterator):
+    """The next item, the step and the number of items. That is 0 where it is not known."""
+    if (described := describe_range(iterator)) is None:
+        return 0, 0, 0
+    _, start, stop, step = described
+    return start, step, (stop - start) // step
+
+
 cdef bint has_known_layout():
     iterator = iter(range(5, 26, 3))
     next(iterator)

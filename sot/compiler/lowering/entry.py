@@ -199,16 +199,25 @@ class _Lowering:
 
     def _lower_kernels(self, bands: Bands, dying: list[Buffer]) -> None:
         memory, of_int = self.memory, self.registers.of_int
-        local = [
-            (memory.reserve(buffer), of_int(size))
-            for buffer in (dying if len(bands.flows) > 1 else ())
-            if memory.is_private(buffer) and (size := bands.row_bytes(buffer)) is not None
-        ]
+        ends_here = set(dying)
+        local = {
+            buffer: (memory.reserve(buffer), of_int(size), *life)
+            for buffer, life in (bands.lives().items() if len(bands.flows) > 1 else ())
+            if buffer in ends_here
+            and memory.is_private(buffer)
+            and (size := bands.row_bytes(buffer)) is not None
+        }
         kernels = [build_kernel(flow, of_int, memory.number) for flow in bands.flows]
         work: Work = kernels[0]
         if len(kernels) > 1:
-            row = of_int(bands.longest_row())
-            work = BandedKernels(kernels, local, memory.count, row, bands.lag)
+            members = zip(kernels, bands.lags, bands.edges, strict=True)
+            work = BandedKernels(
+                [(x, lag, row is not None, of_int(row or 0)) for x, lag, row in members],
+                list(local.values()),
+                memory.count,
+                of_int(bands.longest_row()),
+                arrays=sum(buffer not in local for buffer in bands.swept_buffers()),
+            )
         if not self.graph.keeps_gil:  # writing native code would release it
             work = self.native.counted(work, kernels, bands.flows)
         self._emit_work(work, _shows(bands))

@@ -23,7 +23,7 @@ _LARGE_BYTES = 1 << 18
 _MAX_LARGE_TEMPORARIES = 2
 _MAX_WRITES = 32
 _FUSABLE = (Elementwise, Reduce, Roll, Take)
-_FLAG, _BULK = 16, 4096  # elements
+FLAG_SIZE, _BULK = 16, 4096  # elements
 
 
 class Access(NamedTuple):
@@ -239,7 +239,7 @@ def _role(node: Node, regions: Mapping[Buffer, Any]) -> str | None:
     largest = max((size if isinstance(size, int) else math.inf for size in sizes), default=1)
     if largest > _BULK:
         return "bulk"
-    if largest <= _FLAG and not node.maker:
+    if largest <= FLAG_SIZE and not node.maker:
         return "flag" if any(x.buffer.origin and x.buffer in regions for x in arrays) else None
     return None
 

@@ -11,6 +11,7 @@ from ...guards.history import History, Retrace
 from ...ops.primitives import Elementwise
 from ..interpreter.frames import Frame
 from ..interpreter.values import Iterator
+from . import batches
 
 if TYPE_CHECKING:
     from ..cache.resumptions import Resumption
@@ -126,6 +127,8 @@ def arrive(t: Tracer, frame: Frame) -> None:
     if not (frame.code.has_loop and t.bytecodes):
         return
     if (loop := loop_starts(frame.cache).get(frame.position)) is None:
+        return
+    if frame.start in loop and batches.goes_on(t, frame):
         return
     if frame.start in loop or (id(frame.cache), loop) in _too_long.get(t.history, ()):
         raise _AtLoop("the loop is captured whole, or else turned by Python")

@@ -12,6 +12,7 @@ from .values import UNREAD, Function, Table, Value
 
 if TYPE_CHECKING:
     from ..cache.sites import CodeCache
+    from ..control.batches import Batch
     from .journal import Mark
     from .tracer import Tracer
 
@@ -33,6 +34,7 @@ class Frame:
         self.result: Value = UNREAD  # set by returning or yielding
         self.finished = False
         self.loops: dict[Any, Any] = {}
+        self.batch: Batch | None = None
         self.scopes: dict[int, int] = {}  # by handler, the graph's length as its body began
 
     def pop(self, count: int) -> list[Value]:

@@ -1,3 +1,15 @@
+/* The members advance down the rows as a wavefront, each its lag behind the first.
+ *
+ * A task takes a range of rows. It cannot know how far its neighbours have come, so each member
+ * keeps its lag away from the ends of the range. That leaves a wedge, the seam, between each two
+ * tasks, and the seams are filled in once all tasks have finished:
+ *
+ *     rows ->   0 0 0 0 0 0|0 0 0 0 0 0      The digits are lags, and the dots are a seam.
+ *               1 1 1 1 1 .|. 1 1 1 1 1
+ *               2 2 2 2 . .|. . 2 2 2 2
+ *
+ * A deep wavefront would outgrow the cache, and leave no room between the seams. So the members
+ * are cut into waves, which cross the rows one after another. */
 #include "bands.h"
 
 #include <stdbool.h>
@@ -6,94 +18,187 @@
 
 #include "threads.h"
 
-#define BAND_BYTES (64 * 1024) /* of each array, so that several fit in L2 together */
-
-/* A task is a run of bands. With a lag, its bands take turns in two sets of locals, and the last
- * kernel follows one band behind. The task's first band has a third set, because it and the last
- * band are read by the neighbouring tasks and so must wait until all have finished. */
-#define FIRST_SET 2
-#define LAGGED_SETS 3
+#define BAND_BYTES (64 * 1024)  /* of each array, so that several fit in L2 together */
+#define FRONT_BYTES (8 << 20)   /* of all the threads' wavefronts, which share the last cache */
+#define OWN_FRONT_BYTES (1 << 20) /* of one thread's, however many there are */
+#define ROWS_PER_LAG 4          /* in a task, so that half of its rows are clear of the seams */
 
 typedef struct {
     const SotBands *bands;
     SotRun *run;
-    intptr_t rows, band_count, tasks;
-    intptr_t most_rows, set_bytes;
+    intptr_t rows, band;
+    int from, to; /* its members */
+    int threads, tasks;
+    bool shares_bands; /* the rows are too few to share, so each kernel shares its band */
+    /* The rows of a local take turns in a ring, which each thread has. Those near a seam must
+     * outlast their task, and each seam has room for them. */
+    intptr_t *ring_offsets, *seam_offsets, ring_bytes, seam_bytes;
     char *memory;
     bool failed;
-} Job;
+} Wave;
 
-static intptr_t local_bytes(const Job *job, int local) {
-    return (job->most_rows * job->run->ints[job->bands->locals[local].row_bytes] + 127) / 64 * 64;
+/* What a thread is working on: the rows of a task, or the seam before them. */
+typedef struct {
+    int task, thread;
+    intptr_t start, end;
+    char **buffers;
+} Stretch;
+
+static intptr_t min(intptr_t a, intptr_t b) { return a < b ? a : b; }
+static intptr_t max(intptr_t a, intptr_t b) { return a > b ? a : b; }
+
+static intptr_t lag_of(const Wave *wave, int member) {
+    return wave->bands->members[member].lag - wave->bands->members[wave->from].lag;
 }
 
-static void run_band(Job *job, intptr_t band, intptr_t set, int from, int to) {
-    if (sot_interrupted(job->run)) return;
-    const SotBands *bands = job->bands;
-    const intptr_t first = job->rows * band / job->band_count;
-    const SotRows rows = {first, job->rows * (band + 1) / job->band_count - first};
-    char *buffers[bands->buffer_count], *at = job->memory + set * job->set_bytes;
-    SotRun run = *job->run;
-    run.buffers = memcpy(buffers, run.buffers, sizeof buffers);
-    for (int i = 0; i < bands->local_count; at += local_bytes(job, i++)) {
+static intptr_t ring_rows(const Wave *wave, const SotLocal *local) {
+    return wave->band + lag_of(wave, local->last) - lag_of(wave, local->first);
+}
+
+/* Point a local's buffer at where its row is kept. Returns how many rows lie side by side there. */
+static intptr_t place_local(const Wave *wave, const Stretch *stretch, int index, intptr_t row) {
+    const SotLocal *local = &wave->bands->locals[index];
+    const intptr_t margin = lag_of(wave, local->last), ring = ring_rows(wave, local);
+    const intptr_t after_seam = stretch->task ? stretch->start + margin : 0;
+    const intptr_t next_seam = stretch->task + 1 < wave->tasks ? stretch->end - margin : INTPTR_MAX;
+    char *at = wave->memory;
+    intptr_t slot, count;
+    if (row < after_seam || row >= next_seam) {
+        const int seam = stretch->task - (row < after_seam);
+        at += wave->threads * wave->ring_bytes + seam * wave->seam_bytes + wave->seam_offsets[index];
+        slot = row - (row < after_seam ? stretch->start - margin : next_seam);
+        count = 2 * margin - slot;
+    } else {
+        at += stretch->thread * wave->ring_bytes + wave->ring_offsets[index];
+        slot = (row - stretch->start + lag_of(wave, local->first)) % ring;
+        count = min(ring - slot, next_seam - row);
+    }
+    const intptr_t shift = (slot - row) * wave->run->ints[local->row_bytes];
+    stretch->buffers[local->buffer] = (char *)((uintptr_t)at + shift);
+    return count;
+}
+
+static void run_rows(Wave *wave, const Stretch *stretch, int index, intptr_t first, intptr_t end) {
+    const SotBands *bands = wave->bands;
+    const SotMember *member = &bands->members[index];
+    SotRun run = *wave->run;
+    run.buffers = stretch->buffers;
+    if (member->is_edge) {
+        const intptr_t row = max(run.ints[member->row], 0);
+        if (first <= row && row < end && sot_run_kernel(member->kernel, &run, NULL))
+            wave->failed = true;
+        return;
+    }
+    end = min(end, run.ints[member->kernel->shape[0]]);
+    for (SotRows rows = {first, 0, wave->shares_bands}; rows.first < end; rows.first += rows.count) {
+        rows.count = end - rows.first;
+        for (int i = 0; i < bands->local_count; i++)
+            if (bands->locals[i].first <= index && index <= bands->locals[i].last)
+                rows.count = min(rows.count, place_local(wave, stretch, i, rows.first));
+        if (sot_run_kernel(member->kernel, &run, &rows)) wave->failed = true;
+    }
+}
+
+static void advance(Wave *wave, int task, int thread, bool is_seam) {
+    char *buffers[wave->bands->buffer_count];
+    const intptr_t start = wave->rows * task / wave->tasks, end = wave->rows * (task + 1) / wave->tasks;
+    const Stretch stretch = {task, thread, start, end, memcpy(buffers, wave->run->buffers, sizeof buffers)};
+    const intptr_t depth = lag_of(wave, wave->to - 1);
+    const bool is_last = task + 1 == wave->tasks;
+    const intptr_t finish = is_seam ? start + 2 * depth : is_last ? end + depth : end;
+    for (intptr_t front = start; front < finish && !sot_interrupted(wave->run); front += wave->band)
+        for (int i = wave->from; i < wave->to; i++) {
+            const intptr_t lag = lag_of(wave, i);
+            const intptr_t low = is_seam ? start - lag : task ? start + lag : 0;
+            const intptr_t high = is_seam ? start + lag : is_last ? end : end - lag;
+            run_rows(wave, &stretch, i, max(low, front - lag), min(high, front + wave->band - lag));
+        }
+}
+
+static void run_task(void *wave, int task, int thread) { advance(wave, task, thread, false); }
+static void run_seam(void *wave, int seam, int thread) { advance(wave, seam + 1, thread, true); }
+
+static intptr_t work_of(const Wave *wave, int from, int to) {
+    intptr_t work = 0;
+    for (const SotMember *each = wave->bands->members + from; from++ < to; each++)
+        work += sot_kernel_size(each->kernel, wave->run->ints) * each->kernel->cost;
+    return work;
+}
+
+/* End the wave before it is deeper than this, but never within the life of a local. */
+static void find_end(Wave *wave, intptr_t deepest) {
+    const SotBands *bands = wave->bands;
+    wave->to = wave->from;
+    for (int end = wave->from + 1; end <= bands->member_count; end++) {
+        for (int i = 0; i < bands->local_count; i++) /* they are in the order of their `first` */
+            if (bands->locals[i].first < end) end = max(end, bands->locals[i].last + 1);
+        if (wave->to > wave->from && lag_of(wave, end - 1) > max(deepest, lag_of(wave, wave->to - 1)))
+            return;
+        wave->to = end;
+    }
+}
+
+static intptr_t padded(intptr_t bytes) { return (bytes + 127) / 64 * 64; }
+
+/* Set up the wave that follows the current one. Returns how much memory its locals need. */
+static intptr_t plan_next(Wave *wave, int threads) {
+    const SotBands *bands = wave->bands;
+    const int64_t *ints = wave->run->ints;
+    const intptr_t row_bytes = ints[bands->row_bytes] + 1;
+    intptr_t deepest = max(FRONT_BYTES / threads, OWN_FRONT_BYTES) / row_bytes / max(bands->arrays, 1);
+    if (threads > 1) deepest = min(deepest, wave->rows / threads / ROWS_PER_LAG);
+    wave->from = wave->to;
+    find_end(wave, deepest);
+
+    const intptr_t depth = lag_of(wave, wave->to - 1), work = work_of(wave, wave->from, wave->to);
+    const intptr_t most_tasks = max(wave->rows / max(ROWS_PER_LAG * depth, 1), 1);
+    wave->threads = min(threads, sot_threads_for(work, most_tasks));
+    const intptr_t work_in_row = work / wave->rows / (wave->to - wave->from);
+    wave->shares_bands = min(threads, sot_threads_for(work_in_row, threads)) > wave->threads;
+    if (wave->shares_bands) wave->threads = 1;
+    /* A seam costs a second visit, and memory. */
+    wave->tasks = depth && wave->threads > 1 ? 2 * wave->threads : sot_tasks_for(work, wave->threads);
+    wave->tasks = min(wave->tasks, most_tasks);
+    const intptr_t task_rows = (wave->rows + wave->tasks - 1) / wave->tasks;
+    const intptr_t band_count = max(task_rows / (BAND_BYTES / row_bytes + 1), 1);
+    wave->band = (task_rows + band_count - 1) / band_count;
+
+    wave->ring_bytes = wave->seam_bytes = 0;
+    for (int i = 0; i < bands->local_count; i++) {
         const SotLocal *local = &bands->locals[i];
-        buffers[local->buffer] = (char *)((uintptr_t)at - first * run.ints[local->row_bytes]);
+        if (local->first < wave->from || local->first >= wave->to) continue;
+        wave->ring_offsets[i] = wave->ring_bytes, wave->seam_offsets[i] = wave->seam_bytes;
+        wave->ring_bytes += padded(ring_rows(wave, local) * ints[local->row_bytes]);
+        if (depth) wave->seam_bytes += padded(2 * lag_of(wave, local->last) * ints[local->row_bytes]);
     }
-    for (int i = from; i < to; i++)
-        if (sot_run_kernel(bands->kernels[i], &run, &rows)) job->failed = true;
-}
-
-static intptr_t first_band(const Job *job, int task) { return job->band_count * task / job->tasks; }
-
-static void run_in_step(void *context, int task, int thread) {
-    Job *job = context;
-    for (intptr_t band = first_band(job, task); band < first_band(job, task + 1); band++)
-        run_band(job, band, thread, 0, job->bands->kernel_count);
-}
-
-static void run_lagged_part(Job *job, int task, intptr_t band, bool last_kernel) {
-    const int last = job->bands->kernel_count - 1;
-    intptr_t set = task * LAGGED_SETS + (band == first_band(job, task) ? FIRST_SET : band % 2);
-    run_band(job, band, set, last_kernel ? last : 0, last + last_kernel);
-}
-
-static void run_lagged(void *context, int task, int thread) {
-    Job *job = context;
-    const intptr_t first = first_band(job, task);
-    for (intptr_t band = first; band < first_band(job, task + 1); band++) {
-        run_lagged_part(job, task, band, false);
-        if (band - 1 > first) run_lagged_part(job, task, band - 1, true);
-    }
-}
-
-static void run_edges(void *context, int task, int thread) {
-    Job *job = context;
-    const intptr_t first = first_band(job, task), last = first_band(job, task + 1) - 1;
-    run_lagged_part(job, task, first, true);
-    if (last > first) run_lagged_part(job, task, last, true);
+    return wave->threads * wave->ring_bytes + (wave->tasks - 1) * wave->seam_bytes;
 }
 
 int sot_run_bands(const SotBands *bands, SotRun *run) {
-    Job job = {bands, run, run->ints[bands->kernels[0]->shape[0]]};
-    intptr_t work = 0, fewest_rows = BAND_BYTES / (run->ints[bands->row_bytes] + 1) + 1;
-    bool one_thread = false;
-    for (int i = 0; i < bands->kernel_count; i++) {
-        work += sot_kernel_size(bands->kernels[i], run->ints) * bands->kernels[i]->cost;
-        one_thread |= bands->kernels[i]->one_thread;
+    intptr_t offsets[2][bands->local_count + 1], bytes = 0;
+    Wave wave = {bands, run, .rows = 1, .ring_offsets = offsets[0], .seam_offsets = offsets[1]};
+    int threads = sot_thread_count();
+    for (const SotMember *each = bands->members; each < bands->members + bands->member_count; each++) {
+        if (!each->is_edge) wave.rows = max(wave.rows, run->ints[each->kernel->shape[0]]);
+        if (each->kernel->one_thread) threads = 1;
     }
-    if (fewest_rows < bands->lag) fewest_rows = bands->lag;
-    job.band_count = job.rows > fewest_rows ? job.rows / fewest_rows : 1;
-    job.most_rows = job.rows / job.band_count + 1;
-    for (int i = 0; i < bands->local_count; i++) job.set_bytes += local_bytes(&job, i);
+    threads = sot_threads_for(work_of(&wave, 0, bands->member_count), threads);
 
-    const int threads = one_thread ? 1 : sot_threads_for(work, job.band_count);
-    job.tasks = bands->lag && threads > 1 ? threads * 2 : sot_tasks_for(work, threads);
-    if (job.tasks > job.band_count) job.tasks = job.band_count;
-    char *memory = malloc((bands->lag ? job.tasks * LAGGED_SETS : threads) * job.set_bytes + 63);
+    /* Memory is found before anything is written. The waves are kept, because another thread may
+     * change the size of the pool meanwhile. */
+    Wave waves[bands->member_count];
+    int count = 0;
+    for (; wave.to < bands->member_count; waves[count++] = wave)
+        bytes = max(bytes, plan_next(&wave, threads));
+    char *memory = malloc(bytes + 63);
     if (!memory) return -1;
-    job.memory = memory + (-(uintptr_t)memory & 63);
-    sot_parallel(bands->lag ? run_lagged : run_in_step, &job, job.tasks, threads);
-    if (bands->lag) sot_parallel(run_edges, &job, job.tasks, threads);
+    bool failed = false;
+    for (Wave *each = waves; each < waves + count; failed |= each++->failed) {
+        each->memory = memory + (-(uintptr_t)memory & 63);
+        sot_parallel(run_task, each, each->tasks, each->threads);
+        if (lag_of(each, each->to - 1))
+            sot_parallel(run_seam, each, each->tasks - 1, min(each->threads, each->tasks - 1));
+    }
     free(memory);
-    return job.failed ? -1 : 0;
+    return failed ? -1 : 0;
 }

@@ -315,7 +315,7 @@ int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows) {
     sweep->wraps = operands <= FEW ? few_wraps : (void *)(sweep->streams + operands);
     sweep->out_of_bounds = &out_of_bounds;
     sot_plan_sweep(sweep);
-    int status = walk_blocks(&walk, rows || kernel->one_thread);
+    int status = walk_blocks(&walk, (rows && !rows->is_shared) || kernel->one_thread);
     if (sweep->streams != few) free(sweep->streams);
     return out_of_bounds ? -1 : status;
 }

@@ -94,6 +94,7 @@ static inline intptr_t sot_tasks_for(intptr_t work, int threads) {
 /* A range of the outermost axis. */
 typedef struct {
     intptr_t first, count;
+    bool is_shared; /* among threads, rather than left to the calling one */
 } SotRows;
 
 /* What runs in a kernel's place, once it has native code. */
@@ -107,7 +108,7 @@ static inline intptr_t sot_kernel_size(const SotKernel *kernel, const int64_t *i
     return size;
 }
 
-/* Run it all, or only `rows` and on this thread alone. Needs no GIL. Returns -1 when an index is
+/* Run it all, or only `rows`. Needs no GIL. Returns -1 when an index is
  * out of bounds or, having written nothing, when memory runs out. */
 int sot_run_kernel(const SotKernel *kernel, SotRun *run, const SotRows *rows);
 

@@ -84,10 +84,12 @@ static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *row
     for (int axis = 1; axis < ndim; axis++) job.row *= numbers[axis];
     job.first = rows ? rows->first : 0, job.count = rows ? rows->count : numbers[0];
     job.is_divisible = !kernel->reduction_count || kernel->reduced_from;
-    const i64 size = job.count * job.row;
+    const i64 size = job.count * job.row, work = size * kernel->cost;
+    const int threads = rows && !rows->is_shared ? 1 : native->pool->threads_for(work, size);
+    const bool has_few_rows = threads > (job.is_divisible ? job.count : 1); /* tier 1 cuts them */
     /* An underflow leaves no infinity behind, so native code would miss it. */
     if (!*native->is_allowed || (run->watched & SOT_FP_UNDERFLOW && kernel->has_notes) || !size ||
-        (job.is_divisible ? job.row : size) > LONGEST_ROW)
+        has_few_rows || (job.is_divisible ? job.row : size) > LONGEST_ROW)
         return native->run_kernel(&native->plain, run, rows);
 
     for (int i = 0; i < operands; i++) {
@@ -100,8 +102,6 @@ static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *row
         data[job.data_count++] = run->buffers[kernel->reductions[i].buffer];
     for (int i = 0; i < native->borrowed_count; i++) data[job.data_count++] = native->borrowed[i];
 
-    const i64 work = size * kernel->cost;
-    const int threads = rows || !job.is_divisible ? 1 : native->pool->threads_for(work, job.count);
     job.tasks = sot_tasks_for(work, threads);
     if (threads == 1) run_task(&job, 0, 0);
     else native->pool->parallel(run_task, &job, job.tasks, threads);

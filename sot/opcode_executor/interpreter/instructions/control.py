@@ -53,6 +53,9 @@ def _next(t: Tracer, frame: Frame, details: tuple[int, int, int]) -> None:
     if isinstance(iterator, Iterator):
         if t.can_stop:
             loops.before_next(t, frame, iterator)
+    elif frame.batch and frame.batch.left and frame.following == frame.start:
+        frame.stack.append(frame.batch.next(t))
+        return
     elif t.can_stop and iteration.can_be_turned(t, iterator):
         raise loops.PythonLoop("the loop began before this graph")
     item = iteration.advance(t, iterator)
