@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import sot
+from sot._cfast.machine.machine import share_eagerly
 from tests.fuzz import observed
 from tests.fuzz.fuzzer import Tally, check, make_case, shrink, without_ticks
 from tests.opcode_executor.regions.test_generated import check as check_loops
@@ -86,6 +87,7 @@ def main():
     options = parser.parse_args()
     sot.set_flags({"FLAGS_sot_always_translate": True})
     sot.set_num_threads(3)
+    share_eagerly(True)
     gc.freeze()  # or a quarter of the time goes on walking the modules
     gc.set_threshold(50_000)
 

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint16_t
 
 from ..kernels.kernels cimport SotKernel, SotPool, SotRunKernel
-from .recipes cimport Run
+from .recipes cimport Run, Slot
 
 
 cdef extern from "c/machine/passes.h" nogil:
@@ -50,3 +50,40 @@ cdef extern from "c/machine/passes.h" nogil:
     double sot_seconds()
     int64_t sot_run_pass(const SotPass *work, Run *run, SotRunKernel runner)
     int64_t sot_run_product(const SotProduct *product, Run *run)
+
+
+cdef extern from "c/machine/turns.h" nogil:
+    ctypedef struct SotAxis:
+        int32_t stride, size, first, step, is_free
+    ctypedef struct SotAccess:
+        int32_t base, origin, step, itemsize, writes, axis_count
+        SotAxis axes[8]
+    ctypedef struct SotSpan:
+        int64_t low, high
+    ctypedef struct SotCarried:
+        int32_t slot, kind
+    ctypedef struct SotWorker:
+        const SotStep *steps
+        const Slot *slots
+        SotNative native
+        const SotPass **passes
+        const SotAccess *accesses
+        const SotCarried *carried
+        int32_t handover, slot_count, access_count, carried_count, log, end
+    ctypedef struct SotSharing:
+        int32_t counter, length, wait, stamp, region_slots, counts_laps
+        int64_t shared_turns
+        double rests_until
+    ctypedef struct SotHost:
+        Run *run
+        const SotPool *pool
+        SotRunKernel runner
+        SotSpan (*find_home)(Run *, int64_t) noexcept
+        int (*must_stop)(Run *, double) noexcept
+    enum:
+        SOT_COUNTS, SOT_ADDS_INTS, SOT_ADDS_DOUBLES, SOT_ADDS_FLOATS, SOT_KEEPS_LAST
+
+    bint sot_shares_eagerly
+    int sot_threads_for_turns(SotSharing *sharing, Run *run, const SotPool *pool)
+    bint sot_can_share(SotSharing *, const SotWorker *, const SotHost *, int threads)
+    int64_t sot_share_turns(SotSharing *, const SotWorker *, const SotHost *, int threads)

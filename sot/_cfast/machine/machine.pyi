@@ -12,8 +12,11 @@ SHARED_TEXT: str
 def operations() -> list[tuple[str, str, str]]: ...
 def lasting(array: Any) -> Any: ...
 def math_function(name: str) -> int | None: ...
+def share_eagerly(is_eager: bool) -> None: ...
 
 class Service:
+    @staticmethod
+    def for_sharing(sharing: Sharing) -> Service: ...
     @staticmethod
     def for_pass(
         kernel: Kernel, kind: str, can_warn: bool, keeps_target: bool, target: Sequence[int]
@@ -37,6 +40,22 @@ class Machine(Heat):
         uses_blocks: bool,
     ) -> None: ...
     def use_native(self, address: int) -> None: ...
+
+class Sharing:
+    worker: Machine | None
+    is_prepared: bool
+    shared_turns: int
+    def __init__(
+        self, counter: int, length: int, wait: int, stamp: int, counts_laps: bool
+    ) -> None: ...
+    def employ(
+        self,
+        worker: Machine,
+        log: int,
+        end: int,
+        accesses: Sequence[tuple[Any, ...]],
+        carried: Sequence[tuple[int, str]],
+    ) -> None: ...
 
 class LoopEntry(Entry):
     inner: Entry

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from ..regions.language import OPERATIONS, Code, Instruction, Label, Register
+from ..regions.flow import COUNTED_TOP, Makers, counters_of, loop_at, makers_in
+from ..regions.language import OPERATIONS, SERVED, Code, Instruction, Label, Register
 
-COUNTED_TOP = ["", "turn", "jump_unless_less"]
 SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
 PRODUCTS = {"times": "times", "checked_multiply": "times"}
 BRANCHES = ("jump", "jump_if", "jump_unless")
@@ -15,16 +15,9 @@ CALLS = ("call", "borrow", "dot", "search", "real_", "square_by_pow")
 _LIMITS = ("index", "require_between", "jump_unless_less")
 _LONG_LAP = 32
 
-Makers = Mapping[Register | None, Instruction]
-
 
 def _all_operands(line: Instruction) -> int:
     return len(line.args)
-
-
-def makers_in(code: Code) -> Makers:
-    lines = (line for line in code if isinstance(line, Instruction))
-    return {line.out: line for line in lines if not line.name.startswith("move")}
 
 
 def sources(
@@ -47,11 +40,8 @@ def counted_loop(code: Code, index: int) -> Code | None:
     """The one that starts here, up to its last jump back, unless it asks for services."""
     if [line.name for line in code[index : index + 3]] != COUNTED_TOP:
         return None
-    end = max((i for i, line in enumerate(code) if line.label is code[index]), default=0)
-    names = {line.name for line in code[index:end]}
-    if end < index or code[end].name != "jump" or names & {"serve", "allocate"}:
-        return None
-    return code[index : end + 1]
+    loop = loop_at(code, index)
+    return loop if loop and not any(x.name in (*SERVED, "allocate") for x in loop) else None
 
 
 class InnerLoop:
@@ -64,7 +54,7 @@ class InnerLoop:
         self.assigned = {line.out for line in self.lines}
         self.makers = makers_in(self.body)
         self.sources = functools.partial(sources, self.makers)
-        self.counters = self._find_counters()
+        self.counters = counters_of(code)
         self.fixed: list[Instruction] = []  # the same on every turn
         self.linear: list[Instruction] = []
         self.certain: set[int] = set()  # the ids of those that no branch skips: two may be equal
@@ -78,38 +68,6 @@ class InnerLoop:
             return None
         loop, (counter, length) = InnerLoop(code), code[2].args
         return loop if counter in loop.counters and length not in loop.assigned else None
-
-    def _find_counters(self) -> list[Register]:
-        """The registers that every way back to the top adds 1 to."""
-        moves: dict[Register, list[Register]] = {}
-        for line in self.lines:
-            if line.name == "move_i" and line.out:
-                moves.setdefault(line.out, []).append(line.args[0])
-
-        def is_next(register: Register, counter: Register) -> bool:
-            line = self.makers.get(register)
-            is_sum = line is not None and SUMS.get(line.name) == "plus"
-            return (
-                is_sum and line is not None and line.args[0] is counter and line.args[1].value == 1
-            )
-
-        ways_back = sum(line.label is self.code[0] for line in self.lines)
-        ends_turn = self._moves_before_jumps_back()
-        return [
-            counter
-            for counter, sources in moves.items()
-            if ends_turn.count(counter) == len(sources) == ways_back
-            and all(is_next(source, counter) for source in sources)
-        ]
-
-    def _moves_before_jumps_back(self) -> list[Register | None]:
-        found: list[Register | None] = []
-        run: list[Register | None] = []
-        for line in self.body:
-            if line.name == "jump" and line.label is self.code[0]:
-                found += run
-            run = [*run, line.out] if line.name.startswith("move") else []
-        return found
 
     def _sort_lines(self) -> None:
         """Of the lines that every turn runs. The others' checks may be of what is never reached."""

@@ -5,14 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..regions.language import ENDS_A_PATH, Code, Instruction, Label, Register
+from ..regions.flow import is_brief, live_bits, makers_in
+from ..regions.language import Code, Instruction, Label, Register
 from ..regions.services import Pass
 from . import kernels, late_checks, passes, text
-from .analysis import COUNTED_TOP, counted_loop, makers_in
+from .analysis import counted_loop
 from .inner_loops import Stretches, stretches
 from .straight import straighten
-
-_FEW_TURNS = 8
 
 
 class _Writer:
@@ -25,7 +24,7 @@ class _Writer:
         self.lines = [line for line in self.code if isinstance(line, Instruction)]
         self.makers = makers_in(code)
         self.assigned = {register for line in self.lines for register in line.writes}
-        moved = dict.fromkeys(line.out for line in self.lines if line.name.startswith("move"))
+        moved = dict.fromkeys(x.out for x in self.lines if x.out and x.name.startswith("move"))
         self.bits = {register: 1 << place for place, register in enumerate(moved)}
 
     def _declarations(self) -> Iterator[str]:
@@ -57,29 +56,11 @@ class _Writer:
 
     def _is_brief(self, index: int) -> bool:
         """Whether a loop starts here that has a few turns, and is inside another."""
-        if not index or [x.name for x in self.code[index : index + 3]] != COUNTED_TOP:
-            return False
-        length = self.code[index + 2].args[1].value
-        return length is not None and length <= _FEW_TURNS
+        return index > 0 and is_brief(self.code, index)
 
     @functools.cached_property
     def _live(self) -> list[int]:
-        """For each line, the bits of the moved registers that some path reads before setting."""
-        reads = [
-            sum(map(self.bits.__getitem__, self.bits.keys() & line.reads))
-            if isinstance(line, Instruction)
-            else 0
-            for line in self.code
-        ]
-        live, before = [*reads, 0], None
-        while live != before:
-            before = live[:]
-            for index, line in reversed(list(enumerate(self.code))):
-                if line.label:
-                    live[index] |= live[self.places[line.label]]
-                if line.name not in ENDS_A_PATH:
-                    live[index] |= live[index + 1] & ~self.bits.get(line.out, 0)
-        return live
+        return live_bits(self.code, self.bits)
 
     def _fast_copy(self, index: int) -> tuple[Stretches | None, int]:
         """Of a loop that starts here, and how many lines that takes."""

@@ -44,7 +44,8 @@ def _touches(flow: Dataflow, by_rows: bool = True) -> list[_Touch]:
     touches = [_Touch(table.buffer, False, 0, 0, None) for table in flow.tables]
     for (buffer, offset, shape, strides, itemsize, shifts), writes in accesses:
         high = offset + itemsize + sum((shape[axis] - 1) * strides[axis] for axis in inner)
-        step, is_known = 0, all(map(never_negative, strides))
+        step: Int = 0
+        is_known = all(map(never_negative, strides))
         if by_rows:
             step = strides[flow.order[0]]
             is_known = is_known and step != 0 and not (shifts and shifts[flow.order[0]] != 0)

@@ -37,6 +37,7 @@ OPERATIONS = {
     for code, (name, kind, body) in enumerate(machine.operations())
 }
 ENDS_A_PATH = ("jump", "leave")
+SERVED = ("serve", "share")
 _LOADS = {name for name in OPERATIONS if name.startswith("load")}
 
 
@@ -116,12 +117,12 @@ _NEUTRAL = {"plus": 0, "checked_add": 0, "or": 0, "times": 1, "checked_multiply"
 
 
 class Builder:
-    """`failure` gives the label that a checked operation jumps to."""
+    """`failure` gives the label that a checked operation jumps to. New registers follow `older`."""
 
-    def __init__(self, failure: Callable[[], Label]) -> None:
+    def __init__(self, failure: Callable[[], Label], older: Sequence[Register] = ()) -> None:
         self.failure = failure
         self.code: Code = []
-        self.registers: list[Register] = []
+        self.registers = list(older)
         self.known: dict[tuple[Any, ...], Register] = {}  # what every path to here has computed
         self.unchecked: dict[Register, None] = {}  # floats that would show an error of NumPy's
         self.reads = 0  # how often memory has been looked at
@@ -317,7 +318,7 @@ def listing(code: Code) -> str:
         if isinstance(line, Label):
             lines.append(f"{names[line]}:")
             continue
-        work = [line.request.work] if line.name == "serve" and line.request else []
+        work = [line.request.work] if line.name in SERVED and line.request else []
         operands = ", ".join(map(str, (*line.args, *work)))
         jump = f" -> {names[line.label]}" if line.label else ""
         lines.append(f"    {f'{line.out} = ' if line.out else ''}{line.name} {operands}{jump}")

@@ -11,8 +11,9 @@ from ..._cfast.machine.linking import Library
 from ..._cfast.machine.machine import Machine
 from ..._cfast.machine.native import use_rows
 from ..native.warming import safely
-from .language import OPERATIONS, Builder, Instruction, Label, Register, listing, tidy
+from .language import OPERATIONS, SERVED, Builder, Instruction, Label, Register, listing, tidy
 from .services import Pass
+from .sharing.offers import Offer, with_offers
 
 if TYPE_CHECKING:
     from ..native.kernels import Function
@@ -30,14 +31,15 @@ def _slot(register: Register) -> bytes:
 
 
 class Loop(Machine):
-    def __init__(self, builder: Builder) -> None:
-        self.code = tidy(builder.code)
+    def __init__(self, builder: Builder, offers_turns: bool = True) -> None:
+        code = tidy(builder.code)
+        self.code = with_offers(code, builder) if offers_turns else code
         self.requests: list[tuple[Any, Any]] = []  # what is asked for, and the service that does it
         places: dict[Label | None, int] = {None: 0}
         for index, line in enumerate(self.code):
             if isinstance(line, Label):
                 places[line] = index - (len(places) - 1)
-            elif line.name == "serve" and line.request:
+            elif line.name in SERVED and line.request:
                 self.code[index] = line._replace(args=(builder.constant(len(self.requests)),))
                 work = line.request.work
                 self.requests.append((work, work.service(builder)))
@@ -84,6 +86,11 @@ class Loop(Machine):
     @property
     def status(self) -> str:
         return self.unit.status
+
+    @property
+    def shared_turns(self) -> int:
+        """How many turns, of any of its loops, have been run on several threads."""
+        return sum(work.shared_turns for work, _ in self.requests if isinstance(work, Offer))
 
     def warm(self) -> None:
         asks_again = safely(lambda: self.unit.advance(is_hot=self.work >= _HOT))

@@ -127,7 +127,8 @@ def random_statement(draw):
 def random_stepper(seed):
     draw = random.Random(seed)
     body = "".join(f"        {random_statement(draw)}\n" for _ in range(draw.randint(2, 6)))
-    source = f"def run(a, b, c):\n    for _ in range({draw.choice([1, 3, 4, 7, 18])}):\n{body}    return a, c"
+    turns = draw.choice([1, 3, 4, 7, 18])
+    source = f"def run(a, b, c):\n    for _ in range({turns}):\n{body}    return a, c"
     exec(source, names := {"np": np})
     return names["run"], draw
 

@@ -14,6 +14,8 @@ EFFECT(jump_unless_less, if (A.i >= B.i) JUMP;)
 EFFECT(turn, if (RARELY(--fuel < 0) && (fuel = run->poll(run, fuel)) < 0) JUMP;)
 EFFECT(lap, if (RARELY(run->is_over)) JUMP; run->laps++;)
 EFFECT(serve, { i64 cost = run->serve(run, A.i); if (RARELY(cost < 0)) JUMP; fuel -= cost; })
+EFFECT(count_down, if (!RARELY(--run->slots[A.i].i < 0)) JUMP;)
+EFFECT(share, fuel -= run->serve(run, A.i);)
 EFFECT(leave, { run->fuel = fuel; return A.i; })
 
 PURE(require, if (RARELY(!A.i)) JUMP;)
