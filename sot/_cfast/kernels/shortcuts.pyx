@@ -23,6 +23,13 @@ cdef extern from "c/shortcuts/shortcuts.h" nogil:
         intptr_t key_count, length
         char *out
         bint right
+    ctypedef struct SotHistogram:
+        const double *values
+        const double *weights
+        const double *edges
+        intptr_t count, bins
+        double *totals
+    bint sot_histogram(const SotHistogram *histogram, const SotPool *pool)
     bint sot_scan(const SotAlong *along, int scan, const SotPool *pool)
     bint sot_find_extremes(const SotAlong *along, bint largest, const SotPool *pool)
     bint sot_look_up(const SotLookup *lookup, const SotPool *pool)
@@ -31,13 +38,14 @@ cnp.import_array()
 
 cdef enum:
     FEWEST_ELEMENTS = 64
+    MOST_BINS = 1 << 14
     SHORT_ROW = 48  # along a longer one, NumPy's vector search for an extreme is faster
 
 cdef const SotPool *pool = thread_pool()
 cdef dict SCANS = {
     np.add: SOT_SUMS, np.multiply: SOT_PRODUCTS, np.maximum: SOT_MAXIMA, np.minimum: SOT_MINIMA,
 }
-cdef object numpy_interp = np.interp
+cdef object numpy_interp = np.interp, numpy_histogram = np.histogram
 
 
 cdef bint is_plain(value, bytes types):
@@ -166,6 +174,33 @@ def interp(x, xp, fp, left=None, right=None, period=None):
     is_simple = is_simple and is_plain(fp, b"d") and fp.shape == np.shape(xp)
     result = looked_up(x, xp, fp, True) if is_simple else None
     return numpy_interp(x, xp, fp, left, right, period) if result is None else result
+
+
+cdef binned(a, bins, limits, weights):
+    cdef SotHistogram job
+    cdef bint is_done
+    if not (is_plain(a, b"d") and type(bins) is int and 0 < bins <= min(a.size, MOST_BINS)):
+        return None
+    if weights is not None and not (is_plain(weights, b"d") and weights.shape == a.shape):
+        return None
+    if limits is not None and not {int, float, np.float64}.issuperset(map(type, limits)):
+        return None
+    cdef cnp.ndarray edges = np.histogram_bin_edges(a, bins, limits), totals = np.zeros(bins)
+    job = SotHistogram(<double *>cnp.PyArray_DATA(a), NULL, <double *>edges.data, a.size, bins,
+                       <double *>totals.data)
+    job.weights = NULL if weights is None else <double *>cnp.PyArray_DATA(weights)
+    cdef double low = job.edges[0], high = job.edges[job.bins]
+    if not 1e-9 * max(abs(low), abs(high), 1e-99) < (high - low) / job.bins < 1e99:
+        return None  # a first guess at a bin could be off by more than one
+    with nogil:
+        is_done = sot_histogram(&job, pool)
+    return (totals.astype(np.intp) if weights is None else totals, edges) if is_done else None
+
+
+def histogram(a, bins=10, range=None, density=None, weights=None):
+    is_simple = not density and (range is None or type(range) in (tuple, list))
+    return (is_simple and binned(a, bins, range, weights)) or numpy_histogram(
+        a, bins, range, density, weights)
 
 
 def sort(cnp.ndarray a not None):

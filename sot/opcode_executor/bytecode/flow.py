@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import functools
+import itertools
 import operator
 import re
 from typing import Any
@@ -114,14 +115,17 @@ class Flow:
 
     def _find_scopes(self) -> None:
         scopes = {position: self.code.scopes(position) for position in self.depths}
-        for unit in self.units:  # from 3.12, the last jump of a `while` may lie outside its `try`
-            if unit.position in scopes and unit.name == "JUMP_BACKWARD" and unit.target:
-                scopes[unit.position] = max(scopes[unit.position], scopes[unit.target], key=len)
+        # From 3.12 a jump backwards may lie outside its `try`, and in 3.13 so may the test for it.
+        for test, jump in itertools.pairwise(self.units):
+            if jump.position in scopes and jump.name == "JUMP_BACKWARD" and jump.target:
+                for unit in (jump, test)[: 1 + test.name.startswith("POP_JUMP")]:
+                    if unit.position in scopes and not scopes[unit.position]:
+                        scopes[unit.position] = scopes[jump.target]
         left: dict[int, list[Any]] = {}
         for position, around in scopes.items():
             for target in self.successors(self.code.unit(position)):
                 target = self.code.skip_loop_cleanup(target)
-                if scopes[target] and scopes[target][0] not in around:
+                if self._handlers[target] and scopes[target] and scopes[target][0] not in around:
                     self.scope_starts.add(target)
                 is_left = around and around[0] not in scopes[target]
                 left.setdefault(target, []).append(self._handlers[position] if is_left else None)

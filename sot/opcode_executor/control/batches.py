@@ -82,4 +82,5 @@ def goes_on(t: Tracer, frame: Frame) -> bool:
         return False
     if frame.batch is None:
         t.journal.set(frame, "batch", _begin(t, frame))
+        frame.mark = t.journal.mark()  # or the guards on the turns left would go with this step
     return frame.batch is not None and frame.batch.left > 0

@@ -64,7 +64,7 @@ def test_the_hook_is_dropped_where_it_finds_no_work():
 
     translated = sot.symbolic_translate(f)
     watched = [translated(X)[1] for _ in range(200)]
-    assert watched[0] and sum(watched[100:]) <= 1
+    assert watched[0] and sum(watched) <= 35  # the first 32 runs, and then those numbered 2**k
 
 
 def test_hooked_calls_leak_nothing():

@@ -53,6 +53,19 @@ def test_scipys_loops_share_threads_unless_they_report_errors():
         compare(function, *[(x,)] * 3)
 
 
+def test_histograms():
+    def function(x, w):
+        inner = np.histogram(x, 7, (-0.3, 1.1), weights=w), np.histogram(x, range=[0, 1])
+        return inner, np.histogram(x, 500, weights=w), np.histogram(x, 30, density=True)
+
+    sot.set_num_threads(2)
+    x, w = values((3, 70_001), "f8", 0), values((3, 70_001), "f8", 9)
+    on_edges = np.resize(np.linspace(-0.3, 1.1, 15), 999)
+    captured(function, (x, w), (on_edges, w[0, :999]), (1 + on_edges * 1e-12, on_edges))
+    compare(function, (with_odd_values(x.copy()), w), (x, with_odd_values(w) * 5e269))
+    compare(lambda x: np.histogram(x, 9, (-1, 1)), (with_odd_values(x),))
+
+
 def folded(x):
     extremes = [f(x, axis) for f in (np.max, np.min, np.argmax, np.argmin) for axis in (0, 1, 2)]
     return extremes, x.prod(2), (x > 0).any(2), (x < 9).all(1), (x > 0).sum(2), (x > 0).mean(1)

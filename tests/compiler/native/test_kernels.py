@@ -48,6 +48,16 @@ def test_numpys_loops_between_simple_operations():
     native(f, (x, k), (spoilt(x, 1e200, np.nan), k))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8", "u8"])
+def test_chains_of_ints_call_nothing(dtype, monkeypatch):
+    def f(x, k):
+        return np.clip(x, k, 40) * 3 + np.sign(x), (x << k) ^ (x >> k)
+
+    monkeypatch.setattr(kernels, "_can_borrow", lambda step: False)
+    x, k = (RNG.integers(-limit, limit, 999).astype(dtype) for limit in (2**62, 70))
+    native(f, (x, k), (k, x))
+
+
 def test_rolled_operands():
     def f(u, shift):
         return np.roll(u, shift, 0) * np.roll(u, (1, -2), (1, 2)) - np.roll(u, -1, 2) / u

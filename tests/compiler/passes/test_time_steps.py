@@ -90,7 +90,7 @@ def test_the_loop_and_its_iterator_are_left_as_python_leaves_them(waves):
             seen.append(turn)
         return seen
 
-    assert compare(two_loops, grids(2, 1000, 100))["graph_runs"] < 20
+    assert compare(two_loops, *[grids(2, 1000, 100)] * 3)["graph_runs"] < 3 * 20
     compare(two_loops, grids(2, 700, 100))  # the index is out of bounds within a batch
     assert waves
 

@@ -31,4 +31,13 @@ typedef struct {
 
 bool sot_look_up(const SotLookup *lookup, const SotPool *pool);
 
+typedef struct {
+    const double *values, *weights; /* without weights, each counts as 1 */
+    const double *edges;            /* one more than the bins, and evenly spaced */
+    intptr_t count, bins;
+    double *totals;                 /* zeros, to be added to */
+} SotHistogram;
+
+bool sot_histogram(const SotHistogram *histogram, const SotPool *pool);
+
 #endif

@@ -238,9 +238,10 @@ def call(
         raise Unsupported(f"{function.__name__} is given arguments of an unusual form") from None
     finally:
         traced_graph.reset(token)
+    fastest = entry.shortcut or function
     results = routines.call_routine(
         t.graph,
-        WithoutWarnings(function) if entry.warns else entry.shortcut or function,
+        WithoutWarnings(fastest) if entry.warns else fastest,
         *split(given, state[:1] if state else ()),
         models if isinstance(outcome, tuple) else models[0],
         shape,

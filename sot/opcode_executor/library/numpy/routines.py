@@ -64,7 +64,7 @@ routine(np.nanmean, np.nanvar, np.nanstd, shape=shapes.statistic, warns=True, is
 routine(np.nanmax, np.nanmin, np.nanargmax, np.nanargmin, shape=shapes.statistic, warns=True)
 routine(np.average, shape=lambda a, axis=None, weights=None, *, keepdims=False:
         reduced(a, axis, keepdims), samples={"weights": 1}, is_traced=True)
-routine(np.histogram, shape=shapes.histogram, warns=True)
+routine(np.histogram, shape=shapes.histogram, warns=True, shortcut=shortcuts.histogram)
 routine(np.histogram2d, shape=shapes.histogram2d)
 routine(np.cov, np.corrcoef, shape=shapes.covariance, warns=True)
 routine(np.polyfit, shape=lambda x, y, deg: (deg + 1, *dims(y)[1:]), warns=True, samples={"deg": 0})
