@@ -115,12 +115,13 @@ class Flow:
 
     def _find_scopes(self) -> None:
         scopes = {position: self.code.scopes(position) for position in self.depths}
-        # From 3.12 a jump backwards may lie outside its `try`, and in 3.13 so may the test for it.
-        for test, jump in itertools.pairwise(self.units):
-            if jump.position in scopes and jump.name == "JUMP_BACKWARD" and jump.target:
-                for unit in (jump, test)[: 1 + test.name.startswith("POP_JUMP")]:
-                    if unit.position in scopes and not scopes[unit.position]:
-                        scopes[unit.position] = scopes[jump.target]
+        # From 3.12, what the compiler adds around a branch may be missing from its `try`.
+        for test, added in itertools.pairwise(x for x in self.units if x.position in scopes):
+            if added.name == "NOT_TAKEN":
+                scopes[added.position] = scopes[test.position]
+            elif added.name == "JUMP_BACKWARD" and added.target:
+                for unit in (added, test)[: 1 + test.name.startswith("POP_JUMP")]:
+                    scopes[unit.position] = scopes[unit.position] or scopes[added.target]
         left: dict[int, list[Any]] = {}
         for position, around in scopes.items():
             for target in self.successors(self.code.unit(position)):
