@@ -1,4 +1,5 @@
 import gc
+import threading
 
 import pytest
 
@@ -19,6 +20,18 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SOT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_thread_left():
+    """One that is still winding up would cut the next test's graphs."""
+    before = set(threading.enumerate())
+    yield
+    if not before.issuperset(threading.enumerate()):
+        gc.collect()
+        for thread in set(threading.enumerate()) - before:
+            if not isinstance(thread, threading._DummyThread):
+                thread.join(5)
 
 
 @pytest.fixture(autouse=True)

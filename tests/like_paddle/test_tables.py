@@ -23,10 +23,9 @@ def each_line(*marks, lines=lambda table: table.lines):
 
 
 def converted_lines(table):
-    """`make test` and `make test-paddle` share them out."""
-    if IS_FRESH:
-        return table.lines if table.is_slow else []
-    return table.lines[::9] if table.is_slow else table.lines
+    """`make test` takes a sample, and `make test-paddle` the rest."""
+    sample = table.lines[:: 27 if table.is_slow else 4]
+    return [line for line in table.lines if (line in sample) != IS_FRESH]
 
 
 def is_close(actual, expected, tolerance):

@@ -20,8 +20,8 @@ _WORTHWHILE_BYTES = 1 << 19  # a smaller array stays in the cache anyway
 _FEWEST_ROWS = 16
 _MAX_REACH = 8
 _MAX_KERNELS = 256
-# Temporaries that must be whole all exist at once, so a long run may have only a few.
-_FEW_KERNELS, _MAX_WHOLE_TEMPORARIES = 12, 4
+# Temporaries that must be whole all exist at once, so a long run may have only one.
+_FEW_KERNELS, _MAX_WHOLE_TEMPORARIES = 12, 1
 
 Regions = Mapping[Buffer, Any]
 

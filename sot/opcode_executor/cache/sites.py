@@ -410,6 +410,13 @@ class Family:
     def forget(self, key: int, _: object) -> None:
         self.sites.pop(key, None)
 
+    def clear(self) -> None:
+        """Only a wrapper or the sampler goes on holding a site. The rest can be found again."""
+        for key, site in list(self.sites.items()):
+            site.cache.clear()
+            if site.standing != Standing.DECORATED and not self.is_unasked:
+                self.sites.pop(key, None)
+
 
 _families: weakref.WeakSet[Family] = weakref.WeakSet()
 _LENIENT, _STRICT = Family(), Family(strict=True)
@@ -431,8 +438,8 @@ def all_caches() -> list[CodeCache]:
 
 def clear_all() -> None:
     budget.reset()
-    for cache in all_caches():
-        cache.clear()
+    for family in list(_families):
+        family.clear()
 
 
 watcher.configure(_LENIENT.sites, root_site)
