@@ -84,6 +84,8 @@ cdef extern from "c/machine/turns.h" nogil:
         SOT_COUNTS, SOT_ADDS_INTS, SOT_ADDS_DOUBLES, SOT_ADDS_FLOATS, SOT_KEEPS_LAST
 
     bint sot_shares_eagerly
+    void sot_begin_sharing(const SotSharing *sharing, Slot *slots)
+    void sot_hasten_sharing(SotSharing *sharing, Slot *slots, double now)
     int sot_threads_for_turns(SotSharing *sharing, Run *run, const SotPool *pool)
     bint sot_can_share(SotSharing *, const SotWorker *, const SotHost *, int threads)
     int64_t sot_share_turns(SotSharing *, const SotWorker *, const SotHost *, int threads)

@@ -230,6 +230,7 @@ ctypedef struct Context:
     PyThreadState *released  # set while the GIL is not held
     PyObject *entry
     PyObject **services
+    Py_ssize_t service_count
     PyObject **described     # the roots, as the guards take them
     PyObject *errstate       # the token that undoes the one for calls
     int64_t turns, reported, elements, large_elements
@@ -476,6 +477,10 @@ cdef int64_t poll(Run *run, int64_t fuel) noexcept:
     cdef Context *context = <Context *>run
     cdef double now = sot_seconds()
     cdef int may
+    cdef Py_ssize_t i
+    for i in range(context.service_count):
+        if (<Service>context.services[i]).sharing is not None:
+            sot_hasten_sharing(&(<Service>context.services[i]).sharing.c, run.slots, now)
     context.turns += FUEL - fuel
     if context.large_elements > 3 * context.turns:  # three quarters of its work
         context.is_too_large = True
@@ -677,6 +682,10 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     if races.is_curious and 0 < context.laps_wanted < SAMPLE_FUEL:
         run.fuel, context.turns = SAMPLE_FUEL, SAMPLE_FUEL - FUEL
     context.services = items_of(<PyObject *>loop.services)
+    context.service_count = len(loop.services)
+    for index in range(context.service_count):
+        if (<Service>context.services[index]).sharing is not None:
+            sot_begin_sharing(&(<Service>context.services[index]).sharing.c, run.slots)
     sot_begin_run(run, watched_errors(), loop.uses_blocks and errors_may_raise())
     began = start_clock()
     number = sot_interpret(

@@ -58,6 +58,16 @@ static double cpu_seconds(void) {
 
 /* When to share */
 
+void sot_hasten_sharing(SotSharing *sharing, Slot *slots, double now) {
+    i64 *const wait = &slots[sharing->wait].i;
+    if (*wait > LONGEST_STRIDE) {
+        *wait = 0;
+    } else if (slots[sharing->stamp].d != 0 && now - slots[sharing->stamp].d > 4 * BETWEEN_ASKS) {
+        sharing->stride = sharing->stride > *wait ? sharing->stride - *wait : 1;
+        *wait = 0;
+    }
+}
+
 int sot_threads_for_turns(SotSharing *sharing, Run *run, const SotPool *pool) {
     Slot *const slots = run->slots;
     const i64 length = slots[sharing->length].i, left = length - slots[sharing->counter].i;
@@ -318,6 +328,6 @@ i64 sot_share_turns(SotSharing *sharing, const SotWorker *worker, const SotHost 
     sharing->shared_turns += turns, slots[sharing->stamp].d = 0;
     host->run->laps += sharing->counts_laps ? turns - 1 : 0; /* the top is passed once more */
     if (turns == round.turns) sharing->pace = useful / turns, slots[sharing->wait].i = 0;
-    else slots[sharing->wait].i = first_turn(&round, 1) + 2; /* past the turn that left */
+    else slots[sharing->wait].i = min(first_turn(&round, 1) + 2, LONGEST_STRIDE); /* past the exit */
     return round.fuel;
 }

@@ -58,6 +58,14 @@ typedef struct {
 
 extern bool sot_shares_eagerly; /* whatever the clock says, for tests */
 
+/* Unless sharing has paid, a region asks nothing until its first poll, which a short one never has. */
+static inline void sot_begin_sharing(const SotSharing *sharing, Slot *slots) {
+    slots[sharing->wait].i = sharing->is_paying || sot_shares_eagerly ? 0 : INT64_MAX;
+}
+
+/* At each poll, this makes sure that the question comes soon. */
+void sot_hasten_sharing(SotSharing *sharing, Slot *slots, double now);
+
 /* At the top of a turn: how many threads the rest of the loop is worth. */
 int sot_threads_for_turns(SotSharing *sharing, Run *run, const SotPool *pool);
 
