@@ -3,9 +3,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
-NATIVE_SOURCES := $(wildcard sot/_cfast/*/*.pyx sot/_cfast/*/*.pxd sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
+NATIVE_SOURCES := $(wildcard sot/_cfast/*/*.pyx sot/_cfast/*/*.px[di] sot/_cfast/*.pxd sot/_cfast/c/*.* sot/_cfast/c/*/*)
 TRACER_TESTS := $(addprefix tests/,test_loading.py transparency ast_transformer jit/test_translate.py \
-	jit/test_static_function.py debug/test_module_loops.py debug/test_recording.py \
+	jit/test_static_function.py compiler/passes/test_time_steps.py \
+	debug/test_module_loops.py debug/test_recording.py \
 	$(addprefix _cfast/,frames machine kernels/test_threads.py) \
 	$(addprefix opcode_executor/,bytecode cache control interpreter protocols regions) \
 	$(addprefix opcode_executor/library/,python tensors numpy/test_probes.py))
@@ -108,7 +109,7 @@ peers:
 lint: $(VENV)/built $(VENV)/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint sot/_cfast/*/*.pyx sot/_cfast/*/*.pxd sot/_cfast/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint sot/_cfast/*/*.pyx sot/_cfast/*/*.px[di] sot/_cfast/*.pxd
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 

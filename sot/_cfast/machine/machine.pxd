@@ -74,6 +74,7 @@ cdef extern from "c/machine/turns.h" nogil:
         int32_t counter, length, wait, stamp, region_slots, counts_laps
         int64_t shared_turns
         double rests_until
+        bint is_paying
     ctypedef struct SotHost:
         Run *run
         const SotPool *pool

@@ -7,7 +7,6 @@ from cpython.list cimport PyList_New
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pystate cimport PyThreadState
 from cpython.ref cimport PyObject
-from libc.math cimport INFINITY
 from libc.string cimport memcmp, memcpy, memset
 
 from ..frames cimport races
@@ -19,7 +18,7 @@ from ..frames.hook cimport thread_context
 from ..kernels.kernels cimport Kernel, kernel_runner, thread_pool
 from ..memory.mappings cimport mapping_of
 from .native cimport Heat, may_run_native, warm
-from ..frames.observers cimport forget_error, has_news, has_urgent_news, is_alone, postpone_error
+from ..frames.observers cimport forget_error, has_news, is_alone, postpone_error
 from .plan cimport Plan
 from .ranges cimport describe_range
 from ..raw cimport (
@@ -55,7 +54,6 @@ cdef enum:
     COPY_COST = 2           # of an item
 
 cdef double PATIENCE = 0.005  # seconds between looks at signals and at what the loop read
-cdef double LONGEST_ROUND = 0.1  # for which other threads are kept waiting
 cdef SotNative NO_NATIVE = NULL
 
 LARGE_PASS_ELEMENTS = LARGE_PASS
@@ -63,10 +61,6 @@ SHARED_TEXT = sot_shared_text.decode()
 PASS_KINDS = {
     "fills": SOT_FILLS, "updates": SOT_UPDATES, "copies": SOT_COPIES, "reduces": SOT_REDUCES,
     "sums": SOT_SUMS,
-}
-CARRIES = {
-    "counts": SOT_COUNTS, "keeps": SOT_KEEPS_LAST, "adds_i": SOT_ADDS_INTS,
-    "adds_d": SOT_ADDS_DOUBLES, "adds_f": SOT_ADDS_FLOATS,
 }
 
 
@@ -167,60 +161,7 @@ cdef class Machine(Heat):
         self.native, self.is_native = <SotNative>address, True
 
 
-cdef class Sharing:
-    """See `c/machine/turns.h`. Subclasses give `prepare()`, which may `employ` a worker."""
-
-    cdef SotSharing c
-    cdef SotWorker c_worker
-    cdef readonly Machine worker
-    cdef public bint is_prepared
-    cdef bytearray accesses, carried, passes
-
-    def __init__(self, int counter, int length, int wait, int stamp, bint counts_laps):
-        self.c.counter, self.c.length, self.c.wait, self.c.stamp = counter, length, wait, stamp
-        self.c.counts_laps = counts_laps
-
-    @property
-    def shared_turns(self):
-        return self.c.shared_turns
-
-    def employ(self, Machine worker not None, int log, int end, accesses, carried):
-        """The accesses and what is carried are tuples of their fields."""
-        if self.worker is not None:  # another thread came first
-            return
-        self.accesses = bytearray(len(accesses) * sizeof(SotAccess))
-        self.carried = bytearray(len(carried) * sizeof(SotCarried))
-        self.passes = bytearray(len(worker.services) * sizeof(SotPass *))
-        cdef SotAccess *access = <SotAccess *><char *>self.accesses
-        cdef SotCarried *each = <SotCarried *><char *>self.carried
-        cdef const SotPass **passes = <const SotPass **><char *>self.passes
-        self.c_worker = SotWorker(
-            <SotStep *><char *>worker.program, <Slot *><char *>worker.slots, NULL, passes, access,
-            each, worker.handover, len(worker.slots) // sizeof(Slot), len(accesses), len(carried),
-            log, end,
-        )
-        for access.base, access.origin, access.step, access.itemsize, writes, axes in accesses:
-            access.writes = writes
-            access.axis_count = -1 if axes is None else len(axes)
-            for i, (stride, size, first, step, is_free) in enumerate(axes or ()):
-                access.axes[i] = SotAxis(stride, size, first, step, is_free)
-            access += 1
-        for each.slot, kind in carried:
-            each.kind = CARRIES[kind]
-            each += 1
-        for i, service in enumerate(worker.services):
-            passes[<int>i] = &(<Service>service).work
-        self.worker = worker
-
-
-def share_eagerly(bint is_eager):
-    """Have every loop share what it can, however short. It is for tests."""
-    global sot_shares_eagerly
-    sot_shares_eagerly = is_eager
-
-
 # Called through this, a function's exception passes `noexcept`.
-ctypedef int64_t (*RawShare)(Context *, Sharing, int) noexcept
 ctypedef int (*RawEnter)(LoopEntry, PyObject **, PyObject **, int64_t *) noexcept
 ctypedef PyObject *(*RawCall)(Recipe, Pantry *) noexcept
 ctypedef int (*RawLook)(Context *) noexcept
@@ -238,6 +179,7 @@ ctypedef struct Context:
     bint counts_laps
     double last_look
     bint is_too_large, keeps_gil, must_yield
+    bint writes_shared  # an array that others can reach
 
 
 cdef inline void hold_gil(Context *context) noexcept:
@@ -354,99 +296,7 @@ cdef int64_t call_out(Context *context, Service service) noexcept:
     return cnp.PyArray_SIZE(result)
 
 
-cdef void join_home(SotSpan *home, SotSpan span, int64_t address) noexcept:
-    if span.low <= address < span.high:
-        home[0] = SotSpan(min(home.low, span.low), max(home.high, span.high))
-
-
-cdef SotSpan span_of(PyObject *value) noexcept:
-    cdef RawArray *array = <RawArray *>value
-    cdef SotSpan span = SotSpan(0, 0)
-    cdef int64_t reach
-    if is_array(value):
-        span = SotSpan(<int64_t>array.data, <int64_t>array.data + itemsize_of(array.descr))
-        for axis in range(array.nd):
-            if not array.dimensions[axis]:
-                return SotSpan(0, 0)
-            reach = (array.dimensions[axis] - 1) * array.strides[axis]
-            span = SotSpan(span.low + min(reach, 0), span.high + max(reach, 0))
-    return span
-
-
-cdef SotSpan find_home(Run *run, int64_t address) noexcept:
-    cdef Pantry *pantry = <Pantry *>run
-    cdef SotSpan home = SotSpan(address, address)
-    cdef bint had_gil = (<Context *>run).released == NULL
-    cdef int64_t start
-    cdef Py_ssize_t i
-    hold_gil(<Context *>run)
-    for i in range(len(<tuple>pantry.inputs)):
-        join_home(&home, span_of(items_of(pantry.inputs)[i]), address)
-    for i in range(BLOCKS if (<LoopEntry>(<Context *>run).entry).loop.uses_blocks else 0):
-        if run.blocks[i].capacity == IS_A_RESULT:
-            join_home(&home, span_of(pantry.owners[i]), address)
-        elif pantry.owners[i] != NULL:
-            start = <int64_t>run.blocks[i].data
-            join_home(&home, SotSpan(start, start + run.blocks[i].capacity), address)
-    if not had_gil:
-        (<Context *>run).released = PyEval_SaveThread()
-    return home
-
-
-cdef int must_end_round(Run *run, double seconds) noexcept:
-    """Other threads cannot be given a turn within a round, which may yet be undone."""
-    cdef Context *context = <Context *>run
-    cdef bint had_gil = context.released == NULL
-    hold_gil(context)
-    cdef bint must = has_urgent_news(thread_context())
-    must |= context.keeps_gil and seconds > LONGEST_ROUND and not is_alone()
-    if not had_gil or not context.keeps_gil:
-        context.released = PyEval_SaveThread()
-    return must
-
-
-cdef int64_t share(Context *context, Sharing sharing, int threads) except -1:
-    """Gives the fuel that a round has used. It is called with the GIL, and may release it."""
-    cdef Run *run = &context.pantry.run
-    cdef SotHost host = SotHost(run, thread_pool(), kernel_runner(), find_home, must_end_round)
-    cdef Machine region = (<LoopEntry>context.entry).loop, worker
-    if not sharing.is_prepared:
-        sharing.prepare()
-        sot_clear_errors()
-        run.slots[sharing.c.stamp].d = 0
-    if (worker := sharing.worker) is None:
-        sharing.c.rests_until = INFINITY if sharing.is_prepared else 0
-        return 0
-    sharing.c.region_slots = len(region.slots) // sizeof(Slot)
-    cdef SotWorker c_worker = sharing.c_worker
-    if may_run_native() and worker.native == NULL and worker.work >= worker.next_look:
-        warm(worker)
-        sot_clear_errors()
-    if may_run_native():
-        c_worker.native = worker.native
-        if region.native != NULL and worker.native == NULL:  # tier 1 would be slower than no help
-            worker.work += FUEL * sot_can_share(&sharing.c, &c_worker, &host, threads)
-            sharing.c.rests_until = max(sharing.c.rests_until, sot_seconds() + PATIENCE / 10)
-            return 0
-    if not (context.keeps_gil or is_alone()):
-        context.released = PyEval_SaveThread()
-    cdef int64_t fuel = sot_share_turns(&sharing.c, &c_worker, &host, threads)
-    hold_gil(context)
-    worker.work += fuel
-    return fuel
-
-
-cdef int64_t offer_turns(Context *context, PyObject *sharing) noexcept:
-    """This may run without the GIL."""
-    cdef int threads = sot_threads_for_turns(
-        &(<Sharing>sharing).c, &context.pantry.run, thread_pool())
-    if threads < 2:
-        return 0
-    hold_gil(context)
-    cdef int64_t fuel = (<RawShare>share)(context, <Sharing>sharing, threads)
-    if fuel < 0:
-        postpone_error(thread_context())
-    return max(fuel, 0)
+include "sharing.pxi"
 
 
 cdef int64_t serve(Run *run, int64_t number) noexcept:
@@ -662,15 +512,15 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
                 if mapping != NULL:  # the two may be one memory, which no address would show
                     return DECLINED
                 mapping = mapping_of(value)
-    context.keeps_gil = entry.has_variables
     for index in entry.written:
         value = items_of(context.pantry.inputs)[index]
         if not cnp.PyArray_ISONESEGMENT(<cnp.ndarray>value):
             if may_overlap_itself(<RawArray *>value):
                 return DECLINED
         # In Python no other thread comes between the read and the write of `counts[i] += 1`.
-        context.keeps_gil |= references(value) > OWN_REFERENCES or not cnp.PyArray_CHKFLAGS(
+        context.writes_shared |= references(value) > OWN_REFERENCES or not cnp.PyArray_CHKFLAGS(
             <cnp.ndarray>value, cnp.NPY_ARRAY_OWNDATA)
+    context.keeps_gil = entry.has_variables or context.writes_shared
     for index in entry.copies:
         gain[0] -= COPY_COST * len((<tuple>context.pantry.inputs)[index])
     if size >= entry.too_large_from:

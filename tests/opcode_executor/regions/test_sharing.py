@@ -1,8 +1,10 @@
 """Independent turns run on several threads, and leave just what the serial loop leaves."""
 
 import math
+import mmap
 import random
 import signal
+import threading
 
 import numpy as np
 import pytest
@@ -143,6 +145,18 @@ def test_later_turns_are_undone_when_one_leaves(event, native):
     sot.set_flags({"FLAGS_sot_native": native})
     assert compare(names["run"], grids(1, 90, 70))["graph_runs"]
     assert shared_turns() or "count" in event
+
+
+def test_nothing_is_shared_that_another_thread_or_process_could_write_beside():
+    mapped = np.frombuffer(mmap.mmap(-1, 80 * 80 * 8)).reshape(80, 80)
+    translated, stop = sot.symbolic_translate(pixels), threading.Event()
+    translated(mapped, None)
+    (thread := threading.Thread(target=stop.wait)).start()
+    try:
+        translated(mapped.copy()[:], None)
+    finally:
+        stop.set(), thread.join()
+    assert loops() and not shared_turns()
 
 
 def test_a_handler_sees_whole_turns_in_order_and_can_end_an_endless_one():
