@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -51,14 +52,15 @@ def draw(speedups: dict[str, dict[str, float]]) -> Figure:
     return figure
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.chart", description=__doc__)
+def run(draw_from: Callable[[Path], Figure], description: str | None) -> None:
+    """The command line of a chart."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("figures", type=Path)
     parser.add_argument("picture", type=Path)
     options = parser.parse_args()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "sot"}):
-        draw(read_speedups(options.figures)).savefig(options.picture, metadata={"Date": None})
+        draw_from(options.figures).savefig(options.picture, metadata={"Date": None})
 
 
 if __name__ == "__main__":
-    main()
+    run(lambda path: draw(read_speedups(path)), __doc__)

@@ -1,11 +1,10 @@
 """Draws the README's chart from the figures of `python -m benchmarks.real --json`."""
 
-import argparse
 import json
-from pathlib import Path
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
+
+from ..chart import run
 
 # Each with its label, the plain time that it is set against, its marker and its colour.
 RUNS = {
@@ -20,8 +19,8 @@ def draw(programs: dict[str, dict[str, float]]) -> Figure:
     for axes, (group, title) in zip(figure.subplots(1, 2), PANELS.items(), strict=True):
         chosen = {name: times for name, times in programs.items() if times["group"] == group}
         names = sorted(chosen, key=lambda name: chosen[name]["plain_warm"] / chosen[name]["warm"])
-        for run, (label, plain, marker, colour) in RUNS.items():
-            ratios = [chosen[name][plain] / chosen[name][run] for name in names]
+        for key, (label, plain, marker, colour) in RUNS.items():
+            ratios = [chosen[name][plain] / chosen[name][key] for name in names]
             axes.plot(ratios, names, marker, color=colour, label=label, markersize=5)
         axes.axvline(1, color="grey", linewidth=1)
         axes.set(title=title, xlabel="times as fast as plain Python")
@@ -31,15 +30,5 @@ def draw(programs: dict[str, dict[str, float]]) -> Figure:
     return figure
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.real.chart", description=__doc__)
-    parser.add_argument("figures", type=Path)
-    parser.add_argument("picture", type=Path)
-    options = parser.parse_args()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "sot"}):
-        figure = draw(json.loads(options.figures.read_text()))
-        figure.savefig(options.picture, metadata={"Date": None})
-
-
 if __name__ == "__main__":
-    main()
+    run(lambda path: draw(json.loads(path.read_text())), __doc__)

@@ -83,7 +83,8 @@ bool sot_attach_onednn(void *library) {
     *(void **)&set_threads = dlsym(library, "omp_set_num_threads");
     *(void **)&dismiss_workers = dlsym(library, "omp_pause_resource_all");
     pthread_atfork(before_fork, NULL, in_child);
-    return is_attached = *dnnl.version() == 3 && !dnnl.engine_create(&engine, CPU, 0);
+    is_attached = *dnnl.version() == 3 && !dnnl.engine_create(&engine, CPU, 0);
+    return is_attached;
 }
 
 void sot_use_onednn(bool is_wanted) { is_in_use = is_wanted; }

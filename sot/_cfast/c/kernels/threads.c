@@ -137,8 +137,8 @@ static void start_afresh(void) {
     pthread_mutex_init(&owner, NULL);
     pthread_mutex_init(&bed, NULL);
     pthread_cond_init(&alarm_clock, NULL);
-    started = sleepers = helpers = 0;
-    job_open = stopping = false;
+    started = 0, sleepers = 0, helpers = 0; /* Clang 14 cannot chain assignments to atomics */
+    job_open = false, stopping = false;
 }
 
 static void watch_forks(void) { pthread_atfork(before_fork, after_fork, start_afresh); }

@@ -8,7 +8,7 @@
 
 static i64 min(i64 a, i64 b) { return a < b ? a : b; }
 static i64 max(i64 a, i64 b) { return a > b ? a : b; }
-static bool is_modest(i64 stride, i64 count) { return fabs(stride) * (fabs(count) + 1) < FARTHEST; }
+static bool is_modest(double stride, double count) { return fabs(stride) * (fabs(count) + 1) < FARTHEST; }
 static bool overlap(SotSpan a, SotSpan b) { return a.low < b.high && b.low < a.high; }
 
 static void add_axis(SotFootprint *print, i64 stride, i64 size) {

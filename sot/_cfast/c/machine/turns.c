@@ -317,7 +317,8 @@ i64 sot_share_turns(SotSharing *sharing, const SotWorker *worker, const SotHost 
     }
     round.backup = (char *)(round.log + log_slots);
     round.chunks = fmin(threads * CHUNKS_PER_THREAD, threads + round.turns * sharing->pace / 4e-6);
-    round.first_failure = round.chunks = min(sot_shares_eagerly ? 3 * threads : round.chunks, round.turns);
+    round.chunks = min(sot_shares_eagerly ? 3 * threads : round.chunks, round.turns);
+    round.first_failure = round.chunks;
     host->pool->parallel(take_part, &round, threads, threads);
     const i64 turns = settle(&round);
     free(round.log);
