@@ -53,6 +53,19 @@ cdef extern from "numpy/arrayobject.h":
     PyObject *metadata_of "PyDataType_METADATA"(RawDescr *descr)
 
 
+cdef inline bint find_extent(RawArray *array, char **low, char **high) noexcept:
+    """False if it has no elements."""
+    cdef intptr_t reach
+    cdef int axis
+    low[0], high[0] = array.data, array.data + itemsize_of(array.descr)
+    for axis in range(array.nd):
+        if array.dimensions[axis] == 0:
+            return False
+        reach = (array.dimensions[axis] - 1) * array.strides[axis]
+        (low if reach < 0 else high)[0] += reach
+    return True
+
+
 cdef inline bint same_dtype(RawDescr *actual, RawDescr *expected) noexcept:
     """Unpickling makes equal dtypes that are not the built-in objects."""
     return actual == expected or (

@@ -6,6 +6,9 @@
 
 #define SOT_MAX_DIMS 12
 
+static inline intptr_t least(intptr_t a, intptr_t b) { return a < b ? a : b; }
+static inline intptr_t most(intptr_t a, intptr_t b) { return a > b ? a : b; }
+
 typedef void (*SotTask)(void *context, int task, int thread);
 
 /* The functions of `kernels/threads.h`, for code outside that extension. */

@@ -10,8 +10,9 @@ from .fperrors cimport errors_may_raise
 from ..memory.mappings cimport mapping_of
 from ..frames.observers cimport forget_error, is_alone
 from ..raw cimport (
-    NONE, SOT_MAX_CALL_ARGS, RawArray, RawDescr, clear_error, dict_get, error_occurred, is_array,
-    items_of, itemsize_of, new_int, new_ref, same_dtype, size_of, sot_call_registers, type_of,
+    NONE, SOT_MAX_CALL_ARGS, RawArray, RawDescr, clear_error, dict_get, error_occurred,
+    find_extent, is_array, items_of, new_int, new_ref, same_dtype, size_of,
+    sot_call_registers, type_of,
 )
 from .registers cimport Instruction
 
@@ -162,18 +163,6 @@ cdef bint has_keys(PyObject *table, PyObject *keys) noexcept:
         if not identical(key, items_of(keys)[i]):
             return False
         i += 1
-    return True
-
-
-cdef bint find_extent(RawArray *array, char **low, char **high) noexcept:
-    cdef intptr_t reach
-    cdef int axis
-    low[0], high[0] = array.data, array.data + itemsize_of(array.descr)
-    for axis in range(array.nd):
-        if array.dimensions[axis] == 0:
-            return False
-        reach = (array.dimensions[axis] - 1) * array.strides[axis]
-        (low if reach < 0 else high)[0] += reach
     return True
 
 

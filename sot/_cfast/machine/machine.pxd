@@ -40,6 +40,10 @@ cdef extern from "c/machine/passes.h" nogil:
     ctypedef int (*SotRoutine)(const SotCall *call) noexcept
     enum:
         SOT_FILLS, SOT_UPDATES, SOT_COPIES, SOT_REDUCES, SOT_SUMS
+    enum:
+        FUEL "SOT_FUEL"
+        SERVICE_FUEL "SOT_SERVICE_FUEL"
+        LARGE_PASS "SOT_LARGE_PASS"
 
     const char *sot_shared_text
     const SotOperation *sot_operations

@@ -38,11 +38,8 @@ cdef extern from "Python.h":
 cnp.import_array()
 
 cdef enum:
-    FUEL = 1 << 15          # turns between polls
-    SAMPLE_FUEL = 1 << 11   # before the first, where `sot explain` is timing a sample
-    SERVICE_FUEL = 8        # and one more for every four elements
+    SAMPLE_FUEL = 1 << 11   # before the first poll, where `sot explain` is timing a sample
     CALL_FUEL = 120         # a call may take long, whatever it gives
-    LARGE_PASS = 1 << 15    # elements; from here on a graph does better, by fusing statements
     UNDERFLOW = 4           # which native code would miss
     ROUTINE_ARRAYS = 3
     MAX_ARGS = 6

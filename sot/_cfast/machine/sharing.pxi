@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY
 
 from ..frames.observers cimport has_urgent_news
+from ..raw cimport find_extent
 
 # Called through this, a function's exception passes `noexcept`.
 ctypedef int64_t (*RawShare)(Context *, Sharing, int) noexcept
@@ -73,17 +74,11 @@ cdef void join_home(SotSpan *home, SotSpan span, int64_t address) noexcept:
 
 
 cdef SotSpan span_of(PyObject *value) noexcept:
-    cdef RawArray *array = <RawArray *>value
-    cdef SotSpan span = SotSpan(0, 0)
-    cdef int64_t reach
-    if is_array(value):
-        span = SotSpan(<int64_t>array.data, <int64_t>array.data + itemsize_of(array.descr))
-        for axis in range(array.nd):
-            if not array.dimensions[axis]:
-                return SotSpan(0, 0)
-            reach = (array.dimensions[axis] - 1) * array.strides[axis]
-            span = SotSpan(span.low + min(reach, 0), span.high + max(reach, 0))
-    return span
+    cdef char *low
+    cdef char *high
+    if is_array(value) and find_extent(<RawArray *>value, &low, &high):
+        return SotSpan(<int64_t>low, <int64_t>high)
+    return SotSpan(0, 0)
 
 
 cdef SotSpan find_home(Run *run, int64_t address) noexcept:
@@ -151,10 +146,10 @@ cdef int64_t share(Context *context, Sharing sharing, int threads) except -1:
         return 0
     sharing.c.region_slots = len(region.slots) // sizeof(Slot)
     cdef SotWorker c_worker = sharing.c_worker
-    if may_run_native() and worker.native == NULL and worker.work >= worker.next_look:
-        warm(worker)
-        sot_clear_errors()
     if may_run_native():
+        if worker.native == NULL and worker.work >= worker.next_look:
+            warm(worker)
+            sot_clear_errors()
         c_worker.native = worker.native
         if region.native != NULL and worker.native == NULL:  # tier 1 would be slower than no help
             worker.work += FUEL * sot_can_share(&sharing.c, &c_worker, &host, threads)

@@ -5,11 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from ..regions.flow import COUNTED_TOP, Makers, counters_of, loop_at, makers_in
+from ..regions.flow import COUNTED_TOP, PRODUCTS, SUMS, Makers, counters_of, loop_at, makers_in
 from ..regions.language import OPERATIONS, SERVED, Code, Instruction, Label, Register
 
-SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
-PRODUCTS = {"times": "times", "checked_multiply": "times"}
 BRANCHES = ("jump", "jump_if", "jump_unless")
 CALLS = ("call", "borrow", "dot", "search", "real_", "square_by_pow")
 _LIMITS = ("index", "require_between", "jump_unless_less")

@@ -10,9 +10,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from ..regions.flow import PRODUCTS, SUMS
 from ..regions.language import Code, Instruction, Label, Register
 from . import text
-from .analysis import PRODUCTS, SUMS, InnerLoop
+from .analysis import InnerLoop
 from .late_checks import LateChecks, can_wait
 from .recurrences import EXTREMES, Recurrences
 from .straight import Local, Straight

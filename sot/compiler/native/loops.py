@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..regions.flow import is_brief, live_bits, makers_in
+from ..regions.flow import bits_of_moved, is_brief, live_bits, makers_in, tops_in
 from ..regions.language import Code, Instruction, Label, Register
 from ..regions.services import Pass
 from . import kernels, late_checks, passes, text
@@ -17,15 +17,13 @@ from .straight import straighten
 class _Writer:
     def __init__(self, code: Code, functions: Mapping[Pass, tuple[str, kernels.Function]]) -> None:
         self.functions = functions
-        first_turn = next(i for i, line in enumerate(code) if line.name == "turn")
-        self.code = code[first_turn - 1 :]
+        self.code = code[tops_in(code)[0] :]
         self.places = {x: i for i, x in enumerate(self.code) if isinstance(x, Label)}
         self.labels = {label: f"L{place}" for label, place in self.places.items()}
         self.lines = [line for line in self.code if isinstance(line, Instruction)]
         self.makers = makers_in(code)
         self.assigned = {register for line in self.lines for register in line.writes}
-        moved = dict.fromkeys(x.out for x in self.lines if x.out and x.name.startswith("move"))
-        self.bits = {register: 1 << place for place, register in enumerate(moved)}
+        self.bits = bits_of_moved(self.code)
 
     def _declarations(self) -> Iterator[str]:
         """Only what is fixed, or moved into, can hold a value from before the first turn."""

@@ -7,8 +7,9 @@ import operator
 from typing import NamedTuple
 
 from ...graph.symbolic import Int, new_symbol
+from ..regions.flow import PRODUCTS, SUMS
 from ..regions.language import Instruction, Register
-from .analysis import CALLS, PRODUCTS, SUMS, InnerLoop
+from .analysis import CALLS, InnerLoop
 from .formulas import CARRIES
 
 EXTREMES = ("smaller_i", "larger_i")

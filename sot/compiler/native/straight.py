@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ..._errors import Unsupported
-from ..regions.flow import Makers, makers_in
+from ..regions.flow import SUMS, Makers, makers_in
 from ..regions.language import OPERATIONS, Builder, Code, Instruction, Label, Register
-from .analysis import BRANCHES, CALLS, SUMS, sources
+from .analysis import BRANCHES, CALLS, sources
 
 _MAX_LINES = 600
 _MAX_GUESSES = 24  # what may be computed in vain on a turn, in additions

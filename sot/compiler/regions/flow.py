@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from .language import ENDS_A_PATH, Code, Instruction, Label, Register
 
 COUNTED_TOP = ["", "turn", "jump_unless_less"]
+SUMS = {"plus": "plus", "checked_add": "plus", "minus": "minus", "checked_subtract": "minus"}
+PRODUCTS = {"times": "times", "checked_multiply": "times"}
 _FEW_TURNS = 8
 
 Makers = Mapping[Register | None, Instruction]
@@ -15,6 +17,11 @@ Makers = Mapping[Register | None, Instruction]
 def makers_in(code: Code) -> Makers:
     lines = (line for line in code if isinstance(line, Instruction))
     return {line.out: line for line in lines if not line.name.startswith("move")}
+
+
+def tops_in(code: Code) -> list[int]:
+    """The index of each loop's label, which its `turn` follows."""
+    return [index - 1 for index, line in enumerate(code) if line.name == "turn"]
 
 
 def loop_at(code: Code, index: int) -> Code | None:
@@ -45,7 +52,7 @@ def counters_of(loop: Code) -> list[Register]:
         run = [*run, line.out] if line.name.startswith("move") else []
 
     def is_next(register: Register, counter: Register) -> bool:
-        if (line := makers.get(register)) is None or line.name not in ("plus", "checked_add"):
+        if (line := makers.get(register)) is None or SUMS.get(line.name) != "plus":
             return False
         return line.args[0] is counter and line.args[1].value == 1
 
@@ -56,6 +63,12 @@ def counters_of(loop: Code) -> list[Register]:
         if ends_turn.count(counter) == len(sources) == ways_back
         and all(is_next(source, counter) for source in sources)
     ]
+
+
+def bits_of_moved(code: Code) -> dict[Register, int]:
+    """A bit for each register that is set where paths meet."""
+    moved = dict.fromkeys(x.out for x in code if x.out and x.name.startswith("move"))
+    return {register: 1 << place for place, register in enumerate(moved)}
 
 
 def live_bits(code: Code, bits: Mapping[Register, int]) -> list[int]:

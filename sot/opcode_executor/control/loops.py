@@ -11,7 +11,6 @@ from ...guards.history import History, Retrace
 from ...ops.primitives import Elementwise
 from ..interpreter.frames import Frame
 from ..interpreter.values import Iterator
-from . import batches
 
 if TYPE_CHECKING:
     from ..cache.resumptions import Resumption
@@ -128,8 +127,11 @@ def arrive(t: Tracer, frame: Frame) -> None:
         return
     if (loop := loop_starts(frame.cache).get(frame.position)) is None:
         return
-    if frame.start in loop and batches.goes_on(t, frame):
-        return
+    if frame.start in loop and t.graph.nodes:
+        from .batches import goes_on  # a first call need not wait for this
+
+        if goes_on(t, frame):
+            return
     if frame.start in loop or (id(frame.cache), loop) in _too_long.get(t.history, ()):
         raise _AtLoop("the loop is captured whole, or else turned by Python")
 

@@ -18,8 +18,6 @@
 #define MOST_STEPS 16
 #define MOST_PACKED_ROWS 512
 
-static inline intptr_t least(intptr_t a, intptr_t b) { return a < b ? a : b; }
-static inline intptr_t most(intptr_t a, intptr_t b) { return a > b ? a : b; }
 static inline intptr_t parts_of(intptr_t size, intptr_t part) { return (size + part - 1) / part; }
 static inline intptr_t round_up(intptr_t size, intptr_t unit) {
     return parts_of(size, unit) * unit;

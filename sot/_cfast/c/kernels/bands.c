@@ -44,9 +44,6 @@ typedef struct {
     char **buffers;
 } Stretch;
 
-static intptr_t min(intptr_t a, intptr_t b) { return a < b ? a : b; }
-static intptr_t max(intptr_t a, intptr_t b) { return a > b ? a : b; }
-
 static intptr_t lag_of(const Wave *wave, int member) {
     return wave->bands->members[member].lag - wave->bands->members[wave->from].lag;
 }
@@ -71,7 +68,7 @@ static intptr_t place_local(const Wave *wave, const Stretch *stretch, int index,
     } else {
         at += stretch->thread * wave->ring_bytes + wave->ring_offsets[index];
         slot = (row - stretch->start + lag_of(wave, local->first)) % ring;
-        count = min(ring - slot, next_seam - row);
+        count = least(ring - slot, next_seam - row);
     }
     const intptr_t shift = (slot - row) * wave->run->ints[local->row_bytes];
     stretch->buffers[local->buffer] = (char *)((uintptr_t)at + shift);
@@ -84,17 +81,17 @@ static void run_rows(Wave *wave, const Stretch *stretch, int index, intptr_t fir
     SotRun run = *wave->run;
     run.buffers = stretch->buffers;
     if (member->is_edge) {
-        const intptr_t row = max(run.ints[member->row], 0);
+        const intptr_t row = most(run.ints[member->row], 0);
         if (first <= row && row < end && sot_run_kernel(member->kernel, &run, NULL))
             wave->failed = true;
         return;
     }
-    end = min(end, run.ints[member->kernel->shape[0]]);
+    end = least(end, run.ints[member->kernel->shape[0]]);
     for (SotRows rows = {first, 0, wave->shares_bands}; rows.first < end; rows.first += rows.count) {
         rows.count = end - rows.first;
         for (int i = 0; i < bands->local_count; i++)
             if (bands->locals[i].first <= index && index <= bands->locals[i].last)
-                rows.count = min(rows.count, place_local(wave, stretch, i, rows.first));
+                rows.count = least(rows.count, place_local(wave, stretch, i, rows.first));
         if (sot_run_kernel(member->kernel, &run, &rows)) wave->failed = true;
     }
 }
@@ -111,7 +108,7 @@ static void advance(Wave *wave, int task, int thread, bool is_seam) {
             const intptr_t lag = lag_of(wave, i);
             const intptr_t low = is_seam ? start - lag : task ? start + lag : 0;
             const intptr_t high = is_seam ? start + lag : is_last ? end : end - lag;
-            run_rows(wave, &stretch, i, max(low, front - lag), min(high, front + wave->band - lag));
+            run_rows(wave, &stretch, i, most(low, front - lag), least(high, front + wave->band - lag));
         }
 }
 
@@ -131,8 +128,8 @@ static void find_end(Wave *wave, intptr_t deepest) {
     wave->to = wave->from;
     for (int end = wave->from + 1; end <= bands->member_count; end++) {
         for (int i = 0; i < bands->local_count; i++) /* they are in the order of their `first` */
-            if (bands->locals[i].first < end) end = max(end, bands->locals[i].last + 1);
-        if (wave->to > wave->from && lag_of(wave, end - 1) > max(deepest, lag_of(wave, wave->to - 1)))
+            if (bands->locals[i].first < end) end = most(end, bands->locals[i].last + 1);
+        if (wave->to > wave->from && lag_of(wave, end - 1) > most(deepest, lag_of(wave, wave->to - 1)))
             return;
         wave->to = end;
     }
@@ -145,22 +142,22 @@ static intptr_t plan_next(Wave *wave, int threads) {
     const SotBands *bands = wave->bands;
     const int64_t *ints = wave->run->ints;
     const intptr_t row_bytes = ints[bands->row_bytes] + 1;
-    intptr_t deepest = max(FRONT_BYTES / threads, OWN_FRONT_BYTES) / row_bytes / max(bands->arrays, 1);
-    if (threads > 1) deepest = min(deepest, wave->rows / threads / ROWS_PER_LAG);
+    intptr_t deepest = most(FRONT_BYTES / threads, OWN_FRONT_BYTES) / row_bytes / most(bands->arrays, 1);
+    if (threads > 1) deepest = least(deepest, wave->rows / threads / ROWS_PER_LAG);
     wave->from = wave->to;
     find_end(wave, deepest);
 
     const intptr_t depth = lag_of(wave, wave->to - 1), work = work_of(wave, wave->from, wave->to);
-    const intptr_t most_tasks = max(wave->rows / max(ROWS_PER_LAG * depth, 1), 1);
-    wave->threads = min(threads, sot_threads_for(work, most_tasks));
+    const intptr_t most_tasks = most(wave->rows / most(ROWS_PER_LAG * depth, 1), 1);
+    wave->threads = least(threads, sot_threads_for(work, most_tasks));
     const intptr_t work_in_row = work / wave->rows / (wave->to - wave->from);
-    wave->shares_bands = min(threads, sot_threads_for(work_in_row, threads)) > wave->threads;
+    wave->shares_bands = least(threads, sot_threads_for(work_in_row, threads)) > wave->threads;
     if (wave->shares_bands) wave->threads = 1;
     /* A seam costs a second visit, and memory. */
     wave->tasks = depth && wave->threads > 1 ? 2 * wave->threads : sot_tasks_for(work, wave->threads);
-    wave->tasks = min(wave->tasks, most_tasks);
+    wave->tasks = least(wave->tasks, most_tasks);
     const intptr_t task_rows = (wave->rows + wave->tasks - 1) / wave->tasks;
-    const intptr_t band_count = max(task_rows / (BAND_BYTES / row_bytes + 1), 1);
+    const intptr_t band_count = most(task_rows / (BAND_BYTES / row_bytes + 1), 1);
     wave->band = (task_rows + band_count - 1) / band_count;
 
     wave->ring_bytes = wave->seam_bytes = 0;
@@ -179,7 +176,7 @@ int sot_run_bands(const SotBands *bands, SotRun *run) {
     Wave wave = {bands, run, .rows = 1, .ring_offsets = offsets[0], .seam_offsets = offsets[1]};
     int threads = sot_thread_count();
     for (const SotMember *each = bands->members; each < bands->members + bands->member_count; each++) {
-        if (!each->is_edge) wave.rows = max(wave.rows, run->ints[each->kernel->shape[0]]);
+        if (!each->is_edge) wave.rows = most(wave.rows, run->ints[each->kernel->shape[0]]);
         if (each->kernel->one_thread) threads = 1;
     }
     threads = sot_threads_for(work_of(&wave, 0, bands->member_count), threads);
@@ -189,7 +186,7 @@ int sot_run_bands(const SotBands *bands, SotRun *run) {
     Wave waves[bands->member_count];
     int count = 0;
     for (; wave.to < bands->member_count; waves[count++] = wave)
-        bytes = max(bytes, plan_next(&wave, threads));
+        bytes = most(bytes, plan_next(&wave, threads));
     char *memory = malloc(bytes + 63);
     if (!memory) return -1;
     bool failed = false;
@@ -197,7 +194,7 @@ int sot_run_bands(const SotBands *bands, SotRun *run) {
         each->memory = memory + (-(uintptr_t)memory & 63);
         sot_parallel(run_task, each, each->tasks, each->threads);
         if (lag_of(each, each->to - 1))
-            sot_parallel(run_seam, each, each->tasks - 1, min(each->threads, each->tasks - 1));
+            sot_parallel(run_seam, each, each->tasks - 1, least(each->threads, each->tasks - 1));
     }
     free(memory);
     return failed ? -1 : 0;

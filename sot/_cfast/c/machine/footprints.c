@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../routine.h"
+
 #define FARTHEST 0x1p56 /* bytes. Sums of a few such distances cannot overflow */
 
-static i64 min(i64 a, i64 b) { return a < b ? a : b; }
-static i64 max(i64 a, i64 b) { return a > b ? a : b; }
 static bool is_modest(double stride, double count) { return fabs(stride) * (fabs(count) + 1) < FARTHEST; }
 static bool overlap(SotSpan a, SotSpan b) { return a.low < b.high && b.low < a.high; }
 
@@ -54,7 +54,7 @@ void sot_find_footprint(const SotAccess *access, const Slot *slots, i64 turns, S
 
 static SotSpan span_of(const SotFootprint *print, i64 turns) {
     const i64 travel = print->step * (turns - 1);
-    SotSpan span = {print->origin + min(travel, 0), print->origin + max(travel, 0) + print->run};
+    SotSpan span = {print->origin + least(travel, 0), print->origin + most(travel, 0) + print->run};
     for (int axis = 0; axis < print->axis_count; axis++)
         span.high += print->strides[axis] * (print->sizes[axis] - 1);
     return span;
@@ -76,7 +76,7 @@ static bool keep_to_lanes(const SotFootprint *a, const SotFootprint *b, i64 turn
     i64 period = 0, gap = b->origin - a->origin;
     const i64 a_width = width_of(a, &period), b_width = width_of(b, &period), step = llabs(a->step);
     if (period) gap = floor_modulo(gap + period / 2, period) - period / 2;
-    const i64 lane = max(a_width, gap + b_width) - min(0, gap);
+    const i64 lane = most(a_width, gap + b_width) - least(0, gap);
     return a->step == b->step && lane <= step && (!period || (turns - 1) * step + lane <= period);
 }
 

@@ -5,6 +5,10 @@
 #include "../kernels/kernel.h"
 #include "steps.h"
 
+#define SOT_FUEL (1 << 15)       /* turns between polls */
+#define SOT_SERVICE_FUEL 8       /* and one more for every four elements */
+#define SOT_LARGE_PASS (1 << 15) /* elements; from here on a graph does better, by fusing statements */
+
 typedef enum {
     SOT_FILLS,   /* it writes new memory */
     SOT_UPDATES, /* it writes memory that shows, where the kernel's last operand says */

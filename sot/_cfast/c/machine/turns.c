@@ -20,9 +20,7 @@
 #define FEWEST_TURNS_PER_THREAD 8 /* in a round, or uneven ones would leave threads idle */
 #define BYTES_PER_THREAD (1 << 19) /* of the backups and the log, so that they stay in the cache */
 #define MOST_BYTES (1 << 25)
-#define FUEL (1 << 15)
-#define LARGEST_PASS (1 << 15) /* elements. A larger one shares its own work */
-#define DONE 2                 /* the worker's exit at the end of its chunk */
+#define DONE 2 /* the worker's exit at the end of its chunk */
 
 bool sot_shares_eagerly;
 
@@ -47,7 +45,6 @@ typedef struct {
     i64 fuel;
 } Hand; /* one thread's part in a round */
 
-static i64 min(i64 a, i64 b) { return a < b ? a : b; }
 static i64 first_turn(const Round *round, int chunk) { return round->turns * chunk / round->chunks; }
 
 static double cpu_seconds(void) {
@@ -75,7 +72,7 @@ int sot_threads_for_turns(SotSharing *sharing, Run *run, const SotPool *pool) {
     const bool is_timed = slots[sharing->stamp].d != 0 && sharing->stride;
     if (is_timed) sharing->pace = since / sharing->stride;
     const double stride = is_timed ? BETWEEN_ASKS / sharing->pace : sharing->stride;
-    sharing->stride = fmax(1, fmin(stride, min(4 * sharing->stride, LONGEST_STRIDE)));
+    sharing->stride = fmax(1, fmin(stride, least(4 * sharing->stride, LONGEST_STRIDE)));
     slots[sharing->wait].i = sharing->stride, slots[sharing->stamp].d = now;
     if (run->watched & SOT_FP_UNDERFLOW) return 1; /* which adding up a log would not show */
     if (sot_shares_eagerly) return slots[sharing->wait].i = 2, pool->threads_for(INTPTR_MAX, left);
@@ -102,8 +99,6 @@ static void keep_account(SotSharing *sharing, double saved) {
 
 /* Planning a round */
 
-static i64 poll_never(Run *run, i64 fuel) { return FUEL; }
-
 static void copy_slots(const SotSharing *sharing, const SotWorker *worker, const Run *region, Slot *to) {
     const int shared = sharing->region_slots;
     memcpy(to, region->slots, shared * sizeof(Slot));
@@ -121,7 +116,7 @@ static i64 plan(SotSharing *sharing, const SotWorker *worker, const SotHost *hos
     Slot *const slots = malloc(worker->slot_count * sizeof(Slot));
     if (!slots) return 0;
     copy_slots(sharing, worker, host->run, slots);
-    Run survey = {slots, .watched = host->run->watched, .poll = poll_never};
+    Run survey = {slots, .watched = host->run->watched};
     bool is_clear = interpret(worker, &survey) == DONE;
     for (int i = 0; is_clear && i < worker->access_count; i++) {
         prints[i].home = host->find_home(host->run, slots[worker->accesses[i].base].i);
@@ -174,15 +169,15 @@ static void look_up(Round *round) {
 /* A chunk that the serial loop would not have reached need not ever end. */
 static i64 poll(Run *run, i64 fuel) {
     Hand *hand = (Hand *)run;
-    hand->fuel += FUEL - fuel;
+    hand->fuel += SOT_FUEL - fuel;
     if (!hand->thread) look_up(hand->round);
-    return hand->round->first_failure <= hand->chunk ? -1 : FUEL;
+    return hand->round->first_failure <= hand->chunk ? -1 : SOT_FUEL;
 }
 
 static i64 serve(Run *run, i64 number) {
     const Round *round = ((Hand *)run)->round;
     const i64 elements = sot_run_pass(round->worker->passes[number], run, round->host->runner);
-    return elements < 0 || elements > LARGEST_PASS ? -1 : 8 + elements / 4;
+    return elements < 0 || elements > SOT_LARGE_PASS ? -1 : SOT_SERVICE_FUEL + elements / 4;
 }
 
 static i64 grow(Run *run, i64 index, i64 size) {
@@ -212,9 +207,9 @@ static bool run_chunk(Hand *hand) {
     slots[worker->end].i = counter + first_turn(round, hand->chunk + 1);
     slots[worker->log].i = (i64)(round->log + 2 * worker->carried_count * first);
     sot_clear_errors();
-    hand->run.fuel = FUEL;
+    hand->run.fuel = SOT_FUEL;
     const bool is_done = interpret(worker, &hand->run) == DONE;
-    hand->fuel += FUEL - hand->run.fuel;
+    hand->fuel += SOT_FUEL - hand->run.fuel;
     return is_done;
 }
 
@@ -294,11 +289,11 @@ static bool replay(const Round *round, int chunk, Slot *values) {
 /* Keeps the chunks before the first that failed, and undoes the rest. Gives the turns kept. */
 static i64 settle(const Round *round) {
     const SotWorker *worker = round->worker;
-    const int begun = min(round->next_chunk, round->chunks);
+    const int begun = least(round->next_chunk, round->chunks);
     Slot *const slots = round->host->run->slots, values[worker->carried_count];
     int kept = 0;
     for (int i = 0; i < worker->carried_count; i++) values[i] = slots[worker->carried[i].slot];
-    for (; kept < min(round->first_failure, begun) && replay(round, kept, values); kept++)
+    for (; kept < least(round->first_failure, begun) && replay(round, kept, values); kept++)
         for (int i = 0; i < worker->carried_count; i++) slots[worker->carried[i].slot] = values[i];
     for (int chunk = kept; chunk < begun; chunk++) copy_chunk(round, chunk, sot_restore);
     sot_clear_errors();
@@ -317,7 +312,7 @@ i64 sot_share_turns(SotSharing *sharing, const SotWorker *worker, const SotHost 
     }
     round.backup = (char *)(round.log + log_slots);
     round.chunks = fmin(threads * CHUNKS_PER_THREAD, threads + round.turns * sharing->pace / 4e-6);
-    round.chunks = min(sot_shares_eagerly ? 3 * threads : round.chunks, round.turns);
+    round.chunks = least(sot_shares_eagerly ? 3 * threads : round.chunks, round.turns);
     round.first_failure = round.chunks;
     host->pool->parallel(take_part, &round, threads, threads);
     const i64 turns = settle(&round);
@@ -329,6 +324,6 @@ i64 sot_share_turns(SotSharing *sharing, const SotWorker *worker, const SotHost 
     sharing->shared_turns += turns, slots[sharing->stamp].d = 0;
     host->run->laps += sharing->counts_laps ? turns - 1 : 0; /* the top is passed once more */
     if (turns == round.turns) sharing->pace = useful / turns, slots[sharing->wait].i = 0;
-    else slots[sharing->wait].i = min(first_turn(&round, 1) + 2, LONGEST_STRIDE); /* past the exit */
+    else slots[sharing->wait].i = least(first_turn(&round, 1) + 2, LONGEST_STRIDE); /* past the exit */
     return round.fuel;
 }

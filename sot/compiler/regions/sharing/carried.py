@@ -9,7 +9,7 @@ import collections
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..flow import counters_of, live_bits, loop_at
+from ..flow import counters_of, live_bits, loop_at, tops_in
 from ..language import Code, Instruction, Register
 
 _SUMS = ("add_d", "add_f", "checked_add")
@@ -32,7 +32,7 @@ def _adds_to(line: Instruction, total: Register) -> bool:
 def _adds_once(loop: Code, family: set[Register], sums: list[Instruction]) -> bool:
     """A float total keeps its bits only if each turn gives one term, which nothing takes back."""
     place = next(i for i, line in enumerate(loop) if line is sums[0])
-    for top in (i - 1 for i, line in enumerate(loop[:place]) if line.name == "turn" and i > 1):
+    for top in tops_in(loop[:place])[1:]:
         if place < top + len(loop_at(loop, top) or loop):
             return False
     others = dict.fromkeys(family - {sums[0].out}, 1)

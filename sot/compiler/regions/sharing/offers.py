@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...._cfast.machine.machine import Service, Sharing
 from ...native.warming import safely
-from ..flow import is_brief, live_bits, loop_at
+from ..flow import bits_of_moved, is_brief, live_bits, loop_at, tops_in
 from ..language import Builder, Code, Instruction, Label, Request
 from ..services import Pass
 from .carried import Carried, find_carried
@@ -55,8 +55,7 @@ class Offer(Sharing):
 
 def _is_worth_it(loop: Code) -> bool:
     """A simple innermost loop is better off with vectors, which asking would rule out."""
-    inner = (i - 1 for i, line in enumerate(loop) if line.name == "turn" and i > 1)
-    has_long_loop = not all(is_brief(loop, index) for index in inner)
+    has_long_loop = not all(is_brief(loop, index) for index in tops_in(loop)[1:])
     is_slow = has_long_loop or any(line.name.startswith(_SLOW) for line in loop)
     return is_slow and not is_brief(loop, 0)
 
@@ -67,10 +66,9 @@ def _needs_no_python(loop: Code) -> bool:
 
 
 def _candidates(code: Code) -> Iterator[Candidate]:
-    moved = dict.fromkeys(x.out for x in code if x.out and x.name.startswith("move"))
-    bits = {register: 1 << place for place, register in enumerate(moved)}
+    bits = bits_of_moved(code)
     live = functools.cache(lambda: live_bits(code, bits))
-    for index in (i - 1 for i, line in enumerate(code) if line.name == "turn"):
+    for index in tops_in(code):
         whole = loop_at(code, index) or []
         loop = [line for line in whole if line.name != "lap"]
         if len(loop) < 4 or loop[2].name != "jump_unless_less":

@@ -12,13 +12,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...._errors import Unsupported
-from ..flow import counters_of, loop_at, makers_in
+from ..flow import PRODUCTS, SUMS, counters_of, loop_at, makers_in, tops_in
 from ..language import OPERATIONS, Builder, Code, Instruction, Register
 from ..services import Elements, Pass
 
 _MAX_AXES = 8
-_SIGNS = {"plus": 1, "checked_add": 1, "minus": -1, "checked_subtract": -1}
-_PRODUCTS = ("times", "checked_multiply")
 
 
 class Axis(NamedTuple):
@@ -100,10 +98,9 @@ class Survey:
 
     def _inner_counters(self, loop: Code) -> Iterator[tuple[Register, Register]]:
         """Each starts at 0, and in its loop's body is below the length."""
-        for index, line in enumerate(loop[2:-1], 2):
-            test = loop[index + 1]
-            if line.name == "turn" and test.name == "jump_unless_less":
-                inner, (counter, length) = loop_at(loop, index - 1) or [], test.args
+        for top in tops_in(loop)[1:]:
+            if (test := loop[top + 2]).name == "jump_unless_less":
+                inner, (counter, length) = loop_at(loop, top) or [], test.args
                 within = sum(each.out is counter for each in inner)
                 others = sum(x.value != 0 for x in self.moves.get(counter, ()))
                 if within and within == others and counter in counters_of(inner):
@@ -190,9 +187,10 @@ class Survey:
         if None not in fixed:
             return Reach(self.b.emit(line.name, *filter(None, fixed)), self.b.zero)
         a, b = (self.reach(x) for x in (*line.args, self.b.zero)[:2])
-        if line.name in _SIGNS:
-            return self._sum(a, b and self._scaled(b, self.b.constant(_SIGNS[line.name])))
-        if line.name in _PRODUCTS and a and b and (factor := fixed[0] or fixed[1]):
+        if line.name in SUMS:
+            sign = self.b.constant(1 if SUMS[line.name] == "plus" else -1)
+            return self._sum(a, b and self._scaled(b, sign))
+        if line.name in PRODUCTS and a and b and (factor := fixed[0] or fixed[1]):
             return self._scaled(b if fixed[0] else a, factor)
         return None
 
