@@ -12,26 +12,15 @@ from ..._cfast.kernels.kernels import MAX_DIMS, has_cast
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register, Request
 from ...compiler.regions.services import Elements, Expression, Pass, Step
+from ...compiler.scalars import arithmetic
+from ...compiler.scalars.values import NUMBERS, PYTHON_INTS, Scalar, Word, is_python
 from ...graph.arrays import DTYPES, DType, sort_axes
 from ...ops import loops
 from ...ops.calls import ordinary, rehearse
 from ...ops.operands import cast_can_warn
 from ...ops.primitives import COPY, Cast, Loop, Reduce, Where, is_numpys
 from . import merging, scalars, windows
-from .values import (
-    ARRAYS,
-    NUMBERS,
-    PYTHON_INTS,
-    Either,
-    Formula,
-    Scalar,
-    Value,
-    Window,
-    Word,
-    is_number,
-    is_python,
-    members,
-)
+from .values import ARRAYS, Either, Formula, Value, Window, is_number, members
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -234,7 +223,7 @@ def where(r: Translator, condition: Value, yes: Value, no: Value) -> Value:
     if not any(map(is_array, operands)) or not all(is_array(x) or is_number(x) for x in operands):
         raise NotFusable("where is given no array, or something other than numbers")
     examples = (
-        np.ones(1, x.dtype) if is_array(x) else scalars.example(x.cls) for x in operands[1:]
+        np.ones(1, x.dtype) if is_array(x) else arithmetic.example(x.cls) for x in operands[1:]
     )
     dtype = ordinary(np.where(True, *examples).dtype)
     dtypes = DTYPES["?"], dtype, dtype

@@ -22,20 +22,10 @@ from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import CallOut
+from ...compiler.scalars.values import NUMBERS
 from ...ops.calls import rehearse_quietly
 from . import merging, recipes, trials, windows
-from .values import (
-    NUMBERS,
-    OBJECTS,
-    Either,
-    Value,
-    Window,
-    is_number,
-    is_same,
-    members,
-    registers,
-    walk,
-)
+from .values import OBJECTS, Either, Value, Window, is_number, is_same, members, registers, walk
 
 if TYPE_CHECKING:
     from .translator import Translator

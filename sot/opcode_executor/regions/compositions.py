@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy._core import umath
 
+from ...compiler.scalars.values import Scalar, Word
 from . import arrays, callouts, operators, products, scalars, windows
 from .arrays import NotFusable, is_array
 from .functions import handles
 from .numpy_functions import as_array, axes_of, both, call_ufunc, reduce
 from .outside import invariant
-from .values import Display, Scalar, Slice, Value, Window, Word, is_number, members
+from .values import Display, Slice, Value, Window, is_number, members
 
 if TYPE_CHECKING:
     from .translator import Translator

@@ -15,13 +15,15 @@ import numpy as np
 from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
+from ...compiler.scalars import arithmetic, integers
+from ...compiler.scalars.values import NUMBERS, Scalar
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse
 from ..interpreter.values import Instance
 from ..protocols import attributes, containers
-from . import callouts, integers, scalars, windows
-from .values import NUMBERS, BoundMethod, Scalar, Value
+from . import callouts, scalars, windows
+from .values import BoundMethod, Value
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -108,14 +110,14 @@ def draw(
         _require_unpatched(r, generator, name)
         _require_harmless(r, name, [x for x in given.values() if type(x) is Scalar])
     sizes = () if size is None else size if type(size) is tuple else (size,)
-    shape = [integers.require_not_negative(r, scalars.to_index(r, x)) for x in sizes]
+    shape = [integers.require_not_negative(r.b, scalars.to_index(r, x)) for x in sizes]
     method = getattr(generator.cls, name)
     function = (
         functools.partial(callouts.call_with_keywords, method, tuple(named)) if named else method
     )
     is_modern = generator.cls.__name__ == "Generator"
     examples = (
-        scalars.example(x.cls) * (1 + i) if type(x) is Scalar else x and (1,) * len(shape)
+        arithmetic.example(x.cls) * (1 + i) if type(x) is Scalar else x and (1,) * len(shape)
         for i, x in enumerate(given.values())
     )
     other = np.random.default_rng(0) if is_modern else generator.cls(0)

@@ -14,28 +14,15 @@ import numpy as np
 
 from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
+from ...compiler.scalars import floats, integers
+from ...compiler.scalars.values import NUMBERS, Scalar, Word, dtype_of, is_python
 from ...graph.arrays import DTYPES
 from ..interpreter.values import Instance
 from ..protocols import containers
-from . import callouts, floats, integers, iterators, merging, operators, scalars
+from . import callouts, iterators, merging, operators, scalars
 from .arrays import NotFusable
 from .outside import invariant
-from .values import (
-    NUMBERS,
-    Display,
-    Either,
-    Enumerating,
-    Scalar,
-    Slice,
-    Span,
-    Value,
-    Window,
-    Word,
-    dtype_of,
-    is_number,
-    is_python,
-    members,
-)
+from .values import Display, Either, Enumerating, Slice, Span, Value, Window, is_number, members
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -205,17 +192,17 @@ _OF_ONE += " log1p erf erfc sqrt"
 
 @handles(*(getattr(math, name) for name in _OF_ONE.split()))
 def _math_of_one(r: Translator, function: Any, x: Value, /) -> Value:
-    return floats.math_call(r, function.__name__, _double(r, x))
+    return floats.math_call(r.b, function.__name__, _double(r, x))
 
 
 @handles(math.atan2, math.pow, math.fmod, math.copysign)
 def _math_of_two(r: Translator, function: Any, x: Value, y: Value, /) -> Value:
-    return floats.math_call(r, function.__name__, _double(r, x), _double(r, y))
+    return floats.math_call(r.b, function.__name__, _double(r, x), _double(r, y))
 
 
 @handles(math.isnan, math.isinf, math.isfinite)
 def _classify(r: Translator, function: Any, x: Value, /) -> Value:
-    return Scalar(bool, floats.classify(r, function.__name__, _double(r, x)))
+    return Scalar(bool, floats.classify(r.b, function.__name__, _double(r, x)))
 
 
 handles(math.fabs)(lambda r, _, x, /: Scalar(float, r.b.emit("absolute_d", _double(r, x))))

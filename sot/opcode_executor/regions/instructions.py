@@ -12,6 +12,7 @@ from ... import _reasons as reasons
 from ..._cfast.frames.wrapper import Wrapper
 from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
+from ...compiler.scalars.values import Scalar
 from ...guards.recorder import is_static_type
 from ...guards.sources import ROOT, Source
 from ..interpreter import frames
@@ -28,7 +29,6 @@ from .values import (
     BoundMethod,
     Display,
     Formula,
-    Scalar,
     Slice,
     Value,
     Window,

@@ -10,22 +10,13 @@ import numpy as np
 from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
+from ...compiler.scalars.values import Scalar
 from ...guards.sources import Source
 from ..interpreter.values import Instance, ListValue
 from ..library.numpy.positions import Positions
 from ..protocols import attributes, containers
 from . import lists, merging, scalars, windows
-from .values import (
-    ITERATORS,
-    Enumerating,
-    Scalar,
-    Span,
-    Stepping,
-    Value,
-    Window,
-    Zipping,
-    walk,
-)
+from .values import ITERATORS, Enumerating, Span, Stepping, Value, Window, Zipping, walk
 
 if TYPE_CHECKING:
     from .state import Frame

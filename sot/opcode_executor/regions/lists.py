@@ -9,9 +9,10 @@ import numpy as np
 from ..._cfast.kernels import shortcuts
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
+from ...compiler.scalars.values import NUMBERS, Scalar
 from ..interpreter.values import ListValue
 from . import callouts
-from .values import NUMBERS, Display, Scalar, Value, Window, walk
+from .values import Display, Value, Window, walk
 
 if TYPE_CHECKING:
     from .translator import Translator

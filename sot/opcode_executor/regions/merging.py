@@ -13,13 +13,12 @@ from typing import TYPE_CHECKING
 
 from ..._errors import Unsupported
 from ...compiler.regions.language import Label, Register
+from ...compiler.scalars.values import Scalar, Word
 from . import scalars
 from .values import (
     Either,
-    Scalar,
     Value,
     Window,
-    Word,
     members,
     primary,
     registers,

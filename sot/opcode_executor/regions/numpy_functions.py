@@ -14,6 +14,8 @@ from ..._cfast.kernels.kernels import MAX_DIMS
 from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
+from ...compiler.scalars import floats, integers
+from ...compiler.scalars.values import NUMBERS, Scalar, Word
 from ...graph.arrays import DTYPES, DType
 from ...ops.calls import ordinary, rehearse
 from ...ops.primitives import is_numpys
@@ -25,9 +27,7 @@ from . import (
     arrays,
     callouts,
     draws,
-    floats,
     functions,
-    integers,
     lists,
     merging,
     operators,
@@ -38,18 +38,7 @@ from . import (
 from .arrays import NotFusable, is_array
 from .functions import handles
 from .outside import invariant
-from .values import (
-    NUMBERS,
-    BoundMethod,
-    Display,
-    Formula,
-    Scalar,
-    Value,
-    Window,
-    Word,
-    is_compound,
-    is_number,
-)
+from .values import BoundMethod, Display, Formula, Value, Window, is_compound, is_number
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -97,7 +86,7 @@ def _ufunc_of_numbers(r: Translator, ufunc: np.ufunc, operands: list[Value]) -> 
     if dtype.kind == "c" and name == "conjugate":
         return _conjugate(r, inputs[0])
     if kind in "fd" and name in ("isnan", "isinf", "isfinite"):
-        return Scalar(np.bool, floats.classify(r, name, x))
+        return Scalar(np.bool, floats.classify(r.b, name, x))
     if kind in "fd" and name in _EXACT:
         result = r.b.emit(f"{name}_{kind}", x)
         return Scalar(dtype.type, r.b.watch(result) if name == "sqrt" else result)
@@ -202,7 +191,7 @@ def _fill(r: Translator, function: Any, window: Window, value: Value = None) -> 
 
 
 def _new(r: Translator, shape: Value, dtype: DType) -> Window:
-    sizes = [integers.require_not_negative(r, size) for size in shape_of(r, shape)]
+    sizes = [integers.require_not_negative(r.b, size) for size in shape_of(r, shape)]
     return windows.allocate(r, dtype, sizes)
 
 

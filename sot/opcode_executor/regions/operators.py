@@ -11,23 +11,14 @@ import numpy as np
 from ... import _reasons as reasons
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
+from ...compiler.scalars import arithmetic, integers
+from ...compiler.scalars.values import Scalar, Word, is_python, register_kind
 from ...ops.primitives import is_numpys
 from ..interpreter.values import Instance, ListValue, Table
 from ..library.numpy.operators import UFUNCS, power_shortcuts
 from ..protocols import attributes, containers
 from ..protocols import operators as traced
-from . import (
-    arrays,
-    callouts,
-    draws,
-    integers,
-    iterators,
-    merging,
-    products,
-    scalars,
-    selections,
-    windows,
-)
+from . import arrays, callouts, draws, iterators, merging, products, scalars, selections, windows
 from .arrays import NotFusable, is_array
 from .outside import invariant
 from .values import (
@@ -35,18 +26,14 @@ from .values import (
     BoundMethod,
     Display,
     Either,
-    Scalar,
     Slice,
     Span,
     Value,
     Window,
-    Word,
     is_compound,
     is_number,
-    is_python,
     is_same,
     members,
-    register_kind,
 )
 
 if TYPE_CHECKING:
@@ -115,7 +102,7 @@ def _power(r: Translator, base: Value, exponent: Value) -> Value:
 
 
 def _on_arrays(r: Translator, symbol: str, a: Value, b: Value) -> Value:
-    function = scalars.FUNCTIONS[symbol]
+    function = arithmetic.FUNCTIONS[symbol]
     try:
         with r.attempt():
             if symbol == "@":
@@ -128,7 +115,7 @@ def _on_arrays(r: Translator, symbol: str, a: Value, b: Value) -> Value:
 
 
 def binary(r: Translator, symbol: str, a: Value, b: Value) -> Value:
-    is_in_place = symbol not in scalars.FUNCTIONS
+    is_in_place = symbol not in arithmetic.FUNCTIONS
     symbol = symbol[:-1] if is_in_place else symbol
     a, b = (
         merging.without(r, r.adopt(x), None) if symbol not in ("==", "!=") else r.adopt(x)
@@ -140,7 +127,7 @@ def binary(r: Translator, symbol: str, a: Value, b: Value) -> Value:
         result = _on_arrays(r, symbol, a, b)
         return arrays.assign_result(r, r.use(a), result) if is_in_place and is_array(a) else result
     if type(b) is int and integers.is_integer(a) and symbol == "%" and b == 2**64:
-        return integers.binary(r, "&", a, r.number(b - 1))
+        return integers.binary(r.b, "&", a, r.number(b - 1))
     if type(b) is int and is_number(a) and symbol == "/" and not b & b - 1:
         return scalars.binary(r, "/", a, r.number(float(b)))
     if type(a) is type(b) is tuple and symbol == "+":
@@ -270,7 +257,7 @@ def _component(r: Translator, value: Value, name: str) -> Value:
         if name == "imag":
             raise Unsupported("the imaginary part of a real array is read")
         return value
-    cls = type(getattr(scalars.example(value.cls), name))
+    cls = type(getattr(arithmetic.example(value.cls), name))
     if name == "real":
         return Scalar(cls, value.real) if value.imag or value.cls is bool else value
     return Scalar(cls, value.imag or r.b.constant(0, register_kind(value.dtype)))
@@ -305,7 +292,7 @@ def get_attribute(r: Translator, owner: Value, name: str) -> Value:
         return _of_window(r, owner, name)
     if is_number(owner):
         for member in members(owner):
-            method = _method(type(scalars.example(member.cls)), owner, name)
+            method = _method(type(arithmetic.example(member.cls)), owner, name)
         return method
     if type(owner) in (Span, Slice) and name in owner._fields:
         part = getattr(owner, name)

@@ -19,6 +19,7 @@ from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.recipes import Kind, Recipe, sequence_as_array
 from ..._errors import Unsupported
 from ...compiler.regions.language import Code, Label
+from ...compiler.scalars.values import NUMBERS, Scalar, Word, dtype_of
 from ...graph.arrays import Array, is_ordinary
 from ...graph.symbolic import SymInt
 from ...guards.sources import CONSTANT, Source
@@ -26,19 +27,7 @@ from ..interpreter import blame
 from ..interpreter.values import Instance, ListValue, Number, Range, Simulated, Table, is_plain
 from ..interpreter.values import Iterator as TracedIterator
 from . import recipes, scalars, windows
-from .values import (
-    NUMBERS,
-    Formula,
-    Scalar,
-    Slice,
-    Span,
-    Value,
-    Window,
-    Word,
-    dtype_of,
-    is_compound,
-    walk,
-)
+from .values import Formula, Slice, Span, Value, Window, is_compound, walk
 
 if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer

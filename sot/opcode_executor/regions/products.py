@@ -10,11 +10,12 @@ from ..._cfast.kernels import kernels
 from ..._cfast.machine import linking
 from ...compiler.regions.language import Request
 from ...compiler.regions.services import Product
+from ...compiler.scalars.values import Scalar
 from ...graph.arrays import DType
 from ...ops.calls import ordinary
 from . import arrays, callouts, merging, scalars, windows
 from .arrays import NotFusable
-from .values import Scalar, Value, Window
+from .values import Value, Window
 
 if TYPE_CHECKING:
     from .translator import Translator

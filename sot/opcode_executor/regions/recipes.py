@@ -7,22 +7,20 @@ from typing import TYPE_CHECKING, Any
 from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.recipes import Kind, Recipe
 from ...compiler.regions.language import Register
+from ...compiler.scalars import arithmetic
+from ...compiler.scalars.values import Exact, Scalar, Word
 from ...guards.sources import ROOT, Source
 from ..interpreter.values import is_plain
-from . import scalars
 from .values import (
     BoundMethod,
     Display,
     Either,
     Enumerating,
-    Exact,
-    Scalar,
     Slice,
     Span,
     Stepping,
     Value,
     Window,
-    Word,
     Zipping,
 )
 
@@ -69,7 +67,7 @@ def of(r: Translator, value: Value) -> Recipe:
             choices = {r.tag(member).value: of(r, member) for member in value.members}
             return Recipe(Kind.CHOICE, choices, slot=value.tag.number)
         case Exact():
-            return call(scalars.FUNCTIONS[value.symbol], value.left, value.right)
+            return call(arithmetic.FUNCTIONS[value.symbol], value.left, value.right)
         case Slice():
             return call(slice, *value)
         case Span():

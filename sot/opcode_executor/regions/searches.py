@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...compiler.scalars.values import Scalar
 from . import callouts, merging, scalars
 from .arrays import NotFusable
 from .functions import handles
 from .numpy_functions import as_array, both
 from .outside import invariant
-from .values import Scalar, Value, Window, is_number
+from .values import Value, Window, is_number
 
 if TYPE_CHECKING:
     from .translator import Translator

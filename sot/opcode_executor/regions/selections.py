@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from ..._cfast.kernels import selection
 from ...compiler.regions.language import Register, Request
 from ...compiler.regions.services import RoutineCall
+from ...compiler.scalars.values import Scalar
 from ...graph.arrays import DTYPES
 from . import arrays, recipes, windows
-from .values import Formula, Scalar, Value, Window, registers
+from .values import Formula, Value, Window, registers
 
 if TYPE_CHECKING:
     from .translator import Translator

@@ -16,27 +16,19 @@ from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.recipes import Recipe
 from ..._errors import Unsupported
 from ...compiler.regions.language import Builder, Instruction, Label, Register, Request
+from ...compiler.scalars import integers
+from ...compiler.scalars.values import (
+    Exact,
+    Scalar,
+    constant,
+    new_scalar,
+)
 from ...guards.sources import ROOT, Source
 from ..interpreter.values import Number
-from . import arrays, integers, merging, recipes
+from . import arrays, merging, recipes
 from .outside import Inputs, Surroundings, Variable
 from .state import Checkpoint, Edge, Frame, State
-from .values import (
-    Display,
-    Either,
-    Exact,
-    Formula,
-    Scalar,
-    Slice,
-    Value,
-    Window,
-    Word,
-    dtype_of,
-    rebuild,
-    register_kind,
-    registers,
-    walk,
-)
+from .values import Display, Either, Formula, Slice, Value, Window, rebuild, registers, walk
 
 if TYPE_CHECKING:
     from .walker import Walker
@@ -70,14 +62,10 @@ class Translator:
     # Values
 
     def number(self, value: Any) -> Scalar:
-        cls = Word if type(value) is int and value >= 2**63 else type(value)
-        kind = register_kind(dtype := dtype_of(cls))
-        parts = (value.real, value.imag) if dtype.kind == "c" else (value,)
-        return Scalar(cls, *(self.b.constant(part, kind) for part in parts))
+        return constant(self.b, value)
 
     def new_scalar(self, cls: type) -> Scalar:
-        count = 1 + ((dtype := dtype_of(cls)).kind == "c")
-        return Scalar(cls, *(self.b.register(register_kind(dtype)) for _ in range(count)))
+        return new_scalar(self.b, cls)
 
     def tag(self, member: Value) -> Register:
         tags = self.walker.tags
@@ -112,7 +100,7 @@ class Translator:
         """The value, in registers and memory, for an operation that would refuse None."""
         value = self.keep(self.adopt(value))
         if type(value) is Exact:
-            return integers.evaluate(self, value)
+            return integers.evaluate(self.b, value)
         return merging.without(self, value, None)
 
     def settle(self, value: Value) -> Value:
@@ -124,7 +112,7 @@ class Translator:
         value = self.keep(value if type(value) is Either else self.adopt(value))
         if type(value) in (tuple, Slice, Display):
             return rebuild(value, map(self.settle, value))
-        return integers.evaluate(self, value) if type(value) is Exact else value
+        return integers.evaluate(self.b, value) if type(value) is Exact else value
 
     def inline(self, frame: Frame) -> Value:
         return self.walker.inline(frame)

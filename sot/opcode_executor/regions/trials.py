@@ -10,10 +10,11 @@ import numpy as np
 
 from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
+from ...compiler.scalars.values import NUMBERS, Scalar, Word
 from ...ops.calls import rehearse
 from ..interpreter.values import is_plain
 from . import windows
-from .values import NUMBERS, Display, Either, Scalar, Slice, Value, Window, Word, walk
+from .values import Display, Either, Slice, Value, Window, walk
 
 _SIZE = 5  # of an example's axes; its ints are smaller, so that they can be indices
 

@@ -12,71 +12,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...compiler.regions.language import Register
+from ...compiler.scalars.values import Exact, Scalar, is_python
 from ...graph.arrays import DTYPES, DType
 
 Value: TypeAlias = Any
-
-
-class Word:
-    """Stands for the class of a Python int from 0 to 2**64, as a masked hash is."""
-
-
-PYTHON_INTS = (bool, int, Word)
-_PYTHON_DTYPES = {bool: "?", int: "l", Word: "L", float: "d", complex: "D"}
-_DTYPES: dict[type, DType] = {
-    **{cls: DTYPES[char] for cls, char in _PYTHON_DTYPES.items()},
-    **{dtype.type: dtype for char, dtype in DTYPES.items() if char != "e"},
-}
-NUMBERS = frozenset(_DTYPES)
 OBJECTS = np.dtype(object)  # only of the array that brings the items of a tuple from a call
-
-
-def dtype_of(cls: type) -> DType:
-    return _DTYPES[cls]
-
-
-def is_python(cls: type) -> bool:
-    return cls in _PYTHON_DTYPES
-
-
-def register_kind(dtype: DType) -> str:
-    return dtype.char.lower() if dtype.kind in "fc" else "i"
-
-
-class Scalar(NamedTuple):
-    """A Python number or a NumPy scalar."""
-
-    cls: type
-    real: Register
-    imag: Register | None = None
-
-    @property
-    def dtype(self) -> DType:
-        return _DTYPES[self.cls]
-
-    @property
-    def parts(self) -> tuple[Register, ...]:
-        return (self.real, self.imag) if self.imag else (self.real,)
-
-    @property
-    def constant(self) -> Any:
-        """The number itself, if it is known now, or else None."""
-        value = self.real.value
-        if value is None or (self.imag and self.imag.value is None):
-            return None
-        if self.dtype.kind == "u":
-            value %= 2**64
-        cls = int if self.cls is Word else self.cls
-        return cls(complex(value, self.imag.value) if self.imag else value)
-
-
-class Exact(NamedTuple):
-    """Arithmetic on Python ints that waits to see whether only its low bits are wanted."""
-
-    symbol: str
-    left: Exact | Scalar
-    right: Exact | Scalar
-    size: int
 
 
 class Window(NamedTuple):

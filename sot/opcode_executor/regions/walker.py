@@ -15,6 +15,7 @@ from ..._cfast.frames.site import is_overdue
 from ..._cfast.machine.instructions import MISSING
 from ..._errors import OutOfTime, Unsupported
 from ...compiler.regions.language import Label, Register
+from ...compiler.scalars.values import Scalar
 from ..bytecode.decoder import Unit
 from ..control.loops import loop_starts
 from ..interpreter.blame import blame
@@ -23,7 +24,7 @@ from .instructions import HANDLERS
 from .outside import Surroundings
 from .state import Edge, Frame, State
 from .translator import Translator
-from .values import ITERATORS, Either, Formula, Scalar, Value, is_same
+from .values import ITERATORS, Either, Formula, Value, is_same
 
 if TYPE_CHECKING:
     from .site import Ways

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
+from ...compiler.scalars import arithmetic, integers
+from ...compiler.scalars.integers import LARGEST
+from ...compiler.scalars.values import Exact, Scalar
 from ...graph.arrays import DTYPES, DType
-from . import integers, scalars
-from .integers import LARGEST
-from .values import Exact, Scalar, Slice, Value, Window, canonical_ranks, is_number
+from . import scalars
+from .values import Slice, Value, Window, canonical_ranks, is_number
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -28,7 +30,7 @@ def checked_product(r: Translator, sizes: Shape) -> Register:
     """Of ints that are not yet known to be sizes."""
     count = r.b.one
     for size in sizes:
-        count = r.b.emit("checked_multiply", count, integers.require_not_negative(r, size), 1)
+        count = r.b.emit("checked_multiply", count, integers.require_not_negative(r.b, size), 1)
     return count
 
 
@@ -231,7 +233,7 @@ def item(r: Translator, window: Window, index: Register) -> Value:
 
 def _parts(r: Translator, dtype: DType, offset: Register) -> list[tuple[str, Register]]:
     if dtype.kind != "c":
-        return [(scalars.code_of(dtype), offset)]
+        return [(arithmetic.code_of(dtype), offset)]
     half = dtype.itemsize // 2
     return [(f"f{half}", offset), (f"f{half}", r.b.emit("plus", offset, half))]
 
