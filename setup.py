@@ -12,7 +12,7 @@ from setuptools import Extension, setup
 FOLDER = "sot/_cfast"
 SHARED_HEADERS = [
     path
-    for pattern in ("*.*", "kernels/*.h", "machine/*.h", "machine/shared.inc")
+    for pattern in ("*.*", "kernels/*.h", "machine/*.h", "machine/*.inc", "hook/*.h")
     for path in glob(f"{FOLDER}/c/{pattern}")
 ]
 # Results must match NumPy's in every bit, so no fused multiply-add. Fast math in CC, CFLAGS or

@@ -53,6 +53,17 @@ class Handover(Unsupported):
     """Python runs this one step by design, which is no failure to capture and so no break."""
 
 
+class Cut(Handover):
+    """The translation ends, and the next begins at the same place with no Python in between.
+
+    Any further arguments are values that the next must be given as real objects.
+    """
+
+
+class TensorCode(Exception):
+    """Blocks have met the tensor library, which needs whole graphs."""
+
+
 class FirstUse(Handover):
     """Python fills a cache here, after which the step can be captured."""
 

@@ -15,6 +15,7 @@ from .._cfast.machine.instructions import MISSING
 from .._errors import FirstUse, Unsupported
 from ..graph.graph import Stage
 from ..graph.symbolic import Int, SymInt, divide_exactly, hint, never_negative, new_symbol
+from .intrinsics import as_tuple
 from .late import Stages
 from .sources import CONSTANT, INT_CONSTANT, ROOT, Source
 
@@ -39,10 +40,6 @@ _VALUE_CHECKS = {
 def is_static_type(cls: type) -> bool:
     """Whether it is written in C and cannot change, so that an entry may rely on it and keep it."""
     return bool(type.__dict__["__flags__"].__get__(cls) & _IMMUTABLE_TYPE)
-
-
-def _as_tuple(*items: Any) -> tuple[Any, ...]:
-    return items
 
 
 def _holds_lazy_import(table: dict[Any, Any], key: Any) -> bool:
@@ -173,7 +170,7 @@ class Guards:
 
     def pack(self, items: Sequence[Source]) -> Source:
         """A tuple, by which `call` can be given more than the few arguments that it takes."""
-        first = self.call(_as_tuple, *items[: native.MAX_CALL_ARGS])
+        first = self.call(as_tuple, *items[: native.MAX_CALL_ARGS])
         rest = items[native.MAX_CALL_ARGS :]
         return self.call(operator.add, first, self.pack(rest)) if rest else first
 

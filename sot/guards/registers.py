@@ -46,6 +46,10 @@ class Registers:
             self._numbers[source] = number
         return number
 
+    def computed(self) -> dict[Source, int]:
+        """The numbers of the sources that are neither roots nor constants."""
+        return {source: number for source, number in self._numbers.items() if number >= 0}
+
     def of_int(self, value: Int) -> int:
         return self.of(self.guards.integer(value))
 

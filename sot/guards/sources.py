@@ -58,6 +58,7 @@ _SYMBOLS = {
 }
 _MAX_NESTING = 5
 ROOT, CONSTANT, INT_CONSTANT = "root", "constant", "int constant"
+REGISTER = "register"  # a root that is a number in the machine's registers, and in no object
 _LITERALS = (type(None), type(...), type(MISSING), bool, float, complex, bytes, range)
 _NAMED = (types.FunctionType, types.BuiltinFunctionType, np.ufunc, type(np.concatenate))
 _DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
@@ -103,7 +104,7 @@ class Source:
 
     def text(self, shorten: Callable[[str], str], nesting: int = _MAX_NESTING) -> str:
         """`shorten` is given each part of the path, and may spell it otherwise."""
-        if self.op == ROOT:
+        if self.op in (ROOT, REGISTER):
             return shorten(self.label)
         if isinstance(self.op, str):
             return self.label or show(self.value)

@@ -38,6 +38,10 @@ cdef int64_t credit_line() noexcept:
     return max(balance(), 0) + min(income(age()), MOST)
 
 
+cdef bint can_borrow(int64_t price) noexcept:
+    return balance() + min(income(age()), MOST) >= price
+
+
 cdef int64_t wait_for(int64_t price) noexcept:
     """How long the program must run before this can be paid, if nothing is saved meanwhile."""
     cdef int64_t lacking = max(min(price, MOST) - balance(), 0)

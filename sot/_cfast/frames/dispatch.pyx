@@ -4,7 +4,6 @@ A state is a list: the function, its locals and cells, then its stack.
 """
 
 cimport cython
-from libc.stdint cimport uint64_t
 
 from . cimport budget, races
 from . cimport site as sites
@@ -15,7 +14,9 @@ from .hook cimport (
 )
 from .observers cimport deliver, deliver_soon, has_news, is_alone
 from .pacing cimport TRANSLATED, Laps, Pacer, Way, abandon, arrive, leave, ran_region
-from .races cimport has_long_runs, note_plain, record, skip, upset, wait
+from .races cimport (
+    find_race, has_long_runs, note_plain, record, signature_of, skip, upset, wait
+)
 from ..raw cimport decref, error_occurred, items_of, new_ref
 from .site cimport DECORATED, LONG_CALL, PLAINLY, WAITING, WAITING_LONG, payer_of, prepare
 
@@ -36,6 +37,7 @@ cdef extern from "Python.h":
     PyObject *PyFunction_GET_CLOSURE(PyObject *function)
     object PyFunction_New(PyObject *code, PyObject *globals)
     int PyFunction_SetClosure(object function, PyObject *closure) except -1
+    PyObject *PyObject_Vectorcall(PyObject *callee, PyObject **args, size_t count, PyObject *names)
     list PyList_New(Py_ssize_t length)
 
 cdef extern from *:
@@ -99,21 +101,21 @@ cdef inline Outcome enter_site(
 cdef class Resume:
     """A way into Python at one position. Subclasses give `assemble(code)` and `find_stop(i)`."""
 
-    cdef public object code
-    cdef public list stops         # the sites that it may stop at, as far as it has
-    cdef public tuple pacers       # of the loops that it stops in once tracing can be afforded
-    cdef public bint skips_site    # `leads_to` is known to decline
-    cdef public Site leads_to      # set if there is nothing for Python to run on the way there
-    cdef public bint calls_out     # frames that start under it are worth a look
-    cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
-    cdef readonly int64_t python_ns  # adds up only while the clock is on
-    cdef public int position
-    cdef uint64_t fruitless_runs
-
     cdef bint should_watch(self) noexcept:
         cdef uint64_t runs = self.fruitless_runs
         cdef bint is_due = runs < TRIAL_RUNS or not runs & (runs - 1)
         return self.calls_out and (is_due or sites.always_translate)
+
+
+@cython.final
+cdef class Throw(Resume):
+    """Stands for a resumption whose frame is to raise an error as it starts."""
+
+    cdef Resume resume
+    cdef object error
+
+    def __init__(self, Resume resume not None, error):
+        self.resume, self.error = resume, error
 
 
 @cython.final
@@ -283,6 +285,8 @@ cdef object alternate(ThreadContext *context, list state, size_t signature, Laps
     cdef bint is_raced
     function, error = state[0], None
     while True:
+        if type(resume) is Throw:
+            error, resume = (<Throw>resume).error, (<Throw>resume).resume
         site = resume.leads_to
         shortcuts += site is not None and not is_alone()
         # Handlers and other threads get their turn in Python, so a shortcut then goes that way.
@@ -474,6 +478,19 @@ cdef bint call(
     if was_watching:
         watch(context, True)
     return outcome != DECLINED and outcome != POSTPONED
+
+
+cdef PyObject *call_at(Site site, PyObject **roots, Py_ssize_t count) noexcept:
+    """Call a function that is given all its parameters in order, by whichever side is ahead."""
+    cdef Race *race = find_race(&site.races, signature_of(roots + 1, count - 1))
+    cdef PyObject *result
+    cdef Run run
+    if thread_context().resumed_depth >= MAX_DEPTH or takes_a_rest(site, race) or must_run_plain():
+        return PyObject_Vectorcall(roots[0], roots + 1, count - 1, NULL)
+    begin_run(&run, site, race)
+    if run.runs_plain or not call(site, &run, roots, count, &result):
+        result = PyObject_Vectorcall(roots[0], roots + 1, count - 1, NULL)
+    return end_run(&run, site, result)
 
 
 cdef int count_parameters(PyObject *function) noexcept:

@@ -53,4 +53,6 @@ cdef class Site(Score):
 
 cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept
 cdef Site payer_of(ThreadContext *context)
+cdef bint may_grow(ThreadContext *context, int64_t price, int64_t spent) noexcept
+cdef object grow(method, tuple args)
 cdef object prepare(method, tuple args)

@@ -32,6 +32,7 @@ cdef enum:
     ADVICE_DUE = 1000000  # a function that has run for less is not worth reading hints for
     WORTH = 4  # a function must run for this many times as long as it is traced,
     WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
+    FREE_GROWTH = 100000000  # of a procedure, in a function that the user decorated
     SPARE_FRAMES = 200  # enough to import what a site needs
 
 
@@ -193,6 +194,32 @@ cdef int ask_for_advice(Site site) except 0:
 
 cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
     return payer_of(context).standing == DECORATED and not site.entries
+
+
+cdef bint may_grow(ThreadContext *context, int64_t price, int64_t spent) noexcept:
+    """Half a procedure gains nothing, so one that has begun may draw on the credit line."""
+    if is_unbudgeted() or (payer_of(context).standing == DECORATED and spent < FREE_GROWTH):
+        return True
+    context.wake_at = now() + max(budget.wait_for(price), LONG_CALL)
+    return budget.can_borrow(price)
+
+
+cdef object grow(method, tuple args):
+    """Add to a procedure that is running."""
+    cdef ThreadContext *context = thread_context()
+    cdef Site payer = payer_of(context)
+    cdef int64_t began = now(), elapsed
+    hold_sampler(True)
+    lend_frames(SPARE_FRAMES)
+    try:
+        return method(*args)
+    finally:
+        lend_frames(-SPARE_FRAMES)
+        hold_sampler(False)
+        elapsed = now() - began
+        budget.note_change(elapsed, True)
+        context.payer_began += elapsed if context.payer_began else 0
+        payer.spent_ns += elapsed
 
 
 def is_overdue():

@@ -16,6 +16,7 @@ cdef enum Outcome:
 
 
 cdef int64_t start_clock() noexcept
+cdef void count_run() noexcept
 
 
 cdef class Exit:
@@ -37,4 +38,7 @@ cdef class Entry:
     cdef readonly int64_t guard_ns, plan_ns  # which add up only while the clock is on
     cdef void lay_out(self, Registers *registers, char *memory, PyObject **roots) noexcept
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept
+    cdef Outcome run_given(
+        self, bytes objects, bytes ints, const int64_t *slots, PyObject **result,
+        bint *has_warned) noexcept
     cdef Outcome run_plan(self, Registers *registers, PyObject **result) noexcept

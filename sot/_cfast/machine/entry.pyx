@@ -3,7 +3,7 @@
 from array import array
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from ..clock cimport lap, now
@@ -32,6 +32,11 @@ def set_clocked(bint on):
 cdef int64_t start_clock() noexcept:
     """The time, or 0 if nobody is keeping it."""
     return now() if is_clocked else 0
+
+
+cdef void count_run() noexcept:
+    global runs
+    runs += 1
 
 
 def graph_runs():
@@ -126,9 +131,6 @@ cdef class Entry:
             self.guard_ns += lap(&began)
         if passes:
             self.hits += self.is_counted
-            registers.run.ints = registers.ints
-            registers.run.notes = <uint8_t *>(registers.objects + self.objects) + 1
-            registers.errors_may_raise = -1
             registers.gain = self.gain
             outcome = self.run_plan(&registers, result)
             gain[0] += registers.gain
@@ -140,11 +142,43 @@ cdef class Entry:
             PyMem_Free(memory)
         return outcome
 
+    cdef Outcome run_given(
+        self, bytes objects, bytes ints, const int64_t *slots, PyObject **result, bint *has_warned
+    ) noexcept:
+        """Run the plan alone. The bytes are pairs: a register, and the slot that has its value."""
+        cdef char on_stack[STACK_BYTES]
+        cdef char *memory = on_stack
+        cdef Registers registers
+        cdef const int32_t *pair = <const int32_t *><char *>objects
+        cdef Py_ssize_t i
+        if self.total_bytes > STACK_BYTES:
+            memory = <char *>PyMem_Malloc(self.total_bytes)
+            if memory == NULL:
+                return DECLINED
+        Entry.lay_out(self, &registers, memory, NULL)
+        for i in range(len(objects) // 8):
+            registers.objects[pair[2 * i]] = new_ref(<PyObject *>slots[pair[2 * i + 1]])
+        pair = <const int32_t *><char *>ints
+        for i in range(len(ints) // 8):
+            registers.ints[pair[2 * i]] = slots[pair[2 * i + 1]]
+        self.hits += 1
+        registers.gain = 0
+        cdef Outcome outcome = Entry.run_plan(self, &registers, result)
+        has_warned[0] = registers.run.notes[-1]
+        for i in range(self.objects):
+            decref(registers.objects[i])
+        if memory != on_stack:
+            PyMem_Free(memory)
+        return outcome
+
     cdef Outcome run_plan(self, Registers *registers, PyObject **result) noexcept:
         global aborts, runs
         cdef const Instruction *failed = NULL
         cdef Py_ssize_t index = len(self.exits) - 1
         cdef PyObject *exit
+        registers.run.ints = registers.ints
+        registers.run.notes = <uint8_t *>(registers.objects + self.objects) + 1
+        registers.errors_may_raise = -1
         if self.plan is not None:
             runs += self.is_counted
             registers.run.watched = watched_errors()

@@ -8,7 +8,8 @@ from libc.stdint cimport INT64_MIN, int32_t, int64_t, intptr_t
 
 from .fperrors cimport errors_may_raise
 from ..memory.mappings cimport mapping_of
-from ..frames.observers cimport forget_error, is_alone
+from ..frames.hook cimport thread_context
+from ..frames.observers cimport forget_error, has_news, is_alone
 from ..raw cimport (
     NONE, SOT_MAX_CALL_ARGS, RawArray, RawDescr, clear_error, dict_get, error_occurred,
     find_extent, is_array, items_of, new_int, new_ref, same_dtype, size_of,
@@ -30,6 +31,9 @@ cdef extern from "Python.h":
     #define member_of(descriptor) (((PyMemberDescrObject *)(descriptor))->d_member)
     #define object_slot(d) \
         (member_of(d)->type == T_OBJECT_EX && !member_of(d)->flags ? member_of(d)->offset : -1)
+    #define object_member(d) (Py_IS_TYPE(d, &PyMemberDescr_Type) \
+        && (member_of(d)->type == T_OBJECT || member_of(d)->type == T_OBJECT_EX) \
+        ? member_of(d)->offset : -1)
     #if PY_VERSION_HEX >= 0x030F0000
     PyAPI_DATA(PyTypeObject) PyLazyImport_Type;
     #define is_lazy_import(value) Py_IS_TYPE(value, &PyLazyImport_Type)
@@ -42,6 +46,8 @@ cdef extern from "Python.h":
     bint has_legacy_slots(PyObject *cls)
     PyObject *referent(PyObject *reference)
     Py_ssize_t object_slot(PyObject *descriptor)
+    Py_ssize_t object_member(PyObject *descriptor)
+    object scalar_at "PyArray_Scalar"(void *data, cnp.dtype dtype, PyObject *base)
     PyObject *PyObject_GenericGetDict(PyObject *instance, void *context)
     int PyDict_Next(PyObject *table, Py_ssize_t *position, PyObject **key, PyObject **value)
     Py_ssize_t PyDict_GET_SIZE(PyObject *table)
@@ -89,6 +95,8 @@ cpdef enum GuardOp:
     # and these only check.
     IS, IS_NOT, IS_REFERENT, HAS_TYPE, EQUALS, HAS_KEYS, INT_EQUAL, INT_UNEQUAL, INT_AT_LEAST
     ARRAY, HAS_SHAPE, HAS_STRIDES, DISJOINT, ALL_DISJOINT, HAS_LOOP, ALONE, ERRORS_MAY_RAISE
+    # These are only for procedures.
+    SAME_DTYPE, NO_NEWS
 
 
 def read_field(owner, int offset, default):
@@ -127,6 +135,15 @@ def instance_dict(instance):
 def slot_offset(descriptor):
     """Where a member descriptor keeps its value if it is one of `__slots__`, else -1."""
     return object_slot(<PyObject *>descriptor)
+
+
+def member_offset(descriptor):
+    """Where a member descriptor of a built-in type finds an object, or else -1."""
+    return object_member(<PyObject *>descriptor)
+
+
+def read_element(cnp.ndarray array not None, Py_ssize_t offset, cnp.dtype dtype not None):
+    return scalar_at(array.data + offset, dtype, NULL)
 
 
 def extents_overlap(cnp.ndarray a, cnp.ndarray b):
@@ -311,6 +328,25 @@ cdef inline bint evaluate(
         return errors_may_raise() == step.a
     objects[step.out] = new_ref(missing if value == NULL else value)
     return True
+
+
+cdef int64_t holds(int64_t check, int64_t a, int64_t b, int64_t c) noexcept:
+    """One check whose operands are given, and not the numbers of their registers."""
+    cdef PyObject *objects[2]
+    cdef Instruction step = Instruction(check, 0, 0, 1, 0, 0)
+    objects[0], objects[1] = <PyObject *>a, <PyObject *>b
+    if check == SAME_DTYPE:
+        return same_dtype((<RawArray *>a).descr, <RawDescr *>b)
+    if check == NO_NEWS:
+        return not has_news(thread_context())
+    if check == ERRORS_MAY_RAISE:
+        step.a = a
+    elif check == HAS_LOOP:
+        step.b = b
+    if evaluate(&step, objects, &c, NULL, NULL):
+        return True
+    forget_error()
+    return False
 
 
 cdef class GuardProgram(Instructions):

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint16_t
 
 from ..kernels.kernels cimport SotKernel, SotPool, SotRunKernel
+from .native cimport Heat
 from .recipes cimport Run, Slot
 
 
@@ -48,7 +49,8 @@ cdef extern from "c/machine/passes.h" nogil:
     const char *sot_shared_text
     const SotOperation *sot_operations
     const SotFunction *sot_math_functions
-    int64_t sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative *native)
+    int64_t sot_interpret(
+        const SotStep *steps, int32_t start, Run *run, int32_t handover, SotNative *native)
     void sot_begin_run(Run *run, int watched, bint errors_may_raise)
     void sot_clear_errors()
     double sot_seconds()
@@ -94,3 +96,17 @@ cdef extern from "c/machine/turns.h" nogil:
     int sot_threads_for_turns(SotSharing *sharing, Run *run, const SotPool *pool)
     bint sot_can_share(SotSharing *, const SotWorker *, const SotHost *, int threads)
     int64_t sot_share_turns(SotSharing *, const SotWorker *, const SotHost *, int threads)
+
+
+cdef class Machine(Heat):
+    cdef bytes program, slots
+    cdef tuple services
+    cdef int handover
+    cdef bint uses_blocks
+    cdef SotNative native
+
+
+cdef int64_t interpret(
+    const SotStep *steps, int32_t start, Run *run, int32_t handover, SotNative *native) noexcept
+cdef void begin_run(Run *run, int watched) noexcept
+cdef void clear_errors() noexcept

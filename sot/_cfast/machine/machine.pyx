@@ -17,7 +17,7 @@ from .fperrors cimport errors_may_raise, start_raising, stop_raising, watched_er
 from ..frames.hook cimport thread_context
 from ..kernels.kernels cimport Kernel, kernel_runner, thread_pool
 from ..memory.mappings cimport mapping_of
-from .native cimport Heat, may_run_native, warm
+from .native cimport may_run_native, warm
 from ..frames.observers cimport forget_error, has_news, is_alone, postpone_error
 from .plan cimport Plan
 from .ranges cimport describe_range
@@ -134,25 +134,38 @@ cdef class Service:
         return service
 
 
+def pack_steps(list steps not None):
+    cdef bytearray program = bytearray(len(steps) * sizeof(SotStep))
+    cdef SotStep *step = <SotStep *><char *>program
+    for step.operation, step.out, step.label, operands in steps:
+        for i, slot in enumerate(operands[:6]):
+            step.operands[i] = slot
+        step += 1
+    return bytes(program)
+
+
+# What steps.h offers, for the other modules.
+cdef int64_t interpret(
+    const SotStep *steps, int32_t start, Run *run, int32_t handover, SotNative *native
+) noexcept:
+    return sot_interpret(steps, start, run, handover, native)
+
+
+cdef void begin_run(Run *run, int watched) noexcept:
+    sot_begin_run(run, watched, False)
+
+
+cdef void clear_errors() noexcept:
+    sot_clear_errors()
+
+
 cdef class Machine(Heat):
     """A step is its operation, result, label and operands. Its work is counted in turns."""
 
-    cdef bytes program, slots
-    cdef tuple services
-    cdef int handover
-    cdef bint uses_blocks
-    cdef SotNative native
-
     def __init__(self, list steps, bytes slots, services, int handover, bint uses_blocks):
-        cdef SotStep *step
-        self.program = bytes(bytearray(len(steps) * sizeof(SotStep)))
+        self.program = pack_steps(steps)
         self.slots, self.services, self.handover = slots, tuple(services), handover
         self.uses_blocks = uses_blocks
-        step = <SotStep *><char *>self.program
-        for step.operation, step.out, step.label, operands in steps:
-            for i, slot in enumerate(operands[:6]):
-                step.operands[i] = slot
-            step += 1
 
     def use_native(self, size_t address):
         self.native, self.is_native = <SotNative>address, True
@@ -536,7 +549,7 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     sot_begin_run(run, watched_errors(), loop.uses_blocks and errors_may_raise())
     began = start_clock()
     number = sot_interpret(
-        <SotStep *><char *>loop.program, run, loop.handover,
+        <SotStep *><char *>loop.program, 0, run, loop.handover,
         &loop.native if may_run_native() and not run.watched & UNDERFLOW else &NO_NATIVE,
     )
     hold_gil(context)

@@ -9,9 +9,14 @@ cdef extern from "c/machine/steps.h" nogil:
     ctypedef struct Block:
         char *data
         int64_t capacity, used
+    ctypedef struct Runtime:
+        int64_t (*holds)(int64_t, int64_t, int64_t, int64_t) noexcept
+        void *missing
     ctypedef struct Run:
         Slot *slots
-        int64_t fuel, laps, is_over, watched
+        void **cells
+        const Runtime *py
+        int64_t fuel, laps, is_over, watched, is_stale, is_paused
         int64_t (*poll)(Run *, int64_t) noexcept
         int64_t (*serve)(Run *, int64_t) noexcept
         int64_t (*grow)(Run *, int64_t, int64_t) noexcept

@@ -98,6 +98,8 @@ def _shows(item: Exit | Node | Bands) -> bool:
 
 class _Lowering:
     def __init__(self, graph: Graph, guards: Guards, last_exit: Exit) -> None:
+        if graph.notes and any(node.shows for node in graph.nodes):
+            guards.check(GuardOp.ERRORS_MAY_RAISE, int(graph.errors_may_raise))
         self.graph, self.registers = graph, Registers(guards)
         self.exits = [*graph.checkpoints, last_exit]
         self.rows: list[Any] = []
@@ -317,12 +319,23 @@ class _Lowering:
 
 def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int) -> Compiled:
     """`bytecodes` is how many of Python's instructions the entry stands for."""
-    if graph.notes and any(node.shows for node in graph.nodes):
-        guards.check(GuardOp.ERRORS_MAY_RAISE, int(graph.errors_may_raise))
     lowering = _Lowering(graph, guards, last_exit)
-    exits = lowering.lower()
-    registers, memory = lowering.registers, lowering.memory
-    program, guard_count = lowering.pack_guards()
+    return _finish(lowering, lowering.lower(), *lowering.pack_guards(), bytecodes)
+
+
+def compile_plan(
+    graph: Graph, guards: Guards, last_exit: Exit
+) -> tuple[Compiled, dict[Source, int]]:
+    """An entry with no guards of its own, and the register in which it expects each source."""
+    lowering = _Lowering(graph, guards, last_exit)
+    compiled = _finish(lowering, lowering.lower(), GuardProgram([]), 0, 0)
+    return compiled, lowering.registers.computed()
+
+
+def _finish(
+    lowering: _Lowering, exits: list[Any], program: GuardProgram, guard_count: int, bytecodes: int
+) -> Compiled:
+    graph, registers, memory = lowering.graph, lowering.registers, lowering.memory
 
     kernels = len(lowering.flows)
     gain = -_ENTRY - _GUARD * guard_count - _KERNEL * kernels - _OUR_CALL * lowering.calls
@@ -339,7 +352,7 @@ def compile_entry(graph: Graph, guards: Guards, last_exit: Exit, bytecodes: int)
         program,
         plan if graph.nodes or lowering.rows else None,
         exits,
-        roots=len(guards.roots),
+        roots=len(registers.guards.roots),
         constants=registers.constants,
         int_constants=registers.int_constants,
         objects=registers.objects,

@@ -39,7 +39,15 @@ def counted_loop(code: Code, index: int) -> Code | None:
     if [line.name for line in code[index : index + 3]] != COUNTED_TOP:
         return None
     loop = loop_at(code, index)
-    return loop if loop and not any(x.name in (*SERVED, "allocate") for x in loop) else None
+    inside = {line for line in loop or () if isinstance(line, Label)}
+    for line in loop or ():
+        if line.name in (*SERVED, "allocate") or (
+            line.name and OPERATIONS[line.name].is_on_objects
+        ):
+            return None
+        if line.label in inside and line.name not in (*BRANCHES, "jump_unless_less"):
+            return None
+    return loop
 
 
 class InnerLoop:

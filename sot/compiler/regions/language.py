@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 from ..._cfast.machine import machine
 from ..._errors import Unsupported
 
-MAX_REGISTERS = 20_000
+MAX_REGISTERS = 60_000
 _MOST_KNOWN = 600
+_FORMATS = {"i": "q", "d": "d", "f": "f4x"}
 
 
 class Operation(NamedTuple):
@@ -25,11 +26,17 @@ class Operation(NamedTuple):
     body: str
     result: str | None  # the kind of register that it sets
     jumps: bool
+    is_on_objects: bool
+
+
+_FIRST_ON_OBJECTS = [name for name, *_ in machine.operations()].index("peek")
 
 
 def _operation(code: int, kind: str, body: str) -> Operation:
     result = re.search(r"OUT\.(\w)", body)
-    return Operation(code, kind, body, result and result[1], "JUMP" in body)
+    return Operation(
+        code, kind, body, result and result[1], "JUMP" in body, code >= _FIRST_ON_OBJECTS
+    )
 
 
 OPERATIONS = {
@@ -102,6 +109,8 @@ _FOLDS: dict[str, Callable[..., Any]] = {
     "slice_bound": lambda a, b, low: max(low, min(a + b if a < 0 else a, b + low)),
     "range_length": lambda a, b, c: len(range(a, b, c)) if c and abs(a - b) < 2**62 else None,
     "require": lambda a: _ALWAYS if a else None,
+    "require_not": lambda a: None if a else _ALWAYS,
+    "require_less": lambda a, b: _ALWAYS if a < b else None,
     "require_equal": lambda a, b: _ALWAYS if a == b else None,
     "require_between": lambda a, b, c: _ALWAYS if b <= a <= c else None,
     **{
@@ -157,13 +166,16 @@ class Builder:
     def is_modest(self, register: Register) -> bool:
         return ("modest", register) in self.known
 
+    def folded(self, name: str, constants: tuple[Register, ...]) -> Register | None:
+        result = _FOLDS[name](*(x.value for x in constants)) if name in _FOLDS else None
+        if result is _ALWAYS:
+            return self.zero
+        return self.constant(result) if result is not None and abs(result) < 2**63 else None
+
     def _simplified(self, name: str, args: tuple[Register, ...]) -> Register | None:
         values = [arg.value for arg in args]
         if name in _FOLDS and None not in values:
-            result = _FOLDS[name](*values)
-            if result is _ALWAYS:
-                return self.zero
-            return self.constant(result) if result is not None and abs(result) < 2**63 else None
+            return self.folded(name, args)
         if name in _NEUTRAL and _NEUTRAL[name] in values[:2]:
             return args[1] if values[0] == _NEUTRAL[name] else args[0]
         if name in ("minus", "checked_subtract") and values[1] == 0:
@@ -246,6 +258,18 @@ class Builder:
         for register in self.unchecked:
             self.emit(f"check_{register.kind}", register)
         self.unchecked.clear()
+
+
+def step_of(line: Instruction, target: int) -> tuple[int, int, int, list[int]]:
+    """As the machine takes it."""
+    out = line.out.number if line.out else 0
+    return OPERATIONS[line.name].code, out, target, [arg.number for arg in line.args]
+
+
+def pack_slots(registers: Sequence[Register]) -> bytes:
+    """What their slots hold at first."""
+    formats = "".join(_FORMATS[register.kind] for register in registers)
+    return struct.pack(f"={formats}", *(0 if x.start is None else x.start for x in registers))
 
 
 def tidy(code: Code) -> Code:

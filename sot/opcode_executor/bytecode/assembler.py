@@ -179,14 +179,16 @@ def assemble(
     stops: Sequence[int],
     awaits_callee: bool,
     pacers: Mapping[int, object],
+    throws: bool = False,
 ) -> CodeType:
     """With `awaits_callee`, the call at `position` is under way and is on top of the stack.
 
-    A stop that has one of the `pacers` is taken only when that says so.
+    If it `throws`, the instruction there has failed. A stop that has one of the `pacers` is taken only when that says so.
     """
     start, assembly = flow.code.unit(position), _Assembly(flow)
     depth = flow.depths[start.end if awaits_callee else position]
-    handler = flow.code.handler(position) if awaits_callee else flow.handler_on_arrival(position)
+    is_within = awaits_callee or throws
+    handler = flow.code.handler(position) if is_within else flow.handler_on_arrival(position)
     assembly.add_prologue(start, depth, awaits_callee, handler)
     reached = flow.successors(start) if awaits_callee else [position]
     assembly.add_body([*reached, *([handler.target // 2] if handler else [])], stops, pacers)

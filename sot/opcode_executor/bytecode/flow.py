@@ -75,6 +75,30 @@ class Flow:
     def is_live(self, position: int, slot: int) -> bool:
         return bool(self._live[position] >> slot & 1)
 
+    def is_always_live(self, slot: int) -> bool:
+        """Whether other code may read it by its name."""
+        return bool(self._always >> slot & 1)
+
+    @functools.cached_property
+    def tops(self) -> set[int]:
+        return {loop.start for loop in self.loops}
+
+    @functools.cached_property
+    def outer_tops(self) -> set[int]:
+        """Of the loops that have another inside."""
+        return {x.start for x in self.loops if any(x.start < top < x.stop for top in self.tops)}
+
+    @functools.cached_property
+    def joins(self) -> set[int]:
+        """Where paths meet, and where the calls that may return in several places do."""
+        calls = {x.end for x in self.units if x.operations and x.operations[-1][0] == "call"}
+        return {x.target for x in self.units if x.target is not None} | calls
+
+    def awaits_signal(self, position: int) -> bool:
+        """Whether the body of a `try` has just ended here, which may be meant for Ctrl-C."""
+        handler = self.scope_ends.get(position)
+        return handler is not None and self.code.expects_signal(handler.target // 2)
+
     def units_in(self, positions: range) -> list[Unit]:
         first, end = (
             bisect.bisect_left(self.units, x, key=operator.attrgetter("position"))
@@ -163,7 +187,7 @@ class Flow:
         return sum(1 << slot for slot in kept) | ("super" in self.code.names)
 
     def _find_live(self) -> dict[int, int]:
-        always = self._always_live()
+        always = self._always = self._always_live()
         live = {unit.position: always for unit in self.units}
         changed = True
         while changed:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import os
 import weakref
-from types import CodeType
+from types import CodeType, FunctionType, MethodType
 
 import numpy as np
 
@@ -31,6 +33,10 @@ STAND_INS = os.path.join(_SOT, "opcode_executor", "library", "stand_ins.py")
 _LEFT_ALONE = {"pandas", "xarray", "polars", "dask", "matplotlib", "sympy"}
 
 EXCLUDED: weakref.WeakSet[CodeType] = weakref.WeakSet()  # by `not_to_static`
+_IMMUTABLE_TYPE = 1 << 8
+# With one of these flags a function takes more than its named parameters, or does not run at once.
+NOT_SIMPLE = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
+NOT_SIMPLE |= inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def is_tensor_code(code: CodeType) -> bool:
@@ -81,6 +87,13 @@ def is_library_file(filename: str) -> bool:
     """Code of Python, NumPy or sot, layers aside. It is captured whole, or called as it is."""
     is_ours = filename.startswith((_NUMPY, _SOT)) and not filename.startswith(_MODELS)
     return is_ours or is_standard_file(filename)
+
+
+def is_compiled(function: object) -> bool:
+    """Whether it is a function, a method or a class that is written in C."""
+    cls = function if type(function) is type else type(function)
+    is_static = type.__dict__["__flags__"].__get__(cls) & _IMMUTABLE_TYPE
+    return bool(is_static) and cls not in (FunctionType, MethodType, functools.partial)
 
 
 def is_users(code: CodeType) -> bool:

@@ -26,6 +26,7 @@ class Resumption(dispatch.Resume):
         loops: Iterable[range] = (),
     ) -> None:
         self.cache, self.position, self.awaits_callee = cache, position, awaits
+        self.throws = False
         self.paced = {loop.start: cache.pacer(loop) for loop in loops}
         self.stop_positions = sorted({*stops, *self.paced})
         self.stops = [None] * len(self.stop_positions)
@@ -39,6 +40,7 @@ class Resumption(dispatch.Resume):
             self.stop_positions,
             self.awaits_callee,
             self.paced,
+            self.throws,
         )
 
     @_forks.postponed()

@@ -32,6 +32,7 @@ from .resumptions import Resumption, Shortcut, Waiting
 # A program in which nothing gets hot never loads the tracer or the compiler.
 if TYPE_CHECKING:
     from ...guards.recorder import Guards
+    from ..blocks.procedure import Procedure
     from ..interpreter.tracer import Tracer
     from .records import Miss, Translation
 
@@ -53,6 +54,7 @@ class CodeSite(Site):
         super().clear()
         self.history = History(self.cache.family.has_free_sizes)
         self.translations: list[Translation] = []
+        self.procedure: Procedure | None = None
         self.seconds = 0.0  # of tracing, whether or not that gave a translation
         self.gave_up: _events.Event | None = None  # why it was closed
         self.last_miss: Miss | None = None  # the one that found it full
@@ -240,7 +242,7 @@ class CodeSite(Site):
 class CodeCache:
     def __init__(self, code: CodeType, family: Family) -> None:
         self.family, self.strict, self.is_library = family, family.strict, is_library(code)
-        self.is_installed = is_installed(code)
+        self.is_python_library, self.is_installed = self.is_library, is_installed(code)
         self.is_library |= family.is_unasked and self.is_installed
         self.is_ours = not (self.is_library or self.is_installed or is_users(code))  # as sot.nn is
         self.name, self.filename = code.co_qualname, code.co_filename
@@ -283,6 +285,14 @@ class CodeCache:
         from ..control.loops import own_site
 
         return own_site(self, position) or CodeSite(self, position)
+
+    def extent(self, position: int) -> range:
+        """From the start of a loop to its end, and to that of any that begins within it."""
+        assert self.loop_starts is not None
+        end = self.loop_starts[position].stop
+        for loop in sorted(self.flow.loops, key=lambda loop: loop.start):
+            end = max(end, loop.stop) if position <= loop.start < end else end
+        return range(position, end)
 
     def price_of(self, loop: range) -> int:
         return _PRICE + _UNIT_PRICE * sum(unit.position in loop for unit in self.flow.units)
@@ -361,6 +371,28 @@ class CodeCache:
         return self._resumption(
             position, purpose, lambda: Shortcut(self.site(position), skips_site)
         )
+
+    def through_python(self, position: int) -> Resumption:
+        """Python runs up to the top of a loop, or out of the one that it is in."""
+        from ..control.loops import loop_starts
+
+        if position in loop_starts(self) or self.needs_one_frame:
+            return self.run_one(position)
+        stops = self._loop_stops(position)
+        return self._resumption(position, "through", lambda: Resumption(self, position, stops))
+
+    def throw_at(self, position: int) -> Resumption:
+        """The same, from the handlers of an error that the instruction here has raised."""
+        stops = self._loop_stops(position)
+        resumption = self._resumption(position, "throw", lambda: Resumption(self, position, stops))
+        resumption.throws = True
+        return resumption
+
+    def _loop_stops(self, position: int) -> set[int]:
+        from ..control.loops import loop_starts
+
+        exits = (self.flow.loop_exits(loop) for loop in self.flow.loops if position in loop)
+        return {*loop_starts(self)}.union(*exits) - {position}
 
     def await_callee(self, position: int) -> Resumption:
         stops = self.flow.next_stops(position) - {position}

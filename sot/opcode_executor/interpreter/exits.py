@@ -46,6 +46,7 @@ class ExitWriter:
         self.builds: list[Build] = []
         self._tensors = None if t.tensors is None else t.tensors.ending(self.operand)
         self._made: dict[int, tuple[Value, Any]] = {}  # holding the value keeps its id unique
+        self.inner_states: list[Build] = []  # those of `state`, innermost first
         self._shown: set[Buffer] = set()
         # Effects go first: an iterator must find its list or dict as the trace left it.
         self._effects_are_done = False
@@ -79,15 +80,16 @@ class ExitWriter:
         inner: list[Build] = []
         for frame in reversed(frames):
             slots = [
-                value if is_live(frame, slot) or not self._is_disposable(value) else MISSING
+                value if is_live(frame, slot) or not self.is_disposable(value) else MISSING
                 for slot, value in enumerate(frame.slots)
             ]
             items = map(self.operand, (frame.function, *slots, *frame.stack))
             resumption = frame.cache.await_callee(frame.position) if inner else last
             inner = [Build("list", *items, *inner, self.t.guards.constant(resumption))]
+            self.inner_states += inner
         return inner[0]
 
-    def _is_disposable(self, value: Value, depth: int = 0) -> bool:
+    def is_disposable(self, value: Value, depth: int = 0) -> bool:
         """Whether nobody could tell that a dead local is gone: it keeps nothing else alive."""
         if type(value) is Source or depth > 4:
             return False
@@ -101,7 +103,23 @@ class ExitWriter:
         if self.t.inputs.origin(value) is not None:
             return False
         items = value.items if type(value) is ListValue else value
-        return type(items) is tuple and all(self._is_disposable(x, depth + 1) for x in items)
+        return type(items) is tuple and all(self.is_disposable(x, depth + 1) for x in items)
+
+    def has_made(self, identity: int) -> bool:
+        return identity in self._made
+
+    def uses(self, source: Source) -> bool:
+        return any(arg is source for build in self.builds for arg in build.args)
+
+    def make_unless_immutable(self, value: Value) -> None:
+        """Have it made now, unless a copy that is made later would do as well."""
+        if type(value) is slice and not is_plain(value):
+            value = (value.start, value.stop, value.step)
+        if type(value) is tuple and self.t.inputs.origin(value) is None:
+            for part in value:
+                self.make_unless_immutable(part)
+        elif isinstance(value, Simulated) and type(value) is not Number:
+            self.operand(value)
 
     def operand(self, value: Value) -> Any:
         if isinstance(value, Array):

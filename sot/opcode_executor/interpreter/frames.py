@@ -31,6 +31,8 @@ class Frame:
         self.stack_at_mark: list[Value]
         self.handling: Value = None  # the exception whose handler it is in
         self.first_node = 0
+        self.path: Any = None  # in a block, where it is inlined
+        self.steps_at_mark = 0
         self.result: Value = UNREAD  # set by returning or yielding
         self.finished = False
         self.loops: dict[Any, Any] = {}

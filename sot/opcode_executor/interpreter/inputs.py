@@ -72,7 +72,7 @@ def _is_permanent(value: Any) -> bool:
     return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
 
 
-def _has_finaliser(real: object) -> bool:
+def has_finaliser(real: object) -> bool:
     if class_attribute(type(real), "__del__", None) is not None:
         return True
     if issubclass(type(real), type | types.FunctionType | types.CodeType):  # which caches refer to
@@ -83,7 +83,7 @@ def _has_finaliser(real: object) -> bool:
 
 def let_go(*reals: object) -> None:
     """References are dropped. If one may be the last, Python must run the finaliser just then."""
-    if any(map(_has_finaliser, reals)):
+    if any(map(has_finaliser, reals)):
         raise Handover("an object that has a finaliser is dropped")
 
 
@@ -172,13 +172,29 @@ class Inputs:
         known = self._mutables.values()
         return [(x.value, table) for x, table in known if type(table) is Table and table.changed]
 
-    def guard_aliases(self) -> None:
-        """What was written must stay distinct from all else that the write would show in."""
-        values = [value for _, value in self._mutables.values() if isinstance(value, Simulated)]
-        values += self.insides
-        for written, other in itertools.product([v for v in values if v.changed], values):
+    def count(self) -> tuple[int, int]:
+        """Of the objects that have been read so far."""
+        return len(self._mutables), len(self.insides)
+
+    def forget_since(self, count: tuple[int, int]) -> None:
+        while len(self._mutables) > count[0]:
+            self._mutables.popitem()
+        del self.insides[count[1] :]
+
+    def guard_aliases(self, before_each: Callable[[tuple[int, int]], None] | None = None) -> None:
+        """What was written must stay distinct from all else that the write would show in.
+
+        `before_each` is given the least `count` that includes both objects of a guard.
+        """
+        values = [(x, (i + 1, 0)) for i, (_, x) in enumerate(self._mutables.values())]
+        values = [pair for pair in values if isinstance(pair[0], Simulated)]
+        values += [(x, (0, i + 1)) for i, x in enumerate(self.insides)]
+        changed = [pair for pair in values if pair[0].changed]
+        for (written, first), (other, second) in itertools.product(changed, values):
             if other is not written and _would_show(written, other):
                 assert written.source is not None and other.source is not None
+                if before_each:
+                    before_each((max(first[0], second[0]), max(first[1], second[1])))
                 self.guards.same(written.source, other.source)
 
     def _read(self, source: Source) -> Value:

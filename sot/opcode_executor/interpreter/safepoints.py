@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NoReturn
 from ... import _reasons as reasons
 from ..._cfast.frames import observers
 from ..._cfast.machine.guards import GuardOp
-from ..._errors import Handover, Unsupported
+from ..._errors import Cut, Handover, Unsupported
 from ...graph.arrays import Array
 from ...graph.graph import Node
 from ...graph.symbolic import hint
@@ -37,10 +37,6 @@ _FAILS = "an array is written after output, which may fail"
 _SHARES = "other threads are running, and may use what this writes"
 _HANDLES = "a signal that arrives in a `try` or a `with` is raised there"
 _BYPASSES = reasons.TRAINING_STEP.of("a `try` or a `with` would not see an error in one whole plan")
-
-
-class Cut(Handover):
-    """The graph ends, and the next begins at the same place with no Python in between."""
 
 
 def _weight(node: Node) -> int:
@@ -68,6 +64,7 @@ class Safepoints:
         self.is_urgent = False  # whether that is more than a write to an object
         self.may_fail = False  # and so must come before any write to an array
         self.has_handled_work = False  # a node whose error the user's handlers must see
+        self.has_stored = False  # only a block puts off writes to elements
         self.writes = False  # to shared state
         self.has_paused = False  # whether another thread may have had a turn
         self.place: Snapshot | None = None  # after the latest effect or pause

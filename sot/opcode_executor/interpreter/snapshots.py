@@ -24,6 +24,7 @@ class Snapshot:
         while callers and not keeps_callees and last.mark.nodes == last.first_node:
             last = callers.pop()
         self.mark, self.depth = last.mark, len(callers) + 1
+        self.steps = last.steps_at_mark
         self.checks = last.mark.checks  # how many of the guards the decision to stop here needs
         self._states = [
             *((frame, frame.position, frame.slots[:], frame.stack[:]) for frame in callers),

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
 from ..._cfast.frames.site import is_overdue
 from ..._cfast.machine import fperrors
-from ..._errors import FirstUse, Handover, OutOfTime, OverBudget, RunPlain, Unsupported, WillRaise
+from ..._errors import (
+    Cut,
+    FirstUse,
+    Handover,
+    OutOfTime,
+    OverBudget,
+    RunPlain,
+    Unsupported,
+    WillRaise,
+)
 from ...graph.graph import Exit, Graph, NeedsCheckpoint, Place
 from ...guards.recorder import Guards
 from ..bytecode.origin import STAND_INS
@@ -16,43 +26,54 @@ from ..protocols import exceptions
 from .blame import blame
 from .exits import ExitWriter
 from .frames import Frame, make_slots
-from .inputs import Inputs
+from .inputs import MAX_ITEMS, Inputs
 from .instructions import HANDLERS
 from .journal import Journal
-from .safepoints import Cut, Safepoints
+from .safepoints import Safepoints
 from .snapshots import Snapshot, Stop
 from .values import UNREAD, Value
 
 if TYPE_CHECKING:
-    from ..cache.sites import CodeSite
+    from ..cache.sites import CodeCache, CodeSite
     from ..library.python.contexts import Token
     from ..library.tensors.bridge import Bridge
     from ..protocols.generators import Generator
 
 MAX_BYTECODES = 100_000
-MAX_BYTECODES_PER_STEP = 10_000  # in calls that Python cannot take over, and so cannot cut short
 MAX_NODES = 20_000
 MAX_DEPTH = 40
 
 
 class Tracer:
+    """It traces a whole graph. `blocks/tracer.py` has the changes that make it trace a block."""
+
+    is_block = False
+    most_items = MAX_ITEMS  # of a container that is read whole
+    most_bytecodes_per_step = 10_000  # in calls that Python cannot take over, and so cut short
+    guards_class: Any = Guards
+    inputs_class: Any = Inputs
+    safepoints_class: Any = Safepoints
+    handlers: Mapping[str, Any] = HANDLERS
+
     def __init__(self, site: CodeSite, state: list[Any]) -> None:
         self.site, self.history = site, site.history
-        self.guards = Guards(state, site.root_names(len(state)))
+        self.guards: Guards = self.guards_class(state, site.root_names(len(state)))
         self.graph: Graph = Graph(self.guards, fperrors.may_raise(), self._locate)
         self.graph.strategy = site.cache.family.strategy
         self.tensors: Bridge | None = None
         self.journal: Journal = Journal(self.graph, self.guards)
-        self.safepoints = safepoints = Safepoints(self)
+        self.safepoints = safepoints = self.safepoints_class(self)
         self.graph.before_node = safepoints.before_node
         self.guards.before_call = safepoints.before_guard
         self.journal.before_effect = safepoints.before_effect
-        self.inputs = Inputs(self.guards, site.history)
+        self.inputs: Inputs = self.inputs_class(self.guards, site.history)
         self.resolve = self.inputs.resolve
         self.frames: list[Frame] = []
         self.class_writes: dict[tuple[type, str], Value] = {}
         self.bytecodes: int = 0
+        self.places: list[Any] = []  # of the steps that a block has taken
         self._step_began = 0
+        self.scalar_operations = 0  # by NumPy, which may warn
         self.decisions = 0  # comparisons of numbers that change between calls
         self.stopped_by: Unsupported | None = None
         self.is_handled = True  # False if it stopped at an error that ends the call
@@ -107,6 +128,9 @@ class Tracer:
         finally:
             self.safepoints.is_on, self.graph.before_node = False, None
 
+    def admit(self, cache: CodeCache, is_resumable: bool) -> None:
+        """Refuse a function that should not be inlined."""
+
     def run(self, frame: Frame, thrown: exceptions.Raised | None = None) -> Value:
         """Run a frame until it returns or yields."""
         if len(self.frames) >= MAX_DEPTH:
@@ -152,11 +176,11 @@ class Tracer:
             raise OverBudget(reasons.TOO_LONG.of(f"{MAX_BYTECODES} instructions"))
         if len(self.graph.nodes) > MAX_NODES:
             raise OverBudget(reasons.TOO_LONG.of(f"{MAX_NODES} operations"))
-        if self.bytecodes - self._step_began > MAX_BYTECODES_PER_STEP:
+        if self.bytecodes - self._step_began > self.most_bytecodes_per_step:
             raise Unsupported("a call runs too long to inline")
         frame.following = unit.end
         for name, argument in unit.operations:
-            HANDLERS[name](self, frame, argument)
+            self.handlers[name](self, frame, argument)
         frame.position = frame.following
 
     def extend_step(self) -> None:

@@ -14,7 +14,7 @@ from ... import _numpy
 from ... import _reasons as reasons
 from ..._cfast.frames.wrapper import Wrapper
 from ..._cfast.machine.instructions import MISSING
-from ..._errors import Handover, OverBudget, Unsupported, WillRaise
+from ..._errors import Handover, OverBudget, TensorCode, Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...guards.recorder import is_static_type
 from ..bytecode import origin
@@ -113,6 +113,8 @@ def _inline(
 ) -> Value:
     code, caller = function.code, t.frames[-1]
     if origin.is_tensor_code(code):
+        if t.is_block:
+            raise TensorCode
         from ..library.tensors import bridge  # which also fills the registry
 
         if not bridge.is_simulated(t, function):
@@ -128,14 +130,16 @@ def _inline(
     is_generator = code.co_flags & inspect.CO_GENERATOR
     cache = caller.cache.of_callee(code)
     slots = frames.make_slots(t, function, cache, frames.bind(t, function, args, kwargs))
-    resumable = direct and t.can_stop and not (is_generator or cache.is_library)
+    is_whole = cache.is_python_library if t.is_block else cache.is_library
+    resumable = direct and t.can_stop and not (is_generator or is_whole)
+    t.admit(cache, resumable)
     frame = frames.Frame(function, cache, slots, resumable)
     try:
         result = t.run(frame)
     except (WillRaise, Handover, OverBudget):
         raise
     except Unsupported as reason:
-        if cache.is_library and not caller.cache.is_library:
+        if is_whole and (caller.resumable or not caller.cache.is_library):
             raise Unsupported(blame.library_call(function, reason.reason)) from None
         raise
     return generators.Generator(t, frame, args, kwargs) if is_generator else result

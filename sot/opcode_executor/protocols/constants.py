@@ -85,7 +85,7 @@ def of(t: Tracer, value: Value, specialise: bool = True) -> Any:
     raise Unsupported(f"{describe(value)} is used where a constant is needed")
 
 
-def _is_compared_by_identity(t: Tracer, key: Instance) -> bool:
+def is_compared_by_identity(t: Tracer, key: Instance) -> bool:
     """Whether a dict finds it without running the user's code. Enum members hash their name."""
     equals, hashes = (t.resolve(attributes.lookup(t, key.cls, x)) for x in ("__eq__", "__hash__"))
     is_enum = type(hashes) is Function and hashes.code is enum.Enum.__hash__.__code__
@@ -94,7 +94,7 @@ def _is_compared_by_identity(t: Tracer, key: Instance) -> bool:
 
 def key(t: Tracer, value: Value) -> Any:
     """What stands for a value in a dict or a set: a constant, or an object that is its own key."""
-    if type(value := t.resolve(value)) is Instance and _is_compared_by_identity(t, value):
+    if type(value := t.resolve(value)) is Instance and is_compared_by_identity(t, value):
         t.inputs.tell_apart(value)
         return value
     result = of(t, value)

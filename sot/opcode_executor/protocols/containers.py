@@ -15,7 +15,7 @@ from ...graph.symbolic import Int, SymInt
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops import views
-from ..interpreter.inputs import MAX_ITEMS, let_go
+from ..interpreter.inputs import let_go
 from ..interpreter.values import (
     UNREAD,
     Cell,
@@ -36,6 +36,7 @@ from ..interpreter.values import (
 from ..library.numpy import indexing as array_indexing
 from . import (
     attributes,
+    boxed,
     calls,
     constants,
     exceptions,
@@ -83,7 +84,7 @@ def _real_entry(t: Tracer, table: Source, key: Source) -> Value:
 
 def lookup(t: Tracer, table: Table, key: Any) -> Value:
     """The value under a constant key, or MISSING."""
-    if type(key) is not str:
+    if type(key) is not str or t.is_block:
         _require_known_keys(table)
     table.keys_used.add(key)
     if table.complete or key in table.entries or table.source is None:
@@ -99,6 +100,8 @@ def no_such_key(key: Value) -> WillRaise:
 
 def find(t: Tracer, table: Table, key: Value) -> Value:
     """`lookup` for any key. The real dict is asked if the key cannot be one that was written."""
+    if t.is_block and (found := boxed.find(t, table, key)) is not UNREAD:
+        return found
     for unwrap in (natives.as_builtin, natives.as_tuple):
         key = unwrap(t, t.resolve(key), "__hash__", "__eq__")
     is_untouched = not (table.removals or table.entries or table.has_unknown_keys)
@@ -113,8 +116,8 @@ def _is_simple_key(key: Any) -> bool:
 
 
 def _read_keys(t: Tracer, table: Table, source: Source) -> tuple[Any, ...]:
-    if len(source.value) > MAX_ITEMS:
-        raise Unsupported(reasons.LARGE_CONTAINER.of(f"dict of more than {MAX_ITEMS}"))
+    if len(source.value) > t.most_items:
+        raise Unsupported(reasons.LARGE_CONTAINER.of(f"dict of more than {t.most_items}"))
     if not all(map(_is_simple_key, keys := tuple(dict.keys(source.value)))):
         if table.cls is not dict or table.holder is not None:
             raise Unsupported("a subclass of dict that has objects as keys is read whole")
@@ -164,10 +167,10 @@ def store(t: Tracer, table: Table, key: Any, value: Value) -> None:
     else:
         updated = {**table.entries, key: value}
     t.journal.set(table, "entries", updated)
-    _defer_store(t, table, key, value)
+    defer_store(t, table, key, value)
 
 
-def _defer_store(t: Tracer, table: Table, key: Value, value: Value) -> None:
+def defer_store(t: Tracer, table: Table, key: Value, value: Value) -> None:
     if table.cls is dict:
         t.journal.defer(table, "set item", table, key, value)
     elif value is MISSING:
@@ -186,8 +189,8 @@ def items(t: Tracer, sequence: Value) -> tuple[Value, ...]:
         raise Unsupported(f"{describe(sequence)} is used as a list or tuple")
     if sequence.items is None:
         assert sequence.source is not None
-        if t.guards.length(sequence.source).value > MAX_ITEMS:
-            raise Unsupported(reasons.LARGE_CONTAINER.of(f"sequence of more than {MAX_ITEMS}"))
+        if t.guards.length(sequence.source).value > t.most_items:
+            raise Unsupported(reasons.LARGE_CONTAINER.of(f"sequence of more than {t.most_items}"))
         found = [*t.inputs.read_items(sequence.source), *sequence.appended]
         for index, item in sequence.replaced:
             found[t.inputs.specialise(index)] = item
@@ -213,6 +216,8 @@ def change_list(t: Tracer, target: ListValue, method: Any, *args: Value) -> Valu
 
 
 def length(t: Tracer, value: Value) -> Int:
+    if t.is_block and (found := boxed.length(t, value)) is not UNREAD:
+        return found  # type: ignore[no-any-return]
     value = t.resolve(value)
     match value:
         case Array(shape=(first, *_)):
@@ -282,6 +287,8 @@ def _annotation(t: Tracer, value: Value) -> Source:
 
 
 def get_item(t: Tracer, container: Value, key: Value) -> Value:
+    if t.is_block and (found := boxed.item(t, container, key)) is not UNREAD:
+        return found
     container, key = t.resolve(container), t.resolve(key)
     match container:
         case Array():
@@ -329,6 +336,8 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
 
 def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
     """Set an item, or delete it if the value is MISSING."""
+    if t.is_block and value is not MISSING and boxed.set_item(t, container, key, value):
+        return
     container, key, deletes = t.resolve(container), t.resolve(key), value is MISSING
     match container:
         case Array() if not deletes:
@@ -336,7 +345,7 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> None:
         case Table(complete=False) if type(key) in (SymInt, Number) and not deletes:
             container.any_key_matters = True
             t.journal.set(container, "has_unknown_keys", True)
-            _defer_store(t, container, key, value)
+            defer_store(t, container, key, value)
         case Table():
             store(t, container, constants.key(t, key), value)
         case ListValue() if deletes:
@@ -362,6 +371,8 @@ def _search(t: Tracer, iterable: Value, item: Value) -> bool:
 
 
 def contains(t: Tracer, container: Value, item: Value) -> bool:
+    if t.is_block and (found := boxed.contains(t, container, item)) is not UNREAD:
+        return found  # type: ignore[no-any-return]
     container = t.resolve(container)
     match container:
         case (Table() as table) | TableView(method="keys", table=table):

@@ -13,8 +13,8 @@ from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
-from ..interpreter.inputs import MAX_ITEMS
 from ..interpreter.values import (
+    UNREAD,
     Function,
     Instance,
     Iterator,
@@ -59,6 +59,8 @@ PLAIN_ITERATORS = frozenset(type(iter(iterable)) for iterable in _ITERABLES) | {
 
 
 def iterate(t: Tracer, value: Value) -> Value:
+    if t.is_block and t.can_stop and (found := t.iterate(value)) is not UNREAD:  # type: ignore[attr-defined]
+        return found
     value = t.resolve(value)
     match value:
         case Iterator():
@@ -152,11 +154,11 @@ def delegate(t: Tracer, iterator: Value, sent: Value) -> tuple[Value, bool]:
 
 def each(t: Tracer, iterable: Value) -> collections.abc.Iterator[Value]:
     iterator = iterate(t, iterable)
-    for _ in range(MAX_ITEMS + 1):
+    for _ in range(t.most_items + 1):
         if (item := advance(t, iterator)) is MISSING:
             return
         yield item
-    raise Unsupported(reasons.LARGE_CONTAINER.of(f"sequence of more than {MAX_ITEMS}"))
+    raise Unsupported(reasons.LARGE_CONTAINER.of(f"sequence of more than {t.most_items}"))
 
 
 def collect(t: Tracer, iterable: Value) -> list[Value]:

@@ -45,7 +45,7 @@ def _exhausted(start: Any, collection: Any) -> Any:
     return _rest_of(start, (collection,), len(collection) + 1)
 
 
-def _at_index(start: Any, sequence: Any, index: int) -> Any:
+def at_index(start: Any, sequence: Any, index: int) -> Any:
     iterator = start(sequence)
     iterator.__setstate__(index)
     return iterator
@@ -97,7 +97,7 @@ class ByIndex(Iterator):
         if type(sequence) is Range:
             start = sequence.start + self.index * sequence.step
             return iterate_range, start, sequence.stop, sequence.step
-        return _at_index, self.start, sequence, self.index
+        return at_index, self.start, sequence, self.index
 
 
 class Choices(ByIndex):

@@ -60,7 +60,9 @@ def compute(t: Tracer, function: Callable[..., Any], *numbers: Value) -> Value:
         result = rehearse_quietly(function, *(source.value for source in sources))
     except Unsupported as failure:
         reason = exceptions.confirmed(failure) if isinstance(failure, WillRaise) else failure
-        if varies:  # this way must not be taken for values that are fine
+        if varies and not (
+            t.is_block and t.can_stop
+        ):  # this way must not be taken for values that are fine
             outcome = t.guards.call(_failure, t.guards.constant(function), *sources)
             t.guards.pin(t.guards.call(operator.getitem, outcome, t.guards.constant(0)))
             if isinstance(reason, WillRaise):
@@ -78,6 +80,19 @@ def compute(t: Tracer, function: Callable[..., Any], *numbers: Value) -> Value:
         return t.guards.symbol(t.guards.unboxed(source))
     t.guards.pin_type(source)
     return Number(source)
+
+
+def in_registers(t: Tracer, function: Any, *values: Value) -> Value | None:
+    """NumPy's arithmetic on known numbers, where a block can do it without a graph."""
+    if not (t.is_block and t.graph.policy is None and all(map(is_known, values))):
+        return None
+    from ...compiler.procedures.boxes import can_unbox
+    from ...compiler.scalars.functions import can_apply
+
+    if not all(can_unbox(boxed(t, value).value) for value in values):
+        return None
+    t.scalar_operations += 1
+    return compute(t, function, *values) if can_apply(function, *map(type_of, values)) else None
 
 
 def _call_with(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:

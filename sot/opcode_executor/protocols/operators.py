@@ -16,6 +16,7 @@ from ...guards.sources import Source
 from ..interpreter import blame
 from ..interpreter.inputs import MAX_ITEMS
 from ..interpreter.values import (
+    UNREAD,
     Function,
     Instance,
     Later,
@@ -31,7 +32,7 @@ from ..interpreter.values import (
     type_of,
 )
 from ..library.numpy import operators as array_operators
-from . import attributes, calls, constants, containers, natives, numbers, sets, text
+from . import attributes, boxed, calls, constants, containers, natives, numbers, sets, text
 
 if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer
@@ -87,6 +88,8 @@ _SIZED = (tuple, ListValue, Table, TableView, SetValue, Range)
 
 
 def truth(t: Tracer, value: Value) -> bool:
+    if t.is_block and (size := boxed.length(t, value)) is not UNREAD:
+        value = size
     value = t.resolve(value)
     if type(value) is bool:
         return value
@@ -117,6 +120,8 @@ def is_same(t: Tracer, a: Value, b: Value) -> bool:
     for one, other in ((a, b), (b, a)):
         if type(one) is Source and any(other is singleton for singleton in _SINGLETONS):
             return t.guards.same(one, t.guards.constant(other))
+    if t.is_block and boxed.may_have_lost_identity(t, a, b):
+        return truth(t, binary(t, "==", a, b))
     first, second = t.inputs.origin(a), t.inputs.origin(b)
     if first is not None and second is not None:
         return t.guards.same(first, second)
@@ -156,6 +161,10 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     found = _OPERATORS[symbol]
     if type(a) in _OPERANDS and type(b) in _OPERANDS and Array in (type(a), type(b)):  # most are
         return array_operators.binary(t, found.function, a, b, found.in_place is not None)
+    if t.is_block and (
+        (result := boxed.binary(t, found.function, found.is_comparison, a, b)) is not UNREAD
+    ):
+        return result
     if found.function is operator.add and text.extends_a_message(a, b):
         return text.render(t, operator.add, a, b)
     a = t.resolve(a)

@@ -15,6 +15,7 @@ import numpy as np
 from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
 from ...compiler.scalars import floats, integers
+from ...compiler.scalars.functions import MATH_OF_ONE
 from ...compiler.scalars.values import NUMBERS, Scalar, Word, dtype_of, is_python
 from ...graph.arrays import DTYPES
 from ..interpreter.values import Instance
@@ -186,11 +187,8 @@ def _divmod(r: Translator, _: Any, a: Value, b: Value, /) -> Value:
 handles(pow)(lambda r, _, a, b, /: operators.binary(r, "**", a, b))
 handles(operator.index)(lambda r, _, value, /: Scalar(int, scalars.to_index(r, value)))
 
-_OF_ONE = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp expm1 log log2 log10"
-_OF_ONE += " log1p erf erfc sqrt"
 
-
-@handles(*(getattr(math, name) for name in _OF_ONE.split()))
+@handles(*(getattr(math, name) for name in MATH_OF_ONE.split()))
 def _math_of_one(r: Translator, function: Any, x: Value, /) -> Value:
     return floats.math_call(r.b, function.__name__, _double(r, x))
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast.kernels import kernels, shortcuts
+from ..._cfast.kernels import shortcuts
 from ..._cfast.kernels.kernels import MAX_DIMS
 from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
 from ...compiler.regions.language import Register
-from ...compiler.scalars import floats, integers
+from ...compiler.scalars import integers
+from ...compiler.scalars.functions import apply_loop
 from ...compiler.scalars.values import NUMBERS, Scalar, Word
 from ...graph.arrays import DTYPES, DType
 from ...ops.calls import ordinary, rehearse
@@ -46,14 +47,6 @@ if TYPE_CHECKING:
 for _module in ("numpy.moving", "numpy.padding", "numpy.routines"):  # they fill ROUTINES
     registry.load(_module)
 
-_EXACT = {"sqrt", "absolute", "floor", "ceil", "trunc", "rint", "negative"}
-# An error in one of these leaves an infinity or a NaN behind.
-_SHOW_ERRORS = {
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
-    *("arccosh", "arctanh", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt"),
-    *("arctan2", "hypot", "power", "square", "sign", "fabs", "deg2rad", "rad2deg", "copysign"),
-    *("maximum", "minimum", "fmax", "fmin", "add", "subtract", "multiply", "divide"),
-}
 _REDUCTIONS: dict[str, np.ufunc] = {
     "sum": np.add,
     "max": np.maximum,
@@ -73,30 +66,11 @@ def both(*names: str) -> list[Any]:
 def _ufunc_of_numbers(r: Translator, ufunc: np.ufunc, operands: list[Value]) -> Value:
     if (found := arrays.find_loop(r, ufunc, operands)) is None:
         return merging.dispatch(r, lambda *x: _ufunc_of_numbers(r, ufunc, list(x)), *operands)
-    (loop, dtypes), name = found, ufunc.__name__
-    dtype, kind = dtypes[0], dtypes[0].char
+    loop, dtypes = found
     inputs = [scalars.convert(r, *pair) for pair in zip(operands, dtypes, strict=False)]
-    x, y = inputs[0].real, inputs[-1].real
-    if dtype.kind in "iu" and name in ("maximum", "minimum"):
-        return scalars.extreme(r, ">" if name == "maximum" else "<", inputs)
-    if dtype.kind == "i" and name == "absolute":
-        return scalars.unary(r, abs, inputs[0])
-    if name == "positive":
-        return inputs[0]
-    if dtype.kind == "c" and name == "conjugate":
-        return _conjugate(r, inputs[0])
-    if kind in "fd" and name in ("isnan", "isinf", "isfinite"):
-        return Scalar(np.bool, floats.classify(r.b, name, x))
-    if kind in "fd" and name in _EXACT:
-        result = r.b.emit(f"{name}_{kind}", x)
-        return Scalar(dtype.type, r.b.watch(result) if name == "sqrt" else result)
-    if kind not in "fd" or name not in _SHOW_ERRORS:
-        raise NotFusable(f"{name} is left to NumPy for numbers of this type")
-    r.b.check_floats()  # some loops clear the flags
-    addresses = map(r.b.address, kernels.inner_loop(ufunc, loop.index))
-    result = r.b.watch(r.b.emit(f"borrow_{kind}", *addresses, x, y, 3 - ufunc.nin))
-    r.b.check_floats()
-    return Scalar(dtype.type, result)
+    if (result := apply_loop(r.b, ufunc, loop.index, inputs)) is None:
+        raise NotFusable(f"{ufunc.__name__} is left to NumPy for numbers of this type")
+    return result
 
 
 def _conjugate(r: Translator, value: Scalar) -> Scalar:

@@ -33,21 +33,9 @@ def _event(refusal: Unsupported) -> _events.Event:
     return _events.Event("handovers", reasons.in_a_loop(refusal.reason), *refusal.where)
 
 
-class Ways:
-    """The resumptions of a region's exits."""
+import os
 
-    @staticmethod
-    def to_site(cache: CodeCache, position: int) -> Resumption:
-        return cache.go_to(position)
-
-    @staticmethod
-    def through_python(cache: CodeCache, position: int) -> Resumption:
-        """Python runs up to the top of a loop, or out of the one that it is in."""
-        flow, starts = cache.flow, loop_starts(cache)
-        if position in starts or cache.needs_one_frame:
-            return cache.run_one(position)
-        exits = (flow.loop_exits(loop) for loop in flow.loops if position in loop)
-        return Resumption(cache, position, {*starts}.union(*exits) - {position})
+BLOCKS_ONLY = bool(os.environ.get("BLOCKS"))
 
 
 class LoopSite(CodeSite):
@@ -79,7 +67,25 @@ class LoopSite(CodeSite):
     def translate(self, state: list[Any]) -> Entry | None:
         if self.iterator_depth:
             state[-self.iterator_depth] = describe_iterator(state, -self.iterator_depth)
-        return super().translate(state)
+        roots, entry = (
+            len(state),
+            None if BLOCKS_ONLY and not self.procedure else super().translate(state),
+        )
+        if (
+            self.procedure
+            or self.strict
+            or self.cache.needs_one_frame
+            or self.closed
+            or not (self.refusal or BLOCKS_ONLY)
+        ):
+            return entry
+        from ..blocks.procedure import Procedure
+
+        self.procedure = Procedure(
+            self, roots, self.cache.extent(self.position), self.iterator_depth
+        )
+        self.entries.append(self.procedure)
+        return self.procedure
 
     def _trace(self, tracer: Tracer) -> Translation:
         graph, guards, count = tracer.graph, tracer.guards, len(tracer.guards.roots)
@@ -102,7 +108,7 @@ class LoopSite(CodeSite):
         root.resumable = False
         t.frames.append(root)
         frame = Frame(root.function, self.cache, self.position, root.slots, root.stack)
-        walker = Walker(Surroundings(t), Ways())
+        walker = Walker(Surroundings(t))
         try:
             r = walker.translate(frame, self.iterator_depth)
             exits = r.finish()

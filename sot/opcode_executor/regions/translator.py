@@ -191,7 +191,7 @@ class Translator:
         """Translated code goes on from the checkpoint or, `in_python`, from the next loop."""
         if in_python not in checkpoint.exits:
             frame = checkpoint.state.frames[-1]
-            way = self.walker.ways.through_python if in_python else self.walker.ways.to_site
+            way = frame.cache.through_python if in_python else frame.cache.go_to
             cost = _FAILURE_COST if in_python else 0 if is_usual else _HANDOVER_COST
             label = checkpoint.exits[in_python] = Label()
             self._exits.append((label, checkpoint.state, (way, frame), cost))
@@ -216,7 +216,7 @@ class Translator:
                     label,
                     Instruction("leave", None, (b.constant(len(exits)),), None, reads),
                 ]
-                resumption = way(frame.cache, frame.position)
+                resumption = way(frame.position)
                 exits.append((recipes.of_state(self, state, resumption), cost))  # type: ignore[arg-type]
         b.code[:0] = self.inputs.prologue
         b.code += [self.inputs.miss, Instruction("leave", None, (b.zero,))]

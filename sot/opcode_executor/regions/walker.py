@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import collections
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ... import _reasons as reasons
 from ..._cfast.frames.site import is_overdue
@@ -25,9 +25,6 @@ from .outside import Surroundings
 from .state import Edge, Frame, State
 from .translator import Translator
 from .values import ITERATORS, Either, Formula, Value, is_same
-
-if TYPE_CHECKING:
-    from .site import Ways
 
 _MAX_ATTEMPTS = 12
 _MAX_INSTRUCTIONS = 20_000
@@ -59,14 +56,6 @@ class _Paths:
         self.returning: list[Edge] = []
 
 
-def _extent(frame: Frame) -> range:
-    """From here to the end of the loop, and of any that begins within it."""
-    end = loop_starts(frame.cache)[frame.position].stop
-    for loop in sorted(frame.cache.flow.loops, key=lambda loop: loop.start):
-        end = max(end, loop.stop) if frame.position <= loop.start < end else end
-    return range(frame.position, end)
-
-
 def _refuse_to_hide_signals(frame: Frame, position: int) -> None:
     """A region lets handlers run only at the top of a loop, which is outside this `try`."""
     code = frame.cache.decoded
@@ -75,8 +64,8 @@ def _refuse_to_hide_signals(frame: Frame, position: int) -> None:
 
 
 class Walker:
-    def __init__(self, surroundings: Surroundings, ways: Ways) -> None:
-        self.surroundings, self.ways = surroundings, ways
+    def __init__(self, surroundings: Surroundings) -> None:
+        self.surroundings = surroundings
         self.tags: dict[object, int] = {}
         self.gaps: list[Unsupported] = []  # what the latest attempt hands over, on some paths
         self.gap_frames: dict[Unsupported, Frame] = {}  # and where each goes on
@@ -90,7 +79,7 @@ class Walker:
     def translate(self, frame: Frame, iterator_depth: int) -> Translator:
         """The attempt that settles. The iterator at that depth of the stack is a description."""
         self._top = frame.cache, frame.position
-        extent, loops = _extent(frame), frame.cache.flow.loops
+        extent, loops = frame.cache.extent(frame.position), frame.cache.flow.loops
         if sum(loop.start in extent for loop in loops) > 1:
             self.expected_turns = math.inf
         elif iterator_depth:

@@ -3,39 +3,13 @@
 #define Py_BUILD_CORE_MODULE
 #include "frames.h"
 
+#include "internals.h"
+
 #ifdef __APPLE__
 #include <mach/mach.h>
 #elif defined(__linux__)
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#endif
-
-#if PY_VERSION_HEX >= 0x030E0000
-#include <internal/pycore_ceval.h>
-#include <internal/pycore_interpframe.h>
-#define BORROW(slot) (PyStackRef_IsNull(slot) ? NULL : PyStackRef_AsPyObjectBorrow(slot))
-#define STEAL(object) ((object) ? PyStackRef_FromPyObjectSteal(object) : PyStackRef_NULL)
-#define CLOSE(slot) PyStackRef_XCLOSE(slot)
-typedef _PyStackRef Slot;
-#else
-#include <internal/pycore_frame.h>
-#define BORROW(slot) ((PyObject *)(slot))
-#define STEAL(object) (object)
-#define CLOSE(slot) Py_XDECREF(slot)
-typedef PyObject *Slot;
-#endif
-
-#if PY_VERSION_HEX >= 0x030D0000
-#include <internal/pycore_ceval.h>
-#define CURRENT_FRAME(thread) ((thread)->current_frame)
-#else
-#define CURRENT_FRAME(thread) ((thread)->cframe->current_frame)
-#endif
-
-#if PY_VERSION_HEX >= 0x030C0000
-#define FUNCTION(frame) BORROW((frame)->f_funcobj)
-#else
-#define FUNCTION(frame) BORROW((frame)->f_func)
 #endif
 
 PyObject *sot_frame_function(SotFrame *frame) {
@@ -69,14 +43,14 @@ void sot_frame_discard(PyThreadState *thread, SotFrame *frame) {
 #endif /* on 3.11 the caller pops it */
 }
 
-static void replace(Slot *slot, PyObject *object) {
-    Slot old = *slot;
+static void replace(FrameSlot *slot, PyObject *object) {
+    FrameSlot old = *slot;
     *slot = STEAL(object);
     CLOSE(old);
 }
 
 void sot_frame_fill(PyObject **values, int count, PyObject *empty) {
-    Slot *slots = CURRENT_FRAME(PyThreadState_Get())->localsplus;
+    FrameSlot *slots = CURRENT_FRAME(PyThreadState_Get())->localsplus;
     for (int i = 0; i < count; i++) {
         if (values[i] == empty) Py_CLEAR(values[i]);
         replace(&slots[i], values[i]);
@@ -87,7 +61,7 @@ void sot_frame_fill(PyObject **values, int count, PyObject *empty) {
 #if PY_VERSION_HEX >= 0x030F0000
 /* A `for` over a built-in sequence stacks the sequence and a tagged position. Put an
  * ordinary iterator and a NULL in their place. */
-static int use_real_iterator(Slot *sequence, Slot *position) {
+static int use_real_iterator(FrameSlot *sequence, FrameSlot *position) {
     PyObject *object = BORROW(*sequence), *iterator = PyObject_GetIter(object);
     if (!iterator) return -1;
     PyObject *done = PyObject_CallMethod(iterator, "__setstate__", "n",
@@ -100,7 +74,7 @@ static int use_real_iterator(Slot *sequence, Slot *position) {
 #endif
 
 int sot_frame_drain(PyObject **values, int locals, int depth, PyObject *empty) {
-    Slot *slots = CURRENT_FRAME(PyThreadState_Get())->localsplus;
+    FrameSlot *slots = CURRENT_FRAME(PyThreadState_Get())->localsplus;
 #if PY_VERSION_HEX >= 0x030F0000
     for (int i = locals + 1; i < locals + depth; i++)
         if (PyStackRef_IsTaggedInt(slots[i]) && use_real_iterator(&slots[i - 1], &slots[i]))

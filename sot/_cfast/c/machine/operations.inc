@@ -19,7 +19,10 @@ EFFECT(share, fuel -= run->serve(run, A.i);)
 EFFECT(leave, { run->fuel = fuel; return A.i; })
 
 PURE(require, if (RARELY(!A.i)) JUMP;)
+PURE(require_not, if (RARELY(A.i)) JUMP;)
 PURE(require_equal, if (RARELY(A.i != B.i)) JUMP;)
+PURE(require_unequal, if (RARELY(A.i == B.i)) JUMP;)
+PURE(require_less, if (RARELY(A.i >= B.i)) JUMP;)
 PURE(require_between, if (RARELY(A.i < B.i || A.i > C.i)) JUMP;)
 PURE(require_equal_if, if (RARELY(A.i != B.i) && C.i) JUMP;)
 PURE(watches_overflow, OUT.i = run->watched & 2;)
@@ -151,6 +154,7 @@ ANY(f)
 REAL(d, double, , __DBL_MAX__)
 REAL(f, float, f, __FLT_MAX__)
 
+PURE(require_finite, if (RARELY(!__builtin_islessequal(__builtin_fabs(A.d), __DBL_MAX__))) JUMP;)
 PURE(widen, OUT.d = A.f;)
 PURE(narrow, OUT.f = A.d;)
 PURE(truncate, { if (RARELY(!__builtin_isless(__builtin_fabs(A.d), 0x1p63))) JUMP; OUT.i = A.d; })
@@ -158,6 +162,8 @@ PURE(real_modulo, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_modulo(A.d, B.d); }
 PURE(real_floor_divide, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_floor_divide(A.d, B.d); })
 PURE(square_by_pow, { OUT.d = B.d * B.d;
     if (RARELY(!has_fma || !squares_plainly(B.d))) OUT.d = ((double (*)(double, double))A.i)(B.d, 2); })
+
+#include "objects.inc"
 
 #undef RARELY
 #undef ARITHMETIC

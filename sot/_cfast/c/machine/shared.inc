@@ -11,6 +11,11 @@ typedef void (*DotLoop)(i64 a, i64 a_step, i64 b, i64 b_step, void *out, i64 cou
 typedef struct { char *data; i64 capacity; i64 used; } Block;
 
 typedef struct Run Run;
+)
+
+#include "layouts.inc"
+
+SHARED(
 struct Run {
     Slot *slots;
     i64 fuel; /* turns until the next poll */
@@ -22,6 +27,10 @@ struct Run {
     i64 (*grow)(Run *run, i64 block, i64 bytes);
     i64 (*raised)(Run *run); /* whether the flag of a watched error is up */
     void (*clear)(void);     /* lowers the flags, which Python's own floats leave up */
+    void **cells;
+    const Runtime *py;
+    i64 is_stale; /* a finaliser may have run, and changed what optimised code has read */
+    i64 is_paused; /* whether to leave at the top of the outermost loop of a unit */
     Block blocks[64];
 };
 
@@ -111,3 +120,5 @@ static inline int squares_plainly(double x) {
     return __builtin_fma(__builtin_fma(x, x, -square.d), 1.032, square.d) == square.d;
 }
 )
+
+#include "references.inc"

@@ -58,7 +58,8 @@ double sot_seconds(void) {
 #define READ PURE
 #define EFFECT PURE
 
-i64 sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative volatile *native) {
+i64 sot_interpret(const SotStep *steps, int32_t start, Run *run, int32_t handover,
+                  SotNative volatile *native) {
 #define PURE(name, ...) &&do_##name,
     static const void *const places[] = {
 #include "operations.inc"
@@ -66,8 +67,8 @@ i64 sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative vo
 #undef PURE
     enum { has_fma = 0 };
     Slot *const slots = run->slots;
-    const int watches_underflow = run->watched & 4;
-    const SotStep *step = steps;
+#define watches_underflow (run->watched & 4)
+    const SotStep *step = steps + start;
     i64 fuel = run->fuel;
     goto *places[step->operation];
 

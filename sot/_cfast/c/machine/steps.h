@@ -32,7 +32,8 @@ extern const SotFunction sot_math_functions[];
 
 /* Gives the number of an exit. Whenever step `handover` is a turn and `*native` is set, that
  * takes over. */
-i64 sot_interpret(const SotStep *steps, Run *run, int32_t handover, SotNative volatile *native);
+i64 sot_interpret(const SotStep *steps, int32_t start, Run *run, int32_t handover,
+                  SotNative volatile *native);
 
 static inline i64 sot_errors_raised(Run *run) {
     const i64 watched = run->watched;

@@ -107,7 +107,7 @@ static void copy_slots(const SotSharing *sharing, const SotWorker *worker, const
 
 static i64 interpret(const SotWorker *worker, Run *run) {
     SotNative native = worker->native;
-    return sot_interpret(worker->steps, run, worker->handover, &native);
+    return sot_interpret(worker->steps, 0, run, worker->handover, &native);
 }
 
 /* Gives how many turns the round can take, with their footprints. */

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @operation("jump")
 def _jump(t: Tracer, frame: Frame, target: int) -> None:
-    if t.can_stop:
+    if t.can_stop and not t.is_block:
         loops.before_jump(t, frame, target)
     frame.following = target
 
@@ -51,7 +51,7 @@ def _next(t: Tracer, frame: Frame, details: tuple[int, int, int]) -> None:
     depth, target, effect_at_end = details
     iterator = t.resolve(frame.stack[-depth])
     if isinstance(iterator, Iterator):
-        if t.can_stop:
+        if t.can_stop and not t.is_block:
             loops.before_next(t, frame, iterator)
     elif frame.batch and frame.batch.left and frame.following == frame.start:
         frame.stack.append(frame.batch.next(t))

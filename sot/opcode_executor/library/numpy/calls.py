@@ -204,6 +204,8 @@ def call(
     state: tuple[Source, Any] | None = None,
 ) -> Value:
     """`state` is a first argument that the call changes, and another to try the function on."""
+    if t.is_block and t.can_stop and not entry.shortcut:  # it can make the call itself
+        raise Unsupported(reasons.CALL.of(function.__name__))
     keywords = list(kwargs)
     names = _names(entry.rule, len(args), keywords, function)
     given = [

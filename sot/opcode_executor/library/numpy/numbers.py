@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 _LIKELY_FLOAT, _LIKELY_INT = 0.5, 2  # for which few functions fail
 
 
-def guess(t: Tracer) -> Guess:
+def guess(t: Tracer) -> Guess | None:
     """The record for this place in the code, unless what was assumed here has kept failing."""
+    if t.is_block:  # which is traced again if its plan keeps failing
+        return None
     place = tuple((frame.cache.name, frame.position) for frame in t.frames)
     record: Guess = t.history.guesses.setdefault(place, Guess())
     if not t.site.strict:

@@ -106,6 +106,8 @@ def _on_scalars(t: Tracer, function: Any, *values: Value) -> Value:
         raise Unsupported("a NumPy scalar is combined with something that is not a number")
     if all(map(constants.is_constant, values)):
         return constants.fold(function, *values)
+    if (result := numbers.in_registers(t, function, *values)) is not None:
+        return result
     ufunc, kinds = UFUNCS[function], {type_of(value) for value in values}
     # Keep what can steer a branch or an index out of the graph.
     if all(map(numbers.is_known, values)):
@@ -156,6 +158,8 @@ def to_scalar(t: Tracer, cls: type, value: Value) -> Value:
         return value
     if type(value) in numbers.PYTHON_NUMBERS:
         return constants.fold(cls, value)
+    if (result := numbers.in_registers(t, cls, value)) is not None:
+        return result
     is_exact = type(value) is SymInt and dtype.kind in "iu"
     if is_exact or (type_of(value) is float and cls is np.float64):
         return numbers.compute(t, cls, value)

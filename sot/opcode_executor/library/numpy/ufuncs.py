@@ -11,11 +11,12 @@ import numpy as np
 from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported
 from ....graph.arrays import Array
-from ....ops import indexing, products, reductions, views
+from ....ops import indexing, loops, products, reductions, views
 from ....ops.elementwise import apply_ufunc
 from ....ops.operands import Operand
 from ....ops.primitives import is_numpys
 from ...interpreter.values import ListValue, Value, type_of
+from ...protocols import numbers
 from ..registry import handles
 from . import arguments as read
 from . import checks
@@ -46,6 +47,17 @@ def _can_share(t: Tracer, ufunc: np.ufunc, operands: list[Operand]) -> bool:
     )
 
 
+def _on_numbers(t: Tracer, ufunc: np.ufunc, inputs: tuple[Value, ...]) -> Value | None:
+    values = [*map(t.resolve, inputs)]
+    if not (is_numpys(ufunc) and all(map(numbers.is_known, values))):
+        return None
+    if (result := numbers.in_registers(t, ufunc, *values)) is None:
+        return None
+    char = np.result_type(*(numbers.boxed(t, value).value for value in (*values, result))).char
+    is_own = loops.find_loop(t.guards, ufunc, char * (ufunc.nin + 1)) is not None
+    return result if is_own or type_of(result) is np.bool else None
+
+
 @handles(np.ufunc.__call__)
 def call(
     t: Tracer,
@@ -72,6 +84,9 @@ def call(
     if len(inputs) < ufunc.nin or len(outs) != ufunc.nout:
         raise Unsupported(f"{ufunc.__name__} is given the wrong number of arguments")
     targets = [read.out(t, each) for each in outs]
+    is_bare = len(args) == ufunc.nin and out is where is MISSING and dtype is None
+    if t.is_block and is_bare and (number := _on_numbers(t, ufunc, inputs)) is not None:
+        return number
     if ufunc.signature is not None:
         if not (ufunc is np.matmul or ufunc in products.VECTOR_PRODUCTS) or out is ...:
             raise Unsupported(f"the generalised ufunc {ufunc.__name__} is called")

@@ -236,6 +236,14 @@ def _beats(t: Tracer, symbol: str, item: Value, best: Value) -> bool:
     return operators.truth(t, wins)
 
 
+def _are_chosen_in_guards(t: Tracer, a: Value, b: Value) -> bool:
+    classes = {type_of(a), type_of(b)}
+    if not t.is_block:
+        return classes <= {int, float}
+    is_real = classes <= {int, float, np.int64, np.float64, np.float32}
+    return is_real and len(classes) == 1 and numbers.is_known(a) and numbers.is_known(b)
+
+
 @handles_each(min, max)
 def _extreme(
     t: Tracer, function: Any, *args: Value, key: Value = None, default: Value = MISSING
@@ -248,7 +256,7 @@ def _extreme(
         item_key = t.resolve(item) if key is None else calls.call(t, key, [item])
         if best_key is MISSING:
             best, best_key = item, item_key
-        elif key is None and all(type_of(x) in (int, float) for x in (best_key, item_key)):
+        elif key is None and _are_chosen_in_guards(t, best_key, item_key):
             best = best_key = numbers.compute(t, function, best_key, item_key)  # needs no branch
         elif key is None and _are_alike_scalars(best_key, item_key):
             wins = operators.binary(t, symbol, item_key, best_key)

@@ -1,0 +1,32 @@
+"""Instructions of Python's as functions that add no frame, where `operator` has none for them."""
+
+cdef extern from "c/untraced.h":
+    pass
+
+
+def lacks(container, item):
+    return item not in container
+
+
+def build_set(*items):
+    return set(items)
+
+
+def build_dict(*items):
+    return dict(zip(items[::2], items[1::2]))
+
+
+def build_string(*parts):
+    return "".join(parts)
+
+
+def apply(function, tuple args):
+    return function(*args)
+
+
+def call_unpacking(function, *others):
+    """The last two are the arguments and the keywords, which may be None."""
+    *receiver, args, keywords = others
+    if keywords is None:
+        return function(*receiver, *args)
+    return function(*receiver, *args, **keywords)

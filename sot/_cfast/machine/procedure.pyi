@@ -1,0 +1,78 @@
+import enum
+from collections.abc import Iterable, Sequence
+from types import CodeType
+from typing import Any
+
+from ..frames.site import Site
+from .entry import Entry
+from .machine import Machine
+
+MAX_OPERANDS: int
+MAX_FRAMES: int
+
+class StubKind(enum.IntEnum):
+    MISS = ...
+    POLL = ...
+    ENTER = ...
+    LEAVE = ...
+    THROW = ...
+    RETURN = ...
+    HAND_OVER = ...
+
+def class_version(cls: type) -> int: ...
+def manages_attributes(cls: type) -> bool: ...
+def find_attribute(cls: type, name: str) -> tuple[int, int]: ...
+
+class Stub:
+    kind: StubKind
+    start: int
+    target: int
+    exit: int
+    heat: int
+    next_look: int
+    unit: Any
+    top: Any
+
+class Unit(Machine):
+    is_flat: bool
+    misses: int
+    most_misses: int
+    def connect(self, inputs: bytes, exits: Iterable[tuple[bytes, int, bool]]) -> None: ...
+    def missed_exits(self) -> list[int]: ...
+
+class Activation:
+    def cell(self, index: int) -> Any: ...
+    def slot(self, index: int) -> bytes: ...
+
+class Service: ...
+
+class PythonCall(Service):
+    calls: int
+    python_ns: int
+    def __init__(
+        self,
+        function: Any,
+        operands: Sequence[int],
+        keywords: tuple[str, ...],
+        result: int,
+        frames: Sequence[tuple[CodeType, int, int, bool]],
+        takes_truth: bool = False,
+        site: Site | None = None,
+        code: CodeType | None = None,
+    ) -> None: ...
+
+class PlanCall(Service):
+    def __init__(
+        self, entry: Entry, objects: bytes, ints: bytes, result: int, runs_python: bool
+    ) -> None: ...
+
+class Driver(Entry):
+    stubs: list[Any]
+    services: list[Service]
+    cells: int
+    is_given_up: bool
+    spent_ns: int
+    price: int
+    turns: int
+    def __init__(self, count: int, iterator: int, owns_roots: bool) -> None: ...
+    def add(self, steps: bytes, slots: bytes, patches: Iterable[tuple[int, bytes]]) -> None: ...

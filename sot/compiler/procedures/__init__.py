@@ -1,0 +1,1 @@
+"""Lowers traced blocks to one register program, and optimises its hot loops."""

@@ -1,0 +1,109 @@
+"""Gives the hot loops of a procedure their optimised code."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ..._cfast.machine import procedure
+from ..regions.language import Register, pack_slots, tidy
+from ..regions.loop import Tiers, assemble
+from .nests import Loop, Nest, graph_from
+from .optimiser import NEW_CODE, Optimiser
+from .program import Program, Top
+
+if TYPE_CHECKING:
+    from ..._cfast.machine.linking import Library
+
+_MAX_SIZE = 12_000  # instructions
+_SELDOM = 32  # a loop that turns this much less often than one inside it is left to the baseline
+_FEW_MISSES, _TURNS_FOR_A_MISS = 100, 300
+
+
+def _pairs(own: Iterable[Register], baseline: Iterable[Register]) -> bytes:
+    numbers = (x.number for pair in zip(own, baseline, strict=True) for x in pair)
+    return array.array("i", numbers).tobytes()
+
+
+class Unit(Tiers, procedure.Unit):
+    def __init__(self, loop: Loop, is_cyclic: bool, lessons: set[Any]) -> None:
+        optimiser = Optimiser(loop, is_cyclic, lessons)
+        builder, self.code = optimiser.builder, tidy(optimiser.code)
+        self.points = {node.point for node in loop.nodes()}
+        self.lessons = [way_out.lesson for way_out in optimiser.exits]
+        steps, requests, handover = assemble(self.code, builder)
+        services = [request.work.service_for(request.reads) for request in requests]
+        procedure.Unit.__init__(
+            self, steps, pack_slots(builder.registers), services, handover, False
+        )
+        self.connect(
+            _pairs(optimiser.inputs, loop.head.point.live),
+            [
+                (_pairs(x.values, x.point.live), x.point.step, bool(x.lesson))
+                for x in optimiser.exits
+            ],
+        )
+        self.is_flat, self.most_misses = not loop.inner(), _FEW_MISSES
+        self.begin_warming(weight=len(steps) // 16)
+
+    def write_source(self) -> str:
+        from ..native import loops
+
+        return loops.write(self.code, ())[0]
+
+    def use(self, library: Library) -> None:
+        self.use_native(library.find("loop"))
+
+
+def _loops_around(outer: Loop, top: Top) -> list[Loop]:
+    for loop in outer.inner():
+        if any(node.point.top is top for node in loop.nodes()):
+            return [loop, *_loops_around(loop, top)]
+    return []
+
+
+def _candidates(program: Program, top: Top) -> list[tuple[Loop, bool]]:
+    """The loops that have this top in them, outermost first, and whether each really turns."""
+    nodes = graph_from(program.start.current)
+    found = [(loop, True) for loop in _loops_around(Nest().loop(nodes[0], set(nodes)), top)]
+    for node in nodes:
+        if node.point.top and node.point.top.is_call:
+            whole = graph_from(node.point)
+            found.insert(0, (Nest().loop(whole[0], set(whole)), False))
+    return found
+
+
+def _learn(program: Program, unit: Unit) -> bool:
+    """From the exits that it should not be taking. Gives whether that taught anything."""
+    counts, known = unit.missed_exits(), len(program.lessons)
+    if unit.misses * _TURNS_FOR_A_MISS > unit.work:
+        often = (
+            x for x, count in zip(unit.lessons, counts, strict=True) if count > unit.misses // 8
+        )
+        program.lessons.update(lesson for lesson in often if lesson != NEW_CODE)
+    return len(program.lessons) > known
+
+
+def make_unit(program: Program, top: Top) -> None:
+    """For a top that has got hot, or whose unit keeps missing."""
+    if old := top.unit:
+        old.most_misses *= 3
+        if old.misses * _TURNS_FOR_A_MISS <= old.work:
+            return
+    is_wiser = bool(old) and _learn(program, old)
+    for loop, is_cyclic in _candidates(program, top):
+        head = loop.head.point.top
+        is_hot = head is top or (not old and not head.unit and head.heat * _SELDOM >= top.heat)
+        if is_hot and loop.size <= _MAX_SIZE:
+            break
+    else:
+        return
+    if old and not is_wiser and {node.point for node in loop.nodes()} == old.points:
+        return
+    unit = Unit(loop, is_cyclic, program.lessons)
+    unit.most_misses = old.most_misses if old else unit.most_misses
+    program.units.append(unit)
+    program.give_unit(loop.head.point, unit)
+    if head is not top:
+        top.heat, top.next_look = 0, 4 * top.first_look

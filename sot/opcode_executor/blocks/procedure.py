@@ -1,0 +1,495 @@
+"""A loop or a function as blocks, each translated when a run first comes to it.
+
+A context may have several *versions* of its block, which differ in the guards of their first step
+and are tried in turn. When a later guard fails, the block is traced again and ends before that
+step. A step that cannot be traced, or has too many versions, is a call of Python.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+import types
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ... import _events, _forks
+from ... import _reasons as reasons
+from ..._cfast.machine import generic
+from ..._cfast.machine.guards import GuardOp
+from ..._cfast.machine.procedure import Activation, PythonCall, Stub, StubKind
+from ..._errors import TensorCode, Unsupported, is_interruption
+from ...compiler.procedures.program import RESULT, Point, Program, Top
+from ...compiler.regions.language import Instruction, Register, Request
+from ...guards.history import History, Retrace
+from ...guards.sources import Source
+from .. import collector
+from ..bytecode import origin
+from ..cache.resumptions import Resumption
+from ..interpreter.blame import blame
+from ..interpreter.exits import ExitWriter
+from ..interpreter.snapshots import Stop
+from ..interpreter.values import Function, Value
+from . import python_steps
+from .capture import Capture, Detail
+from .contexts import Context, FrameForm, InCell, Path, Place
+from .tracer import BlockTracer, Reason
+from .writer import ERROR, THROW, BlockWriter
+
+if TYPE_CHECKING:
+    from ..cache.sites import CodeCache, CodeSite
+
+_MAX_VERSIONS = 4
+_CONTEXTS_FOR_EACH_DETAIL = 4
+_MAX_REGISTERS = 40_000
+_ROOMY, _SMALL_CALLEE = 12_000, 40  # steps of the program, and instructions of a function
+_TOLERATED_ERRORS = 3
+_PRICE = 1_000_000  # nanoseconds, of a block
+
+
+class Version:
+    """One translation of a context's block. `rival` is where its first step's guards fail to."""
+
+    def __init__(self, context: Context, number: int) -> None:
+        self.context, self.number = context, number
+        self.points: list[Point] = []  # that lead to it, and to any that replaces it
+        self.rival: Point | None = None
+        self.places: list[Place] = []
+        self.risky: list[Place] = []
+
+
+class Gap(Stub):
+    """A stub of a context. One that misses belongs to a version, and fails for a cause."""
+
+    def __init__(self, context: Context, version: Version | None = None, cause: int = 0) -> None:
+        self.context, self.version, self.cause = context, version, cause
+        self.point = Point(context.registers)
+        self.failures = 0
+        self.is_wanted = False  # whether leaving by it is no failure, and so needs no Python
+
+
+class Poll(Gap, Top):
+    def __init__(self, context: Context, rank: tuple[int, ...], is_call: bool) -> None:
+        Gap.__init__(self, context)
+        Top.__init__(self, rank, is_call)
+
+
+class Procedure(Program):
+    """It begins at a site, and is left where the outermost frame leaves its `extent`."""
+
+    def __init__(self, site: CodeSite, roots: int, extent: range, iterator_depth: int = 0) -> None:
+        super().__init__(roots, iterator_depth and roots - iterator_depth, bool(site.position))
+        self.site, self.roots, self.extent, self.iterator_depth = (
+            site,
+            roots,
+            extent,
+            iterator_depth,
+        )
+        self.history, self.price = History(), _PRICE
+        self.class_versions: dict[int, set[int]] = {}
+        self.boundaries: set[Place] = set()
+        self.passed: dict[Place, Context] = {}  # the joins that a block has gone through
+        self.contexts: dict[Place, dict[Any, Context]] = {}
+        self.python_calls: list[tuple[_events.Event, PythonCall | None]] = []
+        self.plans: list[Any] = []
+        self.lock = threading.RLock()
+        self._new_stubs: list[Gap] = []
+        self._root = path = Path(site.cache, RESULT + 1)
+        count = len(site.cache.decoded.slot_names)
+        self.cells = max(self.cells, path.home(count))
+        cells = [InCell(path.home(index)) for index in range(max(count, roots - 1))]
+        form = FrameForm(path, site.position, tuple(cells[:count]), tuple(cells[count:]))
+        self.entry = Context((form,), [])
+        self.start = self.entry.point
+        self._open(self.entry)
+        self._install()
+
+    def path(self, caller: Path, position: int, cache: CodeCache) -> Path:
+        if (key := (position, cache)) not in caller.callees:
+            cell = self.cell((caller, *key), 1 + len(cache.decoded.slot_names))
+            caller.callees[key] = Path(cache, cell)
+        return caller.callees[key]
+
+    def has_room(self, callee: CodeCache) -> bool:
+        return self.size < _ROOMY or len(callee.flow.units) <= _SMALL_CALLEE
+
+    # Stubs and contexts
+
+    def _stub(self, kind: StubKind, gap: Gap) -> Point:
+        self._new_stubs.append(gap)
+        return self.add_stub(gap.point, gap, kind)
+
+    def _way_out(self, context: Context, purpose: str) -> Point:
+        if purpose not in context.exits:
+            kind = StubKind.THROW if purpose == "throw" else StubKind.LEAVE
+            context.exits[purpose] = self._stub(kind, gap := Gap(context))
+            gap.is_wanted = purpose == "wanted"
+        return context.exits[purpose]
+
+    def _open(self, context: Context) -> None:
+        """Write what comes before the versions of its block."""
+        first = Gap(context, Version(context, 0))
+        (path, position), code = context.place, self.begin(self._no_failure)
+        awaits_signal = context is not self.entry and path.cache.flow.awaits_signal(position)
+        if not (context.is_top or (awaits_signal and context.reason is None)):
+            first.point = context.point
+            self._stub(StubKind.MISS, first)
+            return
+        point = context.point
+        if context.is_top:
+            rank = len(context.frames), position
+            point.top = poll = Poll(context, rank, position not in path.cache.flow.tops)
+            point.past_turn = Point(context.registers)
+            code.jump("turn", self._stub(StubKind.POLL, poll))
+            code.jump("jump", point.past_turn)
+            self.end(point)
+            point, code = point.past_turn, self.begin(self._no_failure)
+        if context.is_top and path is self._root and position == self.top:
+            poll.is_wanted = True
+            code.jump("lap", self._way_out(context, "wanted"))
+        if awaits_signal:
+            code.failure = lambda: self._way_out(context, "leave")
+            code.emit("require_calm", GuardOp.NO_NEWS)
+        code.jump("jump", self._stub(StubKind.MISS, first))
+        self.end(point)
+
+    @property
+    def top(self) -> int:
+        """The position of the loop whose turns a race counts."""
+        return getattr(self.site, "loop", range(-1, 0)).start
+
+    def _install(self) -> None:
+        self.install()
+        for gap in self._new_stubs:
+            gap.start = gap.context.point.step
+            if gap.kind == StubKind.POLL:
+                gap.target = gap.context.point.past_turn.step
+        self._new_stubs = []
+
+    def _context(self, capture: Capture, reason: Any, is_top: bool, is_shared: bool) -> Context:
+        """A new one takes over the registers that its first block leaves its numbers in."""
+        last = capture.frames[-1]
+        known = self.contexts.setdefault((last.path, last.position), {}) if is_shared else {}
+        if (key := (capture.frames, reason is None)) not in known:
+            registers: dict[Register, None] = {}
+            for part in (part for number in capture.numbers for part in number.parts):
+                is_free = part.start is None and part not in registers
+                registers[part if is_free else self.builder.register(part.kind)] = None
+            known[key] = context = Context(capture.frames, list(registers))
+            context.is_top, context.reason = is_top, reason
+            self._unopened.append(context)
+        return known[key]
+
+    # What the driver asks for
+
+    @contextlib.contextmanager
+    def _growing(self) -> Any:
+        began = time.perf_counter_ns()
+        with self.lock, _forks.postponed(), collector.paused():
+            self._unopened: list[Context] = []
+            try:
+                yield
+            except BaseException:
+                self.abandon()
+                raise
+            finally:
+                for context in self._unopened:
+                    self._open(context)
+                self._install()
+                self.spent_ns += (elapsed := time.perf_counter_ns() - began)
+                self.site.seconds += elapsed / 1e9
+
+    def extend(self, gap: Gap, activation: Activation) -> int:
+        """Translate for a run that has missed. Gives the step at which it goes on, or -1."""
+        version, context = gap.version, gap.context
+        assert version is not None
+        gap.failures += 1
+        if gap.cause == ERROR and gap.failures <= _TOLERATED_ERRORS:
+            return -1
+        with self._growing():
+            if gap.point.replacement:  # by another thread
+                return gap.point.current.step
+            is_hopeless = self._learn(gap, version)
+            try:
+                point = self._translate(version, activation, is_hopeless)
+            except (TensorCode, _NoEntry):
+                self.is_given_up = True
+                return -1
+            except Exception as error:
+                if is_interruption(error) or isinstance(error, RecursionError):
+                    raise
+                _events.record_fault(error, self.site.where())
+                if context is self.entry:
+                    self.is_given_up = True
+                    return -1
+                point = self._way_out(context, "leave")
+            if not gap.point.replacement:
+                self.replace(gap.point, point)
+        return point.step
+
+    def _learn(self, gap: Gap, version: Version) -> bool:
+        """End the block before what failed. Gives whether only Python can take its first step."""
+        failed = version.risky if gap.cause == ERROR else version.places[gap.cause :][:1]
+        if gap.cause == ERROR and failed == version.places[:1]:
+            return True
+        is_new = not self.boundaries.issuperset(failed)
+        if gap.cause:
+            self.boundaries.update(failed)
+        return version.number >= _MAX_VERSIONS or (gap.cause == ERROR and not is_new)
+
+    def add_exit(self, gap: Gap, activation: Activation, throws: bool) -> int:
+        """Gives the step of code that leaves from the stub's context."""
+        context, purpose = gap.context, "throws" if throws else f"exit {gap.is_wanted}"
+        gap.failures += gap.cause == THROW
+        if gap.cause == THROW and gap.failures > _TOLERATED_ERRORS:
+            raise MemoryError
+        if purpose not in context.exits:
+            with self._growing():
+                t = BlockTracer(self, context, activation)
+                try:
+                    cache, position = t.frames[-1].cache, t.frames[-1].position
+                    way = cache.go_to if gap.is_wanted else cache.through_python
+                    resumption = cache.throw_at(position) if throws else way(position)
+                    failure = self._stub(StubKind.THROW, Gap(context, cause=THROW))
+                    writer = BlockWriter(t, lambda _: failure)
+                    t.guards.required.clear()  # they are of ints that are in registers already
+                    context.exits[purpose] = self._hand_over(writer, resumption)
+                finally:
+                    t.release()
+        if not throws:
+            gap.exit = context.exits[purpose].step
+        return context.exits[purpose].step
+
+    def optimise(self, gap: Poll) -> None:
+        from ...compiler.procedures.units import make_unit  # most procedures never get this hot
+
+        gap.next_look = 2**62
+        with self._growing():
+            try:
+                make_unit(self, gap)
+            except Exception as error:
+                if is_interruption(error):
+                    raise
+                _events.record_fault(error, self.site.where())
+
+    # Blocks
+
+    def _translate(self, version: Version, activation: Activation, is_hopeless: bool) -> Point:
+        context = version.context
+        if len(self.builder.registers) > _MAX_REGISTERS:
+            return self._way_out(context, "leave")
+        if is_hopeless and context is self.entry:
+            raise _NoEntry
+        while True:
+            t = BlockTracer(self, context, activation)
+            try:
+                with contextlib.suppress(Retrace):
+                    if context.reason is not None:
+                        return self._python_block(t)
+                    return self._block(t, version, is_hopeless)
+            finally:
+                t.release()
+
+    def _way_outs(self, version: Version) -> Callable[[int], Point]:
+        context, stubs = version.context, {}
+
+        def way_out(cause: int) -> Point:
+            if cause == THROW:
+                return self._way_out(context, "throw")
+            if not cause:
+                rival = Version(context, version.number + 1)
+                version.rival = version.rival or self._stub(StubKind.MISS, Gap(context, rival))
+                return version.rival
+            if cause not in stubs:
+                stubs[cause] = self._stub(StubKind.MISS, Gap(context, version, cause))
+                version.points.append(stubs[cause])
+            return stubs[cause]
+
+        return way_out
+
+    def _block(self, t: BlockTracer, version: Version, is_hopeless: bool) -> Point:
+        stop, result, earlier = None, None, version.points
+        try:
+            if version.context is self.entry:
+                t.enter()
+            elif is_hopeless:
+                t.reason = Reason(reasons.CHANGING_CONSTANT, blame(t.frames))
+            else:
+                result = t.trace_block()
+        except Stop as stopped:
+            stop = stopped
+        except Unsupported:
+            raise _NoEntry from None
+        while True:
+            if stop is not None:
+                t.stop_at(stop)
+            version.points = []
+            try:
+                point = self._write(t, version, result)
+                break
+            except Stop as sooner:  # the state holds something that only Python can make
+                stop = sooner
+            except Unsupported as refusal:
+                stop = Stop(t.beginning, refusal)
+        version.places, version.risky = t.places, t.risky
+        self.passed.update((place, t.context) for place in t.joins if place not in self.passed)
+        for old in earlier:
+            if not old.replacement:
+                self.replace(old, point)
+        version.points.append(point)
+        return point
+
+    def _write(self, t: BlockTracer, version: Version, result: Value) -> Point:
+        t.guard_aliases()
+        t.guards.drop_implied()
+        writer = BlockWriter(t, self._way_outs(version))
+        writer.check()
+        if not t.frames:
+            objects = ExitWriter(t)
+            operand = objects.operand(result)
+            return self._end_run(writer, objects, operand, StubKind.RETURN)
+        frame = t.frames[-1]
+        if len(t.frames) == 1 and frame.position not in self.extent:
+            return self._hand_over(writer, frame.cache.go_to(frame.position))
+        self._go_on(writer, t.reason, may_check=version.number < 2)
+        return writer.finish(Point(t.context.registers))
+
+    def _hand_over(self, writer: BlockWriter, resumption: Resumption) -> Point:
+        objects = ExitWriter(writer.t)
+        state = objects.state(writer.t.frames, resumption, keeps_locals=False)
+        return self._end_run(writer, objects, state, StubKind.HAND_OVER)
+
+    def _end_run(
+        self, writer: BlockWriter, objects: ExitWriter, operand: Any, kind: StubKind
+    ) -> Point:
+        t = writer.t
+        objects.finish(operand, returns=True)
+        inner = objects.inner_states
+        (result,) = writer.run_effects([*objects.builds, *inner], [operand])
+        writer.code.emit("assign", RESULT, result)
+        writer.jump(self._stub(kind, Gap(t.context)))
+        self.plans += [writer.plan.compiled] if writer.plan else []
+        return writer.finish(Point(t.context.registers))
+
+    def _go_on(
+        self, writer: BlockWriter, reason: Reason | None, may_check: bool, is_shared: bool = True
+    ) -> None:
+        """Write the effects, and the jump to the context of the tracer's frames."""
+        t, frame = writer.t, writer.t.frames[-1]
+        objects, place, flow = ExitWriter(t), (frame.path, frame.position), frame.cache.flow
+        is_first = t.context is self.entry and not frame.position > flow.first_position
+        is_top = reason is None and is_shared and (frame.position in flow.tops or is_first)
+        boxed: Any = ()
+        if reason is not None and (step := python_steps.describe(frame)):
+            for operand in step.operands:
+                objects.make_unless_immutable(operand)
+            boxed = range(len(frame.slots)) if _shows_locals(t, step) else ()
+        for value in t.wanted_real:
+            objects.operand(value)
+        detail = min(len(self.contexts.get(place, ())) // _CONTEXTS_FOR_EACH_DETAIL, Detail.LEAST)
+        unboxed = flow.slots_stored_around(frame.position) if is_top else ()
+        capture = Capture(
+            t, objects, writer.rows, Detail(detail * is_shared), is_top, may_check, boxed, unboxed
+        )
+        objects.finish(None, returns=False)
+        writer.check()
+        kept = {cell: x for cell, x in capture.cells.items() if t.cells.get(cell) is not x}
+        values = writer.run_effects(objects.builds, kept.values())
+        writer.fill_cells(
+            dict(zip(kept, values, strict=True)), t.cells.keys() - capture.cells.keys()
+        )
+        writer.jump(self._context(capture, reason, is_top, is_shared).point, capture.numbers)
+        self.plans += [writer.plan.compiled] if writer.plan else []
+        if is_shared and t.places:
+            self.boundaries.add(place)
+
+    # Calls of Python
+
+    def _python_block(self, t: BlockTracer) -> Point:
+        context, frame = t.context, t.frames[-1]
+        event = _events.Event("handovers", context.reason.reason, *context.reason.where)
+        if (step := python_steps.describe(frame)) is None:
+            self.python_calls.append((event, None))
+            return self._way_out(context, "leave")
+        t.guards.required.clear()
+        writer = BlockWriter(t, lambda _: self._way_out(context, "throw"))
+        objects, rows, code = ExitWriter(t), writer.rows, writer.code
+        operands = writer.run_effects(objects.builds, [*map(objects.operand, step.operands)])
+        for operand in operands:
+            rows.lasting.discard(operand)
+            rows.hold(operand)
+        result = t.new_root(self.cell("result"), f"{frame.cache.name}[{frame.position}]")
+        shows = _shows_locals(t, step)
+        frames = [(x.cache.code, x.path.cell, x.position, shows and x is frame) for x in t.frames]
+        cells = [rows.owners[operand] for operand in operands]
+        call = PythonCall(
+            *(step.function, cells, step.keywords, result.args[0], frames, step.takes_truth),
+            *self._callee_site(step),
+        )
+        self.python_calls.append((event, call))
+        number, request = self.add_service(call), Request(_Served(call, result.args[0]), ())
+        code.code.append(Instruction("serve", None, (number,), code.failure(), request))
+        *others, usual = step.outcomes
+        points = [Point(context.registers) for _ in others]
+        for outcome, point in zip(others, points, strict=True):
+            code.failure = lambda point=point: point  # type: ignore[misc]
+            code.emit("require_unequal", rows.object(result), rows.address(outcome.when))
+        code.failure = lambda: self._way_out(context, "throw")
+        first = self._after_call(writer, usual, result, Point(context.registers))
+        for outcome, point in zip(others, points, strict=True):
+            other = BlockWriter(t, lambda _: self._way_out(context, "throw"))
+            other.rows.temporaries = [*rows.temporaries]
+            self._after_call(other, outcome, result, point)
+        return first
+
+    def _after_call(
+        self, writer: BlockWriter, outcome: python_steps.Outcome, result: Source, point: Point
+    ) -> Point:
+        frame = writer.t.frames[-1]
+        frame.position = outcome.position
+        frame.stack = [result if x is python_steps.RESULT else x for x in outcome.stack]
+        self._go_on(writer, None, may_check=False, is_shared=False)
+        return writer.finish(point)
+
+    def _callee_site(self, step: python_steps.PythonStep) -> tuple[Any, ...]:
+        """A function of the user's that is not inlined may have a translation of its own."""
+        function = None if step.function or step.keywords else step.operands[0]
+        if type(function) is not Source or type(function.value) is not types.FunctionType:
+            return ()
+        code = function.value.__code__
+        has_all = code.co_argcount == len(step.operands) - 1 and not code.co_kwonlyargcount
+        if not has_all or code.co_flags & origin.NOT_SIMPLE or not origin.is_users(code):
+            return ()
+        return self.site.cache.family.root_site(code), code
+
+
+class _NoEntry(Exception):
+    """The procedure cannot begin with this state."""
+
+
+class _Served:
+    """The work of a service that reads no register, and so suits any copy of the code."""
+
+    runs_python = True
+
+    def __init__(self, service: PythonCall, result: int) -> None:
+        self.service, self.result = service, result
+
+    def service_for(self, reads: object) -> PythonCall:
+        return self.service
+
+    def __str__(self) -> str:
+        return "a call of Python"
+
+
+def _shows_locals(t: BlockTracer, step: python_steps.PythonStep) -> bool:
+    """What is called may read its caller's locals, as pandas and numexpr do, unless it is C."""
+    callee = step.operands[0] if step.function in (None, generic.call_unpacking) else len
+    if type(callee) is Function:
+        return not origin.is_library(callee.code)
+    real = callee.value if type(callee) is Source else callee
+    real = getattr(real, "__func__", real) if type(real) is types.MethodType else real
+    if type(real) is types.FunctionType:
+        return not origin.is_library(real.__code__)
+    return not origin.is_compiled(real)

@@ -1,0 +1,293 @@
+"""The tracer, as it follows one block: from a context to the next place where blocks meet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from ... import _reasons as reasons
+from ..._cfast.frames import observers
+from ..._cfast.machine.guards import GuardOp
+from ..._errors import Cut, Handover, Unsupported
+from ..._events import Blame
+from ...compiler.regions.language import Register
+from ...graph.graph import NeedsCheckpoint, Node, Stage
+from ...graph.symbolic import Int, hint
+from ...guards.recorder import Guards
+from ...guards.sources import Source
+from ..interpreter.blame import blame
+from ..interpreter.frames import Frame, make_slots
+from ..interpreter.inputs import Inputs, has_finaliser
+from ..interpreter.instructions import HANDLERS
+from ..interpreter.snapshots import Snapshot, Stop
+from ..interpreter.tracer import Tracer
+from ..interpreter.values import UNREAD, Value
+from .contexts import Context, InCell, Instantiation, Place
+from .iterators import from_description, iterate, turns_left
+
+if TYPE_CHECKING:
+    from ..._cfast.machine.procedure import Activation
+    from ..cache.sites import CodeCache
+    from .procedure import Procedure
+
+_MAX_STEPS, _MAX_NODES, _MAX_FRAMES = 400, 100, 10
+_MAX_UNROLLED = 4
+_LONG = 1 << 17  # elements, beside which a write to an object should not wait
+
+
+_NEVER_TRACED = [
+    reason.of("")
+    for reason in (reasons.CALL, reasons.THIRD_PARTY, reasons.EXCLUDED, reasons.LOOP_RECURSION)
+]
+
+
+class Reason(NamedTuple):
+    reason: reasons.Reason
+    where: Blame
+
+
+class Boundary(Cut):
+    """Blocks meet here."""
+
+
+class BlockGuards(Guards):
+    def late(self, stage: Stage, example: Any, label: str) -> NoReturn:
+        """The next block will have the real value."""
+        raise Unsupported(reasons.ARRAY_CONTENTS)
+
+
+class BlockInputs(Inputs):
+    """An int is taken to vary, but for the settings that library code reads."""
+
+    is_in_library: Callable[[], bool]
+
+    def size(self, source: Source, name: str | None = None) -> Int:
+        return self.guards.symbol(source, is_size=True)
+
+    def _read_int(self, source: Source) -> Value:
+        if not self.is_in_library():
+            self.counters.add(source)
+        return super()._read_int(source)
+
+
+class BlockOrder:
+    """Keeps what a block puts off from waiting long, or from being overtaken."""
+
+    def __init__(self, t: Tracer) -> None:
+        self.t, self.is_alone, self.is_on = t, observers.runs_alone(), False
+        self.has_stored = False  # to an element of an array
+
+    def before_node(self, node: Node) -> None:
+        if self.has_stored:
+            raise Cut("an array is used after an element was written")
+        if self.t.journal.effects:
+            if any(hint(x.size) > _LONG for x in (*node.inputs, *node.outputs)):
+                raise Cut("long array work follows an effect, which must happen first")
+            self._require_solitude()
+
+    def before_effect(self, args: tuple[Value, ...], is_output: bool) -> None:
+        if is_output:
+            raise Handover("output is written")
+        if self.t.graph.nodes:
+            self._require_solitude()
+
+    def _require_solitude(self) -> None:
+        """A plan may let other threads come between a read and its write."""
+        if not self.is_alone:
+            raise Cut("other threads are running, and may use what this writes")
+        self.t.guards.check(GuardOp.ALONE)
+
+    def before_guard(self, function: object) -> None:
+        pass
+
+    def before_python(self) -> None:
+        pass
+
+    def put_off(self, is_urgent: bool = True) -> None:
+        pass
+
+
+def _store(t: BlockTracer, frame: Frame, slot: int) -> None:
+    t.drop(frame.slots[slot])
+    frame.slots[slot] = frame.stack.pop()
+
+
+def _pop(t: BlockTracer, frame: Frame, _: None) -> None:
+    if type(frame.stack[-1]) is Source:
+        t.drop(frame.stack.pop())
+    else:
+        HANDLERS["pop"](t, frame, None)
+
+
+class BlockTracer(Tracer):
+    """Each guard is filed under the number of the step that made it, among its `places`."""
+
+    is_block, most_items, most_bytecodes_per_step = True, 16, 2500
+    guards_class, inputs_class, safepoints_class = BlockGuards, BlockInputs, BlockOrder
+    handlers = {**HANDLERS, "store": _store, "pop": _pop}  # noqa: RUF012
+
+    def __init__(self, procedure: Procedure, context: Context, activation: Activation) -> None:
+        super().__init__(procedure.site, [])
+        self.procedure, self.context = procedure, context
+        self.history = self.inputs.history = procedure.history
+        self.roots: list[Source] = []
+        self.reason: Reason | None = None  # why Python takes the step at which it has stopped
+        self.wanted_real: tuple[Value, ...] = ()
+        self.risky: list[Place] = []  # those that may have NumPy warn or raise
+        self.joins: list[Place] = []
+        self.sizes: list[Register] = []
+        self.step_number = 0
+        self.guards.find_line = lambda: self.step_number
+        self.inputs.is_in_library = lambda: (
+            not self.frames or self.frames[-1].cache.is_python_library
+        )
+        start = Instantiation(self, context, activation)
+        self.cells, self.frames, self.new_root = start.cells, start.frames, start.cell
+        self.unboxed_homes = {
+            frame.path.home(slot)
+            for frame in context.frames
+            for slot, form in enumerate(frame.slots)
+            if type(form) is not InCell
+        }
+        self._objects_before: list[tuple[int, int]] = []  # how many had been read, at each step
+        self._goes_on_to, self._must_end = 0, False
+
+    iterate = iterate
+
+    def drop(self, value: Value) -> None:
+        """A finaliser runs as the block ends, so that should be at once."""
+        self._must_end |= type(value) is Source and has_finaliser(value.value)
+
+    def enter(self) -> None:
+        """Make the state with which the procedure is called into that of a frame."""
+        (frame,), procedure = self.frames, self.procedure
+        if depth := procedure.iterator_depth:
+            frame.stack[-depth] = from_description(self, frame.stack[-depth])
+        if not frame.position:
+            parameters = frame.slots[: procedure.roots - 1]
+            for slot in range(len(parameters), len(frame.slots)):
+                del self.cells[frame.path.home(slot)]
+            frame.slots = make_slots(self, frame.function, frame.cache, parameters)
+            while frame.position < frame.cache.flow.first_position:
+                self._step(frame)
+
+    def trace_block(self) -> Value:
+        """Gives the result of the outermost frame, or raises Stop."""
+        for frame in self.frames:
+            frame.first_node = -1
+            self._mark(frame)
+        self.beginning = Snapshot(self, keeps_callees=True)
+        while True:
+            frame = self.frames[-1]
+            while frame.result is UNREAD:
+                self._step_or_stop(frame)
+            self.frames.pop()
+            if not self.frames:
+                return frame.result
+            caller = self.frames[-1]
+            caller.stack.append(frame.result)
+            caller.position = caller.code.unit(caller.position).end
+
+    def admit(self, cache: CodeCache, is_resumable: bool) -> None:
+        if cache.needs_one_frame:
+            raise Unsupported(reasons.CALL.of(cache.name))
+        if is_resumable and any(frame.cache is cache for frame in self.frames):
+            raise Unsupported(reasons.LOOP_RECURSION)
+        if is_resumable and (len(self.frames) >= _MAX_FRAMES or not self.procedure.has_room(cache)):
+            raise Unsupported(reasons.CALL.of(cache.name))
+
+    def run(self, frame: Frame, thrown: Any = None) -> Value:
+        if frame.resumable:
+            caller = self.frames[-1]
+            frame.path = self.procedure.path(caller.path, caller.position, frame.cache)
+            self._goes_on_to = frame.cache.flow.first_position + 1
+        return super().run(frame, thrown)
+
+    def _step_or_stop(self, frame: Frame) -> None:
+        self._mark(frame)
+        self._step_began, place = self.bytecodes, (frame.path, frame.position)
+        if frame.position >= self._goes_on_to:
+            self._goes_on_to = 0
+            if self._is_boundary(frame, place):
+                raise Stop(Snapshot(self, keeps_callees=True), Boundary("blocks meet"))
+        self.step_number = number = len(self.places)
+        self.places.append(place)
+        self._objects_before.append(self.inputs.count())
+        slots, work = frame.slots[:], (len(self.graph.nodes), self.scalar_operations)
+        try:
+            self._step(frame)
+        except NeedsCheckpoint:
+            reason: Unsupported = Cut("a step that can fail follows a write")
+        except Unsupported as refusal:
+            reason = refusal
+        else:
+            if work != (len(self.graph.nodes), self.scalar_operations):
+                self.risky.append(place)
+            if not frame.finished and frame.code.unit(frame.position).name == "END_FOR":
+                self._goes_on_to = frame.code.skip_loop_cleanup(frame.position)
+            return
+        frame.slots, self.step_number = slots, number
+        reason.where = reason.where or blame(self.frames)
+        raise Stop(Snapshot(self, keeps_callees=True), reason)
+
+    def _mark(self, frame: Frame) -> None:
+        frame.mark, frame.stack_at_mark = self.journal.mark(), frame.stack[:]
+        frame.steps_at_mark = len(self.places)
+
+    def _is_boundary(self, frame: Frame, place: Place) -> bool:
+        procedure, flow, position = self.procedure, frame.cache.flow, frame.position
+        if len(self.frames) == 1 and position not in procedure.extent:
+            return True
+        if position in flow.tops and (self.places or not self.context.is_top):
+            return not self._unrolls(frame)
+        if not self.places:
+            return False
+        if place in procedure.boundaries or self._must_end or flow.awaits_signal(position):
+            return True
+        if position in flow.joins:
+            if procedure.passed.get(place, self.context) is not self.context:
+                return True
+            self.joins.append(place)
+        return len(self.places) > _MAX_STEPS or len(self.graph.nodes) > _MAX_NODES
+
+    def _unrolls(self, frame: Frame) -> bool:
+        details = dict(frame.code.unit(frame.position).operations).get("next")
+        turns = details and turns_left(frame.stack[-details[0]])
+        if turns is None or frame.position in frame.cache.flow.outer_tops:
+            return False
+        return turns <= _MAX_UNROLLED and (not turns or len(self.places) < _MAX_STEPS // 2)
+
+    def stop_at(self, stop: Stop) -> None:
+        """Go back to the start of a step, with none of the guards that were made since."""
+        snapshot, why = stop.snapshot, stop.reason
+        self.frames = snapshot.restore(self)
+        self.guards.required = dict(list(self.guards.required.items())[: snapshot.checks])
+        if snapshot.steps < len(self.places):
+            self.inputs.forget_since(self._objects_before[snapshot.steps])
+            del self.places[snapshot.steps :], self._objects_before[snapshot.steps :]
+        # A step may fail only for what the block has put off, and so get on as the next one's first.
+        is_pending = bool(self.graph.nodes or self.journal.effects)
+        is_retried = is_pending and why.reason.of("") not in _NEVER_TRACED
+        self.wanted_real = why.args[1:] if isinstance(why, Cut) else ()
+        if isinstance(why, Boundary) or self.wanted_real or (self.places and isinstance(why, Cut)):
+            is_retried = True
+        why.where = why.where or blame(self.frames)
+        self.reason = None if is_retried else Reason(why.reason, why.where)
+
+    def guard_aliases(self) -> None:
+        """Each is filed under the step that read the later of its two objects."""
+
+        def file(count: tuple[int, int]) -> None:
+            are_sooner = (x[0] < count[0] or x[1] < count[1] for x in self._objects_before)
+            self.step_number = max(sum(are_sooner) - 1, 0)
+
+        self.inputs.guard_aliases(file)
+        self.step_number = 0
+
+    def release(self) -> None:
+        """Let go of the user's objects, which what is kept of the trace must not hold."""
+        self.guards.release()
+        for source in self.roots:
+            source.value = None
+        vars(self.inputs).clear()
+        vars(self).clear()

@@ -1,0 +1,258 @@
+"""Real containers, strings and array elements, used as they are and whatever they hold.
+
+A whole graph is better off knowing every key and length, and is traced again when one changes. A
+block meets new ones on every run. So these come first there, and assume no more than classes. Each
+gives UNREAD where it does not apply.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._cfast.machine.instructions import MISSING
+from ..._errors import Cut, Unsupported
+from ...compiler.procedures.boxes import UNBOXED
+from ...graph.arrays import DTYPES, Array, is_ordinary
+from ...graph.symbolic import Int, SymInt
+from ...guards import intrinsics
+from ...guards.sources import CONSTANT, REGISTER, Source
+from ...ops import views
+from ...ops.calls import rehearse, rehearse_quietly
+from ..interpreter.values import UNREAD, Instance, ListValue, Number, Table, Value, type_of
+from . import constants, containers, numbers
+
+if TYPE_CHECKING:
+    from ..interpreter.tracer import Tracer
+
+_TEXT = (str, bytes)
+_SEQUENCES = (tuple, *_TEXT)
+_ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
+_MAX_KEY_PARTS = 8
+
+
+def real_class(value: Value) -> type | None:
+    """Of an object from outside that nothing has looked at."""
+    return type(value.value) if type(value) is Source and value.op != CONSTANT else None
+
+
+def _is_index(t: Tracer, value: Value) -> bool:
+    cls = real_class(value) or (type_of(value) if numbers.is_known(value) else type(None))
+    return cls is int or (issubclass(cls, np.integer) and cls in UNBOXED)
+
+
+def _index(t: Tracer, value: Value) -> Source:
+    return t.guards.boxed(numbers.to_index(t, value))
+
+
+def may_have_lost_identity(t: Tracer, a: Value, b: Value) -> bool:
+    """Whether they are numbers of one class, of which one has been in a register."""
+    sources = [t.guards.boxed(x) if type(x) is SymInt else t.inputs.origin(x) for x in (a, b)]
+    if not any(source and source.op == REGISTER for source in sources):
+        return False
+    return type_of(t.resolve(a)) is type_of(t.resolve(b))
+
+
+# Sequences
+
+
+def length(t: Tracer, value: Value) -> Value:
+    if real_class(value) not in _SEQUENCES:
+        return UNREAD
+    t.guards.pin_type(value)
+    return t.guards.symbol(t.guards.length(value), is_size=True)
+
+
+def sequence_item(t: Tracer, sequence: Source, index: Int) -> Source:
+    """Its class has been checked. An index that is out of range fails the row."""
+    if type(sequence.value) in _TEXT:
+        rehearse(operator.getitem, sequence.value, t.guards.boxed(index).value)
+        return t.guards.call(operator.getitem, sequence, t.guards.boxed(index))
+    rehearse(operator.getitem, range(len(sequence.value)), t.guards.boxed(index).value)
+    found = t.guards.sequence_item(sequence, index)
+    return t.guards.check(found.op, *found.args, value=found.value)  # type: ignore[arg-type]
+
+
+def _slice_of_text(t: Tracer, text: Source, key: slice) -> Value:
+    bounds = [t.resolve(x) for x in (key.start, key.stop, key.step)]
+    if bounds[2] is not None or not all(x is None or numbers.is_index(x) for x in bounds):
+        return UNREAD
+    t.guards.pin_type(text)
+    ends = (t.guards.constant(None) if x is None else _index(t, x) for x in bounds[:2])
+    return t.guards.call(operator.getitem, text, t.guards.call(slice, *ends))
+
+
+def item(t: Tracer, container: Value, key: Value) -> Value:
+    cls = real_class(container)
+    if type(container) is str and _is_index(t, key) and type(t.resolve(key)) is not int:
+        container, cls = t.guards.constant(container), str
+    if cls in _TEXT and type(key) is slice:
+        return _slice_of_text(t, container, key)
+    if cls in _SEQUENCES and _is_index(t, key):
+        t.guards.pin_type(container)
+        return sequence_item(t, container, numbers.to_index(t, key))
+    if cls is np.ndarray or type(container) is Array:
+        return _read_element(t, container, key)
+    container = t.resolve(container)
+    if type(container) is Table and (found := find(t, container, key)) is not UNREAD:
+        if found is MISSING:
+            raise Unsupported("a key is not in the dict")
+        return found
+    if type(container) is not ListValue or container.cls is not list or not _is_index(t, key):
+        return UNREAD
+    if container.source is None and type(t.resolve(key)) is not int and t.can_stop:
+        raise Cut("a new list is read at an index that changes", container)
+    if container.items is None and not (container.appended or container.replaced):
+        return sequence_item(t, container.source, numbers.to_index(t, key))  # type: ignore[arg-type]
+    return UNREAD
+
+
+def set_item(t: Tracer, container: Value, key: Value, value: Value) -> bool:
+    """Gives whether it applied."""
+    if real_class(container) is np.ndarray or type(container) is Array:
+        return _write_element(t, container, key, value)
+    container = t.resolve(container)
+    is_new_list = type(container) is ListValue and container.source is None
+    if is_new_list and _is_index(t, key) and type(t.resolve(key)) is not int and t.can_stop:
+        raise Cut("a new list is written at an index that changes", container)
+    if type(container) is not Table or (source := _changing_key(t, container, key)) is None:
+        return False
+    container.any_key_matters = True
+    t.journal.set(container, "has_unknown_keys", True)
+    containers.defer_store(t, container, source, value)
+    return True
+
+
+# Dicts and sets
+
+
+def key_source(t: Tracer, key: Value) -> Source | None:
+    """The key as an object, if hashing and comparing it run none of the user's code."""
+    if (cls := real_class(key)) in (*_TEXT, *UNBOXED):
+        t.guards.pin_type(key)
+        return key  # type: ignore[no-any-return]
+    if cls is tuple and len(key.value) > _MAX_KEY_PARTS:
+        return None
+    key = t.resolve(key)
+    if type(key) is tuple:
+        parts = [key_source(t, part) for part in key]
+        return None if None in parts else t.inputs.origin(key) or t.guards.pack(parts)  # type: ignore[arg-type]
+    if numbers.is_known(key):
+        return numbers.boxed(t, key)
+    if type(key) is Instance:
+        return key.source if constants.is_compared_by_identity(t, key) else None
+    return t.guards.constant(key) if key is None or type(key) in _TEXT else None
+
+
+def _varies(key: Value) -> bool:
+    if type(key) is tuple:
+        return any(map(_varies, key))
+    return type(key) in (SymInt, Number, Instance) or real_class(key) is not None
+
+
+def _changing_key(t: Tracer, table: Table, key: Value) -> Source | None:
+    if not _varies(key) or not (t.can_stop or table.source):
+        return None
+    if table.source is None:
+        raise Cut("a new dict is used with a key that changes")
+    return None if table.complete else key_source(t, key)
+
+
+def find(t: Tracer, table: Table, key: Value) -> Value:
+    if (source := _changing_key(t, table, key)) is None:
+        return UNREAD
+    if table.entries or table.removals or table.has_unknown_keys:
+        raise Cut("a dict is read after it was written")
+    table.any_key_matters = True
+    found = t.guards.dict_item(table.source, source)  # type: ignore[arg-type]
+    return MISSING if t.guards.is_missing(found) else found
+
+
+def contains(t: Tracer, container: Value, member: Value) -> Value:
+    if (cls := real_class(container) or type(container)) is str:
+        is_text = str in (real_class(member), type(member))
+        return _on_text(t, operator.contains, container, member) if is_text else UNREAD
+    if cls not in (set, frozenset) or not _varies(member) or not (key := key_source(t, member)):
+        return UNREAD
+    if type(container) is Source:
+        t.resolve(container)
+    return t.guards.pin(t.guards.call(operator.contains, t.guards.input(container), key))
+
+
+# Text
+
+
+def _on_text(t: Tracer, function: Any, *texts: Value) -> Value:
+    if not any(map(real_class, texts)):
+        return UNREAD
+    sources = [*map(t.guards.input, texts)]
+    for source in sources:
+        t.guards.pin_type(source)
+    result = t.guards.call(function, *sources)
+    return t.guards.pin(result) if type(result.value) is bool else result
+
+
+def binary(t: Tracer, function: Any, is_comparison: bool, a: Value, b: Value) -> Value:
+    if not all(str in (real_class(x), type(x)) for x in (a, b)):
+        return UNREAD
+    return _on_text(t, function, a, b) if is_comparison or function is operator.add else UNREAD
+
+
+# Elements of arrays
+
+
+def _locate(t: Tracer, array: Value, key: Value, flags: int) -> tuple[Source, Source, Any] | None:
+    """The real array, the offset of the element and its dtype."""
+    parts = key if type(key) is tuple else (key,)
+    if real_class(key) is tuple and len(key.value) <= _MAX_KEY_PARTS:
+        parts = t.resolve(key)
+    real = array.value if type(array) is Source else array
+    if len(parts) != real.ndim or not (t.can_stop and is_ordinary(real.dtype)):
+        return None
+    if any(type(part) is Array and part.is_scalar for part in parts):
+        raise Cut("an index has just been computed")
+    if real.dtype.type not in UNBOXED or not all(_is_index(t, part) for part in parts):
+        return None
+    origin = array if type(array) is Source else array.buffer.origin
+    if type(origin) is not Source or type(origin.value) is not np.ndarray:
+        return None
+    wanted, dtype = flags | _ALIGNED, DTYPES[real.dtype.char]
+    if origin.value.flags.num & (wanted | _WARNS_ON_WRITE) != wanted:
+        return None
+    if type(array) is Array and array.is_readonly and flags:
+        return None
+    t.guards.check_array(origin, wanted | _WARNS_ON_WRITE)
+    if type(array) is Array and array.is_view:
+        view = views.index(t.graph, array, [numbers.to_index(t, part) for part in parts])
+        return origin, t.guards.boxed(view.offset), dtype
+    indices = [_index(t, part) for part in parts]
+    rehearse(intrinsics.offset_of, origin.value, *(index.value for index in indices))
+    return origin, t.guards.call(intrinsics.offset_of, origin, *indices), dtype
+
+
+def _read_element(t: Tracer, array: Value, key: Value) -> Value:
+    if (place := _locate(t, array, key, 0)) is None:
+        return UNREAD
+    if t.safepoints.has_stored or any(node.shows for node in t.graph.nodes):
+        raise Cut("an array is read after one was written")
+    origin, offset, dtype = place
+    return Number(t.guards.call(intrinsics.element_at, origin, offset, t.guards.constant(dtype)))
+
+
+def _write_element(t: Tracer, array: Value, key: Value, value: Value) -> bool:
+    if not (real_class(value) in UNBOXED or numbers.is_known(value)) or t.graph.policy is not None:
+        return False
+    number = numbers.boxed(t, t.resolve(value))
+    is_complex = isinstance(number.value, complex | np.complexfloating)
+    if type(number.value) not in UNBOXED or (type(number.value) is int and abs(number.value) >> 62):
+        return False
+    if (place := _locate(t, array, key, _WRITEABLE)) is None or is_complex > (place[2].kind == "c"):
+        return False
+    origin, offset, dtype = place
+    rehearse_quietly(intrinsics.stored_as, dtype, number.value)
+    converted = t.guards.call(intrinsics.stored_as, t.guards.constant(dtype), number)
+    t.journal.set(t.safepoints, "has_stored", True)
+    t.journal.record("set element", origin, offset, converted)
+    return True
