@@ -14,6 +14,7 @@ import numpy as np
 from .._cfast.frames import sampler
 from .._cfast.tensors.tensors import TensorBase
 from ..guards.recorder import LAZY_IMPORT, is_static_type
+from ..opcode_executor.bytecode.decoder import does_arithmetic, has_loop
 from ..opcode_executor.bytecode.origin import is_installed, is_installed_file, is_library_file
 from ..opcode_executor.cache import sites
 from .experience import Experience
@@ -59,10 +60,13 @@ def _is_array_library(value: Any) -> bool:
 
 
 def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
-    """Whether it works on arrays. If so it is timed, and traced once it has taken long enough."""
+    """Whether it works on arrays or numbers. If so it is timed, and traced once it has taken long enough."""
     code, scope = function.__code__, function.__globals__
     if code.co_filename == "<string>":  # made by `namedtuple` or `dataclass`, and only stores
         return False
+    computes, turns = does_arithmetic(code), has_loop(code)
+    if (computes and turns) or (not is_installed(code) and (computes or turns)):
+        return True
     if is_installed(code) and not _FOUND.root_site(code).looks_numeric():
         return False
     named = [dict.get(scope, name) for name in code.co_names]

@@ -4,6 +4,7 @@ A state is a list: the function, its locals and cells, then its stack.
 """
 
 cimport cython
+cimport numpy as cnp
 
 from . cimport budget, races
 from . cimport site as sites
@@ -60,6 +61,8 @@ cdef enum:
     TRIAL_RUNS = 32
     PATIENCE = 2000
     MOST_SHORTCUTS = 16  # in a row, with the GIL wanted by others
+
+cnp.import_array()
 
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint is_disabled = False, is_clocked = False

@@ -43,7 +43,8 @@ cdef class Site(Score):
     cdef readonly bint is_unfinished  # whether a site has been postponed since the latest trace
     cdef int promising  # 0 until it is known, then 1 or -1
     cdef readonly int64_t sightings
-    cdef int64_t latest_ns
+    cdef readonly int64_t latest_ns
+    cdef int64_t unfinished_runs  # that ended in a state, and not in the function's result
     cdef bint is_candidate, is_advised, has_rested
     cdef Outcome enter(self, ThreadContext *context, PyObject **roots, Py_ssize_t count,
                        PyObject **result) noexcept

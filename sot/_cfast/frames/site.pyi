@@ -20,6 +20,7 @@ class Site(Score):
     warm_up: int
     spent_ns: int
     seen_ns: int
+    latest_ns: int
     is_unfinished: bool
     earned_ns: int
     sightings: int

@@ -4,7 +4,7 @@ from cpython.exc cimport PyErr_SetObject
 
 from . cimport budget, pacing, races
 from ..clock cimport now
-from ..machine.entry cimport DECLINED, MISSED, POSTPONED, RAISED, Entry
+from ..machine.entry cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, Entry
 from .hook cimport hold_sampler, thread_context
 from .observers cimport deliver_soon, forget_error, postpone_error
 from .pacing cimport COUNTED
@@ -33,6 +33,8 @@ cdef enum:
     WORTH = 4  # a function must run for this many times as long as it is traced,
     WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
     FREE_GROWTH = 100000000  # of a procedure, in a function that the user decorated
+    MANY_RUNS = 200
+    NEVER = -(1 << 30)
     SPARE_FRAMES = 200  # enough to import what a site needs
 
 
@@ -41,7 +43,7 @@ cdef class Site(Score):
 
     Subclasses give `translate(state)`, `first_state(roots, is_long)`, `resume_plainly()`,
     `resume_past_loop(is_counted)`, `resume_waiting(is_long)`, `leads_to_a_loop()`,
-    `looks_numeric()`, `take_advice()` and `began_to_rest()`.
+    `looks_numeric()`, `reconsider(roots)`, `take_advice()` and `began_to_rest()`.
     """
 
     def __cinit__(self):
@@ -49,7 +51,7 @@ cdef class Site(Score):
 
     def clear(self):
         self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 5, False, False
-        self.refusals = self.sightings = self.rests = 0
+        self.refusals = self.sightings = self.rests = self.unfinished_runs = 0
         self.seen_ns = self.earned_ns = self.spent_ns = self.lead_ns = 0
         self.has_rested = self.is_advised = self.is_outside = False
         Score.forgive(self)
@@ -87,8 +89,14 @@ cdef class Site(Score):
         cdef PyObject *fresh
         cdef int64_t delay
         cdef bint is_held
+        if self.unfinished_runs > MANY_RUNS and not delay_for(context, self.price):
+            self.unfinished_runs = NEVER
+            decref((<RawTranslate>reconsider)(self, roots, count))
+            forget_error()
         for i in range(len(entries) - 1, -1, -1):
             outcome = (<Entry>entries[i]).run(roots, result, &context.credit)
+            if outcome == CONTINUES and not self.position:
+                self.unfinished_runs += 1
             if outcome != MISSED:
                 return outcome
             context.credit -= MISS_COST
@@ -181,6 +189,10 @@ cdef void take_advice(Site site) noexcept:
     if not was_holding:
         deliver_soon()
     budget.spend(now() - began)
+
+
+cdef object reconsider(Site site, PyObject **roots, Py_ssize_t count):
+    return grow(site.reconsider, (count,))
 
 
 cdef int ask_if_outside(Site site) except 0:

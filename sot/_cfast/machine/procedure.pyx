@@ -55,13 +55,16 @@ cdef extern from "c/procedure/objects.h":
     void *put(Run *run, int64_t cell, void *value)
 
 cdef enum:
-    BASELINE_FUEL = 509  # turns between polls; a prime, so that nested loops get their shares
+    EAGER_FUEL = 2
+    EAGER_HEAT = 5000
+    USUAL_FUEL = 509  # turns between polls; a prime, so that nested loops get their shares
     UNIT_FUEL = 4096
     PATIENCE = 4000000  # nanoseconds between looks at signals, threads and garbage
     LOOKS_BEFORE_A_STOP = 2  # for a race's sake
     TURN_GAIN = 100  # nanoseconds, a guess
     UNDERFLOW = 4  # which native code would miss
     FEW_LAPS = 16
+    SCRATCH_WORDS = 512
     RESULT = 0  # the cell for what a run ends with
 
 cpdef enum StubKind:
@@ -74,6 +77,7 @@ cpdef enum StubKind:
     HAND_OVER
 
 cdef Runtime runtime
+cdef int baseline_fuel = USUAL_FUEL
 cdef SotNative NO_NATIVE = NULL
 
 
@@ -87,18 +91,30 @@ sot_init_runtime(&runtime, MISSING, after_python, forget_error)
 runtime.holds = holds
 
 
-def class_version(type cls not None):
-    return sot_class_version(cls)
+cdef object checked(cls):
+    if not isinstance(cls, type):
+        raise TypeError("a class is needed")
+    return cls
 
 
-def manages_attributes(type cls not None):
-    return sot_manages_attributes(cls)
+def poll_eagerly(bint is_eager):
+    """Have every loop get hot within a few turns. It is for tests."""
+    global baseline_fuel
+    baseline_fuel = EAGER_FUEL if is_eager else USUAL_FUEL
 
 
-def find_attribute(type cls not None, str name not None):
+def class_version(cls):
+    return sot_class_version(checked(cls))
+
+
+def manages_attributes(cls):
+    return sot_manages_attributes(checked(cls))
+
+
+def find_attribute(cls, str name not None):
     """The last two operands of the operation `attribute`."""
     cdef int64_t index = 0
-    cdef size_t keys = <size_t>sot_find_attribute(cls, name, &index)
+    cdef size_t keys = <size_t>sot_find_attribute(checked(cls), name, &index)
     return keys, index
 
 
@@ -156,6 +172,7 @@ cdef class Activation:
     cdef Slot *slots
     cdef Py_ssize_t slot_bytes, cell_count, shadow_bytes
     cdef char *shadows
+    cdef double scratch[SCRATCH_WORDS]
     cdef bytes program
     cdef PyObject *services  # a list or a tuple
     cdef Unit unit
@@ -345,7 +362,8 @@ cdef int activate(Driver driver, PyObject **roots, PyObject **result, int64_t *g
     if activation is None:
         activation = Activation()
         activation.state.activation, activation.state.run.py = <void *>activation, &runtime
-        activation.state.run.serve, activation.state.run.fuel = serve, BASELINE_FUEL
+        activation.state.run.scratch = <char *>activation.scratch
+        activation.state.run.serve, activation.state.run.fuel = serve, baseline_fuel
     cdef Run *run = &activation.state.run
     activation.follow(driver)
     driver.spare, activation.next_spare = activation.next_spare, None
@@ -463,8 +481,8 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
     if enters:
         run.fuel -= 1
         if run.is_paused or run.fuel < 0:
-            activation.turns += BASELINE_FUEL - run.fuel
-            run.fuel = BASELINE_FUEL
+            activation.turns += baseline_fuel - run.fuel
+            run.fuel = baseline_fuel
             if (run.is_paused or is_time_to_look(activation)) and not look(activation):
                 return -1
         step = run_unit(activation, unit)
@@ -474,9 +492,9 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
             warm(unit)
         return step
     if stub.kind == POLL:
-        run.fuel = BASELINE_FUEL
-        activation.turns += BASELINE_FUEL
-        stub.heat += BASELINE_FUEL
+        run.fuel = baseline_fuel
+        activation.turns += baseline_fuel
+        stub.heat += USUAL_FUEL if baseline_fuel == USUAL_FUEL else EAGER_HEAT
         if stub.heat >= stub.next_look and may_grow(thread_context(), 0, driver.spent_ns):
             grow(driver.optimise, (stub,))
         if races.is_curious:

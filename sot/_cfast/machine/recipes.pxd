@@ -15,6 +15,7 @@ cdef extern from "c/machine/steps.h" nogil:
     ctypedef struct Run:
         Slot *slots
         void **cells
+        char *scratch
         const Runtime *py
         int64_t fuel, laps, is_over, watched, is_stale, is_paused
         int64_t (*poll)(Run *, int64_t) noexcept

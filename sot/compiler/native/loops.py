@@ -17,7 +17,8 @@ from .straight import straighten
 class _Writer:
     def __init__(self, code: Code, functions: Mapping[Pass, tuple[str, kernels.Function]]) -> None:
         self.functions = functions
-        self.code = code[tops_in(code)[0] :]
+        top = tops_in(code)[0]  # a function begins with a turn too, which nothing jumps to
+        self.code = code[top:] if top >= 0 and isinstance(code[top], Label) else code[top + 1 :]
         self.places = {x: i for i, x in enumerate(self.code) if isinstance(x, Label)}
         self.labels = {label: f"L{place}" for label, place in self.places.items()}
         self.lines = [line for line in self.code if isinstance(line, Instruction)]

@@ -62,7 +62,7 @@ def changes(line: Instruction) -> Sequence[Kind]:
         return (_ANY_KEY,) if args[3].value else (_ANY_KEY, _ANY_NAME)
     if name == "set_field":
         return (("field", args[1].value),)
-    if name.startswith("store_"):
+    if name.startswith("store"):
         return (_ELEMENTS,)
     return {"set_item": (_ITEMS,), "append": (_ITEMS, _SIZES), "require_calm": (EVERYTHING,)}.get(
         name, ()

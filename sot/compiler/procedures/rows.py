@@ -64,6 +64,18 @@ class Rows:
         self._numbers: dict[Source, Number | None] = {}  # of the rows that compute one
         self._classes: dict[Source, int] = {}  # the versions that have been checked
 
+    def _tables(self) -> tuple[dict[Any, Any], ...]:
+        return self._objects, self._ints, self._numbers, self._classes, self.owners
+
+    def mark(self) -> list[int]:
+        return [len(table) for table in self._tables()]
+
+    def undo(self, mark: list[int]) -> None:
+        """Forget the rows that have been lowered since, whose code has been taken back."""
+        for table, size in zip(self._tables(), mark, strict=True):
+            while len(table) > size:
+                table.popitem()
+
     # Cells
 
     def new_cell(self) -> int:

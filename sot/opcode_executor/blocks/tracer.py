@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ... import _reasons as reasons
 from ..._cfast.frames import observers
-from ..._cfast.machine.guards import GuardOp
 from ..._errors import Cut, Handover, Unsupported
 from ..._events import Blame
 from ...compiler.regions.language import Register
@@ -95,7 +94,6 @@ class BlockOrder:
         """A plan may let other threads come between a read and its write."""
         if not self.is_alone:
             raise Cut("other threads are running, and may use what this writes")
-        self.t.guards.check(GuardOp.ALONE)
 
     def before_guard(self, function: object) -> None:
         pass
@@ -138,9 +136,7 @@ class BlockTracer(Tracer):
         self.sizes: list[Register] = []
         self.step_number = 0
         self.guards.find_line = lambda: self.step_number
-        self.inputs.is_in_library = lambda: (
-            not self.frames or self.frames[-1].cache.is_python_library
-        )
+        self.inputs.is_in_library = lambda: not self.frames or self.frames[-1].cache.is_taken_whole
         start = Instantiation(self, context, activation)
         self.cells, self.frames, self.new_root = start.cells, start.frames, start.cell
         self.unboxed_homes = {

@@ -10,13 +10,17 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..._cfast.machine.guards import GuardOp
+from ..._errors import Unsupported
 from ...compiler.lowering.objects import arrays_in
 from ...compiler.procedures.builds import Builds
 from ...compiler.procedures.plans import BlockPlan
 from ...compiler.procedures.program import Point
 from ...compiler.procedures.rows import Rows, runs_python
+from ...compiler.procedures.unrolling import Unrolled
 from ...compiler.regions.language import Label, Register
 from ...compiler.scalars.values import Scalar
+from ...graph.arrays import Array
 from ...graph.graph import Build
 from ...guards.sources import Source
 
@@ -60,10 +64,14 @@ class BlockWriter:
         """Run the plan and the builds, and give the objects that these operands stand for."""
         t, rows, operands = self.t, self.rows, list(operands)
         arrays = list(dict.fromkeys(arrays_in([*builds, *operands])))
-        if arrays or t.graph.nodes:
+        unrolled = self._unroll(arrays) if arrays or t.graph.nodes else None
+        if unrolled is None and (arrays or t.graph.nodes):
+            if t.journal.effects:  # a plan may let other threads come between a read and a write
+                t.guards.check(GuardOp.ALONE)
             self.plan = BlockPlan(t.graph, t.guards, arrays)
             self.check()
             self.plan.read(rows)
+        self.check()
         hazards = [i for i, build in enumerate(builds) if self.builds.may_free(build)]
         first_hazard = -1 if self.plan else min(hazards, default=len(builds) + 1)
         places = {build: i + (build.kind == "call") for i, build in enumerate(builds)}
@@ -77,9 +85,25 @@ class BlockWriter:
         if self.plan:
             self.builds.arrays = self.plan.run(rows)
         self.cause = THROW
+        if unrolled:
+            self.builds.arrays = unrolled.run(rows)
         for build in builds:
             self.builds.run(build)
         return [*map(self.builds.object, operands)]
+
+    def _unroll(self, wanted: list[Array]) -> Unrolled | None:
+        code, self.cause = self.code, ERROR
+        size, known, unchecked = len(code.code), dict(code.known), dict(code.unchecked)
+        rows = self.rows.mark()
+        try:
+            return Unrolled(self.t.graph, self.t.guards, wanted, self.rows)
+        except Unsupported:
+            del code.code[size:]
+            code.known, code.unchecked = known, unchecked
+            self.rows.undo(rows)
+            return None
+        finally:
+            self.cause = 0
 
     def fill_cells(self, cells: dict[int, Register], emptied: Iterable[int]) -> None:
         rows, emit = self.rows, self.code.emit

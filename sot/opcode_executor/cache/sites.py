@@ -26,7 +26,7 @@ from ...guards.history import History, Retrace
 from .. import collector
 from ..bytecode.decoder import Decoded, does_arithmetic, has_loop, may_add_to_locals
 from ..bytecode.flow import Flow
-from ..bytecode.origin import is_installed, is_library, is_users
+from ..bytecode.origin import is_installed, is_library, is_standard_file, is_users
 from .resumptions import Resumption, Shortcut, Waiting
 
 # A program in which nothing gets hot never loads the tracer or the compiler.
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 MAX_ENTRIES = 16
 _PRICE, _UNIT_PRICE = 2_000_000, 80_000  # nanoseconds: a first guess at a trace, and at each step
+_BRIEF_CALL = 300_000  # nanoseconds
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
@@ -118,10 +119,31 @@ class CodeSite(Site):
                 slots[slot] = CellType() if value is MISSING else CellType(value)
         return [function, *slots, *closure]
 
+    def reconsider(self, roots: int) -> Entry | None:
+        """Have blocks take over a function whose calls are brief, and so suffer from each break."""
+        is_brief = not self.position and self.latest_ns < _BRIEF_CALL
+        return self.begin_procedure(roots, range(len(self.cache.decoded.raw))) if is_brief else None
+
+    def begin_procedure(self, roots: int, extent: range, iterator_depth: int = 0) -> Entry | None:
+        """It comes before the other entries, and leaves the site to them only if it gives up."""
+        is_plain = not (self.cache.needs_one_frame or self.cache.code.co_flags & _SUSPENDS)
+        if self.procedure or self.strict or not (is_plain and _numpy.is_tested()):
+            return None
+        from ..blocks.procedure import Procedure
+
+        _threads.follow_environment()
+        self.procedure = Procedure(self, roots, extent, iterator_depth)
+        self.entries.append(self.procedure)
+        return self.procedure
+
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
         self.cache.is_used, began = True, time.perf_counter()
+        roots, is_full = len(state), len(self.entries) >= MAX_ENTRIES
         try:
+            if self.cache.family.is_unasked and (is_full or self.latest_ns):
+                if procedure := self.reconsider(roots):
+                    return procedure
             # What a trace has caught refers to its frames, and those to their callers'. A
             # generator cuts that chain, so the user's frames need not wait for the collector.
             return next(self._trace_until_settled(state) for _ in "1")
@@ -149,7 +171,7 @@ class CodeSite(Site):
         from ..interpreter.tracer import Tracer
         from .records import Miss
 
-        miss = Miss(self.translations, state) if self.entries else None
+        miss = Miss(self.translations, state) if self.translations else None
         if len(self.entries) >= MAX_ENTRIES:
             self.last_miss = miss
             raise Unsupported(reasons.RECOMPILE_CAP.of(MAX_ENTRIES))
@@ -242,7 +264,10 @@ class CodeSite(Site):
 class CodeCache:
     def __init__(self, code: CodeType, family: Family) -> None:
         self.family, self.strict, self.is_library = family, family.strict, is_library(code)
-        self.is_python_library, self.is_installed = self.is_library, is_installed(code)
+        self.is_installed = is_installed(code)
+        # Blocks go into the standard library's arithmetic, as they do into the user's own code.
+        is_arithmetic = is_standard_file(code.co_filename) and does_arithmetic(code)
+        self.is_taken_whole = self.is_library and not is_arithmetic
         self.is_library |= family.is_unasked and self.is_installed
         self.is_ours = not (self.is_library or self.is_installed or is_users(code))  # as sot.nn is
         self.name, self.filename = code.co_qualname, code.co_filename

@@ -130,7 +130,7 @@ def _inline(
     is_generator = code.co_flags & inspect.CO_GENERATOR
     cache = caller.cache.of_callee(code)
     slots = frames.make_slots(t, function, cache, frames.bind(t, function, args, kwargs))
-    is_whole = cache.is_python_library if t.is_block else cache.is_library
+    is_whole = cache.is_taken_whole if t.is_block else cache.is_library
     resumable = direct and t.can_stop and not (is_generator or is_whole)
     t.admit(cache, resumable)
     frame = frames.Frame(function, cache, slots, resumable)

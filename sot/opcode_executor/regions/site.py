@@ -41,6 +41,8 @@ BLOCKS_ONLY = bool(os.environ.get("BLOCKS"))
 class LoopSite(CodeSite):
     """A loop that cannot be captured is turned by Python, or from `body`, a turn at a time."""
 
+    prefers_blocks = BLOCKS_ONLY  # tests set it, to give every loop to them
+
     def __init__(self, cache: CodeCache, position: int) -> None:
         self.body = CodeSite(cache, position)
         super().__init__(cache, position)
@@ -67,25 +69,13 @@ class LoopSite(CodeSite):
     def translate(self, state: list[Any]) -> Entry | None:
         if self.iterator_depth:
             state[-self.iterator_depth] = describe_iterator(state, -self.iterator_depth)
-        roots, entry = (
-            len(state),
-            None if BLOCKS_ONLY and not self.procedure else super().translate(state),
-        )
-        if (
-            self.procedure
-            or self.strict
-            or self.cache.needs_one_frame
-            or self.closed
-            or not (self.refusal or BLOCKS_ONLY)
-        ):
+        roots, entry = len(state), None
+        if self.procedure or self.strict or not self.prefers_blocks:
+            entry = super().translate(state)
+        if not (self.refusal or self.prefers_blocks):
             return entry
-        from ..blocks.procedure import Procedure
-
-        self.procedure = Procedure(
-            self, roots, self.cache.extent(self.position), self.iterator_depth
-        )
-        self.entries.append(self.procedure)
-        return self.procedure
+        extent = self.cache.extent(self.position)
+        return self.begin_procedure(roots, extent, self.iterator_depth) or entry
 
     def _trace(self, tracer: Tracer) -> Translation:
         graph, guards, count = tracer.graph, tracer.guards, len(tracer.guards.roots)

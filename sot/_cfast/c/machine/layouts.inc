@@ -45,6 +45,8 @@ typedef struct {
 /* Where one instruction last found its key: any dict of the same form may have it there too. */
 typedef struct { unsigned form, offset, absent_in, misses; } Hint;
 
+typedef struct { InnerLoop loop; void *data; i64 can_warn, sizes[4], steps[9]; } LoopCall;
+
 /* What operations call. Those that give an object give NULL on failure, and those that give a
  * number give a negative one. */
 typedef struct {
@@ -59,6 +61,7 @@ typedef struct {
     Object *(*box_int)(Run *, i64);
     Object *(*box)(Run *, Class *, Slot, double imag);
     Object *(*new_sequence)(Run *, i64 is_list, i64 size);
+    Object *(*new_array)(Run *, Object *model, Object *base, char *data);
     Object *(*character)(Object *, i64);
     Object *(*call)(Run *, i64 kind, Object *, Object *, Object *, Object *, Object *);
     i64 (*store)(Run *, i64 kind, Object *, i64 place, Object *value, Object **known);

@@ -64,6 +64,15 @@ READ(array_data, OUT.i = (i64)((Array *)A.i)->data;)
 READ(array_dim, OUT.i = ((Array *)A.i)->shape[B.i];)
 READ(array_stride, OUT.i = ((Array *)A.i)->strides[B.i];)
 
+/* A few kilobytes that no block expects to find anything in. */
+PURE(scratch, OUT.i = (i64)run->scratch;)
+/* A describes a call of an inner loop, whose operands are at B to E. */
+EFFECT(store_by_loop, { const LoopCall *described = (LoopCall *)A.i;
+    char *args[] = {(char *)B.i, (char *)C.i, (char *)D.i, (char *)E.i};
+    if (described->can_warn) run->clear();
+    described->loop(args, described->sizes, described->steps, described->data);
+    REQUIRE(!described->can_warn || !run->raised(run)) })
+
 #define MAKES(name, object) EFFECT(name, REQUIRE(OUT.i = (i64)put(run, A.i, object)))
 MAKES(box_int, run->py->box_int(run, B.i))
 MAKES(box_i, run->py->box(run, (Class *)B.i, (Slot){.i = C.i}, 0))
@@ -71,6 +80,8 @@ MAKES(box_f, run->py->box(run, (Class *)B.i, (Slot){.f = C.f}, 0))
 MAKES(box_d, run->py->box(run, (Class *)B.i, (Slot){.d = C.d}, D.d))
 MAKES(new_tuple, run->py->new_sequence(run, 0, B.i))
 MAKES(new_list, run->py->new_sequence(run, 1, B.i))
+/* It is laid out like B. If C is not 0, it is a view of C at the address D. */
+MAKES(new_array, run->py->new_array(run, O(B.i), O(C.i), (char *)D.i))
 MAKES(character, run->py->character(O(B.i), C.i))
 /* B is called with those of C to F that are not 0. */
 MAKES(compute, run->py->call(run, PURE_C, O(B.i), O(C.i), O(D.i), O(E.i), O(F.i)))

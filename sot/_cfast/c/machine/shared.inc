@@ -28,6 +28,7 @@ struct Run {
     i64 (*raised)(Run *run); /* whether the flag of a watched error is up */
     void (*clear)(void);     /* lowers the flags, which Python's own floats leave up */
     void **cells;
+    char *scratch;
     const Runtime *py;
     i64 is_stale; /* a finaliser may have run, and changed what optimised code has read */
     i64 is_paused; /* whether to leave at the top of the outermost loop of a unit */

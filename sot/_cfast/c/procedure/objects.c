@@ -5,6 +5,8 @@
 #include <numpy/ndarraytypes.h>
 #include <stddef.h>
 
+#include "arrays.h"
+
 #define SAME_PLACE(ours, field, theirs, their_field) \
     _Static_assert(offsetof(ours, field) == offsetof(theirs, their_field), #field)
 SAME_PLACE(Class, version, PyTypeObject, tp_version_tag);
@@ -181,6 +183,7 @@ static int dies_quietly(PyObject *object, int depth) {
 
 static void destroy(Run *run, Object *object) {
     const int is_quiet = Py_IS_TYPE(PY(object), &PyFloat_Type) || dies_quietly(PY(object), 0);
+    if (is_quiet && Py_IS_TYPE(PY(object), array_type) && sot_keep_array(PY(object))) return;
     Py_DECREF(PY(object));
     if (!is_quiet) run->is_stale = 1, after_python(run);
 }
@@ -220,6 +223,10 @@ static Object *new_sequence(Run *run, i64 is_list, i64 size) {
     WITHOUT_COLLECTOR(made = is_list ? PyList_New(size) : PyTuple_New(size));
     STATE(run)->has_allocated = 1;
     return checked(run, made);
+}
+
+static Object *new_array(Run *run, Object *model, Object *base, char *data) {
+    return checked(run, sot_array_like(PY(model), PY(base), data));
 }
 
 static Object *character(Object *text, i64 index) {
@@ -299,7 +306,7 @@ static i64 store_real(Run *run, i64 kind, Object *owner, i64 key, Class *type, d
 
 int sot_init_runtime(Runtime *runtime, PyObject *missing, void (*after)(Run *), void (*forget)(void)) {
     PyObject *numpy = PyImport_ImportModule("numpy");
-    if (!numpy) return -1;
+    if (!numpy || sot_init_arrays() < 0) return -1;
     array_type = (PyTypeObject *)PyObject_GetAttrString(numpy, "ndarray");
     scalar_type = (PyTypeObject *)PyObject_GetAttrString(numpy, "number");
     Py_DECREF(numpy);
@@ -310,7 +317,7 @@ int sot_init_runtime(Runtime *runtime, PyObject *missing, void (*after)(Run *), 
     after_python = after, forget_error = forget;
     *runtime = (Runtime){
         destroy, unbox, attribute, entry, class_attribute, dict_of, length, NULL, box_int, box,
-        new_sequence, character, call, store, store_real, OURS(missing), (Class *)&PyLong_Type,
+        new_sequence, new_array, character, call, store, store_real, OURS(missing), (Class *)&PyLong_Type,
         (Class *)array_type,
     };
     return 0;
