@@ -6,6 +6,7 @@ class Score:
     def forgive(self) -> None: ...
 
 class Pacer(Score):
+    plain_pace: float
     price: int
     def __init__(self, top: int, stop: int, outer: Pacer | None, price: int) -> None: ...
 

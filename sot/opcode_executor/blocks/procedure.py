@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _events, _forks
 from ... import _reasons as reasons
+from ..._cfast.kernels import draws
+from ...ops.draws import has_route
 from ..._cfast.machine import generic
 from ..._cfast.machine.guards import GuardOp
 from ..._cfast.machine.procedure import Activation, PythonCall, Stub, StubKind
@@ -423,6 +425,9 @@ class Procedure(Program):
         shows = _shows_locals(t, step)
         frames = [(x.cache.code, x.path.cell, x.position, shows and x is frame) for x in t.frames]
         cells = [rows.owners[operand] for operand in operands]
+        callee = step.operands[0].value if type(step.operands[0]) is Source else step.operands[0]
+        if step.function is None and has_route(callee):
+            step = step._replace(function=draws.call)
         call = PythonCall(
             *(step.function, cells, step.keywords, result.args[0], frames, step.takes_truth),
             *self._callee_site(step),

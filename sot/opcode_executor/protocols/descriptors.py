@@ -73,6 +73,8 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
         is_slot = kind is types.WrapperDescriptorType
         bound_type = types.MethodWrapperType if is_slot else types.BuiltinMethodType
         return Method(t.resolve(attribute), instance, bound_type)
+    elif kind is types.MethodDescriptorType and instance is not UNREAD and _is_only_called(t):
+        return Method(attribute, instance)
     elif kind is types.ClassMethodDescriptorType and type(t.resolve(attribute)) is kind:
         return Method(t.resolve(attribute), cls, types.BuiltinMethodType)
     elif is_static_type(kind):
@@ -83,6 +85,12 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
             t, attributes.require_special(t, t.resolve(attribute), "__get__"), [owner, cls]
         )
     raise Unsupported(f"a descriptor of type {kind.__name__} is not translated")
+
+
+def _is_only_called(t: Tracer) -> bool:
+    """Whether a block is loading a method, so that nobody will see how that is bound."""
+    frame = t.frames[-1]
+    return t.is_block and t.can_stop and len(frame.code.unit(frame.position).operations) > 1
 
 
 def _is_record(value: Value) -> bool:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..._cfast.kernels import draws
+from ...ops.draws import has_route
 from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
@@ -130,5 +132,7 @@ def draw(
         result, read = windows.awaited(r, ordinary(sample.dtype), shape)
     else:
         raise Unsupported("an array has no axes")
+    if not named and has_route(method):
+        function = functools.partial(draws.call, method)
     callouts.perform(r, function, [generator, *given.values()], read)
     return result

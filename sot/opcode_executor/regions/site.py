@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer
 
 
+_LONG_TURN = 1_000_000  # nanoseconds
+
+
 def _event(refusal: Unsupported) -> _events.Event:
     assert refusal.where is not None
     return _events.Event("handovers", reasons.in_a_loop(refusal.reason), *refusal.where)
@@ -72,7 +75,9 @@ class LoopSite(CodeSite):
         roots, entry = len(state), None
         if self.procedure or self.strict or not self.prefers_blocks:
             entry = super().translate(state)
-        if not (self.refusal or self.prefers_blocks):
+        # The functions and loops within a long turn are found by themselves, and serve as well.
+        is_long = self.cache.family.is_unasked and self.pacer.plain_pace > _LONG_TURN
+        if is_long or not (self.refusal or self.prefers_blocks):
             return entry
         extent = self.cache.extent(self.position)
         return self.begin_procedure(roots, extent, self.iterator_depth) or entry

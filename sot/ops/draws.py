@@ -1,0 +1,49 @@
+"""Which of NumPy's random draws have a quicker route, as far as this NumPy agrees with it."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+from typing import Any
+
+from .._cfast.kernels import draws
+from .._cfast.kernels.draws import Route
+
+_ROUTES = {
+    **dict.fromkeys(("rand", "random", "random_sample"), Route.UNIT),
+    **dict.fromkeys(("randint", "integers"), Route.INTEGER),
+    **{"uniform": Route.UNIFORM, "choice": Route.CHOICE},
+}
+_SAMPLES: dict[Route, list[tuple[tuple[Any, ...], dict[str, Any]]]] = {
+    Route.UNIT: [((), {})],
+    Route.UNIFORM: [((), {}), *[((-0.3, 2.7), {})] * 8],
+    Route.INTEGER: [((1,), {}), ((5,), {}), ((-7, 3 << 28), {})],
+    Route.CHOICE: [((5,), {}), (([0.5, 2],), {}), ((3,), {"p": [0.2, 0.1, 0.7]})],
+}
+
+
+@functools.cache
+def _is_exact(cls: Any, name: str) -> bool:
+    random, method, route = sys.modules["numpy.random"], getattr(cls, name), _ROUTES[name]
+    ours, theirs = (cls(random.PCG64(0)) for _ in range(2))
+    draws.routes[id(method)] = method, cls, int(route), cls is random.RandomState
+    for args, keywords in _SAMPLES[route] * 4:
+        drawn, expected = draws.call(method, ours, *args, **keywords), method(theirs, *args, **keywords)
+        if type(drawn) is not type(expected) or drawn != expected:
+            del draws.routes[id(method)]
+            return False
+    return True
+
+
+def has_route(function: object) -> bool:
+    """Whether `draws.call` is quicker than calling this method, which may be bound."""
+    method = function.__func__ if type(function) is types.MethodType else function
+    random = sys.modules.get("numpy.random")
+    classes = (getattr(random, name, None) for name in ("RandomState", "Generator"))
+    return any(
+        getattr(cls, name, None) is method and _is_exact(cls, name)
+        for cls in classes
+        for name in _ROUTES
+        if cls and method is not None
+    )
