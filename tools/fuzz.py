@@ -1,7 +1,6 @@
 """Compares plain and translated runs of random NumPy programs. See tests/fuzz/.
 
-The kinds are array code at three scales, the same with no loop unrolled, loops over numbers, and
-code on shared objects that a signal handler or a thread looks at. Only the scales count towards
+The kinds are array code at three scales, the same with no loop unrolled, loops over numbers, all of these and plain Python in blocks, and code on shared objects that a signal handler or a thread looks at. Only the scales count towards
 the share that ran in plans. A failing program is printed with the options that make it again.
 """
 
@@ -19,18 +18,20 @@ import sot
 from sot._cfast.machine.machine import share_eagerly
 from tests.fuzz import observed
 from tests.fuzz.fuzzer import Tally, check, make_case, shrink, without_ticks
+from tests.opcode_executor.blocks.support import in_blocks
+from tests.opcode_executor.blocks.test_generated import check_python_program
 from tests.opcode_executor.regions.test_generated import check as check_loops
 from tests.opcode_executor.regions.test_generated import never_unrolling
 
 SCALES = ("small", "blocks", "threads")
 MOST_BYTES = 4 << 30  # so that a program which runs away cannot take the machine with it
-KINDS = (*SCALES, "rolled", "loops", "observed")
+KINDS = (*SCALES, "rolled", "loops", "observed", "procedures")
 
 
 def kind_of(seed):
     """Mostly arrays of a few elements, which find most faults and take least time."""
     rare = ((500, 499, "threads"), (50, 49, "blocks"), (25, 1, "loops"), (5, 2, "rolled"))
-    rare += ((50, 3, "observed"),)
+    rare += ((50, 3, "observed"), (10, 4, "procedures"))
     return next((kind for period, phase, kind in rare if seed % period == phase), "small")
 
 
@@ -45,6 +46,12 @@ def run(kind, seed):
         if kind == "loops":
             sot.reset()
             check_loops(seed // 25)
+            return Tally(0, 0, 0)
+        if kind == "procedures":
+            sot.reset()
+            with in_blocks():
+                case = without_ticks(make_case("small", seed))
+                (check_python_program, check_loops, lambda _: check_or_shrink(case))[seed % 3](seed)
             return Tally(0, 0, 0)
         if kind == "observed":
             sot.reset()

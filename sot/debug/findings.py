@@ -19,11 +19,15 @@ _KINDS = {"graph_breaks": "break", "fallbacks": "fallback"}
 def runs_of(site: CodeSite) -> int:
     """How often the program came to this site, whether or not translated code then ran."""
     hits = sum(each.entry.hits for each in site.translations)
+    hits += site.procedure.hits if site.procedure else 0
     return hits + site.refusals + site.rests + site.closed
 
 
 def _stops(site: CodeSite) -> Iterator[tuple[str | None, Event | None, int]]:
     """The kind of each, its event and how often it ran."""
+    procedure = site.procedure
+    for event, call in procedure.python_calls if procedure else ():
+        yield "exit" if site.position else "break", event, call.calls if call else 1
     for each in site.translations:
         if each.runner is not each.entry:
             yield "loop", each.stop, each.entry.hits

@@ -143,6 +143,15 @@ def _describe_loop(site: CodeSite, loop: Any) -> Graph:
     return Graph(operations, plan, _tier(loop), loop.source, sorted(lines - {0}))
 
 
+def describe_procedure(site: CodeSite) -> Graph:
+    """By its largest unit, which has its hottest loop."""
+    assert site.procedure is not None
+    if units := site.procedure.units:
+        return _describe_loop(site, max(units, key=lambda unit: len(unit.code)))
+    plan = [f"blocks of {counted(site.procedure.size, 'step')}"]
+    return Graph([], plan, "kernel set, as it is not hot", "", [])
+
+
 def _label_merged(operations: list[Operation]) -> None:
     """An operation with no step of its own, such as a roll, is done by the step that reads it."""
     readers: dict[str, str] = {}

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._cfast.frames import sampler
+from .._cfast.frames.site import SMALLEST_LARGE_ARRAY
 from .._cfast.tensors.tensors import TensorBase
 from ..guards.recorder import LAZY_IMPORT, is_static_type
 from ..opcode_executor.bytecode.decoder import does_arithmetic, has_loop
@@ -40,13 +41,14 @@ def _contents(value: Any) -> Iterable[Any]:
     return ()
 
 
-def _holds_an_array(values: list[Any]) -> bool:
+def _largest_array(values: list[Any]) -> int:
+    """The size of the largest that they hold, or -1."""
+    largest = -1
     for _ in range(_DEPTH + 1):
-        if np.ndarray in map(type, values):
-            return True
+        largest = max([largest, *(value.size for value in values if type(value) is np.ndarray)])
         inner = (item for value in values for item in _contents(value))
         values = list(itertools.islice(inner, _BREADTH**2))
-    return False
+    return largest
 
 
 def _is_array_library(value: Any) -> bool:
@@ -64,15 +66,14 @@ def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
     code, scope = function.__code__, function.__globals__
     if code.co_filename == "<string>":  # made by `namedtuple` or `dataclass`, and only stores
         return False
-    computes, turns = does_arithmetic(code), has_loop(code)
-    if (computes and turns) or (not is_installed(code) and (computes or turns)):
-        return True
-    if is_installed(code) and not _FOUND.root_site(code).looks_numeric():
+    site, computes, turns = _FOUND.root_site(code), does_arithmetic(code), has_loop(code)
+    is_busy = (computes and turns) or (not is_installed(code) and (computes or turns))
+    if is_installed(code) and not (is_busy or site.looks_numeric()):
         return False
     named = [dict.get(scope, name) for name in code.co_names]
-    if not is_installed(code) and any(map(_is_array_library, named)):
-        return True
-    return _holds_an_array([*arguments, *named, *(function.__closure__ or ())])
+    largest = _largest_array([*arguments, *named, *(function.__closure__ or ())])
+    site.has_large_arrays = largest >= SMALLEST_LARGE_ARRAY
+    return is_busy or largest >= 0 or any(map(_is_array_library, named))
 
 
 def assess_eagerly(function: types.FunctionType, arguments: list[Any]) -> bool:

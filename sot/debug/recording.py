@@ -20,7 +20,7 @@ from ..opcode_executor.bytecode.origin import package_of
 from ..opcode_executor.cache import sites
 from ..opcode_executor.cache.records import Translation
 from . import comparisons, findings, hints
-from .graphs import describe_graph, in_users_terms, locate, maybe_locate
+from .graphs import describe_graph, describe_procedure, in_users_terms, locate, maybe_locate
 from .lines import rank_lines
 from .report import Difference, Entry, Function, Guard, Recompile, Report, Seconds
 
@@ -48,12 +48,15 @@ class _Totals(NamedTuple):
     @classmethod
     def of(cls, cache: sites.CodeCache) -> _Totals:
         made = [translation for _, translation in _translations(cache)]
+        procedures = [site.procedure for site in cache.sites() if site.procedure]
+        entries = [*(each.entry for each in made), *procedures]
+        in_calls = sum(x.python_ns for each in procedures for _, x in each.python_calls if x)
         return cls(
             sum(map(findings.runs_of, cache.sites())),
             sum(site.seconds for site in cache.sites()),
             sum(each.entry.guard_ns for each in made) / 1e9,
-            sum(each.entry.plan_ns for each in made) / 1e9,
-            cache.python_ns() / 1e9,
+            (sum(each.plan_ns for each in entries) - in_calls) / 1e9,
+            (cache.python_ns() + in_calls) / 1e9,
             sum(score.compared_ns for score in (cache.site(0), *cache.pacers.values())) / 1e9,
             cache.saved_ns() / 1e9,
         )
@@ -112,6 +115,12 @@ def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
     numbered = [(number, *pair) for number, pair in enumerate(_translations(cache), 1)]
     recompiles = [recompile for each in numbered if (recompile := _recompile(*each))]
     entries = [_entry(*each) for each in numbered]
+    for site in (site for site in cache.sites() if site.procedure and site.procedure.hits):
+        hits, where = site.procedure.hits, locate(site.where())
+        ending, graph = "runs the loop" if site.position else "returns", describe_procedure(site)
+        entries.append(
+            Entry(len(entries) + 1, where, site.position > 0, hits, 0, ending, [], graph)
+        )
     location = locate(cache.site(0).where())
     if cache.is_library:  # such as the function that stands for a callable object
         lines = (guard.location for each in entries for guard in each.guards if guard.location)

@@ -7,7 +7,6 @@ cdef int64_t changes  # counts the events after which earlier timings no longer 
 
 cdef int64_t balance() noexcept
 cdef int64_t credit_line() noexcept
-cdef bint can_borrow(int64_t price) noexcept
 cdef int64_t wait_for(int64_t price) noexcept
 cdef void spend(int64_t elapsed) noexcept
 cdef void note_change(int64_t elapsed, bint is_charged) noexcept

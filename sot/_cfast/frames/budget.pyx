@@ -11,7 +11,7 @@ cdef enum:
     ALLOWANCE = 20000000
     FIRST_SHARE = 10
     LATER_SHARE = 50
-    AT_FIRST = 1000000000
+    AT_FIRST = 2000000000
     MOST = 2000000000  # or a process that has idled could stop for long
 
 cdef int64_t started = 0, spent = 0, granted = 0
@@ -36,10 +36,6 @@ cdef int64_t balance() noexcept:
 cdef int64_t credit_line() noexcept:
     """What a trace that has begun may take. The program is likely to run for as long again."""
     return max(balance(), 0) + min(income(age()), MOST)
-
-
-cdef bint can_borrow(int64_t price) noexcept:
-    return balance() + min(income(age()), MOST) >= price
 
 
 cdef int64_t wait_for(int64_t price) noexcept:

@@ -458,7 +458,7 @@ cdef bint call(
         context.holds_signals = True
         outcome = enter_site(context, site, roots, count, result)
     if outcome == POSTPONED:
-        run.was_postponed = not site.entries
+        run.was_postponed = not site.entries or site.is_held_up
         outcome = wait_in_loops(site, roots, count, result)
     if outcome == CONTINUES:
         state = result[0]

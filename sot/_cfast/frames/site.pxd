@@ -26,7 +26,7 @@ cdef bint always_translate
 
 cdef class Site(Score):
     cdef readonly list entries
-    cdef public bint closed, strict, is_installed
+    cdef public bint closed, strict, is_installed, has_large_arrays, is_called_by_blocks
     cdef public int position
     cdef public Pacer pacer  # if a loop starts here
     cdef public int64_t price  # the nanoseconds that the next trace is expected to take
@@ -45,15 +45,18 @@ cdef class Site(Score):
     cdef readonly int64_t sightings
     cdef readonly int64_t latest_ns
     cdef int64_t unfinished_runs  # that ended in a state, and not in the function's result
+    cdef bint is_held_up  # its procedure waits for the budget
     cdef bint is_candidate, is_advised, has_rested
     cdef Outcome enter(self, ThreadContext *context, PyObject **roots, Py_ssize_t count,
                        PyObject **result) noexcept
     cdef bint is_negligible(self, ThreadContext *context) noexcept
+    cdef int64_t wait_for_runs(
+        self, ThreadContext *context, PyObject **roots, Py_ssize_t count) noexcept
     cdef object way(self, int which)
 
 
 cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept
 cdef Site payer_of(ThreadContext *context)
-cdef bint may_grow(ThreadContext *context, int64_t price, int64_t spent) noexcept
+cdef bint may_grow(ThreadContext *context, bint is_running, int64_t spent) noexcept
 cdef object grow(method, tuple args)
 cdef object prepare(method, tuple args)

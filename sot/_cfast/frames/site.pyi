@@ -21,6 +21,8 @@ class Site(Score):
     spent_ns: int
     seen_ns: int
     latest_ns: int
+    has_large_arrays: bool
+    is_called_by_blocks: bool
     is_unfinished: bool
     earned_ns: int
     sightings: int
@@ -28,3 +30,6 @@ class Site(Score):
     def clear(self) -> None: ...
 
 def is_overdue() -> bool: ...
+
+LONGEST_BRIEF_CALL: int
+SMALLEST_LARGE_ARRAY: int

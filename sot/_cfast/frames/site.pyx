@@ -1,5 +1,6 @@
 """A place where translated code can start: its entries, and when it may be given another."""
 
+cimport numpy as cnp
 from cpython.exc cimport PyErr_SetObject
 
 from . cimport budget, pacing, races
@@ -8,7 +9,7 @@ from ..machine.entry cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, Ent
 from .hook cimport hold_sampler, thread_context
 from .observers cimport deliver_soon, forget_error, postpone_error
 from .pacing cimport COUNTED
-from ..raw cimport decref
+from ..raw cimport RawArray, decref, is_array
 
 from ..._errors import OutOfTime, is_interruption
 
@@ -33,9 +34,28 @@ cdef enum:
     WORTH = 4  # a function must run for this many times as long as it is traced,
     WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
     FREE_GROWTH = 100000000  # of a procedure, in a function that the user decorated
-    MANY_RUNS = 200
+    OVERDRAFT = 40000000
+    RESERVATION = 50000000
+    MANY_RUNS = 300
+    TINY_CALL = 2000  # taking it over from plain code costs as much as could be gained
+    BRIEF_CALL = 500000
+    LARGE_ARRAY = 4096
     NEVER = -(1 << 30)
     SPARE_FRAMES = 200  # enough to import what a site needs
+
+
+cnp.import_array()
+
+cdef int64_t reserved_until = 0
+
+LONGEST_BRIEF_CALL, SMALLEST_LARGE_ARRAY = BRIEF_CALL, LARGE_ARRAY
+
+
+cdef inline int64_t elements_of(PyObject *array) noexcept:
+    cdef int64_t count = 1
+    for axis in range((<RawArray *>array).nd):
+        count *= (<RawArray *>array).dimensions[axis]
+    return count
 
 
 cdef class Site(Score):
@@ -53,7 +73,7 @@ cdef class Site(Score):
         self.entries, self.ways, self.closed, self.is_candidate = [], (None,) * 5, False, False
         self.refusals = self.sightings = self.rests = self.unfinished_runs = 0
         self.seen_ns = self.earned_ns = self.spent_ns = self.lead_ns = 0
-        self.has_rested = self.is_advised = self.is_outside = False
+        self.is_called_by_blocks = self.has_rested = self.is_advised = self.is_outside = False
         Score.forgive(self)
 
     cdef object way(self, int which):
@@ -80,6 +100,24 @@ cdef class Site(Score):
             return False
         return self.lead_ns < WORTH * self.price
 
+    cdef int64_t wait_for_runs(
+        self, ThreadContext *context, PyObject **roots, Py_ssize_t count
+    ) noexcept:
+        """Without large arrays, only code that runs very often repays its tracing."""
+        cdef Site payer = payer_of(context)
+        cdef Py_ssize_t i
+        for i in range(count):
+            self.has_large_arrays |= is_array(roots[i]) and elements_of(roots[i]) >= LARGE_ARRAY
+        if payer.standing != FOUND or self.has_large_arrays or payer.has_large_arrays:
+            return 0
+        if self.pacer is not None:
+            return <int64_t>(max(MANY_RUNS - self.pacer.turns, 0) * max(self.pacer.plain_pace, 1000))
+        if self.position or self.latest_ns > BRIEF_CALL:
+            return LONG_CALL
+        if self.latest_ns < TINY_CALL and not self.is_called_by_blocks:
+            return LONG_CALL
+        return max(MANY_RUNS * self.latest_ns - self.seen_ns, 0)
+
     cdef Outcome enter(
         self, ThreadContext *context, PyObject **roots, Py_ssize_t count, PyObject **result
     ) noexcept:
@@ -95,6 +133,7 @@ cdef class Site(Score):
             forget_error()
         for i in range(len(entries) - 1, -1, -1):
             outcome = (<Entry>entries[i]).run(roots, result, &context.credit)
+            self.is_held_up = outcome == POSTPONED
             if outcome == CONTINUES and not self.position:
                 self.unfinished_runs += 1
             if outcome != MISSED:
@@ -106,6 +145,8 @@ cdef class Site(Score):
             return DECLINED
         is_held = not (is_free(context, self) or self.strict or is_unbudgeted())
         delay = delay_for(context, self.price) if is_held else 0
+        if is_held and not delay:
+            delay = Site.wait_for_runs(self, context, roots, count)
         if delay or (is_held and Site.is_negligible(self, context)):
             self.refusals += 1
             (<Site>context.payer).is_unfinished |= delay != 0
@@ -169,7 +210,7 @@ cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
     if payer.standing == FOUND:
         lacking = WORTH_OF_A_LOSER if payer.has_rested else WORTH
         lacking = lacking * (payer.spent_ns + price + loading_cost()) - seen
-    return max(budget.wait_for(price + loading_cost()), lacking)
+    return max(budget.wait_for(price + loading_cost()), lacking, reserved_until - now())
 
 
 cdef inline int64_t loading_cost() noexcept:
@@ -208,12 +249,20 @@ cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
     return payer_of(context).standing == DECORATED and not site.entries
 
 
-cdef bint may_grow(ThreadContext *context, int64_t price, int64_t spent) noexcept:
-    """Half a procedure gains nothing, so one that has begun may draw on the credit line."""
+cdef bint may_grow(ThreadContext *context, bint is_running, int64_t spent) noexcept:
+    """Whether a procedure that has taken so long to translate may be given more.
+
+    Half of one gains nothing, and each stop costs an exit. So one that is running may overdraw the
+    account, and nothing else is begun while one waits.
+    """
+    global reserved_until
     if is_unbudgeted() or (payer_of(context).standing == DECORATED and spent < FREE_GROWTH):
         return True
-    context.wake_at = now() + max(budget.wait_for(price), LONG_CALL)
-    return budget.can_borrow(price)
+    cdef int64_t delay = budget.wait_for(-OVERDRAFT if is_running else 0)
+    if delay:
+        context.wake_at = now() + max(delay, LONG_CALL)
+        reserved_until = context.wake_at + RESERVATION
+    return not delay
 
 
 cdef object grow(method, tuple args):

@@ -30,3 +30,26 @@ def call_unpacking(function, *others):
     if keywords is None:
         return function(*receiver, *args)
     return function(*receiver, *args, **keywords)
+
+
+def unpack(iterable, int count):
+    """Its items, as a tuple. An error is left to Python's own unpacking, for its words."""
+    cdef list items = []
+    try:
+        iterator = iter(iterable)
+    except TypeError:
+        if hasattr(type(iterable), "__iter__"):
+            raise
+    else:
+        for item in iterator:
+            items.append(item)
+            if len(items) > count:
+                break
+        if len(items) == count:
+            return tuple(items)
+        iterable = iterable if type(iterable) in (list, tuple, dict) else iter(items)
+    try:
+        exec(f"[{'_,' * count}] = iterable", {"iterable": iterable})
+    except (TypeError, ValueError) as error:
+        failure = error.with_traceback(None)
+    raise failure

@@ -9,6 +9,7 @@ from .machine import Machine
 
 MAX_OPERANDS: int
 MAX_FRAMES: int
+SEQUENCES: tuple[type, ...]
 
 class StubKind(enum.IntEnum):
     MISS = ...
@@ -73,7 +74,6 @@ class Driver(Entry):
     cells: int
     is_given_up: bool
     spent_ns: int
-    price: int
     turns: int
     def __init__(self, count: int, iterator: int, owns_roots: bool) -> None: ...
     def add(self, steps: bytes, slots: bytes, patches: Iterable[tuple[int, bytes]]) -> None: ...

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from ..clock cimport lap, now
-from ..frames cimport races
+from ..frames cimport budget, races
 from ..frames.dispatch cimport Resume, call_at
 from ..frames.hook cimport ThreadContext, must_run_plain, thread_context
 from ..frames.observers cimport deliver, forget_error, has_news, is_alone, postpone_error
@@ -26,6 +26,8 @@ from .machine cimport Machine, SotNative, SotStep, begin_run, clear_errors, inte
 from .native cimport may_run_native, warm
 from .ranges cimport describe_range
 from .recipes cimport Run, Runtime, Slot
+
+import numpy as np
 
 from ..frames.dispatch import Throw
 from .instructions import MISSING
@@ -75,6 +77,8 @@ cpdef enum StubKind:
     THROW    # the same, and raises the error there
     RETURN   # these two end the run
     HAND_OVER
+
+SEQUENCES = (list, tuple, str, bytes, np.ndarray)
 
 cdef Runtime runtime
 cdef int baseline_fuel = USUAL_FUEL
@@ -322,7 +326,7 @@ cdef class Driver(Entry):
     cdef readonly list stubs, services
     cdef public Py_ssize_t cells
     cdef public bint is_given_up
-    cdef public int64_t spent_ns, price
+    cdef public int64_t spent_ns
     cdef readonly int64_t turns
     cdef Py_ssize_t count, iterator
     cdef bint owns_roots, is_stunted
@@ -342,7 +346,7 @@ cdef class Driver(Entry):
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
         if self.is_given_up:
             return MISSED
-        if self.is_stunted and not may_grow(thread_context(), self.price, self.spent_ns):
+        if self.is_stunted and not may_grow(thread_context(), False, self.spent_ns):
             return POSTPONED
         cdef int outcome = (<RawRun>activate)(self, roots, result, gain)
         return RAISED if outcome < 0 else <Outcome>outcome
@@ -351,7 +355,18 @@ cdef class Driver(Entry):
 cdef object describe(PyObject *iterator):
     cdef list holder = [<object>iterator]
     description = describe_range(holder[0]) if references(iterator) == 2 else None
-    return description or describe_iterator(holder, 0) or holder[0]
+    description = description or describe_iterator(holder, 0)
+    return description if is_usual(description) else holder[0]
+
+
+cdef bint is_usual(description) except -1:
+    """Whether it describes only iterators that blocks can keep in registers."""
+    if description is None:
+        return False
+    if description[0] in ("sequence", "reversed"):
+        return type(description[1]) in SEQUENCES
+    inners = description[1:2] if description[0] == "enumerate" else description[1:]
+    return all([abs(x) < 1 << 60 if type(x) is int else is_usual(x) for x in inners])
 
 
 cdef int activate(Driver driver, PyObject **roots, PyObject **result, int64_t *gain) except -1:
@@ -486,7 +501,7 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
             if (run.is_paused or is_time_to_look(activation)) and not look(activation):
                 return -1
         step = run_unit(activation, unit)
-        if unit.misses > unit.most_misses and may_grow(thread_context(), 0, driver.spent_ns):
+        if unit.misses > unit.most_misses and may_grow(thread_context(), True, driver.spent_ns):
             grow(driver.optimise, (stub,))
         elif is_due(unit):
             warm(unit)
@@ -495,14 +510,15 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
         run.fuel = baseline_fuel
         activation.turns += baseline_fuel
         stub.heat += USUAL_FUEL if baseline_fuel == USUAL_FUEL else EAGER_HEAT
-        if stub.heat >= stub.next_look and may_grow(thread_context(), 0, driver.spent_ns):
+        if stub.heat >= stub.next_look and may_grow(thread_context(), True, driver.spent_ns):
             grow(driver.optimise, (stub,))
         if races.is_curious:
             run.is_over = 0 < activation.laps_wanted <= run.laps
         return -1 if is_time_to_look(activation) and not look(activation) else stub.target
     if stub.kind == LEAVE or stub.target >= 0:
         return stub.target
-    if not may_grow(thread_context(), driver.price, driver.spent_ns):
+    if not may_grow(thread_context(), True, driver.spent_ns):
+        budget.note_change(0, False)  # such a run says nothing to a race
         driver.is_stunted = run.laps < FEW_LAPS
         return -1
     driver.is_stunted = False

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.machine.instructions import MISSING
+from ..._cfast.machine.procedure import SEQUENCES
 from ..._cfast.machine.ranges import iterate_range
 from ..._errors import Unsupported
 from ...graph.arrays import Array
@@ -19,8 +20,6 @@ from ..protocols.iterators import ByCount, ByIndex, Enumerate, Zip, at_index
 
 if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer
-
-SEQUENCES = (list, tuple, str, bytes, np.ndarray)
 
 
 class Counting(Iterator):
@@ -145,15 +144,8 @@ def from_description(t: Tracer, description: Source) -> Value:
         step = t.guards.pin_equal(parts[2]) if abs(parts[2].value) == 1 else parts[2]
         return Counting.over(t, *(numbers.to_index(t, part) for part in (*parts[:2], step)))
     if kind == "enumerate":
-        return Enumerate(_inner(t, parts[0]), numbers.to_index(t, parts[1]))
+        return Enumerate(from_description(t, parts[0]), numbers.to_index(t, parts[1]))
     if kind.endswith("zip"):
-        return Zip(tuple(_inner(t, part) for part in parts), kind != "zip")
-    if (cls := t.guards.pin_type(parts[0])) not in SEQUENCES:
-        raise Unsupported("the items come from an unusual sequence")
+        return Zip(tuple(from_description(t, part) for part in parts), kind != "zip")
+    cls = t.guards.pin_type(parts[0])
     return Indexing(parts[0], cls, numbers.to_index(t, parts[1]), -1 if kind == "reversed" else 1)
-
-
-def _inner(t: Tracer, description: Source) -> Value:
-    if description.value is None:
-        raise Unsupported("the items come from an unusual iterator")
-    return from_description(t, description)

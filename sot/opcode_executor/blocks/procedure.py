@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any
 from ... import _events, _forks
 from ... import _reasons as reasons
 from ..._cfast.kernels import draws
-from ...ops.draws import has_route
 from ..._cfast.machine import generic
 from ..._cfast.machine.guards import GuardOp
 from ..._cfast.machine.procedure import Activation, PythonCall, Stub, StubKind
@@ -26,6 +25,7 @@ from ...compiler.procedures.program import RESULT, Point, Program, Top
 from ...compiler.regions.language import Instruction, Register, Request
 from ...guards.history import History, Retrace
 from ...guards.sources import Source
+from ...ops.draws import has_route
 from .. import collector
 from ..bytecode import origin
 from ..cache.resumptions import Resumption
@@ -47,7 +47,6 @@ _CONTEXTS_FOR_EACH_DETAIL = 4
 _MAX_REGISTERS = 40_000
 _ROOMY, _SMALL_CALLEE = 12_000, 40  # steps of the program, and instructions of a function
 _TOLERATED_ERRORS = 3
-_PRICE = 1_000_000  # nanoseconds, of a block
 
 
 class Version:
@@ -88,7 +87,7 @@ class Procedure(Program):
             extent,
             iterator_depth,
         )
-        self.history, self.price = History(), _PRICE
+        self.history = History()
         self.class_versions: dict[int, set[int]] = {}
         self.boundaries: set[Place] = set()
         self.passed: dict[Place, Context] = {}  # the joins that a block has gone through
@@ -425,8 +424,7 @@ class Procedure(Program):
         shows = _shows_locals(t, step)
         frames = [(x.cache.code, x.path.cell, x.position, shows and x is frame) for x in t.frames]
         cells = [rows.owners[operand] for operand in operands]
-        callee = step.operands[0].value if type(step.operands[0]) is Source else step.operands[0]
-        if step.function is None and has_route(callee):
+        if step.function is None and has_route(python_steps.real(step.operands[0])):
             step = step._replace(function=draws.call)
         call = PythonCall(
             *(step.function, cells, step.keywords, result.args[0], frames, step.takes_truth),
@@ -466,7 +464,9 @@ class Procedure(Program):
         has_all = code.co_argcount == len(step.operands) - 1 and not code.co_kwonlyargcount
         if not has_all or code.co_flags & origin.NOT_SIMPLE or not origin.is_users(code):
             return ()
-        return self.site.cache.family.root_site(code), code
+        site = self.site.cache.family.root_site(code)
+        site.is_called_by_blocks = True
+        return site, code
 
 
 class _NoEntry(Exception):

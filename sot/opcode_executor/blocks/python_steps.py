@@ -45,6 +45,11 @@ class PythonStep(NamedTuple):
     takes_truth: bool = False
 
 
+def real(value: Value) -> Any:
+    """The object that it is in the traced run, if it is from outside."""
+    return value.value if type(value) is Source else value
+
+
 def _pop(stack: list[Value], count: int) -> list[Value]:
     values = stack[len(stack) - count :]
     del stack[len(stack) - count :]
@@ -54,8 +59,8 @@ def _pop(stack: list[Value], count: int) -> list[Value]:
 def _callee(stack: list[Value]) -> list[Value] | None:
     """What is called, and the receiver if there is one."""
     function, *receiver = (value for value in _pop(stack, 2) if value is not MISSING)
-    real = function.value if type(function) is Source else function
-    if (type(real) is type(len) and real.__name__ in SEES_ALL_LOCALS) or real is super:
+    called = real(function)
+    if (type(called) is type(len) and called.__name__ in SEES_ALL_LOCALS) or called is super:
         return None  # it looks at a frame that runs
     if type(function) is Method and function.source is None and not receiver:
         return [function.function, function.receiver]
@@ -116,6 +121,10 @@ def _is_plain(given: list[Any]) -> bool:
     return hasattr(type(given[0]), "__iter__") and type(given[1]) in (dict, type(None))
 
 
+def _is_tuple(value: Value) -> bool:
+    return type(real(value)) is tuple
+
+
 def _branch(frame: Frame, unit: Unit, stack: list[Value], name: str, argument: Any) -> PythonStep:
     if name == "next":
         depth, target, _ = argument
@@ -136,6 +145,9 @@ def describe(frame: Frame) -> PythonStep | None:
     for name, argument in unit.operations:
         if name in ("next", "branch", "branch_or_pop") and len(unit.operations) == 1:
             return _branch(frame, unit, stack, name, argument)
+        if name == "unpack" and argument[1] is None and not _is_tuple(stack[-1]):
+            again = Outcome(None, unit.position, [*stack[:-1], RESULT])  # on a tuple, this time
+            return PythonStep(generic.unpack, [stack[-1], argument[0]], [again])
         if name in ("null", "constant"):
             stack.append(MISSING if name == "null" else argument)
         elif name == "swap":

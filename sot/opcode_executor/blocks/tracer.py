@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -153,6 +154,11 @@ class BlockTracer(Tracer):
     def drop(self, value: Value) -> None:
         """A finaliser runs as the block ends, so that should be at once."""
         self._must_end |= type(value) is Source and has_finaliser(value.value)
+
+    def let_go(self, *reals: object) -> None:
+        """What a container or an instance holds may have a finaliser on another turn."""
+        super().let_go(*reals)
+        self._must_end |= any(gc.is_tracked(real) and type(real) is not tuple for real in reals)
 
     def enter(self) -> None:
         """Make the state with which the procedure is called into that of a frame."""

@@ -14,7 +14,6 @@ from ..._cfast.machine.guards import GuardOp
 from ..._errors import Unsupported
 from ...compiler.lowering.objects import arrays_in
 from ...compiler.procedures.builds import Builds
-from ...compiler.procedures.plans import BlockPlan
 from ...compiler.procedures.program import Point
 from ...compiler.procedures.rows import Rows, runs_python
 from ...compiler.procedures.unrolling import Unrolled
@@ -25,6 +24,7 @@ from ...graph.graph import Build
 from ...guards.sources import Source
 
 if TYPE_CHECKING:
+    from ...compiler.procedures.plans import BlockPlan
     from .tracer import BlockTracer
 
 # Beside the numbers of steps, the causes for which a block can fail.
@@ -68,6 +68,8 @@ class BlockWriter:
         if unrolled is None and (arrays or t.graph.nodes):
             if t.journal.effects:  # a plan may let other threads come between a read and a write
                 t.guards.check(GuardOp.ALONE)
+            from ...compiler.procedures.plans import BlockPlan  # slow to import
+
             self.plan = BlockPlan(t.graph, t.guards, arrays)
             self.check()
             self.plan.read(rows)

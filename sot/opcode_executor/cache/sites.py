@@ -18,7 +18,7 @@ from ... import _events, _forks, _numpy, _threads
 from ... import _reasons as reasons
 from ..._cfast.frames import budget, watcher
 from ..._cfast.frames.pacing import Pacer
-from ..._cfast.frames.site import Site, Standing
+from ..._cfast.frames.site import LONGEST_BRIEF_CALL, Site, Standing
 from ..._cfast.machine.entry import Entry
 from ..._cfast.machine.instructions import MISSING
 from ..._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 MAX_ENTRIES = 16
 _PRICE, _UNIT_PRICE = 2_000_000, 80_000  # nanoseconds: a first guess at a trace, and at each step
-_BRIEF_CALL = 300_000  # nanoseconds
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
@@ -121,7 +120,7 @@ class CodeSite(Site):
 
     def reconsider(self, roots: int) -> Entry | None:
         """Have blocks take over a function whose calls are brief, and so suffer from each break."""
-        is_brief = not self.position and self.latest_ns < _BRIEF_CALL
+        is_brief = not self.position and self.latest_ns < LONGEST_BRIEF_CALL
         return self.begin_procedure(roots, range(len(self.cache.decoded.raw))) if is_brief else None
 
     def begin_procedure(self, roots: int, extent: range, iterator_depth: int = 0) -> Entry | None:
@@ -139,11 +138,12 @@ class CodeSite(Site):
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
         self.cache.is_used, began = True, time.perf_counter()
-        roots, is_full = len(state), len(self.entries) >= MAX_ENTRIES
+        roots = len(state)
         try:
-            if self.cache.family.is_unasked and (is_full or self.latest_ns):
-                if procedure := self.reconsider(roots):
-                    return procedure
+            is_small = self.cache.family.is_unasked and not self.has_large_arrays
+            wants_blocks = self.is_called_by_blocks or (is_small and self.latest_ns)
+            if wants_blocks and (procedure := self.reconsider(roots)):
+                return procedure
             # What a trace has caught refers to its frames, and those to their callers'. A
             # generator cuts that chain, so the user's frames need not wait for the collector.
             return next(self._trace_until_settled(state) for _ in "1")

@@ -81,12 +81,6 @@ def has_finaliser(real: object) -> bool:
     return any(issubclass(type(x), weakref.ref) and x.__callback__ for x in references)
 
 
-def let_go(*reals: object) -> None:
-    """References are dropped. If one may be the last, Python must run the finaliser just then."""
-    if any(map(has_finaliser, reals)):
-        raise Handover("an object that has a finaliser is dropped")
-
-
 def _collects_warnings(real: object) -> bool:
     """Whether it is the list of `catch_warnings(record=True)`, which a graph fills as it ends."""
     show = getattr(warnings, "_showwarnmsg_impl", None)

@@ -26,7 +26,7 @@ from ..protocols import exceptions
 from .blame import blame
 from .exits import ExitWriter
 from .frames import Frame, make_slots
-from .inputs import MAX_ITEMS, Inputs
+from .inputs import MAX_ITEMS, Inputs, has_finaliser
 from .instructions import HANDLERS
 from .journal import Journal
 from .safepoints import Safepoints
@@ -127,6 +127,11 @@ class Tracer:
             return self.run(frame)
         finally:
             self.safepoints.is_on, self.graph.before_node = False, None
+
+    def let_go(self, *reals: object) -> None:
+        """References are dropped. If one may be the last, Python must run the finaliser just then."""
+        if any(map(has_finaliser, reals)):
+            raise Handover("an object that has a finaliser is dropped")
 
     def admit(self, cache: CodeCache, is_resumable: bool) -> None:
         """Refuse a function that should not be inlined."""

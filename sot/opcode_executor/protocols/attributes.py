@@ -17,7 +17,7 @@ from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
-from ..interpreter.inputs import DESCRIPTORS, let_go
+from ..interpreter.inputs import DESCRIPTORS
 from ..interpreter.values import (
     UNREAD,
     Function,
@@ -317,7 +317,7 @@ def assign_generic(t: Tracer, instance: Value, name: str, value: Value) -> None:
         if deletes and get_generic(t, instance, name) is MISSING:
             raise WillRaise(f"{name} is not set", AttributeError)
         if instance.source is not None:
-            let_go(native.read_field(instance.source.value, offset, None))
+            t.let_go(native.read_field(instance.source.value, offset, None))
         t.journal.set(instance, "slots", {**instance.slots, offset: value})
         t.journal.defer(instance, "set field", instance, offset, value)
     else:

@@ -15,7 +15,6 @@ from ...graph.symbolic import Int, SymInt
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops import views
-from ..interpreter.inputs import let_go
 from ..interpreter.values import (
     UNREAD,
     Cell,
@@ -67,7 +66,7 @@ def read_cell(t: Tracer, cell: Cell) -> Value:
 def write_cell(t: Tracer, cell: Cell, value: Value) -> None:
     offset = FIELD_OFFSETS["cell_contents"]
     if cell.source is not None:
-        let_go(read_field(cell.source.value, offset, None))
+        t.let_go(read_field(cell.source.value, offset, None))
     t.journal.set(cell, "contents", value)
     t.journal.defer(cell, "set field", cell, offset, value)
 
@@ -158,7 +157,7 @@ def store(t: Tracer, table: Table, key: Any, value: Value) -> None:
     """Set a key, or delete it if the value is MISSING."""
     table.keys_used.add(key)
     if table.source is not None and type(key) is str:
-        let_go(dict.get(table.source.value, key))
+        t.let_go(dict.get(table.source.value, key))
     if value is MISSING:
         updated = dict(entries(t, table))
         if updated.pop(key, MISSING) is MISSING:
@@ -209,7 +208,9 @@ def change_list(t: Tracer, target: ListValue, method: Any, *args: Value) -> Valu
         result = rehearse(method, changed, *args)
         if target.source is not None:
             kept = set(map(id, changed))
-            let_go(*(x.value for x in items(t, target) if type(x) is Source and id(x) not in kept))
+            t.let_go(
+                *(x.value for x in items(t, target) if type(x) is Source and id(x) not in kept)
+            )
         t.journal.set(target, "items", tuple(changed))
     t.journal.defer(target, "call", method, target, *args)
     return result

@@ -8,7 +8,7 @@ from ..._errors import WillRaise
 from ...graph.symbolic import Int, hint
 from ...guards.sources import Source
 from ...ops import views
-from ..interpreter.inputs import MAX_ITEMS, let_go
+from ..interpreter.inputs import MAX_ITEMS
 from ..interpreter.values import (
     ListValue,
     Value,
@@ -73,6 +73,6 @@ def replace_item(t: Tracer, target: ListValue, index: Int, value: Value) -> None
     size = _real_size(t, target.source) + len(target.appended)
     place = _place(t, index, size, use="assignment ")
     if hint(place) < len(target.source.value):
-        let_go(list.__getitem__(target.source.value, hint(place)))
+        t.let_go(list.__getitem__(target.source.value, hint(place)))
     t.journal.set(target, "replaced", (*target.replaced, (place, value)))
     t.journal.defer(target, "call", list.__setitem__, target, index, value)

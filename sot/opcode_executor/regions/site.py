@@ -36,15 +36,10 @@ def _event(refusal: Unsupported) -> _events.Event:
     return _events.Event("handovers", reasons.in_a_loop(refusal.reason), *refusal.where)
 
 
-import os
-
-BLOCKS_ONLY = bool(os.environ.get("BLOCKS"))
-
-
 class LoopSite(CodeSite):
     """A loop that cannot be captured is turned by Python, or from `body`, a turn at a time."""
 
-    prefers_blocks = BLOCKS_ONLY  # tests set it, to give every loop to them
+    prefers_blocks = False  # tests set it, to give every loop to them
 
     def __init__(self, cache: CodeCache, position: int) -> None:
         self.body = CodeSite(cache, position)

@@ -10,7 +10,6 @@ from ....guards.sources import ROOT, Source
 from ...protocols import attributes, containers, scopes
 from ...protocols.generators import Generator
 from ..frames import Frame
-from ..inputs import let_go
 from ..values import Cell, Value
 from .table import is_null, operation
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 def _let_go(t: Tracer, value: Value, to_free_it: bool = False) -> None:
     """A resumed frame may hold the last reference to what it started with."""
     if type(value) is Source and value.op == ROOT and t.frames[-1].start and t.can_stop:
-        let_go(value.value)
+        t.let_go(value.value)
         if to_free_it and value.value is not MISSING:
             t.safepoints.put_off()
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
-from ...interpreter.inputs import let_go
 from ...interpreter.values import (
     Instance,
     ListValue,
@@ -249,7 +248,7 @@ def _pop(t: Tracer, table: Value, key: Value, default: Value = MISSING, /) -> Va
 @handles(*_methods("clear", *_DICTS))
 def _clear(t: Tracer, table: Value, /) -> None:
     if exactly(Table, table).source is not None:
-        let_go(*dict.values(table.source.value))
+        t.let_go(*dict.values(table.source.value))
     t.journal.set(table, "entries", {})
     t.journal.set(table, "complete", True)
     t.journal.set(table, "removals", table.removals + 1)

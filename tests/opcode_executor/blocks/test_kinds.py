@@ -1,0 +1,230 @@
+"""Each kind of code that people write in loops is compiled, and gives Python's results."""
+
+import collections
+import dataclasses
+import heapq
+import math
+import random
+
+import numpy as np
+import pytest
+
+import sot
+from tests.support import compare
+
+from .support import optimised, procedures, python_steps
+
+KINDS = []
+
+
+def kind(steps=0):
+    return lambda function: KINDS.append(pytest.param(function, steps, id=function.__name__))
+
+
+class Ball:
+    gravity = 9.8
+
+    def __init__(self, height):
+        self.height, self.speed = height, 0.0
+
+    def fall(self, dt):
+        self.speed -= self.gravity * dt
+        self.height += self.speed * dt
+        if self.height < 0:
+            self.height, self.speed = -self.height, -0.9 * self.speed
+
+    @property
+    def energy(self):
+        return self.gravity * self.height + self.speed**2 / 2
+
+
+class Feather(Ball):
+    def fall(self, dt):
+        super().fall(dt / 4)
+
+
+@dataclasses.dataclass(slots=True)
+class Vector:
+    x: float
+    y: float
+
+    def __add__(self, other):
+        return Vector(self.x + other.x, self.y + other.y)
+
+    def __mul__(self, factor):
+        return Vector(self.x * factor, self.y * factor)
+
+
+Point = collections.namedtuple("Point", "x y")
+
+
+@kind()
+def objects_of_two_classes(n):
+    balls, total = [Ball(0.1), Feather(0.2), Ball(0.3)], 0.0
+    for _ in range(n):
+        for ball in balls:
+            ball.fall(0.05)
+            total += ball.energy
+    return total, [(ball.height, ball.speed) for ball in balls]
+
+
+@kind()
+def operators_that_make_objects(n):
+    place, speed = Vector(0.0, 1.0), Vector(1.0, 0.0)
+    for i in range(n):
+        step = speed * 0.1
+        if i % 3:
+            step = step + Vector(0.5, 0.25)
+        place = place + step
+    return place.x, place.y
+
+
+@kind()
+def named_tuples(n):
+    point = Point(1.0, 2.0)
+    for _ in range(n):
+        point = Point(point.y, point.x * 0.5 + point.y)
+    return tuple(point)
+
+
+@kind()
+def nested_lists(n):
+    grid = [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.5]]
+    for t in range(n):
+        i, j = t % 3, t * t % 3
+        grid[i][j] = (grid[j][i] + grid[i - 1][j]) / 2
+        grid[j][0] += 1
+    return grid
+
+
+@kind()
+def dicts_with_changing_keys(n):
+    counts, seen = {(0, 0): 0}, {"a": 0.5}
+    for i in range(n):
+        key, word = (i % 3, i % 2), "abc"[i % 3]
+        counts[key] = counts.get(key, 0) + i
+        seen[word] = seen[word] * 1.5 if word in seen else 1.0
+    return counts, seen
+
+
+@kind()
+def strings(n):
+    first, second, same = "kitten" * n, "sitting" * n, 0
+    for i, letter in enumerate(first):
+        same += letter == second[i] or second[i : i + 2] == "ti"
+    return same
+
+
+@kind()
+def comprehensions_and_closures(n):
+    values, total = [0.5, 1.5, 2.5, 3.5, 4.5, 5.5], 0.0
+    for i in range(n):
+        scaled = [value * i for value in values if value > 1]
+        total += max(scaled[0], scaled[-1]) + (lambda x, k=i: x * k)(total % 2)
+    return total
+
+
+@kind()
+def a_while_on_python_numbers(n):
+    z, steps, m = 0.1j, 0, n
+    while m != 1:
+        m = 3 * m + 1 if m % 2 else m // 2
+        z, steps = z * z + complex(math.cos(m) / 9, 0.2), steps + 1
+    return z, steps
+
+
+@kind()
+def ints_that_outgrow_a_register(n):
+    product, state = 1, 7
+    for i in range(1, n):
+        product *= i
+        state = (state * 6364136223846793005 + i) % 2**61
+    return product, state
+
+
+@kind()
+def small_arrays(n):
+    place, speed, turn = np.array([1.0, 0, 0]), np.array([0, 1.0, 0.1]), np.eye(3) * 0.99
+    path = []
+    for _ in range(n):
+        speed -= 0.1 * place / np.linalg.norm(place) ** 3
+        place = turn @ (place + 0.1 * speed) + 1e-3 * np.cross(place, np.tanh(speed))
+        path.append(np.hstack([place[:2], place.max()]))
+    return path
+
+
+@kind()
+def rows_and_elements(n):
+    table = np.arange(12.0).reshape(4, 3)
+    for i in range(n):
+        row = table[i % 4]
+        if row.sum() > table[(i + 1) % 4, 0]:
+            row[i % 3] = np.sqrt(abs(row[0] - 2))
+    return table
+
+
+@kind()
+def arrays_of_any_length(n):
+    rows, total = [np.arange(1.0, size) for size in (3, 90, 7, 60)], 0.0
+    for i in range(n):
+        total += (rows[i % 4] * i + 1).sum()
+    return total
+
+
+@kind(steps=4)
+def heaps_and_queues(n):
+    heap, queue = [], collections.deque([1])
+    for i in range(n):
+        heapq.heappush(heap, (i * 7 % 11, i))
+        queue.append(queue.popleft() + heap[0][0])
+    return heap, list(queue)
+
+
+@kind(steps=9)
+def random_draws(n):
+    np.random.seed(1)
+    random.seed(1)
+    rng, drawn = np.random.default_rng(1), []
+    for i in range(n):
+        drawn.append((np.random.randint(i + 1), np.random.rand(), random.uniform(0, i)))
+        drawn.append((rng.integers(-3, i), rng.choice([1, 2.5], p=[0.3, 0.7]), rng.uniform(-1, i)))
+    return drawn, np.random.rand(), rng.random()
+
+
+@pytest.mark.parametrize(("function", "steps"), KINDS)
+def test_in_tier_1(function, steps):
+    optimised(function, (60,), (27,), steps=steps)
+
+
+@pytest.mark.parametrize(("function", "steps"), KINDS[::3])
+def test_in_native_code(function, steps):
+    sot.set_flags({"FLAGS_sot_native": "always"})
+    optimised(function, (27,), steps=steps)
+
+
+def test_a_step_that_python_takes_costs_only_that_step(capsys):
+    def f(n):
+        total = 0.0
+        for i in range(n):
+            total += math.sqrt(i) * 2
+            print(i, end="")
+        return total
+
+    assert compare(f, (300,))["graph_runs"] <= 3
+    (procedure,) = procedures()
+    assert [call.calls for _, call in procedure.python_calls] == [300]
+
+
+def test_recursion_is_a_call_of_the_same_translation():
+    def depth(tree):
+        return 0 if tree is None else 1 + max(depth(tree[0]), depth(tree[1]))
+
+    def f(n):
+        tree, total = None, 0
+        for i in range(n):
+            tree = (tree, None) if i % 2 else (None, tree)
+            total += depth(tree)
+        return total
+
+    compare(f, (80,))
+    assert len(procedures()) == 2 and all("recursive" in x for x in python_steps())
