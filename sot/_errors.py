@@ -60,6 +60,10 @@ class Cut(Handover):
     """
 
 
+class Routine(Handover):
+    """A block calls this function of NumPy's as it is, which is all that a graph could do."""
+
+
 class TensorCode(Exception):
     """Blocks have met the tensor library, which needs whole graphs."""
 

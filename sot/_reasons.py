@@ -71,12 +71,6 @@ ARRAY_CHECK = Reason(
     "a branch depends on the contents of an array, in the check {it}",
     "Make the check in the caller, on the arguments or on the result.",
 )
-ARRAY_LOOP_TEST = Reason(
-    "array-loop-test",
-    "a branch depends on the contents of an array, in {it}, which steers a loop",
-    "A loop that is compiled whole makes this test without Python. Remove the cause that the"
-    " report gives for this Python loop.",
-)
 RANDOM_BRANCH = Reason(
     "random-branch",
     "a branch depends on a random number, in {it}",
@@ -186,70 +180,24 @@ NOT_TRANSLATED = Reason(
     " up, the next report will say why.",
 )
 
-# Loops that are not compiled whole.
+# Steps of a loop that are left to Python.
 
 PYTHON_LOOP = Reason(
     "python-loop",
     "{it} cannot be part of a compiled loop, because {detail}",
-    "The body is still translated, a turn at a time, which is as good for large arrays. For short"
-    " turns, move this step out of the loop.",
+    "It runs at Python's speed, which matters only if turns are short. Then move this step out of"
+    " the loop.",
 )
 LOOP_CALL = Reason(
     "loop-call",
-    "{it} calls {detail}, which a compiled loop cannot do",
+    "{it} calls {detail}, which a compiled loop leaves to Python",
     "Move the call out of the loop: keep its arguments in an array and make the calls afterwards,"
     " or use a NumPy function that does the same.",
 )
-LOOP_COMPREHENSION = Reason(
-    "loop-comprehension",
-    "{it} is a comprehension inside the loop",
-    "Write it as an inner `for` loop that adds to a variable or fills an array.",
-)
-LOOP_CONTAINER = Reason(
-    "loop-container",
-    "{it} needs a new list, dict or set on each turn",
-    "Use a tuple or separate variables, or fill an array that is made before the loop.",
-)
-LOOP_OBJECT = Reason(
-    "loop-object",
-    "{it} makes an object on each turn",
-    "Keep its fields in variables or in a tuple.",
-)
-LOOP_CHANGING_OBJECT = Reason(
-    "loop-changing-object",
-    "{it} uses a different Python object from turn to turn",
-    "Keep each attribute or item of those objects in an array, and index that.",
-)
-LOOP_CLOSURE = Reason(
-    "loop-closure",
-    "{it} calls {detail}, whose variables are used by a comprehension or a function inside it",
-    "Write its comprehensions as `for` loops, and move its inner functions out of it.",
-)
-LOOP_DICT = Reason(
-    "loop-dict",
-    "{it} uses a dict with a key that changes from turn to turn",
-    "Number the keys before the loop, and keep the values in an array.",
-)
-LOOP_STRING = Reason(
-    "loop-string",
-    "{it} takes the characters of a string one at a time",
-    "Turn it into numbers before the call, as np.array([ord(c) for c in text]) does.",
-)
-LOOP_LIST_WRITE = Reason(
-    "loop-list-write",
-    "{it} assigns to an item of a list",
-    "Make the list an array before the loop, with np.array.",
-)
 LOOP_ITEMS = Reason(
     "loop-items",
-    "{it} takes items from something other than an array, a range or a list of like numbers",
-    "Put the data in arrays before the loop, and loop over those. Objects become an array for each"
-    " attribute, and rows of unequal length are joined, with an array of where each starts.",
-)
-LOOP_ZERO_DIM = Reason(
-    "loop-zero-dim",
-    "{it} uses an array that has no axes",
-    "Make it a number before the loop, with float(x) or x[()].",
+    "{it} has items that Python must fetch, from a generator, a dict, a set or a long list",
+    "Write it as a `for` loop over a list, a range or an array.",
 )
 LOOP_RECURSION = Reason(
     "loop-recursion",

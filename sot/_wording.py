@@ -17,7 +17,6 @@ from ._reasons import Reason
 
 _LONGEST = 60  # characters of an expression
 _DRAW = re.compile(r"\b(random|rng)\.\w+\(")
-_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 @functools.lru_cache(maxsize=16)
@@ -88,23 +87,11 @@ def _kind_of_branch(path: list[ast.AST]) -> Reason:
             case ast.Assert() | ast.If(body=[*_, ast.Raise()]):
                 return reasons.ARRAY_CHECK
             case ast.While() | ast.If(body=[*_, ast.Break() | ast.Continue()]):
-                return reasons.ARRAY_LOOP_TEST
+                break
             case ast.If() | ast.IfExp():
                 is_random = _DRAW.search(ast.unparse(node.test))
                 return reasons.RANDOM_BRANCH if is_random else reasons.ARRAY_BRANCH
     return reasons.ARRAY_CONTENTS
-
-
-def _kind_of_construct(reason: Reason, subject: ast.AST, function: str) -> Reason:
-    """Each Python compiles these to other instructions, so the tracer cannot tell them apart."""
-    # Before Python 3.12 a comprehension is a function, whose own loop may be the one at issue.
-    if isinstance(subject, _COMPREHENSIONS) and not function.endswith(("comp>", "<genexpr>")):
-        return reasons.LOOP_COMPREHENSION
-    if isinstance(subject, ast.List | ast.Dict | ast.Set):
-        return reasons.LOOP_CONTAINER
-    if isinstance(subject, ast.Call) and any(isinstance(x, ast.Starred) for x in subject.args):
-        return reasons.PYTHON_LOOP.of("it unpacks arguments with `*`")
-    return reason
 
 
 def word(reason: Reason, filename: str, span: Span | None, function: str) -> tuple[Reason, str]:
@@ -113,6 +100,4 @@ def word(reason: Reason, filename: str, span: Span | None, function: str) -> tup
     subject = _subject(path)
     if reason == reasons.ARRAY_BRANCH and len(path) > 1:
         reason = _kind_of_branch(path)
-    elif reason.topic in (reasons.PYTHON_LOOP.topic, reasons.LOOP_CONTAINER.topic):
-        reason = _kind_of_construct(reason, subject, function)
     return reason, reason.about(_text(filename, subject))

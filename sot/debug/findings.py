@@ -27,10 +27,11 @@ def _stops(site: CodeSite) -> Iterator[tuple[str | None, Event | None, int]]:
     """The kind of each, its event and how often it ran."""
     procedure = site.procedure
     for event, call in procedure.python_calls if procedure else ():
-        yield "exit" if site.position else "break", event, call.calls if call else 1
+        if event.counter != "routines":  # a graph would call it too
+            yield "exit" if site.position else "break", event, call.calls if call else 1
     for each in site.translations:
         if each.runner is not each.entry:
-            yield "loop", each.stop, each.entry.hits
+            yield "loop", each.stop, 0 if procedure and procedure.hits else each.entry.hits
         elif each.stop:
             yield _KINDS.get(each.stop.counter), each.stop, each.entry.hits - each.entry.escapes
     for event, after in getattr(site, "gaps", {}).items():

@@ -130,17 +130,20 @@ def _tier(code: Any) -> str:
     )
 
 
-def _describe_loop(site: CodeSite, loop: Any) -> Graph:
+def _lines_of_loop(site: CodeSite) -> list[int]:
     decoded, flow = site.cache.decoded, site.cache.flow
     span = next((each for each in flow.loops if site.position in each), range(0))
-    lines = {decoded.line(unit.position) for unit in flow.units if unit.position in span}
+    return sorted({decoded.line(unit.position) for unit in flow.units_in(span)} - {0})
+
+
+def _describe_loop(site: CodeSite, loop: Any) -> Graph:
     operations, location = [], locate(site.where())
     for line, text in zip(loop.code, str(loop).split("\n"), strict=False):
         reads, writes = ([*map(str, getattr(line, name, ()))] for name in ("reads", "writes"))
         name = getattr(line, "name", "label")
         operations.append(Operation(name, text.strip(), "", reads, writes, location, "loop"))
     plan = [f"one loop of {counted(len(operations), 'step')}"]
-    return Graph(operations, plan, _tier(loop), loop.source, sorted(lines - {0}))
+    return Graph(operations, plan, _tier(loop), loop.source, _lines_of_loop(site))
 
 
 def describe_procedure(site: CodeSite) -> Graph:
@@ -149,7 +152,7 @@ def describe_procedure(site: CodeSite) -> Graph:
     if units := site.procedure.units:
         return _describe_loop(site, max(units, key=lambda unit: len(unit.code)))
     plan = [f"blocks of {counted(site.procedure.size, 'step')}"]
-    return Graph([], plan, "kernel set, as it is not hot", "", [])
+    return Graph([], plan, "kernel set, as it is not hot", "", _lines_of_loop(site))
 
 
 def _label_merged(operations: list[Operation]) -> None:

@@ -1,8 +1,8 @@
 """For each topic: code that provokes the reason, the expression that it must name, and the same
 code once the hint has been followed. Each case is called with `f = symbolic_translate`."""
 
-import calendar
 import logging
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -74,12 +74,6 @@ def checked_root(x):
     return np.sqrt(x)
 
 
-def halve_until_small(x, tolerance):
-    while x.max() > tolerance:
-        x = x / 2
-    return x
-
-
 class Readings:
     def __array__(self, dtype=None, copy=None):
         return X
@@ -134,11 +128,6 @@ BREAKS = {
         "x.min() < 0",
         lambda f: f(checked_root)(X),
         lambda f: None if X.min() < 0 else f(lambda x: np.sqrt(x))(X),
-    ),
-    "array-loop-test": Case(
-        "x.max() > tolerance",
-        lambda f: f(halve_until_small)(X, np.array(0.1)),
-        lambda f: f(halve_until_small)(X, 0.1),
     ),
     "random-branch": Case(
         "rng.random() < 0.9",
@@ -227,48 +216,9 @@ def summed(term):
     return loop
 
 
-def last_unpacked(x):
-    for i in range(len(x)):
-        *_, last = x[i], 2 * x[i]
-    return last
-
-
-def last_kept(x):
-    for i in range(len(x)):
-        last = 2 * x[i]
-    return last
-
-
-def taps_by_generator(x):
-    total = 0.0
-    for i in range(2, len(x)):
-        total += sum(x[i - k] for k in range(3))
-    return total
-
-
-def taps_by_loop(x):
-    total = 0.0
-    for i in range(2, len(x)):
-        window = 0.0
-        for k in range(3):
-            window += x[i - k]
-        total += window
-    return total
-
-
-def slope(pair):
-    return pair[1] - pair[0]
-
-
 class Step:
     def __init__(self, size):
         self.size = size
-
-
-def running_sum(items):
-    for i in range(1, len(items)):
-        items[i] = items[i] + items[i - 1]
-    return items[-1]
 
 
 def total_size(steps):
@@ -296,68 +246,22 @@ def scaled(x):
     return by(2)
 
 
-PAIR = [Step(1.0), Step(2.0)]
 TEXT, STEPS = "ACGT" * 150, [Step(0.5)] * 100
 LOOPS = {
     "python-loop": Case(
-        "*_, last = x[i], 2 * x[i]", lambda f: f(last_unpacked)(LONG), lambda f: f(last_kept)(LONG)
+        "{i, i % 7}",
+        lambda f: f(summed(lambda i, _: len({i, i % 7})))(),
+        lambda f: f(summed(lambda i, _: 1 + (i != i % 7)))(),
     ),
     "loop-call": Case(
-        "calendar.isleap(i)",
-        lambda f: f(summed(lambda i, _: calendar.isleap(i)))(),
-        lambda f: f(summed(lambda i, leaps: leaps[i]))(
-            np.vectorize(calendar.isleap)(range(len(LONG)))
+        'zlib.adler32(b"", i)',
+        lambda f: f(summed(lambda i, _: zlib.adler32(b"", i)))(),
+        lambda f: f(summed(lambda i, sums: sums[i]))(
+            np.array([zlib.adler32(b"", i) for i in range(len(LONG))])
         ),
     ),
-    "loop-comprehension": Case(
-        "(x[i - k] for k in range(3))",
-        lambda f: f(taps_by_generator)(LONG),
-        lambda f: f(taps_by_loop)(LONG),
-    ),
-    "loop-container": Case(
-        "slope([0.5, LONG[i]])",
-        lambda f: f(summed(lambda i, _: slope([0.5, LONG[i]])))(),
-        lambda f: f(summed(lambda i, _: slope((0.5, LONG[i]))))(),
-    ),
-    "loop-object": Case(
-        "Step(LONG[i])",
-        lambda f: f(summed(lambda i, _: Step(LONG[i]).size))(),
-        lambda f: f(summed(lambda i, _: LONG[i]))(),
-    ),
-    "loop-changing-object": Case(
-        "PAIR[i % 2].size",
-        lambda f: f(summed(lambda i, _: PAIR[i % 2].size))(),
-        lambda f: f(summed(lambda i, sizes: sizes[i % 2]))(np.array([x.size for x in PAIR])),
-    ),
-    "loop-closure": Case(
-        "scaled(LONG[i])",
-        lambda f: f(summed(lambda i, _: scaled(LONG[i])))(),
-        lambda f: f(summed(lambda i, _: double(LONG[i])))(),
-    ),
-    "loop-dict": Case(
-        "memo[i % 8]",
-        lambda f: f(summed(lambda i, memo: memo[i % 8]))(dict(enumerate(X))),
-        lambda f: f(summed(lambda i, table: table[i % 8]))(X),
-    ),
-    "loop-string": Case(
-        "text[i]",
-        lambda f: f(summed(lambda i, text: text[i] == "A"))(TEXT),
-        lambda f: f(summed(lambda i, codes: codes[i] == 65))(np.array([ord(c) for c in TEXT])),
-    ),
-    "loop-list-write": Case(
-        "items[i] = items[i] + items[i - 1]",
-        lambda f: f(running_sum)(LONG.tolist()),
-        lambda f: f(running_sum)(np.array(LONG.tolist())),
-    ),
     "loop-items": Case(
-        "steps",
-        lambda f: f(total_size)(STEPS),
-        lambda f: f(running_sum)(np.array([step.size for step in STEPS])),
-    ),
-    "loop-zero-dim": Case(
-        "LONG[i] * gain",
-        lambda f: f(summed(lambda i, gain: LONG[i] * gain))(np.array(2.0)),
-        lambda f: f(summed(lambda i, gain: LONG[i] * gain))(float(np.array(2.0))),
+        "steps", lambda f: f(total_size)(x for x in STEPS), lambda f: f(total_size)(STEPS)
     ),
     "loop-recursion": Case(
         "depth(n // 2)",

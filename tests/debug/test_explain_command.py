@@ -11,7 +11,7 @@ SCRIPT = """
     import sot
 
     def helper(x):
-        return x if x.all() else -x
+        return x if x.tobytes() else -x
 
     @sot.symbolic_translate
     def double(x):

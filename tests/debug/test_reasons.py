@@ -171,15 +171,16 @@ def test_an_error_on_a_path_that_was_only_guessed_is_not_reported():
     assert report.result.sum() == 14 and "raises" not in {each.topic for each in report.breaks}
 
 
-def test_a_loop_is_blamed_on_the_step_that_every_turn_takes(capsys):
+def test_a_loop_is_blamed_only_for_the_steps_that_python_takes(capsys):
     def noisy(x, memo):
         for i in range(len(x)):
             if i % 500 == 0:
                 print(i)
             x[i] = memo[i % 2]
 
-    (loop,) = sot.explain(noisy, LONG.copy(), {0: 1.0, 1: 2.0}).functions[0].python_loops
-    assert loop.topic == "loop-dict"
+    (function,) = sot.explain(noisy, LONG.copy(), {0: 1.0, 1: 2.0}).functions
+    assert not function.python_loops
+    assert [each.reason[:10] for each in function.findings] == ["`print(i)`"]
 
 
 def test_code_without_source_still_gets_a_sentence():

@@ -59,6 +59,7 @@ class Sharing:
     ) -> None: ...
 
 class LoopEntry(Entry):
+    blocks: Entry | None
     inner: Entry
     loop: Machine | None
     def __init__(

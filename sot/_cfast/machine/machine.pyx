@@ -416,6 +416,7 @@ cdef class LoopEntry(Entry):
 
     cdef readonly Entry inner
     cdef readonly Machine loop
+    cdef public Entry blocks  # which then run the loop, unless they have been given up
     cdef tuple readers, copies, written, ways_out, counter
     cdef bint has_variables, makes_calls
     cdef Py_ssize_t count, iterator
@@ -461,6 +462,9 @@ cdef class LoopEntry(Entry):
 
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
         cdef int outcome = (<RawEnter>enter)(self, roots, result, gain)
+        if outcome == DECLINED and self.blocks is not None:
+            outcome = self.blocks.run(roots, result, gain)
+            outcome = DECLINED if outcome == MISSED else outcome
         return RAISED if outcome < 0 else <Outcome>outcome
 
 

@@ -228,7 +228,9 @@ cdef class Recipe:
 
 
 cdef object RANGE_ITERATOR = type(iter(range(0)))
-cdef set SEQUENCE_ITERATORS = {type(iter(x)) for x in (np.empty(0), [], (), b"", bytearray())}
+cdef set SEQUENCE_ITERATORS = {
+    type(iter(x)) for x in (np.empty(0), [], (), b"", bytearray(), "", "\N{EM DASH}")
+}
 
 
 cdef object describe(PyObject *pointer, Py_ssize_t holders):

@@ -13,6 +13,7 @@ import signal
 import socket
 import tempfile
 import time
+from collections.abc import Sequence
 
 from ..._cfast.machine.spawning import run_unseen
 from .toolchain import FLAGS
@@ -50,7 +51,7 @@ class CompilerError(Exception):
 
 
 class Job:
-    def __init__(self, compiler: list[str], source: str) -> None:
+    def __init__(self, compiler: list[str], source: str, options: Sequence[str] = ()) -> None:
         self.deadline = time.monotonic() + TIMEOUT
         with contextlib.ExitStack() as undo:
             self._output = undo.enter_context(tempfile.TemporaryFile(buffering=0))
@@ -61,7 +62,7 @@ class Job:
             undo.callback(shutil.rmtree, folder, ignore_errors=True)
             with open(f"{folder}/unit.c", "w") as file:
                 file.write(source)
-            command = [*compiler, *FLAGS, "-o", f"{folder}/unit.so", file.name, "-lm"]
+            command = [*compiler, *FLAGS, *options, "-o", f"{folder}/unit.so", file.name, "-lm"]
             self._group = run_unseen(
                 ["/bin/sh", "-c", _SUPERVISOR, "sot", folder, *command],
                 {**os.environ, "TMPDIR": folder},

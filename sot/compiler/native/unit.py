@@ -6,7 +6,7 @@ import atexit
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ... import _flags
@@ -27,10 +27,12 @@ def mode() -> str:
 
 
 class Unit:
-    """`write` gives the source, and `use` is given the library."""
+    """`write` gives the source, and `use` is given the library. `options` follow from the source."""
 
-    def __init__(self, write: Callable[[], str], use: Callable[[Library], None]) -> None:
-        self.write, self.use = write, use
+    def __init__(
+        self, write: Callable[[], str], use: Callable[[Library], None], options: Sequence[str] = ()
+    ) -> None:
+        self.write, self.use, self.options = write, use, options
         self.library: Library | None = None
         self._job: Job | None = None
         self._compiler: list[str] = []
@@ -97,7 +99,9 @@ class Unit:
         from .job import CompilerError, Job  # a program that finds its code cached needs neither
 
         try:
-            self._job = self._job or Job(self._compiler, self.write() + toolchain.SELF_TEST)
+            self._job = self._job or Job(
+                self._compiler, self.write() + toolchain.SELF_TEST, self.options
+            )
             if (library := self._job.result()) is not None and self._load(library, "compiled"):
                 cache.write(self._key, library)
         except (OSError, CompilerError) as error:

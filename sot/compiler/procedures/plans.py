@@ -60,7 +60,6 @@ class BlockPlan:
         way_out = Exit([], result, True, len(graph.nodes), len(graph.notes))
         self.compiled: Compiled
         self.compiled, inputs = compile_plan(graph, guards, way_out)
-        self.compiled.entry.is_counted = False
         self._objects = {x: number for x, number in inputs.items() if not _is_int(x)}
         self._ints = {x: number for x, number in inputs.items() if _is_int(x)}
 

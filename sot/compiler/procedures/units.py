@@ -16,7 +16,7 @@ from .program import Program, Top
 if TYPE_CHECKING:
     from ..._cfast.machine.linking import Library
 
-_MAX_SIZE = 12_000  # instructions
+_LARGE, _MAX_SIZE = 500, 8000  # instructions
 _SELDOM = 32  # a loop that turns this much less often than one inside it is left to the baseline
 _FEW_MISSES, _TURNS_FOR_A_MISS = 100, 300
 
@@ -45,7 +45,9 @@ class Unit(Tiers, procedure.Unit):
             ],
         )
         self.is_flat, self.most_misses = not loop.inner(), _FEW_MISSES
-        self.begin_warming(weight=len(steps) // 16)
+        if len(steps) > _LARGE:  # the C compiler would take three times as long, and gain little
+            self.compiler_options = ("-O1",)
+        self.begin_warming()
 
     def write_source(self) -> str:
         from ..native import loops

@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 # takes about as long as tier 1 does to get warm. Getting hot takes a few milliseconds.
 _WARM, _HOT = 20_000, 200_000
 _BETWEEN_LOOKS = 50_000
-_MOST_WEIGHT = 4
 
 
 def assemble(code: Code, builder: Builder) -> tuple[list[Any], list[Request], int]:
@@ -52,11 +51,12 @@ def assemble(code: Code, builder: Builder) -> tuple[list[Any], list[Request], in
 
 
 class Tiers:
-    """Takes a machine from tier 1 to native code. Its turns count `weight` times each."""
+    """Takes a machine from tier 1 to native code."""
 
     code: Code
     work: int
     next_look: int
+    compiler_options: tuple[str, ...] = ()
 
     def write_source(self) -> str:
         raise NotImplementedError
@@ -64,9 +64,8 @@ class Tiers:
     def use(self, library: Library) -> None:
         raise NotImplementedError
 
-    def begin_warming(self, weight: int = 1) -> None:
-        self._weight = min(max(weight, 1), _MOST_WEIGHT)
-        self.next_look = _WARM // self._weight
+    def begin_warming(self) -> None:
+        self.next_look = _WARM
         if _flags.get_flags()["FLAGS_sot_native"] == "always":
             self.warm()
 
@@ -78,16 +77,15 @@ class Tiers:
     def unit(self) -> Unit:
         from ..native.unit import Unit  # many loops end before they are warm
 
-        return Unit(lambda: self.source, self.use)
+        return Unit(lambda: self.source, self.use, self.compiler_options)
 
     @property
     def status(self) -> str:
         return self.unit.status
 
     def warm(self) -> None:
-        hot, between = _HOT // self._weight, _BETWEEN_LOOKS // self._weight
-        asks_again = safely(lambda: self.unit.advance(is_hot=self.work >= hot))
-        self.next_look = max(hot, self.work + between) if asks_again else 2**62
+        asks_again = safely(lambda: self.unit.advance(is_hot=self.work >= _HOT))
+        self.next_look = max(_HOT, self.work + _BETWEEN_LOOKS) if asks_again else 2**62
 
     def __str__(self) -> str:
         return listing(self.code)

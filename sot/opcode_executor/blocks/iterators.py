@@ -11,7 +11,7 @@ from ..._cfast.machine.procedure import SEQUENCES
 from ..._cfast.machine.ranges import iterate_range
 from ..._errors import Unsupported
 from ...graph.arrays import Array
-from ...graph.symbolic import Int
+from ...graph.symbolic import Int, hint
 from ...guards import intrinsics
 from ...guards.sources import Source
 from ..interpreter.values import UNREAD, Iterator, ListValue, Range, TableView, Value, type_of
@@ -132,6 +132,15 @@ def turns_left(iterator: Value) -> int | None:
         case _:
             return None
     return length - iterator.index if iterator.step > 0 else iterator.index + 1
+
+
+def expected_turns(iterator: Value) -> int | None:
+    """In the traced run, for one that is in a context."""
+    if type(iterator) in (Enumerate, Zip):
+        return expected_turns(iterator.inner if type(iterator) is Enumerate else iterator.inners[0])
+    if type(iterator) is Indexing and type(iterator.sequence) is Source:
+        return len(iterator.sequence.value)
+    return hint(iterator.length) if type(iterator) is Counting else None
 
 
 def from_description(t: Tracer, description: Source) -> Value:

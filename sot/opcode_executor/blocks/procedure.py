@@ -14,6 +14,8 @@ import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ... import _events, _forks
 from ... import _reasons as reasons
 from ..._cfast.kernels import draws
@@ -31,11 +33,13 @@ from ..bytecode import origin
 from ..cache.resumptions import Resumption
 from ..interpreter.blame import blame
 from ..interpreter.exits import ExitWriter
+from ..interpreter.frames import Frame
 from ..interpreter.snapshots import Stop
 from ..interpreter.values import Function, Value
 from . import python_steps
 from .capture import Capture, Detail
 from .contexts import Context, FrameForm, InCell, Path, Place
+from .iterators import expected_turns
 from .tracer import BlockTracer, Reason
 from .writer import ERROR, THROW, BlockWriter
 
@@ -47,6 +51,7 @@ _CONTEXTS_FOR_EACH_DETAIL = 4
 _MAX_REGISTERS = 40_000
 _ROOMY, _SMALL_CALLEE = 12_000, 40  # steps of the program, and instructions of a function
 _TOLERATED_ERRORS = 3
+_MANY_TURNS = 64
 
 
 class Version:
@@ -314,6 +319,11 @@ class Procedure(Program):
         try:
             if version.context is self.entry:
                 t.enter()
+            elif t.context.is_top and _suits_a_region(t):
+                frame = t.frames[-1]
+                writer = BlockWriter(t, lambda _: self._way_out(t.context, "throw"))
+                t.guards.required.clear()
+                return self._hand_over(writer, frame.cache.go_to(frame.position))
             elif is_hopeless:
                 t.reason = Reason(reasons.CHANGING_CONSTANT, blame(t.frames))
             else:
@@ -409,7 +419,7 @@ class Procedure(Program):
 
     def _python_block(self, t: BlockTracer) -> Point:
         context, frame = t.context, t.frames[-1]
-        event = _events.Event("handovers", context.reason.reason, *context.reason.where)
+        event = self._record(context.reason, frame)
         if (step := python_steps.describe(frame)) is None:
             self.python_calls.append((event, None))
             return self._way_out(context, "leave")
@@ -445,6 +455,15 @@ class Procedure(Program):
             other.rows.temporaries = [*rows.temporaries]
             self._after_call(other, outcome, result, point)
         return first
+
+    def _record(self, why: Reason, frame: Frame) -> _events.Event:
+        """A call of what sot does not know counts as a break, though it costs far less."""
+        is_next = "next" in dict(frame.code.unit(frame.position).operations)
+        reason = reasons.LOOP_ITEMS if is_next else why.reason
+        if reason.topic == reasons.CALL.topic:
+            _events.record(_events.Event("graph_breaks", reason, *why.where))
+        reason = reasons.in_a_loop(reason) if self.site.position else reason
+        return _events.Event("routines" if why.is_routine else "handovers", reason, *why.where)
 
     def _after_call(
         self, writer: BlockWriter, outcome: python_steps.Outcome, result: Source, point: Point
@@ -486,6 +505,24 @@ class _Served:
 
     def __str__(self) -> str:
         return "a call of Python"
+
+
+def _suits_a_region(t: BlockTracer) -> bool:
+    """Whether an inner loop is long work on arrays, for which a region has threads and vectors."""
+    frame, procedure = t.frames[-1], t.procedure
+    is_own = len(t.frames) == 1 and frame.position == procedure.top
+    if is_own or frame.position not in frame.cache.flow.tops:
+        return False
+    site: Any = frame.cache.site(frame.position)
+    if site.refusal or site.prefers_blocks:
+        return False
+    details = dict(frame.code.unit(frame.position).operations).get("next")
+    turns = details and expected_turns(frame.stack[-details[0]])
+    is_long = frame.position in frame.cache.flow.outer_tops or (turns or 0) >= _MANY_TURNS
+    if site.translations:
+        return is_long or not turns
+    has_array = any(type(python_steps.real(value)) is np.ndarray for value in frame.slots)
+    return is_long and has_array and not frame.cache.family.is_unasked
 
 
 def _shows_locals(t: BlockTracer, step: python_steps.PythonStep) -> bool:

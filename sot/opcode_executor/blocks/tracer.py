@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ... import _reasons as reasons
 from ..._cfast.frames import observers
-from ..._errors import Cut, Handover, Unsupported
+from ..._errors import Cut, Handover, Routine, Unsupported
 from ..._events import Blame
 from ...compiler.regions.language import Register
 from ...graph.graph import NeedsCheckpoint, Node, Stage
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _MAX_STEPS, _MAX_NODES, _MAX_FRAMES = 400, 100, 10
 _MAX_UNROLLED = 4
+_MAY_RUN_PYTHON = ("call", "enter", "format", "convert", "build_string", "import")
 _LONG = 1 << 17  # elements, beside which a write to an object should not wait
 
 
@@ -44,6 +45,7 @@ _NEVER_TRACED = [
 class Reason(NamedTuple):
     reason: reasons.Reason
     where: Blame
+    is_routine: bool = False
 
 
 class Boundary(Cut):
@@ -80,21 +82,14 @@ class BlockOrder:
     def before_node(self, node: Node) -> None:
         if self.has_stored:
             raise Cut("an array is used after an element was written")
-        if self.t.journal.effects:
-            if any(hint(x.size) > _LONG for x in (*node.inputs, *node.outputs)):
-                raise Cut("long array work follows an effect, which must happen first")
-            self._require_solitude()
+        is_long = any(hint(x.size) > _LONG for x in (*node.inputs, *node.outputs))
+        if self.t.journal.effects and (is_long or not self.is_alone):
+            raise Cut("array work follows an effect, which must happen first")
+        self.t.graph.keeps_gil = not (self.is_alone or is_long)
 
     def before_effect(self, args: tuple[Value, ...], is_output: bool) -> None:
         if is_output:
             raise Handover("output is written")
-        if self.t.graph.nodes:
-            self._require_solitude()
-
-    def _require_solitude(self) -> None:
-        """A plan may let other threads come between a read and its write."""
-        if not self.is_alone:
-            raise Cut("other threads are running, and may use what this writes")
 
     def before_guard(self, function: object) -> None:
         pass
@@ -225,6 +220,7 @@ class BlockTracer(Tracer):
         else:
             if work != (len(self.graph.nodes), self.scalar_operations):
                 self.risky.append(place)
+            self._must_end |= not self.safepoints.is_alone and len(self.graph.nodes) > work[0]
             if not frame.finished and frame.code.unit(frame.position).name == "END_FOR":
                 self._goes_on_to = frame.code.skip_loop_cleanup(frame.position)
             return
@@ -242,6 +238,8 @@ class BlockTracer(Tracer):
             return True
         if position in flow.tops and (self.places or not self.context.is_top):
             return not self._unrolls(frame)
+        if not self.safepoints.is_alone and self._lets_threads_run(frame):
+            return True
         if not self.places:
             return False
         if place in procedure.boundaries or self._must_end or flow.awaits_signal(position):
@@ -251,6 +249,14 @@ class BlockTracer(Tracer):
                 return True
             self.joins.append(place)
         return len(self.places) > _MAX_STEPS or len(self.graph.nodes) > _MAX_NODES
+
+    def _lets_threads_run(self, frame: Frame) -> bool:
+        """Such a step has a block to itself, so no thread comes between a read and its write."""
+        operations = frame.code.unit(frame.position).operations
+        if not any(name.startswith(_MAY_RUN_PYTHON) for name, _ in operations):
+            return False
+        self._must_end = True
+        return bool(self.places)
 
     def _unrolls(self, frame: Frame) -> bool:
         details = dict(frame.code.unit(frame.position).operations).get("next")
@@ -269,12 +275,16 @@ class BlockTracer(Tracer):
             del self.places[snapshot.steps :], self._objects_before[snapshot.steps :]
         # A step may fail only for what the block has put off, and so get on as the next one's first.
         is_pending = bool(self.graph.nodes or self.journal.effects)
-        is_retried = is_pending and why.reason.of("") not in _NEVER_TRACED
+        is_retried = is_pending and not (
+            isinstance(why, Routine) or why.reason.of("") in _NEVER_TRACED
+        )
         self.wanted_real = why.args[1:] if isinstance(why, Cut) else ()
         if isinstance(why, Boundary) or self.wanted_real or (self.places and isinstance(why, Cut)):
             is_retried = True
         why.where = why.where or blame(self.frames)
-        self.reason = None if is_retried else Reason(why.reason, why.where)
+        self.reason = (
+            None if is_retried else Reason(why.reason, why.where, isinstance(why, Routine))
+        )
 
     def guard_aliases(self) -> None:
         """Each is filed under the step that read the later of its two objects."""

@@ -66,15 +66,16 @@ class BlockWriter:
         arrays = list(dict.fromkeys(arrays_in([*builds, *operands])))
         unrolled = self._unroll(arrays) if arrays or t.graph.nodes else None
         if unrolled is None and (arrays or t.graph.nodes):
-            if t.journal.effects:  # a plan may let other threads come between a read and a write
-                t.guards.check(GuardOp.ALONE)
             from ...compiler.procedures.plans import BlockPlan  # slow to import
 
             self.plan = BlockPlan(t.graph, t.guards, arrays)
             self.check()
             self.plan.read(rows)
-        self.check()
         hazards = [i for i, build in enumerate(builds) if self.builds.may_free(build)]
+        may_pause = self.plan or rows.is_careful or any(builds[i].kind == "call" for i in hazards)
+        if may_pause and t.places and t.safepoints.is_alone:
+            t.guards.check(GuardOp.ALONE)  # or a thread could come between a read and its write
+        self.check()
         first_hazard = -1 if self.plan else min(hazards, default=len(builds) + 1)
         places = {build: i + (build.kind == "call") for i, build in enumerate(builds)}
         used = [(places[build], x) for build, x in self.builds.reads(builds)]

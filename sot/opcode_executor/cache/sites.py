@@ -120,20 +120,20 @@ class CodeSite(Site):
 
     def reconsider(self, roots: int) -> Entry | None:
         """Have blocks take over a function whose calls are brief, and so suffer from each break."""
-        is_brief = not self.position and self.latest_ns < LONGEST_BRIEF_CALL
-        return self.begin_procedure(roots, range(len(self.cache.decoded.raw))) if is_brief else None
-
-    def begin_procedure(self, roots: int, extent: range, iterator_depth: int = 0) -> Entry | None:
-        """It comes before the other entries, and leaves the site to them only if it gives up."""
-        is_plain = not (self.cache.needs_one_frame or self.cache.code.co_flags & _SUSPENDS)
-        if self.procedure or self.strict or not (is_plain and _numpy.is_tested()):
+        if self.position or self.procedure or self.latest_ns > LONGEST_BRIEF_CALL:
             return None
-        from ..blocks.procedure import Procedure
+        if procedure := self.find_procedure(roots, range(len(self.cache.decoded.raw))):
+            self.entries.append(procedure)  # and so it is tried first
+        return procedure
 
-        _threads.follow_environment()
-        self.procedure = Procedure(self, roots, extent, iterator_depth)
-        self.entries.append(self.procedure)
-        return self.procedure
+    def find_procedure(self, roots: int, extent: range, iterator_depth: int = 0) -> Entry | None:
+        is_plain = not (self.cache.needs_one_frame or self.cache.code.co_flags & _SUSPENDS)
+        if is_plain and not (self.procedure or self.strict) and _numpy.is_tested():
+            from ..blocks.procedure import Procedure
+
+            _threads.follow_environment()
+            self.procedure = Procedure(self, roots, extent, iterator_depth)
+        return None if self.procedure is None or self.procedure.is_given_up else self.procedure
 
     def translate(self, state: list[Any]) -> Entry | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
@@ -469,7 +469,7 @@ class Family:
 
     def clear(self) -> None:
         """Only a wrapper or the sampler goes on holding a site. The rest can be found again."""
-        for key, site in list(self.sites.items()):
+        for key, site in self.sites.copy().items():
             site.cache.clear()
             if site.standing != Standing.DECORATED and not self.is_unasked:
                 self.sites.pop(key, None)

@@ -92,7 +92,7 @@ def _add_to(r: Translator, frame: Frame, details: tuple[Any, int, int]) -> None:
         lists.append(r, target, frame.stack.pop())
         return
     if details != (list.extend, 1, 1) or [*map(type, frame.stack[-2:])] != [Display, tuple]:
-        raise Unsupported(reasons.LOOP_CONTAINER)
+        raise Unsupported("it makes a list, a dict or a set")
     listed, more = frame.pop(2)
     frame.stack.append(Display(listed.items + more))
 
@@ -124,7 +124,7 @@ def _to_name(r: Translator, value: Value) -> Value:
     value = r.keep(value)
     for part in walk(value):
         if type(part) is Display:
-            raise Unsupported(reasons.LOOP_CONTAINER)
+            raise Unsupported("it makes a list, a dict or a set")
         if type(part) in ITERATORS:
             raise Unsupported("it keeps an iterator in a variable")
     return value
@@ -202,7 +202,7 @@ def _store_cell(r: Translator, frame: Frame, slot: int) -> None:
 @_operation("set_attribute")
 def _set_attribute(r: Translator, frame: Frame, name: str) -> None:
     value, owner = frame.pop(2)
-    owner = invariant(r.use(owner), reasons.LOOP_CHANGING_OBJECT)
+    owner = invariant(r.use(owner), "it uses another object on each turn")
     _assign(
         r,
         value,
@@ -217,7 +217,7 @@ def _set_item(r: Translator, frame: Frame, _: None) -> None:
     if type(table := r.adopt(container)) is not Table:
         operators.set_item(r, container, key, value)
         return
-    key = invariant(r.use(key), reasons.LOOP_DICT)
+    key = invariant(r.use(key), "it uses a key that changes")
     _assign(
         r,
         value,
@@ -260,9 +260,9 @@ def _call(r: Translator, callee: Value, args: list[Value], keywords: dict[str, V
     if type(callee) is Function and not r.frame.cache.of_callee(key).is_library:
         return _inline(r, callee, args, keywords)
     given = [*args, *keywords.values()]
-    callee = invariant(callee, reasons.LOOP_CHANGING_OBJECT)
+    callee = invariant(callee, "it uses another object on each turn")
     is_class = isinstance(callee, type) and not is_static_type(callee)
-    reason = reasons.LOOP_OBJECT if is_class else reasons.LOOP_CALL.of(describe(callee))
+    reason = "it makes an object" if is_class else reasons.LOOP_CALL.of(describe(callee))
     if any(
         type(x) is Formula or (is_compound(x) and type(x) not in (Scalar, tuple)) for x in given
     ):
@@ -274,7 +274,7 @@ def _call(r: Translator, callee: Value, args: list[Value], keywords: dict[str, V
 def _inline(r: Translator, function: Function, args: list[Value], keywords: Any) -> Value:
     code = function.code
     if code.co_cellvars:
-        raise Unsupported(reasons.LOOP_CLOSURE.of(describe(function)))
+        raise Unsupported("it calls a closure")
     if code.co_flags & inspect.CO_VARKEYWORDS:
         raise Unsupported(f"{describe(function)} takes `**` arguments")
     if code.co_flags & _SUSPENDS or not code.co_flags & inspect.CO_OPTIMIZED:

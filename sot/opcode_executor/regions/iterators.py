@@ -41,7 +41,7 @@ def indexable(r: Translator, value: Value) -> Indexable:
     if type(value) is ListValue:
         value = r.ask(lambda t, items: containers.items(t, t.resolve(items)), value)
     if type(value) is not tuple or not 0 < len(value) <= lists.MAX_CHOICES:
-        raise Unsupported(reasons.LOOP_STRING if type(value) is str else reasons.LOOP_ITEMS)
+        raise Unsupported("it takes a string apart" if type(value) is str else reasons.LOOP_ITEMS)
     return tuple(map(r.settle, value))
 
 

@@ -70,7 +70,11 @@ def contains(r: Translator, container: Value, item: Value) -> Register:
     container, item = r.use(container), r.use(item)
     is_listed = type(container) is tuple and all(is_number(r.use(x)) for x in container)
     if not (is_listed and is_number(item)):
-        key = invariant(item, reasons.LOOP_DICT) if type(container) is Table else invariant(item)
+        key = (
+            invariant(item, "it uses a key that changes")
+            if type(container) is Table
+            else invariant(item)
+        )
         return r.b.constant(r.ask(containers.contains, invariant(container), key))
     found = r.b.zero
     for other in map(r.use, container):
@@ -174,18 +178,18 @@ def get_item(r: Translator, container: Value, key: Value) -> Value:
         sequence = iterators.iterate(r, container).over
         index = r.b.emit("index", scalars.to_index(r, key), iterators.length(r, sequence))
         return iterators.item(r, sequence, index)
-    reason = {Table: reasons.LOOP_DICT, str: reasons.LOOP_STRING}.get(
+    reason = {Table: "it uses a key that changes", str: "it takes a string apart"}.get(
         type(container), reasons.LOOP_ITEMS
     )
     if type(container) is not tuple:
-        container = invariant(container, reasons.LOOP_CHANGING_OBJECT)
+        container = invariant(container, "it uses another object on each turn")
     return r.fetch(r.ask(containers.get_item, container, invariant(key, reason)))
 
 
 def set_item(r: Translator, container: Value, key: Value, value: Value) -> None:
     container, parts = r.use(container), _key_parts(r, key)
     if type(container) is ListValue:
-        raise Unsupported(reasons.LOOP_LIST_WRITE)
+        raise Unsupported("it assigns to an item of a list")
     if type(container) is not Window:
         raise Unsupported("an item of something other than an array is assigned")
     if not all(map(windows.is_basic, parts)):
@@ -303,4 +307,6 @@ def get_attribute(r: Translator, owner: Value, name: str) -> Value:
         return BoundMethod(name, owner)
     if type(owner) in ITERATORS:
         raise Unsupported("an attribute of an iterator is read")
-    return r.fetch(r.ask(attributes.require, invariant(owner, reasons.LOOP_CHANGING_OBJECT), name))
+    return r.fetch(
+        r.ask(attributes.require, invariant(owner, "it uses another object on each turn"), name)
+    )

@@ -100,7 +100,9 @@ class Surroundings:
             is_mutable = isinstance(part, ListValue | Table | Instance | TracedIterator)
             if is_mutable and part.source is None and type(part) is not Variable:
                 is_object = type(part) is Instance
-                raise Unsupported(reasons.LOOP_OBJECT if is_object else reasons.LOOP_CONTAINER)
+                raise Unsupported(
+                    "it makes an object" if is_object else "it makes a list, a dict or a set"
+                )
         return result
 
     def variable(self, read: Callable[[], Value], write: Callable[[Value], None]) -> Variable:
@@ -231,7 +233,7 @@ class Inputs:
             real.dtype.type not in NUMBERS
         ):
             unusual = blame.unusual_array(Instance(np.ndarray, source))
-            raise Unsupported(unusual if real.ndim else reasons.LOOP_ZERO_DIM)
+            raise Unsupported(unusual if real.ndim else "it uses an array that has no axes")
         fixed = [
             dim == 1
             or (not self.t.history.varies(f"{source}.shape[{axis}]", dim) and dim <= _SMALL)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer
 
 
+_MAX_REFUSALS = 4
 _LONG_TURN = 1_000_000  # nanoseconds
 
 
@@ -37,7 +38,7 @@ def _event(refusal: Unsupported) -> _events.Event:
 
 
 class LoopSite(CodeSite):
-    """A loop that cannot be captured is turned by Python, or from `body`, a turn at a time."""
+    """A loop that is no region is run by blocks, or else by Python around its `body`."""
 
     prefers_blocks = False  # tests set it, to give every loop to them
 
@@ -67,15 +68,26 @@ class LoopSite(CodeSite):
     def translate(self, state: list[Any]) -> Entry | None:
         if self.iterator_depth:
             state[-self.iterator_depth] = describe_iterator(state, -self.iterator_depth)
-        roots, entry = len(state), None
-        if self.procedure or self.strict or not self.prefers_blocks:
+        roots, is_unasked = len(state), self.cache.family.is_unasked
+        entry: Any = None
+        if not (self.prefers_blocks and self._find_procedure(roots)):
             entry = super().translate(state)
         # The functions and loops within a long turn are found by themselves, and serve as well.
-        is_long = self.cache.family.is_unasked and self.pacer.plain_pace > _LONG_TURN
-        if is_long or not (self.refusal or self.prefers_blocks):
-            return entry
-        extent = self.cache.extent(self.position)
-        return self.begin_procedure(roots, extent, self.iterator_depth) or entry
+        is_long = is_unasked and self.pacer.plain_pace > _LONG_TURN
+        if (
+            (entry and not self.refusal)
+            or is_long
+            or not (procedure := self._find_procedure(roots))
+        ):
+            return entry  # type: ignore[no-any-return]
+        if entry and not is_unasked and len(self.entries) < _MAX_REFUSALS:
+            entry.blocks = procedure  # values of other kinds may still get a region
+            return entry  # type: ignore[no-any-return]
+        self.entries.append(procedure)
+        return procedure
+
+    def _find_procedure(self, roots: int) -> Entry | None:
+        return self.find_procedure(roots, self.cache.extent(self.position), self.iterator_depth)
 
     def _trace(self, tracer: Tracer) -> Translation:
         graph, guards, count = tracer.graph, tracer.guards, len(tracer.guards.roots)

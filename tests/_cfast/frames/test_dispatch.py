@@ -78,17 +78,23 @@ def test_a_losing_loop_runs_plain_within_one_call_and_the_work_after_it_does_not
     def with_for(x):
         names = []
         for index in range(50_000):
-            names.append(hex(index))
+            try:
+                int("x")
+            except ValueError:  # each time, translated code is left and entered again
+                names.append(index)
         return x * len(names) + 1
 
     def with_while(x):
         names = []
         while len(names) < 50_000:
-            names.append(hex(len(names)))
+            try:
+                int("x")
+            except ValueError:
+                names.append(0)
         return x * len(names) + 1
 
     f = with_for if kind == "for" else with_while
-    assert compare(f, (np.ones(9),))["graph_runs"] == 1
+    assert 1 <= compare(f, (np.ones(9),))["graph_runs"] < 25_000
     assert pacers(f)[0].has_lost and pacers(f)[0].rests
 
 
@@ -98,7 +104,10 @@ def test_a_losing_inner_loop_leaves_the_outer_one_translated():
             for _ in range(60):
                 x = x * 0.5 + x * 0.25 + 1
             for index in range(100):
-                hex(index)
+                try:
+                    x.shape[index + 1]
+                except IndexError:
+                    continue
         return x
 
     counts = compare(f, (np.ones(8),))

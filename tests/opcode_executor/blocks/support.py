@@ -1,6 +1,7 @@
 """Gives every loop to blocks, and finds the procedures that a test has had made."""
 
 import contextlib
+from unittest import mock
 
 import sot
 from sot._cfast.machine.procedure import poll_eagerly
@@ -21,6 +22,11 @@ def in_blocks(optimised=True):
     finally:
         LoopSite.prefers_blocks = False
         poll_eagerly(False)
+
+
+def without_blocks():
+    """As for a loop of tensor code, which Python turns around the graph of its body."""
+    return mock.patch.object(LoopSite, "find_procedure", lambda *_: None)
 
 
 def procedures():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sot
+from tests.opcode_executor.blocks.support import without_blocks
 from tests.support import captured, compare
 
 X = np.arange(4.0)
@@ -75,4 +76,5 @@ def test_a_loop_that_breaks_on_each_turn_runs_in_constant_stack():
             x = x + 1 if x.tobytes() < b"5" else x - 0.5
         return x
 
-    assert compare(f, (X,))["graph_runs"] >= 3000
+    with without_blocks():
+        assert compare(f, (X,))["graph_runs"] >= 3000

@@ -49,5 +49,6 @@ def test_strict_reports_it():
 
 def test_the_page_states_the_limits(pytestconfig):
     page = (pytestconfig.rootpath / "docs" / "python.md").read_text()
-    for name in ("MAX_BYTECODES", "MAX_BYTECODES_PER_STEP", "MAX_NODES", "MAX_DEPTH"):
+    for name in ("MAX_BYTECODES", "MAX_NODES", "MAX_DEPTH"):
         assert f"| {getattr(tracer, name):,} |" in page
+    assert f"| {tracer.Tracer.most_bytecodes_per_step:,} |" in page

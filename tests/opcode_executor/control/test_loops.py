@@ -3,6 +3,7 @@ import pytest
 
 import sot
 from sot.opcode_executor.control.loops import MAX_TURNS
+from tests.opcode_executor.blocks.support import without_blocks
 from tests.opcode_executor.regions.support import refusals, whole
 from tests.support import captured, compare
 
@@ -40,7 +41,8 @@ def test_a_long_loop_is_one_region(loop):
 
 @pytest.mark.parametrize("loop", [counted, conditioned])
 def test_a_loop_that_cannot_be_captured_turns_around_its_compiled_body(loop):
-    counts = captured(loop, (X.astype(np.float16), 500))
+    with without_blocks():
+        counts = captured(loop, (X.astype(np.float16), 500))
     assert counts["graph_runs"] >= 500 and counts["translations"] <= 4
     assert "an array of dtype float16" in refusals()[0]
 
@@ -61,7 +63,10 @@ def test_a_loop_that_breaks_on_every_turn_runs_in_constant_stack():
             id(x)
         return x
 
-    assert captured(f, (X,), breaks=1)["graph_runs"] == 20_000
+    with without_blocks():
+        assert captured(f, (X,), breaks=1)["graph_runs"] == 20_000
+    sot.reset()
+    assert captured(f, (X,), breaks=1)["graph_runs"] == 1
 
 
 def test_a_long_loop_in_a_callee():

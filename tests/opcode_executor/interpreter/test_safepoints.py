@@ -18,6 +18,7 @@ import pytest
 import sot
 from sot.compiler.native import warming
 from sot.guards.recorder import Guards
+from sot.opcode_executor.blocks.procedure import Procedure
 from sot.opcode_executor.cache import sites
 from sot.opcode_executor.cache.resumptions import Resumption
 from tests.support import break_graph, captured, reasons
@@ -260,7 +261,12 @@ def throw_at_this_thread(error):
 @pytest.mark.parametrize("error", [SystemExit, RuntimeError, KeyError, Exception])
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(sites.CodeSite, "_trace"), (Resumption, "assemble"), (Resumption, "find_stop")],
+    [
+        (sites.CodeSite, "_trace"),
+        (Resumption, "assemble"),
+        (Resumption, "find_stop"),
+        (Procedure, "_translate"),
+    ],
 )
 def test_an_exception_thrown_at_sots_own_code_reaches_the_frame(owner, name, error, monkeypatch):
     def throw_and_go_on(*args):
@@ -272,7 +278,9 @@ def test_an_exception_thrown_at_sots_own_code_reaches_the_frame(owner, name, err
         try:
             break_graph()
             errors.append(error)
-            for _ in range(2):
+            break_graph()
+            break_graph()
+            for _ in range(200):
                 break_graph()
                 x = x + 1
         except error:

@@ -17,7 +17,7 @@ import numpy as np
 
 from .... import _reasons as reasons
 from ...._cfast.machine.tripwire import WithoutWarnings
-from ...._errors import Unsupported
+from ...._errors import Routine, Unsupported
 from ....graph.arrays import Array
 from ....graph.graph import Graph
 from ....graph.symbolic import Shape, SymInt, hint
@@ -205,7 +205,7 @@ def call(
 ) -> Value:
     """`state` is a first argument that the call changes, and another to try the function on."""
     if t.is_block and t.can_stop and not entry.shortcut:  # it can make the call itself
-        raise Unsupported(reasons.CALL.of(function.__name__))
+        raise Routine(function.__name__)
     keywords = list(kwargs)
     names = _names(entry.rule, len(args), keywords, function)
     given = [
