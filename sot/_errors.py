@@ -64,8 +64,8 @@ class Routine(Handover):
     """A block calls this function of NumPy's as it is, which is all that a graph could do."""
 
 
-class TensorCode(Exception):
-    """Blocks have met the tensor library, which needs whole graphs."""
+class BulkWork(Exception):
+    """Blocks have met what whole graphs do better: tensors, or sweeps of arrays beyond the cache."""
 
 
 class FirstUse(Handover):

@@ -70,8 +70,11 @@ def _write(report: Report, out: TextIO, options: argparse.Namespace) -> None:
 
 def _failures(report: Report, kinds: list[str]) -> list[str]:
     """A fallback that sot chose because it is faster is no break."""
+    findings = (each for function in report.functions for each in function.findings)
+    calls = [each for each in findings if each.topic == reasons.LOOP_CALL.topic]
+    breaks = [each for each in report.breaks if each.topic != reasons.DOES_NOT_PAY.topic]
     found = {
-        "break": [each for each in report.breaks if each.topic != reasons.DOES_NOT_PAY.topic],
+        "break": breaks or calls,
         "fallback": report.fallbacks,
         "recompile": report.recompiles,
     }

@@ -62,7 +62,7 @@ def _is_array_library(value: Any) -> bool:
 
 
 def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
-    """Whether it works on arrays or numbers. If so it is timed, and traced once it has taken long enough."""
+    """Whether it works on arrays or numbers, and so is timed, to be traced if it takes long."""
     code, scope = function.__code__, function.__globals__
     if code.co_filename == "<string>":  # made by `namedtuple` or `dataclass`, and only stores
         return False

@@ -115,8 +115,10 @@ def _function(cache: sites.CodeCache, seconds: Seconds) -> Function:
     numbered = [(number, *pair) for number, pair in enumerate(_translations(cache), 1)]
     recompiles = [recompile for each in numbered if (recompile := _recompile(*each))]
     entries = [_entry(*each) for each in numbered]
-    for site in (site for site in cache.sites() if site.procedure and site.procedure.hits):
-        hits, where = site.procedure.hits, locate(site.where())
+    for site in cache.sites():
+        if not (hits := site.procedure.hits if site.procedure else 0):
+            continue
+        where = locate(site.where())
         ending, graph = "runs the loop" if site.position else "returns", describe_procedure(site)
         entries.append(
             Entry(len(entries) + 1, where, site.position > 0, hits, 0, ending, [], graph)

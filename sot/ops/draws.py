@@ -29,7 +29,8 @@ def _is_exact(cls: Any, name: str) -> bool:
     ours, theirs = (cls(random.PCG64(0)) for _ in range(2))
     draws.routes[id(method)] = method, cls, int(route), cls is random.RandomState
     for args, keywords in _SAMPLES[route] * 4:
-        drawn, expected = draws.call(method, ours, *args, **keywords), method(theirs, *args, **keywords)
+        drawn = draws.call(method, ours, *args, **keywords)
+        expected = method(theirs, *args, **keywords)
         if type(drawn) is not type(expected) or drawn != expected:
             del draws.routes[id(method)]
             return False

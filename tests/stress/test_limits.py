@@ -193,6 +193,8 @@ def test_calls_leave_memory_and_reference_counts_flat(count):
     def call(turn):
         program(ARGS[0], ARGS[1] if turn % 50 else outside, *ARGS[2:])
 
+    for turn in range(5000):  # until blocks have taken it over, and have been optimised
+        call(turn)
     check_flat(call, count, [*ARGS, outside, ARGS[0].dtype, np.float64, program])
     assert sot.stats()["graph_runs"] >= count
 

@@ -106,12 +106,14 @@ cdef class Site(Score):
         """Without large arrays, only code that runs very often repays its tracing."""
         cdef Site payer = payer_of(context)
         cdef Py_ssize_t i
+        cdef int64_t lacking
         for i in range(count):
             self.has_large_arrays |= is_array(roots[i]) and elements_of(roots[i]) >= LARGE_ARRAY
         if payer.standing != FOUND or self.has_large_arrays or payer.has_large_arrays:
             return 0
         if self.pacer is not None:
-            return <int64_t>(max(MANY_RUNS - self.pacer.turns, 0) * max(self.pacer.plain_pace, 1000))
+            lacking = max(MANY_RUNS - self.pacer.turns, 0)
+            return <int64_t>(lacking * max(self.pacer.plain_pace, 1000))
         if self.position or self.latest_ns > BRIEF_CALL:
             return LONG_CALL
         if self.latest_ns < TINY_CALL and not self.is_called_by_blocks:
@@ -149,7 +151,7 @@ cdef class Site(Score):
             delay = Site.wait_for_runs(self, context, roots, count)
         if delay or (is_held and Site.is_negligible(self, context)):
             self.refusals += 1
-            (<Site>context.payer).is_unfinished |= delay != 0
+            payer_of(context).is_unfinished = payer_of(context).is_unfinished or delay != 0
             context.wake_at = now() + delay
             return POSTPONED
         fresh = (<RawTranslate>translate)(self, roots, count)

@@ -95,7 +95,9 @@ cdef object choose(bitgen_t *bits, pool, weights, bint is_legacy):
     cdef Py_ssize_t count, index = 0
     cdef double share
     if type(pool) in (list, tuple, range):
-        if not 0 < len(pool) <= MOST_WEIGHTS or not all([is_real(x) or type(x) is str for x in pool]):
+        if not (
+            0 < len(pool) <= MOST_WEIGHTS and all([is_real(x) or type(x) is str for x in pool])
+        ):
             return DECLINES
         pool = np.asarray(pool)
     if type(pool) is cnp.ndarray and cnp.PyArray_NDIM(pool) == 1:
@@ -104,7 +106,9 @@ cdef object choose(bitgen_t *bits, pool, weights, bint is_legacy):
         count, pool = pool, None
     else:
         return DECLINES
-    if not 0 < count < 0x40000000 or (weights is not None and read_weights(weights, totals) != count):
+    if not 0 < count < 0x40000000 or (
+        weights is not None and read_weights(weights, totals) != count
+    ):
         return DECLINES
     if weights is None:
         index = below(bits, count, is_legacy)
@@ -126,8 +130,12 @@ cdef object draw(Route route, bitgen_t *bits, tuple args, weights, bint is_legac
     if route == UNIFORM and count == 2 and is_real(args[0]) and is_real(args[1]):
         low = args[0]
         span = <double>args[1] - low
-        return low + span * bits.next_double(bits.state) if span > 0 and isfinite(span) else DECLINES
-    if route != INTEGER or not 1 <= count <= 2 or not (is_small(args[0]) and is_small(args[count - 1])):
+        if not (span > 0 and isfinite(span)):
+            return DECLINES
+        return low + span * bits.next_double(bits.state)
+    if not (
+        route == INTEGER and 1 <= count <= 2 and is_small(args[0]) and is_small(args[count - 1])
+    ):
         return DECLINES
     first, last = args[0] if count == 2 else 0, args[count - 1]
     if first >= last:
@@ -143,7 +151,8 @@ def call(function, /, *args, **keywords):
     if found is None or not (is_bound or args) or not is_alone():
         return function(*args, **keywords)
     generator, weights = function.__self__ if is_bound else args[0], keywords.get("p")
-    if type(generator) is not found[1] or len(keywords) > (weights is not None and found[2] == CHOICE):
+    takes_weights = weights is not None and found[2] == CHOICE
+    if type(generator) is not found[1] or len(keywords) > takes_weights:
         return function(*args, **keywords)
     stream = generator._bit_generator
     cdef bitgen_t *bits = <bitgen_t *>PyCapsule_GetPointer(stream.capsule, "BitGenerator")

@@ -16,7 +16,7 @@ from ..frames.dispatch cimport Resume, call_at
 from ..frames.hook cimport ThreadContext, must_run_plain, thread_context
 from ..frames.observers cimport deliver, forget_error, has_news, is_alone, postpone_error
 from ..frames.site cimport Site, grow, may_grow, prepare
-from ..raw cimport decref, error_occurred, items_of, new_ref, type_of
+from ..raw cimport decref, error_occurred, items_of, new_ref
 from .entry cimport (
     CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, RETURNED, Entry, Outcome, count_run, start_clock
 )
@@ -425,11 +425,14 @@ cdef void drop_roots(Driver driver, PyObject **roots) noexcept:
         decref(root)
 
 
-cdef int proceed(Driver driver, Activation activation, PyObject **roots, PyObject **result) except -1:
+cdef int proceed(
+    Driver driver, Activation activation, PyObject **roots, PyObject **result
+) except -1:
     cdef Run *run = &activation.state.run
     cdef int step = 0
     cdef bint has_begun = False, enters
     cdef Stub stub, retried = None
+    cdef PyObject *kept
     error = None
     while True:
         run.slots, run.poll, activation.services = (
@@ -448,12 +451,16 @@ cdef int proceed(Driver driver, Activation activation, PyObject **roots, PyObjec
         enters = stub.kind == ENTER
         stub = stub.top if enters else stub
         if stub.kind == THROW or activation.is_raising:
-            error = MemoryError() if activation.state.error == NULL else <object>activation.state.error
-            decref(activation.state.error)
+            kept = activation.state.error
+            error = MemoryError() if kept == NULL else <object>kept
+            decref(kept)
             activation.state.error, activation.is_raising, step = NULL, False, -1
         else:
             try:
-                if stub.kind == MISS and stub.target < 0 and stub is not retried and run.raised(run):
+                if (
+                    stub.kind == MISS and stub.target < 0 and stub is not retried
+                    and run.raised(run)
+                ):
                     clear_errors()  # the flags may be older than the block
                     step, retried = stub.start, stub
                 else:

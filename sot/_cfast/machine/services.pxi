@@ -104,7 +104,8 @@ cdef class PythonCall(Service):
             if PyFunction_GET_CODE(cells[self.shadows[i].cell]) != self.shadows[i].code:
                 depth = 0
         depth *= activation.shadows != NULL
-        sot_push_shadows(self.shadows, depth, cells, <PyObject *>runtime.missing, activation.shadows)
+        sot_push_shadows(
+            self.shadows, depth, cells, <PyObject *>runtime.missing, activation.shadows)
         context.is_busy = context.holds_signals = False
         context.resumed_depth += 1
         if context.waiting == NULL or (<RawDeliver>deliver)(context) == 0:
@@ -169,7 +170,9 @@ cdef class PlanCall(Service):
     cdef int result
     cdef bint runs_python
 
-    def __init__(self, Entry entry not None, bytes objects, bytes ints, int result, bint runs_python):
+    def __init__(
+        self, Entry entry not None, bytes objects, bytes ints, int result, bint runs_python
+    ):
         self.runs_python = runs_python
         self.entry, self.objects, self.ints, self.result = entry, objects, ints, result
 

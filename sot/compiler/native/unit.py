@@ -27,7 +27,7 @@ def mode() -> str:
 
 
 class Unit:
-    """`write` gives the source, and `use` is given the library. `options` follow from the source."""
+    """`write` gives the source, and `use` gets the library. `options` follow from the source."""
 
     def __init__(
         self, write: Callable[[], str], use: Callable[[Library], None], options: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""Lowers what a block does once all its checks have passed: the objects it makes, and its writes."""
+"""Lowers what a block does once its checks have passed: the objects it makes, and its writes."""
 
 from __future__ import annotations
 

@@ -59,7 +59,7 @@ def _postorder(start: Node, edges: Any, seen: set[Node]) -> list[Node]:
     order, stack = [], [(start, iter(edges(start)))]
     seen.add(start)
     while stack:
-        node, following = stack[-1]
+        _, following = stack[-1]
         if (child := next((x for x in following if x not in seen), None)) is None:
             order.append(stack.pop()[0])
         else:

@@ -25,7 +25,7 @@ _TESTS = {"require_less": "less_i", "require_equal": "equal_i", "require_unequal
 
 
 class Exit(NamedTuple):
-    """`lesson` says what to do otherwise if it is taken often, and is None if that is as it must."""
+    """`lesson` says what to do otherwise if it is taken often, and is None if that is normal."""
 
     point: Point
     values: tuple[Register, ...]
@@ -278,7 +278,7 @@ class Optimiser:
             scope, key = self._scope, ("empty", kind, path.states.get(kind))
             while scope.outer and kind in scope.outer.only_cleared:
                 scope = scope.outer
-            if kind in scope.only_cleared and key not in path.known and kind not in scope.known:  # type: ignore[comparison-overlap]
+            if kind in scope.only_cleared and key not in path.known and kind not in scope.known:
                 assert scope.loop is not None
                 head = scope.loop.head.point
                 cell, label = self.builder.constant(kind[1]), self._before(scope, head)  # type: ignore[index]
@@ -329,7 +329,7 @@ class Optimiser:
         result = out or self._mark(scope)
         if left is None:
             label = self._label(node, line, path)
-            is_branch = node.targets.get(line.label and line.label.current) in self._inside  # type: ignore[attr-defined, arg-type]
+            is_branch = node.targets.get(line.label and line.label.current) in self._inside  # type: ignore[attr-defined, arg-type, operator]
             written = Instruction(line.name, out, args, label)
             self._chunks[-1] += (
                 self._as_branch(written) if is_branch or self._follows_turn() else [written]

@@ -155,7 +155,8 @@ def without_unused(code: list[Instruction]) -> list[Instruction]:
     kept = []
     for line in reversed(code):
         if line.label or line.out in needed or OPERATIONS[line.name].kind == "effect":
-            needed.update(line.reads, getattr(line.label, "live", ()) if line.name == "jump" else ())
+            passed_on = getattr(line.label, "live", ()) if line.name == "jump" else ()
+            needed.update(line.reads, passed_on)
             kept.append(line)
     return kept[::-1]
 

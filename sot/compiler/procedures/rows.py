@@ -191,7 +191,7 @@ class Rows:
         if None in (numbers := [self.number(arg) for arg in args]):
             return None
         if type(function) is operator.attrgetter and type(args[0].value) is complex:
-            part = self.scalar(args[0]).parts[_PARTS[function.__reduce__()[1][0]]]  # type: ignore[index]
+            part = self.scalar(args[0]).parts[_PARTS[function.__reduce__()[1][0]]]
             return Scalar(float, part)
         found = functions.apply(self.code, function, *numbers)  # type: ignore[arg-type]
         cls = getattr(found, "cls", int)
@@ -418,7 +418,7 @@ class Rows:
             emit("require_between", self.integer(a), self.integer(b), LARGEST)
 
     def _array(self, array: Source, dtype: Source, details: tuple[int, ...]) -> None:
-        operands = self.object(array), self.object(dtype), *details
+        operands: list[Register | int] = [self.object(array), self.object(dtype), *details]
         self._read("require_array", *operands, GuardOp.SAME_DTYPE)
 
     def _layout(self, array: Source, expected: tuple[Source, ...], op: GuardOp) -> None:

@@ -94,13 +94,16 @@ def make_unit(program: Program, top: Top) -> None:
         if old.misses * _TURNS_FOR_A_MISS <= old.work:
             return
     is_wiser = bool(old) and _learn(program, old)
-    for loop, is_cyclic in _candidates(program, top):
+
+    def is_fit(loop: Loop) -> bool:
         head = loop.head.point.top
         is_hot = head is top or (not old and not head.unit and head.heat * _SELDOM >= top.heat)
-        if is_hot and loop.size <= _MAX_SIZE:
-            break
-    else:
+        return is_hot and loop.size <= _MAX_SIZE
+
+    if not (fit := [each for each in _candidates(program, top) if is_fit(each[0])]):
         return
+    loop, is_cyclic = fit[0]
+    head = loop.head.point.top
     if old and not is_wiser and {node.point for node in loop.nodes()} == old.points:
         return
     unit = Unit(loop, is_cyclic, program.lessons)

@@ -19,7 +19,7 @@ from ..._cfast.kernels.kernels import inner_loop
 from ..._errors import Unsupported
 from ...graph.arrays import Array, Buffer, DType
 from ...graph.graph import Graph, Node
-from ...graph.symbolic import Int, SymInt
+from ...graph.symbolic import Int, SymInt, hint
 from ...guards.recorder import Guards
 from ...guards.sources import CONSTANT, Source
 from ...ops import loops
@@ -33,7 +33,7 @@ from .rows import Rows
 _MAX_SIZE, _MAX_WORK = 36, 500  # elements of one array, and of all
 _AREA = 1024  # bytes of scratch memory for each operand of a loop
 _PAIRWISE_FROM = 8
-_SYMBOLS = {
+_SYMBOLS: dict[Any, str] = {
     **{np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"},
     **{np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">="},
     **{np.equal: "==", np.not_equal: "!="},
@@ -54,7 +54,7 @@ def _is_small(array: Array) -> bool:
     if not (_is_fixed(array.shape) and 0 < array.size <= _MAX_SIZE):  # type: ignore[operator]
         return False
     layout = (array.offset, *array.strides, *buffer.shape)
-    return buffer.origin is not None or (_is_fixed(layout) and math.prod(buffer.shape) <= _MAX_SIZE)  # type: ignore[type-var, operator]
+    return buffer.origin is not None or (_is_fixed(layout) and math.prod(buffer.shape) <= _MAX_SIZE)  # type: ignore[operator]
 
 
 def _is_real(buffer: Buffer) -> bool:
@@ -258,8 +258,9 @@ class Unrolled:
         )
         numbers, dtype = self._read(view, view.shape), result.dtype
         reduced = [place for place, axis in enumerate(op.order) if axis in op.axes]
-        length = math.prod(view.shape[place] for place in reduced)
-        inner = math.prod(view.shape[max(reduced, default=view.ndim) + 1 :])
+        shape = [hint(size) for size in view.shape]  # all are fixed
+        length = math.prod(shape[place] for place in reduced)
+        inner = math.prod(shape[max(reduced, default=view.ndim) + 1 :])
         identity, totals = loop.ufunc.identity, []
         start = (
             [] if identity is None else [constant(self.code, np.array(identity).astype(dtype)[()])]
@@ -300,7 +301,7 @@ class Unrolled:
         if not op.keywords and any(op.function is each for each in _PRODUCTS):
             self._product(op, node)
             return
-        given = [
+        given: list[Any] = [
             self._read(x, ())[0] if isinstance(x, Array) and x.is_scalar else None for x in args
         ]
         given = [

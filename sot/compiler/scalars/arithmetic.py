@@ -203,7 +203,7 @@ def compute(
         result = floats.on_reals(code, symbol, x.real, y.real, by_python, by_numpy)
     else:
         return tuple(floats.on_complex(code, symbol, x, y, given, by_python) or ()) or None
-    return result and (result,)
+    return None if result is None else (result,)
 
 
 def unary(code: Builder, function: Any, value: Scalar) -> Scalar:

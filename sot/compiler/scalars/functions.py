@@ -129,7 +129,9 @@ def _to_numpy(code: Builder, cls: type, number: Number) -> Number:
 @_rule(np.generic.item)
 def _item(code: Builder, _: Any, number: Scalar) -> Number | None:
     cls = {"b": bool, "i": int, "f": float}.get(number.dtype.kind)
-    return cls and Scalar(cls, _double(code, number) if cls is float else number.real)
+    if cls is None:
+        return None
+    return Scalar(cls, _double(code, number) if cls is float else number.real)
 
 
 @_rule(min, max)
@@ -171,7 +173,8 @@ def _ufunc(code: Builder, ufunc: np.ufunc, *numbers: Number) -> Number | None:
     if chars not in ufunc.types or dtypes[0].type not in NUMBERS:
         return None
     inputs = [arithmetic.convert(code, *pair) for pair in zip(given, dtypes, strict=False)]
-    return apply_loop(code, ufunc, ufunc.types.index(chars), inputs)
+    result: Number | None = apply_loop(code, ufunc, ufunc.types.index(chars), inputs)
+    return result
 
 
 def apply_loop(code: Builder, ufunc: np.ufunc, index: int, inputs: Sequence[Scalar]) -> Any:

@@ -182,9 +182,9 @@ class Capture:
                 return None
         elif self.writer.uses(source) and not self._require_finite(source):
             return None
-        if source.op != CONSTANT and not boxes.can_unbox(real):
-            if not isinstance(rows.computed(source), Scalar):
-                return None
+        is_boxed = source.op != CONSTANT and not boxes.can_unbox(real)
+        if is_boxed and not isinstance(rows.computed(source), Scalar):
+            return None
         self.numbers.append(number := rows.scalar(source))
         return InRegisters(number.cls, is_size)
 

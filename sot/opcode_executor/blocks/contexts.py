@@ -205,7 +205,8 @@ class Instantiation:
         return Number(source)
 
     def _virtual(self, form: Virtual, parts: list[Value]) -> Value:
-        kind, fixed = form.kind, form.fixed
+        kind: Any = form.kind
+        fixed = form.fixed
         if kind is tuple:
             return tuple(parts)
         if kind is ListValue:

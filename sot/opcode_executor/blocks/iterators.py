@@ -123,10 +123,12 @@ def turns_left(iterator: Value) -> int | None:
         return None
     length: Any
     match sequence := iterator.sequence:
-        case Range(start=int(), stop=int()):
-            length = len(range(sequence.start, sequence.stop, sequence.step))
-        case tuple() | str() | ListValue(items=tuple()):
-            length = len(sequence.items if type(sequence) is ListValue else sequence)
+        case Range(start=int(start), stop=int(stop)):
+            length = len(range(start, stop, sequence.step))
+        case tuple(items) | ListValue(items=tuple(items)):
+            length = len(items)
+        case str():
+            length = len(sequence)
         case Array(shape=(int(length), *_)):
             pass
         case _:

@@ -22,7 +22,7 @@ from ..._cfast.kernels import draws
 from ..._cfast.machine import generic
 from ..._cfast.machine.guards import GuardOp
 from ..._cfast.machine.procedure import Activation, PythonCall, Stub, StubKind
-from ..._errors import TensorCode, Unsupported, is_interruption
+from ..._errors import BulkWork, Unsupported, is_interruption
 from ...compiler.procedures.program import RESULT, Point, Program, Top
 from ...compiler.regions.language import Instruction, Register, Request
 from ...guards.history import History, Retrace
@@ -219,7 +219,7 @@ class Procedure(Program):
             is_hopeless = self._learn(gap, version)
             try:
                 point = self._translate(version, activation, is_hopeless)
-            except (TensorCode, _NoEntry):
+            except (BulkWork, _NoEntry):
                 self.is_given_up = True
                 return -1
             except Exception as error:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ... import _reasons as reasons
 from ..._cfast.frames import observers
-from ..._errors import Cut, Handover, Routine, Unsupported
+from ..._errors import BulkWork, Cut, Handover, Routine, Unsupported
 from ..._events import Blame
 from ...compiler.regions.language import Register
 from ...graph.graph import NeedsCheckpoint, Node, Stage
 from ...graph.symbolic import Int, hint
 from ...guards.recorder import Guards
 from ...guards.sources import Source
+from ..control.batches import sweeps
 from ..interpreter.blame import blame
 from ..interpreter.frames import Frame, make_slots
 from ..interpreter.inputs import Inputs, has_finaliser
@@ -75,13 +76,15 @@ class BlockInputs(Inputs):
 class BlockOrder:
     """Keeps what a block puts off from waiting long, or from being overtaken."""
 
-    def __init__(self, t: Tracer) -> None:
+    def __init__(self, t: Any) -> None:
         self.t, self.is_alone, self.is_on = t, observers.runs_alone(), False
         self.has_stored = False  # to an element of an array
 
     def before_node(self, node: Node) -> None:
         if self.has_stored:
             raise Cut("an array is used after an element was written")
+        if node.outputs and sweeps(node) and not self.t.procedure.units:
+            raise BulkWork
         is_long = any(hint(x.size) > _LONG for x in (*node.inputs, *node.outputs))
         if self.t.journal.effects and (is_long or not self.is_alone):
             raise Cut("array work follows an effect, which must happen first")
@@ -118,6 +121,7 @@ class BlockTracer(Tracer):
 
     is_block, most_items, most_bytecodes_per_step = True, 16, 2500
     guards_class, inputs_class, safepoints_class = BlockGuards, BlockInputs, BlockOrder
+    inputs: BlockInputs
     handlers = {**HANDLERS, "store": _store, "pop": _pop}  # noqa: RUF012
 
     def __init__(self, procedure: Procedure, context: Context, activation: Activation) -> None:
@@ -273,7 +277,7 @@ class BlockTracer(Tracer):
         if snapshot.steps < len(self.places):
             self.inputs.forget_since(self._objects_before[snapshot.steps])
             del self.places[snapshot.steps :], self._objects_before[snapshot.steps :]
-        # A step may fail only for what the block has put off, and so get on as the next one's first.
+        # A step may fail only for what the block has put off, and succeed as the next one's first.
         is_pending = bool(self.graph.nodes or self.journal.effects)
         is_retried = is_pending and not (
             isinstance(why, Routine) or why.reason.of("") in _NEVER_TRACED

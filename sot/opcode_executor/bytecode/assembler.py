@@ -183,7 +183,8 @@ def assemble(
 ) -> CodeType:
     """With `awaits_callee`, the call at `position` is under way and is on top of the stack.
 
-    If it `throws`, the instruction there has failed. A stop that has one of the `pacers` is taken only when that says so.
+    If it `throws`, the instruction there has failed. A stop that has one of the `pacers` is taken
+    only when that says so.
     """
     start, assembly = flow.code.unit(position), _Assembly(flow)
     depth = flow.depths[start.end if awaits_callee else position]

@@ -42,7 +42,7 @@ class Batch:
         return counter
 
 
-def _sweeps(node: Node) -> bool:
+def sweeps(node: Node) -> bool:
     written = node.outputs[0]
     return node.shows and hint(written.size) * written.dtype.itemsize >= _OUT_OF_CACHE
 
@@ -54,7 +54,7 @@ def _is_one_sweep_among_many(t: Tracer) -> bool:
         t.safepoints.is_alone
         and not (t.decisions or t.journal.effects or t.graph.checkpoints)
         and all(isinstance(x.op, Elementwise) and not (x.maker or x.can_fail) for x in nodes)
-        and any(map(_sweeps, nodes))
+        and any(map(sweeps, nodes))
     )
 
 

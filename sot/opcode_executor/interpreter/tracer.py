@@ -129,7 +129,7 @@ class Tracer:
             self.safepoints.is_on, self.graph.before_node = False, None
 
     def let_go(self, *reals: object) -> None:
-        """References are dropped. If one may be the last, Python must run the finaliser just then."""
+        """References are dropped. If one may be the last, Python must run its finaliser now."""
         if any(map(has_finaliser, reals)):
             raise Handover("an object that has a finaliser is dropped")
 

@@ -14,7 +14,7 @@ from ... import _numpy
 from ... import _reasons as reasons
 from ..._cfast.frames.wrapper import Wrapper
 from ..._cfast.machine.instructions import MISSING
-from ..._errors import Handover, OverBudget, TensorCode, Unsupported, WillRaise
+from ..._errors import BulkWork, Handover, OverBudget, Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...guards.recorder import is_static_type
 from ..bytecode import origin
@@ -114,7 +114,7 @@ def _inline(
     code, caller = function.code, t.frames[-1]
     if origin.is_tensor_code(code):
         if t.is_block:
-            raise TensorCode
+            raise BulkWork
         from ..library.tensors import bridge  # which also fills the registry
 
         if not bridge.is_simulated(t, function):

@@ -265,7 +265,7 @@ class Inputs:
         return self._adopted[copy, False]  # type: ignore[no-any-return]
 
 
-def invariant(value: Value, reason: reasons.Reason = _CHANGES) -> Value:
+def invariant(value: Value, reason: reasons.Reason | str = _CHANGES) -> Value:
     """The value as the tracer would have it. One that changes between turns is refused."""
     if type(value) is tuple:
         return tuple(invariant(item, reason) for item in value)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 
 _MAX_REFUSALS = 4
+_FEW_TURNS = 16
 _LONG_TURN = 1_000_000  # nanoseconds
 
 
@@ -69,14 +70,13 @@ class LoopSite(CodeSite):
         if self.iterator_depth:
             state[-self.iterator_depth] = describe_iterator(state, -self.iterator_depth)
         roots, is_unasked = len(state), self.cache.family.is_unasked
+        is_seldom = self._turns_seldom(state[-self.iterator_depth] if self.iterator_depth else None)
         entry: Any = None
         if not (self.prefers_blocks and self._find_procedure(roots)):
             entry = super().translate(state)
-        # The functions and loops within a long turn are found by themselves, and serve as well.
-        is_long = is_unasked and self.pacer.plain_pace > _LONG_TURN
         if (
             (entry and not self.refusal)
-            or is_long
+            or is_seldom
             or not (procedure := self._find_procedure(roots))
         ):
             return entry  # type: ignore[no-any-return]
@@ -85,6 +85,19 @@ class LoopSite(CodeSite):
             return entry  # type: ignore[no-any-return]
         self.entries.append(procedure)
         return procedure
+
+    def _turns_seldom(self, iterator: tuple[Any, ...] | None) -> bool:
+        """Then blocks would gain nothing: the functions and loops in a turn are found anyway."""
+        cache, pace = self.cache, self.pacer.plain_pace if self.pacer else 0
+        if cache.family.is_unasked and pace > _LONG_TURN:
+            return True
+        is_outermost = sum(self.position in loop for loop in cache.flow.loops) == 1
+        match iterator if cache.code.co_name == "<module>" and is_outermost else None:
+            case ("range", start, stop, step):
+                return not range(start, stop, step)[_FEW_TURNS:]
+            case ("sequence", sequence, index):
+                return bool(len(sequence) - index <= _FEW_TURNS)
+        return False
 
     def _find_procedure(self, roots: int) -> Entry | None:
         return self.find_procedure(roots, self.cache.extent(self.position), self.iterator_depth)

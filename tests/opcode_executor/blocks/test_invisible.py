@@ -1,5 +1,6 @@
 """What a program could notice of blocks, if they took a liberty."""
 
+import contextlib
 import gc
 import math
 import signal
@@ -198,10 +199,8 @@ def test_nothing_is_leaked_or_kept():
     token, translated = Local(0), sot.symbolic_translate(f)
     references = weakref.ref(token), weakref.ref(Local)
     for _ in range(3):
-        try:
+        with contextlib.suppress(KeyError):
             translated([Local(0), Local(1)], token, 40)
-        except KeyError:
-            pass
     del token, Local
     gc.collect()
     assert [reference() for reference in references] == [None, None]

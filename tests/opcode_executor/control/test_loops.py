@@ -66,7 +66,7 @@ def test_a_loop_that_breaks_on_every_turn_runs_in_constant_stack():
     with without_blocks():
         assert captured(f, (X,), breaks=1)["graph_runs"] == 20_000
     sot.reset()
-    assert captured(f, (X,), breaks=1)["graph_runs"] == 1
+    assert captured(f, (X,))["graph_runs"] == 1
 
 
 def test_a_long_loop_in_a_callee():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ....graph.symbolic import SymInt
 from ....guards.sources import Source
 from ...protocols import attributes, calls, constants, containers, iteration, operators, text
 from ..frames import Frame
@@ -114,8 +115,10 @@ def _list_to_tuple(t: Tracer, frame: Frame, _: None) -> None:
 
 @operation("build_set")
 def _build_set(t: Tracer, frame: Frame, count: int) -> None:
-    result = SetValue()
-    result.history = tuple((set.add, constants.key(t, item), False) for item in frame.pop(count))
+    result, items = SetValue(), frame.pop(count)
+    if t.is_block and any(type(item) is SymInt for item in items):
+        raise Unsupported("it makes a set of numbers that change")
+    result.history = tuple((set.add, constants.key(t, item), False) for item in items)
     frame.stack.append(result)
 
 
