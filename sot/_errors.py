@@ -65,7 +65,7 @@ class Routine(Handover):
 
 
 class BulkWork(Exception):
-    """Blocks have met what whole graphs do better: tensors, or sweeps of arrays beyond the cache."""
+    """Blocks have met what whole graphs do better: tensors, or sweeps of very large arrays."""
 
 
 class FirstUse(Handover):

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._cfast.kernels import draws
-from ...ops.draws import has_route
 from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._errors import Unsupported
@@ -22,6 +21,7 @@ from ...compiler.scalars.values import NUMBERS, Scalar
 from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse
+from ...ops.draws import has_route
 from ..interpreter.values import Instance
 from ..protocols import attributes, containers
 from . import callouts, scalars, windows
