@@ -8,7 +8,7 @@ TRACER_TESTS := $(addprefix tests/,test_loading.py transparency ast_transformer 
 	jit/test_static_function.py compiler/passes/test_time_steps.py \
 	debug/test_module_loops.py debug/test_recording.py \
 	$(addprefix _cfast/,frames machine kernels/test_threads.py) \
-	$(addprefix opcode_executor/,bytecode cache control interpreter protocols regions) \
+	$(addprefix opcode_executor/,blocks bytecode cache control interpreter protocols regions) \
 	$(addprefix opcode_executor/library/,python tensors numpy/test_probes.py))
 
 # Many tests start a process, which would otherwise compile all that it imports.

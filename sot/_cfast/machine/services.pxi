@@ -28,6 +28,7 @@ cdef extern from "Python.h":
     bint PyGC_Enable()
     int PyErr_CheckSignals()
     int PyObject_IsTrue(PyObject *value)
+    PyObject *PyBool_FromLong(long value)
 
 cdef extern from "c/procedure/shadows.h":
     ctypedef struct SotShadow:
@@ -155,7 +156,7 @@ cdef class PythonCall(Service):
             return result
         i = PyObject_IsTrue(result)
         decref(result)
-        return NULL if i < 0 else new_ref(<PyObject *>True if i else <PyObject *>False)
+        return NULL if i < 0 else PyBool_FromLong(i)
 
 
 @cython.final

@@ -259,7 +259,8 @@ class Tracer:
                 calls = any(name.startswith("call") for name, _ in operations)
                 resumption = loops.way_out(self, reason) or cache.run_one(position)
                 return self._leave(resumption, calls and not isinstance(reason, Handover))
-            if self.is_handled and not isinstance(reason, OverBudget) and cache.flow.loops:
+            has_loop = any(loop.stop > position for loop in cache.flow.loops)
+            if has_loop and self.is_handled and not isinstance(reason, OverBudget):
                 return self._leave(cache.through_python(position))  # its loops may fare better
             if self.graph.nodes or len(self.frames) > 1:
                 return self._leave(cache.run_plainly(position))

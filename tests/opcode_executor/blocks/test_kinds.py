@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import decimal
 import heapq
 import math
 import random
@@ -213,6 +214,14 @@ def test_a_step_that_python_takes_costs_only_that_step(capsys):
     assert compare(f, (300,))["graph_runs"] <= 3
     (procedure,) = procedures()
     assert [call.calls for _, call in procedure.python_calls] == [300]
+
+
+def test_a_comparison_that_python_makes_decides_a_branch():
+    def f(values):
+        return [i for i, value in enumerate(values) if value < values[0]]
+
+    optimised(f, ([decimal.Decimal(i * 7 % 11) / 3 for i in range(5, 90)],), steps=1)
+    assert python_steps()
 
 
 def test_recursion_is_a_call_of_the_same_translation():
