@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 @operation("jump")
 def _jump(t: Tracer, frame: Frame, target: int) -> None:
-    if t.can_stop and not t.is_block:
+    ends_a_turn = frame.resumable and target <= frame.position  # which a handler may do
+    if not t.is_block and (
+        t.can_stop or (ends_a_turn and frame.position not in frame.cache.flow.depths)
+    ):
         loops.before_jump(t, frame, target)
     frame.following = target
 
