@@ -102,7 +102,7 @@ cdef inline Outcome enter_site(
 
 
 cdef class Resume:
-    """A way into Python at one position. Subclasses give `assemble(code)` and `find_stop(i)`."""
+    """A way into Python at one position. Subclasses give `assemble()` and `find_stop(i)`."""
 
     cdef bint should_watch(self) noexcept:
         cdef uint64_t runs = self.fruitless_runs
@@ -229,7 +229,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     cdef Site postponed
     if resume.code is None:
         began = now()
-        prepare(resume.assemble, (<object>PyFunction_GET_CODE(function),))
+        prepare(resume.assemble, ())
         note_preparation(context, began)
     if resume.pacers:
         postponed = <Site>context.postponed

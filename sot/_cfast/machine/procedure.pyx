@@ -308,7 +308,7 @@ cdef int run_unit(Activation activation, Unit unit) except -1:
 cdef class Abort(Resume):
     """For an error that leaves no state to go on from."""
 
-    def assemble(self, code):
+    def assemble(self):
         raise MemoryError("sot could not rebuild a frame")
 
 

@@ -114,7 +114,7 @@ class Builds:
         return self.rows.call("perform" if self.may_free(build) else "compute", first, others)
 
     def _set_item(self, table: Operand, key: Operand, value: Operand) -> None:
-        rows, name = self.rows, key.value if isinstance(key, Source) and is_name(key) else None
+        rows, name = self.rows, key.value if is_name(key) else None
         if isinstance(value, Source) and value.op == CONSTANT and value.value is MISSING:
             rows.call("perform", rows.address(dict.__delitem__), [*map(self.object, (table, key))])
         elif name is not None and (found := self._instance(table)):

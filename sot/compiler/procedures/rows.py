@@ -442,8 +442,8 @@ class Rows:
                 self._other(a, b, GuardOp.DISJOINT)
 
 
-def is_name(key: Source) -> bool:
-    return key.op == CONSTANT and type(key.value) is str
+def is_name(key: object) -> bool:
+    return isinstance(key, Source) and key.op == CONSTANT and type(key.value) is str
 
 
 def _negated(row: Source) -> Source | None:

@@ -123,6 +123,7 @@ class Decoded:
     """A code object's instructions, decoded when first needed. It keeps no reference to it."""
 
     def __init__(self, code: CodeType) -> None:
+        self.copy = code.replace()  # a call outlives its code if that assigns to `__code__`
         self.raw, self.constants, self.names = code.co_code, code.co_consts, code.co_names
         own_cells = (name for name in code.co_cellvars if name not in code.co_varnames)
         self.slot_names = (*code.co_varnames, *own_cells, *code.co_freevars)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from types import CodeType
 from typing import TYPE_CHECKING
 
 from ... import _forks
@@ -32,9 +31,9 @@ class Resumption(dispatch.Resume):
         self.stops = [None] * len(self.stop_positions)
 
     @_forks.postponed()
-    def assemble(self, code: CodeType) -> None:
+    def assemble(self) -> None:
         self.code = assembler.assemble(
-            code,
+            self.cache.code,
             self.cache.flow,
             self.position,
             self.stop_positions,

@@ -284,8 +284,8 @@ class CodeCache:
 
     @property
     def code(self) -> CodeType:
-        code = self._code()
-        assert code is not None
+        """Once it has died, only a call that is under way asks, and that has decoded it."""
+        code: CodeType = self._code() or vars(self)["decoded"].copy
         return code
 
     @functools.cached_property

@@ -126,9 +126,9 @@ class Inputs:
             self._values[value] = self._read(value)
         return self._values[value]
 
-    def root_function(self, source: Source) -> Function:
+    def root_function(self, source: Source, code: types.CodeType) -> Function:
         """The function being traced, whose code the cache has already matched."""
-        self._values[source] = function = Function(source.value.__code__, source, source)
+        self._values[source] = function = Function(code, source, source)
         return function
 
     def origin(self, value: Value) -> Source | None:

@@ -89,7 +89,7 @@ class Tracer:
 
     def root_frame(self) -> Frame:
         cache, position, (source, *values) = self.site.cache, self.site.position, self.guards.roots
-        function = self.inputs.root_function(source)
+        function = self.inputs.root_function(source, cache.code)
         if not position:
             return Frame(function, cache, make_slots(self, function, cache, values), resumable=True)
         count = len(cache.decoded.slot_names)

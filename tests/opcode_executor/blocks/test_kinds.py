@@ -16,6 +16,17 @@ from tests.support import compare
 from .support import optimised, procedures, python_steps
 
 KINDS = []
+LAZY = """
+def lazy(n):
+    total = np.ones(3) * 2
+    for i in range(n):
+        replace_code()
+        total = total + id(i) % 1
+    return total.sum()
+
+def replace_code():
+    lazy.__code__ = (lambda n, a=None: -n).__code__.replace(co_argcount=1)
+"""
 
 
 def kind(steps=0):
@@ -222,6 +233,28 @@ def test_a_comparison_that_python_makes_decides_a_branch():
 
     optimised(f, ([decimal.Decimal(i * 7 % 11) / 3 for i in range(5, 90)],), steps=1)
     assert python_steps()
+
+
+def test_a_new_tuple_as_a_key():
+    def f(n, table):
+        for i in range(n):
+            table[type(table), "last"] = i
+
+    optimised(f, (60, {}), steps=1)
+
+
+@pytest.mark.parametrize("turns", [1, 300])
+def test_a_function_whose_code_is_replaced_while_it_runs(turns):
+    def f(n):
+        scope = {"np": np}
+        exec(LAZY, scope)  # so that nothing else keeps the first code alive
+        return scope["lazy"](n), scope["lazy"](n)
+
+    scope = {"np": np}
+    exec(LAZY, scope)
+    translated = sot.symbolic_translate(scope["lazy"])
+    assert (translated(turns), scope["lazy"](turns)) == f(turns)
+    assert sot.stats()["graph_runs"] and not sot.stats()["internal_errors"]
 
 
 def test_recursion_is_a_call_of_the_same_translation():
