@@ -7,12 +7,15 @@ or a number in registers. So a number that no Python code gets to see is never b
 from __future__ import annotations
 
 import itertools
+import math
 import operator
 import sys
 import types
 import weakref
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from ..._cfast.machine import generic
 from ..._cfast.machine import guards as native
@@ -40,6 +43,7 @@ _INTRINSICS = (
     intrinsics.stored_as,
 )
 _PARTS_OF_BUILTINS = FIELD_OFFSETS.keys() - {"cell_contents"}
+_GIVE_AN_OPERAND = (min, max, operator.pos, float, np.float64)
 _PARTS = {"real": 0, "imag": 1}
 
 
@@ -193,9 +197,17 @@ class Rows:
         if type(function) is operator.attrgetter and type(args[0].value) is complex:
             part = self.scalar(args[0]).parts[_PARTS[function.__reduce__()[1][0]]]
             return Scalar(float, part)
+        # An infinity or a NaN may be looked for by its identity, so that must be passed on.
+        may_be_given = type(result) in (float, np.float64) and function in _GIVE_AN_OPERAND
+        if may_be_given and not math.isfinite(result):
+            return None
         found = functions.apply(self.code, function, *numbers)  # type: ignore[arg-type]
         cls = getattr(found, "cls", int)
-        return found if (int if cls is Word else cls) is type(result) else None
+        if (int if cls is Word else cls) is not type(result):
+            return None
+        if may_be_given and isinstance(found, Scalar):
+            emit("require_finite", found.real)
+        return found
 
     def data(self, array: Source) -> Register:
         return self._read("array_data", self.object(array))

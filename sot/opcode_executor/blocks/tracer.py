@@ -106,6 +106,7 @@ class BlockOrder:
 
 def _store(t: BlockTracer, frame: Frame, slot: int) -> None:
     t.drop(frame.slots[slot])
+    t.drop(frame.stack[-1])  # the next turn drops this one, though the first found the slot empty
     frame.slots[slot] = frame.stack.pop()
 
 

@@ -56,6 +56,8 @@ def append(r: Translator, target: ListValue, item: Value) -> None:
         item = callouts.made_real(r, item)
     elif any(type(part) in (Window, Display) for part in walk(item)):
         raise Unsupported("something other than numbers or one array is appended to a list")
+    if type(item) is Scalar and item.cls is float:  # only Python knows which object a NaN is
+        r.b.emit("require_between", r.b.emit("equal_d", item.real, item.real), 1, 1)
     target.changed = True
     r.surroundings.grown_lists.add(target)
     callouts.perform(r, list.append, [target, item])

@@ -272,3 +272,40 @@ def test_what_does_not_change_is_read_before_the_loop():
     optimised(f, (Box(2.0), [0.5] * 50))
     names = [line.name for line in units()[-1].code]
     assert "attribute" in names and not {"attribute", "entry"} & {*names[names.index("turn") :]}
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["max(given, 1.5)", "min(given, 1.5)", "+given", 'float("nan")', "math.inf * 0 * i"],
+)
+def test_a_nan_is_the_same_object_only_where_it_is_in_python(expression):
+    scope = {"math": math}
+    source = f"""def f(values):
+        found = []
+        for i in range(60):
+            given = values[i % 3]
+            found += [{expression}, {expression}]
+        return found.count(math.nan), len(set(found))"""
+    exec(source, scope)
+    optimised(scope["f"], ([1.0, math.nan, 2.0],), steps=2)
+
+
+def test_a_local_that_is_assigned_again_is_finalised_at_once():
+    def f(n):
+        class Noisy:
+            def __del__(self):
+                log.append("gone")
+
+        for _ in range(n):
+            latest = Noisy()
+            log.append(len(log))
+        return log[:], latest is None
+
+    def run(function):
+        log.clear()
+        return function(60)
+
+    log = []
+    with in_blocks():
+        assert run(sot.symbolic_translate(f)) == run(f)
+    assert procedures()

@@ -203,3 +203,17 @@ def test_a_view_with_two_names_is_one_object():
         return best is row
 
     assert compare(last_and_best, (X.reshape(100, 2),), (X[::-1].reshape(100, 2),))["graph_runs"]
+
+
+def test_a_nan_that_is_appended_keeps_its_identity():
+    def collect(values, large):
+        given, computed = [], []
+        for i in range(300):
+            given.append(float(values[i % 3]))
+            product = large * (i % 100)
+            computed.append(product)
+            computed.append(product)
+        return given.count(values[0]), len(set(computed))
+
+    compare(collect, ([float("nan"), 1.0, 2.0], float("inf")))
+    assert loops()

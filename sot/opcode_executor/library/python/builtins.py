@@ -100,7 +100,10 @@ def _numeric(t: Tracer, function: Any, /, *args: Value, **kwargs: Value) -> Valu
         return _convert(t, function, *values)
     values = [array_numbers.known(t, value) for value in values]
     if not all(map(numbers.is_known, values)):
-        return fold(t, function, values, kwargs)
+        folded = fold(t, function, values, kwargs)
+        if function is float and folded != folded:  # a new object each time, and so a new key
+            return t.guards.call(float, t.guards.constant(constants.of(t, values[0])))
+        return folded
     if any(issubclass(type_of(value), np.complexfloating) for value in values):
         raise Unsupported(f"{describe(function)} is given a complex NumPy scalar")
     if (
