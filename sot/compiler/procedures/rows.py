@@ -13,7 +13,7 @@ import sys
 import types
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -454,7 +454,7 @@ class Rows:
                 self._other(a, b, GuardOp.DISJOINT)
 
 
-def is_name(key: object) -> bool:
+def is_name(key: object) -> TypeGuard[Source]:
     return isinstance(key, Source) and key.op == CONSTANT and type(key.value) is str
 
 

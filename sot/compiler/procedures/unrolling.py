@@ -275,7 +275,7 @@ class Unrolled:
             ]
             for row in rows:
                 pairs = zip(total, row, strict=True)
-                inlined = [self._inline(loop, pair, False) for pair in pairs]
+                inlined: list[Any] = [self._inline(loop, pair, False) for pair in pairs]
                 total = (
                     self._borrow(loop, [total, row], [False] * 2, [dtype], node)[0]
                     if None in inlined
@@ -309,7 +309,7 @@ class Unrolled:
             for x, number in zip(args, given, strict=True)
         ]
         is_scalar = result.is_scalar and not op.keywords and None not in given
-        found = functions.apply(self.code, op.function, *given) if is_scalar else None  # type: ignore[arg-type]
+        found = functions.apply(self.code, op.function, *given) if is_scalar else None
         if not isinstance(found, Scalar) or found.cls is not result.dtype.type:
             raise Unsupported("a call needs a plan")
         self._write(result, [found])
