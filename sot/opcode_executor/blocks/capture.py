@@ -80,7 +80,6 @@ class Capture:
     def _capture(self) -> None:
         self.cells: dict[int, Any] = {}
         self.numbers: list[Scalar] = []
-        self.sources: list[Source] = []  # of those numbers
         self._virtual: set[int] = set()
         self._earlier: dict[int, tuple[int, Value]] = {}
         self._count = 0
