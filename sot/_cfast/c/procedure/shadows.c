@@ -5,7 +5,7 @@
 #include "../hook/internals.h"
 
 #if PY_VERSION_HEX >= 0x030E0000
-#define UNOWNED(object) PyStackRef_FromPyObjectBorrow(object)
+#define UNOWNED(object) PyStackRef_Borrow(PyStackRef_FromPyObjectSteal(object))
 #define LOCAL_COUNT(frame) ((frame)->stackpointer - (frame)->localsplus)
 #define SET_LOCAL_COUNT(frame, count) ((frame)->stackpointer = (frame)->localsplus + (count))
 #else
