@@ -10,6 +10,10 @@ cdef extern from "c/machine/passes.h" nogil:
         uint16_t operation, out
         uint16_t operands "in"[6]
         int32_t label
+    ctypedef struct SotProgram:
+        const SotStep *steps
+        int32_t count, handover
+        void *code
     ctypedef struct SotOperation:
         const char *name
         const char *kind
@@ -49,8 +53,10 @@ cdef extern from "c/machine/passes.h" nogil:
     const char *sot_shared_text
     const SotOperation *sot_operations
     const SotFunction *sot_math_functions
-    int64_t sot_interpret(
-        const SotStep *steps, int32_t start, Run *run, int32_t handover, SotNative *native)
+    void *sot_missing
+    void sot_assemble(SotProgram *, const Slot *slots, const char *is_constant, int32_t count)
+    void sot_free_code(SotProgram *program)
+    int64_t sot_run_program(const SotProgram *program, int32_t start, Run *run, SotNative *native)
     void sot_begin_run(Run *run, int watched, bint errors_may_raise)
     void sot_clear_errors()
     double sot_seconds()
@@ -69,13 +75,13 @@ cdef extern from "c/machine/turns.h" nogil:
     ctypedef struct SotCarried:
         int32_t slot, kind
     ctypedef struct SotWorker:
-        const SotStep *steps
+        const SotProgram *program
         const Slot *slots
         SotNative native
         const SotPass **passes
         const SotAccess *accesses
         const SotCarried *carried
-        int32_t handover, slot_count, access_count, carried_count, log, end
+        int32_t slot_count, access_count, carried_count, log, end
     ctypedef struct SotSharing:
         int32_t counter, length, wait, stamp, region_slots, counts_laps
         int64_t shared_turns
@@ -98,15 +104,21 @@ cdef extern from "c/machine/turns.h" nogil:
     int64_t sot_share_turns(SotSharing *, const SotWorker *, const SotHost *, int threads)
 
 
+cdef class Program:
+    cdef SotProgram c
+    cdef bytes steps, slots, constants
+    cdef bint has_tried
+
+    cdef void assemble(self) noexcept
+    cdef int64_t run(self, int32_t start, Run *run, SotNative *native) noexcept
+
+
 cdef class Machine(Heat):
-    cdef bytes program, slots
+    cdef readonly Program program
     cdef tuple services
-    cdef int handover
     cdef bint uses_blocks
     cdef SotNative native
 
 
-cdef int64_t interpret(
-    const SotStep *steps, int32_t start, Run *run, int32_t handover, SotNative *native) noexcept
 cdef void begin_run(Run *run, int watched) noexcept
 cdef void clear_errors() noexcept

@@ -26,6 +26,7 @@ from ..raw cimport (
 )
 from .recipes cimport BLOCKS, IS_A_RESULT, Pantry, Recipe, Slot
 
+from .instructions import MISSING
 from .recipes import describe_iterator
 
 
@@ -41,6 +42,7 @@ cdef enum:
     SAMPLE_FUEL = 1 << 11   # before the first poll, where `sot explain` is timing a sample
     CALL_FUEL = 120         # a call may take long, whatever it gives
     UNDERFLOW = 4           # which native code would miss
+    ALL_BUT_UNDERFLOW = 11
     ROUTINE_ARRAYS = 3
     MAX_ARGS = 6
     LOOKS_BEFORE_A_STOP = 2  # for a race's sake, since coming back may take a new translation
@@ -52,6 +54,8 @@ cdef enum:
 
 cdef double PATIENCE = 0.005  # seconds between looks at signals and at what the loop read
 cdef SotNative NO_NATIVE = NULL
+cdef bint assembles = True
+sot_missing = <void *>MISSING
 
 LARGE_PASS_ELEMENTS = LARGE_PASS
 SHARED_TEXT = sot_shared_text.decode()
@@ -135,6 +139,7 @@ cdef class Service:
 
 
 def pack_steps(list steps not None):
+    """A step is its operation, result, label and operands."""
     cdef bytearray program = bytearray(len(steps) * sizeof(SotStep))
     cdef SotStep *step = <SotStep *><char *>program
     for step.operation, step.out, step.label, operands in steps:
@@ -144,13 +149,49 @@ def pack_steps(list steps not None):
     return bytes(program)
 
 
+def interpret_only(bint is_on):
+    """Have new programs run as on a processor that has no assembler here. It is for tests."""
+    global assembles
+    assembles = not is_on
+
+
+cdef class Program:
+    """Packed steps, with the slots as they start, and a byte for each: whether it is a constant."""
+
+    def __init__(
+        self, bytes steps not None, bytes slots not None, bytes constants not None, int handover=-1
+    ):
+        self.steps, self.slots, self.constants = steps, slots, constants
+        self.c.steps, self.c.count = <SotStep *><char *>steps, len(steps) // sizeof(SotStep)
+        self.c.handover = handover
+
+    def __dealloc__(self):
+        sot_free_code(&self.c)
+
+    @property
+    def is_assembled(self):
+        return self.c.code != NULL
+
+    def try_out(self, bint as_machine_code):
+        """For tests: the exit, the slots and the errors of a run that uses only numbers."""
+        cdef Run run
+        cdef bytearray slots = bytearray(self.slots)
+        if as_machine_code:
+            self.assemble()
+        run.slots = <Slot *><char *>slots
+        sot_begin_run(&run, ALL_BUT_UNDERFLOW, False)
+        return self.run(0, &run, &NO_NATIVE), bytes(slots), run.raised(&run) != 0
+
+    cdef void assemble(self) noexcept:
+        if assembles and not self.has_tried:
+            sot_assemble(&self.c, <Slot *><char *>self.slots, self.constants, len(self.constants))
+        self.has_tried = True
+
+    cdef int64_t run(self, int32_t start, Run *run, SotNative *native) noexcept:
+        return sot_run_program(&self.c, start, run, native)
+
+
 # What steps.h offers, for the other modules.
-cdef int64_t interpret(
-    const SotStep *steps, int32_t start, Run *run, int32_t handover, SotNative *native
-) noexcept:
-    return sot_interpret(steps, start, run, handover, native)
-
-
 cdef void begin_run(Run *run, int watched) noexcept:
     sot_begin_run(run, watched, False)
 
@@ -160,12 +201,11 @@ cdef void clear_errors() noexcept:
 
 
 cdef class Machine(Heat):
-    """A step is its operation, result, label and operands. Its work is counted in turns."""
+    """A loop's program, and the services that it asks for. Its work is counted in turns."""
 
-    def __init__(self, list steps, bytes slots, services, int handover, bint uses_blocks):
-        self.program = pack_steps(steps)
-        self.slots, self.services, self.handover = slots, tuple(services), handover
-        self.uses_blocks = uses_blocks
+    def __init__(self, Program program not None, services, bint uses_blocks):
+        self.program, self.services, self.uses_blocks = program, tuple(services), uses_blocks
+        program.assemble()
 
     def use_native(self, size_t address):
         self.native, self.is_native = <SotNative>address, True
@@ -493,7 +533,7 @@ cdef int enter(LoopEntry entry, PyObject **roots, PyObject **result, int64_t *ga
     memset(&context.released, 0, <char *>(&context + 1) - <char *>&context.released)
     context.entry, context.described = <PyObject *>entry, items_of(<PyObject *>described)
     context.pantry.roots, context.pantry.inputs = roots, inputs
-    context.pantry.run.slots = <Slot *>PyMem_Malloc(len(entry.loop.slots))
+    context.pantry.run.slots = <Slot *>PyMem_Malloc(len(entry.loop.program.slots))
     for i in range(blocks):
         context.pantry.owners[i], context.pantry.run.blocks[i].capacity = NULL, -2
     try:
@@ -515,7 +555,7 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     cdef Recipe recipe
     cdef dict arrays = None
     cdef PyObject *mapping = NULL
-    memcpy(run.slots, <char *>loop.slots, len(loop.slots))
+    memcpy(run.slots, <char *>loop.program.slots, len(loop.program.slots))
     for index, recipe in entry.readers:
         value = items_of(context.pantry.inputs)[index]
         if not recipe.read(value, run.slots):
@@ -552,8 +592,8 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
             sot_begin_sharing(&(<Service>context.services[index]).sharing.c, run.slots)
     sot_begin_run(run, watched_errors(), loop.uses_blocks and errors_may_raise())
     began = start_clock()
-    number = sot_interpret(
-        <SotStep *><char *>loop.program, 0, run, loop.handover,
+    number = sot_run_program(
+        &loop.program.c, 0, run,
         &loop.native if may_run_native() and not run.watched & UNDERFLOW else &NO_NATIVE,
     )
     hold_gil(context)

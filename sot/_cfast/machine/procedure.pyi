@@ -5,7 +5,7 @@ from typing import Any
 
 from ..frames.site import Site
 from .entry import Entry
-from .machine import Machine
+from .machine import Machine, Program
 
 MAX_OPERANDS: int
 MAX_FRAMES: int
@@ -69,6 +69,7 @@ class PlanCall(Service):
     ) -> None: ...
 
 class Driver(Entry):
+    program: Program
     stubs: list[Any]
     services: list[Service]
     cells: int
@@ -76,4 +77,4 @@ class Driver(Entry):
     spent_ns: int
     turns: int
     def __init__(self, count: int, iterator: int, owns_roots: bool) -> None: ...
-    def add(self, steps: bytes, slots: bytes, patches: Iterable[tuple[int, bytes]]) -> None: ...
+    def add(self, more: Program, patches: Iterable[tuple[int, bytes]]) -> None: ...

@@ -22,7 +22,7 @@ from .entry cimport (
 )
 from .fperrors cimport watched_errors
 from .guards cimport holds
-from .machine cimport Machine, SotNative, SotStep, begin_run, clear_errors, interpret
+from .machine cimport Machine, Program, SotNative, SotStep, begin_run, clear_errors
 from .native cimport may_run_native, warm
 from .ranges cimport describe_range
 from .recipes cimport Run, Runtime, Slot
@@ -66,6 +66,7 @@ cdef enum:
     TURN_GAIN = 100  # nanoseconds, a guess
     UNDERFLOW = 4  # which native code would miss
     FEW_LAPS = 16
+    STEADY_RUNS = 8  # machine code is written for the whole program, so not after each new block
     SCRATCH_WORDS = 512
     RESULT = 0  # the cell for what a run ends with
 
@@ -177,7 +178,7 @@ cdef class Activation:
     cdef Py_ssize_t slot_bytes, cell_count, shadow_bytes
     cdef char *shadows
     cdef double scratch[SCRATCH_WORDS]
-    cdef bytes program
+    cdef Program program
     cdef PyObject *services  # a list or a tuple
     cdef Unit unit
     cdef Activation next_spare
@@ -202,9 +203,9 @@ cdef class Activation:
         """Catch up with the program, which may have grown."""
         if self.program is driver.program:
             return 0
-        cdef Py_ssize_t size = len(driver.slots), known = self.cell_count
+        cdef Py_ssize_t size = len(driver.program.slots), known = self.cell_count
         self.slots = <Slot *>resized(self.slots, size)
-        memcpy(<char *>self.slots + self.slot_bytes, <char *>driver.slots + self.slot_bytes,
+        memcpy(<char *>self.slots + self.slot_bytes, <char *>driver.program.slots + self.slot_bytes,
                size - self.slot_bytes)
         self.slot_bytes = size
         self.state.run.cells = <void **>resized(self.state.run.cells, driver.cells * sizeof(void *))
@@ -287,14 +288,14 @@ cdef int run_unit(Activation activation, Unit unit) except -1:
     cdef Slot *slots = unit.spare
     cdef int64_t fuel = run.fuel
     if slots == NULL:
-        slots = <Slot *>memcpy(resized(NULL, len(unit.slots)), <char *>unit.slots, len(unit.slots))
+        first = unit.program.slots
+        slots = <Slot *>memcpy(resized(NULL, len(first)), <char *>first, len(first))
     unit.spare = NULL
     copy_slots(unit.inputs, slots, activation.slots, 0)
     activation.unit, activation.services = unit, <PyObject *>unit.services
     run.slots, run.poll, run.is_stale = slots, unit_poll, False
-    cdef int64_t number = interpret(
-        <SotStep *>PyBytes_AS_STRING(unit.program), 0, run, unit.handover,
-        &unit.native if may_run_native() and not run.watched & UNDERFLOW else &NO_NATIVE)
+    cdef int64_t number = unit.program.run(
+        0, run, &unit.native if may_run_native() and not run.watched & UNDERFLOW else &NO_NATIVE)
     cdef UnitExit exit = <UnitExit>unit.exits[number]
     copy_slots(exit.pairs, activation.slots, slots, 1)
     PyMem_Free(unit.spare)
@@ -322,7 +323,8 @@ cdef class Driver(Entry):
     Subclasses give `extend(stub, activation)`, `add_exit(stub, activation)` and `optimise(stub)`.
     """
 
-    cdef bytes program, slots
+    cdef readonly Program program
+    cdef int steady_runs  # since it last grew
     cdef readonly list stubs, services
     cdef public Py_ssize_t cells
     cdef public bint is_given_up
@@ -334,14 +336,16 @@ cdef class Driver(Entry):
 
     def __init__(self, Py_ssize_t count, Py_ssize_t iterator, bint owns_roots):
         self.count, self.iterator, self.owns_roots = count, iterator, owns_roots
-        self.program, self.slots, self.stubs, self.services = b"", b"", [], []
+        self.program, self.stubs, self.services = Program(b"", b"", b""), [], []
 
-    def add(self, bytes steps not None, bytes slots not None, patches):
+    def add(self, Program more not None, patches):
         """Append to the program, and replace some of its steps. Runs keep the one they have."""
-        program = bytearray(self.program + steps)
+        old = self.program
+        steps = bytearray(old.steps + more.steps)
         for index, step in patches:
-            program[index * sizeof(SotStep) : (index + 1) * sizeof(SotStep)] = step
-        self.program, self.slots = bytes(program), self.slots + slots
+            steps[index * sizeof(SotStep) : (index + 1) * sizeof(SotStep)] = step
+        self.program = Program(bytes(steps), old.slots + more.slots, old.constants + more.constants)
+        self.steady_runs = 0
 
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
         if self.is_given_up:
@@ -437,8 +441,11 @@ cdef int proceed(
     while True:
         run.slots, run.poll, activation.services = (
             activation.slots, baseline_poll, <PyObject *>driver.services)
-        stub = <Stub>driver.stubs[interpret(
-            <SotStep *>PyBytes_AS_STRING(activation.program), step, run, -1, &NO_NATIVE)]
+        if not activation.program.has_tried:
+            driver.steady_runs += 1
+            if driver.steady_runs > STEADY_RUNS or baseline_fuel == EAGER_FUEL:
+                activation.program.assemble()
+        stub = <Stub>driver.stubs[activation.program.run(step, run, &NO_NATIVE)]
         if stub.kind == RETURN or stub.kind == HAND_OVER:
             result[0], run.cells[RESULT] = <PyObject *>run.cells[RESULT], NULL
             if error is not None:

@@ -44,9 +44,8 @@ cdef class Sharing:
         cdef SotCarried *each = <SotCarried *><char *>self.carried
         cdef const SotPass **passes = <const SotPass **><char *>self.passes
         self.c_worker = SotWorker(
-            <SotStep *><char *>worker.program, <Slot *><char *>worker.slots, NULL, passes, access,
-            each, worker.handover, len(worker.slots) // sizeof(Slot), len(accesses), len(carried),
-            log, end,
+            &worker.program.c, <Slot *><char *>worker.program.slots, NULL, passes, access, each,
+            len(worker.program.constants), len(accesses), len(carried), log, end,
         )
         for access.base, access.origin, access.step, access.itemsize, writes, axes in accesses:
             access.writes = writes
@@ -144,7 +143,7 @@ cdef int64_t share(Context *context, Sharing sharing, int threads) except -1:
     if (worker := sharing.worker) is None:
         sharing.c.rests_until = INFINITY if sharing.is_prepared else 0
         return 0
-    sharing.c.region_slots = len(region.slots) // sizeof(Slot)
+    sharing.c.region_slots = len(region.program.slots) // sizeof(Slot)
     cdef SotWorker c_worker = sharing.c_worker
     if may_run_native():
         if worker.native == NULL and worker.work >= worker.next_look:

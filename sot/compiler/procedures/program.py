@@ -6,7 +6,6 @@ import array
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ..._cfast.machine.machine import pack_steps
 from ..._cfast.machine.procedure import Driver, Service, Stub, StubKind
 from ..regions.language import (
     OPERATIONS,
@@ -14,8 +13,8 @@ from ..regions.language import (
     Instruction,
     Label,
     Register,
-    pack_slots,
-    step_of,
+    pack_program,
+    pack_steps,
 )
 
 RESULT = 0  # the cell for what a run ends with
@@ -133,8 +132,7 @@ class Program(Driver):
         jumps = [(x.step, Instruction("jump", None, (), x.current)) for x in self._replaced]
         registers = self.builder.registers[self._packed :]
         self.add(
-            _pack([line for point in self._written for line in point.code]),
-            pack_slots(registers),
+            pack_program(_pack([x for point in self._written for x in point.code]), registers),
             [(step, _pack([line])) for step, line in (*jumps, *self._patches)],
         )
         for point in self._replaced:
@@ -162,7 +160,4 @@ def without_unused(code: list[Instruction]) -> list[Instruction]:
 
 
 def _pack(code: Sequence[Instruction]) -> bytes:
-    def place(label: Any) -> int:
-        return label.current.step if label else 0
-
-    return pack_steps([step_of(line, place(line.label)) for line in code])
+    return pack_steps(code, lambda label: label.current.step)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.machine import procedure
-from ..regions.language import Register, pack_slots, tidy
+from ..regions.language import Register, tidy
 from ..regions.loop import Tiers, assemble
 from .nests import Loop, Nest, graph_from
 from .optimiser import NEW_CODE, Optimiser
@@ -32,11 +32,9 @@ class Unit(Tiers, procedure.Unit):
         builder, self.code = optimiser.builder, tidy(optimiser.code)
         self.points = {node.point for node in loop.nodes()}
         self.lessons = [way_out.lesson for way_out in optimiser.exits]
-        steps, requests, handover = assemble(self.code, builder)
+        program, requests = assemble(self.code, builder)
         services = [request.work.service_for(request.reads) for request in requests]
-        procedure.Unit.__init__(
-            self, steps, pack_slots(builder.registers), services, handover, False
-        )
+        procedure.Unit.__init__(self, program, services, False)
         self.connect(
             _pairs(optimiser.inputs, loop.head.point.live),
             [
@@ -45,7 +43,7 @@ class Unit(Tiers, procedure.Unit):
             ],
         )
         self.is_flat, self.most_misses = not loop.inner(), _FEW_MISSES
-        if len(steps) > _LARGE:  # the C compiler would take three times as long, and gain little
+        if len(self.code) > _LARGE:  # the C compiler would take three times as long, and gain little
             self.compiler_options = ("-O1",)
         self.begin_warming()
 

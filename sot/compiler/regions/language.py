@@ -9,7 +9,7 @@ import collections
 import operator
 import re
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..._cfast.machine import machine
@@ -260,16 +260,28 @@ class Builder:
         self.unchecked.clear()
 
 
-def step_of(line: Instruction, target: int) -> tuple[int, int, int, list[int]]:
-    """As the machine takes it."""
-    out = line.out.number if line.out else 0
-    return OPERATIONS[line.name].code, out, target, [arg.number for arg in line.args]
+def pack_steps(lines: Iterable[Instruction], place: Callable[[Any], int]) -> bytes:
+    """As the machine takes them. `place` gives the number of a label's step."""
+    return machine.pack_steps(
+        [
+            (
+                OPERATIONS[name].code,
+                out.number if out else 0,
+                place(label) if label else 0,
+                [arg.number for arg in args],
+            )
+            for name, out, args, label, _ in lines
+        ]
+    )
 
 
-def pack_slots(registers: Sequence[Register]) -> bytes:
-    """What their slots hold at first."""
-    formats = "".join(_FORMATS[register.kind] for register in registers)
-    return struct.pack(f"={formats}", *(0 if x.start is None else x.start for x in registers))
+def pack_program(
+    steps: bytes, registers: Sequence[Register], handover: int = -1
+) -> machine.Program:
+    formats = "".join([_FORMATS[register.kind] for register in registers])
+    starts = [register.start for register in registers]
+    slots = struct.pack(f"={formats}", *[0 if x is None else x for x in starts])
+    return machine.Program(steps, slots, bytes([x is not None for x in starts]), handover)
 
 
 def tidy(code: Code) -> Code:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _flags
 from ..._cfast.machine.linking import Library
-from ..._cfast.machine.machine import Machine
+from ..._cfast.machine.machine import Machine, Program
 from ..._cfast.machine.native import use_rows
 from ..native.warming import safely
 from .language import (
@@ -18,8 +18,8 @@ from .language import (
     Label,
     Request,
     listing,
-    pack_slots,
-    step_of,
+    pack_program,
+    pack_steps,
     tidy,
 )
 from .services import Pass
@@ -35,19 +35,19 @@ _WARM, _HOT = 20_000, 200_000
 _BETWEEN_LOOKS = 50_000
 
 
-def assemble(code: Code, builder: Builder) -> tuple[list[Any], list[Request], int]:
-    """The steps, what they ask for, and the index of the first turn. It numbers the requests."""
+def assemble(code: Code, builder: Builder) -> tuple[Program, list[Request]]:
+    """The program, and what it asks for. It numbers the requests."""
     requests: list[Request] = []
-    places: dict[Label | None, int] = {None: 0}
+    places: dict[Label, int] = {}
     for index, line in enumerate(code):
         if isinstance(line, Label):
-            places[line] = index - (len(places) - 1)
+            places[line] = index - len(places)
         elif line.name in SERVED and line.request:
             code[index] = line._replace(args=(builder.constant(len(requests)),))
             requests.append(line.request)
     lines = [line for line in code if isinstance(line, Instruction)]
-    steps = [step_of(line, places[line.label]) for line in lines]
-    return steps, requests, [line.name for line in lines].index("turn")
+    steps, first_turn = pack_steps(lines, places.__getitem__), [x.name for x in lines].index("turn")
+    return pack_program(steps, builder.registers, first_turn), requests
 
 
 class Tiers:
@@ -95,15 +95,13 @@ class Loop(Tiers, Machine):
     def __init__(self, builder: Builder, offers_turns: bool = True) -> None:
         code = tidy(builder.code)
         self.code = with_offers(code, builder) if offers_turns else code
-        steps, requests, handover = assemble(self.code, builder)
+        program, requests = assemble(self.code, builder)
         # What is asked for, and the service that does it.
         self.requests = [(each.work, each.work.service(builder)) for each in requests]
         Machine.__init__(
             self,
-            steps,
-            pack_slots(builder.registers),
+            program,
             [service for _, service in self.requests],
-            handover,
             any(line.name in ("allocate", "serve") for line in self.code),
         )
         self.begin_warming()

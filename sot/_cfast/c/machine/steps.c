@@ -10,16 +10,6 @@ const char sot_shared_text[] =
 #include "shared.inc"
     ;
 
-#define PURE(name, ...) {#name, "pure", TEXT(__VA_ARGS__)},
-#define READ(name, ...) {#name, "read", TEXT(__VA_ARGS__)},
-#define EFFECT(name, ...) {#name, "effect", TEXT(__VA_ARGS__)},
-const SotOperation sot_operations[] = {
-#include "operations.inc"
-    {0}};
-#undef PURE
-#undef READ
-#undef EFFECT
-
 /* Both tiers call these by address, so that no compiler puts an identity in their place. */
 #define FUNCTION(name) {#name, (void *)name}
 const SotFunction sot_math_functions[] = {
@@ -47,6 +37,26 @@ double sot_seconds(void) {
     return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
+#define PURE(name, ...) static int do_##name(const SotStep *, Slot *, Run *);
+#define READ PURE
+#define EFFECT PURE
+#include "operations.inc"
+#undef PURE
+#undef READ
+#undef EFFECT
+
+#define PURE(name, ...) {#name, "pure", TEXT(__VA_ARGS__), do_##name},
+#define READ(name, ...) {#name, "read", TEXT(__VA_ARGS__), do_##name},
+#define EFFECT(name, ...) {#name, "effect", TEXT(__VA_ARGS__), do_##name},
+const SotOperation sot_operations[] = {
+#include "operations.inc"
+    {0}};
+#undef PURE
+#undef READ
+#undef EFFECT
+
+Object *sot_missing;
+
 #define OUT slots[step->out]
 #define A slots[step->in[0]]
 #define B slots[step->in[1]]
@@ -54,29 +64,58 @@ double sot_seconds(void) {
 #define D slots[step->in[3]]
 #define E slots[step->in[4]]
 #define F slots[step->in[5]]
-#define JUMP goto *places[(step = steps + step->label)->operation]
+#define watches_underflow (run->watched & 4)
+#if defined(__x86_64__)
+#define has_fma __builtin_cpu_supports("fma")
+#else
+#define has_fma 0
+#endif
+
+/* Each operation as a function of its own, for machine code to call. */
+#define MENTIONS(word, ...) (__builtin_strstr(#__VA_ARGS__, word) != 0)
+#define JUMP do { jumps = 1; goto end; } while (0)
 #define READ PURE
 #define EFFECT PURE
+#define PURE(name, ...)                                                        \
+    static int do_##name(const SotStep *step, Slot *slots, Run *run) {         \
+        i64 fuel = run->fuel;                                                  \
+        int jumps = 0;                                                         \
+        __VA_ARGS__                                                            \
+    end: __attribute__((unused));                                              \
+        if (MENTIONS("fuel", __VA_ARGS__)) run->fuel = fuel;                   \
+        return jumps;                                                          \
+    }
+#include "operations.inc"
+#undef PURE
+#undef JUMP
 
-i64 sot_interpret(const SotStep *steps, int32_t start, Run *run, int32_t handover,
-                  SotNative volatile *native) {
-#define PURE(name, ...) &&do_##name,
+#define JUMP goto *places[(step = steps + step->label)->operation]
+
+static i64 interpret(const SotProgram *program, int32_t start, Run *run, SotNative volatile *native) {
+#define PURE(name, ...) &&at_##name,
     static const void *const places[] = {
 #include "operations.inc"
     };
 #undef PURE
-    enum { has_fma = 0 };
     Slot *const slots = run->slots;
-#define watches_underflow (run->watched & 4)
-    const SotStep *step = steps + start;
+    const SotStep *const steps = program->steps, *step = steps + start;
+    const int32_t handover = program->handover;
     i64 fuel = run->fuel;
     goto *places[step->operation];
 
 #define PURE(name, ...)                                                     \
-    do_##name:                                                              \
-    if (!__builtin_strcmp(#name, "turn") && step == steps + handover && *native) \
-        return run->fuel = fuel, (*native)(run);                            \
+    at_##name:                                                              \
+    if (OP_##name == OP_turn && step - steps == handover && *native)        \
+        return run->fuel = fuel, SOT_IS_NATIVE;                             \
     __VA_ARGS__                                                             \
     goto *places[(++step)->operation];
 #include "operations.inc"
+}
+
+i64 sot_run_program(const SotProgram *program, int32_t start, Run *run, SotNative volatile *native) {
+    const i64 exit = program->code
+        ? ((SotCode)program->code)(run, (char *)program->code + program->entries[start], native,
+                                   sot_missing)
+        : interpret(program, start, run, native);
+    return exit == SOT_IS_NATIVE ? (*native)(run) : exit;
 }

@@ -105,9 +105,9 @@ static void copy_slots(const SotSharing *sharing, const SotWorker *worker, const
     memcpy(to + shared, worker->slots + shared, (worker->slot_count - shared) * sizeof(Slot));
 }
 
-static i64 interpret(const SotWorker *worker, Run *run) {
+static i64 run_worker(const SotWorker *worker, Run *run) {
     SotNative native = worker->native;
-    return sot_interpret(worker->steps, 0, run, worker->handover, &native);
+    return sot_run_program(worker->program, 0, run, &native);
 }
 
 /* Gives how many turns the round can take, with their footprints. */
@@ -117,7 +117,7 @@ static i64 plan(SotSharing *sharing, const SotWorker *worker, const SotHost *hos
     if (!slots) return 0;
     copy_slots(sharing, worker, host->run, slots);
     Run survey = {slots, .watched = host->run->watched};
-    bool is_clear = interpret(worker, &survey) == DONE;
+    bool is_clear = run_worker(worker, &survey) == DONE;
     for (int i = 0; is_clear && i < worker->access_count; i++) {
         prints[i].home = host->find_home(host->run, slots[worker->accesses[i].base].i);
         is_clear = prints[i].home.low < prints[i].home.high;
@@ -208,7 +208,7 @@ static bool run_chunk(Hand *hand) {
     slots[worker->log].i = (i64)(round->log + 2 * worker->carried_count * first);
     sot_clear_errors();
     hand->run.fuel = SOT_FUEL;
-    const bool is_done = interpret(worker, &hand->run) == DONE;
+    const bool is_done = run_worker(worker, &hand->run) == DONE;
     hand->fuel += SOT_FUEL - hand->run.fuel;
     return is_done;
 }

@@ -25,13 +25,13 @@ typedef struct {
 
 /* Its program first surveys the accesses if the slot `log` is 0, and else goes through the loop. */
 typedef struct {
-    const SotStep *steps;
+    const SotProgram *program;
     const Slot *slots; /* as they start. The region's own come first */
     SotNative native;
     const SotPass *const *passes;
     const SotAccess *accesses;
     const SotCarried *carried;
-    int32_t handover, slot_count, access_count, carried_count;
+    int32_t slot_count, access_count, carried_count;
     int32_t log, end; /* the slots for where a chunk logs, and for the turn at which it ends */
 } SotWorker;
 
