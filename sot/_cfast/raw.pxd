@@ -38,6 +38,17 @@ cdef extern from "Python.h":
         PyObject *callee, PyObject **args, size_t count, PyObject *keywords)
 
 cdef extern from "numpy/arrayobject.h":
+    """
+    /* It learns the class from the first array, and so works before NumPy is loaded. */
+    static inline int sot_is_array_if_loaded(PyObject *value) {
+        static PyTypeObject *array_type;
+        PyTypeObject *type = Py_TYPE(value);
+        if (!array_type && type->tp_name[0] == 'n' && type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE &&
+            !strcmp(type->tp_name, "numpy.ndarray"))
+            array_type = type;
+        return type == array_type;
+    }
+    """
     ctypedef struct RawDescr "PyArray_Descr":
         int type_num
         char byteorder
@@ -48,7 +59,7 @@ cdef extern from "numpy/arrayobject.h":
         intptr_t *strides
         RawDescr *descr
         int flags
-    bint is_array "PyArray_CheckExact"(PyObject *value)
+    bint is_array "sot_is_array_if_loaded"(PyObject *value)
     intptr_t itemsize_of "PyDataType_ELSIZE"(RawDescr *descr)
     PyObject *metadata_of "PyDataType_METADATA"(RawDescr *descr)
 

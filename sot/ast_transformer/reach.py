@@ -17,7 +17,8 @@ from typing import Any
 
 from .._cfast.machine.guards import class_attribute, instance_dict, slot_offset
 from .._cfast.machine.instructions import MISSING
-from ..guards.recorder import Guards, is_static_type
+from .._classes import is_static_type
+from ..guards.recorder import Guards
 from ..guards.sources import Source
 from ..nn.layer import Layer
 from ..nn.parameter import Parameter

@@ -82,7 +82,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             return explain_program(program, options)
         whole.start(options.as_paddle)
-        program.run(program.load())
+        code = program.load()
+        whole.start_without_numpy(code)
+        program.run(code)
     except CannotRun as refusal:
         print(f"sot: {refusal}", file=sys.stderr)
         return refusal.status

@@ -24,11 +24,11 @@ class _Loop:
     """A constant of the script's code, whose `function` the script calls in place of the loop."""
 
     def __init__(self, code: CodeType, scope: dict[str, Any]) -> None:
-        self._function = FunctionType(code, scope)
+        self.__code__, self._function = code, FunctionType(code, scope)
 
     @property
     def function(self) -> FunctionType:
-        if sampler := sys.modules.get("sot._cfast.frames.sampler"):  # it is loaded along with NumPy
+        if sampler := sys.modules.get("sot._cfast.frames.sampler"):
             sampler.look_now()
         return self._function
 

@@ -91,9 +91,13 @@ class Program:
         exec(code, self.scope)
 
 
+def has_loop(code: types.CodeType) -> bool:
+    return not _LOOPS.isdisjoint(code.co_code[::2])
+
+
 def compile_script(source: bytes | str, filename: str, scope: dict[str, Any]) -> types.CodeType:
     code = compile(source, filename, "exec", dont_inherit=True)
-    if _LOOPS.isdisjoint(code.co_code[::2]):
+    if not has_loop(code):
         return code
     from .module_loops import with_loops_as_functions
 

@@ -12,6 +12,7 @@ from .. import _reasons as reasons
 from .._cfast.machine import guards as native
 from .._cfast.machine.guards import GuardOp
 from .._cfast.machine.instructions import MISSING
+from .._classes import LAZY_IMPORT, is_static_type
 from .._errors import FirstUse, Unsupported
 from ..graph.graph import Stage
 from ..graph.symbolic import Int, SymInt, divide_exactly, hint, never_negative, new_symbol
@@ -19,9 +20,7 @@ from .intrinsics import as_tuple
 from .late import Stages
 from .sources import CONSTANT, INT_CONSTANT, ROOT, Source
 
-_IMMUTABLE_TYPE = 1 << 8
 _WRITEABLE = 0x400
-LAZY_IMPORT = getattr(types, "LazyImportType", None)  # from Python 3.15
 # Each of these fails if its first argument is MISSING.
 _KIND_CHECKS = {GuardOp.HAS_TYPE, GuardOp.IS_REFERENT, GuardOp.EQUALS, GuardOp.ARRAY, GuardOp.UNBOX}
 # What a break may have depended on without making the trace before it any less valid.
@@ -35,11 +34,6 @@ _VALUE_CHECKS = {
     GuardOp.HAS_STRIDES,
     GuardOp.DISJOINT,
 }
-
-
-def is_static_type(cls: type) -> bool:
-    """Whether it is written in C and cannot change, so that an entry may rely on it and keep it."""
-    return bool(type.__dict__["__flags__"].__get__(cls) & _IMMUTABLE_TYPE)
 
 
 def _holds_lazy_import(table: dict[Any, Any], key: Any) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, cast
 
-from ..guards.recorder import is_static_type
+from .._classes import is_static_type
 from ..opcode_executor.bytecode.origin import is_library
 
 _TWIN = "_pickled_twin"

@@ -1,4 +1,4 @@
-"""Which of NumPy's random draws have a quicker route, as far as this NumPy agrees with it."""
+"""Which random draws have a quicker route, as far as this NumPy agrees with it."""
 
 from __future__ import annotations
 
@@ -14,12 +14,19 @@ _ROUTES = {
     **dict.fromkeys(("rand", "random", "random_sample"), Route.UNIT),
     **dict.fromkeys(("randint", "integers"), Route.INTEGER),
     **{"uniform": Route.UNIFORM, "choice": Route.CHOICE},
+    **{"normal": Route.SHIFTED, "exponential": Route.SCALED},
+    **dict.fromkeys(("randn", "standard_normal", "standard_exponential"), Route.AS_IT_IS),
+    **dict.fromkeys(("beta", "binomial", "gamma", "geometric", "laplace"), Route.AS_IT_IS),
+    **dict.fromkeys(("lognormal", "poisson", "standard_t", "triangular"), Route.AS_IT_IS),
 }
 _SAMPLES: dict[Route, list[tuple[tuple[Any, ...], dict[str, Any]]]] = {
     Route.UNIT: [((), {})],
     Route.UNIFORM: [((), {}), *[((-0.3, 2.7), {})] * 8],
     Route.INTEGER: [((1,), {}), ((5,), {}), ((-7, 3 << 28), {})],
     Route.CHOICE: [((5,), {}), (([0.5, 2],), {}), ((3,), {"p": [0.2, 0.1, 0.7]})],
+    Route.SHIFTED: [((0.3, 1.7), {})] * 8,
+    Route.SCALED: [((0.3,), {})] * 4,
+    Route.AS_IT_IS: [],
 }
 
 
@@ -27,18 +34,21 @@ _SAMPLES: dict[Route, list[tuple[tuple[Any, ...], dict[str, Any]]]] = {
 def _is_exact(cls: Any, name: str) -> bool:
     random, method, route = sys.modules["numpy.random"], getattr(cls, name), _ROUTES[name]
     ours, theirs = (cls(random.PCG64(0)) for _ in range(2))
-    draws.routes[id(method)] = method, cls, int(route), cls is random.RandomState
+    standard = getattr(cls, f"standard_{name}", None)
+    quick = draws.Method(method, cls, route, standard, cls is random.RandomState)
     for args, keywords in _SAMPLES[route] * 4:
         drawn = draws.call(method, ours, *args, **keywords)
         expected = method(theirs, *args, **keywords)
         if type(drawn) is not type(expected) or drawn != expected:
-            del draws.routes[id(method)]
+            quick.withdraw()
             return False
     return True
 
 
 def has_route(function: object) -> bool:
-    """Whether `draws.call` is quicker than calling this method, which may be bound."""
+    """Whether `draws` can stand in for this method, which may be bound."""
+    if draws.is_pythons(function):
+        return True
     method = function.__func__ if type(function) is types.MethodType else function
     random = sys.modules.get("numpy.random")
     classes = (getattr(random, name, None) for name in ("RandomState", "Generator"))

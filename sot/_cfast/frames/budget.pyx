@@ -2,6 +2,7 @@
 
 It holds a small allowance, a share of the program's own time, and the time measured as saved. The
 share is a tenth at first. It then falls, or a program that cannot gain would stay that much slower.
+It falls sooner for installed packages, whose time is spread over more code than a script's is.
 """
 
 from ..clock cimport now
@@ -11,8 +12,10 @@ cdef enum:
     ALLOWANCE = 20000000
     FIRST_SHARE = 10
     LATER_SHARE = 50
-    AT_FIRST = 2000000000
     MOST = 2000000000  # or a process that has idled could stop for long
+
+cdef int64_t AT_FIRST[2]
+AT_FIRST[:] = [20_000_000_000, 2_000_000_000]  # by whether the code is installed
 
 cdef int64_t started = 0, spent = 0, granted = 0
 
@@ -21,27 +24,28 @@ cdef int64_t age() noexcept:
     return now() - started - spent
 
 
-cdef int64_t income(int64_t time) noexcept:
-    return min(time, AT_FIRST) // FIRST_SHARE + max(time - AT_FIRST, 0) // LATER_SHARE
+cdef int64_t income(bint is_installed) noexcept:
+    cdef int64_t time = age(), at_first = min(time, AT_FIRST[is_installed])
+    return at_first // FIRST_SHARE + (time - at_first) // LATER_SHARE
 
 
-cdef int64_t balance() noexcept:
+cdef int64_t balance(bint is_installed) noexcept:
     global granted
-    cdef int64_t total = granted + saved + income(age()) - spent
+    cdef int64_t total = granted + saved + income(is_installed) - spent
     if total > MOST:
         granted -= total - MOST
     return min(total, MOST)
 
 
-cdef int64_t credit_line() noexcept:
+cdef int64_t credit_line(bint is_installed) noexcept:
     """What a trace that has begun may take. The program is likely to run for as long again."""
-    return max(balance(), 0) + min(income(age()), MOST)
+    return max(balance(is_installed), 0) + min(income(is_installed), MOST)
 
 
-cdef int64_t wait_for(int64_t price) noexcept:
+cdef int64_t wait_for(int64_t price, bint is_installed) noexcept:
     """How long the program must run before this can be paid, if nothing is saved meanwhile."""
-    cdef int64_t lacking = max(min(price, MOST) - balance(), 0)
-    cdef int64_t soon = min(lacking, max(AT_FIRST - age(), 0) // FIRST_SHARE)
+    cdef int64_t lacking = max(min(price, MOST) - balance(is_installed), 0)
+    cdef int64_t soon = min(lacking, max(AT_FIRST[is_installed] - age(), 0) // FIRST_SHARE)
     return soon * FIRST_SHARE + (lacking - soon) * LATER_SHARE
 
 
@@ -63,7 +67,7 @@ def grant(int64_t nanoseconds):
 
 
 def available():
-    return balance()
+    return balance(False)
 
 
 def reset():

@@ -4,12 +4,10 @@ A state is a list: the function, its locals and cells, then its stack.
 """
 
 cimport cython
-cimport numpy as cnp
 
 from . cimport budget, races
 from . cimport site as sites
 from ..clock cimport now, read, start
-from ..machine.entry cimport CONTINUES, DECLINED, POSTPONED, RAISED, RETURNED, Outcome
 from .hook cimport (
     MAX_DEPTH, ThreadContext, drain_frame, fill_frame, must_run_plain, thread_context, watch,
 )
@@ -19,6 +17,7 @@ from .races cimport (
     find_race, has_long_runs, note_plain, record, signature_of, skip, upset, wait
 )
 from ..raw cimport decref, error_occurred, items_of, new_ref
+from .runner cimport CONTINUES, DECLINED, POSTPONED, RAISED, RETURNED, Outcome
 from .site cimport DECORATED, LONG_CALL, PLAINLY, WAITING, WAITING_LONG, payer_of, prepare
 
 from ..._errors import GraphBreakError
@@ -61,8 +60,6 @@ cdef enum:
     TRIAL_RUNS = 32
     PATIENCE = 2000
     MOST_SHORTCUTS = 16  # in a row, with the GIL wanted by others
-
-cnp.import_array()
 
 cdef PyObject *EMPTY = <PyObject *>MISSING
 cdef bint is_disabled = False, is_clocked = False
@@ -207,6 +204,11 @@ cdef Site site_after(ThreadContext *context, Resume resume, int stop):
     return resume.stops[stop]
 
 
+cdef inline int64_t price_ahead(Site postponed) noexcept:
+    """A procedure that waits has reserved the budget, and needs only to be woken in time."""
+    return 0 if postponed.is_held_up else postponed.price
+
+
 cdef void set_alarms(ThreadContext *context, Resume resume, int64_t price) noexcept:
     """The loops around a postponed site wait for it. Any other may be afforded sooner."""
     cdef Pacer pacer
@@ -233,7 +235,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         note_preparation(context, began)
     if resume.pacers:
         postponed = <Site>context.postponed
-        set_alarms(context, resume, postponed.price)
+        set_alarms(context, resume, price_ahead(postponed))
         waiting_from, context.first_turn = now(), 0
     began = read_clock(context)
     if resume.awaits_callee:
@@ -325,7 +327,7 @@ cdef object alternate(ThreadContext *context, list state, size_t signature, Laps
                 error = raised
         if outcome == POSTPONED:
             if site.pacer is not None:  # the first test of a `while` lies before its top
-                site.pacer.is_ahead, site.pacer.price = False, site.price
+                site.pacer.is_ahead, site.pacer.price = False, price_ahead(site)
             abandon(context, laps)
         if outcome == DECLINED or outcome == RAISED or outcome == POSTPONED:
             resume = way_to_wait(context, site) if outcome == POSTPONED else site.way(PLAINLY)

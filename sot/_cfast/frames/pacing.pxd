@@ -18,6 +18,7 @@ cdef class Pacer(Score):
     cdef int start, stop
     cdef Pacer outer
     cdef bint has_inner
+    cdef bint is_chosen  # to be translated before the loop around it
     cdef public int64_t price  # nanoseconds, of the next trace that the loop is known to need
     cdef bint is_ahead  # whether it has a region, which is winning
     cdef int64_t left  # turns until it is asked to stop, or while it waits until it looks up
@@ -52,6 +53,7 @@ cdef enum Way:
 # How long a translation at a price must wait. `site.pyx` sets it.
 cdef int64_t (*delay_for)(ThreadContext *context, int64_t price) noexcept
 
+cdef bint has_waiting_loop() noexcept
 cdef Way arrive(
     ThreadContext *context, Laps *laps, Pacer pacer, int position, size_t signature) noexcept
 cdef void ran_region(Laps *laps, int64_t turns, bint can_stop) noexcept

@@ -1,3 +1,5 @@
+LONGEST_BRIEF_TURN: int
+
 class Score:
     saved_ns: int
     compared_ns: int

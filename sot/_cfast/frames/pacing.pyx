@@ -16,6 +16,17 @@ cdef enum:
     HEAD_START = 3000000
     MANY_TURNS = 32  # are worth timing even if something changed on the way
     BETWEEN_LOOKS = 200000  # nanoseconds
+    LONG_TURN = 1000000  # holds too much code for one procedure
+    CLAIM = 20000000
+
+LONGEST_BRIEF_TURN = LONG_TURN
+
+cdef int64_t claimed_until = 0
+
+
+cdef bint has_waiting_loop() noexcept:
+    """Whether a loop has just been seen to wait for a translation that would take in its calls."""
+    return now() < claimed_until
 
 
 cdef class Score:
@@ -61,6 +72,7 @@ cdef class Pacer(Score):
         return each_time > max(LONG_LOOP, self.outer.plain_pace / 4)
 
     def __neg__(self):
+        global claimed_until
         self.left -= 1
         if not self.wake_at:
             return self.left < 0
@@ -76,11 +88,19 @@ cdef class Pacer(Score):
         if elapsed < BETWEEN_LOOKS:
             self.stride *= 2
         self.left, self.last_look = self.stride - 1, time
-        if self.is_ahead or time < self.wake_at or not Pacer.holds_the_time(self):
+        if not self.is_ahead and self.looks > 1 and self.plain_pace < LONG_TURN:
+            claimed_until = time + CLAIM
+        if self.is_ahead or time < self.wake_at:
             return self.is_ahead
+        self.is_chosen = self.is_chosen or Pacer.holds_the_time(self)
+        if not self.is_chosen:
+            return False
+        if not self.price:
+            return True
         # Others may have spent or saved meanwhile, so it is asked again soon.
-        cdef int64_t delay = delay_for(context, self.price) if self.price else 0
+        cdef int64_t delay = delay_for(context, self.price)
         self.wake_at, self.price = time + min(delay, HEAD_START), self.price if delay else 0
+        self.is_chosen = not delay
         return not delay
 
 

@@ -14,6 +14,7 @@ cdef enum:
     FIRST_SAMPLES = 3   # of the leader, and the fewest that can unseat it
     MOST_SAMPLES = 100
     MOST_STREAK = 7
+    VARIED_RUNS = 32    # in one sample, since some turns of a loop do much more than others
     # Nanoseconds:
     SAMPLE = 20000      # long enough to outweigh the clock, and a change of sides
     CLOSE_SAMPLE = 20000  # where the figures are to be shown
@@ -91,7 +92,10 @@ cdef void wait(Race *race, int64_t runs, int64_t pace) noexcept:
 
 cdef double sample_runs(Race *race) noexcept:
     cdef double length = CLOSE_SAMPLE if is_curious else SAMPLE
-    return max(length / race.pace, race.grain, 1) if race.pace else 1
+    if not race.pace:
+        return 1
+    cdef double varied = min(VARIED_RUNS, WARM_SAMPLE / race.pace) * (not is_curious)
+    return max(length / race.pace, varied, race.grain, 1)
 
 
 cdef double regret(Race *race) noexcept:

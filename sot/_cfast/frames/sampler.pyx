@@ -16,6 +16,7 @@ from ..clock cimport now
 from .dispatch cimport MAX_ROOTS, count_parameters
 from .hook cimport (
     IGNORED, REPLACED, Handling, SotFrame, ThreadContext, frame_parameter, set_sampler,
+    thread_context,
 )
 from .observers cimport samplers_thread
 from ..raw cimport decref
@@ -44,14 +45,17 @@ cdef enum:
     SAVING_PRICE = 400
     FEWEST_FRAMES = 100  # each switch of the hook undoes some of the interpreter's tuning
     MOST_FRAMES = 50000
-    A_GLANCE = 16
+    A_GLANCE = 6  # frames
+    GLANCES = 24
+    LONG_PAUSE = 1000000
     GLIMPSES = 16381
 
 cdef object assess = None, find_site = None, calls_wanted = None
 cdef dict sites = None, calls_by_file = {}
 cdef unsigned char glimpses[GLIMPSES]  # counts of calls, by the address of the code
 cdef bint is_on = False, is_tireless = False
-cdef int64_t frames_left = 0, started = 0, refilled = 0, counted_saving = 0
+cdef int64_t frames_left = 0, started = 0, refilled = 0, counted_saving = 0, paused = 0
+cdef int glances_left = GLANCES, glance_depth = 2
 
 
 cdef bint refill() noexcept:
@@ -74,10 +78,16 @@ cdef void wake() noexcept:
 
 
 cdef void frame_ended(int64_t pauses) noexcept:
-    """What follows a long call may be quite different, and may start only once."""
-    global frames_left
-    if pauses > 1:
-        frames_left = A_GLANCE
+    """What follows a long call may be another, which can be taken over only as it starts.
+
+    So the next few calls at its depth get a glance each, whatever they spend within.
+    """
+    global frames_left, glances_left, glance_depth
+    cdef int depth = thread_context().hooked_depth
+    if pauses > 1 or (pauses and now() - paused > LONG_PAUSE):
+        glances_left, glance_depth = GLANCES, depth
+    if pauses and glances_left and depth <= glance_depth:
+        frames_left, glances_left = max(frames_left, A_GLANCE), glances_left - 1
     wake()
 
 
@@ -121,10 +131,11 @@ cdef object look_at(ThreadContext *context, PyObject *function, SotFrame *frame)
 cdef Handling sample(
     ThreadContext *context, PyObject *function, SotFrame *frame, PyObject **result
 ) noexcept:
-    global frames_left
+    global frames_left, paused
     cdef PyObject *site
     cdef Handling handling = IGNORED
     if frames_left <= 0 and not (is_tireless or refill()):
+        paused = now()
         set_sampler(NULL, frame_ended)
         sot_alarm_set(wake)
         return IGNORED

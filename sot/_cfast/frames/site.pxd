@@ -1,9 +1,9 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
-from ..machine.entry cimport Outcome
 from .hook cimport ThreadContext
 from .pacing cimport Pacer, Score
+from .runner cimport Outcome
 
 
 cdef enum:
@@ -31,6 +31,7 @@ cdef class Site(Score):
     cdef public Pacer pacer  # if a loop starts here
     cdef public int64_t price  # the nanoseconds that the next trace is expected to take
     cdef readonly int64_t refusals  # runs that it left to Python, being closed or short of budget
+    cdef public int64_t patience  # the refusals before its first trace, unless that is asked for
     cdef int is_outside  # of its function's loops: 0 until it is known, then 1 or -1
     cdef int64_t lead_ns  # that plain code has taken from here to a loop, or to the end
     cdef tuple ways  # its resumptions, as far as they have been asked for
@@ -57,6 +58,6 @@ cdef class Site(Score):
 
 cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept
 cdef Site payer_of(ThreadContext *context)
-cdef bint may_grow(ThreadContext *context, bint is_running, int64_t spent) noexcept
+cdef bint may_grow(ThreadContext *context, bint is_running, int64_t spent, int64_t price=*) noexcept
 cdef object grow(method, tuple args)
 cdef object prepare(method, tuple args)

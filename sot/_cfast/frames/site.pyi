@@ -1,7 +1,7 @@
 from enum import IntEnum
 
-from ..machine.entry import Entry
 from .pacing import Pacer, Score
+from .runner import Runner
 
 class Standing(IntEnum):
     FOUND = ...
@@ -9,7 +9,7 @@ class Standing(IntEnum):
     DECORATED = ...
 
 class Site(Score):
-    entries: list[Entry]
+    entries: list[Runner]
     closed: bool
     strict: bool
     position: int
@@ -21,6 +21,8 @@ class Site(Score):
     spent_ns: int
     seen_ns: int
     latest_ns: int
+    patience: int
+    works_in_bulk: bool
     has_large_arrays: bool
     is_called_by_blocks: bool
     is_unfinished: bool

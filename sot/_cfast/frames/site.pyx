@@ -1,15 +1,15 @@
 """A place where translated code can start: its entries, and when it may be given another."""
 
-cimport numpy as cnp
 from cpython.exc cimport PyErr_SetObject
+from cpython.module cimport PyImport_GetModuleDict
 
 from . cimport budget, pacing, races
 from ..clock cimport now
-from ..machine.entry cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, Entry
 from .hook cimport hold_sampler, thread_context
 from .observers cimport deliver_soon, forget_error, postpone_error
 from .pacing cimport COUNTED
 from ..raw cimport RawArray, decref, is_array
+from .runner cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, Runner
 
 from ..._errors import OutOfTime, is_interruption
 
@@ -30,6 +30,7 @@ ctypedef int (*RawAsk)(Site) noexcept
 cdef enum:
     MISS_COST = 40  # nanoseconds
     LOADING_COST = 40000000  # of the tracer
+    NUMPY_COST = 60000000  # which the tracer needs, even if the program does not
     ADVICE_DUE = 1000000  # a function that has run for less is not worth reading hints for
     WORTH = 4  # a function must run for this many times as long as it is traced,
     WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
@@ -38,17 +39,17 @@ cdef enum:
     RESERVATION = 50000000
     MANY_RUNS = 300
     TINY_CALL = 2000  # taking it over from plain code costs as much as could be gained
-    BRIEF_CALL = 500000
+    SHORT_CALL = 20000  # it has no time for bulk work, and is best inlined in its caller's loop
+    ENOUGH_TIME = 30000000
     LARGE_ARRAY = 4096
     NEVER = -(1 << 30)
     SPARE_FRAMES = 200  # enough to import what a site needs
 
 
-cnp.import_array()
-
 cdef int64_t reserved_until = 0
+cdef bint has_numpy = False
 
-LONGEST_BRIEF_CALL, SMALLEST_LARGE_ARRAY = BRIEF_CALL, LARGE_ARRAY
+LONGEST_BRIEF_CALL, SMALLEST_LARGE_ARRAY = LONG_CALL, LARGE_ARRAY
 
 
 cdef inline int64_t elements_of(PyObject *array) noexcept:
@@ -109,16 +110,31 @@ cdef class Site(Score):
         cdef int64_t lacking
         for i in range(count):
             self.has_large_arrays |= is_array(roots[i]) and elements_of(roots[i]) >= LARGE_ARRAY
-        if payer.standing != FOUND or self.has_large_arrays or payer.has_large_arrays:
+        if self.refusals < self.patience and payer.standing != DECORATED:
+            return LONG_CALL
+        if payer.standing != FOUND:
             return 0
         if self.pacer is not None:
+            if self.has_large_arrays or payer.has_large_arrays:
+                return 0
             lacking = max(MANY_RUNS - self.pacer.turns, 0)
             return <int64_t>(lacking * max(self.pacer.plain_pace, 1000))
-        if self.position or self.latest_ns > BRIEF_CALL:
+        if self.position:
+            return 0 if self.has_large_arrays or payer.has_large_arrays else LONG_CALL
+        if self.is_called_by_blocks or (self.has_large_arrays and not self.latest_ns):
+            return 0
+        if self.latest_ns < SHORT_CALL:
+            if self.latest_ns < TINY_CALL or pacing.has_waiting_loop():
+                return LONG_CALL
+        elif self.has_large_arrays:
+            return 0
+        elif self.latest_ns > LONG_CALL:
             return LONG_CALL
-        if self.latest_ns < TINY_CALL and not self.is_called_by_blocks:
-            return LONG_CALL
-        return max(MANY_RUNS * self.latest_ns - self.seen_ns, 0)
+        return max(min(MANY_RUNS * self.latest_ns, ENOUGH_TIME) - self.seen_ns, 0)
+
+    @property
+    def works_in_bulk(self):
+        return self.has_large_arrays and not 0 < self.latest_ns < SHORT_CALL
 
     cdef Outcome enter(
         self, ThreadContext *context, PyObject **roots, Py_ssize_t count, PyObject **result
@@ -134,7 +150,7 @@ cdef class Site(Score):
             decref((<RawTranslate>reconsider)(self, roots, count))
             forget_error()
         for i in range(len(entries) - 1, -1, -1):
-            outcome = (<Entry>entries[i]).run(roots, result, &context.credit)
+            outcome = (<Runner>entries[i]).run(roots, result, &context.credit)
             self.is_held_up = outcome == POSTPONED
             if outcome == CONTINUES and not self.position:
                 self.unfinished_runs += 1
@@ -161,7 +177,7 @@ cdef class Site(Score):
             outcome = DECLINED if self.closed else POSTPONED
             context.wake_at = now() + max(delay_for(context, self.price), LONG_CALL)
         else:
-            outcome = (<Entry>fresh).run(roots, result, &context.credit)
+            outcome = (<Runner>fresh).run(roots, result, &context.credit)
         decref(fresh)
         return DECLINED if outcome == MISSED else outcome
 
@@ -202,7 +218,7 @@ cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
     cdef Site payer = payer_of(context)
     cdef int64_t seen, lacking = 0
     if payer.standing == DECORATED:
-        return budget.wait_for(0)
+        return budget.wait_for(0, False)
     context.payer_began = context.payer_began or now()
     seen = payer.seen_ns + now() - context.payer_began
     if payer.standing == FOUND and not payer.is_advised:
@@ -212,12 +228,15 @@ cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
     if payer.standing == FOUND:
         lacking = WORTH_OF_A_LOSER if payer.has_rested else WORTH
         lacking = lacking * (payer.spent_ns + price + loading_cost()) - seen
-    return max(budget.wait_for(price + loading_cost()), lacking, reserved_until - now())
+    lacking = max(lacking, budget.wait_for(price + loading_cost(), payer.is_installed))
+    return max(lacking, reserved_until - now())
 
 
 cdef inline int64_t loading_cost() noexcept:
     """The first translations also import the tracer, bit by bit."""
-    return max(LOADING_COST - budget.overhead, 0)
+    global has_numpy
+    has_numpy = has_numpy or "numpy" in <dict>PyImport_GetModuleDict()
+    return max(LOADING_COST - budget.overhead, 0) + (0 if has_numpy else NUMPY_COST)
 
 
 cdef void take_advice(Site site) noexcept:
@@ -251,17 +270,20 @@ cdef inline bint is_free(ThreadContext *context, Site site) noexcept:
     return payer_of(context).standing == DECORATED and not site.entries
 
 
-cdef bint may_grow(ThreadContext *context, bint is_running, int64_t spent) noexcept:
+cdef bint may_grow(
+    ThreadContext *context, bint is_running, int64_t spent, int64_t price=0
+) noexcept:
     """Whether a procedure that has taken so long to translate may be given more.
 
     Half of one gains nothing, and each stop costs an exit. So one that is running may overdraw the
-    account, and nothing else is begun while one waits.
+    account, and nothing else is begun while one waits for a block. Only other work has a `price`.
     """
     global reserved_until
-    if is_unbudgeted() or (payer_of(context).standing == DECORATED and spent < FREE_GROWTH):
+    cdef Site payer = payer_of(context)
+    if is_unbudgeted() or (payer.standing == DECORATED and spent < FREE_GROWTH):
         return True
-    cdef int64_t delay = budget.wait_for(-OVERDRAFT if is_running else 0)
-    if delay:
+    cdef int64_t delay = budget.wait_for(price - OVERDRAFT * is_running, payer.is_installed)
+    if delay and not price:
         context.wake_at = now() + max(delay, LONG_CALL)
         reserved_until = context.wake_at + RESERVATION
     return not delay
@@ -297,7 +319,7 @@ cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
     cdef int64_t began = now(), outer_deadline = context.deadline, elapsed
     cdef int64_t loading = loading_cost(), growth = 1
     if payer.standing != DECORATED and not is_unbudgeted():
-        context.deadline = began + 2 * (site.price + loading) + budget.credit_line()
+        context.deadline = began + 2 * (site.price + loading) + budget.credit_line(payer.is_installed)
     hold_sampler(True)
     try:
         return site.translate([<object>roots[i] for i in range(count)])

@@ -1,7 +1,5 @@
 """Takes over the frames that the hook sees, and chooses among those that start at a graph break."""
 
-cimport numpy as cnp
-
 from . cimport site as site_module
 from .dispatch cimport MAX_ROOTS, Run, begin_run, call, count_parameters, end_run, takes_a_rest
 from .hook cimport (
@@ -18,8 +16,6 @@ cdef extern from "c/untraced.h":
 cdef extern from "Python.h":
     PyObject *PyFunction_GET_CODE(PyObject *function)
     object take_result "(PyObject *)"(PyObject *reference)  # steals it
-
-cnp.import_array()
 
 cdef dict root_sites = {}
 cdef object find_root_site = None

@@ -1,15 +1,19 @@
 """Single random draws, taken straight from a generator's stream of bits.
 
 NumPy spends microseconds on the arguments of some of these. Each route gives what NumPy would and
-leaves the stream where NumPy would, and `sot/ops/draws.py` checks that before it is used.
+leaves the stream where NumPy would, and `sot/ops/draws.py` checks that before it is used. A draw
+that is made here runs no Python code, and changes nothing but its generator.
 """
+cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport fabs, isfinite
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from ..frames.observers cimport is_alone
+from ..raw cimport clear_error, items_of, new_ref, vectorcall
 
+from _random import Random
 from types import MethodType
 
 import numpy as np
@@ -17,6 +21,22 @@ import numpy as np
 
 cdef extern from "c/untraced.h":
     pass
+
+cdef extern from "Python.h":
+    """
+    /* What a built-in method is, whether or not it is bound. */
+    static inline void *sot_definition(PyObject *method) {
+        if (PyCFunction_CheckExact(method)) return ((PyCFunctionObject *)method)->m_ml;
+        const int is_unbound = Py_IS_TYPE(method, &PyMethodDescr_Type);
+        return is_unbound ? ((PyMethodDescrObject *)method)->d_method : NULL;
+    }
+    """
+    void *sot_definition(PyObject *method)
+    PyObject *PyMethod_GET_FUNCTION(PyObject *method)
+    PyObject *PyMethod_GET_SELF(PyObject *method)
+    object take_result "(PyObject *)"(PyObject *reference)  # steals it
+    bint PyGC_Disable()
+    bint PyGC_Enable()
 
 cdef extern from "numpy/random/bitgen.h":
     ctypedef struct bitgen_t:
@@ -34,11 +54,45 @@ cpdef enum Route:
     UNIFORM   # `uniform(low, high)`
     INTEGER   # `randint(low, high)` and `integers(low, high)`
     CHOICE    # `choice(a, p=p)`
+    SHIFTED   # `normal(loc, scale)`, from the standard distribution
+    SCALED    # `exponential(scale)`, likewise
+    AS_IT_IS  # any other that is given only numbers
 
 cdef object DECLINES = object(), INT64 = np.int64
-# By the id of a method: the method, its class, its route, and whether it is `RandomState`'s.
-routes = {}
-cdef dict known = routes
+cdef void *RANDOM = sot_definition(<PyObject *>Random.__dict__["random"])
+cdef void *RANDOM_BITS = sot_definition(<PyObject *>Random.__dict__["getrandbits"])
+cdef dict known = {}
+cdef object NUMPYS_METHOD = None  # the class of those, whose hash runs no Python code
+cdef object last_stream = None
+cdef bitgen_t *last_bits = NULL
+
+
+@cython.final
+cdef class Method:
+    """Of NumPy's `cls`. `standard` is the method that a shifted or scaled one draws with."""
+
+    cdef object function, cls, standard
+    cdef Route route
+    cdef bint is_legacy
+
+    def __init__(self, function, cls, Route route, standard, bint is_legacy):
+        global NUMPYS_METHOD
+        NUMPYS_METHOD = type(function)
+        self.function, self.cls, self.standard = function, cls, standard
+        self.route, self.is_legacy = route, is_legacy
+        known[function] = self
+
+    def withdraw(self):
+        del known[self.function]
+
+
+cdef bitgen_t *bits_of(generator) except NULL:
+    global last_stream, last_bits
+    stream = generator._bit_generator
+    if stream is not last_stream:
+        last_bits = <bitgen_t *>PyCapsule_GetPointer(stream.capsule, "BitGenerator")
+        last_stream = stream
+    return last_bits
 
 
 cdef uint32_t below(bitgen_t *bits, uint32_t count, bint is_legacy) noexcept:
@@ -119,42 +173,91 @@ cdef object choose(bitgen_t *bits, pool, weights, bint is_legacy):
     return index if pool is None else pool[index]
 
 
-cdef object draw(Route route, bitgen_t *bits, tuple args, weights, bint is_legacy):
-    cdef Py_ssize_t count = len(args)
+cdef object draw(Method method, generator, PyObject **args, Py_ssize_t count, weights):
+    cdef Route route = method.route
     cdef double low, span
     cdef int64_t first, last
+    cdef bitgen_t *bits
+    cdef Py_ssize_t i
     if route == CHOICE:
-        return choose(bits, args[0], weights, is_legacy) if count == 1 else DECLINES
+        if count != 1:
+            return DECLINES
+        return choose(bits_of(generator), <object>args[0], weights, method.is_legacy)
+    for i in range(count):
+        if not is_real(<object>args[i]):
+            return DECLINES
+    if route == SHIFTED and count == 2 and <double><object>args[1] > 0:
+        low, span = <object>args[0], <object>args[1]
+        return low + span * <double>method.standard(generator)
+    if route == SCALED and count == 1 and <double><object>args[0] > 0:
+        return <double><object>args[0] * <double>method.standard(generator)
+    if route >= SHIFTED or (route == UNIT and count):
+        return method.function(generator, *[<object>args[i] for i in range(count)])
+    bits = bits_of(generator)
     if route != INTEGER and not count:
         return bits.next_double(bits.state)
-    if route == UNIFORM and count == 2 and is_real(args[0]) and is_real(args[1]):
-        low = args[0]
-        span = <double>args[1] - low
+    if route == UNIFORM and count == 2:
+        low = <object>args[0]
+        span = <double><object>args[1] - low
         if not (span > 0 and isfinite(span)):
             return DECLINES
         return low + span * bits.next_double(bits.state)
-    if not (
-        route == INTEGER and 1 <= count <= 2 and is_small(args[0]) and is_small(args[count - 1])
-    ):
+    if route != INTEGER or not 1 <= count <= 2:
         return DECLINES
-    first, last = args[0] if count == 2 else 0, args[count - 1]
+    if not (is_small(<object>args[0]) and is_small(<object>args[count - 1])):
+        return DECLINES
+    first, last = <object>args[0] if count == 2 else 0, <object>args[count - 1]
     if first >= last:
         return DECLINES
-    first += below(bits, last - first, is_legacy)
-    return first if is_legacy else INT64(first)
+    first += below(bits, last - first, method.is_legacy)
+    return first if method.is_legacy else INT64(first)
+
+
+cdef object draw_with_numpy(PyObject **args, Py_ssize_t count, tuple keywords):
+    """With no other thread, the generator's lock need not be taken."""
+    cdef bint is_bound = type(<object>args[0]) is MethodType
+    cdef Py_ssize_t first = 1 if is_bound else 2
+    function = <object>(PyMethod_GET_FUNCTION(args[0]) if is_bound else args[0])
+    if type(function) is not NUMPYS_METHOD or count - len(keywords) < first or not is_alone():
+        return DECLINES
+    cdef Method method = known.get(function)
+    generator = <object>(PyMethod_GET_SELF(args[0]) if is_bound else args[1])
+    if method is None or type(generator) is not method.cls:
+        return DECLINES
+    if not keywords:
+        return draw(method, generator, args + first, count - first, None)
+    if method.route != CHOICE or keywords != ("p",):
+        return DECLINES
+    return draw(method, generator, args + first, count - first - 1, <object>args[count - 1])
+
+
+cdef PyObject *try_to_draw(PyObject **args, Py_ssize_t count, tuple keywords) noexcept:
+    """`args` begins with what is called. NULL says that nothing has been drawn, or raised."""
+    cdef void *definition = sot_definition(args[0])
+    cdef PyObject *result = NULL
+    cdef bint was_collecting
+    if definition == RANDOM or (definition == RANDOM_BITS and is_small(<object>args[count - 1])):
+        result = NULL if keywords else vectorcall(args[0], args + 1, count - 1, NULL)
+    else:
+        was_collecting = PyGC_Disable()  # or a finaliser might run
+        try:
+            drawn = draw_with_numpy(args, count, keywords)
+            result = NULL if drawn is DECLINES else new_ref(<PyObject *>drawn)
+        except Exception:  # NumPy checks its arguments first, and will object again
+            pass
+        if was_collecting:
+            PyGC_Enable()
+    if result == NULL:
+        clear_error()
+    return result
+
+
+def is_pythons(function):
+    return sot_definition(<PyObject *>function) in (RANDOM, RANDOM_BITS)
 
 
 def call(function, /, *args, **keywords):
-    """Any call. With no other thread, the generator's lock need not be taken."""
-    cdef bint is_bound = type(function) is MethodType
-    cdef tuple found = known.get(id(function.__func__ if is_bound else function))
-    if found is None or not (is_bound or args) or not is_alone():
-        return function(*args, **keywords)
-    generator, weights = function.__self__ if is_bound else args[0], keywords.get("p")
-    takes_weights = weights is not None and found[2] == CHOICE
-    if type(generator) is not found[1] or len(keywords) > takes_weights:
-        return function(*args, **keywords)
-    stream = generator._bit_generator
-    cdef bitgen_t *bits = <bitgen_t *>PyCapsule_GetPointer(stream.capsule, "BitGenerator")
-    result = draw(found[2], bits, args if is_bound else args[1:], weights, found[3])
-    return function(*args, **keywords) if result is DECLINES else result
+    """Any call."""
+    cdef tuple given = (function, *args, *keywords.values())
+    cdef PyObject *drawn = try_to_draw(items_of(<PyObject *>given), len(given), tuple(keywords))
+    return function(*args, **keywords) if drawn == NULL else take_result(drawn)

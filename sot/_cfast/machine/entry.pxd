@@ -1,18 +1,10 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
+from ..frames.runner cimport Outcome, Runner
 from .guards cimport GuardProgram
 from .plan cimport Plan
 from .registers cimport Registers
-
-
-cdef enum Outcome:
-    MISSED     # the guards failed
-    DECLINED   # nothing that shows has happened, and Python is to run from the same state
-    RETURNED   # the result is the frame's return value
-    CONTINUES  # the result is a state, with the resume point that takes it as last item
-    RAISED
-    POSTPONED  # as DECLINED, because a translation cannot be afforded yet
 
 
 cdef int64_t start_clock() noexcept
@@ -25,7 +17,7 @@ cdef class Exit:
     cdef bint returns
 
 
-cdef class Entry:
+cdef class Entry(Runner):
     cdef GuardProgram guards
     cdef Plan plan
     cdef tuple exits

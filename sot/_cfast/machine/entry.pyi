@@ -1,12 +1,13 @@
 from collections.abc import Sequence
 
+from ..frames.runner import Runner
 from .guards import GuardProgram
 from .plan import Plan
 
 class Exit:
     def __init__(self, plan: Plan, result: int, returns: bool) -> None: ...
 
-class Entry:
+class Entry(Runner):
     is_counted: bool
     hits: int
     escapes: int

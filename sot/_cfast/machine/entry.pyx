@@ -9,6 +9,7 @@ from libc.string cimport memcpy, memset
 from ..clock cimport lap, now
 from .fperrors cimport watched_errors
 from ..frames.observers cimport forget_error
+from ..frames.runner cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED
 from .plan cimport RAISE, RESTART
 from ..raw cimport decref, error_occurred, items_of, new_ref
 from .registers cimport Instruction
@@ -58,7 +59,7 @@ cdef class Exit:
         self.plan, self.result, self.returns = plan, result, returns
 
 
-cdef class Entry:
+cdef class Entry(Runner):
     """`exits` are the side exits and, last, the ordinary one, which is None to decline the call.
 
     `plan` is None where there is no graph.

@@ -12,7 +12,8 @@ from libc.string cimport memcmp, memcpy, memset
 from ..frames cimport races
 from ..memory.buffers cimport aligned_data, give_back, take
 from ..clock cimport lap
-from .entry cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Entry, Outcome, start_clock
+from .entry cimport Entry, start_clock
+from ..frames.runner cimport CONTINUES, DECLINED, MISSED, RAISED, RETURNED, Outcome
 from .fperrors cimport errors_may_raise, start_raising, stop_raising, watched_errors
 from ..frames.hook cimport thread_context
 from ..kernels.kernels cimport Kernel, kernel_runner, thread_pool

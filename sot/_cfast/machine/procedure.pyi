@@ -9,6 +9,8 @@ from .machine import Machine, Program
 
 MAX_OPERANDS: int
 MAX_FRAMES: int
+PRICE_OF_A_STEP: int
+TURNS_UNTIL_HOT: int
 SEQUENCES: tuple[type, ...]
 
 class StubKind(enum.IntEnum):
@@ -20,6 +22,7 @@ class StubKind(enum.IntEnum):
     RETURN = ...
     HAND_OVER = ...
 
+def polls_eagerly() -> bool: ...
 def poll_eagerly(is_eager: bool) -> None: ...
 def class_version(cls: type) -> int: ...
 def manages_attributes(cls: type) -> bool: ...
@@ -31,6 +34,7 @@ class Stub:
     target: int
     exit: int
     heat: int
+    price: int
     next_look: int
     unit: Any
     top: Any
@@ -48,6 +52,9 @@ class Activation:
 
 class Service: ...
 
+class Callee:
+    def __init__(self, site: Site, code: CodeType, order: Sequence[int]) -> None: ...
+
 class PythonCall(Service):
     calls: int
     python_ns: int
@@ -59,8 +66,8 @@ class PythonCall(Service):
         result: int,
         frames: Sequence[tuple[CodeType, int, int, bool]],
         takes_truth: bool = False,
-        site: Site | None = None,
-        code: CodeType | None = None,
+        callee: Callee | None = None,
+        is_draw: bool = False,
     ) -> None: ...
 
 class PlanCall(Service):

@@ -15,17 +15,20 @@ from ..frames cimport budget, races
 from ..frames.dispatch cimport Resume, call_at
 from ..frames.hook cimport ThreadContext, must_run_plain, thread_context
 from ..frames.observers cimport deliver, forget_error, has_news, is_alone, postpone_error
+from ..frames.runner cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, RETURNED, Outcome
 from ..frames.site cimport Site, grow, may_grow, prepare
-from ..raw cimport decref, error_occurred, items_of, new_ref
-from .entry cimport (
-    CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, RETURNED, Entry, Outcome, count_run, start_clock
-)
+from ..kernels.draws cimport try_to_draw
+from ..raw cimport decref, error_occurred, items_of, new_ref, size_of, type_of
+from .entry cimport Entry, count_run, start_clock
 from .fperrors cimport watched_errors
 from .guards cimport holds
 from .machine cimport Machine, Program, SotNative, SotStep, begin_run, clear_errors
 from .native cimport may_run_native, warm
 from .ranges cimport describe_range
 from .recipes cimport Run, Runtime, Slot
+
+import itertools
+from collections import deque
 
 import numpy as np
 
@@ -58,14 +61,17 @@ cdef extern from "c/procedure/objects.h":
 
 cdef enum:
     EAGER_FUEL = 2
-    EAGER_HEAT = 5000
+    EAGER_HEAT = 50000
     USUAL_FUEL = 509  # turns between polls; a prime, so that nested loops get their shares
     UNIT_FUEL = 4096
     PATIENCE = 4000000  # nanoseconds between looks at signals, threads and garbage
     LOOKS_BEFORE_A_STOP = 2  # for a race's sake
     TURN_GAIN = 100  # nanoseconds, a guess
     UNDERFLOW = 4  # which native code would miss
-    FEW_LAPS = 16
+    MISS_WEIGHT = 16  # a run that ends at a block which cannot be paid for undoes so many that do not
+    MOST_MISSES = 4 * MISS_WEIGHT
+    STEP_PRICE = 25000  # nanoseconds, to optimise one
+    HOT_TURNS = 100000  # in which a loop has run for about as long as that takes
     STEADY_RUNS = 8  # machine code is written for the whole program, so not after each new block
     SCRATCH_WORDS = 512
     RESULT = 0  # the cell for what a run ends with
@@ -79,6 +85,7 @@ cpdef enum StubKind:
     RETURN   # these two end the run
     HAND_OVER
 
+PRICE_OF_A_STEP, TURNS_UNTIL_HOT = STEP_PRICE, HOT_TURNS
 SEQUENCES = (list, tuple, str, bytes, np.ndarray)
 
 cdef Runtime runtime
@@ -108,6 +115,10 @@ def poll_eagerly(bint is_eager):
     baseline_fuel = EAGER_FUEL if is_eager else USUAL_FUEL
 
 
+def polls_eagerly():
+    return baseline_fuel == EAGER_FUEL
+
+
 def class_version(cls):
     return sot_class_version(checked(cls))
 
@@ -131,6 +142,7 @@ cdef class Stub:
     cdef public int target  # where a run goes on, or -1
     cdef public int exit    # where a run leaves for Python, or -1 until that code is made
     cdef public int64_t heat, next_look  # in turns
+    cdef public int64_t price  # nanoseconds, of its unit, once that is known
     cdef public Unit unit
     cdef public Stub top  # for one that enters: the one that polls, which has the unit
 
@@ -331,7 +343,8 @@ cdef class Driver(Entry):
     cdef public int64_t spent_ns
     cdef readonly int64_t turns
     cdef Py_ssize_t count, iterator
-    cdef bint owns_roots, is_stunted
+    cdef bint owns_roots
+    cdef int64_t misses  # of late, at blocks that could not be paid for
     cdef Activation spare
 
     def __init__(self, Py_ssize_t count, Py_ssize_t iterator, bint owns_roots):
@@ -350,10 +363,15 @@ cdef class Driver(Entry):
     cdef Outcome run(self, PyObject **roots, PyObject **result, int64_t *gain) noexcept:
         if self.is_given_up:
             return MISSED
-        if self.is_stunted and not may_grow(thread_context(), False, self.spent_ns):
+        if is_stunted(self) and not may_grow(thread_context(), False, self.spent_ns):
             return POSTPONED
         cdef int outcome = (<RawRun>activate)(self, roots, result, gain)
         return RAISED if outcome < 0 else <Outcome>outcome
+
+
+cdef inline bint is_stunted(Driver driver) noexcept:
+    """Whether so much of it is missing that runs would mostly go in and straight out again."""
+    return driver.misses >= MOST_MISSES
 
 
 cdef object describe(PyObject *iterator):
@@ -409,6 +427,7 @@ cdef int activate(Driver driver, PyObject **roots, PyObject **result, int64_t *g
     if outcome == RETURNED or outcome == CONTINUES:
         activation.turns -= run.fuel
         driver.hits += 1
+        driver.misses -= driver.misses > 0
         driver.turns += activation.turns
         count_run()
         gain[0] += TURN_GAIN * activation.turns
@@ -476,7 +495,7 @@ cdef int proceed(
                 postpone(interruption)
                 step = -1
         if step < 0 and not stub.start:
-            return MISSED if driver.is_given_up else POSTPONED if driver.is_stunted else DECLINED
+            return MISSED if driver.is_given_up else POSTPONED if driver.misses else DECLINED
         if step < 0 and (stub.exit < 0 or error is not None):
             try:
                 step = prepare(driver.add_exit, (stub, activation, error is not None))
@@ -502,6 +521,14 @@ cdef int throw_in(list state, error) except -1:
     return 0
 
 
+cdef bint optimise(Driver driver, Stub top) except -1:
+    """Gives whether that could be paid for."""
+    cdef bint is_paid = may_grow(thread_context(), True, driver.spent_ns, max(top.price, STEP_PRICE))
+    if is_paid:
+        grow(driver.optimise, (top,))
+    return is_paid
+
+
 cdef int pass_through(Driver driver, Activation activation, Stub stub, bint enters) except -2:
     """Gives the step at which to go on, or -1 to leave."""
     cdef Run *run = &activation.state.run
@@ -515,8 +542,10 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
             if (run.is_paused or is_time_to_look(activation)) and not look(activation):
                 return -1
         step = run_unit(activation, unit)
-        if unit.misses > unit.most_misses and may_grow(thread_context(), True, driver.spent_ns):
-            grow(driver.optimise, (stub,))
+        if unit.misses > unit.most_misses:
+            stub.price = unit.program.c.count * STEP_PRICE
+            if not optimise(driver, stub):
+                unit.most_misses *= 2
         elif is_due(unit):
             warm(unit)
         return step
@@ -524,8 +553,8 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
         run.fuel = baseline_fuel
         activation.turns += baseline_fuel
         stub.heat += USUAL_FUEL if baseline_fuel == USUAL_FUEL else EAGER_HEAT
-        if stub.heat >= stub.next_look and may_grow(thread_context(), True, driver.spent_ns):
-            grow(driver.optimise, (stub,))
+        if stub.heat >= stub.next_look:
+            optimise(driver, stub)
         if races.is_curious:
             run.is_over = 0 < activation.laps_wanted <= run.laps
         return -1 if is_time_to_look(activation) and not look(activation) else stub.target
@@ -533,9 +562,10 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
         return stub.target
     if not may_grow(thread_context(), True, driver.spent_ns):
         budget.note_change(0, False)  # such a run says nothing to a race
-        driver.is_stunted = run.laps < FEW_LAPS
+        is_young = driver.turns + run.laps < MOST_MISSES * MISS_WEIGHT
+        driver.misses = max(driver.misses - run.laps, MOST_MISSES * is_young) + MISS_WEIGHT
         return -1
-    driver.is_stunted = False
+    driver.misses = 0
     step = grow(driver.extend, (stub, activation))
     clear_errors()
     return step

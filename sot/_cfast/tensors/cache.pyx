@@ -3,7 +3,8 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
-from ..machine.entry cimport DECLINED, MISSED, Entry, Outcome
+from ..frames.runner cimport DECLINED, MISSED, Outcome
+from ..machine.entry cimport Entry
 from ..raw cimport items_of
 
 

@@ -5,7 +5,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
-from ..machine.entry cimport RETURNED, Entry
+from ..frames.runner cimport RETURNED
+from ..machine.entry cimport Entry
 from ..frames.hook cimport ThreadContext, thread_context, watch
 from ..raw cimport decref, items_of, new_ref
 

@@ -55,7 +55,9 @@ def changes(line: Instruction) -> Sequence[Kind]:
         return (cell(args[0].value),)
     if line.request:
         work = line.request.work
-        return cell(work.result), EVERYTHING if work.runs_python else _ELEMENTS
+        if work.runs_python:
+            return cell(work.result), EVERYTHING
+        return cell(work.result), *[_ELEMENTS] * work.writes_arrays
     if name == "set_attribute" or (name == "set_entry" and args[2].value != 0):
         return _ANY_KEY, ("name", args[1].start)
     if name == "set_entry":  # D says that the key is no text

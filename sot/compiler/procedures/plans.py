@@ -29,6 +29,7 @@ class PlanWork(NamedTuple):
     ints: Sequence[int]
     result: int  # a cell
     runs_python: bool
+    writes_arrays: bool = True
 
     def service_for(self, reads: Sequence[Register]) -> Service:
         def pairs(numbers: Sequence[int], given: Sequence[Register]) -> bytes:

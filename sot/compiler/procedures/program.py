@@ -6,7 +6,7 @@ import array
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ..._cfast.machine.procedure import Driver, Service, Stub, StubKind
+from ..._cfast.machine.procedure import TURNS_UNTIL_HOT, Driver, Service, Stub, StubKind
 from ..regions.language import (
     OPERATIONS,
     Builder,
@@ -46,10 +46,8 @@ class Point(Label):
 class Top(Stub):
     """Where the turns of a loop poll, or the calls of a function. Outer ones have lower ranks."""
 
-    first_look = 10_000  # turns
-
     def __init__(self, rank: tuple[int, ...], is_call: bool) -> None:
-        self.rank, self.is_call, self.next_look = rank, is_call, self.first_look
+        self.rank, self.is_call, self.next_look = rank, is_call, TURNS_UNTIL_HOT
 
 
 class Program(Driver):

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from ..._cfast.machine.linking import Library
 
 _LARGE, _MAX_SIZE = 500, 8000  # instructions
+_COMPILER_TURNS, _COMPILER_START = 1_000_000, 100_000_000  # turns; instructions run
 _SELDOM = 32  # a loop that turns this much less often than one inside it is left to the baseline
-_FEW_MISSES, _TURNS_FOR_A_MISS = 100, 300
+_FEW_MISSES, _MANY_MISSES, _TURNS_FOR_A_MISS = 100, 10_000, 100
 
 
 def _pairs(own: Iterable[Register], baseline: Iterable[Register]) -> bytes:
@@ -42,8 +43,14 @@ class Unit(Tiers, procedure.Unit):
                 for x in optimiser.exits
             ],
         )
-        self.is_flat, self.most_misses = not loop.inner(), _FEW_MISSES
-        if len(self.code) > _LARGE:  # the C compiler would take three times as long, and gain little
+        self.is_flat = not loop.inner()
+        self.most_misses = _FEW_MISSES if procedure.polls_eagerly() else _MANY_MISSES
+        # Writing C takes longer than optimising, and compiling it much longer again.
+        self.warm_at = 3 * procedure.TURNS_UNTIL_HOT
+        self.hot_at = _COMPILER_TURNS + _COMPILER_START // len(self.code)
+        if (
+            len(self.code) > _LARGE
+        ):  # the C compiler would take three times as long, and gain little
             self.compiler_options = ("-O1",)
         self.begin_warming()
 
@@ -85,6 +92,26 @@ def _learn(program: Program, unit: Unit) -> bool:
     return len(program.lessons) > known
 
 
+def _work_in(loop: Loop) -> int:
+    """About how many instructions it has run."""
+    own = sum(len(x.point.code) for x in loop.members if not isinstance(x, Loop))
+    top = loop.head.point.top
+    return own * (top.heat if top else 0) + sum(map(_work_in, loop.inner()))
+
+
+def _must_wait(top: Top, loop: Loop) -> bool:
+    """Until the loop has earned its optimisation, and the driver has seen the price."""
+    if procedure.polls_eagerly():
+        return False
+    price, work = loop.size * procedure.PRICE_OF_A_STEP, _work_in(loop)
+    if (
+        lacking := loop.size * procedure.TURNS_UNTIL_HOT / max(work, 1)
+    ) <= 1 and price < 2 * top.price:
+        return False
+    top.price, top.next_look = price, int(top.heat * min(max(lacking, 1), 8))
+    return True
+
+
 def make_unit(program: Program, top: Top) -> None:
     """For a top that has got hot, or whose unit keeps missing."""
     if old := top.unit:
@@ -104,9 +131,11 @@ def make_unit(program: Program, top: Top) -> None:
     head = loop.head.point.top
     if old and not is_wiser and {node.point for node in loop.nodes()} == old.points:
         return
+    if not old and _must_wait(top, loop):
+        return
     unit = Unit(loop, is_cyclic, program.lessons)
     unit.most_misses = old.most_misses if old else unit.most_misses
     program.units.append(unit)
     program.give_unit(loop.head.point, unit)
     if head is not top:
-        top.heat, top.next_look = 0, 4 * top.first_look
+        top.heat, top.next_look = 0, 4 * procedure.TURNS_UNTIL_HOT

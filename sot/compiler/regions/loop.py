@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ... import _flags
 from ..._cfast.machine.linking import Library
@@ -29,9 +29,6 @@ if TYPE_CHECKING:
     from ..native.kernels import Function
     from ..native.unit import Unit
 
-# In turns, or their worth in array elements. Finding a loop in the cache means writing its C, which
-# takes about as long as tier 1 does to get warm. Getting hot takes a few milliseconds.
-_WARM, _HOT = 20_000, 200_000
 _BETWEEN_LOOKS = 50_000
 
 
@@ -57,6 +54,9 @@ class Tiers:
     work: int
     next_look: int
     compiler_options: tuple[str, ...] = ()
+    # In turns, or their worth in array elements. Finding a loop in the cache means writing its C,
+    # which takes about as long as tier 1 does to get warm.
+    warm_at, hot_at = 20_000, 200_000
 
     def write_source(self) -> str:
         raise NotImplementedError
@@ -65,7 +65,7 @@ class Tiers:
         raise NotImplementedError
 
     def begin_warming(self) -> None:
-        self.next_look = _WARM
+        self.next_look = self.warm_at
         if _flags.get_flags()["FLAGS_sot_native"] == "always":
             self.warm()
 
@@ -84,8 +84,8 @@ class Tiers:
         return self.unit.status
 
     def warm(self) -> None:
-        asks_again = safely(lambda: self.unit.advance(is_hot=self.work >= _HOT))
-        self.next_look = max(_HOT, self.work + _BETWEEN_LOOKS) if asks_again else 2**62
+        asks_again = safely(lambda: self.unit.advance(is_hot=self.work >= self.hot_at))
+        self.next_look = max(self.hot_at, self.work + _BETWEEN_LOOKS) if asks_again else 2**62
 
     def __str__(self) -> str:
         return listing(self.code)

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._classes import is_static_type
 from ...compiler.procedures.program import Point
 from ...compiler.regions.language import Register
 from ...compiler.scalars.values import Scalar, Word, dtype_of
-from ...guards.recorder import is_static_type
 from ...guards.sources import REGISTER, ROOT, Source
 from ..interpreter.frames import Frame
 from ..interpreter.inputs import fits_a_register

@@ -7,10 +7,10 @@ step. A step that cannot be traced, or has too many versions, is a call of Pytho
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import threading
 import time
-import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -18,25 +18,19 @@ import numpy as np
 
 from ... import _events, _forks
 from ... import _reasons as reasons
-from ..._cfast.kernels import draws
-from ..._cfast.machine import generic
 from ..._cfast.machine.guards import GuardOp
 from ..._cfast.machine.procedure import Activation, PythonCall, Stub, StubKind
 from ..._errors import BulkWork, Unsupported, is_interruption
 from ...compiler.procedures.program import RESULT, Point, Program, Top
-from ...compiler.regions.language import Instruction, Register, Request
+from ...compiler.regions.language import Register
 from ...guards.history import History, Retrace
-from ...guards.sources import Source
-from ...ops.draws import has_route
 from .. import collector
-from ..bytecode import origin
 from ..cache.resumptions import Resumption
 from ..interpreter.blame import blame
 from ..interpreter.exits import ExitWriter
-from ..interpreter.frames import Frame
 from ..interpreter.snapshots import Stop
-from ..interpreter.values import Function, Value
-from . import python_steps
+from ..interpreter.values import Value
+from . import python_calls, python_steps
 from .capture import Capture, Detail
 from .contexts import Context, FrameForm, InCell, Path, Place
 from .iterators import expected_turns
@@ -49,7 +43,8 @@ if TYPE_CHECKING:
 _MAX_VERSIONS = 4
 _CONTEXTS_FOR_EACH_DETAIL = 4
 _MAX_REGISTERS = 40_000
-_ROOMY, _SMALL_CALLEE = 12_000, 40  # steps of the program, and instructions of a function
+_ROOMY = 12_000  # steps of the program
+_SMALL_CALLEE, _LARGE_CALLEE = 40, 100  # instructions, the second of all copies together
 _TOLERATED_ERRORS = 3
 _MANY_TURNS = 64
 
@@ -94,6 +89,7 @@ class Procedure(Program):
         )
         self.history = History()
         self.class_versions: dict[int, set[int]] = {}
+        self.copies: collections.Counter[CodeCache] = collections.Counter()  # that are inlined
         self.boundaries: set[Place] = set()
         self.passed: dict[Place, Context] = {}  # the joins that a block has gone through
         self.contexts: dict[Place, dict[Any, Context]] = {}
@@ -115,10 +111,19 @@ class Procedure(Program):
         if (key := (position, cache)) not in caller.callees:
             cell = self.cell((caller, *key), 1 + len(cache.decoded.slot_names))
             caller.callees[key] = Path(cache, cell)
+            self.copies[cache] += 1
         return caller.callees[key]
 
-    def has_room(self, callee: CodeCache) -> bool:
-        return self.size < _ROOMY or len(callee.flow.units) <= _SMALL_CALLEE
+    def inlines(self, caller: Path, position: int, callee: CodeCache) -> bool:
+        """Each copy of a function is translated anew, so a large one is called once it has one."""
+        if (position, callee) in caller.callees or (
+            size := len(callee.flow.units)
+        ) <= _SMALL_CALLEE:
+            return True
+        own = callee.site(0).procedure
+        copies = self.copies[callee] + 2 * bool(own and own.hits and not own.is_given_up)
+        is_cheap = callee.is_taken_whole or copies * size < _LARGE_CALLEE
+        return self.size < _ROOMY and is_cheap
 
     # Stubs and contexts
 
@@ -126,7 +131,7 @@ class Procedure(Program):
         self._new_stubs.append(gap)
         return self.add_stub(gap.point, gap, kind)
 
-    def _way_out(self, context: Context, purpose: str) -> Point:
+    def way_out(self, context: Context, purpose: str) -> Point:
         if purpose not in context.exits:
             kind = StubKind.THROW if purpose == "throw" else StubKind.LEAVE
             context.exits[purpose] = self._stub(kind, gap := Gap(context))
@@ -153,9 +158,9 @@ class Procedure(Program):
             point, code = point.past_turn, self.begin(self._no_failure)
         if context.is_top and path is self._root and position == self.top:
             poll.is_wanted = True
-            code.jump("lap", self._way_out(context, "wanted"))
+            code.jump("lap", self.way_out(context, "wanted"))
         if awaits_signal:
-            code.failure = lambda: self._way_out(context, "leave")
+            code.failure = lambda: self.way_out(context, "leave")
             code.emit("require_calm", GuardOp.NO_NEWS)
         code.jump("jump", self._stub(StubKind.MISS, first))
         self.end(point)
@@ -229,7 +234,7 @@ class Procedure(Program):
                 if context is self.entry:
                     self.is_given_up = True
                     return -1
-                point = self._way_out(context, "leave")
+                point = self.way_out(context, "leave")
             if not gap.point.replacement:
                 self.replace(gap.point, point)
         return point.step
@@ -284,7 +289,7 @@ class Procedure(Program):
     def _translate(self, version: Version, activation: Activation, is_hopeless: bool) -> Point:
         context = version.context
         if len(self.builder.registers) > _MAX_REGISTERS:
-            return self._way_out(context, "leave")
+            return self.way_out(context, "leave")
         if is_hopeless and context is self.entry:
             raise _NoEntry
         while True:
@@ -292,7 +297,7 @@ class Procedure(Program):
             try:
                 with contextlib.suppress(Retrace):
                     if context.reason is not None:
-                        return self._python_block(t)
+                        return python_calls.write_block(t)
                     return self._block(t, version, is_hopeless)
             finally:
                 t.release()
@@ -302,7 +307,7 @@ class Procedure(Program):
 
         def way_out(cause: int) -> Point:
             if cause == THROW:
-                return self._way_out(context, "throw")
+                return self.way_out(context, "throw")
             if not cause:
                 rival = Version(context, version.number + 1)
                 version.rival = version.rival or self._stub(StubKind.MISS, Gap(context, rival))
@@ -321,7 +326,7 @@ class Procedure(Program):
                 t.enter()
             elif t.context.is_top and _suits_a_region(t):
                 frame = t.frames[-1]
-                writer = BlockWriter(t, lambda _: self._way_out(t.context, "throw"))
+                writer = BlockWriter(t, lambda _: self.way_out(t.context, "throw"))
                 t.guards.required.clear()
                 return self._hand_over(writer, frame.cache.go_to(frame.position))
             elif is_hopeless:
@@ -363,7 +368,7 @@ class Procedure(Program):
         frame = t.frames[-1]
         if len(t.frames) == 1 and frame.position not in self.extent:
             return self._hand_over(writer, frame.cache.go_to(frame.position))
-        self._go_on(writer, t.reason, may_check=version.number < 2)
+        self.go_on(writer, t.reason, may_check=version.number < 2)
         return writer.finish(Point(t.context.registers))
 
     def _hand_over(self, writer: BlockWriter, resumption: Resumption) -> Point:
@@ -383,7 +388,7 @@ class Procedure(Program):
         self.plans += [writer.plan.compiled] if writer.plan else []
         return writer.finish(Point(t.context.registers))
 
-    def _go_on(
+    def go_on(
         self, writer: BlockWriter, reason: Reason | None, may_check: bool, is_shared: bool = True
     ) -> None:
         """Write the effects, and the jump to the context of the tracer's frames."""
@@ -395,7 +400,7 @@ class Procedure(Program):
         if reason is not None and (step := python_steps.describe(frame)):
             for operand in step.operands:
                 objects.make_unless_immutable(operand)
-            boxed = range(len(frame.slots)) if _shows_locals(t, step) else ()
+            boxed = range(len(frame.slots)) if python_calls.shows_locals(step) else ()
         for value in t.wanted_real:
             objects.operand(value)
         detail = min(len(self.contexts.get(place, ())) // _CONTEXTS_FOR_EACH_DETAIL, Detail.LEAST)
@@ -415,96 +420,9 @@ class Procedure(Program):
         if is_shared and t.places:
             self.boundaries.add(place)
 
-    # Calls of Python
-
-    def _python_block(self, t: BlockTracer) -> Point:
-        context, frame = t.context, t.frames[-1]
-        event = self._record(context.reason, frame)
-        if (step := python_steps.describe(frame)) is None:
-            self.python_calls.append((event, None))
-            return self._way_out(context, "leave")
-        t.guards.required.clear()
-        writer = BlockWriter(t, lambda _: self._way_out(context, "throw"))
-        objects, rows, code = ExitWriter(t), writer.rows, writer.code
-        operands = writer.run_effects(objects.builds, [*map(objects.operand, step.operands)])
-        for operand in operands:
-            rows.lasting.discard(operand)
-            rows.hold(operand)
-        result = t.new_root(self.cell("result"), f"{frame.cache.name}[{frame.position}]")
-        shows = _shows_locals(t, step)
-        frames = [(x.cache.code, x.path.cell, x.position, shows and x is frame) for x in t.frames]
-        cells = [rows.owners[operand] for operand in operands]
-        if step.function is None and has_route(python_steps.real(step.operands[0])):
-            step = step._replace(function=draws.call)
-        call = PythonCall(
-            *(step.function, cells, step.keywords, result.args[0], frames, step.takes_truth),
-            *self._callee_site(step),
-        )
-        self.python_calls.append((event, call))
-        number, request = self.add_service(call), Request(_Served(call, result.args[0]), ())
-        code.code.append(Instruction("serve", None, (number,), code.failure(), request))
-        *others, usual = step.outcomes
-        points = [Point(context.registers) for _ in others]
-        for outcome, point in zip(others, points, strict=True):
-            code.failure = lambda point=point: point  # type: ignore[misc]
-            code.emit("require_unequal", rows.object(result), rows.address(outcome.when))
-        code.failure = lambda: self._way_out(context, "throw")
-        first = self._after_call(writer, usual, result, Point(context.registers))
-        for outcome, point in zip(others, points, strict=True):
-            other = BlockWriter(t, lambda _: self._way_out(context, "throw"))
-            other.rows.temporaries = [*rows.temporaries]
-            self._after_call(other, outcome, result, point)
-        return first
-
-    def _record(self, why: Reason, frame: Frame) -> _events.Event:
-        """A call of what sot does not know counts as a break, though it costs far less."""
-        is_next = "next" in dict(frame.code.unit(frame.position).operations)
-        reason = reasons.LOOP_ITEMS if is_next else why.reason
-        if reason.topic == reasons.CALL.topic:
-            _events.record(_events.Event("graph_breaks", reason, *why.where))
-        reason = reasons.in_a_loop(reason) if self.site.position else reason
-        return _events.Event("routines" if why.is_routine else "handovers", reason, *why.where)
-
-    def _after_call(
-        self, writer: BlockWriter, outcome: python_steps.Outcome, result: Source, point: Point
-    ) -> Point:
-        frame = writer.t.frames[-1]
-        frame.position = outcome.position
-        frame.stack = [result if x is python_steps.RESULT else x for x in outcome.stack]
-        self._go_on(writer, None, may_check=False, is_shared=False)
-        return writer.finish(point)
-
-    def _callee_site(self, step: python_steps.PythonStep) -> tuple[Any, ...]:
-        """A function of the user's that is not inlined may have a translation of its own."""
-        function = None if step.function or step.keywords else step.operands[0]
-        if type(function) is not Source or type(function.value) is not types.FunctionType:
-            return ()
-        code = function.value.__code__
-        has_all = code.co_argcount == len(step.operands) - 1 and not code.co_kwonlyargcount
-        if not has_all or code.co_flags & origin.NOT_SIMPLE or not origin.is_users(code):
-            return ()
-        site = self.site.cache.family.root_site(code)
-        site.is_called_by_blocks = True
-        return site, code
-
 
 class _NoEntry(Exception):
     """The procedure cannot begin with this state."""
-
-
-class _Served:
-    """The work of a service that reads no register, and so suits any copy of the code."""
-
-    runs_python = True
-
-    def __init__(self, service: PythonCall, result: int) -> None:
-        self.service, self.result = service, result
-
-    def service_for(self, reads: object) -> PythonCall:
-        return self.service
-
-    def __str__(self) -> str:
-        return "a call of Python"
 
 
 def _suits_a_region(t: BlockTracer) -> bool:
@@ -523,15 +441,3 @@ def _suits_a_region(t: BlockTracer) -> bool:
         return is_long or not turns
     has_array = any(type(python_steps.real(value)) is np.ndarray for value in frame.slots)
     return is_long and has_array and not frame.cache.family.is_unasked
-
-
-def _shows_locals(t: BlockTracer, step: python_steps.PythonStep) -> bool:
-    """What is called may read its caller's locals, as pandas and numexpr do, unless it is C."""
-    callee = step.operands[0] if step.function in (None, generic.call_unpacking) else len
-    if type(callee) is Function:
-        return not origin.is_library(callee.code)
-    real = callee.value if type(callee) is Source else callee
-    real = getattr(real, "__func__", real) if type(real) is types.MethodType else real
-    if type(real) is types.FunctionType:
-        return not origin.is_library(real.__code__)
-    return not origin.is_compiled(real)

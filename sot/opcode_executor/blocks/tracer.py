@@ -195,7 +195,11 @@ class BlockTracer(Tracer):
             raise Unsupported(reasons.CALL.of(cache.name))
         if is_resumable and any(frame.cache is cache for frame in self.frames):
             raise Unsupported(reasons.LOOP_RECURSION)
-        if is_resumable and (len(self.frames) >= _MAX_FRAMES or not self.procedure.has_room(cache)):
+        caller = self.frames[-1]
+        if is_resumable and (
+            len(self.frames) >= _MAX_FRAMES
+            or not self.procedure.inlines(caller.path, caller.position, cache)
+        ):
             raise Unsupported(reasons.CALL.of(cache.name))
 
     def run(self, frame: Frame, thrown: Any = None) -> Value:

@@ -6,7 +6,6 @@ It keeps the original's slots, lines and handlers, so that tracebacks, warnings,
 
 from __future__ import annotations
 
-import inspect
 import itertools
 import opcode
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from typing import Any
 from ..._cfast.frames import revival
 from ..._cfast.frames.dispatch import Release, Restore, Suspend
 from .decoder import Unit, count_caches
+from .flags import TAKES_MORE
 from .flow import Flow
 from .tables import encode_handlers, encode_locations
 
@@ -165,7 +165,7 @@ class _Assembly:
             co_linetable=encode_locations(original.co_firstlineno, locations),
             co_exceptiontable=encode_handlers(self._handlers(offsets)),
             co_stacksize=original.co_stacksize + 1,
-            co_flags=original.co_flags & ~(inspect.CO_VARARGS | inspect.CO_VARKEYWORDS),
+            co_flags=original.co_flags & ~TAKES_MORE,
             co_argcount=min(original.co_argcount, 1),  # `super()` wants a first parameter
             co_posonlyargcount=0,
             co_kwonlyargcount=0,

@@ -84,9 +84,25 @@ class Flow:
         return {loop.start for loop in self.loops}
 
     @functools.cached_property
+    def whole_loops(self) -> dict[range, range]:
+        """The loop of the source that each is part of.
+
+        A `continue` goes to the first copy of a `while`'s test, and so looks like a loop of its own.
+        """
+        return {
+            loop: next((x for x in self.loops if loop.start < x.start < loop.stop < x.stop), loop)
+            for loop in self.loops
+        }
+
+    @functools.cached_property
+    def source_loops(self) -> list[range]:
+        return [loop for loop, whole in self.whole_loops.items() if loop is whole]
+
+    @functools.cached_property
     def outer_tops(self) -> set[int]:
         """Of the loops that have another inside."""
-        return {x.start for x in self.loops if any(x.start < top < x.stop for top in self.tops)}
+        loops = self.source_loops
+        return {x.start for x in loops if any(x.start < y.start < x.stop for y in loops)}
 
     @functools.cached_property
     def joins(self) -> set[int]:
@@ -116,12 +132,13 @@ class Flow:
 
     def loop_exits(self, loop: range) -> set[int]:
         if loop not in self._exits:
+            tests = {part.start for part, whole in self.whole_loops.items() if whole == loop}
             self._exits[loop] = {
                 self.code.skip_loop_cleanup(successor)
                 for unit in self.units_in(loop)
                 if unit.position in self.depths
                 for successor in self.successors(unit)
-                if successor not in loop
+                if successor not in loop and successor not in tests
             }
         return self._exits[loop]
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import functools
-import inspect
+import importlib.util
 import os
 import weakref
 from types import CodeType, FunctionType, MethodType
 
-import numpy as np
+from ..._classes import is_static_type
 
 _SOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
-_NUMPY = os.path.dirname(np.__file__) + os.sep
+_NUMPY = os.path.dirname(importlib.util.find_spec("numpy").origin) + os.sep  # type: ignore[type-var, union-attr, operator]
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _TENSOR_FUNCTIONS = tuple(
     os.path.join(_SOT, *parts, "")
@@ -33,10 +33,6 @@ STAND_INS = os.path.join(_SOT, "opcode_executor", "library", "stand_ins.py")
 _LEFT_ALONE = {"pandas", "xarray", "polars", "dask", "matplotlib", "sympy"}
 
 EXCLUDED: weakref.WeakSet[CodeType] = weakref.WeakSet()  # by `not_to_static`
-_IMMUTABLE_TYPE = 1 << 8
-# With one of these flags a function takes more than its named parameters, or does not run at once.
-NOT_SIMPLE = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
-NOT_SIMPLE |= inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def is_tensor_code(code: CodeType) -> bool:
@@ -92,8 +88,7 @@ def is_library_file(filename: str) -> bool:
 def is_compiled(function: object) -> bool:
     """Whether it is a function, a method or a class that is written in C."""
     cls = function if type(function) is type else type(function)
-    is_static = type.__dict__["__flags__"].__get__(cls) & _IMMUTABLE_TYPE
-    return bool(is_static) and cls not in (FunctionType, MethodType, functools.partial)
+    return is_static_type(cls) and cls not in (FunctionType, MethodType, functools.partial)
 
 
 def is_users(code: CodeType) -> bool:

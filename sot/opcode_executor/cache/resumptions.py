@@ -60,7 +60,7 @@ class Waiting(Resumption):
 
     def __init__(self, cache: CodeCache, position: int, is_long: bool) -> None:
         """Counting the turns of an innermost loop slows it, so a long wait does without that."""
-        loops = cache.flow.loops
+        loops = cache.flow.source_loops
         outer = {x for x in loops if any(y != x and y.start in x for y in loops)}
         inner = {x for x in loops if any(y != x and x.start in y for y in loops)} - outer
         paced = [x for x in loops if not (is_long and x in inner) or x.start in cache.positions()]

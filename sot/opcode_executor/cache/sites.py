@@ -7,24 +7,24 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
 import time
 import weakref
 from collections.abc import Callable
 from types import CellType, CodeType
 from typing import TYPE_CHECKING, Any
 
-from ... import _events, _forks, _numpy, _threads
+from ... import _events, _forks, _numpy
 from ... import _reasons as reasons
 from ..._cfast.frames import budget, watcher
 from ..._cfast.frames.pacing import Pacer
+from ..._cfast.frames.runner import Runner
 from ..._cfast.frames.site import LONGEST_BRIEF_CALL, Site, Standing
-from ..._cfast.machine.entry import Entry
 from ..._cfast.machine.instructions import MISSING
 from ..._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
 from ...guards.history import History, Retrace
 from .. import collector
 from ..bytecode.decoder import Decoded, does_arithmetic, has_loop, may_add_to_locals
+from ..bytecode.flags import SUSPENDS
 from ..bytecode.flow import Flow
 from ..bytecode.origin import is_installed, is_library, is_standard_file, is_users
 from .resumptions import Resumption, Shortcut, Waiting
@@ -38,8 +38,9 @@ if TYPE_CHECKING:
 
 MAX_ENTRIES = 16
 _PRICE, _UNIT_PRICE = 2_000_000, 80_000  # nanoseconds: a first guess at a trace, and at each step
+_LARGEST_DEBT = 100_000_000  # with which a frame is still made ready to be taken over
+_PATIENCE = 500  # runs
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
-_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
 _HOLD_THE_FRAME = {"breakpoint", "set_trace", "_getframe", "currentframe", "exec"}
 
@@ -105,10 +106,11 @@ class CodeSite(Site):
     def first_state(self, roots: list[Any], is_long: bool) -> list[Any] | None:
         """The state of a call that has just begun, unless it is better left to its own code."""
         cache, code = self.cache, self.cache.code
-        if not has_loop(code) or cache.needs_one_frame or code.co_flags & _SUSPENDS:
+        if not has_loop(code) or cache.needs_one_frame or code.co_flags & SUSPENDS:
             return None
         is_a_script = code.co_name == "<module>"
-        if not (is_a_script or (budget.available() > 0 and (is_long or not self.is_installed))):
+        is_affordable = budget.available() > (0 if self.is_installed else -_LARGEST_DEBT)
+        if not (is_a_script or (is_affordable and (is_long or not self.is_installed))):
             return None
         function, *slots = roots
         names, closure = cache.decoded.slot_names, function.__closure__ or ()
@@ -118,7 +120,7 @@ class CodeSite(Site):
                 slots[slot] = CellType() if value is MISSING else CellType(value)
         return [function, *slots, *closure]
 
-    def reconsider(self, roots: int) -> Entry | None:
+    def reconsider(self, roots: int) -> Runner | None:
         """Have blocks take over a function whose calls are brief, and so suffer from each break."""
         if self.position or self.procedure or self.latest_ns > LONGEST_BRIEF_CALL:
             return None
@@ -126,21 +128,22 @@ class CodeSite(Site):
             self.entries.append(procedure)  # and so it is tried first
         return procedure
 
-    def find_procedure(self, roots: int, extent: range, iterator_depth: int = 0) -> Entry | None:
-        is_plain = not (self.cache.needs_one_frame or self.cache.code.co_flags & _SUSPENDS)
+    def find_procedure(self, roots: int, extent: range, iterator_depth: int = 0) -> Runner | None:
+        is_plain = not (self.cache.needs_one_frame or self.cache.code.co_flags & SUSPENDS)
         if is_plain and not (self.procedure or self.strict) and _numpy.is_tested():
+            from ... import _threads
             from ..blocks.procedure import Procedure
 
             _threads.follow_environment()
             self.procedure = Procedure(self, roots, extent, iterator_depth)
         return None if self.procedure is None or self.procedure.is_given_up else self.procedure
 
-    def translate(self, state: list[Any]) -> Entry | None:
+    def translate(self, state: list[Any]) -> Runner | None:
         """Add an entry for this state. Without one, Python runs the rest of the frame."""
         self.cache.is_used, began = True, time.perf_counter()
         roots = len(state)
         try:
-            is_small = self.cache.family.is_unasked and not self.has_large_arrays
+            is_small = self.cache.family.is_unasked and not self.works_in_bulk
             wants_blocks = self.is_called_by_blocks or (is_small and self.latest_ns)
             if wants_blocks and (procedure := self.reconsider(roots)):
                 return procedure
@@ -159,7 +162,7 @@ class CodeSite(Site):
         finally:
             state.clear()
             self.seconds += time.perf_counter() - began
-        self.gave_up = self._record("fallbacks", reason)
+        self.gave_up = self.record("fallbacks", reason)
         self.closed = True
         if self.last_miss and not any(self.position in loop for loop in self.cache.flow.loops):
             self.cache.warn_of_cap(self.last_miss)
@@ -167,7 +170,8 @@ class CodeSite(Site):
 
     @_forks.postponed()
     @collector.paused()
-    def _trace_until_settled(self, state: list[Any]) -> Entry:
+    def _trace_until_settled(self, state: list[Any]) -> Runner:
+        from ... import _threads
         from ..interpreter.tracer import Tracer
         from .records import Miss
 
@@ -175,7 +179,7 @@ class CodeSite(Site):
         if len(self.entries) >= MAX_ENTRIES:
             self.last_miss = miss
             raise Unsupported(reasons.RECOMPILE_CAP.of(MAX_ENTRIES))
-        if state[0].__code__.co_flags & _SUSPENDS:
+        if state[0].__code__.co_flags & SUSPENDS:
             raise Unsupported(reasons.GENERATOR)
         if not _numpy.is_tested():
             from ..library.numpy import probes
@@ -210,7 +214,7 @@ class CodeSite(Site):
                 # An error that nothing catches ends the call, and is the user's to see.
                 ends_call = isinstance(reason, WillRaise) and not tracer.is_handled
                 counter = "fallbacks" if isinstance(reason, RunPlain) else "graph_breaks"
-                stop = self._record(counter, reason.reason, reason.where, tolerated=ends_call)
+                stop = self.record(counter, reason.reason, reason.where, tolerated=ends_call)
             elif reason is not None:
                 stop = _events.Event("handovers", reason.reason, *(reason.where or self.where()))
             compiled = compile_entry(graph, guards, last_exit, tracer.bytecodes)
@@ -219,10 +223,10 @@ class CodeSite(Site):
         if operations := len(graph.nodes):
             kernels, calls = compiled.kernels, compiled.calls
             summary = f"{operations} operations in {kernels} kernels and {calls} NumPy calls"
-            self._record("translations", summary, tolerated=True)
-        return Translation(compiled, graph, guards, self._aliases(guards), stop)
+            self.record("translations", summary, tolerated=True)
+        return Translation(compiled, graph, guards, self.aliases(guards), stop)
 
-    def _aliases(self, guards: Guards) -> dict[str, str]:
+    def aliases(self, guards: Guards) -> dict[str, str]:
         """What the source calls the contents of cells, and a value that is about to be stored."""
         code, decoded = self.cache.code, self.cache.decoded
         aliases = {f"{name}.cell_contents": name for name in code.co_cellvars + code.co_freevars}
@@ -247,7 +251,7 @@ class CodeSite(Site):
         line = self.cache.decoded.line(self.position) if self.position else self.cache.first_line
         return self.cache.filename, line, self.cache.name
 
-    def _record(
+    def record(
         self,
         counter: str,
         reason: reasons.Reason | str,
@@ -301,8 +305,15 @@ class CodeCache:
 
     def site(self, position: int) -> CodeSite:
         if position not in self._sites:
-            self._sites.setdefault(position, self._new_site(position))
+            site = self._new_site(position)
+            site.patience = _PATIENCE * self._is_covered(position)
+            self._sites.setdefault(position, site)
         return self._sites[position]
+
+    def _is_covered(self, position: int) -> bool:
+        """Whether runs come here only by way of the exits of a procedure, which may yet grow."""
+        procedures = (site.procedure for site in self.sites())
+        return any(x and not x.is_given_up and position in x.extent for x in procedures)
 
     def _new_site(self, position: int) -> CodeSite:
         if not position:
@@ -324,7 +335,8 @@ class CodeCache:
 
     def pacer(self, loop: range) -> Pacer:
         if loop not in self.pacers:
-            outer = next((x for x in self.flow.loops if x.start < loop.start < x.stop), None)
+            around = (x for x in self.flow.source_loops if x.start < loop.start < x.stop)
+            outer = next(around, None)
             pacer = Pacer(
                 loop.start, loop.stop, self.pacer(outer) if outer else None, self.price_of(loop)
             )
@@ -416,7 +428,7 @@ class CodeCache:
     def _loop_stops(self, position: int) -> set[int]:
         from ..control.loops import loop_starts
 
-        exits = (self.flow.loop_exits(loop) for loop in self.flow.loops if position in loop)
+        exits = (self.flow.loop_exits(loop) for loop in self.flow.source_loops if position in loop)
         return {*loop_starts(self)}.union(*exits) - {position}
 
     def await_callee(self, position: int) -> Resumption:

@@ -115,9 +115,9 @@ def _first_test(cache: CodeCache, loop: range) -> int:
 def loop_starts(cache: CodeCache) -> dict[int, range]:
     """The positions at which a loop can be captured, each with its loop."""
     if (starts := cache.loop_starts) is None:
-        loops = cache.flow.loops if cache.decoded.has_loop else []
-        starts = {_first_test(cache, loop): loop for loop in loops}
-        starts = cache.loop_starts = starts | {loop.start: loop for loop in loops}
+        loops = cache.flow.whole_loops.items() if cache.decoded.has_loop else ()
+        starts = {_first_test(cache, part): loop for part, loop in loops}
+        starts = cache.loop_starts = starts | {part.start: loop for part, loop in loops}
     return starts
 
 
@@ -165,6 +165,6 @@ def own_site(cache: CodeCache, position: int) -> CodeSite | None:
     """The site for a position where a loop starts."""
     if position not in loop_starts(cache):
         return None
-    from ..regions.site import LoopSite  # most programs never need it, and it is slow to import
+    from .site import LoopSite  # which imports this module
 
     return LoopSite(cache, position)

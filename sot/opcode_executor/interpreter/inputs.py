@@ -15,12 +15,13 @@ import numpy as np
 from ... import _reasons as reasons
 from ..._cfast.machine.guards import class_attribute
 from ..._cfast.machine.instructions import MISSING
+from ..._classes import is_static_type
 from ..._errors import Handover, Unsupported
 from ...graph.arrays import DTYPES, is_ordinary
 from ...graph.symbolic import Int, SymInt, hint
 from ...guards.arrays import read_array
 from ...guards.history import History
-from ...guards.recorder import Guards, is_static_type
+from ...guards.recorder import Guards
 from ...guards.sources import CONSTANT, Source
 from .values import (
     UNREAD,

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ..._classes import is_static_type
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
-from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ import numpy as np
 
 from ..._cfast.machine import guards as native
 from ..._cfast.machine.instructions import MISSING
+from ..._classes import is_static_type
 from ..._errors import Unsupported, WillRaise
-from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ..interpreter.inputs import DESCRIPTORS
 from ..interpreter.values import (

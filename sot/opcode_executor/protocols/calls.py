@@ -14,9 +14,9 @@ from ... import _numpy
 from ... import _reasons as reasons
 from ..._cfast.frames.wrapper import Wrapper
 from ..._cfast.machine.instructions import MISSING
+from ..._classes import is_static_type
 from ..._errors import BulkWork, Handover, OverBudget, Unsupported, WillRaise
 from ...graph.arrays import Array
-from ...guards.recorder import is_static_type
 from ..bytecode import origin
 from ..interpreter import blame, frames
 from ..interpreter.inputs import DESCRIPTORS, DISPATCHER

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..._classes import is_static_type
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
-from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse_quietly
 from ..interpreter.inputs import MAX_ITEMS, SCALAR_TYPES

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from ... import _reasons as reasons
 from ..._cfast.machine.guards import FIELD_OFFSETS, GuardOp, read_field
 from ..._cfast.machine.instructions import MISSING
+from ..._classes import is_static_type
 from ..._errors import Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
-from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops import views
 from ..interpreter.values import (

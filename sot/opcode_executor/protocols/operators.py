@@ -82,6 +82,7 @@ _SET_METHODS = {
     "__xor__": (set.symmetric_difference, set.__ixor__),
 }
 _SINGLETONS = (None, True, False, ..., NotImplemented)
+_SMALL_INTS = range(-5, 257)  # CPython has one object for each
 _SHARED_AT_WILL = (int, float, complex, str, bytes, tuple, frozenset, slice, np.generic)
 _OPERANDS = {Array, float, int}
 _SIZED = (tuple, ListValue, Table, TableView, SetValue, Range)
@@ -118,8 +119,11 @@ def is_same(t: Tracer, a: Value, b: Value) -> bool:
     if a is b or a is MISSING or b is MISSING or (isinstance(a, Later) and b is None):
         return a is b
     for one, other in ((a, b), (b, a)):
-        if type(one) is Source and any(other is singleton for singleton in _SINGLETONS):
+        is_small_int = type(other) is int and other in _SMALL_INTS
+        if type(one) is Source and (is_small_int or any(other is x for x in _SINGLETONS)):
             return t.guards.same(one, t.guards.constant(other))
+        if is_small_int and type(one) in (int, SymInt):
+            return truth(t, binary(t, "==", one, other))
     if t.is_block and boxed.may_have_lost_identity(t, a, b):
         return truth(t, binary(t, "==", a, b))
     first, second = t.inputs.origin(a), t.inputs.origin(b)

@@ -15,10 +15,10 @@ import numpy as np
 from ..._cfast.kernels import draws
 from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.tripwire import WithoutWarnings
+from ..._classes import is_static_type
 from ..._errors import Unsupported
 from ...compiler.scalars import arithmetic, integers
 from ...compiler.scalars.values import NUMBERS, Scalar
-from ...guards.recorder import is_static_type
 from ...guards.sources import Source
 from ...ops.calls import ordinary, rehearse
 from ...ops.draws import has_route

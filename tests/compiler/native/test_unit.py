@@ -90,7 +90,7 @@ def test_a_read_only_cache_is_read_and_new_code_runs_all_the_same(folder, monkey
 
 def test_processes_share_the_cache_even_if_one_is_killed_as_it_writes(compiler, folder, tmp_path):
     script = """if True:
-        import os, pathlib, sys, sot, sot.opcode_executor.regions.site
+        import os, pathlib, sys, sot, sot.opcode_executor.regions.entries
         from tests.opcode_executor.regions.support import loops
         def f(n):
             while n % 100_000:

@@ -6,7 +6,7 @@ from unittest import mock
 import sot
 from sot._cfast.machine.procedure import poll_eagerly
 from sot.opcode_executor.cache.sites import all_caches
-from sot.opcode_executor.regions.site import LoopSite
+from sot.opcode_executor.control.site import LoopSite
 from tests.opcode_executor.regions.test_generated import never_unrolling
 from tests.support import compare
 

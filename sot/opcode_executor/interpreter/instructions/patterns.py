@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...._cfast.machine.instructions import MISSING
+from ...._classes import is_static_type
 from ...._errors import WillRaise
-from ....guards.recorder import is_static_type
 from ...protocols import attributes, calls, constants, containers
 from ..frames import Frame
 from ..values import Instance, Value

@@ -15,9 +15,9 @@ import numpy as np
 
 from ...._cfast.machine.guards import class_attribute
 from ...._cfast.machine.instructions import MISSING
+from ...._classes import is_static_type
 from ...._errors import RunPlain, Unsupported, WillRaise
 from ....graph.arrays import Array
-from ....guards.recorder import is_static_type
 from ...interpreter.values import (
     Cell,
     Function,

@@ -1,0 +1,127 @@
+"""The site at the start of a loop, which chooses between regions and a procedure."""
+
+from __future__ import annotations
+
+import math
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ... import _events
+from ..._cfast.frames.pacing import LONGEST_BRIEF_TURN
+from ..._cfast.frames.runner import Runner
+from ..._cfast.machine.recipes import describe_iterator
+from ..cache.contents import largest_array
+from ..cache.resumptions import Resumption, Shortcut
+from ..cache.sites import CodeCache, CodeSite
+from .loops import loop_starts
+
+if TYPE_CHECKING:
+    from ..cache.records import Translation
+    from ..interpreter.tracer import Tracer
+
+
+_MAX_REFUSALS = 4
+_FEW_TURNS = 16
+_NOT_IN_REGIONS = {"make_function", "build_dict", "build_dict_with_keys", "build_set", "contains"}
+
+
+def _is_slice(constant: Any) -> bool:
+    return type(constant) is slice or (type(constant) is tuple and any(map(_is_slice, constant)))
+
+
+def _is_numeric(value: Any) -> bool:
+    """Whether it is no function or class that a loop would have to call."""
+    if type(value) is BuiltinFunctionType:
+        return value.__module__ in ("math", "cmath", "numpy")
+    return not issubclass(type(value), FunctionType | MethodType | type)
+
+
+def _is_numeric_name(name: str) -> bool:
+    return name != "random" and any(name in vars(x) for x in (np, np.ndarray, np.linalg, math))
+
+
+class LoopSite(CodeSite):
+    """A loop that is no region is run by blocks, or else by Python around its `body`."""
+
+    prefers_blocks = False  # tests set it, to give every loop to them
+
+    def __init__(self, cache: CodeCache, position: int) -> None:
+        self.body = CodeSite(cache, position)
+        super().__init__(cache, position)
+        self.loop = loop_starts(cache)[position]
+        self.pacer = cache.pacer(self.loop)
+        self.price = cache.price_of(self.loop)
+        operations = dict(cache.decoded.unit(position).operations)
+        self.iterator_depth: int = operations["next"][0] if "next" in operations else 0
+        self._handover = cache.run_one(position) if self.iterator_depth else Shortcut(self.body)
+
+    def clear(self) -> None:
+        super().clear()
+        self.body.clear()
+        self.refusal: _events.Event | None = None  # why the latest translation captured nothing
+        # The steps at which a compiled loop is left, each with the site that takes over.
+        self.gaps: dict[_events.Event, CodeSite] = {}
+
+    def resume_plainly(self) -> Resumption:
+        return self._handover
+
+    def resume_past_loop(self, is_counted: bool) -> Resumption:
+        return self.cache.run_past_loop(self.position, self.loop, is_counted)
+
+    def translate(self, state: list[Any]) -> Runner | None:
+        if self.iterator_depth:
+            state[-self.iterator_depth] = describe_iterator(state, -self.iterator_depth)
+        roots, is_unasked = len(state), self.cache.family.is_unasked
+        is_seldom = self._turns_seldom(state[-self.iterator_depth] if self.iterator_depth else None)
+        entry: Any = None
+        wants_blocks = self._suits_blocks(state) and (self.prefers_blocks or not is_seldom)
+        if not (wants_blocks and self._find_procedure(roots)):
+            entry = super().translate(state)
+        if (
+            (entry and not self.refusal)
+            or is_seldom
+            or not (procedure := self._find_procedure(roots))
+        ):
+            return entry  # type: ignore[no-any-return]
+        if entry and not is_unasked and len(self.entries) < _MAX_REFUSALS:
+            entry.blocks = procedure  # values of other kinds may still get a region
+            return entry  # type: ignore[no-any-return]
+        self.entries.append(procedure)
+        return procedure
+
+    def _turns_seldom(self, iterator: tuple[Any, ...] | None) -> bool:
+        """Then blocks would gain nothing: the functions and loops in a turn are found anyway."""
+        cache, pace = self.cache, self.pacer.plain_pace if self.pacer else 0
+        if cache.family.is_unasked and pace > LONGEST_BRIEF_TURN:
+            return True
+        is_outermost = sum(self.position in loop for loop in cache.flow.source_loops) == 1
+        match iterator if cache.code.co_name == "<module>" and is_outermost else None:
+            case ("range", start, stop, step):
+                return not range(start, stop, step)[_FEW_TURNS:]
+            case ("sequence", sequence, index):
+                return bool(len(sequence) - index <= _FEW_TURNS)
+        return False
+
+    def _find_procedure(self, roots: int) -> Runner | None:
+        return self.find_procedure(roots, self.cache.extent(self.position), self.iterator_depth)
+
+    def _suits_blocks(self, state: list[Any]) -> bool:
+        """Whether a region is so unlikely to take it, or to gain more, that trying is a waste."""
+        if self.prefers_blocks or not self.cache.family.is_unasked:
+            return self.prefers_blocks
+        operations = [x for unit in self.cache.flow.units_in(self.loop) for x in unit.operations]
+        named = [state[0].__globals__.get(x) for name, x in operations if name == "load_global"]
+        kinds = {name for name, _ in operations}
+        if kinds & _NOT_IN_REGIONS or largest_array([*state[1:], *named]) < 0:
+            return True
+        has_slices = "build_slice" in kinds or any(_is_slice(x) for _, x in operations)
+        attributes = {x for name, x in operations if name == "get_attribute"}
+        is_numeric = all(map(_is_numeric, named)) and all(map(_is_numeric_name, attributes))
+        return not (has_slices or is_numeric)
+
+    def _trace(self, tracer: Tracer) -> Translation:
+        from ..regions.entries import trace_region  # slow to import
+
+        return trace_region(self, tracer)
