@@ -37,3 +37,7 @@ def stored_as(dtype: DType, number: Any) -> Any:
     array = np.empty(1, dtype)
     array[0] = number
     return array[0]
+
+
+def is_member(members: set[Any] | frozenset[Any], key: Any) -> bool:
+    return key in members

@@ -14,6 +14,7 @@ class Resume:
     leads_to: Site | None
     calls_out: bool
     awaits_callee: bool
+    constructs: bool
     python_ns: int
 
 class Restore: ...

@@ -181,11 +181,13 @@ cdef class Callee:
 
     cdef list state
     cdef size_t signature
+    cdef object instance
 
     def __neg__(self):
         cdef ThreadContext *context = thread_context()
         try:
-            return finish(self.state, self.signature)
+            result = finish(self.state, self.signature)
+            return result if self.instance is None else self.instance
         finally:
             context.is_busy = context.holds_signals = False
             deliver(context)
@@ -240,8 +242,9 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     began = read_clock(context)
     if resume.awaits_callee:
         callee = Callee.__new__(Callee)
-        callee.state, callee.signature = state[len(state) - 1], signature
-        state[len(state) - 1] = callee
+        callee.state, callee.signature = state.pop(), signature
+        callee.instance = state.pop() if resume.constructs else None
+        state.append(callee)
     body = PyFunction_New(<PyObject *>resume.code, PyFunction_GET_GLOBALS(function))
     if PyFunction_GET_CLOSURE(function) != NULL:
         PyFunction_SetClosure(body, PyFunction_GET_CLOSURE(function))

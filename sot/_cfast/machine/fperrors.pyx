@@ -108,7 +108,10 @@ cdef int watched_errors() noexcept:
 
 
 cdef inline bint is_error(PyObject *action) noexcept:
-    return action != NULL and <object>action == "error"
+    """It is asked for each filter on each run of some plans, so most are told by their length."""
+    if action == NULL or (type(<object>action) is str and len(<str>action) != len("error")):
+        return False
+    return <object>action == "error"
 
 
 cdef bint filters_may_raise() noexcept:

@@ -59,6 +59,10 @@ cdef extern from "c/procedure/objects.h":
     void *sot_find_attribute(object cls, object name, int64_t *index)
     void *put(Run *run, int64_t cell, void *value)
 
+cdef extern from "c/procedure/keys.h":
+    int sot_search_dict(object table, object key, PyObject **value)
+    int sot_search_set(object members, object key)
+
 cdef enum:
     EAGER_FUEL = 2
     EAGER_HEAT = 50000
@@ -117,6 +121,14 @@ def poll_eagerly(bint is_eager):
 
 def polls_eagerly():
     return baseline_fuel == EAGER_FUEL
+
+
+def is_found_simply(container, key):
+    """Whether searching a dict or a set for this key meets none that the user's code compares."""
+    cdef PyObject *value
+    if isinstance(container, dict):
+        return sot_search_dict(container, key, &value) >= 0
+    return isinstance(container, (set, frozenset)) and sot_search_set(container, key) >= 0
 
 
 def class_version(cls):

@@ -107,6 +107,12 @@ class Builds:
             self.object(build)
 
     def _make(self, build: Build) -> Register:
+        if _function_of(build) is object.__new__:
+            return self.rows.make("new_instance", self.object(build.args[1]))
+        if _function_of(build) is types.FunctionType:
+            code, scope, _, _, closure = build.args[1:]
+            cells = 0 if getattr(closure, "value", 1) is None else self.object(closure)
+            return self.rows.make("new_function", self.object(code), self.object(scope), cells)
         first, *others = [*map(self.object, build.args)] or [self.code.zero]
         if build.kind != "call":
             items = [first, *others][: len(build.args)]

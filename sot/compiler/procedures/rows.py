@@ -41,9 +41,11 @@ _INTRINSICS = (
     intrinsics.offset_of,
     intrinsics.element_at,
     intrinsics.stored_as,
+    intrinsics.is_member,
 )
 _PARTS_OF_BUILTINS = FIELD_OFFSETS.keys() - {"cell_contents"}
 _GIVE_AN_OPERAND = (min, max, operator.pos, float, np.float64)
+_EQUALITIES, _TEXT = (operator.eq, operator.ne), (str, np.str_)
 _PARTS = {"real": 0, "imag": 1}
 
 
@@ -188,6 +190,11 @@ class Rows:
             return boxes.load(self.program, self.data(args[0]), self.index(args[1]), type(result))
         if function is intrinsics.stored_as:
             return arithmetic.convert(self.code, self.scalar(args[1]), args[0].value)
+        if function is intrinsics.is_member:
+            return Scalar(bool, emit("member", *map(self.object, args)))
+        if function in _EQUALITIES and all(type(x.value) in _TEXT for x in args):
+            is_equal = emit("equal_text", *map(self.object, args))
+            return Scalar(bool, is_equal if function is operator.eq else emit("xor", is_equal, 1))
         if type(result) not in boxes.UNBOXED or not all(
             type(x.value) in boxes.UNBOXED for x in args
         ):

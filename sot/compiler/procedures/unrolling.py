@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._cfast.kernels import shortcuts
 from ..._cfast.kernels.kernels import inner_loop
 from ..._errors import Unsupported
 from ...graph.arrays import Array, Buffer, DType
@@ -30,7 +31,7 @@ from ..scalars.values import Scalar, constant
 from . import boxes
 from .rows import Rows
 
-_MAX_SIZE, _MAX_WORK = 36, 500  # elements of one array, and of all
+MAX_SIZE, _MAX_WORK = 36, 500  # elements of one array, and of all
 _AREA = 1024  # bytes of scratch memory for each operand of a loop
 _PAIRWISE_FROM = 8
 _SYMBOLS: dict[Any, str] = {
@@ -39,6 +40,7 @@ _SYMBOLS: dict[Any, str] = {
     **{np.equal: "==", np.not_equal: "!="},
 }
 _EXACT = (np.negative, np.absolute, np.sqrt)
+_EXTREMES: dict[Any, str] = {shortcuts.argmax: ">", shortcuts.argmin: "<"}
 _PRODUCTS = (np.matmul, np.dot, np.ndarray.dot)
 
 
@@ -51,10 +53,10 @@ def _is_small(array: Array) -> bool:
     buffer = array.buffer
     if array.dtype.type not in boxes.UNBOXED or array.dtype != buffer.dtype:
         return False
-    if not (_is_fixed(array.shape) and 0 < array.size <= _MAX_SIZE):  # type: ignore[operator]
+    if not (_is_fixed(array.shape) and 0 < array.size <= MAX_SIZE):  # type: ignore[operator]
         return False
     layout = (array.offset, *array.strides, *buffer.shape)
-    return buffer.origin is not None or (_is_fixed(layout) and math.prod(buffer.shape) <= _MAX_SIZE)  # type: ignore[operator]
+    return buffer.origin is not None or (_is_fixed(layout) and math.prod(buffer.shape) <= MAX_SIZE)  # type: ignore[operator]
 
 
 def _is_real(buffer: Buffer) -> bool:
@@ -92,6 +94,20 @@ def _dot_is_matmul(char: str, layouts: Any, gap: int | None) -> bool:
     return True
 
 
+@functools.lru_cache(maxsize=256)
+def _dot_adds_to_zero(layouts: Any) -> bool:
+    """Whether no product is ever a negative zero, which depends on the route to BLAS."""
+    reach = max(sum(abs(s) * n for n, s in zip(*layout, strict=True)) for layout in layouts)
+    if reach > 1 << 20:
+        return False
+
+    def filled(value: float, layout: Any) -> Any:
+        return np.lib.stride_tricks.as_strided(np.full(2 * reach + 2, value)[reach:], *layout)
+
+    pairs = ((-1.0, 0.0), (0.0, -1.0), (-0.0, 1.0), (1.0, -0.0))
+    return not any(np.signbit(np.dot(*map(filled, pair, layouts))).any() for pair in pairs)
+
+
 class Unrolled:
     """Making one writes the arithmetic, or raises Unsupported. `run` writes its effects."""
 
@@ -105,9 +121,9 @@ class Unrolled:
         if any(node.note and node.note.policy is not None for node in graph.nodes):
             raise Unsupported("the graph has a policy of its own for errors")
         for array in wanted:
-            is_view = _is_real(array.buffer) and _is_fixed(array.shape) and array.size != 0
+            is_view = _is_real(array.buffer) and not guards.equal(array.size, 0)
             if array.is_readonly or not (
-                _is_fixed(array.strides) and (is_view or _is_small(array))
+                is_view or (_is_small(array) and _is_fixed(array.strides))
             ):
                 raise Unsupported("an array has no fixed layout")
         for node in graph.nodes:
@@ -117,6 +133,11 @@ class Unrolled:
             x: (rows.object(x.buffer.origin), self._address(x))
             for x in wanted
             if _is_real(x.buffer) and not x.is_scalar
+        }
+        self._layouts = {
+            x: [*map(self._offset, (*x.shape, *x.strides))]
+            for x in self.bases
+            if x.is_view and not _is_fixed((*x.shape, *x.strides))
         }
 
     # Elements
@@ -301,6 +322,12 @@ class Unrolled:
         if not op.keywords and any(op.function is each for each in _PRODUCTS):
             self._product(op, node)
             return
+        if op.function in _EXTREMES:
+            self._find_extreme(_EXTREMES[op.function], result, *args[:2])
+            return
+        if op.function is shortcuts.cumsum and len(args) == 1 and not op.keywords:
+            self._add_up(result, args[0])
+            return
         given: list[Any] = [
             self._read(x, ())[0] if isinstance(x, Array) and x.is_scalar else None for x in args
         ]
@@ -313,6 +340,40 @@ class Unrolled:
         if not isinstance(found, Scalar) or found.cls is not result.dtype.type:
             raise Unsupported("a call needs a plan")
         self._write(result, [found])
+
+    def _find_extreme(self, symbol: str, result: Array, source: Array, axis: int | None) -> None:
+        if source.dtype.kind not in "fi" or (axis is not None and source.ndim > 1):
+            raise Unsupported("a search needs a plan")
+        numbers = self._read(source, source.shape)
+        best, place = numbers[0], constant(self.code, np.int64(0))
+        for index, number in enumerate(numbers):
+            if source.dtype.kind == "f":  # the first NaN would win
+                self.code.emit("require", self._binary("==", number, number).real)
+            if index:
+                wins = self._binary(symbol, number, best)
+                best = self._select(wins, number, best)
+                place = self._select(wins, constant(self.code, np.int64(index)), place)
+        self._write(result, [place])
+
+    def _add_up(self, result: Array, source: Array) -> None:
+        if source.dtype != result.dtype or source.dtype.kind != "f":
+            raise Unsupported("a running sum needs a plan")
+        add = functools.partial(self._binary, "+")
+        self._write(result, [*itertools.accumulate(self._read(source, source.shape), add)])
+
+    def _binary(self, symbol: str, a: Scalar, b: Scalar) -> Scalar:
+        return functions.settled(self.code, functions.binary(self.code, symbol, a, b))  # type: ignore[arg-type]
+
+    def _outer(self, result: Array, a: Array, b: Array) -> None:
+        """A `dot` over one term. An infinity or an underflow is left to BLAS, whose ways differ."""
+        zero, products = constant(self.code, result.dtype.type(0)), []
+        for x, y in itertools.product(self._read(a, a.shape), self._read(b, b.shape)):
+            product, vanishes = self._binary("*", x, y), self._binary("==", x, zero)
+            vanishes = self._select(vanishes, vanishes, self._binary("==", y, zero))
+            self.code.emit("require_equal", vanishes.real, self._binary("==", product, zero).real)
+            products.append(self._binary("+", zero, product))
+            self.code.emit("require", self.code.emit("is_finite_d", products[-1].real))
+        self._write(result, products)
 
     def _product(self, op: Call, node: Node) -> None:
         (result,), operands = node.outputs, op.args
@@ -327,6 +388,9 @@ class Unrolled:
         if op.function is not np.matmul and char in "fdD":
             gap = b.offset - a.offset if a.buffer is b.buffer else None
             layouts = (a.shape, a.strides), (b.shape, b.strides)
+            if length == 1 and char == "d" and _dot_adds_to_zero(layouts):
+                self._outer(result, a, b)
+                return
             if length == 1 or isinstance(gap, SymInt) or not _dot_is_matmul(char, layouts, gap):
                 raise Unsupported("dot has a way of its own")
         if (loop := loops.find_loop(self.guards, np.matmul, char * 3)) is None:
@@ -385,5 +449,9 @@ class Unrolled:
         return made
 
     def _new(self, array: Array, base: Register, data: Register) -> Register:
+        if layout := self._layouts.get(array):
+            numbers = self._scratch(0, [Scalar(np.int64, number) for number in layout])
+            dtype = self.rows.address(array.dtype)
+            return self.rows.make("new_view", dtype, base, data, array.ndim, numbers)
         model = self.rows.address(_model(array.dtype, array.shape, array.strides))
         return self.rows.make("new_array", model, base, data)

@@ -43,9 +43,9 @@ if TYPE_CHECKING:
 class Path:
     """One place at which a function is inlined. Its homes begin with its function's, at `cell`."""
 
-    def __init__(self, cache: CodeCache, cell: int) -> None:
-        self.cache, self.cell = cache, cell
-        self.callees: dict[tuple[int, CodeCache], Path] = {}
+    def __init__(self, cache: CodeCache, cell: int, constructs: bool = False) -> None:
+        self.cache, self.cell, self.constructs = cache, cell, constructs
+        self.callees: dict[tuple[int, CodeCache, bool], Path] = {}
 
     def home(self, slot: int) -> int:
         return self.cell + 1 + slot
@@ -174,6 +174,7 @@ class Instantiation:
         frame = Frame(Function(cache.code, source, source), cache, slots, resumable=True)
         frame.stack = [self._value(each, f"{cache.name}[{form.position}]") for each in form.stack]
         frame.path, frame.position, frame.start = form.path, form.position, -1
+        frame.constructs = form.path.constructs
         return frame
 
     def _value(self, form: Form, name: str) -> Value:

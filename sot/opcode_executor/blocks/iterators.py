@@ -86,7 +86,7 @@ class Indexing(Iterator):
         return at_index, self.start, self.sequence, self.index
 
 
-def iterate(t: Tracer, value: Value) -> Value:
+def iterate(t: Tracer, value: Value, index: Int = 0, step: int = 1) -> Value:
     """An iterator that assumes nothing of the length of a sequence from outside, or UNREAD."""
     kind = boxed.real_class(value)
     if kind in (dict, set, frozenset) or (type(value) is TableView and value.table.source):
@@ -94,7 +94,7 @@ def iterate(t: Tracer, value: Value) -> Value:
     if kind is None or kind not in SEQUENCES or (kind is np.ndarray and not value.value.ndim):
         return UNREAD
     t.guards.pin_type(value)
-    return Indexing(value, kind, 0, 1)
+    return Indexing(value, kind, index, step)
 
 
 def generalised(t: Tracer, iterator: ByIndex) -> Iterator | None:

@@ -23,7 +23,7 @@ from ..._cfast.machine.procedure import Activation, PythonCall, Stub, StubKind
 from ..._errors import BulkWork, Unsupported, is_interruption
 from ...compiler.procedures.program import RESULT, Point, Program, Top
 from ...compiler.regions.language import Register
-from ...guards.history import History, Retrace
+from ...guards.history import Retrace
 from .. import collector
 from ..cache.resumptions import Resumption
 from ..interpreter.blame import blame
@@ -33,6 +33,7 @@ from ..interpreter.values import Value
 from . import python_calls, python_steps
 from .capture import Capture, Detail
 from .contexts import Context, FrameForm, InCell, Path, Place
+from .inputs import ShapeHistory
 from .iterators import expected_turns
 from .tracer import BlockTracer, Reason
 from .writer import ERROR, THROW, BlockWriter
@@ -40,7 +41,8 @@ from .writer import ERROR, THROW, BlockWriter
 if TYPE_CHECKING:
     from ..cache.sites import CodeCache, CodeSite
 
-_MAX_VERSIONS = 4
+_MAX_VERSIONS = 6
+_VERSIONS_FOR_SHAPES = 3  # later ones take any shape
 _CONTEXTS_FOR_EACH_DETAIL = 4
 _MAX_REGISTERS = 40_000
 _ROOMY = 12_000  # steps of the program
@@ -87,7 +89,7 @@ class Procedure(Program):
             extent,
             iterator_depth,
         )
-        self.history = History()
+        self.history = ShapeHistory()
         self.class_versions: dict[int, set[int]] = {}
         self.copies: collections.Counter[CodeCache] = collections.Counter()  # that are inlined
         self.boundaries: set[Place] = set()
@@ -107,18 +109,17 @@ class Procedure(Program):
         self._open(self.entry)
         self._install()
 
-    def path(self, caller: Path, position: int, cache: CodeCache) -> Path:
-        if (key := (position, cache)) not in caller.callees:
+    def path(self, caller: Path, position: int, cache: CodeCache, constructs: bool) -> Path:
+        if (key := (position, cache, constructs)) not in caller.callees:
             cell = self.cell((caller, *key), 1 + len(cache.decoded.slot_names))
-            caller.callees[key] = Path(cache, cell)
+            caller.callees[key] = Path(cache, cell, constructs)
             self.copies[cache] += 1
         return caller.callees[key]
 
     def inlines(self, caller: Path, position: int, callee: CodeCache) -> bool:
         """Each copy of a function is translated anew, so a large one is called once it has one."""
-        if (position, callee) in caller.callees or (
-            size := len(callee.flow.units)
-        ) <= _SMALL_CALLEE:
+        is_inlined = any(key[:2] == (position, callee) for key in caller.callees)
+        if is_inlined or (size := len(callee.flow.units)) <= _SMALL_CALLEE:
             return True
         own = callee.site(0).procedure
         copies = self.copies[callee] + 2 * bool(own and own.hits and not own.is_given_up)
@@ -294,6 +295,7 @@ class Procedure(Program):
             raise _NoEntry
         while True:
             t = BlockTracer(self, context, activation)
+            t.inputs.fixes_shapes = version.number < _VERSIONS_FOR_SHAPES
             try:
                 with contextlib.suppress(Retrace):
                     if context.reason is not None:

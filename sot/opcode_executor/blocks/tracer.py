@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import _reasons as reasons
 from ..._cfast.frames import observers
 from ..._errors import BulkWork, Cut, Handover, Routine, Unsupported
 from ..._events import Blame
 from ...compiler.regions.language import Register
-from ...graph.graph import NeedsCheckpoint, Node, Stage
-from ...graph.symbolic import Int, hint
-from ...guards.recorder import Guards
+from ...graph.graph import NeedsCheckpoint, Node
+from ...graph.symbolic import hint
 from ...guards.sources import Source
+from ..bytecode import origin
+from ..bytecode.flags import SUSPENDS
 from ..control.batches import sweeps
 from ..interpreter.blame import blame
 from ..interpreter.frames import Frame, make_slots
-from ..interpreter.inputs import Inputs, has_finaliser
+from ..interpreter.inputs import has_finaliser
 from ..interpreter.instructions import HANDLERS
 from ..interpreter.snapshots import Snapshot, Stop
 from ..interpreter.tracer import Tracer
-from ..interpreter.values import UNREAD, Value
+from ..interpreter.values import UNREAD, Function, Value
+from ..protocols.generators import Generator
 from .contexts import Context, InCell, Instantiation, Place
+from .inputs import BlockGuards, BlockInputs
 from .iterators import from_description, iterate, turns_left
 
 if TYPE_CHECKING:
@@ -51,26 +53,6 @@ class Reason(NamedTuple):
 
 class Boundary(Cut):
     """Blocks meet here."""
-
-
-class BlockGuards(Guards):
-    def late(self, stage: Stage, example: Any, label: str) -> NoReturn:
-        """The next block will have the real value."""
-        raise Unsupported(reasons.ARRAY_CONTENTS)
-
-
-class BlockInputs(Inputs):
-    """An int is taken to vary, but for the settings that library code reads."""
-
-    is_in_library: Callable[[], bool]
-
-    def size(self, source: Source, name: str | None = None) -> Int:
-        return self.guards.symbol(source, is_size=True)
-
-    def _read_int(self, source: Source) -> Value:
-        if not self.is_in_library():
-            self.counters.add(source)
-        return super()._read_int(source)
 
 
 class BlockOrder:
@@ -117,13 +99,29 @@ def _pop(t: BlockTracer, frame: Frame, _: None) -> None:
         HANDLERS["pop"](t, frame, None)
 
 
+def _call(t: BlockTracer, frame: Frame, details: tuple[int, tuple[str, ...] | None]) -> None:
+    count, names = details
+    made, t.new_generator = t.new_generator, None
+    if made and count and frame.stack[-count - (names is None)] is made[0]:
+        from . import consumers  # most loops have no generator
+
+        if names is None and type(frame.stack[-1]) is tuple:
+            details = count, frame.stack.pop()
+        if details[1] is not None and consumers.call(t, frame, count, details[1], made[1]):
+            return
+    HANDLERS["call"](t, frame, details)
+    result = frame.stack[-1]
+    if type(result) is Generator and result.frame.cache.code.co_name == "<genexpr>" and t.can_stop:
+        t.new_generator = result, frame.position
+
+
 class BlockTracer(Tracer):
     """Each guard is filed under the number of the step that made it, among its `places`."""
 
     is_block, most_items, most_bytecodes_per_step = True, 16, 2500
     guards_class, inputs_class, safepoints_class = BlockGuards, BlockInputs, BlockOrder
     inputs: BlockInputs
-    handlers = {**HANDLERS, "store": _store, "pop": _pop}  # noqa: RUF012
+    handlers = {**HANDLERS, "store": _store, "pop": _pop, "call": _call}  # noqa: RUF012
 
     def __init__(self, procedure: Procedure, context: Context, activation: Activation) -> None:
         super().__init__(procedure.site, [])
@@ -134,6 +132,7 @@ class BlockTracer(Tracer):
         self.wanted_real: tuple[Value, ...] = ()
         self.risky: list[Place] = []  # those that may have NumPy warn or raise
         self.joins: list[Place] = []
+        self.new_generator: tuple[Generator, int] | None = None  # and where the last call made it
         self.sizes: list[Register] = []
         self.step_number = 0
         self.guards.find_line = lambda: self.step_number
@@ -187,25 +186,41 @@ class BlockTracer(Tracer):
             if not self.frames:
                 return frame.result
             caller = self.frames[-1]
-            caller.stack.append(frame.result)
+            caller.stack += [frame.result] * (not frame.constructs)
             caller.position = caller.code.unit(caller.position).end
+
+    def _refusal(self, cache: CodeCache) -> reasons.Reason | None:
+        """Why a function cannot be inlined here with a frame that Python could take over."""
+        caller = self.frames[-1]
+        if any(frame.cache is cache for frame in self.frames):
+            return reasons.LOOP_RECURSION
+        has_room = len(self.frames) < _MAX_FRAMES and not cache.needs_one_frame
+        if not (has_room and self.procedure.inlines(caller.path, caller.position, cache)):
+            return reasons.CALL.of(cache.name)
+        return None
 
     def admit(self, cache: CodeCache, is_resumable: bool) -> None:
         if cache.needs_one_frame:
             raise Unsupported(reasons.CALL.of(cache.name))
-        if is_resumable and any(frame.cache is cache for frame in self.frames):
-            raise Unsupported(reasons.LOOP_RECURSION)
-        caller = self.frames[-1]
-        if is_resumable and (
-            len(self.frames) >= _MAX_FRAMES
-            or not self.procedure.inlines(caller.path, caller.position, cache)
-        ):
-            raise Unsupported(reasons.CALL.of(cache.name))
+        if is_resumable and (refusal := self._refusal(cache)):
+            raise Unsupported(refusal)
+
+    def enters(self, function: Value, operation: str) -> bool:
+        if not (type(function) is Function and self.can_stop and origin.is_users(function.code)):
+            return False
+        frame = self.frames[-1]
+        names = [name for name, _ in frame.code.unit(frame.position).operations]
+        if not (names == [operation] or (operation == "call" and names[-1].startswith("call"))):
+            return False
+        is_plain = not function.code.co_flags & SUSPENDS
+        return is_plain and not self._refusal(frame.cache.of_callee(function.code))
 
     def run(self, frame: Frame, thrown: Any = None) -> Value:
         if frame.resumable:
             caller = self.frames[-1]
-            frame.path = self.procedure.path(caller.path, caller.position, frame.cache)
+            frame.path = self.procedure.path(
+                caller.path, caller.position, frame.cache, frame.constructs
+            )
             self._goes_on_to = frame.cache.flow.first_position + 1
         return super().run(frame, thrown)
 
@@ -245,6 +260,8 @@ class BlockTracer(Tracer):
         procedure, flow, position = self.procedure, frame.cache.flow, frame.position
         if len(self.frames) == 1 and position not in procedure.extent:
             return True
+        if self._holds_new_generator(frame):
+            return False
         if position in flow.tops and (self.places or not self.context.is_top):
             return not self._unrolls(frame)
         if not self.safepoints.is_alone and self._lets_threads_run(frame):
@@ -258,6 +275,14 @@ class BlockTracer(Tracer):
                 return True
             self.joins.append(place)
         return len(self.places) > _MAX_STEPS or len(self.graph.nodes) > _MAX_NODES
+
+    def _holds_new_generator(self, frame: Frame) -> bool:
+        """A boundary would make it real, before the call that it could be folded into."""
+        if not self.new_generator or frame.position in frame.cache.flow.tops:
+            return False
+        is_plain = self.safepoints.is_alone and not self._must_end
+        is_new = (frame.path, frame.position) not in self.procedure.boundaries
+        return is_plain and is_new and any(x is self.new_generator[0] for x in frame.stack[-5:])
 
     def _lets_threads_run(self, frame: Frame) -> bool:
         """Such a step has a block to itself, so no thread comes between a read and its write."""

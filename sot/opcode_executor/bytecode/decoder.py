@@ -196,7 +196,8 @@ class Decoded:
             names: list[str] = []
             while unit.name.startswith(("LOAD", "BUILD_TUPLE", "NOP")):
                 if unit.name.startswith("LOAD"):
-                    names[len(names) - (unit.name == "LOAD_ATTR") :] = [str(unit.operations[0][1])]
+                    name = getattr(loaded := unit.operations[0][1], "__name__", loaded)
+                    names[len(names) - (unit.name == "LOAD_ATTR") :] = [str(name)]
                 unit = self.unit(unit.end)
             if unit.name != "CHECK_EXC_MATCH":
                 return False

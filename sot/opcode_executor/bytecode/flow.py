@@ -80,6 +80,18 @@ class Flow:
         return bool(self._always >> slot & 1)
 
     @functools.cached_property
+    def returns_nothing(self) -> bool:
+        """Whether each `return` surely gives None."""
+        targets, before = {unit.target for unit in self.units}, None
+        for unit in self.units:
+            before = None if unit.position in targets else before
+            for operation in unit.operations:
+                if operation[0] == "return" and before != ("constant", None):
+                    return False
+                before = operation
+        return True
+
+    @functools.cached_property
     def tops(self) -> set[int]:
         return {loop.start for loop in self.loops}
 
@@ -87,7 +99,7 @@ class Flow:
     def whole_loops(self) -> dict[range, range]:
         """The loop of the source that each is part of.
 
-        A `continue` goes to the first copy of a `while`'s test, and so looks like a loop of its own.
+        A `continue` goes to the first copy of a `while`'s test, and so looks like another loop.
         """
         return {
             loop: next((x for x in self.loops if loop.start < x.start < loop.stop < x.stop), loop)

@@ -16,16 +16,12 @@ if TYPE_CHECKING:
 class Resumption(dispatch.Resume):
     """It stops at all of its `stops`, and at the top of its `loops` when their pacers say so."""
 
+    throws = False
+
     def __init__(
-        self,
-        cache: CodeCache,
-        position: int,
-        stops: set[int],
-        awaits: bool = False,
-        loops: Iterable[range] = (),
+        self, cache: CodeCache, position: int, stops: set[int], loops: Iterable[range] = ()
     ) -> None:
-        self.cache, self.position, self.awaits_callee = cache, position, awaits
-        self.throws = False
+        self.cache, self.position = cache, position
         self.paced = {loop.start: cache.pacer(loop) for loop in loops}
         self.stop_positions = sorted({*stops, *self.paced})
         self.stops = [None] * len(self.stop_positions)
@@ -45,6 +41,20 @@ class Resumption(dispatch.Resume):
     @_forks.postponed()
     def find_stop(self, number: int) -> CodeSite:
         return self.cache.site(self.stop_positions[number])
+
+
+class Throwing(Resumption):
+    """The instruction at its position has failed, and its handlers come first."""
+
+    throws = True
+
+
+class Awaiting(Resumption):
+    """The call at its position is under way. If it `constructs`, that is of an `__init__`."""
+
+    def __init__(self, cache: CodeCache, position: int, stops: set[int], constructs: bool) -> None:
+        super().__init__(cache, position, stops)
+        self.awaits_callee, self.constructs = True, constructs
 
 
 class Shortcut(Resumption):

@@ -27,7 +27,7 @@ from ..bytecode.decoder import Decoded, does_arithmetic, has_loop, may_add_to_lo
 from ..bytecode.flags import SUSPENDS
 from ..bytecode.flow import Flow
 from ..bytecode.origin import is_installed, is_library, is_standard_file, is_users
-from .resumptions import Resumption, Shortcut, Waiting
+from .resumptions import Awaiting, Resumption, Shortcut, Throwing, Waiting
 
 # A program in which nothing gets hot never loads the tracer or the compiler.
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ _PRICE, _UNIT_PRICE = 2_000_000, 80_000  # nanoseconds: a first guess at a trace
 _LARGEST_DEBT = 100_000_000  # with which a frame is still made ready to be taken over
 _PATIENCE = 500  # runs
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
+_DRAWS = {"random", "getrandbits", "_randbelow"}
 # Each resumption is a new frame, which a debugger or anything else that keeps one would notice.
 _HOLD_THE_FRAME = {"breakpoint", "set_trace", "_getframe", "currentframe", "exec"}
 
@@ -270,7 +271,8 @@ class CodeCache:
         self.family, self.strict, self.is_library = family, family.strict, is_library(code)
         self.is_installed = is_installed(code)
         # Blocks go into the standard library's arithmetic, as they do into the user's own code.
-        is_arithmetic = is_standard_file(code.co_filename) and does_arithmetic(code)
+        is_numeric = does_arithmetic(code) or not _DRAWS.isdisjoint(code.co_names)
+        is_arithmetic = is_numeric and is_standard_file(code.co_filename)
         self.is_taken_whole = self.is_library and not is_arithmetic
         self.is_library |= family.is_unasked and self.is_installed
         self.is_ours = not (self.is_library or self.is_installed or is_users(code))  # as sot.nn is
@@ -283,6 +285,7 @@ class CodeCache:
         self._sites: dict[int, CodeSite] = {}
         self._resumptions: dict[tuple[int, str], Resumption] = {}
         self.pacers: dict[range, Pacer] = {}
+        self.folded: dict[Any, CodeType | None] = {}  # see `blocks/folding.py`
         self._has_warned = False
         self.is_used = False  # for more than counting calls, since it was last cleared
 
@@ -421,9 +424,7 @@ class CodeCache:
     def throw_at(self, position: int) -> Resumption:
         """The same, from the handlers of an error that the instruction here has raised."""
         stops = self._loop_stops(position)
-        resumption = self._resumption(position, "throw", lambda: Resumption(self, position, stops))
-        resumption.throws = True
-        return resumption
+        return self._resumption(position, "throw", lambda: Throwing(self, position, stops))
 
     def _loop_stops(self, position: int) -> set[int]:
         from ..control.loops import loop_starts
@@ -431,9 +432,12 @@ class CodeCache:
         exits = (self.flow.loop_exits(loop) for loop in self.flow.source_loops if position in loop)
         return {*loop_starts(self)}.union(*exits) - {position}
 
-    def await_callee(self, position: int) -> Resumption:
+    def await_callee(self, position: int, constructs: bool) -> Resumption:
         stops = self.flow.next_stops(position) - {position}
-        return self._resumption(position, "await", lambda: Resumption(self, position, stops, True))
+        purpose = "construct" if constructs else "await"
+        return self._resumption(
+            position, purpose, lambda: Awaiting(self, position, stops, constructs)
+        )
 
     def run_past_loop(self, position: int, loop: range, is_counted: bool) -> Resumption:
         if self.needs_one_frame:

@@ -70,7 +70,11 @@ def _is_permanent(value: Any) -> bool:
         return not value.types or any("O" not in loop for loop in value.types)
     if is_cython_function(cls):
         return str(value.__module__).startswith("numpy.random")
-    return cls is DISPATCHER or (cls in DESCRIPTORS and is_static_type(value.__objclass__))
+    if (
+        cls is DISPATCHER or cls is types.MethodDescriptorType
+    ):  # only classes written in C have them
+        return True
+    return cls in DESCRIPTORS and is_static_type(value.__objclass__)
 
 
 def has_finaliser(real: object) -> bool:

@@ -136,6 +136,13 @@ class Tracer:
     def admit(self, cache: CodeCache, is_resumable: bool) -> None:
         """Refuse a function that should not be inlined."""
 
+    def enters(self, function: Value, operation: str) -> bool:
+        """Whether a function that this step calls behind the scenes gets a frame like any callee's.
+
+        Python can then take over within it, and its result must be that of the step.
+        """
+        return False
+
     def run(self, frame: Frame, thrown: exceptions.Raised | None = None) -> Value:
         """Run a frame until it returns or yields."""
         if len(self.frames) >= MAX_DEPTH:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._cfast.machine.instructions import MISSING
+from ..._cfast.machine.procedure import is_found_simply
 from ..._errors import Cut, Unsupported
 from ...compiler.procedures.boxes import UNBOXED
 from ...graph.arrays import DTYPES, Array, is_ordinary
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _TEXT = (str, bytes)
 _SEQUENCES = (tuple, *_TEXT)
+_SIMPLE_KEYS = {*_TEXT, np.str_, *UNBOXED}
 _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
 _MAX_KEY_PARTS = 8
 
@@ -130,7 +132,7 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> bool:
 
 def key_source(t: Tracer, key: Value) -> Source | None:
     """The key as an object, if hashing and comparing it run none of the user's code."""
-    if (cls := real_class(key)) in (*_TEXT, *UNBOXED):
+    if (cls := real_class(key)) in _SIMPLE_KEYS:
         t.guards.pin_type(key)
         return key  # type: ignore[no-any-return]
     if cls is tuple and len(key.value) > _MAX_KEY_PARTS:
@@ -160,11 +162,17 @@ def _changing_key(t: Tracer, table: Table, key: Value) -> Source | None:
     return None if table.complete else key_source(t, key)
 
 
+def _require_simple_search(container: Source, key: Source) -> None:
+    if not is_found_simply(container.value, key.value):
+        raise Unsupported("a key meets another that has an `__eq__` of its own")
+
+
 def find(t: Tracer, table: Table, key: Value) -> Value:
     if (source := _changing_key(t, table, key)) is None:
         return UNREAD
     if table.entries or table.removals or table.has_unknown_keys:
         raise Cut("a dict is read after it was written")
+    _require_simple_search(table.source, source)  # type: ignore[arg-type]
     table.any_key_matters = True
     found = t.guards.dict_item(table.source, source)  # type: ignore[arg-type]
     return MISSING if t.guards.is_missing(found) else found
@@ -178,7 +186,8 @@ def contains(t: Tracer, container: Value, member: Value) -> Value:
         return UNREAD
     if type(container) is Source:
         t.resolve(container)
-    return t.guards.pin(t.guards.call(operator.contains, t.guards.input(container), key))
+    _require_simple_search(members := t.guards.input(container), key)
+    return t.guards.pin(t.guards.call(intrinsics.is_member, members, key))
 
 
 # Text
@@ -195,7 +204,8 @@ def _on_text(t: Tracer, function: Any, *texts: Value) -> Value:
 
 
 def binary(t: Tracer, function: Any, is_comparison: bool, a: Value, b: Value) -> Value:
-    if not all(str in (real_class(x), type(x)) for x in (a, b)):
+    kinds = (str, np.str_) if function in (operator.eq, operator.ne) else (str,)
+    if not all((real_class(x) or type(x)) in kinds for x in (a, b)):
         return UNREAD
     return _on_text(t, function, a, b) if is_comparison or function is operator.add else UNREAD
 

@@ -74,6 +74,9 @@ def call(
         return call(t, t.guards.constant(callee._implementation), args, kwargs)
     if isinstance(callee, type) and not is_static_type(callee):
         method = attributes.lookup(t, meta := attributes.metaclass(t, callee), "__call__")
+        if direct and t.is_block and getattr(method, "value", None) is type.__call__:
+            t.guards.pin(method)
+            return construct(t, callee, args, kwargs, direct)
         return call(t, descriptors.bind(t, method, callee, meta), args, kwargs)
     raise Unsupported(reasons.CALL.of(describe(callee)))
 
@@ -109,7 +112,12 @@ def _call_method(t: Tracer, method: Any, args: list[Value], kwargs: dict[str, Va
 
 
 def _inline(
-    t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Value], direct: bool
+    t: Tracer,
+    function: Function,
+    args: list[Value],
+    kwargs: dict[str, Value],
+    direct: bool,
+    constructs: bool = False,
 ) -> Value:
     code, caller = function.code, t.frames[-1]
     if origin.is_tensor_code(code):
@@ -134,6 +142,7 @@ def _inline(
     resumable = direct and t.can_stop and not (is_generator or is_whole)
     t.admit(cache, resumable)
     frame = frames.Frame(function, cache, slots, resumable)
+    frame.constructs = constructs
     try:
         result = t.run(frame)
     except (WillRaise, Handover, OverBudget):
@@ -193,7 +202,9 @@ def _refuse_overrides(t: Tracer, values: list[Value], depth: int = 0) -> None:
             _refuse_overrides(t, list(containers.items(t, value)), depth + 1)
 
 
-def construct(t: Tracer, cls: type, args: list[Value], kwargs: dict[str, Value]) -> Value:
+def construct(
+    t: Tracer, cls: type, args: list[Value], kwargs: dict[str, Value], direct: bool = False
+) -> Value:
     """`type.__call__`"""
     new = t.resolve(attributes.require(t, cls, "__new__"))
     is_plain = new is object.__new__
@@ -204,9 +215,21 @@ def construct(t: Tracer, cls: type, args: list[Value], kwargs: dict[str, Value])
     if isinstance(initialise, Method) and initialise.function is object.__init__:
         if is_plain and (args or kwargs):
             raise WillRaise(f"{cls.__name__}() takes no arguments")
+    elif direct and (function := _enterable_initialiser(t, initialise, instance)):
+        (stack := t.frames[-1].stack).append(instance)
+        _inline(t, function, [instance, *args], kwargs, direct, constructs=True)
+        stack.pop()
     elif t.resolve(call(t, initialise, args, kwargs)) is not None:
         raise WillRaise("__init__ returns something")
     return instance
+
+
+def _enterable_initialiser(t: Tracer, method: Value, instance: Value) -> Function | None:
+    if not (isinstance(method, Method) and method.receiver is instance):
+        return None
+    if not t.enters(function := t.resolve(method.function), "call"):
+        return None
+    return function if t.frames[-1].cache.of_callee(function.code).flow.returns_nothing else None
 
 
 def new_instance(t: Tracer, cls: Any, new: Any) -> Instance:

@@ -21,6 +21,7 @@ from ..interpreter.values import (
     Instance,
     Iterator,
     ListValue,
+    Method,
     Number,
     Range,
     SetValue,
@@ -324,7 +325,9 @@ def get_item(t: Tracer, container: Value, key: Value) -> Value:
             rehearse(operator.getitem, *(part.value for part in parts))
             return t.guards.call(operator.getitem, *parts)
         case Instance():
-            return calls.call(t, attributes.require_special(t, container, "__getitem__"), [key])
+            method = t.resolve(attributes.require_special(t, container, "__getitem__"))
+            direct = type(method) is Method and t.enters(t.resolve(method.function), "get_item")
+            return calls.call(t, method, [key], direct=direct)
         case type():
             if (method := attributes.special(t, container, "__getitem__")) is MISSING:
                 raise Unsupported("a class is subscripted")

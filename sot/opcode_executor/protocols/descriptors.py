@@ -73,8 +73,6 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
         is_slot = kind is types.WrapperDescriptorType
         bound_type = types.MethodWrapperType if is_slot else types.BuiltinMethodType
         return Method(t.resolve(attribute), instance, bound_type)
-    elif kind is types.MethodDescriptorType and instance is not UNREAD and _is_only_called(t):
-        return Method(attribute, instance)
     elif kind is types.ClassMethodDescriptorType and type(t.resolve(attribute)) is kind:
         return Method(t.resolve(attribute), cls, types.BuiltinMethodType)
     elif is_static_type(kind):
@@ -87,12 +85,6 @@ def bind(t: Tracer, attribute: Value, instance: Value, cls: type) -> Value:
     raise Unsupported(f"a descriptor of type {kind.__name__} is not translated")
 
 
-def _is_only_called(t: Tracer) -> bool:
-    """Whether a block is loading a method, so that nobody will see how that is bound."""
-    frame = t.frames[-1]
-    return t.is_block and t.can_stop and len(frame.code.unit(frame.position).operations) > 1
-
-
 def _is_record(value: Value) -> bool:
     """Whether it is like `sys.float_info`."""
     return type(value) is Instance and is_static_type(value.cls) and issubclass(value.cls, tuple)
@@ -102,7 +94,10 @@ def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> 
     if instance is UNREAD and kind in (property, types.MemberDescriptorType, _TUPLE_GETTER):
         return attribute
     if kind is property:
-        return calls.call(t, part(t, attribute, "fget"), [instance])
+        getter = t.resolve(part(t, attribute, "fget"))
+        direct = type(instance) is Instance and t.enters(getter, "get_attribute")
+        direct = direct and attributes.lookup(t, instance.cls, "__getattr__") is MISSING
+        return calls.call(t, getter, [instance], direct=direct)
     if kind is _TUPLE_GETTER:
         _, (index, _) = t.guards.pin(attribute).__reduce__()  # it does not refer to its class
         return containers.get_item(t, containers.items(t, instance), index)

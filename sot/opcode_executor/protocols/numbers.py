@@ -72,7 +72,10 @@ def compute(t: Tracer, function: Callable[..., Any], *numbers: Value) -> Value:
         raise Unsupported(f"{describe(function)} does not give a number")
     if not varies:
         return result
+    rows = len(t.guards.rows)
     source = t.guards.call(function, *sources)
+    if len(t.guards.rows) == rows and isinstance(result, float):
+        t.guards.pin(t.guards.call(operator.eq, source, source))  # two NaNs must be two objects
     if type(result) is bool:
         t.decisions += 1
         return t.guards.pin(source)

@@ -309,3 +309,58 @@ def test_a_local_that_is_assigned_again_is_finalised_at_once():
     with in_blocks():
         assert run(sot.symbolic_translate(f)) == run(f)
     assert procedures()
+
+
+@pytest.mark.parametrize("container", [dict.fromkeys, set])
+def test_a_key_that_collides_is_compared_as_often_as_in_python(container):
+    class Five:
+        def __init__(self, calls):
+            self.calls = calls
+
+        def __hash__(self):
+            return 5
+
+        def __eq__(self, other):
+            self.calls.append(other)
+            return len(self.calls) % 3 == 0
+
+    def f(n):
+        calls, found = [], 0
+        keys = container([1, 2, 7.0, (1, 2), Five(calls)])
+        for i in range(n):
+            found += (i % 8 in keys) + (i % 8 in keys)
+        return found, calls
+
+    with in_blocks():
+        compare(f, (200,))
+    assert procedures()
+
+
+def test_searches_of_large_and_churned_containers():
+    def f(table, members):
+        found = []
+        for i in range(-50, 3000):
+            key = i * 1024 if i % 2 else (i, i / 2)
+            found.append((table.get(key), key in members))
+        return found
+
+    for size in (3, 100, 400, 40_000):
+        table = {key: i for i in range(size) for key in (i * 1024, (i, i / 2))}
+        members = set(table)
+        for key in list(table)[::3]:
+            del table[key]
+            members.remove(key)
+        optimised(f, (table, members))
+
+
+def test_two_equal_expressions_that_turn_into_nans_are_two_objects():
+    def f(values):
+        counts = []
+        for x in values:
+            pair = [x - x, x - x]
+            counts.append(len(set(pair)))
+        return counts
+
+    with in_blocks():
+        compare(f, ([1.0] * 50 + [float("inf")] * 3,))
+    assert procedures()

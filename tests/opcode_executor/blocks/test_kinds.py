@@ -183,6 +183,40 @@ def arrays_of_any_length(n):
     return total
 
 
+@kind()
+def searches_and_outer_products_of_small_arrays(n):
+    table, found = np.sin(np.arange(24.0)).reshape(4, 6), []
+    for i in range(n):
+        row = table[i % 4] * (i % 3)
+        found.append((row.argmax(), np.argmin(row), np.cumsum(row), np.dot(table[:, :1], [row])))
+    return found
+
+
+@kind(steps=4)
+def views_of_any_length(n):
+    series, views = np.arange(200.0).reshape(50, 4), []
+    for i in range(n):
+        views.append(series[i % 7 : i % 7 + i % 30 + 2, 1::2])
+    return [(x.base is series.base, x.flags.num, x.strides, x) for x in views]
+
+
+@kind()
+def backwards_through_a_list(n):
+    values, total = [i / 3 for i in range(40)], 0.0
+    for i in range(n):
+        for value in reversed(values):
+            total = total / 2 + value * i
+    return total
+
+
+@kind(steps=1)
+def members_of_sets_and_text_that_numpy_chose(n):
+    names, seen, score = list(np.array(["up", "left"])), {(i, i % 3) for i in range(0, 99, 2)}, 0
+    for i in range(n):
+        score += ((i, i % 3) in seen) + (names[i % 2] == "up") * {"up": 2, "left": 3}["up"]
+    return score
+
+
 @kind(steps=4)
 def heaps_and_queues(n):
     heap, queue = [], collections.deque([1])
@@ -192,7 +226,7 @@ def heaps_and_queues(n):
     return heap, list(queue)
 
 
-@kind(steps=9)
+@kind(steps=1)
 def random_draws(n):
     np.random.seed(1)
     random.seed(1)
@@ -200,6 +234,8 @@ def random_draws(n):
     for i in range(n):
         drawn.append((np.random.randint(i + 1), np.random.rand(), random.uniform(0, i)))
         drawn.append((rng.integers(-3, i), rng.choice([1, 2.5], p=[0.3, 0.7]), rng.uniform(-1, i)))
+        drawn.append((np.random.normal(i, 0.3), rng.exponential(2), rng.poisson(3.5)))
+        drawn.append((random.randrange(i + 3), random.gauss(0, 1), np.random.randn()))
     return drawn, np.random.rand(), rng.random()
 
 

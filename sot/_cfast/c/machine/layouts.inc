@@ -62,6 +62,11 @@ typedef struct {
     Object *(*box)(Run *, Class *, Slot, double imag);
     Object *(*new_sequence)(Run *, i64 is_list, i64 size);
     Object *(*new_array)(Run *, Object *model, Object *base, char *data);
+    Object *(*new_view)(Run *, Object *dtype, Object *base, char *data, i64 ndim, i64 *layout);
+    Object *(*new_instance)(Run *, Class *);
+    Object *(*new_function)(Run *, Object *code, Object *globals, Object *closure);
+    i64 (*member)(Object *set, Object *);
+    i64 (*equal_text)(Object *, Object *);
     Object *(*character)(Object *, i64);
     Object *(*call)(Run *, i64 kind, Object *, Object *, Object *, Object *, Object *);
     i64 (*store)(Run *, i64 kind, Object *, i64 place, Object *value, Object **known);

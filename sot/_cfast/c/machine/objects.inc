@@ -38,6 +38,7 @@ PURE(unbox_int, { const Integer *number = (Integer *)A.i;
 PURE(unbox_i, OUT.i = *(i64 *)((char *)A.i + B.i);)
 PURE(unbox_d, OUT.d = *(double *)((char *)A.i + B.i);)
 PURE(unbox_f, OUT.f = *(float *)((char *)A.i + B.i);)
+PURE(equal_text, OUT.i = A.i == B.i || run->py->equal_text(O(A.i), O(B.i));)
 PURE(tuple_item, { Object **place = item_place(((Tuple *)A.i)->items, ((Tuple *)A.i)->size, B.i);
     REQUIRE(place) OUT.i = (i64)*place; })
 
@@ -58,6 +59,7 @@ READ(entry, { Object **place = entry_place(O(A.i), O(B.i), (Hint *)C.i);
     if (place) OUT.i = (i64)*place;
     else REQUIRE(OUT.i = (i64)run->py->entry(run, O(A.i), O(B.i), (Hint *)C.i)) })
 READ(lookup, REQUIRE(OUT.i = (i64)run->py->entry(run, O(A.i), O(B.i), 0)))
+READ(member, REQUIRE((OUT.i = run->py->member(O(A.i), O(B.i))) >= 0))
 /* Equal for two instances that share their attributes. It makes no dict that was not there. */
 READ(dict_identity, OUT.i = (i64)run->py->dict_of(O(A.i));)
 READ(array_data, OUT.i = (i64)((Array *)A.i)->data;)
@@ -82,6 +84,12 @@ MAKES(new_tuple, run->py->new_sequence(run, 0, B.i))
 MAKES(new_list, run->py->new_sequence(run, 1, B.i))
 /* It is laid out like B. If C is not 0, it is a view of C at the address D. */
 MAKES(new_array, run->py->new_array(run, O(B.i), O(C.i), (char *)D.i))
+/* A view of C at the address D, whose dtype is B. Its E sizes and then its strides are at F. */
+MAKES(new_view, run->py->new_view(run, O(B.i), O(C.i), (char *)D.i, E.i, (i64 *)F.i))
+/* As `object.__new__` makes it, for a class B that is not abstract. */
+MAKES(new_instance, run->py->new_instance(run, (Class *)B.i))
+/* Of the code B, the globals C and the closure D, which may be 0. */
+MAKES(new_function, run->py->new_function(run, O(B.i), O(C.i), O(D.i)))
 MAKES(character, run->py->character(O(B.i), C.i))
 /* B is called with those of C to F that are not 0. */
 MAKES(compute, run->py->call(run, PURE_C, O(B.i), O(C.i), O(D.i), O(E.i), O(F.i)))

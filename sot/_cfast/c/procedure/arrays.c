@@ -36,6 +36,15 @@ int sot_keep_array(PyObject *object) {
     return 1;
 }
 
+static PyObject *make(PyArray_Descr *dtype, PyObject *base, char *data, int ndim,
+                      const npy_intp *shape, const npy_intp *strides) {
+    const int flags = base ? ((Fields *)base)->flags & NPY_ARRAY_WRITEABLE : 0;
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(dtype), ndim, shape,
+                                           strides, base ? data : NULL, flags, NULL);
+    if (array && base && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(base)) < 0) Py_CLEAR(array);
+    return array;
+}
+
 PyObject *sot_array_like(PyObject *model_object, PyObject *base, char *data) {
     const Fields *model = (Fields *)model_object, *parent = (Fields *)base;
     const int is_writeable = base ? parent->flags & NPY_ARRAY_WRITEABLE : NPY_ARRAY_WRITEABLE;
@@ -52,9 +61,10 @@ PyObject *sot_array_like(PyObject *model_object, PyObject *base, char *data) {
         if (base) array->base = Py_NewRef(owner), array->data = data;
         return (PyObject *)array;
     }
-    PyObject *array = PyArray_NewFromDescr(
-        &PyArray_Type, (PyArray_Descr *)Py_NewRef(model->descr), model->nd, model->dimensions,
-        model->strides, base ? data : NULL, base ? is_writeable : 0, NULL);
-    if (array && base && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(base)) < 0) Py_CLEAR(array);
-    return array;
+    return make(model->descr, base, data, model->nd, model->dimensions, model->strides);
+}
+
+PyObject *sot_view(PyObject *dtype, PyObject *base, char *data, int ndim, const int64_t *layout) {
+    const npy_intp *shape = (const npy_intp *)layout;
+    return make((PyArray_Descr *)dtype, base, data, ndim, shape, shape + ndim);
 }

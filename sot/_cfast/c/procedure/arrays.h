@@ -11,5 +11,7 @@ PyObject *sot_array_like(PyObject *model, PyObject *base, char *data);
 
 /* Takes the last reference to an array that dies quietly, or gives 0. */
 int sot_keep_array(PyObject *array);
+/* `layout` has the sizes, and then the strides. */
+PyObject *sot_view(PyObject *dtype, PyObject *base, char *data, int ndim, const int64_t *layout);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "arrays.h"
+#include "keys.h"
 
 #define SAME_PLACE(ours, field, theirs, their_field) \
     _Static_assert(offsetof(ours, field) == offsetof(theirs, their_field), #field)
@@ -41,6 +42,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a count is read as th
 static void (*after_python)(Run *), (*forget_error)(void);
 static PyTypeObject *array_type, *scalar_type;
 static destructor instance_dealloc;
+static PyObject *no_arguments;
 
 void sot_keep_error(Run *run) {
     PyObject *kind, *error, *traceback;
@@ -100,8 +102,8 @@ static Object *entry(Run *run, Object *dict, Object *key, Hint *hint) {
     const int has_names = hint && keys->dk_kind == DICT_KEYS_UNICODE;
     if (has_names && keys->dk_version && keys->dk_version == hint->absent_in)
         return run->py->missing;
-    PyObject *value = PyDict_GetItemWithError(PY(dict), PY(key));
-    if (!value && PyErr_Occurred()) return forget_error(), NULL;
+    PyObject *value;
+    if (sot_search_dict(PY(dict), PY(key), &value) == SOT_NEEDS_PYTHON) return NULL;
 #if PY_VERSION_HEX >= 0x030F0000
     if (value && !strcmp(Py_TYPE(value)->tp_name, "lazy_import")) return NULL;
 #endif
@@ -168,6 +170,13 @@ static int dies_quietly(PyObject *object, int depth) {
         const PyArrayObject_fields *array = (PyArrayObject_fields *)object;
         return array->descr->type_num <= NPY_CLONGDOUBLE && all_die_quietly(&array->base, 1, depth);
     }
+    if (type == &PyFunction_Type) { /* as one that a block has made for a comprehension */
+        const PyFunctionObject *function = (PyFunctionObject *)object;
+        PyObject *const parts[] = {function->func_closure, function->func_defaults};
+        return Py_REFCNT(function->func_code) > 1 && Py_REFCNT(function->func_globals) > 1 &&
+               !function->func_dict && !function->func_kwdefaults && !function->func_annotations &&
+               function->func_doc == Py_None && all_die_quietly(parts, 2, depth);
+    }
     if (type == &PyCell_Type) return all_die_quietly(&((PyCellObject *)object)->ob_ref, 1, depth);
     if (type->tp_dealloc != instance_dealloc)
         return !PyType_IS_GC(type) && !PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
@@ -229,6 +238,36 @@ static Object *new_array(Run *run, Object *model, Object *base, char *data) {
     return checked(run, sot_array_like(PY(model), PY(base), data));
 }
 
+static Object *new_view(Run *run, Object *dtype, Object *base, char *data, i64 ndim, i64 *layout) {
+    return checked(run, sot_view(PY(dtype), PY(base), data, ndim, layout));
+}
+
+static Object *new_instance(Run *run, Class *class) {
+    PyObject *made;
+    WITHOUT_COLLECTOR(made = PyBaseObject_Type.tp_new((PyTypeObject *)class, no_arguments, NULL));
+    STATE(run)->has_allocated = 1;
+    return checked(run, made);
+}
+
+static Object *new_function(Run *run, Object *code, Object *globals, Object *closure) {
+    PyObject *made;
+    WITHOUT_COLLECTOR(made = PyFunction_New(PY(code), PY(globals)));
+    if (made && closure && PyFunction_SetClosure(made, PY(closure)) < 0) Py_CLEAR(made);
+    STATE(run)->has_allocated = 1;
+    return checked(run, made);
+}
+
+static i64 member(Object *set, Object *key) { return sot_search_set(PY(set), PY(key)); }
+
+static i64 equal_text(Object *a, Object *b) {
+#if PY_VERSION_HEX < 0x030C0000
+    if (!PyUnicode_IS_READY(PY(a)) || !PyUnicode_IS_READY(PY(b))) return !PyUnicode_Compare(PY(a), PY(b));
+#endif
+    const Py_ssize_t size = PyUnicode_GET_LENGTH(PY(a)), kind = PyUnicode_KIND(PY(a));
+    if (size != PyUnicode_GET_LENGTH(PY(b)) || kind != PyUnicode_KIND(PY(b))) return 0;
+    return !memcmp(PyUnicode_DATA(PY(a)), PyUnicode_DATA(PY(b)), size * kind);
+}
+
 static Object *character(Object *text, i64 index) {
     PyObject *found = PySequence_GetItem(PY(text), index);
     if (!found) forget_error();
@@ -247,8 +286,8 @@ static Object *call(Run *run, i64 kind, Object *function, Object *a, Object *b, 
 }
 
 static int store_in_dict(Run *run, PyObject *dict, PyObject *key, PyObject *value, Object **known) {
-    PyObject *old = known ? PY(*known) : PyDict_GetItemWithError(dict, key);
-    if (!old && PyErr_Occurred()) return -1;
+    PyObject *old = known ? PY(*known) : NULL;
+    run->is_stale |= !known && sot_search_dict(dict, key, &old) == SOT_NEEDS_PYTHON;
     Py_XINCREF(old); /* so that it dies where a finaliser is noticed */
     const int status = PyDict_SetItem(dict, key, value);
     if (old) release(run, OURS(old));
@@ -311,14 +350,14 @@ int sot_init_runtime(Runtime *runtime, PyObject *missing, void (*after)(Run *), 
     scalar_type = (PyTypeObject *)PyObject_GetAttrString(numpy, "number");
     Py_DECREF(numpy);
     PyObject *sample = PyObject_CallFunction(PY(&PyType_Type), "s(){}", "Sample");
-    if (!sample || !array_type || !scalar_type) return -1;
+    if (!(no_arguments = PyTuple_New(0)) || !sample || !array_type || !scalar_type) return -1;
     instance_dealloc = ((PyTypeObject *)sample)->tp_dealloc;
     Py_DECREF(sample);
     after_python = after, forget_error = forget;
     *runtime = (Runtime){
         destroy, unbox, attribute, entry, class_attribute, dict_of, length, NULL, box_int, box,
-        new_sequence, new_array, character, call, store, store_real, OURS(missing), (Class *)&PyLong_Type,
-        (Class *)array_type,
+        new_sequence, new_array, new_view, new_instance, new_function, member, equal_text, character, call,
+        store, store_real, OURS(missing), (Class *)&PyLong_Type, (Class *)array_type,
     };
     return 0;
 }

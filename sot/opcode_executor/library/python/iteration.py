@@ -26,6 +26,7 @@ from ...interpreter.values import (
 )
 from ...protocols import (
     attributes,
+    boxed,
     calls,
     containers,
     generators,
@@ -130,6 +131,8 @@ handles(stand_ins.begin)(iteration.inner_iterator)
 
 @handles(reversed)
 def _reversed(t: Tracer, sequence: Value, /) -> Value:
+    if t.is_block and t.can_stop and boxed.real_class(sequence) in (list, tuple):
+        return t.iterate(sequence, containers.length(t, sequence) - 1, -1)  # type: ignore[attr-defined]
     sequence = t.resolve(sequence)
     if isinstance(sequence, Instance | type):
         if (method := attributes.special(t, sequence, "__reversed__")) is not MISSING:

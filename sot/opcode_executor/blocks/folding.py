@@ -1,0 +1,237 @@
+"""Folds a generator expression and the built-in that consumes it into one plain function.
+
+`sum(x * x for x in xs)` becomes a function with a loop and a total. Blocks can inline that, and
+Python can take over anywhere in it, neither of which holds for a generator. It is compiled from the
+expression's source, once that has been seen to give the bytecode that is running.
+"""
+
+from __future__ import annotations
+
+import ast
+import dis
+import linecache
+import math
+import re
+import sys
+from types import CodeType
+from typing import Any, NamedTuple
+
+
+class Consumer(NamedTuple):
+    """Python text. `options` are its other parameters, and `step` takes in one `item`."""
+
+    options: tuple[str, ...]
+    before: str
+    step: str
+    after: str
+
+
+_PLAIN_SUM = Consumer(("total",), "", "total = total + item", "return total")
+# From 3.12 `sum` has phases, which it never goes back to: 0 for ints, 1 for floats, whose rounding
+# errors it adds up, and 2 for all else. From 3.14 ints count as floats, and 3 is for complex.
+_NEXT_PHASE = f"""
+phase = 1 if type(total) is float else 2
+if {sys.version_info >= (3, 14)} and type(total) is complex:
+    phase, rest = 3, []"""
+_IS_WORD = "-0x8000000000000000 <= {} <= 0x7FFFFFFFFFFFFFFF".format
+_ADD_ERROR = "if error and isfinite(error): total = total + error"
+_CAREFUL_SUM = Consumer(
+    ("total",),
+    f"""{_NEXT_PHASE}
+error = 0.0
+if type(total) is int and {_IS_WORD("total")}: phase = 0""",
+    f"""
+if {sys.version_info >= (3, 14)} and phase == 1 and isinstance(item, int):
+    item = int.__float__(item)
+if phase == 1 and type(item) is float:
+    rounded = total + item
+    error += (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
+    total = rounded
+elif phase == 1 and isinstance(item, int) and {_IS_WORD("item")}:
+    total = total + int.__float__(item)
+elif phase == 3:
+    rest.append(item)
+else:
+    if phase == 1:
+        {_ADD_ERROR}
+    total = total + item
+    is_int = phase == 0 and (type(item) is int or type(item) is bool)
+    if phase < 2 and not (is_int and {_IS_WORD("item")} and {_IS_WORD("total")}):
+        was_float = phase == 1
+        {_NEXT_PHASE.replace(chr(10), chr(10) + " " * 8)}
+        if was_float and phase == 1: phase = 2""",
+    f"""
+if phase == 1:
+    {_ADD_ERROR}
+return sum(rest, total) if phase == 3 else total""",
+)
+_TEMPLATE = """
+def folded(items, {options}):
+    own = None
+{before}
+    try:
+        for item in items:
+            try:
+{step}
+            except StopIteration as stop:
+                own = stop
+                raise
+    except StopIteration as stop:
+        if stop is own:
+            raise
+        raise RuntimeError("generator raised StopIteration") from stop
+{after}
+"""
+# What the text may name. They become constants, since the user's module may have others so named.
+_BUILTINS = {
+    each.__name__: each
+    for each in (
+        *(type, int, bool, float, complex, tuple, abs, isinstance, sum, min, max),
+        *(math.isfinite, StopIteration, RuntimeError),
+    )
+}
+_MAY_WARN = re.compile(r"""\\|\bis\s+(not\s+)?[-\d'"(]""")  # as it is compiled again
+_ANY_FORM = {"PUSH_NULL", "PRECALL", "EXTENDED_ARG", "NOP"}
+
+
+def _extreme(name: str, symbol: str, keywords: tuple[str, ...]) -> Consumer:
+    rank = "key(item)" if "key" in keywords else "item"
+    step = (
+        f"rank = {rank}\nif is_first or rank {symbol} top: is_first, best, top = False, item, rank"
+    )
+    if_empty = "default" if "default" in keywords else f"{name}(())"
+    before = "is_first, best, top = True, None, None"
+    return Consumer(keywords, before, step, f"return {if_empty} if is_first else best")
+
+
+def find_consumer(function: Any, count: int, keywords: tuple[str, ...]) -> Consumer | None:
+    """For a call that has `count` positional arguments after the generator."""
+    if function is sum and count < 2 and not keywords:
+        return _CAREFUL_SUM if sys.version_info >= (3, 12) else _PLAIN_SUM
+    if (function is min or function is max) and not count and {"key", "default"} >= {*keywords}:
+        return _extreme(function.__name__, "<" if function is min else ">", keywords)
+    if count or keywords:
+        return None
+    if function is any or function is all:
+        test = "if item" if function is any else "if not item"
+        return Consumer((), "", f"{test}: return {function is any}", f"return {function is all}")
+    if function is list or function is tuple:
+        result = "found" if function is list else "tuple(found)"
+        return Consumer((), "found = []", "found.append(item)", f"return {result}")
+    return None
+
+
+def _parse(filename: str, span: Any) -> ast.GeneratorExp | None:
+    """It keeps its lines and columns, which count bytes."""
+    first, last, start, end = span
+    lines = [line.encode() for line in linecache.getlines(filename)[first - 1 : last]]
+    if len(lines) <= last - first:
+        return None
+    lines[-1] = lines[-1][:end]
+    text = b"".join(lines)[start:].decode(errors="replace")
+    if _MAY_WARN.search(text):
+        return None
+    try:
+        padding = "\n" * (first - 1) + " " * (start - (first == 1))
+        expression = ast.parse(f"({padding}{text})", mode="eval").body
+    except SyntaxError:
+        return None
+    binds_outside = any(isinstance(x, ast.NamedExpr) for x in ast.walk(expression))
+    return expression if isinstance(expression, ast.GeneratorExp) and not binds_outside else None
+
+
+def _inner_codes(code: CodeType) -> list[CodeType]:
+    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+
+
+def _compile(statement: ast.stmt, like: CodeType) -> CodeType:
+    """The code that a statement defines, within a function that has the free names of `like`."""
+    module: Any = ast.parse("def outer(): pass")
+    module.body[0].args.args = [ast.arg(name) for name in like.co_freevars]
+    module.body[0].body = [statement]
+    compiled = compile(ast.fix_missing_locations(module), like.co_filename, "exec", 0, True)
+    return _inner_codes(_inner_codes(compiled)[0])[0]
+
+
+def _meaning(code: CodeType) -> list[Any]:
+    """Python spells a call otherwise if its module has imported the name before the dot."""
+
+    def operand(step: dis.Instruction) -> Any:
+        if isinstance(step.argval, CodeType):
+            return _meaning(step.argval)
+        return step.opcode in dis.hasjrel or (type(step.argval), repr(step.argval))
+
+    return [
+        (step.opname.replace("METHOD", "ATTR").removesuffix("_BORROW"), operand(step))
+        for step in dis.get_instructions(code)
+        if step.opname not in _ANY_FORM
+    ]
+
+
+class _Private(ast.NodeTransformer):
+    """Gives the template names that no program can have, and the position of the call."""
+
+    def __init__(self, span: Any) -> None:
+        self.span = span
+
+    def visit(self, node: Any) -> Any:
+        if (
+            isinstance(node, ast.Name) and node.id in _BUILTINS
+        ):  # a bare string would draw a warning
+            node = ast.IfExp(ast.Constant(True), ast.Constant(f"\0{node.id}"), ast.Constant(None))
+        if field := {ast.Name: "id", ast.arg: "arg", ast.ExceptHandler: "name"}.get(type(node)):
+            setattr(node, field, f".{getattr(node, field)}")
+        if "lineno" in node._attributes:
+            node.lineno, _, node.col_offset, _ = self.span
+            node.end_lineno, node.end_col_offset = node.lineno, node.col_offset
+        return self.generic_visit(node)
+
+
+def _definition(expression: ast.GeneratorExp, consumer: Consumer, span: Any) -> ast.stmt:
+    def indented(text: str, depth: int) -> str:
+        return "\n".join(" " * 4 * depth + line for line in text.splitlines())
+
+    text = _TEMPLATE.format(
+        options=", ".join(consumer.options),
+        before=indented(consumer.before, 1),
+        step=indented(consumer.step, 4),
+        after=indented(consumer.after, 1),
+    )
+    definition = _Private(span).visit(ast.parse(text).body[0])
+    attempt = next(x for x in definition.body if isinstance(x, ast.Try))
+    model: Any = attempt.body[0]
+    body: list[ast.stmt] = [ast.Assign([model.target], expression.elt), *model.body]
+    ast.copy_location(body[0], expression.elt)
+    for clause in reversed(expression.generators):
+        for test in reversed(clause.ifs):
+            body = [ast.copy_location(ast.If(test, body, []), test)]
+        items = model.iter if clause is expression.generators[0] else clause.iter
+        body = [ast.copy_location(ast.For(clause.target, items, body, []), expression)]
+    attempt.body = body
+    return definition  # type: ignore[no-any-return]
+
+
+def fold(code: CodeType, span: Any, consumer: Consumer, call_span: Any) -> CodeType | None:
+    """`code` is that of the expression at `span`. The result takes its iterator and its closure."""
+    if span is None or call_span is None or not (expression := _parse(code.co_filename, span)):
+        return None
+    expression.generators[0].iter = ast.Constant(())
+    try:
+        if _meaning(_compile(ast.Expr(expression), code)) != _meaning(code):
+            return None
+        folded = _compile(_definition(expression, consumer, call_span), code)
+    except SyntaxError:
+        return None
+    ours, theirs = _inner_codes(folded), _inner_codes(code)
+    if [x.co_freevars for x in (folded, *ours)] != [x.co_freevars for x in (code, *theirs)]:
+        return None
+    originals = iter(theirs)
+
+    def real(constant: Any) -> Any:
+        if isinstance(constant, CodeType):
+            return next(originals)
+        is_marked = type(constant) is str and constant.startswith("\0")
+        return _BUILTINS.get(constant[1:], constant) if is_marked else constant
+
+    constants = tuple(map(real, folded.co_consts))
+    return folded.replace(co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname)

@@ -1,0 +1,108 @@
+"""A generator expression that goes straight into `sum` or its kind is compiled as a loop."""
+
+import fractions
+import linecache
+import math
+import random
+import types
+
+import numpy as np
+import pytest
+
+from sot.opcode_executor.blocks import folding
+from tests.support import compare
+
+from .support import in_blocks, optimised, procedures, python_steps
+
+ITEMS = [
+    *(1, True, -3, 2**62, 2**63, -(2**70), 0.1, 1e16, -1e16, 1.0, -0.0, 1e308, math.inf, 0.3j),
+    *(1e16 + 1j, np.float64(0.7), np.float32(0.1), fractions.Fraction(1, 3)),
+]
+
+
+def consumers(n):
+    values, found = [math.sin(i) for i in range(30)], []
+    for i in range(n):
+        total = sum(x * i for x in values if x > 0.1) + sum((j % 3 for j in range(i)), i)
+        pairs = tuple((j, k) for j in range(i % 4) for k in range(j) if j != k + 2)
+        found.append((total, pairs, any(x * i > 20 for x in values), all(x < i for x in values)))
+        nearest = min((np.abs(x - i / 60) for x in values[: i % 3]), default=None)
+        found.append((nearest, max((x for x in values), key=lambda x, i=i: x * i % 1)))
+        found.append(sum(sum(x * y for y in range(3)) for x in list(j + i for j in range(5))))
+    return found
+
+
+def test_each_consumer_leaves_nothing_to_python():
+    optimised(consumers, (40,), steps=1)
+    assert not any("generator" in step for step in python_steps()), python_steps()
+
+
+def folded(function, consumer, *arguments):
+    """The function that stands for `consumer(x for x in items)`, to be run by Python."""
+    (code,) = (x for x in function.__code__.co_consts if isinstance(x, types.CodeType))
+    line = function.__code__.co_firstlineno + 1
+    text = linecache.getline(__file__, line).rstrip()
+    span = line, line, text.index("("), len(text)
+    found = folding.fold(code, span, folding.find_consumer(consumer, *arguments), span)
+    return types.FunctionType(found, {})
+
+
+def each_item(items):
+    return (x for x in items)
+
+
+def test_the_sum_is_the_one_of_this_python_in_every_bit():
+    def outcome(add, *arguments):
+        try:
+            return repr(add(*arguments))
+        except (OverflowError, TypeError) as error:
+            return repr(error)
+
+    rng, ours = random.Random(0), folded(each_item, sum, 1, ())
+    with np.errstate(all="ignore"):
+        for _ in range(4000):
+            pool = rng.sample(ITEMS, rng.randint(2, 5)) + ITEMS[6:10]
+            start, *items = rng.choice([0, *pool]), *rng.choices(pool, k=rng.randrange(8))
+            assert outcome(ours, iter(items), start) == outcome(sum, items, start), (start, items)
+
+
+@pytest.mark.parametrize("last", [0, None, "stop", np.float64(1.7e308)])
+def test_errors_and_warnings_are_pythons(last):
+    def item(x):
+        return next(iter(())) if x == "stop" else x and 1 / (1 / x) if x else 1 / x
+
+    def f(values):
+        seen = []
+        for i in range(len(values) + 1):
+            seen.append(sum(item(x) for x in values[:i]))
+        return seen
+
+    with in_blocks():
+        compare(f, ([1.5, 1e308] + [0.5] * 30 + [last],))
+    assert procedures()
+
+
+def test_it_stops_early_and_takes_no_more_items():
+    def f(n):
+        left = []
+        for i in range(n):
+            items = iter(list(range(30)))
+            left.append(
+                (any(x > i for x in items), next(items, None), min(x for x in range(50 - i)))
+            )
+        return left
+
+    with in_blocks():
+        compare(f, (45,), (60,))
+    assert procedures()
+
+
+@pytest.mark.parametrize("on_disk", ["x * 3", "x + 2", "y * 2", "x * 2.0", "x * 2 +"])
+def test_source_that_is_not_what_runs_is_ignored(tmp_path, on_disk):
+    text = "def f(n):\n    return [sum({} for x in range(i)) for i in range(n)]\n"
+    (path := tmp_path / "edited.py").write_text(text.format(on_disk))
+    scope = {}
+    exec(compile(text.format("x * 2"), str(path), "exec"), scope)
+    with in_blocks():
+        compare(scope["f"], (40,))
+    assert python_steps()
