@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._cfast.machine import procedure
 from ..regions.language import Register, tidy
-from ..regions.loop import Tiers, assemble
+from ..regions.loop import Tiers, assemble, number_requests
 from .nests import Loop, Nest, graph_from
 from .optimiser import NEW_CODE, Optimiser
 from .program import Program, Top
@@ -33,9 +33,9 @@ class Unit(Tiers, procedure.Unit):
         builder, self.code = optimiser.builder, tidy(optimiser.code)
         self.points = {node.point for node in loop.nodes()}
         self.lessons = [way_out.lesson for way_out in optimiser.exits]
-        program, requests = assemble(self.code, builder)
+        requests = number_requests(self.code, builder)
         services = [request.work.service_for(request.reads) for request in requests]
-        procedure.Unit.__init__(self, program, services, False)
+        procedure.Unit.__init__(self, assemble(self.code, builder), services, False)
         self.connect(
             _pairs(optimiser.inputs, loop.head.point.live),
             [

@@ -32,19 +32,23 @@ if TYPE_CHECKING:
 _BETWEEN_LOOKS = 50_000
 
 
-def assemble(code: Code, builder: Builder) -> tuple[Program, list[Request]]:
-    """The program, and what it asks for. It numbers the requests."""
+def number_requests(code: Code, builder: Builder) -> list[Request]:
+    """Give each instruction that asks for a service the index of its request."""
     requests: list[Request] = []
-    places: dict[Label, int] = {}
     for index, line in enumerate(code):
-        if isinstance(line, Label):
-            places[line] = index - len(places)
-        elif line.name in SERVED and line.request:
+        if isinstance(line, Instruction) and line.name in SERVED and line.request:
             code[index] = line._replace(args=(builder.constant(len(requests)),))
             requests.append(line.request)
+    return requests
+
+
+def assemble(code: Code, builder: Builder) -> Program:
+    """It has the builder's registers as they are now, so nothing may add one afterwards."""
+    labels = (index for index, line in enumerate(code) if isinstance(line, Label))
+    places = {code[index]: index - earlier for earlier, index in enumerate(labels)}
     lines = [line for line in code if isinstance(line, Instruction)]
     steps, first_turn = pack_steps(lines, places.__getitem__), [x.name for x in lines].index("turn")
-    return pack_program(steps, builder.registers, first_turn), requests
+    return pack_program(steps, builder.registers, first_turn)
 
 
 class Tiers:
@@ -95,12 +99,12 @@ class Loop(Tiers, Machine):
     def __init__(self, builder: Builder, offers_turns: bool = True) -> None:
         code = tidy(builder.code)
         self.code = with_offers(code, builder) if offers_turns else code
-        program, requests = assemble(self.code, builder)
+        requests = number_requests(self.code, builder)
         # What is asked for, and the service that does it.
         self.requests = [(each.work, each.work.service(builder)) for each in requests]
         Machine.__init__(
             self,
-            program,
+            assemble(self.code, builder),
             [service for _, service in self.requests],
             any(line.name in ("allocate", "serve") for line in self.code),
         )

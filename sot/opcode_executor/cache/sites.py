@@ -432,7 +432,7 @@ class CodeCache:
         exits = (self.flow.loop_exits(loop) for loop in self.flow.source_loops if position in loop)
         return {*loop_starts(self)}.union(*exits) - {position}
 
-    def await_callee(self, position: int, constructs: bool) -> Resumption:
+    def await_callee(self, position: int, constructs: bool = False) -> Resumption:
         stops = self.flow.next_stops(position) - {position}
         purpose = "construct" if constructs else "await"
         return self._resumption(

@@ -58,7 +58,7 @@ def random_program(rng, names, length):
         while labels and rng.random() < 0.7:
             b.code.append(labels.pop())
     b.code += [*labels, Instruction("leave", None, (b.constant(5),))]
-    return assemble(b.code, b)[0], [x for pool in pools.values() for x in pool]
+    return assemble(b.code, b), [x for pool in pools.values() for x in pool]
 
 
 def outcome(program, results, as_machine_code):

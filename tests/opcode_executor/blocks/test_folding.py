@@ -34,7 +34,7 @@ def consumers(n):
 
 def test_each_consumer_leaves_nothing_to_python():
     optimised(consumers, (40,), steps=1)
-    assert not any("generator" in step for step in python_steps()), python_steps()
+    assert all(step.startswith("`values[: i % 3]`") for step in python_steps())
 
 
 def folded(function, consumer, *arguments):
