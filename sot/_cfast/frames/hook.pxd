@@ -58,6 +58,7 @@ cdef bint watch(ThreadContext *context, bint on) noexcept
 # What c/frames.h offers, for the other modules.
 cdef bint must_run_plain() noexcept
 cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept
+cdef PyObject *running_slot(int index) noexcept
 cdef int peek_at_frames(void *thread, SotPlace *places, int most) noexcept nogil
 cdef void fill_frame(PyObject **values, int count, PyObject *empty) noexcept
 cdef int drain_frame(PyObject **values, int locals, int depth, PyObject *empty) except -1

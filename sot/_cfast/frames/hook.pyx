@@ -18,6 +18,7 @@ cdef extern from "c/hook/frames.h":
     RawThread *PyThreadState_Get()
     PyObject *sot_frame_function(SotFrame *frame)
     PyObject *sot_frame_parameter(SotFrame *frame, int index)
+    PyObject *sot_running_slot(int index)
     void sot_frame_discard(RawThread *thread, SotFrame *frame)
     int sot_peek_at_frames(RawThread *thread, SotPlace *places, int most) nogil
     void sot_frame_fill(PyObject **values, int count, PyObject *empty)
@@ -108,6 +109,10 @@ def obstacle():
 
 cdef PyObject *frame_parameter(SotFrame *frame, int index) noexcept:
     return sot_frame_parameter(frame, index)
+
+
+cdef PyObject *running_slot(int index) noexcept:
+    return sot_running_slot(index)
 
 
 cdef int peek_at_frames(void *thread, SotPlace *places, int most) noexcept nogil:

@@ -10,6 +10,8 @@ class Score:
 class Pacer(Score):
     plain_pace: float
     price: int
-    def __init__(self, top: int, stop: int, outer: Pacer | None, price: int) -> None: ...
+    def __init__(
+        self, top: int, stop: int, outer: Pacer | None, price: int, iterator: int = -1
+    ) -> None: ...
 
 def skip_turn(iterator: object) -> None: ...

@@ -1,11 +1,13 @@
 """Times the turns of loops for their races, so that even one long call can change sides."""
 
 cimport cython
+from cpython.iterobject cimport PySeqIter_Check
 from libc.string cimport memset
 
 from . cimport budget
 from ..clock cimport now, read, start
-from .hook cimport thread_context
+from .hook cimport running_slot, thread_context
+from ..raw cimport is_array
 from .races cimport find_race, has_long_runs, note_plain, record, skip, upset
 
 
@@ -21,7 +23,23 @@ cdef enum:
 
 LONGEST_BRIEF_TURN = LONG_TURN
 
+cdef double SURE_SHARE = 0.8
 cdef int64_t claimed_until = 0
+cdef tuple COUNTED_ITERATORS = tuple([
+    type(iter(each)) for each in (range(0), [], (), "", reversed([]), {}, {}.items(), {}.values())
+])
+
+
+cdef double turns_left(iterator) except -1:
+    """Or 0 if that cannot be told without running the user's code."""
+    if type(iterator) in COUNTED_ITERATORS:
+        return iterator.__length_hint__()
+    if type(iterator) is enumerate:
+        return turns_left(iterator.__reduce__()[1][0])
+    if type(iterator) is zip:
+        return min([turns_left(each) for each in iterator.__reduce__()[1]], default=0)
+    sequence = iterator.__reduce__()[1][0] if PySeqIter_Check(iterator) else None
+    return iterator.__length_hint__() if is_array(<PyObject *>sequence) else 0
 
 
 cdef bint has_waiting_loop() noexcept:
@@ -52,7 +70,9 @@ cdef class Score:
 cdef class Pacer(Score):
     """Resume code negates one at the top of its loop, and stops there if that gives True."""
 
-    def __init__(self, int top, int stop, Pacer outer, int64_t price):
+    def __init__(self, int top, int stop, Pacer outer, int64_t price, int iterator=-1):
+        """`iterator` is its slot in the frame, if the loop ends only when that does."""
+        self.iterator, self.looks_ahead_at = iterator, HEAD_START
         self.start, self.stop, self.outer, self.price = top, stop, outer, price
         if outer is not None:
             outer.has_inner = True
@@ -69,7 +89,20 @@ cdef class Pacer(Score):
         if self.outer is None:
             return True
         cdef double each_time = self.plain_pace * self.turns / max(self.outer.turns, 1)
-        return each_time > max(LONG_LOOP, self.outer.plain_pace / 4)
+        cdef double outer_pace = self.outer.plain_pace
+        return each_time > max(LONG_LOOP, outer_pace / 4 if outer_pace < LONG_TURN else 0)
+
+    cdef int look_ahead(self) except -1:
+        """Tell the budget how long the loop and those around it have yet to run."""
+        cdef double turns = turns_left(<object>running_slot(self.iterator))
+        cdef double remaining = turns * self.plain_pace
+        cdef Pacer pacer = self.outer
+        while pacer is not None and pacer.iterator >= 0:
+            # What is left of this turn stands for each later one, though that may be shorter.
+            remaining *= 1 + turns_left(<object>running_slot(pacer.iterator)) / 2
+            pacer = pacer.outer
+        budget.foresee(SURE_SHARE * remaining)
+        return 0
 
     def __neg__(self):
         global claimed_until
@@ -85,6 +118,10 @@ cdef class Pacer(Score):
         if self.last_look:  # other code may have run between some turns, so the least counts
             pace, self.looks = elapsed / <double>self.stride, self.looks + 1
             self.plain_pace = min(self.plain_pace, pace) if self.plain_pace else pace
+            self.timed_ns += elapsed
+            if self.iterator >= 0 and self.looks > 2 and self.timed_ns > self.looks_ahead_at:
+                self.looks_ahead_at = 2 * self.timed_ns
+                Pacer.look_ahead(self)
         if elapsed < BETWEEN_LOOKS:
             self.stride *= 2
         self.left, self.last_look = self.stride - 1, time

@@ -227,7 +227,8 @@ cdef int64_t delay_for(ThreadContext *context, int64_t price) noexcept:
         take_advice(payer)
     if payer.standing == FOUND:
         lacking = WORTH_OF_A_LOSER if payer.has_rested else WORTH
-        lacking = lacking * (payer.spent_ns + price + loading_cost()) - seen
+        lacking = lacking * (payer.spent_ns + price + loading_cost())
+        lacking = <int64_t>(lacking / budget.outlook()) - seen
     lacking = max(lacking, budget.wait_for(price + loading_cost(), payer.is_installed))
     return max(lacking, reserved_until - now())
 

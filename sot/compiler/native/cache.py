@@ -12,7 +12,6 @@ import hashlib
 import os
 import re
 import stat
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -66,6 +65,8 @@ def read(key: str, kind: str = "native") -> bytes | None:
 
 
 def write(key: str, library: bytes, kind: str = "native") -> None:
+    import tempfile  # which a run that only reads its hints need not wait for
+
     with contextlib.suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, part = tempfile.mkstemp(".part", f"{key}.", folder())
@@ -115,6 +116,8 @@ def clear() -> int:
 
 @contextlib.contextmanager
 def _in_folder(place: Path | None, library: bytes) -> Iterator[str]:
+    import tempfile
+
     with tempfile.NamedTemporaryFile(prefix="sot-", suffix=".so", dir=place) as file:
         file.write(library)
         file.flush()

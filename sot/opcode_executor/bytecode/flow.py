@@ -154,6 +154,19 @@ class Flow:
             }
         return self._exits[loop]
 
+    def iterator_slot(self, loop: range) -> int:
+        """Among the locals and the stack, for a `for` that cannot end early, and else -1."""
+        top = self.code.unit(loop.start)
+        details = dict(top.operations).get("next")
+        returns = any(name == "return" for x in self.units_in(loop) for name, _ in x.operations)
+        if details is None or returns or self._breaks(loop):
+            return -1
+        return len(self.code.slot_names) + self.depths[loop.start] - int(details[0])
+
+    def _breaks(self, loop: range) -> bool:
+        units = (x for x in self.units_in(loop)[1:] if x.position in self.depths)
+        return any(place not in loop for unit in units for place in self.successors(unit))
+
     def _find_depths(self) -> dict[int, int]:
         """Only for what is reached without an exception: nothing can resume inside a handler."""
         depths, pending = {0: 0}, [0]

@@ -340,9 +340,8 @@ class CodeCache:
         if loop not in self.pacers:
             around = (x for x in self.flow.source_loops if x.start < loop.start < x.stop)
             outer = next(around, None)
-            pacer = Pacer(
-                loop.start, loop.stop, self.pacer(outer) if outer else None, self.price_of(loop)
-            )
+            paced, slot = outer and self.pacer(outer), self.flow.iterator_slot(loop)
+            pacer = Pacer(loop.start, loop.stop, paced or None, self.price_of(loop), slot)
             self.pacers.setdefault(loop, pacer)
         return self.pacers[loop]
 

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import math
-from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from ... import _events
 from ..._cfast.frames.pacing import LONGEST_BRIEF_TURN
 from ..._cfast.frames.runner import Runner
 from ..._cfast.machine.recipes import describe_iterator
-from ..cache.contents import largest_array
 from ..cache.resumptions import Resumption, Shortcut
 from ..cache.sites import CodeCache, CodeSite
+from .choice import may_be_a_region
 from .loops import loop_starts
 
 if TYPE_CHECKING:
@@ -24,22 +20,6 @@ if TYPE_CHECKING:
 
 _MAX_REFUSALS = 4
 _FEW_TURNS = 16
-_NOT_IN_REGIONS = {"make_function", "build_dict", "build_dict_with_keys", "build_set", "contains"}
-
-
-def _is_slice(constant: Any) -> bool:
-    return type(constant) is slice or (type(constant) is tuple and any(map(_is_slice, constant)))
-
-
-def _is_numeric(value: Any) -> bool:
-    """Whether it is no function or class that a loop would have to call."""
-    if type(value) is BuiltinFunctionType:
-        return value.__module__ in ("math", "cmath", "numpy")
-    return not issubclass(type(value), FunctionType | MethodType | type)
-
-
-def _is_numeric_name(name: str) -> bool:
-    return name != "random" and any(name in vars(x) for x in (np, np.ndarray, np.linalg, math))
 
 
 class LoopSite(CodeSite):
@@ -111,15 +91,7 @@ class LoopSite(CodeSite):
         """Whether a region is so unlikely to take it, or to gain more, that trying is a waste."""
         if self.prefers_blocks or not self.cache.family.is_unasked:
             return self.prefers_blocks
-        operations = [x for unit in self.cache.flow.units_in(self.loop) for x in unit.operations]
-        named = [state[0].__globals__.get(x) for name, x in operations if name == "load_global"]
-        kinds = {name for name, _ in operations}
-        if kinds & _NOT_IN_REGIONS or largest_array([*state[1:], *named]) < 0:
-            return True
-        has_slices = "build_slice" in kinds or any(_is_slice(x) for _, x in operations)
-        attributes = {x for name, x in operations if name == "get_attribute"}
-        is_numeric = all(map(_is_numeric, named)) and all(map(_is_numeric_name, attributes))
-        return not (has_slices or is_numeric)
+        return not may_be_a_region(self.cache, self.loop, state)
 
     def _trace(self, tracer: Tracer) -> Translation:
         from ..regions.entries import trace_region  # slow to import

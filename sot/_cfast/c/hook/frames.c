@@ -25,6 +25,10 @@ PyObject *sot_frame_parameter(SotFrame *frame, int index) {
     return BORROW(frame->localsplus[index]);
 }
 
+PyObject *sot_running_slot(int index) {
+    return BORROW(CURRENT_FRAME(PyThreadState_Get())->localsplus[index]);
+}
+
 void sot_frame_discard(PyThreadState *thread, SotFrame *frame) {
 #if PY_VERSION_HEX >= 0x030D0000
     _PyEval_FrameClearAndPop(thread, frame);

@@ -11,6 +11,8 @@ typedef struct _PyInterpreterFrame SotFrame;
 PyObject *sot_frame_function(SotFrame *frame);
 /* A parameter of a fresh frame, borrowed. */
 PyObject *sot_frame_parameter(SotFrame *frame, int index);
+/* An object among the locals and the stack of the running frame, borrowed. */
+PyObject *sot_running_slot(int index);
 /* Dispose of a frame that the hook answered for without running it. */
 void sot_frame_discard(PyThreadState *thread, SotFrame *frame);
 
