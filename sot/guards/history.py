@@ -7,7 +7,6 @@ from typing import Any
 from .. import _reasons as reasons
 from .._errors import Unsupported
 
-_MAX_SPECIALISATIONS = 6
 _LIKELY_FIXED = 4  # ranks, axes and numbers of coordinates
 
 
@@ -16,6 +15,8 @@ class Retrace(Exception):
 
 
 class History:
+    most_specialisations = 6
+
     def __init__(self, has_free_sizes: bool = False) -> None:
         self.has_free_sizes = has_free_sizes  # the user has said that a width or a length varies
         self.traces = 0
@@ -54,6 +55,6 @@ class History:
     def specialise(self, name: str, value: Any) -> None:
         """Permit a translation for this one value, unless there have been too many."""
         seen = self._specialised.setdefault(name, set())
-        if value not in seen and len(seen) >= _MAX_SPECIALISATIONS:
+        if value not in seen and len(seen) >= self.most_specialisations:
             raise Unsupported(reasons.CHANGING_CONSTANT)
         seen.add(value)

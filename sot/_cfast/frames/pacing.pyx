@@ -221,7 +221,7 @@ cdef void ran_region(Laps *laps, int64_t turns, bint can_stop) noexcept:
     cdef Lap *lap = &laps.each[laps.depth - 1]
     lap.runs, lap.is_whole = turns, True
     (<Pacer>lap.pacer).is_ahead = True
-    lap.race.grain = 1 if can_stop else turns + 1
+    lap.race.grain, lap.race.stride = 1 if can_stop else turns + 1, turns
 
 
 def skip_turn(iterator):

@@ -40,6 +40,7 @@ ctypedef struct Race:
     double paces[2]        # translated and plain, or 0
     double estimate        # of that saving, from counts of operations
     int64_t grain          # the fewest runs that a sample can have
+    int64_t stride  # the runs that the translated side last took in one go
     double purse           # what trials may still lose
     uint32_t seed
     Tally sides[2]

@@ -20,6 +20,7 @@ cdef enum:
     CLOSE_SAMPLE = 20000  # where the figures are to be shown
     FIRST_LOOK = 2000000  # at the challenger, which is then taken whatever the purse holds
     WARM_SAMPLE = 200000  # and to outweigh cold caches
+    LONG_SAMPLE = 10000000
     FIRST_PURSE = 100000
     SAFE_BET = 500000   # is first put aside where translation looks three times as fast
     FIRST_REST = 500000
@@ -95,6 +96,8 @@ cdef double sample_runs(Race *race) noexcept:
     if not race.pace:
         return 1
     cdef double varied = min(VARIED_RUNS, WARM_SAMPLE / race.pace) * (not is_curious)
+    if race.saving < race.pace // 2 and not is_curious:  # a rare long turn could decide it
+        varied = max(varied, min(race.stride, LONG_SAMPLE / race.pace))
     return max(length / race.pace, varied, race.grain, 1)
 
 

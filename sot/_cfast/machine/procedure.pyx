@@ -56,6 +56,7 @@ cdef extern from "c/procedure/objects.h":
     void sot_keep_error(Run *run)
     unsigned sot_class_version(object cls)
     bint sot_manages_attributes(object cls)
+    object sot_copy_attributes(object instance)
     void *sot_find_attribute(object cls, object name, int64_t *index)
     void *put(Run *run, int64_t cell, void *value)
 
@@ -137,6 +138,10 @@ def class_version(cls):
 
 def manages_attributes(cls):
     return sot_manages_attributes(checked(cls))
+
+
+def copy_attributes(instance):
+    return sot_copy_attributes(instance)
 
 
 def find_attribute(cls, str name not None):

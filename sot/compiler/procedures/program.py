@@ -58,7 +58,7 @@ class Program(Driver):
         self.builder = Builder(self._no_failure)
         self.cells = 1 + roots
         self.size = 0  # in steps
-        self.kept: list[object] = []  # what the code has the address of
+        self.kept: dict[int, object] = {}  # what the code has the address of
         self.start: Point
         self.units: list[Any] = []
         self.lessons: set[Any] = set()  # see `optimiser.Exit`
@@ -79,13 +79,16 @@ class Program(Driver):
         return self._cells[key]
 
     def address(self, kept: object) -> Register:
-        self.kept.append(kept)
+        self.kept[id(kept)] = kept
         return self.builder.address(id(kept))
 
     def new_hint(self) -> Register:
         """Memory in which one instruction remembers where a dict had its key."""
-        self.kept.append(memory := array.array("I", [_NO_FORM, 0, 0, 0]))
-        return self.builder.address(memory.buffer_info()[0])
+        return self.memory(array.array("I", [_NO_FORM, 0, 0, 0]))
+
+    def memory(self, numbers: array.array[int]) -> Register:
+        self.kept[id(numbers)] = numbers
+        return self.builder.address(numbers.buffer_info()[0])
 
     def begin(self, failure: Callable[[], Label]) -> Builder:
         """Start on a piece, which knows nothing of the others."""
@@ -150,9 +153,11 @@ def without_unused(code: list[Instruction]) -> list[Instruction]:
     needed: set[Register] = set()
     kept = []
     for line in reversed(code):
-        if line.label or line.out in needed or OPERATIONS[line.name].kind == "effect":
-            passed_on = getattr(line.label, "live", ()) if line.name == "jump" else ()
-            needed.update(line.reads, passed_on)
+        name, out, args, label, request = line
+        if label or out in needed or OPERATIONS[name].kind == "effect":
+            needed.update(line.reads if request else args)
+            if name == "jump":
+                needed.update(getattr(label, "live", ()))
             kept.append(line)
     return kept[::-1]
 

@@ -256,8 +256,7 @@ class Unrolled:
         self.code.check_floats()
         can_warn = node.note is not None or isinstance(node.op, Call)
         header = [*inner_loop(op.ufunc, op.index), can_warn, *sizes, *[0] * (4 - len(sizes))]
-        self.rows.program.kept.append(described := arrays.array("q", [*header, *steps]))
-        where = self.code.address(described.buffer_info()[0])
+        where = self.rows.program.memory(arrays.array("q", [*header, *steps]))
         self.code.emit("store_by_loop", where, *addresses, *[0] * (4 - len(addresses)))
 
     def _borrow(

@@ -27,22 +27,26 @@ class Operation(NamedTuple):
     result: str | None  # the kind of register that it sets
     jumps: bool
     is_on_objects: bool
+    is_shared: bool  # whether one result serves for equal operands, until memory is written
+    reads_memory: bool
+    writes_memory: bool
 
 
 _FIRST_ON_OBJECTS = [name for name, *_ in machine.operations()].index("peek")
+_RESULT = re.compile(r"OUT\.(\w)")
 
 
-def _operation(code: int, kind: str, body: str) -> Operation:
-    result = re.search(r"OUT\.(\w)", body)
+def _operation(code: int, name: str, kind: str, body: str) -> Operation:
+    result = _RESULT.search(body)
     return Operation(
-        code, kind, body, result and result[1], "JUMP" in body, code >= _FIRST_ON_OBJECTS
+        *(code, kind, body, result and result[1], "JUMP" in body, code >= _FIRST_ON_OBJECTS),
+        is_shared=kind == "pure" or name.startswith(("load", "check_")),
+        reads_memory=kind == "read" or name.startswith(("dot", "search")),
+        writes_memory=name.startswith(("store", "take")),
     )
 
 
-OPERATIONS = {
-    name: _operation(code, kind, body)
-    for code, (name, kind, body) in enumerate(machine.operations())
-}
+OPERATIONS = {each[0]: _operation(code, *each) for code, each in enumerate(machine.operations())}
 ENDS_A_PATH = ("jump", "leave")
 SERVED = ("serve", "share")
 _LOADS = {name for name in OPERATIONS if name.startswith("load")}
@@ -123,6 +127,8 @@ _FOLDS: dict[str, Callable[..., Any]] = {
 }
 _UNCHECKED = {"checked_add": "plus", "checked_subtract": "minus"}
 _NEUTRAL = {"plus": 0, "checked_add": 0, "or": 0, "times": 1, "checked_multiply": 1}
+_MAY_SIMPLIFY = {*_FOLDS, *_NEUTRAL, "require_equal_if", *(f"select_{kind}" for kind in "idf")}
+_new = tuple.__new__  # a named tuple's own constructor takes twice as long
 
 
 class Builder:
@@ -139,12 +145,14 @@ class Builder:
         self.zero, self.one = self.constant(0), self.constant(1)
 
     def register(self, kind: str = "i", value: Any = None) -> Register:
-        if len(self.registers) >= MAX_REGISTERS:
+        if (number := len(self.registers)) >= MAX_REGISTERS:
             raise Unsupported("the loop is too long")
-        self.registers.append(Register(kind, len(self.registers), value))
-        return self.registers[-1]
+        self.registers.append(register := Register(kind, number, value))
+        return register
 
     def constant(self, value: Any, kind: str = "i") -> Register:
+        if kind == "i" and (known := self._constants.get((kind, value))):
+            return known
         value = (int(value) + 2**63) % 2**64 - 2**63 if kind == "i" else float(value)
         key = kind, value if kind == "i" else struct.pack("d", value)
         if key not in self._constants:
@@ -153,10 +161,10 @@ class Builder:
 
     def address(self, value: int) -> Register:
         """It differs between processes, so generated code must not spell it."""
-        if ("address", value) not in self._constants:
-            self._constants["address", value] = self.register()
-            self.registers[-1].start = value
-        return self._constants["address", value]
+        if (register := self._constants.get(("address", value))) is None:
+            register = self._constants["address", value] = self.register()
+            register.start = value
+        return register
 
     def modest(self, register: Register) -> Register:
         """Note that it is so far from overflowing that small constants can be added to it."""
@@ -195,18 +203,20 @@ class Builder:
 
     def emit(self, name: str, *operands: Register | int) -> Register:
         """Gives the result, or some constant if there is none."""
-        args = tuple(x if isinstance(x, Register) else self.constant(x) for x in operands)
+        args = tuple([x if type(x) is Register else self.constant(x) for x in operands])
         operation = OPERATIONS[name]
-        is_pure = operation.kind == "pure" or name.startswith(("load", "check_"))
-        self.reads += operation.kind == "read" or name.startswith(("dot", "search"))
-        if name.startswith(("store", "take")):
+        self.reads += operation.reads_memory
+        if operation.writes_memory:
             self.forget_memory()
-        if is_pure and (found := self.known.get((name, *args)) or self._simplified(name, args)):
-            return found
+        if is_shared := operation.is_shared:
+            found = self.known.get(key := (name, *args))
+            if found or (name in _MAY_SIMPLIFY and (found := self._simplified(name, args))):
+                return found
         out = self.register(operation.result) if operation.result else None
-        self.code.append(Instruction(name, out, args, self.failure() if operation.jumps else None))
-        if is_pure:
-            self.known[name, *args] = out or self.zero
+        label = self.failure() if operation.jumps else None
+        self.code.append(_new(Instruction, (name, out, args, label, None)))
+        if is_shared:
+            self.known[key] = out or self.zero
         if name == "index":
             self.modest(args[0])
         return out or self.zero

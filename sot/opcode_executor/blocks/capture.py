@@ -100,22 +100,26 @@ class Capture:
         live = flow.live_slots(frame.position)
         self.cells[path.cell] = self.writer.operand(frame.function)
         slots: list[Form] = []
+        cells, before, unboxed_homes = self.cells, self.t.cells, self.t.unboxed_homes
         for slot, value in enumerate(frame.slots):
-            home, form = path.home(slot), None
-            if not live >> slot & 1:
-                if self.t.cells.get(home) is value:
-                    self.cells[home] = value
+            home, form, is_live = path.homes[slot].cell, None, live >> slot & 1
+            if not is_live:
+                if before.get(home) is value:
+                    cells[home] = value
                 else:
                     self._dead.append((home, value))
             elif value is not MISSING:
-                if not (is_last and slot in self.boxed) and not flow.is_always_live(slot):
-                    unboxes = (is_last and slot in self.unboxed) or home in self.t.unboxed_homes
-                    form = self._unboxed(value, (home,), unboxes, keeps_constants=False)
-                if form is None:
-                    self.cells[home] = self.writer.operand(value)
+                unboxes = (is_last and slot in self.unboxed) or home in unboxed_homes
+                if before.get(home) is value and not (unboxes or self.detail):
+                    cells[home] = value  # most locals stay as they were
+                else:
+                    if not (is_last and slot in self.boxed) and not flow.is_always_live(slot):
+                        form = self._unboxed(value, (home,), unboxes, keeps_constants=False)
+                    if form is None:
+                        cells[home] = self.writer.operand(value)
             if form is None:
-                self._remember(self.cells.get(home) if live >> slot & 1 else None)
-            slots.append(form or InCell(home))
+                self._remember(cells.get(home) if is_live else None)
+            slots.append(form or path.homes[slot])
         stack = (self._form(x, (path, ~depth)) for depth, x in enumerate(frame.stack))
         return FrameForm(path, frame.position, tuple(slots), tuple(stack))
 

@@ -45,6 +45,9 @@ class Path:
 
     def __init__(self, cache: CodeCache, cell: int, constructs: bool = False) -> None:
         self.cache, self.cell, self.constructs = cache, cell, constructs
+        names = cache.decoded.slot_names
+        self.names = tuple(f"{cache.name}.{name}" for name in names) if cell > 1 else names
+        self.homes = [InCell(self.home(slot)) for slot in range(len(names))]
         self.callees: dict[tuple[int, CodeCache, bool], Path] = {}
 
     def home(self, slot: int) -> int:
@@ -144,6 +147,8 @@ def parts_of(value: Value) -> tuple[Any, tuple[Value, ...]]:
 def _number_in(slots: list[bytes], cls: type) -> Any:
     if cls in (int, Word):
         return struct.unpack("q" if cls is int else "Q", slots[0])[0]
+    if cls in (float, np.float64):
+        return cls(struct.unpack("d", slots[0])[0])
     dtype = dtype_of(cls)
     raw = b"".join(slots)[: dtype.itemsize]
     return cls(np.frombuffer(raw, dtype)[0])
@@ -167,10 +172,7 @@ class Instantiation:
     def _frame(self, form: FrameForm) -> Frame:
         cache = form.path.cache
         source = self.cell(form.path.cell, cache.name)
-        names = cache.decoded.slot_names
-        if form.path.cell > 1:
-            names = tuple(f"{cache.name}.{name}" for name in names)
-        slots = [self._value(*pair) for pair in zip(form.slots, names, strict=True)]
+        slots = list(map(self._value, form.slots, form.path.names))
         frame = Frame(Function(cache.code, source, source), cache, slots, resumable=True)
         frame.stack = [self._value(each, f"{cache.name}[{form.position}]") for each in form.stack]
         frame.path, frame.position, frame.start = form.path, form.position, -1
@@ -178,20 +180,18 @@ class Instantiation:
         return frame
 
     def _value(self, form: Form, name: str) -> Value:
+        if type(form) is InCell:
+            self._earlier.append(source := self.cell(form.cell, name))
+            return source
         if type(form) is Constant:
             return form.value
         if type(form) is InRegisters:
             return self._number(form, name)
         if type(form) is Again:
             return self._earlier[form.earlier]
-        value: Value
-        if type(form) is InCell:
-            value = self.cell(form.cell, name)
-        else:
-            assert type(form) is Virtual
-            parts = [self._value(part, f"{name}[{i}]") for i, part in enumerate(form.parts)]
-            value = self._virtual(form, parts)
-        self._earlier.append(value)
+        assert type(form) is Virtual
+        parts = [self._value(part, f"{name}[{i}]") for i, part in enumerate(form.parts)]
+        self._earlier.append(value := self._virtual(form, parts))
         return value
 
     def _number(self, form: InRegisters, name: str) -> Value:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ... import _reasons as reasons
+from ..._cfast.machine.guards import GuardOp
+from ..._cfast.machine.procedure import copy_attributes
 from ..._errors import Unsupported
 from ...compiler.procedures.unrolling import MAX_SIZE
 from ...graph.graph import Stage
@@ -22,6 +24,8 @@ _FEW_LAYOUTS = 3
 class ShapeHistory(History):
     """A small array is worth a version for each of a few layouts, since only those are unrolled."""
 
+    most_specialisations = 3
+
     def __init__(self) -> None:
         super().__init__()
         self.layouts: dict[str, set[Any]] = {}
@@ -32,6 +36,12 @@ class ShapeHistory(History):
 
 
 class BlockGuards(Guards):
+    def instance_dict(self, instance: Source) -> Source | None:
+        """Before 3.13, an instance whose dict has been asked for is slower in Python for good."""
+        if (copy := copy_attributes(instance.value)) is None:
+            return super().instance_dict(instance)
+        return self._row(GuardOp.INSTANCE_DICT, (instance,), copy)
+
     def late(self, stage: Stage, example: Any, label: str) -> NoReturn:
         """The next block will have the real value."""
         raise Unsupported(reasons.ARRAY_CONTENTS)

@@ -54,8 +54,11 @@ class BlockWriter:
     def check(self) -> None:
         """Write the checks that the trace has made since this was last called."""
         required = self.t.guards.required
-        self.rows.is_careful |= any(map(runs_python, required))
-        for row, step in itertools.islice(required.items(), self._checked, None):
+        if len(required) == self._checked:
+            return
+        new = list(required.items())[self._checked :]
+        self.rows.is_careful |= any([runs_python(row) for row, _ in new if row.op == GuardOp.CALL])
+        for row, step in new:
             self.cause = step
             self.rows.require(row)
         self._checked, self.cause = len(required), 0

@@ -10,7 +10,7 @@ from ... import _reasons as reasons
 from ..._cfast.machine.guards import FIELD_OFFSETS, GuardOp, read_field
 from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
-from ..._errors import Unsupported, WillRaise
+from ..._errors import Routine, Unsupported, WillRaise
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
 from ...guards.sources import Source
@@ -204,6 +204,8 @@ def change_list(t: Tracer, target: ListValue, method: Any, *args: Value) -> Valu
     if target.items is None and method in (list.append, list.extend):
         added = args if method is list.append else args[0]
         t.journal.set(target, "appended", target.appended + added)
+    elif target.items is None and t.is_block and t.can_stop:
+        raise Routine(reasons.CALL.of(f"list.{method.__name__}"))  # whatever its length is
     else:
         changed = list(items(t, target))
         result = rehearse(method, changed, *args)

@@ -364,3 +364,19 @@ def test_two_equal_expressions_that_turn_into_nans_are_two_objects():
     with in_blocks():
         compare(f, ([1.0] * 50 + [float("inf")] * 3,))
     assert procedures()
+
+
+def test_an_instance_is_not_given_a_dict():
+    class Counter:
+        def __init__(self):
+            self.step, self.total = 0.5, 0.0
+
+    def f(counters):
+        for counter in counters:
+            counter.total += counter.step
+
+    counters = [Counter() for _ in range(50)]
+    with in_blocks():
+        sot.symbolic_translate(f)(counters)
+    assert procedures() and not any(type(x) is dict for x in gc.get_referents(*counters))
+    assert [counter.total for counter in counters] == [0.5] * 50

@@ -92,6 +92,21 @@ static PyObject *existing_dict(PyObject *instance) {
     return (size_t)dict & 1 ? NULL : dict;
 }
 
+PyObject *sot_copy_attributes(PyObject *instance) {
+#if PY_VERSION_HEX < 0x030D0000
+    PyDictKeysObject *keys = shared_keys(Py_TYPE(instance));
+    PyObject **values = keys && !existing_dict(instance) ? (PyObject **)values_of(OURS(instance), (Keys *)keys) : NULL;
+    if (values) {
+        const uint8_t *count = (uint8_t *)values - 2; /* the order of insertion lies before it */
+        PyObject *copy = PyDict_New();
+        for (int i = 1; copy && i <= *count; i++)
+            if (PyDict_SetItem(copy, entries_of(keys)[count[-i]].me_key, values[count[-i]]) < 0) Py_CLEAR(copy);
+        return copy;
+    }
+#endif
+    Py_RETURN_NONE;
+}
+
 static Object *dict_of(Object *instance) {
     PyObject *dict = existing_dict(PY(instance));
     return dict ? OURS(dict) : instance;

@@ -29,5 +29,7 @@ int sot_manages_attributes(PyObject *type);
 
 /* The last two operands of `attribute`, for instances of a class. */
 Keys *sot_find_attribute(PyObject *type, PyObject *name, i64 *index);
+/* A new dict of them, if asking for the instance's own would move them there. Else None. */
+PyObject *sot_copy_attributes(PyObject *instance);
 
 #endif
