@@ -172,14 +172,63 @@ def test_the_rest_is_left_alone_and_mostly_without_the_hook(python):
 from sot._cfast.frames import hook
 def once(x):
     return x * 2 + 1
-def count(n):
-    return hook.is_installed() if n == 0 else count(n - 1)
+def count(rest):
+    return count(*rest) if rest else hook.is_installed()
 once(np.ones(10))
-hooked = sum([count(20) for _ in range(50_000)])
+import functools
+hooked = sum(map(count, [functools.reduce(lambda rest, _: [rest], range(20), [])] * 50_000))
 assert 0 < hooked < 25_000, hooked
 """
     result = python(*RUN, "script.py", source=f"{BUSY}{source}import sys; {GRAPH_RUNS}")
     assert outcome(result) == (0, "graph runs 0\n", "")
+
+
+PLAIN_PYTHON = """
+def orbit(steps):
+    x, v = 1.0, 0.0
+    for _ in range(steps):
+        x, v = x + 0.01 * v, v - 0.01 * (x + 0.01 * v)
+    return x
+print(orbit(STEPS))
+"""
+
+
+def test_a_script_without_numpy_is_translated_too(python):
+    source = PLAIN_PYTHON.replace("STEPS", "6_000_000 * LENGTH")
+    assert run_translated(python, source).stderr == ""
+
+
+@pytest.mark.parametrize("obstacle", ["environment", "shadow", "brevity"])
+def test_numpy_is_not_loaded_where_that_could_show_or_gain_nothing(python, tmp_path, obstacle):
+    source = PLAIN_PYTHON.replace("STEPS", "100" if obstacle == "brevity" else "1_000_000")
+    if obstacle != "brevity":
+        source = f"from sot._cfast.frames import budget; budget.grant(10**9)\n{source}"
+    if obstacle == "environment":
+        source += "import os; os.environ['OMP_NUM_THREADS'] = '1'\n"
+    if obstacle == "shadow":
+        (tmp_path / "numbers.py").write_text("raise SystemExit('the wrong module')")
+    result = python(
+        *RUN, "script.py", source=f"{source}import sys; sys.exit('numpy' in sys.modules)"
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("way_out", "is_foreseen"), [("stop()", True), ("break", False)])
+def test_the_turns_that_a_loop_is_sure_to_take_count_for_the_budget(python, way_out, is_foreseen):
+    source = f"""
+        import sys, time
+        from sot._cfast.frames import budget
+        def stop():
+            sys.exit(budget.available() > 10**9)
+        def wait():
+            for turn in range(10**6):
+                time.sleep(0.002)
+                if turn == 10:
+                    {way_out}
+        wait()
+        stop()
+    """
+    assert python(*RUN, "script.py", source=source).returncode == is_foreseen
 
 
 def test_a_third_partys_code_is_taken_only_where_it_is_hot(python, tmp_path):

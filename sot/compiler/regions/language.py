@@ -203,7 +203,7 @@ class Builder:
 
     def emit(self, name: str, *operands: Register | int) -> Register:
         """Gives the result, or some constant if there is none."""
-        args = tuple([x if type(x) is Register else self.constant(x) for x in operands])
+        args = tuple([x if isinstance(x, Register) else self.constant(x) for x in operands])
         operation = OPERATIONS[name]
         self.reads += operation.reads_memory
         if operation.writes_memory:

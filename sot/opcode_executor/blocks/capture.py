@@ -110,7 +110,7 @@ class Capture:
                     self._dead.append((home, value))
             elif value is not MISSING:
                 unboxes = (is_last and slot in self.unboxed) or home in unboxed_homes
-                if before.get(home) is value and not (unboxes or self.detail):
+                if before.get(home, MISSING) is value and not (unboxes or self.detail):
                     cells[home] = value  # most locals stay as they were
                 else:
                     if not (is_last and slot in self.boxed) and not flow.is_always_live(slot):
