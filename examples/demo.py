@@ -1,12 +1,16 @@
-"""Speed up other people's NumPy code, unmodified, and check that every bit stays the same."""
+"""Speed up NumPy libraries and an ordinary script, unmodified, and check that no bit changes."""
 
 import logging
+import os
 import re
+import subprocess
 import sys
+import tempfile
 import time
 import timeit
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from numpy import polynomial
@@ -101,6 +105,26 @@ def evaluate_library_functions() -> bool:
     return all(run.identical for run in runs.values())
 
 
+def run_script() -> bool:
+    script = Path(__file__).with_name("traffic.py")
+    print(f"\n{script.name}, a script with classes and loops, from start to exit")
+
+    outputs, seconds = [], []
+    with tempfile.TemporaryDirectory() as empty_cache:
+        environment = os.environ | {"SOT_CACHE_DIR": empty_cache}
+        for launcher in [], ["-m", "sot", "run"]:
+            start = time.perf_counter()
+            command = [sys.executable, *launcher, script]
+            outputs.append(subprocess.check_output(command, env=environment))
+            seconds.append(time.perf_counter() - start)
+
+    (plain, translated), identical = seconds, outputs[0] == outputs[1]
+    verdict = "identical output" if identical else "DIFFERENT OUTPUT"
+    print(f"  python      {plain:7.2f} s")
+    print(f"  sot run     {translated:7.2f} s    {plain / translated:.2f}x, {verdict}")
+    return identical
+
+
 if __name__ == "__main__":
-    if not all([denoise_photograph(), evaluate_library_functions()]):
+    if not all([denoise_photograph(), run_script(), evaluate_library_functions()]):
         sys.exit("A translated function gave different bits from the plain one.")
