@@ -11,6 +11,7 @@ PAGES = ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))
 SAMPLES = {
     f"{page.name}-{number}": code
     for page in PAGES
+    if not page.name.startswith("tutorial-")  # their parts belong together: see test_tutorials.py
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 }
 
