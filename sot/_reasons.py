@@ -157,7 +157,7 @@ DOES_NOT_PAY = Reason(
     "does-not-pay",
     "translating this part costs more time than it saves",
     "Remove the other causes that are given for this function. If there are none, it has too"
-    " little array work for each call: work on whole arrays, or translate a caller that does more.",
+    " little work for each call: translate a caller that does more, or work on whole arrays.",
 )
 NEWER_NUMPY = Reason(
     "newer-numpy",
@@ -196,8 +196,8 @@ LOOP_CALL = Reason(
 )
 LOOP_ITEMS = Reason(
     "loop-items",
-    "{it} has items that Python must fetch, from a generator, a dict, a set or a long list",
-    "Write it as a `for` loop over a list, a range or an array.",
+    "{it} has items that Python must fetch from a {detail}",
+    "Put the items into a list, a range or an array, and loop over that.",
 )
 LOOP_RECURSION = Reason(
     "loop-recursion",

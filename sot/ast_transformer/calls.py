@@ -13,8 +13,8 @@ import numpy as np
 
 from .._cfast.machine.entry import Entry
 from .._cfast.machine.guards import instance_dict
-from .._cfast.machine.instructions import MISSING
 from .._cfast.tensors.tensors import wrap
+from .._missing import MISSING
 from ..graph.symbolic import Shape, SymInt, hint, never_negative
 from ..nn import Layer
 from ..program.errors import Dygraph2StaticException

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._cfast.machine.instructions import MISSING
+from .._missing import MISSING
 from ..program.errors import refusal
 from ..program.numbers import Number, is_number, widest_kind
 from ..program.steps import Place, TensorType

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from .._cfast.machine.guards import class_attribute
-from .._cfast.machine.instructions import MISSING
+from .._missing import MISSING
 from ..nn.layer import Layer
 from ..program.errors import is_ours
 from ..tensor.core import Tensor

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._cfast.machine.guards import instance_dict
-from .._cfast.machine.instructions import MISSING
+from .._missing import MISSING
 from ..nn.layer import Layer
 from ..nn.parameter import Parameter
 from .kinds import (

@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .._cfast.machine.guards import class_attribute, instance_dict, slot_offset
-from .._cfast.machine.instructions import MISSING
 from .._classes import is_static_type
+from .._missing import MISSING
 from ..guards.recorder import Guards
 from ..guards.sources import Source
 from ..nn.layer import Layer

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .._cfast.machine.guards import instance_dict
-from .._cfast.machine.instructions import MISSING
+from .._missing import MISSING
 from ..program.errors import is_ours
 from ..program.functions import store
 from ..program.numbers import Number

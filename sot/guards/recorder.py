@@ -11,9 +11,9 @@ from typing import Any
 from .. import _reasons as reasons
 from .._cfast.machine import guards as native
 from .._cfast.machine.guards import GuardOp
-from .._cfast.machine.instructions import MISSING
 from .._classes import LAZY_IMPORT, is_static_type
 from .._errors import FirstUse, Unsupported
+from .._missing import MISSING
 from ..graph.graph import Stage
 from ..graph.symbolic import Int, SymInt, divide_exactly, hint, never_negative, new_symbol
 from .intrinsics import as_tuple

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._cfast.machine.guards import GuardOp
-from .._cfast.machine.instructions import MISSING
+from .._missing import MISSING
 
 _TEMPLATES = {
     GuardOp.DICT_ITEM: "{0}[{1}]",

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._cfast.machine.guards import GuardOp
-from .._cfast.machine.instructions import MISSING
 from .._events import Where
+from .._missing import MISSING
 from .sources import CONSTANT, INT_CONSTANT, ROOT, Source, show
 
 _FLAGS = {0x1: "c_contiguous", 0x2: "f_contiguous", 0x100: "aligned", 0x400: "writeable"}

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .._cfast.machine.instructions import MISSING
+from .._missing import MISSING
 from ..tensor import methods  # noqa: F401 (it fills the registry)
 from ..tensor.autograd.history import check_writable
 from ..tensor.core import Tensor

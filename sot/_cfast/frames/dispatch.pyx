@@ -14,14 +14,14 @@ from .hook cimport (
 from .observers cimport deliver, deliver_soon, has_news, is_alone
 from .pacing cimport TRANSLATED, Laps, Pacer, Way, abandon, arrive, leave, ran_region
 from .races cimport (
-    find_race, has_long_runs, note_plain, record, signature_of, skip, upset, wait
+    find_race, has_long_runs, note_inner_saving, note_plain, record, signature_of, skip, upset, wait
 )
 from ..raw cimport decref, error_occurred, items_of, new_ref
 from .runner cimport CONTINUES, DECLINED, POSTPONED, RAISED, RETURNED, Outcome
 from .site cimport DECORATED, LONG_CALL, PLAINLY, WAITING, WAITING_LONG, payer_of, prepare
 
 from ..._errors import GraphBreakError
-from ..machine.instructions import MISSING
+from ..._missing import MISSING
 
 
 cdef extern from "c/untraced.h":
@@ -430,6 +430,8 @@ cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
         if elapsed < LONG_CALL // 8 and site.refusals > FIRST_CALLS:
             wait(race, min(site.refusals, LONG_CALL // elapsed), elapsed)
     else:
+        if run.runs_plain:
+            note_inner_saving(race, 1, budget.saved - run.saved)
         record(race, 1, elapsed, context.credit - run.credit)
     site.earned_ns += budget.saved - run.saved
     context.credit = max(context.credit, run.credit)  # a callee answers for its own losses

@@ -37,7 +37,7 @@ ctypedef struct Lap:
     PyObject *pacer
     Race *race
     int stretch
-    int64_t runs, allowed, credit, changes, overhead
+    int64_t runs, allowed, credit, changes, overhead, saved
     Stopwatch watch
     bint is_open, is_whole, runs_plain, is_booked
 

@@ -8,7 +8,7 @@ from . cimport budget
 from ..clock cimport now, read, start
 from .hook cimport running_slot, thread_context
 from ..raw cimport is_array
-from .races cimport find_race, has_long_runs, note_plain, record, skip, upset
+from .races cimport find_race, has_long_runs, note_inner_saving, note_plain, record, skip, upset
 
 
 cdef enum:
@@ -62,8 +62,8 @@ cdef class Score:
         if race.saving:
             self.compared_ns += runs * <int64_t>race.paces[ran_plain]
         if not ran_plain:
-            self.saved_ns += runs * race.saving
-            budget.saved += runs * race.saving
+            self.saved_ns += runs * (race.saving + race.inner_saving)
+            budget.saved += runs * (race.saving + race.inner_saving)
 
 
 @cython.final
@@ -160,6 +160,8 @@ cdef void close(ThreadContext *context, Lap *lap, bint is_complete) noexcept:
         upset(race)
     elif is_complete:
         elapsed = read(&lap.watch, budget.overhead - lap.overhead)
+        if lap.runs_plain:
+            note_inner_saving(race, runs, budget.saved - lap.saved)
         record(race, runs, elapsed, context.credit - lap.credit)
     budget.changes += race.plain_leads != plain_led
     (<Pacer>lap.pacer).is_ahead &= not race.plain_leads
@@ -177,6 +179,7 @@ cdef Way open_lap(ThreadContext *context, Lap *lap) noexcept:
     context.is_scored |= lap.is_booked and not race.runs_plain
     if race.is_timed:
         lap.credit, lap.changes, lap.overhead = context.credit, budget.changes, budget.overhead
+        lap.saved = budget.saved
         start(&lap.watch, has_long_runs(race) or race.grain > 1)
     context.turns_wanted = race.left
     if not race.runs_plain:

@@ -37,10 +37,11 @@ ctypedef struct Race:
     int streak             # of trials that the leader has won
     int64_t pace           # of the leader, in nanoseconds a run
     int64_t saving         # by a translated run, or 0 while either side is unknown
+    int64_t inner_saving   # within a plain run, by what it calls and by its inner loops
     double paces[2]        # translated and plain, or 0
     double estimate        # of that saving, from counts of operations
     int64_t grain          # the fewest runs that a sample can have
-    int64_t stride  # the runs that the translated side last took in one go
+    int64_t stride         # the runs that the translated side last took in one go
     double purse           # what trials may still lose
     uint32_t seed
     Tally sides[2]
@@ -96,3 +97,8 @@ cdef inline Race *find_race(Races *races, size_t signature) noexcept:
         plan(&races.each[races.count])
         races.count += 1
     return &races.each[races.count - 1]
+
+
+cdef inline void note_inner_saving(Race *race, int64_t runs, int64_t saved) noexcept:
+    """A translated run takes those in, and so gets the credit for them."""
+    race.inner_saving = (race.inner_saving + saved // runs) // (2 if race.inner_saving else 1)

@@ -6,7 +6,7 @@ from cpython.ref cimport PyObject
 from .hook cimport ThreadContext, fill_frame, thread_context
 from ..raw cimport items_of
 
-from ..machine.instructions import MISSING
+from ..._missing import MISSING
 
 
 @cython.final

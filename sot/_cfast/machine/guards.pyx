@@ -17,7 +17,7 @@ from ..raw cimport (
 )
 from .registers cimport Instruction
 
-from .instructions import MISSING
+from ..._missing import MISSING
 
 
 cdef extern from "Python.h":

@@ -2,14 +2,7 @@
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
-
-class Missing:
-    def __repr__(self):
-        return "MISSING"
-
-
-# Stands for a NULL: an unbound local, an empty cell or stack slot, an absent key or attribute.
-MISSING = Missing()
+from ..._missing import MISSING
 
 
 cdef class Instructions:

@@ -27,7 +27,7 @@ from ..raw cimport (
 )
 from .recipes cimport BLOCKS, IS_A_RESULT, Pantry, Recipe, Slot
 
-from .instructions import MISSING
+from ..._missing import MISSING
 from .recipes import describe_iterator
 
 

@@ -9,6 +9,7 @@ from .machine import Machine, Program
 
 MAX_OPERANDS: int
 MAX_FRAMES: int
+SIMPLE_ITERATORS: tuple[type, ...]
 PRICE_OF_A_STEP: int
 TURNS_UNTIL_HOT: int
 SEQUENCES: tuple[type, ...]

@@ -33,7 +33,7 @@ from collections import deque
 import numpy as np
 
 from ..frames.dispatch import Throw
-from .instructions import MISSING
+from ..._missing import MISSING
 from .recipes import describe_iterator
 
 

@@ -14,7 +14,7 @@ from ..raw cimport (
 
 import numpy as np
 
-from .instructions import MISSING
+from ..._missing import MISSING
 
 
 cdef extern from "numpy/arrayobject.h":

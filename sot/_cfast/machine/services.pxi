@@ -53,6 +53,7 @@ cdef tuple PLAIN_ITERATORS = tuple([
         itertools.product(), itertools.combinations((), 0), itertools.permutations(()),
     )
 ])
+SIMPLE_ITERATORS = PLAIN_ITERATORS
 
 ctypedef int (*RawDeliver)(ThreadContext *) noexcept
 

@@ -15,10 +15,12 @@ import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
-from ..._cfast.machine.linking import Library
+if TYPE_CHECKING:
+    from ..._cfast.machine.linking import Library
 
 HEADER = b"sot native 1\n"
 MAX_BYTES = 64 << 20
@@ -136,6 +138,8 @@ def _in_memory(library: bytes) -> Iterator[str]:
 
 def load(library: bytes) -> Library:
     """From a copy of its own, which no later change to the cache can reach."""
+    from ..._cfast.machine.linking import Library  # hints are read before NumPy is loaded
+
     for place in (None, folder()):
         with contextlib.suppress(OSError), _in_folder(place, library) as path:
             return Library(path)

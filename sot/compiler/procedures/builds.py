@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.procedure import manages_attributes
+from ..._missing import MISSING
 from ...graph.arrays import Array
 from ...graph.graph import Build
 from ...guards.sources import CONSTANT, Source

@@ -20,8 +20,8 @@ import numpy as np
 from ..._cfast.machine import generic
 from ..._cfast.machine import guards as native
 from ..._cfast.machine.guards import FIELD_OFFSETS, GuardOp
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.procedure import class_version, find_attribute, manages_attributes
+from ..._missing import MISSING
 from ...guards import intrinsics
 from ...guards.sources import CONSTANT, INT_CONSTANT, REGISTER, ROOT, Source
 from ..regions.language import Register

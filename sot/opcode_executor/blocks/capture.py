@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine.instructions import MISSING
+from ..._missing import MISSING
 from ...compiler.procedures import boxes
 from ...compiler.procedures.rows import Rows
 from ...compiler.scalars.values import Scalar

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..._cfast.machine.instructions import MISSING
+from ..._missing import MISSING
 from ..interpreter.frames import Frame, function_attribute
 from ..interpreter.values import Function, Iterator, type_of
 from ..protocols import calls, iteration

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.procedure import SEQUENCES
 from ..._cfast.machine.ranges import iterate_range
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, hint
 from ...guards import intrinsics

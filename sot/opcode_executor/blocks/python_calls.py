@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from ... import _events
 from ... import _reasons as reasons
 from ..._cfast.machine import generic
-from ..._cfast.machine.procedure import MAX_OPERANDS, Callee, PythonCall
+from ..._cfast.machine.procedure import MAX_OPERANDS, SIMPLE_ITERATORS, Callee, PythonCall
 from ...compiler.procedures.program import Point
 from ...compiler.regions.language import Instruction, Request
-from ...guards.sources import Source
+from ...guards.sources import Source, show
 from ...ops.draws import has_route
 from ..bytecode import flags, origin
 from ..interpreter.exits import ExitWriter
@@ -101,12 +101,14 @@ def _go_on(writer: BlockWriter, outcome: Outcome, result: Source, point: Point) 
 def _event(t: BlockTracer) -> _events.Event:
     """A call of what sot does not know counts as a break, though it costs far less."""
     frame, why = t.frames[-1], t.context.reason
-    is_next = "next" in dict(frame.code.unit(frame.position).operations)
-    reason = reasons.LOOP_ITEMS if is_next else why.reason
+    reason, is_routine = why.reason, why.is_routine
+    if details := dict(frame.code.unit(frame.position).operations).get("next"):
+        cls = type(python_steps.real(frame.stack[-details[0]]))
+        reason, is_routine = reasons.LOOP_ITEMS.of(show(cls)), cls in SIMPLE_ITERATORS
     if reason.topic == reasons.CALL.topic:
         _events.record(_events.Event("graph_breaks", reason, *why.where))
     reason = reasons.in_a_loop(reason) if t.procedure.site.position else reason
-    return _events.Event("routines" if why.is_routine else "handovers", reason, *why.where)
+    return _events.Event("routines" if is_routine else "handovers", reason, *why.where)
 
 
 def _callee(t: BlockTracer, function: Any, step: PythonStep) -> Callee | None:

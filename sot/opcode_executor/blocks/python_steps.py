@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..._cfast.machine import generic
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.procedure import MAX_OPERANDS
+from ..._missing import MISSING
 from ...guards.sources import Source
 from ..bytecode.decoder import Unit
 from ..bytecode.flow import SEES_ALL_LOCALS

@@ -19,8 +19,8 @@ from ..._cfast.frames import budget, watcher
 from ..._cfast.frames.pacing import Pacer
 from ..._cfast.frames.runner import Runner
 from ..._cfast.frames.site import LONGEST_BRIEF_CALL, Site, Standing
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import GraphBreakError, Handover, RunPlain, Unsupported, WillRaise, is_interruption
+from ..._missing import MISSING
 from ...guards.history import History, Retrace
 from .. import collector
 from ..bytecode.decoder import Decoded, does_arithmetic, has_loop, may_add_to_locals

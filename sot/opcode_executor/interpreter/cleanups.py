@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 from typing import TYPE_CHECKING
 
-from ..._cfast.machine.instructions import MISSING
+from ..._missing import MISSING
 from ..bytecode import origin
 from .values import Function, Method
 

@@ -7,8 +7,8 @@ import types
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.machine.guards import FIELD_OFFSETS
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...graph.arrays import Array, Buffer
 from ...graph.graph import Build, Exit
 from ...graph.symbolic import SymInt

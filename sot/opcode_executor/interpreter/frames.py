@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
+from ..._missing import MISSING
 from ..protocols import containers
 from .values import UNREAD, Function, Table, Value
 

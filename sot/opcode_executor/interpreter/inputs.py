@@ -14,9 +14,9 @@ import numpy as np
 
 from ... import _reasons as reasons
 from ..._cfast.machine.guards import class_attribute
-from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
 from ..._errors import Handover, Unsupported
+from ..._missing import MISSING
 from ...graph.arrays import DTYPES, is_ordinary
 from ...graph.symbolic import Int, SymInt, hint
 from ...guards.arrays import read_array

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._cfast.machine import guards as native
-from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
 from ..._errors import Unsupported, WillRaise
+from ..._missing import MISSING
 from ...guards.sources import Source
 from ..interpreter.inputs import DESCRIPTORS
 from ..interpreter.values import (

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.procedure import is_found_simply
 from ..._errors import Cut, Unsupported
+from ..._missing import MISSING
 from ...compiler.procedures.boxes import UNBOXED
 from ...graph.arrays import DTYPES, Array, is_ordinary
 from ...graph.symbolic import Int, SymInt

@@ -13,9 +13,9 @@ import numpy as np
 from ... import _numpy
 from ... import _reasons as reasons
 from ..._cfast.frames.wrapper import Wrapper
-from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
 from ..._errors import BulkWork, Handover, OverBudget, Unsupported, WillRaise
+from ..._missing import MISSING
 from ...graph.arrays import Array
 from ..bytecode import origin
 from ..interpreter import blame, frames

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
 from ..._cfast.machine.guards import FIELD_OFFSETS, GuardOp, read_field
-from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
 from ..._errors import Routine, Unsupported, WillRaise
+from ..._missing import MISSING
 from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
 from ...guards.sources import Source

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from ..._cfast.frames.wrapper import Wrapper
 from ..._cfast.machine import guards as native
-from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...guards.sources import Source
 from ..interpreter.inputs import DESCRIPTORS, is_cython_function
 from ..interpreter.values import (

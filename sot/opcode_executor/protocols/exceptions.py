@@ -12,10 +12,10 @@ import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
-from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
 from ..._errors import Handover, Unsupported, WillRaise
 from ..._events import Blame
+from ..._missing import MISSING
 from ...ops import calls as rehearsals
 from ..interpreter.blame import blame
 from ..interpreter.snapshots import Snapshot, Stop

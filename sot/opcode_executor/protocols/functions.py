@@ -5,8 +5,8 @@ from __future__ import annotations
 import types
 from typing import TYPE_CHECKING
 
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ..interpreter.values import Function, Method, Partial, Table, Value, describe
 from . import attributes, scopes
 

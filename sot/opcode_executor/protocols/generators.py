@@ -5,8 +5,8 @@ from __future__ import annotations
 import types
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import Handover, Unsupported, WillRaise
+from ..._missing import MISSING
 from ..bytecode import assembler
 from ..interpreter.blame import blame
 from ..interpreter.snapshots import Snapshot, Stop

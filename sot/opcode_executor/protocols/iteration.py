@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported, WillRaise
+from ..._missing import MISSING
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
 from ..interpreter.values import (

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.ranges import iterate_range
 from ..._errors import Unsupported, WillRaise
+from ..._missing import MISSING
 from ...graph.symbolic import Int, SymInt
 from ..interpreter.inputs import MAX_ITEMS
 from ..interpreter.values import (

@@ -8,8 +8,8 @@ import types
 from typing import TYPE_CHECKING, Any
 
 from ... import _reasons as reasons
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...guards.sources import Source
 from ..interpreter.inputs import MAX_ITEMS
 from ..interpreter.values import (

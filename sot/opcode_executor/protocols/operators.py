@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ... import _reasons as reasons
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import RunPlain, Unsupported, WillRaise
+from ..._missing import MISSING
 from ...graph.arrays import Array
 from ...graph.symbolic import SymInt
 from ...guards.sources import Source

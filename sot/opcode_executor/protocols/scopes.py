@@ -7,9 +7,9 @@ import sys
 import types
 from typing import TYPE_CHECKING
 
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import FirstUse, Unsupported, WillRaise
 from ..._lazy import is_ours_to_load
+from ..._missing import MISSING
 from ..interpreter.values import Function, Instance, Table, Value, type_of
 from . import attributes, constants, containers, operators
 

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._cfast.kernels import draws
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.tripwire import WithoutWarnings
 from ..._classes import is_static_type
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...compiler.scalars import arithmetic, integers
 from ...compiler.scalars.values import NUMBERS, Scalar
 from ...guards.sources import Source

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...compiler.scalars import floats, integers
 from ...compiler.scalars.functions import MATH_OF_ONE
 from ...compiler.scalars.values import NUMBERS, Scalar, Word, dtype_of, is_python

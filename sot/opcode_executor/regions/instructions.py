@@ -10,9 +10,9 @@ import numpy as np
 
 from ... import _reasons as reasons
 from ..._cfast.frames.wrapper import Wrapper
-from ..._cfast.machine.instructions import MISSING
 from ..._classes import is_static_type
 from ..._errors import Unsupported, WillRaise
+from ..._missing import MISSING
 from ...compiler.scalars.values import Scalar
 from ...guards.sources import ROOT, Source
 from ..interpreter import frames

@@ -41,7 +41,11 @@ def indexable(r: Translator, value: Value) -> Indexable:
     if type(value) is ListValue:
         value = r.ask(lambda t, items: containers.items(t, t.resolve(items)), value)
     if type(value) is not tuple or not 0 < len(value) <= lists.MAX_CHOICES:
-        raise Unsupported("it takes a string apart" if type(value) is str else reasons.LOOP_ITEMS)
+        raise Unsupported(
+            "it takes a string apart"
+            if type(value) is str
+            else reasons.LOOP_ITEMS.of("generator, a dict or a set")
+        )
     return tuple(map(r.settle, value))
 
 
@@ -116,7 +120,7 @@ def advance(r: Translator, iterator: Value, stop_unless_less: Callable[..., None
         case Zipping(inners):
             pairs = [advance(r, inner, stop_unless_less) for inner in inners]
             return tuple(found for found, _ in pairs), Zipping(tuple(rest for _, rest in pairs))
-    raise Unsupported(reasons.LOOP_ITEMS)
+    raise Unsupported(reasons.LOOP_ITEMS.of("generator, a dict or a set"))
 
 
 def counter(frame: Frame, loop: range) -> Register | None:
@@ -142,7 +146,7 @@ def in_motion(iterator: Value) -> Value:
 def from_description(r: Translator, description: Source) -> Value:
     """The iterator that `describe_iterator` has described."""
     if r.t.guards.pin_type(description) is not tuple:
-        raise Unsupported(reasons.LOOP_ITEMS)
+        raise Unsupported(reasons.LOOP_ITEMS.of("generator, a dict or a set"))
     first, *parts = r.t.inputs.read_items(description)
     kind = r.t.guards.pin_equal(first)
     if kind == "range":

@@ -179,7 +179,7 @@ def get_item(r: Translator, container: Value, key: Value) -> Value:
         index = r.b.emit("index", scalars.to_index(r, key), iterators.length(r, sequence))
         return iterators.item(r, sequence, index)
     reason = {Table: "it uses a key that changes", str: "it takes a string apart"}.get(
-        type(container), reasons.LOOP_ITEMS
+        type(container), reasons.LOOP_ITEMS.of("generator, a dict or a set")
     )
     if type(container) is not tuple:
         container = invariant(container, "it uses another object on each turn")

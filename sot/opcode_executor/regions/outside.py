@@ -15,9 +15,9 @@ import numpy as np
 
 from ... import _reasons as reasons
 from ..._cfast.kernels.kernels import MAX_DIMS
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.recipes import Kind, Recipe, sequence_as_array
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...compiler.regions.language import Code, Label
 from ...compiler.scalars.values import NUMBERS, Scalar, Word, dtype_of
 from ...graph.arrays import Array, is_ordinary

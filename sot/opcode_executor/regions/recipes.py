@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.recipes import Kind, Recipe
+from ..._missing import MISSING
 from ...compiler.regions.language import Register
 from ...compiler.scalars import arithmetic
 from ...compiler.scalars.values import Exact, Scalar, Word

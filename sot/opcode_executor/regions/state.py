@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..._cfast.machine.instructions import MISSING
+from ..._missing import MISSING
 from ...compiler.regions.language import Label, Register
 from ..interpreter.values import Function
 from .values import Formula, Value, is_compound

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..._cfast.frames import races
-from ..._cfast.machine.instructions import MISSING
 from ..._cfast.machine.recipes import Recipe
 from ..._errors import Unsupported
+from ..._missing import MISSING
 from ...compiler.regions.language import Builder, Instruction, Label, Register, Request
 from ...compiler.scalars import integers
 from ...compiler.scalars.values import (

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from ... import _reasons as reasons
 from ..._cfast.frames.site import is_overdue
-from ..._cfast.machine.instructions import MISSING
 from ..._errors import OutOfTime, Unsupported
+from ..._missing import MISSING
 from ...compiler.regions.language import Label, Register
 from ...compiler.scalars.values import Scalar
 from ..bytecode.decoder import Unit

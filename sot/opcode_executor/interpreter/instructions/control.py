@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ...control import loops
 from ...library.numpy import positions as array_positions
 from ...protocols import calls, constants, containers, iteration, operators

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ....graph.symbolic import SymInt
 from ....guards.sources import Source
 from ...protocols import attributes, calls, constants, containers, iteration, operators, text

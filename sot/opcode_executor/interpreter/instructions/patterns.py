@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...._cfast.machine.instructions import MISSING
 from ...._classes import is_static_type
 from ...._errors import WillRaise
+from ...._missing import MISSING
 from ...protocols import attributes, calls, constants, containers
 from ..frames import Frame
 from ..values import Instance, Value

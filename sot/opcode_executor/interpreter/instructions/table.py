@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ...._cfast.machine.instructions import MISSING
+from ...._missing import MISSING
 from ....guards.sources import ROOT, Source
 from ..frames import Frame
 from ..values import Value

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ....guards.sources import ROOT, Source
 from ...protocols import attributes, containers, scopes
 from ...protocols.generators import Generator

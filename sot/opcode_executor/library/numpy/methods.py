@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy._core import _methods, fromnumeric
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ....ops import elementwise, memory, products, reductions
 from ....ops.calls import call
 from ...interpreter.values import Value, type_of

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ...._cfast.kernels.kernels import MAX_DIMS
-from ...._cfast.machine.instructions import MISSING
+from ...._missing import MISSING
 from ....graph.symbolic import Int, Shape, SymInt, product
 from ...interpreter.values import Iterator, Value
 from ...protocols import containers, operators

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ....graph.arrays import Array
 from ....graph.symbolic import Shape
 from ....ops import elementwise, memory, views

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported
+from ...._missing import MISSING
 from ....graph.arrays import Array
 from ....ops import indexing, loops, products, reductions, views
 from ....ops.elementwise import apply_ufunc

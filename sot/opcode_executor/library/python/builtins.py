@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ...interpreter.values import Instance, Table, Value, base_of, describe, type_of
 from ...protocols import (
     attributes,

@@ -6,8 +6,8 @@ import collections
 from typing import TYPE_CHECKING, Any
 
 from .... import _reasons as reasons
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ....ops.calls import rehearse
 from ...interpreter.inputs import MAX_ITEMS
 from ...interpreter.values import UNREAD, Instance, Iterator, Value

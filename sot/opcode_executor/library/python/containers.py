@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ...interpreter.values import (
     Instance,
     ListValue,

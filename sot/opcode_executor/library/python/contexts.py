@@ -12,8 +12,8 @@ import numpy as np
 from numpy._core import umath
 
 from ...._cfast.machine import fperrors
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ....guards.sources import Source
 from ...interpreter.values import Instance, Simulated, Table, Value
 from ...protocols import constants

@@ -7,8 +7,8 @@ import sys
 import types
 from typing import TYPE_CHECKING, Any
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported
+from ...._missing import MISSING
 from ...interpreter.values import ARGS, Instance, Value, describe
 from ...protocols import attributes, calls, exceptions, natives, text
 from ...protocols.generators import Generator, item_or_stop, refuse_real

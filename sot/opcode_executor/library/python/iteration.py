@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import Unsupported, WillRaise
+from ...._missing import MISSING
 from ....graph.arrays import Array
 from ...interpreter.inputs import MAX_ITEMS
 from ...interpreter.values import (

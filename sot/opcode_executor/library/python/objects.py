@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...._cfast.machine.guards import class_attribute
-from ...._cfast.machine.instructions import MISSING
 from ...._classes import is_static_type
 from ...._errors import RunPlain, Unsupported, WillRaise
+from ...._missing import MISSING
 from ....graph.arrays import Array
 from ...interpreter.values import (
     Cell,

@@ -10,8 +10,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from .... import _reasons as reasons
-from ...._cfast.machine.instructions import MISSING
 from ...._errors import FirstUse, Handover, Unsupported, WillRaise
+from ...._missing import MISSING
 from ...bytecode import origin
 from ...interpreter.values import Instance, Method, Table, Value, describe
 from ...protocols import attributes, calls, numbers, operators, text
