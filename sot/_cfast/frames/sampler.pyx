@@ -38,13 +38,13 @@ cdef extern from "c/sampler/alarm.h":
     void sot_alarm_introduce(unsigned long *identity)
 
 cdef enum:
-    FRAME_COST = 100  # nanoseconds, of a frame that goes through the hook
-    FRAME_PRICE = 5000
-    LATER_PRICE = 20000  # once most of what there is to find has been found
+    FRAME_COST = 250  # nanoseconds, of a frame that goes through the hook
+    FRAME_PRICE = 12000
+    LATER_PRICE = 50000  # once most of what there is to find has been found
     LATER = 1000000000
-    SAVING_PRICE = 400
+    SAVING_PRICE = 1000
     FEWEST_FRAMES = 100  # each switch of the hook undoes some of the interpreter's tuning
-    MOST_FRAMES = 50000
+    MOST_FRAMES = 10000
     A_GLANCE = 6  # frames
     GLANCES = 24
     LONG_PAUSE = 1000000
