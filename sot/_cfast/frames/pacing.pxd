@@ -55,6 +55,8 @@ cdef enum Way:
 
 # How long a translation at a price must wait. `site.pyx` sets it.
 cdef int64_t (*delay_for)(ThreadContext *context, int64_t price) noexcept
+# Has the sampler look at the next calls. `sampler.pyx` sets it, if that is loaded.
+cdef void (*attend)() noexcept
 
 cdef bint has_waiting_loop() noexcept
 cdef Way arrive(

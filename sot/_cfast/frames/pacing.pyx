@@ -119,6 +119,8 @@ cdef class Pacer(Score):
             pace, self.looks = elapsed / <double>self.stride, self.looks + 1
             self.plain_pace = min(self.plain_pace, pace) if self.plain_pace else pace
             self.timed_ns += elapsed
+            if pace > LONG_TURN and attend != NULL:
+                attend()
             if self.iterator >= 0 and self.looks > 2 and self.timed_ns > self.looks_ahead_at:
                 self.looks_ahead_at = 2 * self.timed_ns
                 Pacer.look_ahead(self)
@@ -139,6 +141,16 @@ cdef class Pacer(Score):
         self.wake_at, self.price = time + min(delay, HEAD_START), self.price if delay else 0
         self.is_chosen = not delay
         return not delay
+
+
+@cython.final
+cdef class Alert:
+    """Resume code negates one before a call outside its loops, which the sampler must not miss."""
+
+    def __neg__(self):
+        if attend != NULL:
+            attend()
+        return False
 
 
 cdef void close(ThreadContext *context, Lap *lap, bint is_complete) noexcept:

@@ -6,17 +6,18 @@ many uses those up, and then runs with no hook until an alarm rings.
 """
 
 import atexit
+import importlib
 import os
 
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
-from . cimport budget
+from . cimport budget, pacing
 from ..clock cimport now
 from .dispatch cimport MAX_ROOTS, count_parameters
 from .hook cimport (
-    IGNORED, REPLACED, Handling, SotFrame, ThreadContext, frame_parameter, set_sampler,
-    thread_context,
+    EVALUATED, IGNORED, REPLACED, Handling, SotFrame, ThreadContext, evaluate_plainly,
+    frame_parameter, set_sampler, thread_context,
 )
 from .observers cimport samplers_thread
 from ..raw cimport decref
@@ -44,7 +45,8 @@ cdef enum:
     LATER = 1000000000
     SAVING_PRICE = 1000
     FEWEST_FRAMES = 100  # each switch of the hook undoes some of the interpreter's tuning
-    MOST_FRAMES = 10000
+    MOST_FRAMES = 40000
+    IMPORT_FRAMES = 200
     A_GLANCE = 6  # frames
     GLANCES = 24
     LONG_PAUSE = 1000000
@@ -53,7 +55,8 @@ cdef enum:
 cdef object assess = None, find_site = None, calls_wanted = None
 cdef dict sites = None, calls_by_file = {}
 cdef unsigned char glimpses[GLIMPSES]  # counts of calls, by the address of the code
-cdef bint is_on = False, is_tireless = False
+cdef bint is_on = False, is_tireless = False, is_importing = False
+cdef object find_and_load = importlib._bootstrap._find_and_load
 cdef int64_t frames_left = 0, started = 0, refilled = 0, counted_saving = 0, paused = 0
 cdef int glances_left = GLANCES, glance_depth = 2
 
@@ -89,6 +92,25 @@ cdef void frame_ended(int64_t pauses) noexcept:
     if pauses and glances_left and depth <= glance_depth:
         frames_left, glances_left = max(frames_left, A_GLANCE), glances_left - 1
     wake()
+
+
+cdef void attend() noexcept:
+    """The running frame is about to make a call that may be long."""
+    global frames_left, glances_left, glance_depth
+    glances_left, glance_depth = GLANCES, thread_context().hooked_depth + 1
+    if frames_left < A_GLANCE:
+        frames_left = A_GLANCE
+        wake()
+
+
+cdef Handling run_import(SotFrame *frame, PyObject **result) noexcept:
+    """An import starts very many frames, and must not use up those meant for the program."""
+    global frames_left, is_importing
+    cdef int64_t kept = frames_left
+    frames_left, is_importing = min(frames_left, IMPORT_FRAMES), True
+    result[0] = evaluate_plainly(frame)
+    frames_left, is_importing = max(frames_left, kept), False
+    return EVALUATED
 
 
 cdef bint is_familiar(ThreadContext *context, PyObject *code) except -1:
@@ -143,6 +165,8 @@ cdef Handling sample(
     budget.spend(FRAME_COST)
     if function == NULL:
         return IGNORED
+    if function == <PyObject *>find_and_load and not (is_importing or is_tireless):
+        return run_import(frame, result)
     site = result[0] = (<RawLook>look_at)(context, function, frame)
     if site == NULL:
         return REPLACED
@@ -187,6 +211,7 @@ def stop():
     assess = None
 
 
+pacing.attend = attend
 sot_alarm_introduce(samplers_thread())
 atexit.register(stop)
 os.register_at_fork(before=pause, after_in_parent=look_now, after_in_child=look_now)

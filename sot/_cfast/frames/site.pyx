@@ -34,6 +34,7 @@ cdef enum:
     ADVICE_DUE = 1000000  # a function that has run for less is not worth reading hints for
     WORTH = 4  # a function must run for this many times as long as it is traced,
     WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
+    SMALL_SHARE = 16
     FREE_GROWTH = 100000000  # of a procedure, in a function that the user decorated
     OVERDRAFT = 40000000
     RESERVATION = 50000000
@@ -99,7 +100,7 @@ cdef class Site(Score):
             forget_error()
         if self.is_outside <= 0:
             return False
-        return self.lead_ns < WORTH * self.price
+        return self.lead_ns < max(WORTH * self.price, (payer.seen_ns + so_far) // SMALL_SHARE)
 
     cdef int64_t wait_for_runs(
         self, ThreadContext *context, PyObject **roots, Py_ssize_t count

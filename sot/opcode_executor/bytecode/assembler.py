@@ -184,7 +184,7 @@ def assemble(
     """With `awaits_callee`, the call at `position` is under way and is on top of the stack.
 
     If it `throws`, the instruction there has failed. A stop that has one of the `pacers` is taken
-    only when that says so.
+    only when that says so. One that is at no stop is merely told.
     """
     start, assembly = flow.code.unit(position), _Assembly(flow)
     depth = flow.depths[start.end if awaits_callee else position]

@@ -117,6 +117,12 @@ class Flow:
         return {x.start for x in loops if any(x.start < y.start < x.stop for y in loops)}
 
     @functools.cached_property
+    def calls(self) -> list[int]:
+        """On the ordinary path."""
+        units = (x for x in self.units if x.operations and x.position in self.depths)
+        return [x.position for x in units if x.operations[-1][0].startswith("call")]
+
+    @functools.cached_property
     def joins(self) -> set[int]:
         """Where paths meet, and where the calls that may return in several places do."""
         calls = {x.end for x in self.units if x.operations and x.operations[-1][0] == "call"}

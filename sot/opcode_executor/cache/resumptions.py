@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ... import _forks
 from ..._cfast.frames import dispatch
+from ..._cfast.frames.pacing import Alert
 from ..bytecode import assembler
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Resumption(dispatch.Resume):
     ) -> None:
         self.cache, self.position = cache, position
         self.paced = {loop.start: cache.pacer(loop) for loop in loops}
+        self.alerts: dict[int, Alert] = {}
         self.stop_positions = sorted({*stops, *self.paced})
         self.stops = [None] * len(self.stop_positions)
 
@@ -34,7 +36,7 @@ class Resumption(dispatch.Resume):
             self.position,
             self.stop_positions,
             self.awaits_callee,
-            self.paced,
+            self.alerts | self.paced,
             self.throws,
         )
 
@@ -76,3 +78,6 @@ class Waiting(Resumption):
         paced = [x for x in loops if not (is_long and x in inner) or x.start in cache.positions()]
         super().__init__(cache, position, set(), loops=paced)
         self.pacers = tuple(self.paced.values())
+        if cache.family.is_unasked:
+            calls = (x for x in cache.flow.calls if not any(x in loop for loop in cache.flow.loops))
+            self.alerts = dict.fromkeys(calls, Alert())
