@@ -19,6 +19,7 @@ from .experience import Experience
 _FOUND = sites.Family(is_unasked=True)
 _EXPERIENCE = Experience(_FOUND)
 _NUMPY_FUNCTIONS = ("ufunc", "_ArrayFunctionDispatcher")
+_FOR_EVER = 2**62
 _RARELY, _OFTEN = 4, 512  # calls
 
 
@@ -29,7 +30,7 @@ def _is_array_library(value: Any) -> bool:
     return is_numpys or type(value) is LAZY_IMPORT  # which may turn out to be one
 
 
-def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
+def _may_gain(function: types.FunctionType, arguments: list[Any]) -> bool:
     """Whether it works on arrays or numbers, and so is timed, to be traced if it takes long."""
     code, scope = function.__code__, function.__globals__
     if code.co_filename == "<string>":  # made by `namedtuple` or `dataclass`, and only stores
@@ -44,10 +45,20 @@ def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
     return is_busy or largest >= 0 or any(map(_is_array_library, named))
 
 
+def assess(function: types.FunctionType, arguments: list[Any]) -> bool:
+    """Any other function of the user's is timed too, since a long one must announce its calls."""
+    may_gain, code = _may_gain(function, arguments), function.__code__
+    if may_gain or is_installed(code) or code.co_filename == "<string>":
+        return may_gain
+    site = _FOUND.root_site(code)
+    site.patience = 0 if site.is_called_by_blocks else _FOR_EVER
+    return True
+
+
 def assess_eagerly(function: types.FunctionType, arguments: list[Any]) -> bool:
     """For when no budget holds tracing back: a third party's code must then be called often."""
     is_rare = is_installed(code := function.__code__) and _FOUND.root_site(code).sightings < _OFTEN
-    return not is_rare and assess(function, arguments)
+    return not is_rare and _may_gain(function, arguments)
 
 
 def _calls_before_a_look(filename: str) -> int:

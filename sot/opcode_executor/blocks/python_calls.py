@@ -126,7 +126,7 @@ def _callee(t: BlockTracer, function: Any, step: PythonStep) -> Callee | None:
     if not (is_right and origin.is_users(code)) or len(names) >= MAX_OPERANDS:
         return None
     site = t.procedure.site.cache.family.root_site(code)
-    site.is_called_by_blocks = True
+    site.is_called_by_blocks, site.patience = True, 0
     return Callee(site, code, [given.index(name) if name in given else -1 for name in names])
 
 

@@ -99,15 +99,21 @@ class CodeSite(Site):
     def resume_plainly(self) -> Resumption:
         return self.cache.run_plainly(self.position)
 
+    @property
+    def _announces_calls(self) -> bool:
+        """To the sampler, which may be resting just as a long one starts."""
+        return self.cache.family.is_unasked and not self.is_installed and not self.position
+
     def resume_waiting(self, is_long: bool) -> Resumption:
-        if self.cache.needs_one_frame or not self.cache.flow.loops:
+        if self.cache.needs_one_frame or not (self.cache.flow.loops or self._announces_calls):
             return self.cache.run_plainly(self.position)
         return self.cache.run_waiting(self.position or self.cache.flow.first_position, is_long)
 
     def first_state(self, roots: list[Any], is_long: bool) -> list[Any] | None:
         """The state of a call that has just begun, unless it is better left to its own code."""
         cache, code = self.cache, self.cache.code
-        if not has_loop(code) or cache.needs_one_frame or code.co_flags & SUSPENDS:
+        is_needed = has_loop(code) or (is_long and self._announces_calls)
+        if not is_needed or cache.needs_one_frame or code.co_flags & SUSPENDS:
             return None
         is_a_script = code.co_name == "<module>"
         is_affordable = budget.available() > (0 if self.is_installed else -_LARGEST_DEBT)
