@@ -36,7 +36,7 @@ cdef enum:
     WORTH_OF_A_LOSER = 40  # and for longer once it has lost a race
     SMALL_SHARE = 16
     FREE_GROWTH = 100000000  # of a procedure, in a function that the user decorated
-    OVERDRAFT = 40000000
+    OVERDRAFT = 30000000
     RESERVATION = 50000000
     MANY_RUNS = 300
     TINY_CALL = 2000  # taking it over from plain code costs as much as could be gained

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import opcode
 import time
 import weakref
 from collections.abc import Callable
@@ -37,7 +38,9 @@ if TYPE_CHECKING:
     from .records import Miss, Translation
 
 MAX_ENTRIES = 16
-_PRICE, _UNIT_PRICE = 2_000_000, 80_000  # nanoseconds: a first guess at a trace, and at each step
+# Nanoseconds: a first guess at a trace, at each of its instructions, and at each function it calls.
+_PRICE, _STEP_PRICE, _CALL_PRICE = 2_000_000, 80_000, 1_500_000
+_CACHE, _CALL = opcode.opmap["CACHE"], opcode.opmap["CALL"]
 _LARGEST_DEBT = 100_000_000  # with which a frame is still made ready to be taken over
 _PATIENCE = 500  # runs
 _WARM_UP_CALLS, _LONG_WARM_UP = 16, 512
@@ -50,6 +53,8 @@ class CodeSite(Site):
     def __init__(self, cache: CodeCache, position: int) -> None:
         self.cache, self.position, self.strict = cache, position, cache.strict
         self.price, self.is_installed = _PRICE, cache.is_installed
+        if cache.family.is_unasked and not position:
+            self.price = cache.price_of(range(len(cache.code.co_code)))
         self.clear()
 
     def clear(self) -> None:
@@ -339,8 +344,11 @@ class CodeCache:
             end = max(end, loop.stop) if position <= loop.start < end else end
         return range(position, end)
 
-    def price_of(self, loop: range) -> int:
-        return _PRICE + _UNIT_PRICE * sum(unit.position in loop for unit in self.flow.units)
+    def price_of(self, part: range) -> int:
+        """What nobody asked for takes its callees in, and is begun only if it can be finished."""
+        steps = self.code.co_code[2 * part.start : 2 * part.stop : 2]
+        price = _PRICE + _STEP_PRICE * (len(steps) - steps.count(_CACHE))
+        return price + _CALL_PRICE * steps.count(_CALL) * self.family.is_unasked
 
     def pacer(self, loop: range) -> Pacer:
         if loop not in self.pacers:
