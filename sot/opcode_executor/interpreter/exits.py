@@ -26,6 +26,7 @@ from .values import (
     Later,
     ListValue,
     Number,
+    Record,
     Simulated,
     Table,
     Value,
@@ -100,7 +101,7 @@ class ExitWriter:
         if isinstance(value, Array) and not value.is_scalar:  # Python may take its address
             return value.buffer not in self._shown and self.t.inputs.origin(value) is None
         is_tensor = type(value) is Instance and value.placeholder is not None
-        if is_tensor or isinstance(value, Array | Number | Iterator | Later):
+        if is_tensor or isinstance(value, Array | Number | Iterator | Later | Record):
             return True
         if self.t.inputs.origin(value) is not None:
             return False

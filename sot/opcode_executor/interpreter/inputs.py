@@ -33,6 +33,7 @@ from .values import (
     Method,
     Number,
     Range,
+    Record,
     Simulated,
     Table,
     Value,
@@ -126,6 +127,8 @@ class Inputs:
         if type(value) is not Source:
             if isinstance(value, Later):
                 raise Unsupported(reasons.ARRAY_CONTENTS)
+            if type(value) is Record:
+                raise Unsupported(reasons.RECORDS)
             return value
         if value not in self._values:
             self._values[value] = self._read(value)

@@ -65,6 +65,18 @@ class AsItWas(Later):
         self.array, self.copy, self.nodes = array, copy, nodes
 
 
+class Record(Simulated):
+    """An item of a structured array. Only its fields can be used without making it real."""
+
+    cls = np.void
+
+    def __init__(self, array: Source, indices: tuple[Source, ...], offset: Source) -> None:
+        self.array, self.indices, self.offset = array, indices, offset
+
+    def recipe(self) -> tuple[Value, ...]:
+        return np.ndarray.__getitem__, self.array, self.indices
+
+
 class Number(Simulated):
     """A Python number or NumPy scalar that varies between calls but is known as each starts."""
 

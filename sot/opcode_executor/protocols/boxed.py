@@ -1,4 +1,4 @@
-"""Real containers, strings and array elements, used as they are and whatever they hold.
+"""Real containers and strings, used as they are and whatever they hold.
 
 A whole graph is better off knowing every key and length, and is traced again when one changes. A
 block meets new ones on every run. So these come first there, and assume no more than classes. Each
@@ -16,14 +16,13 @@ from ..._cfast.machine.procedure import is_found_simply
 from ..._errors import Cut, Unsupported
 from ..._missing import MISSING
 from ...compiler.procedures.boxes import UNBOXED
-from ...graph.arrays import DTYPES, Array, is_ordinary
+from ...graph.arrays import Array
 from ...graph.symbolic import Int, SymInt
 from ...guards import intrinsics
 from ...guards.sources import CONSTANT, REGISTER, Source
-from ...ops import views
-from ...ops.calls import rehearse, rehearse_quietly
-from ..interpreter.values import UNREAD, Instance, ListValue, Number, Table, Value, type_of
-from . import constants, containers, numbers
+from ...ops.calls import rehearse
+from ..interpreter.values import UNREAD, Instance, ListValue, Number, Record, Table, Value, type_of
+from . import constants, containers, elements, numbers
 
 if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer
@@ -31,8 +30,7 @@ if TYPE_CHECKING:
 _TEXT = (str, bytes)
 _SEQUENCES = (tuple, *_TEXT)
 _SIMPLE_KEYS = {*_TEXT, np.str_, *UNBOXED}
-_ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
-_MAX_KEY_PARTS = 8
+MAX_KEY_PARTS = 8
 
 
 def real_class(value: Value) -> type | None:
@@ -40,12 +38,12 @@ def real_class(value: Value) -> type | None:
     return type(value.value) if type(value) is Source and value.op != CONSTANT else None
 
 
-def _is_index(t: Tracer, value: Value) -> bool:
+def is_index(t: Tracer, value: Value) -> bool:
     cls = real_class(value) or (type_of(value) if numbers.is_known(value) else type(None))
     return cls is int or (issubclass(cls, np.integer) and cls in UNBOXED)
 
 
-def _index(t: Tracer, value: Value) -> Source:
+def boxed_index(t: Tracer, value: Value) -> Source:
     return t.guards.boxed(numbers.to_index(t, value))
 
 
@@ -82,27 +80,27 @@ def _slice_of_text(t: Tracer, text: Source, key: slice) -> Value:
     if bounds[2] is not None or not all(x is None or numbers.is_index(x) for x in bounds):
         return UNREAD
     t.guards.pin_type(text)
-    ends = (t.guards.constant(None) if x is None else _index(t, x) for x in bounds[:2])
+    ends = (t.guards.constant(None) if x is None else boxed_index(t, x) for x in bounds[:2])
     return t.guards.call(operator.getitem, text, t.guards.call(slice, *ends))
 
 
 def item(t: Tracer, container: Value, key: Value) -> Value:
     cls = real_class(container)
-    if type(container) is str and _is_index(t, key) and type(t.resolve(key)) is not int:
+    if type(container) is str and is_index(t, key) and type(t.resolve(key)) is not int:
         container, cls = t.guards.constant(container), str
     if cls in _TEXT and type(key) is slice:
         return _slice_of_text(t, container, key)
-    if cls in _SEQUENCES and _is_index(t, key):
+    if cls in _SEQUENCES and is_index(t, key):
         t.guards.pin_type(container)
         return sequence_item(t, container, numbers.to_index(t, key))
-    if cls is np.ndarray or type(container) is Array:
-        return _read_element(t, container, key)
+    if cls is np.ndarray or type(container) in (Array, Record):
+        return elements.read(t, container, key)
     container = t.resolve(container)
     if type(container) is Table and (found := find(t, container, key)) is not UNREAD:
         if found is MISSING:
             raise Unsupported("a key is not in the dict")
         return found
-    if type(container) is not ListValue or container.cls is not list or not _is_index(t, key):
+    if type(container) is not ListValue or container.cls is not list or not is_index(t, key):
         return UNREAD
     if container.source is None and type(t.resolve(key)) is not int and t.can_stop:
         raise Cut("a new list is read at an index that changes", container)
@@ -113,11 +111,11 @@ def item(t: Tracer, container: Value, key: Value) -> Value:
 
 def set_item(t: Tracer, container: Value, key: Value, value: Value) -> bool:
     """Gives whether it applied."""
-    if real_class(container) is np.ndarray or type(container) is Array:
-        return _write_element(t, container, key, value)
+    if real_class(container) is np.ndarray or type(container) in (Array, Record):
+        return elements.write(t, container, key, value)
     container = t.resolve(container)
     is_new_list = type(container) is ListValue and container.source is None
-    if is_new_list and _is_index(t, key) and type(t.resolve(key)) is not int and t.can_stop:
+    if is_new_list and is_index(t, key) and type(t.resolve(key)) is not int and t.can_stop:
         raise Cut("a new list is written at an index that changes", container)
     if type(container) is not Table or (source := _changing_key(t, container, key)) is None:
         return False
@@ -135,7 +133,7 @@ def key_source(t: Tracer, key: Value) -> Source | None:
     if (cls := real_class(key)) in _SIMPLE_KEYS:
         t.guards.pin_type(key)
         return key  # type: ignore[no-any-return]
-    if cls is tuple and len(key.value) > _MAX_KEY_PARTS:
+    if cls is tuple and len(key.value) > MAX_KEY_PARTS:
         return None
     key = t.resolve(key)
     if type(key) is tuple:
@@ -208,61 +206,3 @@ def binary(t: Tracer, function: Any, is_comparison: bool, a: Value, b: Value) ->
     if not all((real_class(x) or type(x)) in kinds for x in (a, b)):
         return UNREAD
     return _on_text(t, function, a, b) if is_comparison or function is operator.add else UNREAD
-
-
-# Elements of arrays
-
-
-def _locate(t: Tracer, array: Value, key: Value, flags: int) -> tuple[Source, Source, Any] | None:
-    """The real array, the offset of the element and its dtype."""
-    parts = key if type(key) is tuple else (key,)
-    if real_class(key) is tuple and len(key.value) <= _MAX_KEY_PARTS:
-        parts = t.resolve(key)
-    real = array.value if type(array) is Source else array
-    if len(parts) != real.ndim or not (t.can_stop and is_ordinary(real.dtype)):
-        return None
-    if any(type(part) is Array and part.is_scalar for part in parts):
-        raise Cut("an index has just been computed")
-    if real.dtype.type not in UNBOXED or not all(_is_index(t, part) for part in parts):
-        return None
-    origin = array if type(array) is Source else array.buffer.origin
-    if type(origin) is not Source or type(origin.value) is not np.ndarray:
-        return None
-    wanted, dtype = flags | _ALIGNED, DTYPES[real.dtype.char]
-    if origin.value.flags.num & (wanted | _WARNS_ON_WRITE) != wanted:
-        return None
-    if type(array) is Array and array.is_readonly and flags:
-        return None
-    t.guards.check_array(origin, wanted | _WARNS_ON_WRITE)
-    if type(array) is Array and array.is_view:
-        view = views.index(t.graph, array, [numbers.to_index(t, part) for part in parts])
-        return origin, t.guards.boxed(view.offset), dtype
-    indices = [_index(t, part) for part in parts]
-    rehearse(intrinsics.offset_of, origin.value, *(index.value for index in indices))
-    return origin, t.guards.call(intrinsics.offset_of, origin, *indices), dtype
-
-
-def _read_element(t: Tracer, array: Value, key: Value) -> Value:
-    if (place := _locate(t, array, key, 0)) is None:
-        return UNREAD
-    if t.safepoints.has_stored or any(node.shows for node in t.graph.nodes):
-        raise Cut("an array is read after one was written")
-    origin, offset, dtype = place
-    return Number(t.guards.call(intrinsics.element_at, origin, offset, t.guards.constant(dtype)))
-
-
-def _write_element(t: Tracer, array: Value, key: Value, value: Value) -> bool:
-    if not (real_class(value) in UNBOXED or numbers.is_known(value)) or t.graph.policy is not None:
-        return False
-    number = numbers.boxed(t, t.resolve(value))
-    is_complex = isinstance(number.value, complex | np.complexfloating)
-    if type(number.value) not in UNBOXED or (type(number.value) is int and abs(number.value) >> 62):
-        return False
-    if (place := _locate(t, array, key, _WRITEABLE)) is None or is_complex > (place[2].kind == "c"):
-        return False
-    origin, offset, dtype = place
-    rehearse_quietly(intrinsics.stored_as, dtype, number.value)
-    converted = t.guards.call(intrinsics.stored_as, t.guards.constant(dtype), number)
-    t.journal.set(t.safepoints, "has_stored", True)
-    t.journal.record("set element", origin, offset, converted)
-    return True

@@ -380,3 +380,20 @@ def test_an_instance_is_not_given_a_dict():
         sot.symbolic_translate(f)(counters)
     assert procedures() and not any(type(x) is dict for x in gc.get_referents(*counters))
     assert [counter.total for counter in counters] == [0.5] * 50
+
+
+def test_records_whose_fields_are_renamed_or_cannot_be_written():
+    def f(n, freezes):
+        table, seen = np.array([(1.0, 2.0)] * 4, [("a", "f8"), ("b", "f8")]), []
+        for i in range(n):
+            if i == 40:
+                table.dtype.names = "b", "a"
+            if i == 50:
+                table.flags.writeable = not freezes
+            table[i % 4]["a"] += i
+            seen.append((table[i % 4]["b"], table[i % 4]))
+        return repr(seen)
+
+    with in_blocks():
+        compare(f, (60, False), (60, True))
+    assert procedures()

@@ -200,6 +200,19 @@ def views_of_any_length(n):
     return [(x.base is series.base, x.flags.num, x.strides, x) for x in views]
 
 
+@kind(steps=3)
+def fields_of_records(n):
+    kinds = [("count", "i4"), ("weight", "f4"), ("price", "f8"), ("tag", "U2"), ("pair", "f8", 2)]
+    orders, stock = np.ones((2, 9), kinds), 0
+    for i in range(n):
+        if orders[i % 2, i % 9]["count"] + stock >= i:
+            order = orders[1, -(i % 9)]
+            order["price"] = order["weight"] * i + order["pair"][0]
+        orders[i % 2, i % 9]["count"] += i
+        stock += orders[0, i % 9]["count"] % 3
+    return orders.tobytes(), stock, order.tobytes()
+
+
 @kind()
 def backwards_through_a_list(n):
     values, total = [i / 3 for i in range(40)], 0.0
