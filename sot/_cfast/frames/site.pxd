@@ -45,7 +45,7 @@ cdef class Site(Score):
     cdef int promising  # 0 until it is known, then 1 or -1
     cdef readonly int64_t sightings
     cdef readonly int64_t latest_ns
-    cdef int64_t unfinished_runs  # that ended in a state, and not in the function's result
+    cdef int64_t unfinished_runs  # that left the function, or the loop's turn, to Python
     cdef bint is_held_up  # its procedure waits for the budget
     cdef bint is_candidate, is_advised, has_rested
     cdef Outcome enter(self, ThreadContext *context, PyObject **roots, Py_ssize_t count,

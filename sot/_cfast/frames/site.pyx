@@ -8,7 +8,7 @@ from ..clock cimport now
 from .hook cimport hold_sampler, thread_context
 from .observers cimport deliver_soon, forget_error, postpone_error
 from .pacing cimport COUNTED
-from ..raw cimport RawArray, decref, is_array
+from ..raw cimport RawArray, decref, is_array, items_of, size_of
 from .runner cimport CONTINUES, DECLINED, MISSED, POSTPONED, RAISED, Runner
 
 from ..._errors import OutOfTime, is_interruption
@@ -39,6 +39,8 @@ cdef enum:
     OVERDRAFT = 30000000
     RESERVATION = 50000000
     MANY_RUNS = 300
+    EARLY_EXIT = 16  # counts as so many of those
+    FEW_TURNS = 32
     TINY_CALL = 2000  # taking it over from plain code costs as much as could be gained
     SHORT_CALL = 20000  # it has no time for bulk work, and is best inlined in its caller's loop
     ENOUGH_TIME = 30000000
@@ -155,6 +157,9 @@ cdef class Site(Score):
             self.is_held_up = outcome == POSTPONED
             if outcome == CONTINUES and not self.position:
                 self.unfinished_runs += 1
+            elif outcome == CONTINUES and self.pacer is not None and self.unfinished_runs >= 0:
+                self.unfinished_runs += EARLY_EXIT * is_left_early(context, self.pacer, result[0])
+                self.unfinished_runs -= self.unfinished_runs > 0
             if outcome != MISSED:
                 return outcome
             context.credit -= MISS_COST
@@ -181,6 +186,14 @@ cdef class Site(Score):
             outcome = (<Runner>fresh).run(roots, result, &context.credit)
         decref(fresh)
         return DECLINED if outcome == MISSED else outcome
+
+
+cdef bint is_left_early(ThreadContext *context, Pacer pacer, PyObject *state) noexcept:
+    """Whether Python has been handed the middle of a turn, after only a few."""
+    if context.turns_taken >= FEW_TURNS:
+        return False
+    cdef int position = getattr(<object>items_of(state)[size_of(state) - 1], "position", 0)
+    return pacer.start < position < pacer.stop
 
 
 cdef object prepare(method, tuple args):

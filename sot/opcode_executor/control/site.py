@@ -71,6 +71,14 @@ class LoopSite(CodeSite):
         self.entries.append(procedure)
         return procedure
 
+    def reconsider(self, roots: int) -> Runner | None:
+        """Have blocks take over from a region that keeps being left in the middle of a turn."""
+        if self.procedure or not (procedure := self._find_procedure(roots)):
+            return None
+        self.entries.append(procedure)  # and so it is tried first
+        self.forgive()
+        return procedure
+
     def _turns_seldom(self, iterator: tuple[Any, ...] | None) -> bool:
         """Then blocks would gain nothing: the functions and loops in a turn are found anyway."""
         cache, pace = self.cache, self.pacer.plain_pace if self.pacer else 0

@@ -284,6 +284,18 @@ def test_a_comparison_that_python_makes_decides_a_branch():
     assert python_steps()
 
 
+def test_a_region_that_is_left_on_every_other_turn_gives_way_to_blocks():
+    def f(value, arms):
+        np.random.seed(1)
+        for _ in range(400):
+            arm = np.random.choice(arms) if np.random.rand() < 0.5 else np.argmax(value)
+            value[arm] += 0.1 * (np.random.randn() - value[arm])
+        return value
+
+    assert compare(f, (np.zeros(10), np.arange(10)))["graph_runs"] < 50
+    assert procedures() and not python_steps()
+
+
 def test_a_new_tuple_as_a_key():
     def f(n, table):
         for i in range(n):
