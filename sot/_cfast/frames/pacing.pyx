@@ -1,5 +1,7 @@
 """Times the turns of loops for their races, so that even one long call can change sides."""
 
+import gc
+
 cimport cython
 from cpython.iterobject cimport PySeqIter_Check
 from libc.string cimport memset
@@ -38,7 +40,8 @@ cdef double turns_left(iterator) except -1:
         return turns_left(iterator.__reduce__()[1][0])
     if type(iterator) is zip:
         return min([turns_left(each) for each in iterator.__reduce__()[1]], default=0)
-    sequence = iterator.__reduce__()[1][0] if PySeqIter_Check(iterator) else None
+    # Here `__reduce__` would look for `iter` among the built-ins of the user's frame.
+    sequence = next(iter(gc.get_referents(iterator)), None) if PySeqIter_Check(iterator) else None
     return iterator.__length_hint__() if is_array(<PyObject *>sequence) else 0
 
 

@@ -334,7 +334,9 @@ cdef object translate(Site site, PyObject **roots, Py_ssize_t count):
     cdef int64_t began = now(), outer_deadline = context.deadline, elapsed
     cdef int64_t loading = loading_cost(), growth = 1
     if payer.standing != DECORATED and not is_unbudgeted():
-        context.deadline = began + 2 * (site.price + loading) + budget.credit_line(payer.is_installed)
+        context.deadline = (
+            began + 2 * (site.price + loading) + budget.credit_line(payer.is_installed)
+        )
     hold_sampler(True)
     try:
         return site.translate([<object>roots[i] for i in range(count)])

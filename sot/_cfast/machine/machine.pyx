@@ -55,7 +55,6 @@ cdef enum:
 
 cdef double PATIENCE = 0.005  # seconds between looks at signals and at what the loop read
 cdef SotNative NO_NATIVE = NULL
-cdef bint assembles = True
 sot_missing = <void *>MISSING
 
 LARGE_PASS_ELEMENTS = LARGE_PASS
@@ -150,12 +149,6 @@ def pack_steps(list steps not None):
     return bytes(program)
 
 
-def interpret_only(bint is_on):
-    """Have new programs run as on a processor that has no assembler here. It is for tests."""
-    global assembles
-    assembles = not is_on
-
-
 cdef class Program:
     """Packed steps, with the slots as they start, and a byte for each: whether it is a constant."""
 
@@ -184,7 +177,7 @@ cdef class Program:
         return self.run(0, &run, &NO_NATIVE), bytes(slots), run.raised(&run) != 0
 
     cdef void assemble(self) noexcept:
-        if assembles and not self.has_tried:
+        if not self.has_tried:
             sot_assemble(&self.c, <Slot *><char *>self.slots, self.constants, len(self.constants))
         self.has_tried = True
 

@@ -73,7 +73,7 @@ cdef enum:
     LOOKS_BEFORE_A_STOP = 2  # for a race's sake
     TURN_GAIN = 100  # nanoseconds, a guess
     UNDERFLOW = 4  # which native code would miss
-    MISS_WEIGHT = 16  # a run that ends at a block which cannot be paid for undoes so many that do not
+    MISS_WEIGHT = 16  # a run that ends at a block that cannot be paid for undoes so many others
     MOST_MISSES = 4 * MISS_WEIGHT
     STEP_PRICE = 25000  # nanoseconds, to optimise one
     HOT_TURNS = 100000  # in which a loop has run for about as long as that takes
@@ -540,7 +540,9 @@ cdef int throw_in(list state, error) except -1:
 
 cdef bint optimise(Driver driver, Stub top) except -1:
     """Gives whether that could be paid for."""
-    cdef bint is_paid = may_grow(thread_context(), True, driver.spent_ns, max(top.price, STEP_PRICE))
+    cdef bint is_paid = may_grow(
+        thread_context(), True, driver.spent_ns, max(top.price, STEP_PRICE)
+    )
     if is_paid:
         grow(driver.optimise, (top,))
     return is_paid

@@ -11,7 +11,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -322,7 +322,7 @@ class Unrolled:
             self._product(op, node)
             return
         if op.function in _EXTREMES:
-            self._find_extreme(_EXTREMES[op.function], result, *args[:2])
+            self._find_extreme(_EXTREMES[op.function], result, args[0], cast(Any, args[1]))
             return
         if op.function is shortcuts.cumsum and len(args) == 1 and not op.keywords:
             self._add_up(result, args[0])

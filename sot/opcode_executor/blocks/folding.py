@@ -76,6 +76,7 @@ def folded(items, {options}):
             except StopIteration as stop:
                 own = stop
                 raise
+            item = None
     except StopIteration as stop:
         if stop is own:
             raise
@@ -90,7 +91,8 @@ _BUILTINS = {
         *(math.isfinite, StopIteration, RuntimeError),
     )
 }
-_MAY_WARN = re.compile(r"""\\|\bis\s+(not\s+)?[-\d'"(]""")  # as it is compiled again
+_MAY_WARN = re.compile(r"\\|[\d.](if|else|or|and|in|is|not|for)\b")  # as it is parsed again
+_SEES_FRAME = {"dir", "locals", "vars", "eval", "exec"}
 _ANY_FORM = {"PUSH_NULL", "PRECALL", "EXTENDED_ARG", "NOP"}
 
 
@@ -98,6 +100,7 @@ def _extreme(name: str, symbol: str, keywords: tuple[str, ...]) -> Consumer:
     rank = "key(item)" if "key" in keywords else "item"
     step = (
         f"rank = {rank}\nif is_first or rank {symbol} top: is_first, best, top = False, item, rank"
+        "\nrank = None"
     )
     if_empty = "default" if "default" in keywords else f"{name}(())"
     before = "is_first, best, top = True, None, None"
@@ -121,6 +124,19 @@ def find_consumer(function: Any, count: int, keywords: tuple[str, ...]) -> Consu
     return None
 
 
+def _needs_its_own_code(node: ast.AST) -> bool:
+    """It binds a name outside, looks at its frame, or would draw the compiler's warning again."""
+    if isinstance(node, ast.Compare) and {ast.Is, ast.IsNot} & {*map(type, node.ops)}:
+        return not all(
+            isinstance(side, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+            or (isinstance(side, ast.Constant) and isinstance(side.value, bool | None))
+            for side in (node.left, *node.comparators)
+        )
+    return isinstance(node, ast.NamedExpr) or (
+        isinstance(node, ast.Name) and node.id in _SEES_FRAME
+    )
+
+
 def _parse(filename: str, span: Any) -> ast.GeneratorExp | None:
     """It keeps its lines and columns, which count bytes."""
     first, last, start, end = span
@@ -136,8 +152,8 @@ def _parse(filename: str, span: Any) -> ast.GeneratorExp | None:
         expression = ast.parse(f"({padding}{text})", mode="eval").body
     except SyntaxError:
         return None
-    binds_outside = any(isinstance(x, ast.NamedExpr) for x in ast.walk(expression))
-    return expression if isinstance(expression, ast.GeneratorExp) and not binds_outside else None
+    stays = any(map(_needs_its_own_code, ast.walk(expression)))
+    return expression if isinstance(expression, ast.GeneratorExp) and not stays else None
 
 
 def _inner_codes(code: CodeType) -> list[CodeType]:
@@ -156,15 +172,18 @@ def _compile(statement: ast.stmt, like: CodeType) -> CodeType:
 def _meaning(code: CodeType) -> list[Any]:
     """Python spells a call otherwise if its module has imported the name before the dot."""
 
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _ANY_FORM]
+
     def operand(step: dis.Instruction) -> Any:
         if isinstance(step.argval, CodeType):
             return _meaning(step.argval)
-        return step.opcode in dis.hasjrel or (type(step.argval), repr(step.argval))
+        if step.opcode in dis.hasjrel:
+            return sum(other.offset < step.argval for other in steps)
+        return type(step.argval), step.argval if type(step.argval) is int else repr(step.argval)
 
     return [
         (step.opname.replace("METHOD", "ATTR").removesuffix("_BORROW"), operand(step))
-        for step in dis.get_instructions(code)
-        if step.opname not in _ANY_FORM
+        for step in steps
     ]
 
 
@@ -215,7 +234,7 @@ def fold(code: CodeType, span: Any, consumer: Consumer, call_span: Any) -> CodeT
     """`code` is that of the expression at `span`. The result takes its iterator and its closure."""
     if span is None or call_span is None or not (expression := _parse(code.co_filename, span)):
         return None
-    expression.generators[0].iter = ast.Constant(())
+    expression.generators[0].iter = ast.Tuple([], ast.Load())
     try:
         if _meaning(_compile(ast.Expr(expression), code)) != _meaning(code):
             return None

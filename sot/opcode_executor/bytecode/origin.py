@@ -11,7 +11,7 @@ from types import CodeType, FunctionType, MethodType
 from ..._classes import is_static_type
 
 _SOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
-_NUMPY = os.path.dirname(importlib.util.find_spec("numpy").origin) + os.sep  # type: ignore[type-var, union-attr, operator]
+_NUMPY = os.path.dirname(importlib.util.find_spec("numpy").origin) + os.sep  # type: ignore[union-attr, arg-type]
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _TENSOR_FUNCTIONS = tuple(
     os.path.join(_SOT, *parts, "")

@@ -106,3 +106,38 @@ def test_source_that_is_not_what_runs_is_ignored(tmp_path, on_disk):
     with in_blocks():
         compare(scope["f"], (40,))
     assert python_steps()
+
+
+def test_source_that_differs_only_in_where_it_jumps_is_ignored(tmp_path):
+    text = "def f(n):\n    return [sum({} for k in range(i)) for i in range(n)]\n"
+    (path := tmp_path / "edited.py").write_text(text.format("k if k > 1 else (i + 100)"))
+    scope = {}
+    exec(compile(text.format("(k if k > 1 else i) + 100"), str(path), "exec"), scope)
+    with in_blocks():
+        compare(scope["f"], (40,))
+    assert python_steps()
+
+
+@pytest.mark.parametrize(("consumer", "options"), [(sum, (0,)), (all, ()), (tuple, ())])
+def test_an_item_is_let_go_before_the_next_is_made(consumer, options):
+    def make_each(items):
+        return (make() for make in items)
+
+    def log_of(consume):
+        class Item:
+            def __init__(self):
+                log.append("made")
+
+            def __radd__(self, total):
+                return total
+
+            def __del__(self):
+                log.append("gone")
+
+        log = []
+        consume(iter([Item] * 3))
+        return log
+
+    ours = folded(make_each, consumer, len(options), ())
+    expected = log_of(lambda items: consumer(make_each(items)))
+    assert log_of(lambda items: ours(items, *options)) == expected
