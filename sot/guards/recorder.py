@@ -65,7 +65,7 @@ class Guards:
         if (source := self._known.get(key)) is None:
             source = self._known[key] = Source(op, args, value, label)
             self.rows.append(source)
-            if isinstance(value, float) and value != value and op == GuardOp.CALL:
+            if issubclass(type(value), float) and float.__ne__(value, value) and op == GuardOp.CALL:
                 del self._known[key]  # each NaN is a key of its own
         if stage is not None:
             self.stages[source] = stage

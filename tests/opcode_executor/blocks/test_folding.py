@@ -4,6 +4,7 @@ import fractions
 import linecache
 import math
 import random
+import sys
 import types
 
 import numpy as np
@@ -17,6 +18,12 @@ from .support import in_blocks, optimised, procedures, python_steps
 ITEMS = [
     *(1, True, -3, 2**62, 2**63, -(2**70), 0.1, 1e16, -1e16, 1.0, -0.0, 1e308, math.inf, 0.3j),
     *(1e16 + 1j, np.float64(0.7), np.float32(0.1), fractions.Fraction(1, 3)),
+]
+# Newer Pythons compile these calls into loops of their own, which drive a real generator.
+SPELT_OUT = [
+    f"`{name}` has items that Python must fetch from a generator"
+    for name, since in {"any": 14, "all": 14, "tuple": 14, "list": 15}.items()
+    if sys.version_info >= (3, since)
 ]
 
 
@@ -33,8 +40,8 @@ def consumers(n):
 
 
 def test_each_consumer_leaves_nothing_to_python():
-    optimised(consumers, (40,), steps=1)
-    assert all(step.startswith("`values[: i % 3]`") for step in python_steps())
+    optimised(consumers, (40,), steps=1 + len(SPELT_OUT))
+    assert all(step.startswith(("`values[: i % 3]`", *SPELT_OUT)) for step in python_steps())
 
 
 def folded(function, consumer, *arguments):

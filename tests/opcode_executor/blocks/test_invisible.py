@@ -366,6 +366,7 @@ def test_two_equal_expressions_that_turn_into_nans_are_two_objects():
     assert procedures()
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the dict is a view of the inline values")
 def test_an_instance_is_not_given_a_dict():
     class Counter:
         def __init__(self):
