@@ -231,6 +231,21 @@ def test_the_turns_that_a_loop_is_sure_to_take_count_for_the_budget(python, way_
     assert python(*RUN, "script.py", source=source).returncode == is_foreseen
 
 
+def test_counting_the_turns_ahead_needs_no_built_in_of_the_loops_own(python):
+    source = """
+        import types, numpy as np
+        def total(values):
+            found = 0.0
+            for value in values:
+                found += wait(value)
+            return found
+        scope = {"__builtins__": {}, "wait": lambda value: sum(range(2000)) and value}
+        print(types.FunctionType(total.__code__, scope)(np.arange(5000.0)))
+    """
+    result = python(*RUN, "script.py", source=source)
+    assert (result.stdout, result.stderr) == ("12497500.0\n", "")
+
+
 def test_a_third_partys_code_is_taken_only_where_it_is_hot(python, tmp_path):
     (tmp_path / "site-packages").mkdir()
     (tmp_path / "site-packages/vendor.py").write_text(

@@ -27,7 +27,8 @@ cdef class Resume:
     cdef public Site leads_to      # set if there is nothing for Python to run on the way there
     cdef public bint calls_out     # frames that start under it are worth a look
     cdef public bint awaits_callee  # its state ends with the state of an unfinished callee
-    cdef public bint constructs    # and before that has the instance which the callee initialises
+    cdef public bint has_instance  # and before that has the instance which the callee initialises,
+    cdef public str attribute      # or of which it is the getter for this
     cdef readonly int64_t python_ns  # adds up only while the clock is on
     cdef public int position
     cdef uint64_t fruitless_runs

@@ -14,7 +14,8 @@ class Resume:
     leads_to: Site | None
     calls_out: bool
     awaits_callee: bool
-    constructs: bool
+    has_instance: bool
+    attribute: str | None
     python_ns: int
 
 class Restore: ...

@@ -43,7 +43,21 @@ cdef extern from "Python.h":
 cdef extern from *:
     """
     #define sot_identity(object) (object)
+
+    /* As `getattr` does, have an AttributeError that names nothing say what was being read. */
+    static void sot_name_attribute_error(PyObject *owner, PyObject *name) {
+        PyObject *kind, *error, *traceback;
+        if (!PyErr_ExceptionMatches(PyExc_AttributeError)) return;
+        PyErr_Fetch(&kind, &error, &traceback);
+        PyErr_NormalizeException(&kind, &error, &traceback);
+        PyAttributeErrorObject *fields = (PyAttributeErrorObject *)error;
+        if (PyObject_TypeCheck(error, (PyTypeObject *)PyExc_AttributeError) && !fields->name
+            && !fields->obj)
+            fields->name = Py_NewRef(name), fields->obj = Py_NewRef(owner);
+        PyErr_Restore(kind, error, traceback);
+    }
     """
+    void sot_name_attribute_error(object owner, object name)
     object take_result "sot_identity"(PyObject *reference)  # steals it, and raises on NULL
 
 # Called through these, a function's exception comes back as a NULL, which passes `noexcept`.
@@ -182,15 +196,24 @@ cdef class Callee:
     cdef list state
     cdef size_t signature
     cdef object instance
+    cdef str attribute
 
     def __neg__(self):
         cdef ThreadContext *context = thread_context()
         try:
+            if self.attribute is not None:
+                return take_result(self.get())
             result = finish(self.state, self.signature)
             return result if self.instance is None else self.instance
         finally:
             context.is_busy = context.holds_signals = False
             deliver(context)
+
+    cdef PyObject *get(self) noexcept:
+        cdef PyObject *result = (<RawFinish>finish)(self.state, self.signature)
+        if result == NULL:
+            sot_name_attribute_error(self.instance, self.attribute)
+        return result
 
 
 cdef void note_preparation(ThreadContext *context, int64_t began) noexcept:
@@ -243,7 +266,8 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
     if resume.awaits_callee:
         callee = Callee.__new__(Callee)
         callee.state, callee.signature = state.pop(), signature
-        callee.instance = state.pop() if resume.constructs else None
+        callee.instance = state.pop() if resume.has_instance else None
+        callee.attribute = resume.attribute
         state.append(callee)
     body = PyFunction_New(<PyObject *>resume.code, PyFunction_GET_GLOBALS(function))
     if PyFunction_GET_CLOSURE(function) != NULL:

@@ -45,6 +45,11 @@ cdef double turns_left(iterator) except -1:
     return iterator.__length_hint__() if is_array(<PyObject *>sequence) else 0
 
 
+cdef double turns_left_at(int slot) except -1:
+    cdef PyObject *iterator = running_slot(slot)
+    return 0 if iterator == NULL else turns_left(<object>iterator)
+
+
 cdef bint has_waiting_loop() noexcept:
     """Whether a loop has just been seen to wait for a translation that would take in its calls."""
     return now() < claimed_until
@@ -97,12 +102,12 @@ cdef class Pacer(Score):
 
     cdef int look_ahead(self) except -1:
         """Tell the budget how long the loop and those around it have yet to run."""
-        cdef double turns = turns_left(<object>running_slot(self.iterator))
+        cdef double turns = turns_left_at(self.iterator)
         cdef double remaining = turns * self.plain_pace
         cdef Pacer pacer = self.outer
         while pacer is not None and pacer.iterator >= 0:
             # What is left of this turn stands for each later one, though that may be shorter.
-            remaining *= 1 + turns_left(<object>running_slot(pacer.iterator)) / 2
+            remaining *= 1 + turns_left_at(pacer.iterator) / 2
             pacer = pacer.outer
         budget.foresee(SURE_SHARE * remaining)
         return 0

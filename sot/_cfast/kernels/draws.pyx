@@ -63,8 +63,6 @@ cdef void *RANDOM = sot_definition(<PyObject *>Random.__dict__["random"])
 cdef void *RANDOM_BITS = sot_definition(<PyObject *>Random.__dict__["getrandbits"])
 cdef dict known = {}
 cdef object NUMPYS_METHOD = None  # the class of those, whose hash runs no Python code
-cdef object last_stream = None
-cdef bitgen_t *last_bits = NULL
 
 
 @cython.final
@@ -87,12 +85,7 @@ cdef class Method:
 
 
 cdef bitgen_t *bits_of(generator) except NULL:
-    global last_stream, last_bits
-    stream = generator._bit_generator
-    if stream is not last_stream:
-        last_bits = <bitgen_t *>PyCapsule_GetPointer(stream.capsule, "BitGenerator")
-        last_stream = stream
-    return last_bits
+    return <bitgen_t *>PyCapsule_GetPointer(generator._bit_generator.capsule, "BitGenerator")
 
 
 cdef uint32_t below(bitgen_t *bits, uint32_t count, bint is_legacy) noexcept:

@@ -8,7 +8,7 @@ from ..._missing import MISSING
 from ..interpreter.frames import Frame, function_attribute
 from ..interpreter.values import Function, Iterator, type_of
 from ..protocols import calls, iteration
-from . import folding
+from . import consumer_loops, folding
 
 if TYPE_CHECKING:
     from .tracer import BlockTracer
@@ -21,7 +21,7 @@ def call(t: BlockTracer, frame: Frame, count: int, names: tuple[str, ...], made_
     if len(callee) != 1 or generator.has_begun or not t.can_stop:
         return False
     function = t.resolve(callee[0])
-    if not (consumer := folding.find_consumer(function, len(options) - len(names), names)):
+    if not (consumer := consumer_loops.find_consumer(function, len(options) - len(names), names)):
         return False
     iterator = t.resolve(generator.args[0])
     if not (isinstance(iterator, Iterator) or type_of(iterator) in iteration.PLAIN_ITERATORS):

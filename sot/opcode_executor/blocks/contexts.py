@@ -43,8 +43,8 @@ if TYPE_CHECKING:
 class Path:
     """One place at which a function is inlined. Its homes begin with its function's, at `cell`."""
 
-    def __init__(self, cache: CodeCache, cell: int, constructs: bool = False) -> None:
-        self.cache, self.cell, self.constructs = cache, cell, constructs
+    def __init__(self, cache: CodeCache, cell: int, has_instance: bool = False) -> None:
+        self.cache, self.cell, self.has_instance = cache, cell, has_instance
         names = cache.decoded.slot_names
         self.names = tuple(f"{cache.name}.{name}" for name in names) if cell > 1 else names
         self.homes = [InCell(self.home(slot)) for slot in range(len(names))]
@@ -176,7 +176,7 @@ class Instantiation:
         frame = Frame(Function(cache.code, source, source), cache, slots, resumable=True)
         frame.stack = [self._value(each, f"{cache.name}[{form.position}]") for each in form.stack]
         frame.path, frame.position, frame.start = form.path, form.position, -1
-        frame.constructs = form.path.constructs
+        frame.has_instance = form.path.has_instance
         return frame
 
     def _value(self, form: Form, name: str) -> Value:

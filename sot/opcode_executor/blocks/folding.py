@@ -12,59 +12,11 @@ import dis
 import linecache
 import math
 import re
-import sys
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any
 
+from .consumer_loops import Consumer
 
-class Consumer(NamedTuple):
-    """Python text. `options` are its other parameters, and `step` takes in one `item`."""
-
-    options: tuple[str, ...]
-    before: str
-    step: str
-    after: str
-
-
-_PLAIN_SUM = Consumer(("total",), "", "total = total + item", "return total")
-# From 3.12 `sum` has phases, which it never goes back to: 0 for ints, 1 for floats, whose rounding
-# errors it adds up, and 2 for all else. From 3.14 ints count as floats, and 3 is for complex.
-_NEXT_PHASE = f"""
-phase = 1 if type(total) is float else 2
-if {sys.version_info >= (3, 14)} and type(total) is complex:
-    phase, rest = 3, []"""
-_IS_WORD = "-0x8000000000000000 <= {} <= 0x7FFFFFFFFFFFFFFF".format
-_ADD_ERROR = "if error and isfinite(error): total = total + error"
-_CAREFUL_SUM = Consumer(
-    ("total",),
-    f"""{_NEXT_PHASE}
-error = 0.0
-if type(total) is int and {_IS_WORD("total")}: phase = 0""",
-    f"""
-if {sys.version_info >= (3, 14)} and phase == 1 and isinstance(item, int):
-    item = int.__float__(item)
-if phase == 1 and type(item) is float:
-    rounded = total + item
-    error += (total - rounded) + item if abs(total) >= abs(item) else (item - rounded) + total
-    total = rounded
-elif phase == 1 and isinstance(item, int) and {_IS_WORD("item")}:
-    total = total + int.__float__(item)
-elif phase == 3:
-    rest.append(item)
-else:
-    if phase == 1:
-        {_ADD_ERROR}
-    total = total + item
-    is_int = phase == 0 and (type(item) is int or type(item) is bool)
-    if phase < 2 and not (is_int and {_IS_WORD("item")} and {_IS_WORD("total")}):
-        was_float = phase == 1
-        {_NEXT_PHASE.replace(chr(10), chr(10) + " " * 8)}
-        if was_float and phase == 1: phase = 2""",
-    f"""
-if phase == 1:
-    {_ADD_ERROR}
-return sum(rest, total) if phase == 3 else total""",
-)
 _TEMPLATE = """
 def folded(items, {options}):
     own = None
@@ -94,34 +46,6 @@ _BUILTINS = {
 _MAY_WARN = re.compile(r"\\|[\d.](if|else|or|and|in|is|not|for)\b")  # as it is parsed again
 _SEES_FRAME = {"dir", "locals", "vars", "eval", "exec"}
 _ANY_FORM = {"PUSH_NULL", "PRECALL", "EXTENDED_ARG", "NOP"}
-
-
-def _extreme(name: str, symbol: str, keywords: tuple[str, ...]) -> Consumer:
-    rank = "key(item)" if "key" in keywords else "item"
-    step = (
-        f"rank = {rank}\nif is_first or rank {symbol} top: is_first, best, top = False, item, rank"
-        "\nrank = None"
-    )
-    if_empty = "default" if "default" in keywords else f"{name}(())"
-    before = "is_first, best, top = True, None, None"
-    return Consumer(keywords, before, step, f"return {if_empty} if is_first else best")
-
-
-def find_consumer(function: Any, count: int, keywords: tuple[str, ...]) -> Consumer | None:
-    """For a call that has `count` positional arguments after the generator."""
-    if function is sum and count < 2 and not keywords:
-        return _CAREFUL_SUM if sys.version_info >= (3, 12) else _PLAIN_SUM
-    if (function is min or function is max) and not count and {"key", "default"} >= {*keywords}:
-        return _extreme(function.__name__, "<" if function is min else ">", keywords)
-    if count or keywords:
-        return None
-    if function is any or function is all:
-        test = "if item" if function is any else "if not item"
-        return Consumer((), "", f"{test}: return {function is any}", f"return {function is all}")
-    if function is list or function is tuple:
-        result = "found" if function is list else "tuple(found)"
-        return Consumer((), "found = []", "found.append(item)", f"return {result}")
-    return None
 
 
 def _needs_its_own_code(node: ast.AST) -> bool:
@@ -179,7 +103,7 @@ def _meaning(code: CodeType) -> list[Any]:
             return _meaning(step.argval)
         if step.opcode in dis.hasjrel:
             return sum(other.offset < step.argval for other in steps)
-        return type(step.argval), step.argval if type(step.argval) is int else repr(step.argval)
+        return type(step.argval), repr(step.argval)
 
     return [
         (step.opname.replace("METHOD", "ATTR").removesuffix("_BORROW"), operand(step))
@@ -194,9 +118,8 @@ class _Private(ast.NodeTransformer):
         self.span = span
 
     def visit(self, node: Any) -> Any:
-        if (
-            isinstance(node, ast.Name) and node.id in _BUILTINS
-        ):  # a bare string would draw a warning
+        if isinstance(node, ast.Name) and node.id in _BUILTINS:
+            # `fold` swaps this text for the built-in. Calling it bare would draw a warning.
             node = ast.IfExp(ast.Constant(True), ast.Constant(f"\0{node.id}"), ast.Constant(None))
         if field := {ast.Name: "id", ast.arg: "arg", ast.ExceptHandler: "name"}.get(type(node)):
             setattr(node, field, f".{getattr(node, field)}")
@@ -239,7 +162,7 @@ def fold(code: CodeType, span: Any, consumer: Consumer, call_span: Any) -> CodeT
         if _meaning(_compile(ast.Expr(expression), code)) != _meaning(code):
             return None
         folded = _compile(_definition(expression, consumer, call_span), code)
-    except SyntaxError:
+    except (SyntaxError, ValueError):  # `dis` cannot show an int of thousands of digits
         return None
     ours, theirs = _inner_codes(folded), _inner_codes(code)
     if [x.co_freevars for x in (folded, *ours)] != [x.co_freevars for x in (code, *theirs)]:

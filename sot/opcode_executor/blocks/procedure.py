@@ -109,10 +109,10 @@ class Procedure(Program):
         self._open(self.entry)
         self._install()
 
-    def path(self, caller: Path, position: int, cache: CodeCache, constructs: bool) -> Path:
-        if (key := (position, cache, constructs)) not in caller.callees:
+    def path(self, caller: Path, position: int, cache: CodeCache, has_instance: bool) -> Path:
+        if (key := (position, cache, has_instance)) not in caller.callees:
             cell = self.cell((caller, *key), 1 + len(cache.decoded.slot_names))
-            caller.callees[key] = Path(cache, cell, constructs)
+            caller.callees[key] = Path(cache, cell, has_instance)
             self.copies[cache] += 1
         return caller.callees[key]
 

@@ -186,8 +186,12 @@ class BlockTracer(Tracer):
             if not self.frames:
                 return frame.result
             caller = self.frames[-1]
-            caller.stack += [frame.result] * (not frame.constructs)
-            caller.position = caller.code.unit(caller.position).end
+            unit = caller.code.unit(caller.position)
+            if not frame.has_instance:
+                caller.stack.append(frame.result)
+            elif unit.attribute_read:
+                caller.stack[-1] = frame.result
+            caller.position = unit.end
 
     def _refusal(self, cache: CodeCache) -> reasons.Reason | None:
         """Why a function cannot be inlined here with a frame that Python could take over."""
@@ -219,7 +223,7 @@ class BlockTracer(Tracer):
         if frame.resumable:
             caller = self.frames[-1]
             frame.path = self.procedure.path(
-                caller.path, caller.position, frame.cache, frame.constructs
+                caller.path, caller.position, frame.cache, frame.has_instance
             )
             self._goes_on_to = frame.cache.flow.first_position + 1
         return super().run(frame, thrown)

@@ -79,6 +79,10 @@ class Unit:
     def name(self) -> str:
         return self.natives[-1].name
 
+    @property
+    def attribute_read(self) -> str | None:
+        return dict(self.operations).get("get_attribute")
+
     def stack_effect(self, jump: bool) -> int:
         codes = ((opcode.opmap[native.name], native.arg) for native in self.natives)
         return sum(

@@ -52,11 +52,14 @@ class Throwing(Resumption):
 
 
 class Awaiting(Resumption):
-    """The call at its position is under way. If it `constructs`, that is of an `__init__`."""
+    """The call at its position is under way. If it `has_instance`, that is on the stack."""
 
-    def __init__(self, cache: CodeCache, position: int, stops: set[int], constructs: bool) -> None:
+    def __init__(
+        self, cache: CodeCache, position: int, stops: set[int], has_instance: bool
+    ) -> None:
         super().__init__(cache, position, stops)
-        self.awaits_callee, self.constructs = True, constructs
+        self.awaits_callee, self.has_instance = True, has_instance
+        self.attribute = cache.decoded.unit(position).attribute_read if has_instance else None
 
 
 class Shortcut(Resumption):

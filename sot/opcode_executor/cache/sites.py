@@ -445,11 +445,11 @@ class CodeCache:
         exits = (self.flow.loop_exits(loop) for loop in self.flow.source_loops if position in loop)
         return {*loop_starts(self)}.union(*exits) - {position}
 
-    def await_callee(self, position: int, constructs: bool = False) -> Resumption:
+    def await_callee(self, position: int, has_instance: bool = False) -> Resumption:
         stops = self.flow.next_stops(position) - {position}
-        purpose = "construct" if constructs else "await"
+        purpose = "await method" if has_instance else "await"
         return self._resumption(
-            position, purpose, lambda: Awaiting(self, position, stops, constructs)
+            position, purpose, lambda: Awaiting(self, position, stops, has_instance)
         )
 
     def run_past_loop(self, position: int, loop: range, is_counted: bool) -> Resumption:

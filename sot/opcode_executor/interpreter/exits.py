@@ -79,15 +79,15 @@ class ExitWriter:
             for value in (*live, *frame.stack):
                 self.operand(value)
         inner: list[Build] = []
-        constructs = False
+        has_instance = False
         for frame in reversed(frames):
             slots = [
                 value if is_live(frame, slot) or not self.is_disposable(value) else MISSING
                 for slot, value in enumerate(frame.slots)
             ]
             items = map(self.operand, (frame.function, *slots, *frame.stack))
-            resumption = frame.cache.await_callee(frame.position, constructs) if inner else last
-            constructs = frame.constructs
+            resumption = frame.cache.await_callee(frame.position, has_instance) if inner else last
+            has_instance = frame.has_instance
             inner = [Build("list", *items, *inner, self.t.guards.constant(resumption))]
             self.inner_states += inner
         return inner[0]

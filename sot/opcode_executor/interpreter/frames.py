@@ -35,9 +35,8 @@ class Frame:
         self.steps_at_mark = 0
         self.result: Value = UNREAD  # set by returning or yielding
         self.finished = False
-        self.constructs = (
-            False  # it is an `__init__`, and its caller's stack ends with the instance
-        )
+        # An `__init__` or a property's getter has its instance on top of its caller's stack.
+        self.has_instance = False
         self.loops: dict[Any, Any] = {}
         self.batch: Batch | None = None
         self.scopes: dict[int, int] = {}  # by handler, the graph's length as its body began

@@ -160,7 +160,7 @@ def _changing_key(t: Tracer, table: Table, key: Value) -> Source | None:
     return None if table.complete else key_source(t, key)
 
 
-def _require_simple_search(container: Source, key: Source) -> None:
+def require_simple_search(container: Source, key: Source) -> None:
     if not is_found_simply(container.value, key.value):
         raise Unsupported("a key meets another that has an `__eq__` of its own")
 
@@ -170,7 +170,7 @@ def find(t: Tracer, table: Table, key: Value) -> Value:
         return UNREAD
     if table.entries or table.removals or table.has_unknown_keys:
         raise Cut("a dict is read after it was written")
-    _require_simple_search(table.source, source)  # type: ignore[arg-type]
+    require_simple_search(table.source, source)  # type: ignore[arg-type]
     table.any_key_matters = True
     found = t.guards.dict_item(table.source, source)  # type: ignore[arg-type]
     return MISSING if t.guards.is_missing(found) else found
@@ -184,7 +184,7 @@ def contains(t: Tracer, container: Value, member: Value) -> Value:
         return UNREAD
     if type(container) is Source:
         t.resolve(container)
-    _require_simple_search(members := t.guards.input(container), key)
+    require_simple_search(members := t.guards.input(container), key)
     return t.guards.pin(t.guards.call(intrinsics.is_member, members, key))
 
 

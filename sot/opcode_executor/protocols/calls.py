@@ -117,7 +117,7 @@ def _inline(
     args: list[Value],
     kwargs: dict[str, Value],
     direct: bool,
-    constructs: bool = False,
+    has_instance: bool = False,
 ) -> Value:
     code, caller = function.code, t.frames[-1]
     if origin.is_tensor_code(code):
@@ -142,7 +142,7 @@ def _inline(
     resumable = direct and t.can_stop and not (is_generator or is_whole)
     t.admit(cache, resumable)
     frame = frames.Frame(function, cache, slots, resumable)
-    frame.constructs = constructs
+    frame.has_instance = has_instance
     try:
         result = t.run(frame)
     except (WillRaise, Handover, OverBudget):
@@ -216,12 +216,20 @@ def construct(
         if is_plain and (args or kwargs):
             raise WillRaise(f"{cls.__name__}() takes no arguments")
     elif direct and (function := _enterable_initialiser(t, initialise, instance)):
-        (stack := t.frames[-1].stack).append(instance)
-        _inline(t, function, [instance, *args], kwargs, direct, constructs=True)
-        stack.pop()
+        enter_method(t, function, [instance, *args], kwargs)
     elif t.resolve(call(t, initialise, args, kwargs)) is not None:
         raise WillRaise("__init__ returns something")
     return instance
+
+
+def enter_method(
+    t: Tracer, function: Function, args: list[Value], kwargs: dict[str, Value]
+) -> Value:
+    """For an `__init__` or a getter, whose caller needs the instance if Python finishes it."""
+    (stack := t.frames[-1].stack).append(args[0])
+    result = _inline(t, function, args, kwargs, direct=True, has_instance=True)
+    stack.pop()
+    return result
 
 
 def _enterable_initialiser(t: Tracer, method: Value, instance: Value) -> Function | None:

@@ -78,6 +78,7 @@ def _require_known_keys(table: Table) -> None:
 
 
 def _real_entry(t: Tracer, table: Source, key: Source) -> Value:
+    boxed.require_simple_search(table, key)
     source = t.guards.dict_item(table, key)
     return MISSING if t.guards.is_missing(source) else source
 

@@ -96,8 +96,9 @@ def _bind_builtin(t: Tracer, attribute: Source, kind: type, instance: Value) -> 
     if kind is property:
         getter = t.resolve(part(t, attribute, "fget"))
         direct = type(instance) is Instance and t.enters(getter, "get_attribute")
-        direct = direct and attributes.lookup(t, instance.cls, "__getattr__") is MISSING
-        return calls.call(t, getter, [instance], direct=direct)
+        if direct and attributes.lookup(t, instance.cls, "__getattr__") is MISSING:
+            return calls.enter_method(t, getter, [instance], {})
+        return calls.call(t, getter, [instance])
     if kind is _TUPLE_GETTER:
         _, (index, _) = t.guards.pin(attribute).__reduce__()  # it does not refer to its class
         return containers.get_item(t, containers.items(t, instance), index)

@@ -6,11 +6,12 @@ import math
 import random
 import sys
 import types
+import warnings
 
 import numpy as np
 import pytest
 
-from sot.opcode_executor.blocks import folding
+from sot.opcode_executor.blocks import consumer_loops, folding
 from tests.support import compare
 
 from .support import in_blocks, optimised, procedures, python_steps
@@ -50,7 +51,7 @@ def folded(function, consumer, *arguments):
     line = function.__code__.co_firstlineno + 1
     text = linecache.getline(__file__, line).rstrip()
     span = line, line, text.index("("), len(text)
-    found = folding.fold(code, span, folding.find_consumer(consumer, *arguments), span)
+    found = folding.fold(code, span, consumer_loops.find_consumer(consumer, *arguments), span)
     return types.FunctionType(found, {})
 
 
@@ -148,3 +149,31 @@ def test_an_item_is_let_go_before_the_next_is_made(consumer, options):
     ours = folded(make_each, consumer, len(options), ())
     expected = log_of(lambda items: consumer(make_each(items)))
     assert log_of(lambda items: ours(items, *options)) == expected
+
+
+def test_a_sum_of_nothing_is_a_new_float():
+    def f(n):
+        return [sum((k for k in range(0)), math.nan) is math.nan for _ in range(n)]
+
+    optimised(f, (40,))
+
+
+def test_a_complex_sum_fails_at_the_item_that_cannot_be_added():
+    items = iter([1j, 2.0, "text", 3])
+    with pytest.raises(TypeError):
+        folded(each_item, sum, 1, ())(items, 0)
+    assert [*items] == [3]
+
+
+@pytest.mark.parametrize(
+    "item", ["1 is k", "1if k else 2", "len(dir())", "k < 0x" + "f" * 4000], ids=lambda x: x[:12]
+)
+def test_an_expression_that_cannot_be_compiled_again_is_left_to_python(tmp_path, item):
+    text = f"def f(n):\n    return [sum({item} for k in range(i)) for i in range(n)]\n"
+    (path := tmp_path / "unusual.py").write_text(text)
+    scope = {}
+    with warnings.catch_warnings(action="ignore"):
+        exec(compile(text, str(path), "exec"), scope)
+    with in_blocks():
+        compare(scope["f"], (40,))
+    assert python_steps()

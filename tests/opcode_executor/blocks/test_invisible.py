@@ -398,3 +398,58 @@ def test_records_whose_fields_are_renamed_or_cannot_be_written():
     with in_blocks():
         compare(f, (60, False), (60, True))
     assert procedures()
+
+
+def test_an_error_from_a_property_names_the_attribute_and_its_owner():
+    class Model(Box):
+        @property
+        def weights(self):
+            if self.value % 7 == 0:
+                raise AttributeError("not fitted")
+            return self.value * 2
+
+    def f(n):
+        seen = []
+        for i in range(n):
+            try:
+                seen.append(Model(i).weights)
+            except AttributeError as error:
+                seen.append((error.name, error.obj and error.obj.value))
+        return seen
+
+    # From 3.12 Python itself leaves them out once it has specialised the instruction.
+    expected = [2 * i if i % 7 else ("weights", i) for i in range(60)]
+    found = sot.symbolic_translate(f)(60)
+    assert found == expected
+
+
+def test_a_stream_of_random_bits_dies_with_its_generator():
+    class Stream(np.random.PCG64):
+        pass
+
+    def f(n):
+        alive = []
+        for i in range(n):
+            stream = Stream(i)
+            alive.append((np.random.Generator(stream).random(), weakref.ref(stream)))
+            del stream
+            alive[-1] = alive[-1][0], alive[-1][1]() is None
+        return alive
+
+    compare(f, (40,))
+
+
+def test_a_stored_key_is_compared_only_when_python_would():
+    class Text(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            asked.append(other)
+            return False
+
+    def f(n):
+        asked.clear()
+        return ["a" in table for _ in range(n)], len(asked)
+
+    asked, table = [], {Text("a"): 1}
+    compare(f, (40,))
