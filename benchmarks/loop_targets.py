@@ -74,8 +74,10 @@ def verdicts(measurements: list[Measurement]) -> Iterator[Verdict]:
     whole = {name: ratio for name, ratio in ours.items() if name not in loops}
     numba = _speedups(measurements, "numba")
     yield from _mean(ours, 6, "NumPy")
-    yield from _mean(_against(ours, numba), 2, "Numba")
-    yield from _each(_against(loops, numba), 0.7, "Numba")
+    pythran = _speedups(measurements, "pythran")
+    faster = {name: max(numba.get(name) or 0, pythran.get(name) or 0) for name in loops}
+    yield from _mean(_against(loops, numba), 2, "Numba on loops")
+    yield from _each(_against(loops, faster), 0.8, "Numba and Pythran")
     yield from _each(_against(whole, _speedups(measurements, "jax")), 1, "JAX")
     yield from _each(_speedups(measurements, "sot_tier1"), 4, "NumPy in tier 1")
     yield from _start_up(measurements)

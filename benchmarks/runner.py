@@ -97,6 +97,7 @@ class Runner:
         environment.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
         # Kernels cached by an earlier run would hide torch.compile's first-call time.
         environment["TORCHINDUCTOR_CACHE_DIR"] = str(self.scratch / "inductor")
+        environment.setdefault("PYTHRAN_LIBRARIES", str(self.scratch / "pythran"))
         environment["SOT_CACHE_DIR"] = str(self.scratch / f"sot-{threads}")
         return environment
 

@@ -4,8 +4,8 @@ import importlib
 
 from .engine import Engine
 
-PEERS = ("numba", "numexpr", "jax", "torch")
-PEERS_FOR_LOOPS = ("numba", "jax")  # the others have no loops, or would unroll them
+PEERS = ("numba", "pythran", "numexpr", "jax", "torch")
+PEERS_FOR_LOOPS = ("numba", "pythran", "jax")  # the others have no loops, or would unroll them
 
 
 def load_engine(name: str, threads: int) -> Engine:
