@@ -456,7 +456,7 @@ cdef PyObject *end_run(Run *run, Site site, PyObject *result) noexcept:
     else:
         if run.runs_plain:
             note_inner_saving(race, 1, budget.saved - run.saved)
-        record(race, 1, elapsed, context.credit - run.credit)
+        record(race, 1, elapsed, max(context.credit - run.credit, budget.saved - run.saved))
     site.earned_ns += budget.saved - run.saved
     context.credit = max(context.credit, run.credit)  # a callee answers for its own losses
     if race.plain_leads != plain_led:

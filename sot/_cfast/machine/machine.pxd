@@ -117,6 +117,7 @@ cdef class Machine(Heat):
     cdef readonly Program program
     cdef tuple services
     cdef bint uses_blocks
+    cdef public int64_t turn_gain  # nanoseconds, a guess
     cdef SotNative native
 
 

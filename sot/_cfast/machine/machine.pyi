@@ -40,6 +40,7 @@ class Program:
 
 class Machine(Heat):
     program: Program
+    turn_gain: int
     def __init__(
         self, program: Program, services: Sequence[Service], uses_blocks: bool
     ) -> None: ...

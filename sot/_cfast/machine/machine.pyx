@@ -49,8 +49,7 @@ cdef enum:
     LOOKS_BEFORE_A_STOP = 2  # for a race's sake, since coming back may take a new translation
     SMALLEST_BLOCK = 4096
     OWN_REFERENCES = 3      # to a local: in the state, in its description, and among the inputs
-    TURN_GAIN = 60          # nanoseconds
-    ENTRY_COST = 600
+    ENTRY_COST = 600        # nanoseconds
     COPY_COST = 2           # of an item
 
 cdef double PATIENCE = 0.005  # seconds between looks at signals and at what the loop read
@@ -601,7 +600,7 @@ cdef int turn(LoopEntry entry, Context *context, PyObject **result, int64_t *gai
     context.turns += FUEL - run.fuel
     recipe, cost = entry.ways_out[number]
     size = context.turns - context.elements // 4 - context.calls * (CALL_FUEL + SERVICE_FUEL)
-    gain[0] += TURN_GAIN * size - ENTRY_COST - cost
+    gain[0] += loop.turn_gain * size - ENTRY_COST - cost
     if entry.counter:
         run.laps = run.slots[entry.counter[1]].i - run.slots[entry.counter[0]].i + 1
     thread_context().turns_taken = max(run.laps, 1)

@@ -71,14 +71,25 @@ def c_type(dtype: DType) -> str | None:
     return _TYPES.get(dtype.str[1:])
 
 
+def precondition(op: Elementwise, source: DType) -> str | None:
+    """What must hold of `{0}` for a formula to be right. Tier 1 takes the other cases."""
+    if not (isinstance(op, Cast) and source.kind == "f" and op.target.char in "bBhHilq"):
+        return None
+    limit = "0x1p63" if op.target.itemsize == 8 else "0x1p31"
+    return f"__builtin_isless(__builtin_fabs{'f' * (source.itemsize == 4)}({{0}}), {limit}f)"
+
+
 def formula(op: Elementwise, source: DType) -> str | None:
     """An expression of `{0}`, `{1}` and `{2}` with NumPy's bits, if there is one. `source` is the
     dtype of the first operand."""
     if isinstance(op, Where):
         return "{0} ? {1} : {2}"
     if isinstance(op, Cast):
-        if source.kind == "c" or (source.kind == "f" and op.target.kind in "iu"):
+        if source.kind == "c":
             return None
+        if source.kind == "f" and op.target.kind in "iu":
+            fits = precondition(op, source)
+            return fits and f"({'i64' if op.target.itemsize == 8 else 'int'})({fits} ? {{0}} : 0)"
         if op.target.kind == "c":
             return "{{{0}, 0}}"
         return "{0} != 0" if op.target.kind == "b" else "{0}"

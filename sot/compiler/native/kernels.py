@@ -1,20 +1,23 @@
 """The C of a kernel: one loop nest, which is a `Rows` function of `shared.inc`.
 
 Simple operations pass values in registers. For the others the innermost loop goes a block at a
-time, and stops to call NumPy's loop. It reports no error: it undoes itself, and tier 1 runs.
+time, and stops to call NumPy's loop. It also stops within a long chain of steps that wait for each
+other, so that the CPU can overlap neighbouring elements.
+
+It reports no error: it undoes itself, and tier 1 runs.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..._cfast.kernels.kernels import inner_loop
 from ...graph.symbolic import Int
-from ...ops.primitives import Loop, is_numpys
+from ...ops.primitives import Loop, Take, is_numpys
 from . import reductions, text
-from .formulas import CARRIES, OPAQUE, c_type, formula
+from .formulas import CARRIES, OPAQUE, c_type, formula, precondition
 from .nests import Nest, Operand, Operation
 
 PRELUDE = reductions.PRELUDE
@@ -22,7 +25,8 @@ _BLOCK, _GAP = 256, 64  # NumPy's loops change algorithm for operands that touch
 _SHORTEST_BLOCK = 32  # for less, tier 1 does better by joining rows
 _LARGEST_LITERAL = 64  # other sizes and strides are read, so that one function serves them all
 _VECTOR = 8  # a loop of this many turns must not be unrolled before it is vectorised
-_MAX_STEPS = 200
+_MAX_STEPS = 400
+_LONG_CHAIN, _CHAIN_PIECE, _CHAIN_BLOCK = 48, 12, 32
 _RAISED = f"{text.ANY_FLAW} && run->raised(run)"
 
 
@@ -36,8 +40,23 @@ class Function(NamedTuple):
 
 
 def _is_simple(step: Operation) -> bool:
+    if isinstance(step.op, Take) or precondition(step.op, step.dtypes[0]):
+        return True
     is_checkable = step.dtypes[-1].kind in "fc" or not step.can_warn
     return is_checkable and formula(step.op, step.dtypes[0]) is not None
+
+
+def _cuts(steps: Sequence[Operation], longest: int) -> set[int]:
+    """The places at which to stop, so that no chain of steps is longer than this."""
+    cuts: set[int] = set()
+    depths: dict[int, int] = {}
+    for place, step in enumerate(steps):
+        depth = 1 + max(depths.get(value, 0) for value in step.values)
+        if depth > longest:
+            cuts.add(place)
+            depths, depth = {}, 1
+        depths[step.values[-1]] = depth if _is_simple(step) else 0
+    return cuts
 
 
 def _can_borrow(step: Operation) -> bool:
@@ -53,8 +72,14 @@ class _Writer:
         self.nest, self.types, self.operands = nest, types, (*nest.loads, *nest.stores)
         self.loads = {load.value: place for place, load in enumerate(nest.loads)}
         self.borrowed = [step for step in nest.steps if not _is_simple(step)]
-        self.data_count = len(self.operands) + len(nest.reductions) + 2 * len(self.borrowed)
-        can_fail = nest.reductions or any(step.can_warn for step in nest.steps)
+        self.cuts = _cuts(nest.steps, _CHAIN_PIECE) if _cuts(nest.steps, _LONG_CHAIN) else set()
+        self.takes = [step for step in nest.steps if isinstance(step.op, Take)]
+        self.first_table = len(self.operands) + len(nest.reductions)
+        self.data_count = self.first_table + len(self.takes) + 2 * len(self.borrowed)
+        can_fail = nest.reductions or self.takes
+        can_fail = can_fail or any(
+            x.can_warn or precondition(x.op, x.dtypes[0]) for x in nest.steps
+        )
         self.saved = [i for i, x in enumerate(self.operands) if x.overwrites and can_fail]
         self.places: dict[Int, int] = {}  # equal numbers are read from one, to spare registers
         # An axis that has been merged into the next has no loop of its own.
@@ -88,6 +113,12 @@ class _Writer:
                 yield f"const i64 s{i}_{axis} = {stride};"
             if i < len(nest.loads) and self._is_single(operand):
                 yield self._load(i)
+        numbers = itertools.count((len(self.operands) + 1) * ndim, 2)
+        for *indices, out in (step.values for step in self.takes):
+            for axis, place in zip(range(len(indices)), numbers, strict=False):
+                yield f"const u64 length{out}_{axis} = numbers[{place}];"
+                yield f"const i64 stride{out}_{axis} = numbers[{place + 1}];"
+                yield f"if (!length{out}_{axis}) return 0;"
         offset, count = "0", _product(["(last - first)", *(f"n{x}" for x in self.axes[1:])])
         for i in self.saved:
             kind = self.types[self.operands[i].value]
@@ -132,21 +163,42 @@ class _Writer:
             body = self._loop(axis, body)
         return body
 
-    def _compute(self, steps: Sequence[Operation], held: Sequence[int]) -> Iterator[str]:
-        """The `held` values are in blocks. The C compiler drops the loads that go unused."""
-        last = f"i{self.axes[-1]}"
-        yield from (self._load(i) for i, x in enumerate(self.nest.loads) if not self._is_single(x))
-        for value in held:
+    def _take(self, step: Operation) -> Iterator[str]:
+        *indices, out = step.values
+        address, kind = f"p{self.first_table + self.takes.index(step)}", self.types[out]
+        for axis, index in enumerate(indices):
+            at, length = f"at{out}_{axis}", f"length{out}_{axis}"
+            yield f"u64 {at} = v{index};"
+            yield f"if (__builtin_expect({at} >= {length}, 0) && ({at} += {length}) >= {length})"
+            yield f"    failed = 1, {at} = 0;"
+            address += f" + (i64){at} * stride{out}_{axis}"
+        yield f"const {kind} v{out} = *({kind} *)({address}){' != 0' * (kind == 'truth')};"
+
+    def _compute(
+        self, steps: Sequence[Operation], held: Sequence[int], wanted: Iterable[int]
+    ) -> Iterator[str]:
+        """The `held` values are in blocks, and the `wanted` ones are used after these steps."""
+        last, used = f"i{self.axes[-1]}", {*wanted, *(x for step in steps for x in step.values)}
+        for i, load in enumerate(self.nest.loads):
+            if load.value in used and not self._is_single(load):
+                yield self._load(i)
+        for value in filter(used.__contains__, held):
             yield f"const {self.types[value]} v{value} = b{value}[{last} - start];"
         unchecked: dict[int, str] = {}
-        for op, (*inputs, out), dtypes, can_warn in steps:
+        for step in steps:
+            op, (*inputs, out), dtypes, can_warn = step
+            if isinstance(op, Take):
+                yield from self._take(step)
+                continue
             spelt = (formula(op, dtypes[0]) or "").format(*(f"v{x}" for x in inputs))
             yield f"const {self.types[out]} v{out} = {spelt};"
-            if can_warn:
+            if condition := precondition(op, dtypes[0]):
+                yield f"failed |= !{condition.format(f'v{inputs[0]}')};"
+            elif can_warn:
                 for value in inputs[: CARRIES.get(repr(op), 0)]:
                     unchecked.pop(value, None)
                 unchecked[out] = text.check(dtypes[-1], f"v{out}")
-        for each in self.nest.reductions if not self.borrowed else ():
+        for each in self.nest.reductions if not (self.borrowed or self.cuts) else ():
             if each.can_warn and reductions.is_float_sum(each):  # its total is checked
                 unchecked.pop(each.values[0], None)
         yield from unchecked.values()
@@ -178,37 +230,48 @@ class _Writer:
 
     def _innermost(self, each: list[str]) -> list[str]:
         nest, axis = self.nest, self.axes[-1]
-        if not self.borrowed:
-            return self._loop(axis, [*self._compute(nest.steps, ()), *self._store(), *each])
+        results = [*(x.value for x in nest.stores), *(x.values[0] for x in nest.reductions)]
+        if not (self.borrowed or self.cuts):
+            return self._loop(
+                axis, [*self._compute(nest.steps, (), results), *self._store(), *each]
+            )
         lines: list[str] = []
         held: list[int] = []
         steps: list[Operation] = []
         filled: dict[int, None] = {}
+
+        def stop(place: int, gathered: Iterable[int] = ()) -> None:
+            later = {*results, *(x for step in nest.steps[place:] for x in step.values)}
+            made = [step.values[-1] for step in steps if step.values[-1] in later]
+            new = [x for x in dict.fromkeys((*made, *gathered)) if x not in filled]
+            if steps or new:
+                spills = (f"b{x}[i{axis} - start] = v{x};" for x in new)
+                body = [*self._compute(steps, held, new), *spills]
+                lines.extend(self._loop(axis, body, "start", "end"))
+            filled.update(dict.fromkeys(new))
+            held.extend(made)
+            steps.clear()
+
         for place, step in enumerate(nest.steps):
             if _is_simple(step):
+                if place in self.cuts:
+                    stop(place)
                 steps.append(step)
                 continue
             inputs, outputs = step.values[: step.op.ufunc.nin], step.values[step.op.ufunc.nin :]
             lying = [self._argument(step, i) for i in range(len(inputs))]
-            later = {x for other in (*nest.steps[place:], *nest.reductions) for x in other.values}
-            later.update(store.value for store in nest.stores)
-            made = [other.values[-1] for other in steps if other.values[-1] in later]
-            gathered = (x for x, found in zip(inputs, lying, strict=True) if not found)
-            new = [x for x in dict.fromkeys((*made, *gathered)) if x not in filled]
-            if steps or new:
-                spills = (f"b{x}[i{axis} - start] = v{x};" for x in new)
-                lines += self._loop(axis, [*self._compute(steps, held), *spills], "start", "end")
+            stop(place, (x for x, found in zip(inputs, lying, strict=True) if not found))
             lines += self._call(step, [*lying, *[None] * len(outputs)])
-            filled.update(dict.fromkeys((*new, *outputs)))
-            held, steps = [*held, *made, *outputs], []
-        lines += self._loop(
-            axis, [*self._compute(steps, held), *self._store(), *each], "start", "end"
-        )
+            filled.update(dict.fromkeys(outputs))
+            held += outputs
+        body = [*self._compute(steps, held, results), *self._store(), *each]
+        lines += self._loop(axis, body, "start", "end")
         first, last = ("first", "last") if len(self.axes) == 1 else ("0", f"n{axis}")
+        block, gap = (_BLOCK, _GAP) if self.borrowed else (_CHAIN_BLOCK, 0)
         return [
-            f"for (i64 start = {first}; start < {last}; start += {_BLOCK}) {{",
-            f"const i64 end = start + {_BLOCK} < {last} ? start + {_BLOCK} : {last};",
-            *(f"_Alignas(64) {self.types[x]} b{x}[{_BLOCK + _GAP}];" for x in filled),
+            f"for (i64 start = {first}; start < {last}; start += {block}) {{",
+            f"const i64 end = start + {block} < {last} ? start + {block} : {last};",
+            *(f"_Alignas(64) {self.types[x]} b{x}[{block + gap}];" for x in filled),
             *lines,
             "}",
         ]
@@ -244,7 +307,7 @@ class _Writer:
     def lines(self) -> Iterator[str]:
         yield "(char *const *data, const i64 *numbers, i64 first, i64 last, Run *run) {"
         yield from self._head()
-        if self.borrowed and len(self.axes) > 1:
+        if self.borrowed and len(self.axes) > 1 and not self.nest.rolled[-1]:
             rows = _product([f"n{axis}" for axis in self.axes[:-1]])
             yield f"if (n{self.axes[-1]} < {_SHORTEST_BLOCK} && {rows} > 4) return 0;"
         if self.nest.reductions:
@@ -279,7 +342,7 @@ def write(nest: Nest) -> Function | None:
     ):
         return None
     cannot_be_cut = nest.reductions or any(store.overwrites for store in nest.stores)
-    if (any(nest.rolled) and cannot_be_cut) or (any(nest.rolled[1:]) and writer.borrowed):
+    if any(nest.rolled) and (cannot_be_cut or writer.takes):
         return None
     is_strided = any(x.strides[-1] not in (0, x.itemsize) for x in writer.operands)
     if is_strided and len(nest.steps) == len(writer.borrowed) == 1:

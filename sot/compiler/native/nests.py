@@ -48,7 +48,8 @@ def nest_of(flow: Dataflow) -> Nest:
 
     def operation(step: Step) -> Operation:
         node, values = step.task.node, map(number, (*step.inputs, *step.outputs))
-        dtypes = tuple(array.dtype for array in (*node.inputs, *node.outputs))
+        arrays = (*node.inputs[: len(step.inputs)], *node.outputs)  # a take's table is no value
+        dtypes = tuple(array.dtype for array in arrays)
         return Operation(step.op, tuple(values), dtypes, step.note >= 0)
 
     loaded = set(flow.loads.values())

@@ -43,7 +43,7 @@ class Kernels(Heat):
     def counted(self, work: Work, kernels: Sequence[Kernel], flows: Sequence[Dataflow]) -> Work:
         """What the plan is to run in place of `work`, which has these kernels."""
         pairs = zip(kernels, flows, strict=True)
-        nests = [(kernel, nest_of(flow)) for kernel, flow in pairs if not flow.tables]
+        nests = [(kernel, nest_of(flow)) for kernel, flow in pairs]
         found = [pair for pair in nests if _gains(pair[1])]
         self.members += found
         return Counted(work, [kernel for kernel, _ in found], self) if found else work

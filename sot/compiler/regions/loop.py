@@ -10,6 +10,7 @@ from ..._cfast.machine.linking import Library
 from ..._cfast.machine.machine import Machine, Program
 from ..._cfast.machine.native import use_rows
 from ..native.warming import safely
+from .flow import loop_at, tops_in
 from .language import (
     SERVED,
     Builder,
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from ..native.unit import Unit
 
 _BETWEEN_LOOKS = 50_000
+# Until a race has timed Python, it is taken to need so many nanoseconds for each step of a turn.
+_STEP_GAIN, _LONG_TURN = 20, 50
 
 
 def number_requests(code: Code, builder: Builder) -> list[Request]:
@@ -108,6 +111,8 @@ class Loop(Tiers, Machine):
             [service for _, service in self.requests],
             any(line.name in ("allocate", "serve") for line in self.code),
         )
+        lengths = (len(loop_at(code, top) or ()) for top in tops_in(code))
+        self.turn_gain = _STEP_GAIN * min([*filter(None, lengths), _LONG_TURN])
         self.begin_warming()
 
     @functools.cached_property

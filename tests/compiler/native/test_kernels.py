@@ -109,3 +109,45 @@ def test_a_plan_goes_native_once_it_is_hot_and_is_then_found_in_the_cache(monkey
     assert tiers() == {2}
     sot.set_flags({"FLAGS_sot_native": "off"})
     assert tiers() == {1}
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "?", "i2", "c16"])
+def test_takes_at_indices_that_were_floats(dtype):
+    def f(table, y, x):
+        top, left = np.floor(y).astype(np.int64), x.astype(np.int32)
+        return table[top, left] + table[top - 1, left + 1], x.astype(np.uint8) + 1
+
+    table = (RNG.random((30, 50)) * 3).astype(int).astype(dtype)
+    y, x = RNG.random((2, 40, 70)) * 50 - 25
+    native(f, (table, y, x), (table, spoilt(y, 30), x), (table, y, spoilt(x, np.nan, 1e10)))
+
+
+def test_a_take_that_fails_leaves_what_it_updates_as_it_was():
+    def f(total, table, places):
+        total += table[places] * 2
+        return total
+
+    total, places = RNG.random(5000), RNG.integers(-9, 9, 5000)
+    native(f, (total, RNG.random(9), places), (total, RNG.random(9), spoilt(places, -10)))
+
+
+@pytest.mark.parametrize("columns", [3, 200])
+def test_rolled_operands_beside_numpys_loops(columns):
+    def f(u):
+        return np.exp(np.roll(u, 1, 1) - u**3) + np.roll(u, -2, 0)
+
+    u = RNG.random((60, columns))
+    native(f, (u,), (spoilt(u, 1e3),))
+
+
+@pytest.mark.parametrize("borrows", [False, True])
+def test_a_long_chain_is_cut_into_pieces(borrows):
+    def f(a, c):
+        for k in range(1, 25):
+            c[:, k] = c[:, k] / (3 - c[:, k - 1] * a[:, k])
+        return (np.tanh(c[:, 24]) if borrows else c[:, 24] * a[:, 0]).sum()
+
+    a, c = RNG.random((2, 333, 25))
+    native(f, (a, c), (spoilt(a, 1e308, np.inf), c * 1e10))
+    sites = (site for cache in all_caches() for site in cache.sites())
+    assert any("start +=" in x.native.source for site in sites for x in site.translations)

@@ -14,8 +14,12 @@
 
 /* What rounding takes from `a * b`. */
 TARGET static inline Doubles JOIN(lost, LEVEL)(Doubles a, Doubles b) {
+#ifdef MULTIPLY_ADD
+    return (Doubles)MULTIPLY_ADD(a, b, -(a * b));
+#else
     const Doubles a1 = TOP_HALF(a), a2 = a - a1, b1 = TOP_HALF(b), b2 = b - b1;
     return (((a1 * b1 - a * b) + a1 * b2) + a2 * b1) + a2 * b2;
+#endif
 }
 
 /* Store `high + low`. It stays easy only if it is well away from half way between two floats. */

@@ -1,4 +1,5 @@
-/* One vector level. The includer sets LEVEL, TARGET, VECTOR_BYTES, REGISTERS and the SQRTs. */
+/* One vector level. The includer sets LEVEL, TARGET, VECTOR_BYTES, REGISTERS and the SQRTs, and
+ * MULTIPLY_ADD for doubles if the level has that. */
 #define T float
 #define BITS int32_t
 #define VECTOR_SQRT SQRT_FLOATS
@@ -66,3 +67,4 @@ static const SotLevel JOIN(level, LEVEL) = {
 #undef REGISTERS
 #undef SQRT_FLOATS
 #undef SQRT_DOUBLES
+#undef MULTIPLY_ADD

@@ -55,11 +55,12 @@ typedef uint64_t TwoWords __attribute__((vector_size(16), aligned(4), may_alias)
 #include "level.inc"
 
 #define LEVEL avx2
-#define TARGET __attribute__((target("avx2")))
+#define TARGET __attribute__((target("avx2,fma")))
 #define VECTOR_BYTES 32
 #define REGISTERS 12
 #define SQRT_FLOATS _mm256_sqrt_ps
 #define SQRT_DOUBLES _mm256_sqrt_pd
+#define MULTIPLY_ADD _mm256_fmadd_pd
 #include "level.inc"
 
 #define LEVEL avx512
@@ -68,11 +69,13 @@ typedef uint64_t TwoWords __attribute__((vector_size(16), aligned(4), may_alias)
 #define REGISTERS 16
 #define SQRT_FLOATS _mm512_sqrt_ps
 #define SQRT_DOUBLES _mm512_sqrt_pd
+#define MULTIPLY_ADD _mm512_fmadd_pd
 #include "level.inc"
 
 const SotLevel *sot_level_at(int index) {
     if (index == 0) return &level_baseline;
-    if (index == 1 && __builtin_cpu_supports("avx2")) return &level_avx2;
+    if (index == 1 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return &level_avx2;
     if (index == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         return &level_avx512;

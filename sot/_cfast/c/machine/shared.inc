@@ -36,8 +36,9 @@ struct Run {
 };
 
 /* A kernel's native form, for a range of its outermost axis. `data` has the operands, the results of
- * its reductions, NumPy's loops, and room to save what it overwrites. `numbers` has the shape and then
- * each operand's strides. It gives 0 if it leaves the range to tier 1, with its inputs intact. */
+ * its reductions, the tables of its takes, NumPy's loops, and room to save what it overwrites. `numbers`
+ * has the shape, each operand's strides, and the length and stride of each axis of each table. It gives
+ * 0 if it leaves the range to tier 1, with its inputs intact. */
 typedef int (*Rows)(char *const *data, const i64 *numbers, i64 first, i64 last, Run *run);
 
 static inline i64 clamp(i64 value, i64 low, i64 high) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define LONGEST_ROW 65536 /* elements; tier 1 can cut rows, for its threads and for the cache */
+#define SHORT_ROW 64       /* tier 1 joins shorter ones for NumPy's loops, even where they are rolled */
 #define STRETCH 16384
 #define SAVED_BYTES 8192 /* in a stretch, which leaves most of L1 to the operands */
 
@@ -77,8 +78,9 @@ static void run_task(void *context, int task, int thread) {
 static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *rows) {
     const SotNativeKernel *native = (const SotNativeKernel *)kernel->detour;
     const int ndim = kernel->ndim, operands = kernel->operand_count;
-    i64 numbers[(operands + 1) * ndim];
-    char *data[operands + kernel->reduction_count + native->borrowed_count];
+    const int tables = native->table_count;
+    i64 numbers[(operands + 1) * ndim + tables * 2 * SOT_MAX_ARGS];
+    char *data[operands + kernel->reduction_count + tables + native->borrowed_count];
     Job job = {native, run, data, numbers, .row = 1};
     for (int axis = 0; axis < ndim; axis++) numbers[axis] = run->ints[kernel->shape[axis]];
     for (int axis = 1; axis < ndim; axis++) job.row *= numbers[axis];
@@ -87,9 +89,10 @@ static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *row
     const i64 size = job.count * job.row, work = size * kernel->cost;
     const int threads = rows && !rows->is_shared ? 1 : native->pool->threads_for(work, size);
     const bool has_few_rows = threads > (job.is_divisible ? job.count : 1); /* tier 1 cuts them */
+    const bool has_short_rows = kernel->has_rolls && native->borrowed_count && numbers[ndim - 1] < SHORT_ROW;
     /* An underflow leaves no infinity behind, so native code would miss it. */
     if (!*native->is_allowed || (run->watched & SOT_FP_UNDERFLOW && kernel->has_notes) || !size ||
-        has_few_rows || (job.is_divisible ? job.row : size) > LONGEST_ROW)
+        has_few_rows || has_short_rows || (job.is_divisible ? job.row : size) > LONGEST_ROW)
         return native->run_kernel(&native->plain, run, rows);
 
     for (int i = 0; i < operands; i++) {
@@ -100,6 +103,12 @@ static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *row
     }
     for (int i = 0; i < kernel->reduction_count; i++)
         data[job.data_count++] = run->buffers[kernel->reductions[i].buffer];
+    i64 *layout = numbers + (operands + 1) * ndim;
+    for (const SotOp *op = kernel->ops; tables && op < kernel->ops + kernel->op_count; op++) {
+        if (op->kind != SOT_OP_TAKE) continue;
+        data[job.data_count++] = run->buffers[op->table[0]] + run->ints[op->table[1]];
+        for (int i = 2; i < 2 * op->count; i++) *layout++ = run->ints[op->table[i]];
+    }
     for (int i = 0; i < native->borrowed_count; i++) data[job.data_count++] = native->borrowed[i];
 
     job.tasks = sot_tasks_for(work, threads);
@@ -110,6 +119,7 @@ static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *row
 
 void sot_divert(SotKernel *kernel, SotNativeKernel *native) {
     native->plain = *kernel, native->plain.detour = NULL;
+    for (int i = 0; i < kernel->op_count; i++) native->table_count += kernel->ops[i].kind == SOT_OP_TAKE;
     native->detour.run = run_natively;
     __atomic_store_n(&kernel->detour, &native->detour, __ATOMIC_RELEASE);
 }

@@ -9,7 +9,7 @@ typedef struct {
     SotDetour detour;
     Rows rows;
     char **borrowed;
-    int borrowed_count, saved_bytes;
+    int borrowed_count, table_count, saved_bytes;
     const int *is_allowed;
     int (*run_kernel)(const SotKernel *kernel, SotRun *run, const void *rows);
     const SotPool *pool;
