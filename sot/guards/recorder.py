@@ -160,6 +160,12 @@ class Guards:
         value = function(*(arg.value for arg in args))
         return self.check(GuardOp.CALL, self.constant(function), args, value=value)
 
+    def make(self, function: Callable[..., Any], *args: Source) -> Source:
+        """The same, for a new object that can change, and so is not shared with an equal call."""
+        source = self.call(function, *args)
+        del self._known[(source.op, *source.args)]
+        return source
+
     def attribute(self, owner: Source, name: str) -> Source:
         """A read-only attribute of an object whose type is built in and already checked."""
         return self.call(getattr, owner, self.constant(name))

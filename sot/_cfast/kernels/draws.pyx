@@ -11,10 +11,10 @@ from libc.math cimport fabs, isfinite
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from ..frames.observers cimport is_alone
-from ..raw cimport clear_error, items_of, new_ref, vectorcall
+from ..raw cimport clear_error, items_of, new_ref, type_of, vectorcall
 
 from _random import Random
-from types import MethodType
+from types import FunctionType, MethodType
 
 import numpy as np
 
@@ -30,6 +30,7 @@ cdef extern from "Python.h":
         const int is_unbound = Py_IS_TYPE(method, &PyMethodDescr_Type);
         return is_unbound ? ((PyMethodDescrObject *)method)->d_method : NULL;
     }
+    #define sot_version_of(cls) (((PyTypeObject *)(cls))->tp_version_tag)
     """
     void *sot_definition(PyObject *method)
     PyObject *PyMethod_GET_FUNCTION(PyObject *method)
@@ -37,6 +38,8 @@ cdef extern from "Python.h":
     object take_result "(PyObject *)"(PyObject *reference)  # steals it
     bint PyGC_Disable()
     bint PyGC_Enable()
+    unsigned class_version "sot_version_of"(PyObject *cls)
+    int leading_zeros "__builtin_clzll"(unsigned long long value)
 
 cdef extern from "numpy/random/bitgen.h":
     ctypedef struct bitgen_t:
@@ -58,6 +61,15 @@ cpdef enum Route:
     SCALED    # `exponential(scale)`, likewise
     AS_IT_IS  # any other that is given only numbers
 
+cpdef enum PythonsRoute:  # the methods of `random.Random` that are written in Python
+    BELOW     # `_randbelow(n)`
+    RANGE     # `randrange(start, stop)`
+    BETWEEN   # `randint(a, b)`
+    PICK      # `choice(sequence)`
+    SHUFFLE   # `shuffle(a_list)`, which changes the list too
+
+cdef int64_t checked_version = -1  # of that class, which gets another if it is changed
+cdef object GET_BITS = Random.__dict__["getrandbits"]
 cdef object DECLINES = object(), INT64 = np.int64
 cdef void *RANDOM = sot_definition(<PyObject *>Random.__dict__["random"])
 cdef void *RANDOM_BITS = sot_definition(<PyObject *>Random.__dict__["getrandbits"])
@@ -206,22 +218,61 @@ cdef object draw(Method method, generator, PyObject **args, Py_ssize_t count, we
     return first if method.is_legacy else INT64(first)
 
 
-cdef object draw_with_numpy(PyObject **args, Py_ssize_t count, tuple keywords):
-    """With no other thread, the generator's lock need not be taken."""
-    cdef bint is_bound = type(<object>args[0]) is MethodType
-    cdef Py_ssize_t first = 1 if is_bound else 2
-    function = <object>(PyMethod_GET_FUNCTION(args[0]) if is_bound else args[0])
-    if type(function) is not NUMPYS_METHOD or count - len(keywords) < first or not is_alone():
-        return DECLINES
-    cdef Method method = known.get(function)
-    generator = <object>(PyMethod_GET_SELF(args[0]) if is_bound else args[1])
+cdef object draw_with_numpy(
+    Method method, generator, PyObject **args, Py_ssize_t count, tuple keywords
+):
     if method is None or type(generator) is not method.cls:
         return DECLINES
     if not keywords:
-        return draw(method, generator, args + first, count - first, None)
+        return draw(method, generator, args, count, None)
     if method.route != CHOICE or keywords != ("p",):
         return DECLINES
-    return draw(method, generator, args + first, count - first - 1, <object>args[count - 1])
+    return draw(method, generator, args, count - 1, <object>args[count - 1])
+
+
+cdef Py_ssize_t python_below(generator, Py_ssize_t count) except -1:
+    """`Random._randbelow`"""
+    cdef Py_ssize_t value = count
+    width = 64 - leading_zeros(count)
+    while value >= count:
+        value = GET_BITS(generator, width)
+    return value
+
+
+cdef object draw_with_python(PythonsRoute route, generator, PyObject **args, Py_ssize_t count):
+    cdef Py_ssize_t first, last, i
+    if not 1 <= count <= 2 or class_version(type_of(<PyObject *>generator)) != checked_version:
+        return DECLINES
+    if len(generator.__dict__) != 1:  # `gauss_next`, and nothing that hides a method
+        return DECLINES
+    given = <object>args[count - 1]
+    if route == PICK and count == 1 and type(given) in (list, tuple, str) and given:
+        return given[python_below(generator, len(given))]
+    if route == SHUFFLE and count == 1 and type(given) is list:
+        for i in range(len(given) - 1, 0, -1):
+            first = python_below(generator, i + 1)
+            given[i], given[first] = given[first], given[i]
+        return None
+    is_range = route == RANGE or route == (BETWEEN if count == 2 else BELOW)
+    if not (is_range and is_small(<object>args[0]) and is_small(given)):
+        return DECLINES
+    first, last = <object>args[0] if count == 2 else 0, <Py_ssize_t>given + (route == BETWEEN)
+    return first + python_below(generator, last - first) if first < last else DECLINES
+
+
+cdef object draw_anyhow(PyObject **args, Py_ssize_t count, tuple keywords):
+    """With no other thread, nothing comes between its parts, and NumPy's lock need not be taken."""
+    cdef bint is_bound = type(<object>args[0]) is MethodType
+    cdef Py_ssize_t first = 1 if is_bound else 2
+    if count - len(keywords) < first or not is_alone():
+        return DECLINES
+    function = <object>(PyMethod_GET_FUNCTION(args[0]) if is_bound else args[0])
+    generator = <object>(PyMethod_GET_SELF(args[0]) if is_bound else args[1])
+    if type(function) is NUMPYS_METHOD:
+        return draw_with_numpy(known.get(function), generator, args + first, count - first, keywords)
+    if type(function) is FunctionType and not keywords and function in known:
+        return draw_with_python(known[function], generator, args + first, count - first)
+    return DECLINES
 
 
 cdef PyObject *try_to_draw(PyObject **args, Py_ssize_t count, tuple keywords) noexcept:
@@ -234,7 +285,7 @@ cdef PyObject *try_to_draw(PyObject **args, Py_ssize_t count, tuple keywords) no
     else:
         was_collecting = PyGC_Disable()  # or a finaliser might run
         try:
-            drawn = draw_with_numpy(args, count, keywords)
+            drawn = draw_anyhow(args, count, keywords)
             result = NULL if drawn is DECLINES else new_ref(<PyObject *>drawn)
         except Exception:  # NumPy checks its arguments first, and will object again
             pass
@@ -243,6 +294,13 @@ cdef PyObject *try_to_draw(PyObject **args, Py_ssize_t count, tuple keywords) no
     if result == NULL:
         clear_error()
     return result
+
+
+def route_pythons(cls, dict routes not None):
+    """Stand in for these functions of the class, as it now is, or for none."""
+    global checked_version
+    known.update(routes)
+    checked_version = class_version(<PyObject *>cls) or -1 if routes else -1
 
 
 def is_pythons(function):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._cfast.machine.containers import Direct
 from ..._cfast.machine.procedure import manages_attributes
 from ..._missing import MISSING
 from ...graph.arrays import Array
@@ -55,19 +56,21 @@ class Builds:
         """Evaluate all that they read, as it is before any of them runs. Gives the objects."""
         for build in builds:
             for index, arg in enumerate(build.args):
-                if not isinstance(arg, Source):
+                if not isinstance(arg, Source) or type(arg.value) is Direct:
                     continue
                 if index == 0 and build.kind == "set item" and is_name(build.args[1]):
                     arg = self.rows.instance_of(arg) or arg
                 if build.kind == "set element" and not index:
                     self.rows.data(arg)
-                if (build.kind == "set element" and index) or self._is_list_index(build, index):
+                if (build.kind == "set element" and index) or self._is_index(build, index):
                     self.rows.scalar(arg)
                 elif not isinstance(self.rows.computed(arg), Scalar):
                     yield build, self.rows.object(arg)
 
     @staticmethod
-    def _is_list_index(build: Build, index: int) -> bool:
+    def _is_index(build: Build, index: int) -> bool:
+        if type(function := _function_of(build)) is Direct:
+            return index > 0 and function.operands[index - 1] == "i"
         is_store = index == 2 and _function_of(build) is list.__setitem__
         return is_store and type(getattr(build.args[2], "value", None)) is int
 
@@ -77,6 +80,7 @@ class Builds:
         if build.kind == "call":
             function = _function_of(build)
             is_quiet = function is list.append or any(function is each for each in _QUIET)
+            is_quiet |= type(function) is Direct
             return not (is_quiet or _new_instance(build))
         is_fresh = isinstance(build.args[0], Build) if build.args else True
         return build.kind in ("set item", "set field") and not is_fresh
@@ -99,9 +103,13 @@ class Builds:
         elif build.kind == "set element":
             address, offset = self.rows.data(args[0]), self.rows.index(args[1])
             boxes.store(self.rows.program, address, offset, self.rows.scalar(args[2]))
+        elif type(function) is Direct:
+            pairs = zip(function.operands, args[1:], strict=True)
+            words = [self.rows.index(x) if kind == "i" else self.object(x) for kind, x in pairs]
+            self.rows.call_directly(function, words)
         elif function is list.append:
             self.code.emit("append", *map(self.object, args[1:]))
-        elif self._is_list_index(build, 2):
+        elif self._is_index(build, 2):
             self._store("item", self.object(args[1]), self.rows.index(args[2]), 0, 0, value=args[3])
         elif build.kind != "warn" and not _new_instance(build):
             self.object(build)

@@ -12,15 +12,15 @@ from ..regions.language import OPERATIONS, Instruction
 
 Kind = Hashable
 EVERYTHING = "everything"
-_ELEMENTS, _ITEMS, _SIZES = "elements of arrays", "items of lists", "sizes of lists"
-_ANY_KEY, _ANY_NAME = "some entry of a dict", "an entry whose name is not known"
+ELEMENTS, ITEMS, _SIZES = "elements of arrays", "items of lists", "sizes of lists"
+_ANY_KEY, _ANY_NAME = "the contents of a dict, a set or a deque", "an entry whose name is not known"
 _READS: dict[str, tuple[Kind, ...]] = {
-    **dict.fromkeys(("lookup", "length", "require_that", "dict_identity"), (_ANY_KEY,)),
-    "list_item": (_ITEMS,),
+    **dict.fromkeys(("lookup", "length", "member", "require_that", "dict_identity"), (_ANY_KEY,)),
+    "list_item": (ITEMS,),
     "list_size": (_SIZES,),
     "watches_overflow": (),
 }
-MAKERS = ("box_", "new_", "character", "compute", "consult", "perform")
+MAKERS = ("box_", "new_", "character", "compute", "change", "consult", "perform")
 RELEASERS = ("assign", "give", "clear", "set_")
 
 
@@ -37,7 +37,7 @@ def reads(line: Instruction) -> Sequence[Kind]:
     if name == "field":
         return EVERYTHING, ("field", args[1].value)
     if name.startswith("load_"):
-        return EVERYTHING, _ELEMENTS
+        return EVERYTHING, ELEMENTS
     if name in _READS or OPERATIONS[name].kind == "read":
         return EVERYTHING, *_READS.get(name, ())
     return ()
@@ -51,13 +51,15 @@ def changes(line: Instruction) -> Sequence[Kind]:
         return cell(args[0].value), cell(args[1].value)
     if name in ("consult", "perform"):
         return cell(args[0].value), EVERYTHING
+    if name == "change":
+        return cell(args[0].value), _ANY_KEY, ITEMS, _SIZES
     if name == "assign" or name.startswith(MAKERS) or name == "box":
         return (cell(args[0].value),)
     if line.request:
         work = line.request.work
         if work.runs_python:
             return cell(work.result), EVERYTHING
-        return cell(work.result), *[_ELEMENTS] * work.writes_arrays
+        return cell(work.result), *work.changes
     if name == "set_attribute" or (name == "set_entry" and args[2].value != 0):
         return _ANY_KEY, ("name", args[1].start)
     if name == "set_entry":  # D says that the key is no text
@@ -65,7 +67,7 @@ def changes(line: Instruction) -> Sequence[Kind]:
     if name == "set_field":
         return (("field", args[1].value),)
     if name.startswith("store"):
-        return (_ELEMENTS,)
-    return {"set_item": (_ITEMS,), "append": (_ITEMS, _SIZES), "require_calm": (EVERYTHING,)}.get(
+        return (ELEMENTS,)
+    return {"set_item": (ITEMS,), "append": (ITEMS, _SIZES), "require_calm": (EVERYTHING,)}.get(
         name, ()
     )

@@ -18,6 +18,7 @@ from ...guards.sources import Source
 from ...ops.primitives import Call
 from ..lowering.entry import Compiled, compile_plan
 from ..regions.language import Instruction, Register, Request
+from . import effects
 from .rows import Rows
 
 
@@ -29,7 +30,7 @@ class PlanWork(NamedTuple):
     ints: Sequence[int]
     result: int  # a cell
     runs_python: bool
-    writes_arrays: bool = True
+    changes: tuple[effects.Kind, ...] = (effects.ELEMENTS,)
 
     def service_for(self, reads: Sequence[Register]) -> Service:
         def pairs(numbers: Sequence[int], given: Sequence[Register]) -> bytes:

@@ -19,6 +19,7 @@ import numpy as np
 
 from ..._cfast.machine import generic
 from ..._cfast.machine import guards as native
+from ..._cfast.machine.containers import Direct
 from ..._cfast.machine.guards import FIELD_OFFSETS, GuardOp
 from ..._cfast.machine.procedure import class_version, find_attribute, manages_attributes
 from ..._missing import MISSING
@@ -46,6 +47,7 @@ _INTRINSICS = (
 _PARTS_OF_BUILTINS = FIELD_OFFSETS.keys() - {"cell_contents"}
 _GIVE_AN_OPERAND = (min, max, operator.pos, float, np.float64)
 _EQUALITIES, _TEXT = (operator.eq, operator.ne), (str, np.str_)
+_MAKES_DIRECTLY = {"n": "new_container", "c": "change"}
 _PARTS = {"real": 0, "imag": 1}
 
 
@@ -122,6 +124,18 @@ class Rows:
             function, args = self.address(generic.apply), [function, self.sequence(tuple, args)]
         return self.make(name, function, *args, *[0] * (_MAX_OPERANDS - len(args)))
 
+    def call_directly(self, function: Direct, words: list[Register]) -> Register:
+        operands = self.code.address(function.address), *words, *[0] * (3 - len(words))
+        if name := _MAKES_DIRECTLY.get(function.result):
+            return self.make(name, *operands)
+        return self.code.emit("ask", *operands)
+
+    def _ask(self, function: Direct, args: tuple[Source, ...]) -> Register:
+        pairs = zip(function.operands, args, strict=True)
+        return self.call_directly(
+            function, [self.index(x) if kind == "i" else self.object(x) for kind, x in pairs]
+        )
+
     # Numbers
 
     def computed(self, row: Source) -> Number | None:
@@ -182,6 +196,9 @@ class Rows:
 
     def _compute(self, function: Any, args: tuple[Source, ...], result: Any) -> Number | None:
         emit = self.code.emit
+        if type(function) is Direct:
+            cls = {"i": int, "?": bool}.get(function.result)
+            return cls and Scalar(cls, self.code.modest(self._ask(function, args)))
         if function is intrinsics.range_length:
             return Scalar(int, self.code.modest(emit("range_length", *map(self.index, args))))
         if function is intrinsics.offset_of:
@@ -310,6 +327,8 @@ class Rows:
 
     def _call(self, row: Source) -> Register:
         function, args = row.args[0].value, row.args[1]
+        if type(function) is Direct:
+            return self._ask(function, args)
         if function is getattr and len(args) == 2 and row.value is not None:
             member = native.class_attribute(type(args[0].value), args[1].value, None)
             if (offset := native.member_offset(member)) > 0:

@@ -24,8 +24,10 @@ Rule = Callable[..., Number | None]
 _RULES: dict[Any, Rule] = {}
 _DOUBLE, _INT64 = DTYPES["d"], DTYPES["l"]
 _ROUNDINGS = {int: "", math.trunc: "", math.floor: "floor", math.ceil: "ceil", round: "rint"}
-MATH_OF_ONE = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp expm1 log log2 log10"
-MATH_OF_ONE += " log1p erf erfc sqrt"
+_MATH_OF_ONE = (
+    "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp expm1 log log2 log10"
+)
+_MATH_OF_ONE += " log1p erf erfc sqrt"
 _EXACT_UFUNCS = {"sqrt", "absolute", "floor", "ceil", "trunc", "rint", "negative"}
 # An error in one of these leaves an infinity or a NaN behind.
 _UFUNCS_THAT_SHOW_ERRORS = {
@@ -145,7 +147,7 @@ def _extreme(code: Builder, function: Any, a: Number, b: Number) -> Number | Non
     return Scalar(a.cls, code.emit(f"select_{a.real.kind}", wins.real, b.real, a.real))
 
 
-@_rule(*(getattr(math, name) for name in MATH_OF_ONE.split()))
+@_rule(*(getattr(math, name) for name in _MATH_OF_ONE.split()))
 def _math_of_one(code: Builder, function: Any, x: Number) -> Number:
     return floats.math_call(code, function.__name__, _double(code, x))
 
@@ -155,9 +157,18 @@ def _math_of_two(code: Builder, function: Any, x: Number, y: Number) -> Number:
     return floats.math_call(code, function.__name__, _double(code, x), _double(code, y))
 
 
+@_rule(math.hypot)
+def _hypot(code: Builder, _: Any, x: Number, y: Number) -> Number:
+    return Scalar(float, code.emit("hypot", _double(code, x), _double(code, y)))
+
+
 @_rule(math.isnan, math.isinf, math.isfinite)
 def _classify(code: Builder, function: Any, x: Number) -> Number:
     return Scalar(bool, floats.classify(code, function.__name__, _double(code, x)))
+
+
+# Those of `math` that take any real number as a double.
+ON_DOUBLES = [x for x in _RULES if x in vars(math).values() and x not in _ROUNDINGS]
 
 
 def _ufunc(code: Builder, ufunc: np.ufunc, *numbers: Number) -> Number | None:

@@ -101,6 +101,19 @@ def _extreme(name: str, symbol: str, keywords: tuple[str, ...]) -> Consumer:
     return Consumer(keywords, before, step, f"return {if_empty} if is_first else best")
 
 
+def _sorted(keywords: tuple[str, ...]) -> Consumer:
+    order = "reverse" if "reverse" in keywords else False
+    after = f"return sorted(items, key=partial(next, iter(ranks)), reverse={order})"
+    return Consumer(keywords, "items, ranks = list(items), []", "ranks.append(key(item))", after)
+
+
+def find_keyed(function: Any, keywords: tuple[str, ...]) -> Consumer | None:
+    """For a call that has one positional argument, and a `key` among its keywords."""
+    if function is sorted and {"key", "reverse"} >= {*keywords}:
+        return _sorted(keywords)
+    return find_consumer(function, 0, keywords)
+
+
 def find_consumer(function: Any, count: int, keywords: tuple[str, ...]) -> Consumer | None:
     """For a call that has `count` positional arguments after the generator."""
     if function is sum and count < 2 and not keywords:

@@ -1,4 +1,4 @@
-"""Calls of `sum` and its kind on a generator expression, which `folding.py` makes into loops."""
+"""Calls of `sum` and its kind that `folding.py` makes into loops."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from ..._missing import MISSING
 from ..interpreter.frames import Frame, function_attribute
-from ..interpreter.values import Function, Iterator, type_of
-from ..protocols import calls, iteration
+from ..interpreter.values import Function, Iterator, ListValue, Value, type_of
+from ..protocols import boxed, calls, iteration
 from . import consumer_loops, folding
 
 if TYPE_CHECKING:
     from .tracer import BlockTracer
+
+_CONTAINERS = (list, tuple, range, set, dict, *map(type, ({}.keys(), {}.values(), {}.items())))
 
 
 def call(t: BlockTracer, frame: Frame, count: int, names: tuple[str, ...], made_at: int) -> bool:
@@ -46,3 +48,31 @@ def call(t: BlockTracer, frame: Frame, count: int, names: tuple[str, ...], made_
     frame.pop(count + 2)
     frame.stack.append(calls.call(t, folded, [iterator, *options], direct=True))
     return True
+
+
+def call_with_key(t: BlockTracer, frame: Frame, count: int, names: tuple[str, ...]) -> bool:
+    """The call has one positional argument. Gives whether it applied."""
+    callee = [x for x in frame.stack[-count - 2 : -count] if x is not MISSING]
+    items, *options = frame.stack[-count:]
+    if len(callee) != 1 or not t.can_stop or (span := frame.code.span(frame.position)) is None:
+        return False
+    named = dict(zip(names, options, strict=True))
+    consumer = consumer_loops.find_keyed(t.resolve(callee[0]), names)
+    if not (consumer and _is_long(items) and t.enters(t.resolve(named["key"]), "call")):
+        return False
+    if type(t.resolve(named.get("reverse", False))) is not bool:
+        return False
+    if (place := (consumer, frame.position)) not in (made := frame.cache.folded):
+        made[place] = folding.loop_with_key(frame.cache.code, consumer, span)
+    if not t.enters(folded := Function(made[place], frame.function.owner), "call"):
+        return False
+    frame.pop(count + 2)
+    frame.stack.append(calls.call(t, folded, [items, *options], direct=True))
+    return True
+
+
+def _is_long(items: Value) -> bool:
+    """Whether it is a plain container, and not one that is better unrolled."""
+    if type(items) in (ListValue, tuple) and getattr(items, "source", None) is None:
+        return False
+    return (boxed.real_class(items) or type_of(items)) in _CONTAINERS

@@ -3,12 +3,15 @@
 `sum(x * x for x in xs)` becomes a function with a loop and a total. Blocks can inline that, and
 Python can take over anywhere in it, neither of which holds for a generator. It is compiled from the
 expression's source, once that has been seen to give the bytecode that is running.
+
+`min(xs, key=f)` becomes such a function too, so that `f` is inlined.
 """
 
 from __future__ import annotations
 
 import ast
 import dis
+import functools
 import linecache
 import math
 import re
@@ -17,30 +20,36 @@ from typing import Any
 
 from .consumer_loops import Consumer
 
+# What the built-in itself does has no frame in Python, so an error from there forgets this one.
 _TEMPLATE = """
 def folded(items, {options}):
     own = None
-{before}
     try:
+{before}
         for item in items:
             try:
 {step}
-            except StopIteration as stop:
-                own = stop
+            except Exception as error:
+                own = error
                 raise
             item = None
-    except StopIteration as stop:
-        if stop is own:
-            raise
-        raise RuntimeError("generator raised StopIteration") from stop
+        own = True
 {after}
+    except Exception as error:
+        if own is error or own is True or {is_all_own}:
+            error.__traceback__ = error.__traceback__.tb_next
+        elif isinstance(error, StopIteration):
+            raise RuntimeError("generator raised StopIteration") from error
+        own = None
+        raise
 """
 # What the text may name. They become constants, since the user's module may have others so named.
 _BUILTINS = {
     each.__name__: each
     for each in (
         *(type, int, bool, float, complex, tuple, abs, isinstance, sum, min, max),
-        *(math.isfinite, StopIteration, RuntimeError),
+        *(list, sorted, iter, next, functools.partial, math.isfinite),
+        *(Exception, StopIteration, RuntimeError),
     )
 }
 _MAY_WARN = re.compile(r"\\|[\d.](if|else|or|and|in|is|not|for)\b")  # as it is parsed again
@@ -129,19 +138,22 @@ class _Private(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def _definition(expression: ast.GeneratorExp, consumer: Consumer, span: Any) -> ast.stmt:
+def _definition(expression: ast.GeneratorExp | None, consumer: Consumer, span: Any) -> ast.stmt:
     def indented(text: str, depth: int) -> str:
         return "\n".join(" " * 4 * depth + line for line in text.splitlines())
 
     text = _TEMPLATE.format(
         options=", ".join(consumer.options),
-        before=indented(consumer.before, 1),
+        before=indented(consumer.before, 2),
+        is_all_own=expression is None,
         step=indented(consumer.step, 4),
-        after=indented(consumer.after, 1),
+        after=indented(consumer.after, 2),
     )
     definition = _Private(span).visit(ast.parse(text).body[0])
+    if expression is None:
+        return definition  # type: ignore[no-any-return]
     attempt = next(x for x in definition.body if isinstance(x, ast.Try))
-    model: Any = attempt.body[0]
+    model: Any = next(x for x in attempt.body if isinstance(x, ast.For))
     body: list[ast.stmt] = [ast.Assign([model.target], expression.elt), *model.body]
     ast.copy_location(body[0], expression.elt)
     for clause in reversed(expression.generators):
@@ -149,7 +161,7 @@ def _definition(expression: ast.GeneratorExp, consumer: Consumer, span: Any) -> 
             body = [ast.copy_location(ast.If(test, body, []), test)]
         items = model.iter if clause is expression.generators[0] else clause.iter
         body = [ast.copy_location(ast.For(clause.target, items, body, []), expression)]
-    attempt.body = body
+    attempt.body[attempt.body.index(model)] = body[0]
     return definition  # type: ignore[no-any-return]
 
 
@@ -167,7 +179,16 @@ def fold(code: CodeType, span: Any, consumer: Consumer, call_span: Any) -> CodeT
     ours, theirs = _inner_codes(folded), _inner_codes(code)
     if [x.co_freevars for x in (folded, *ours)] != [x.co_freevars for x in (code, *theirs)]:
         return None
-    originals = iter(theirs)
+    return _finished(folded, code)
+
+
+def loop_with_key(caller: CodeType, consumer: Consumer, call_span: Any) -> CodeType:
+    """For a consumer of any iterable, which stands in the source of `caller`."""
+    return _finished(_compile(_definition(None, consumer, call_span), caller), caller)
+
+
+def _finished(folded: CodeType, like: CodeType) -> CodeType:
+    originals = iter(_inner_codes(like))
 
     def real(constant: Any) -> Any:
         if isinstance(constant, CodeType):
@@ -176,4 +197,4 @@ def fold(code: CodeType, span: Any, consumer: Consumer, call_span: Any) -> CodeT
         return _BUILTINS.get(constant[1:], constant) if is_marked else constant
 
     constants = tuple(map(real, folded.co_consts))
-    return folded.replace(co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname)
+    return folded.replace(co_consts=constants, co_name=like.co_name, co_qualname=like.co_qualname)

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _events
 from ... import _reasons as reasons
+from ..._cfast.kernels.draws import PythonsRoute
 from ..._cfast.machine import generic
 from ..._cfast.machine.procedure import MAX_OPERANDS, SIMPLE_ITERATORS, Callee, PythonCall
+from ...compiler.procedures import effects
 from ...compiler.procedures.program import Point
 from ...compiler.regions.language import Instruction, Request
 from ...guards.sources import Source, show
-from ...ops.draws import has_route
+from ...ops.draws import has_route, pythons_route
 from ..bytecode import flags, origin
 from ..interpreter.exits import ExitWriter
+from ..interpreter.frames import Frame
 from ..interpreter.values import Function
 from . import python_steps
 from .python_steps import Outcome, PythonStep
@@ -27,9 +30,9 @@ if TYPE_CHECKING:
 class _Served:
     """The work of a service that reads no register, and so suits any copy of the code."""
 
-    def __init__(self, service: PythonCall, result: int, runs_python: bool) -> None:
+    def __init__(self, service: PythonCall, result: int, runs_python: bool, shuffles: bool) -> None:
         self.service, self.result, self.runs_python = service, result, runs_python
-        self.writes_arrays = False
+        self.changes = [effects.ITEMS] * shuffles
 
     def service_for(self, reads: object) -> PythonCall:
         return self.service
@@ -73,21 +76,29 @@ def _write_call(writer: BlockWriter, step: PythonStep) -> Source:
         rows.hold(operand)
     result = t.new_root(procedure.cell("result"), f"{frame.cache.name}[{frame.position}]")
     shows = shows_locals(step)
-    frames = [(x.cache.code, x.path.cell, x.position, shows and x is frame) for x in t.frames]
+    shown = [x for x in t.frames if not _stands_for_a_built_in(x)]
+    frames = [(x.cache.code, x.path.cell, x.position, shows and x is frame) for x in shown]
     cells = [rows.owners[operand] for operand in operands]
     called = None if step.function else python_steps.real(step.operands[0])
     is_draw = has_route(called)
-    callee = _callee(t, called, step)
+    callee = None if is_draw else _callee(t, called, step)
     call = PythonCall(
         *(step.function, cells, step.keywords, result.args[0], frames, step.takes_truth),
         *(callee, is_draw),
     )
     if not (is_draw or callee):
         procedure.python_calls.append((_event(t), call))
-    request = Request(_Served(call, result.args[0], not is_draw), ())
+    shuffles = pythons_route(called) == PythonsRoute.SHUFFLE
+    request = Request(_Served(call, result.args[0], not is_draw, shuffles), ())
     number = procedure.add_service(call)
     code.code.append(Instruction("serve", None, (number,), code.failure(), request))
     return result
+
+
+def _stands_for_a_built_in(frame: Frame) -> bool:
+    """Whether it is at a step that `folding.py` has added, all of which have no width."""
+    span = frame.code.span(frame.position) if ".items" in frame.cache.code.co_varnames else None
+    return span is not None and (span[0], span[2]) == (span[1], span[3])
 
 
 def _go_on(writer: BlockWriter, outcome: Outcome, result: Source, point: Point) -> Point:

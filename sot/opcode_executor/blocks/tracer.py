@@ -13,6 +13,7 @@ from ...compiler.regions.language import Register
 from ...graph.graph import NeedsCheckpoint, Node
 from ...graph.symbolic import hint
 from ...guards.sources import Source
+from ...ops.draws import pythons_route
 from ..bytecode import origin
 from ..bytecode.flags import SUSPENDS
 from ..control.batches import sweeps
@@ -23,6 +24,7 @@ from ..interpreter.instructions import HANDLERS
 from ..interpreter.snapshots import Snapshot, Stop
 from ..interpreter.tracer import Tracer
 from ..interpreter.values import UNREAD, Function, Value
+from ..protocols import boxed_calls
 from ..protocols.generators import Generator
 from .contexts import Context, InCell, Instantiation, Place
 from .inputs import BlockGuards, BlockInputs
@@ -99,20 +101,34 @@ def _pop(t: BlockTracer, frame: Frame, _: None) -> None:
         HANDLERS["pop"](t, frame, None)
 
 
+def _delete_item(t: BlockTracer, frame: Frame, _: None) -> None:
+    if boxed_calls.delete_item(t, *frame.stack[-2:]):
+        frame.pop(2)
+    else:
+        HANDLERS["delete_item"](t, frame, None)
+
+
 def _call(t: BlockTracer, frame: Frame, details: tuple[int, tuple[str, ...] | None]) -> None:
     count, names = details
+    if names is None and type(frame.stack[-1]) is tuple:
+        details = count, (names := frame.stack.pop())
     made, t.new_generator = t.new_generator, None
-    if made and count and frame.stack[-count - (names is None)] is made[0]:
-        from . import consumers  # most loops have no generator
+    is_fed = made and count and frame.stack[-count] is made[0]
+    if names is not None and (is_fed or ("key" in names and count == len(names) + 1)):
+        from . import consumers  # most loops have no such call
 
-        if names is None and type(frame.stack[-1]) is tuple:
-            details = count, frame.stack.pop()
-        if details[1] is not None and consumers.call(t, frame, count, details[1], made[1]):
+        if made and is_fed:
+            if consumers.call(t, frame, count, names, made[1]):
+                return
+        elif consumers.call_with_key(t, frame, count, names):
             return
     HANDLERS["call"](t, frame, details)
     result = frame.stack[-1]
     if type(result) is Generator and result.frame.cache.code.co_name == "<genexpr>" and t.can_stop:
         t.new_generator = result, frame.position
+
+
+_HANDLERS = HANDLERS | {"store": _store, "pop": _pop, "call": _call, "delete_item": _delete_item}
 
 
 class BlockTracer(Tracer):
@@ -121,7 +137,7 @@ class BlockTracer(Tracer):
     is_block, most_items, most_bytecodes_per_step = True, 16, 2500
     guards_class, inputs_class, safepoints_class = BlockGuards, BlockInputs, BlockOrder
     inputs: BlockInputs
-    handlers = {**HANDLERS, "store": _store, "pop": _pop, "call": _call}  # noqa: RUF012
+    handlers = _HANDLERS
 
     def __init__(self, procedure: Procedure, context: Context, activation: Activation) -> None:
         super().__init__(procedure.site, [])
@@ -146,13 +162,16 @@ class BlockTracer(Tracer):
             if type(form) is not InCell
         }
         self._objects_before: list[tuple[int, int]] = []  # how many had been read, at each step
-        self._goes_on_to, self._must_end = 0, False
+        self._goes_on_to, self._must_end, self._has_ended = 0, False, False
 
     iterate = iterate
 
     def drop(self, value: Value) -> None:
         """A finaliser runs as the block ends, so that should be at once."""
         self._must_end |= type(value) is Source and has_finaliser(value.value)
+
+    def end_after_step(self) -> None:
+        self.journal.set(self, "_has_ended", True)
 
     def let_go(self, *reals: object) -> None:
         """What a container or an instance holds may have a finaliser on another turn."""
@@ -203,7 +222,9 @@ class BlockTracer(Tracer):
             return reasons.CALL.of(cache.name)
         return None
 
-    def admit(self, cache: CodeCache, is_resumable: bool) -> None:
+    def admit(self, function: Function, cache: CodeCache, is_resumable: bool) -> None:
+        if is_resumable and function.source and pythons_route(function.source.value) is not None:
+            raise Routine(reasons.CALL.of(cache.name))
         if cache.needs_one_frame:
             raise Unsupported(reasons.CALL.of(cache.name))
         if is_resumable and (refusal := self._refusal(cache)):
@@ -262,7 +283,7 @@ class BlockTracer(Tracer):
 
     def _is_boundary(self, frame: Frame, place: Place) -> bool:
         procedure, flow, position = self.procedure, frame.cache.flow, frame.position
-        if len(self.frames) == 1 and position not in procedure.extent:
+        if self._has_ended or (len(self.frames) == 1 and position not in procedure.extent):
             return True
         if self._holds_new_generator(frame):
             return False

@@ -31,7 +31,7 @@ from .instructions import HANDLERS
 from .journal import Journal
 from .safepoints import Safepoints
 from .snapshots import Snapshot, Stop
-from .values import UNREAD, Value
+from .values import UNREAD, Function, Value
 
 if TYPE_CHECKING:
     from ..cache.sites import CodeCache, CodeSite
@@ -133,7 +133,11 @@ class Tracer:
         if any(map(has_finaliser, reals)):
             raise Handover("an object that has a finaliser is dropped")
 
-    def admit(self, cache: CodeCache, is_resumable: bool) -> None:
+    def end_after_step(self) -> None:
+        """Only a block can."""
+        raise NotImplementedError
+
+    def admit(self, function: Function, cache: CodeCache, is_resumable: bool) -> None:
         """Refuse a function that should not be inlined."""
 
     def enters(self, function: Value, operation: str) -> bool:

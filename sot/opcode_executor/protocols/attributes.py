@@ -34,6 +34,7 @@ from ..interpreter.values import (
 from ..library.numpy import attributes as array_attributes
 from ..library.numpy import operators as array_operators
 from . import (
+    boxed_calls,
     calls,
     constants,
     containers,
@@ -153,6 +154,8 @@ def get(t: Tracer, owner: Value, name: str) -> Value:
 
 def _get(t: Tracer, owner: Value, name: str) -> Value:
     """The same, but an AttributeError that Python code raises is let through."""
+    if t.is_block and (method := boxed_calls.text_method(t, owner, name)) is not UNREAD:
+        return method
     owner = t.resolve(owner)
     if isinstance(owner, Function | Method | Partial):
         return functions.get(t, owner, name)

@@ -22,7 +22,7 @@ from ...guards import intrinsics
 from ...guards.sources import CONSTANT, REGISTER, Source
 from ...ops.calls import rehearse
 from ..interpreter.values import UNREAD, Instance, ListValue, Number, Record, Table, Value, type_of
-from . import constants, containers, elements, numbers
+from . import boxed_calls, constants, containers, elements, numbers
 
 if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer
@@ -60,7 +60,7 @@ def may_have_lost_identity(t: Tracer, a: Value, b: Value) -> bool:
 
 def length(t: Tracer, value: Value) -> Value:
     if real_class(value) not in _SEQUENCES:
-        return UNREAD
+        return boxed_calls.length(t, value)
     t.guards.pin_type(value)
     return t.guards.symbol(t.guards.length(value), is_size=True)
 
@@ -75,21 +75,12 @@ def sequence_item(t: Tracer, sequence: Source, index: Int) -> Source:
     return t.guards.check(found.op, *found.args, value=found.value)  # type: ignore[arg-type]
 
 
-def _slice_of_text(t: Tracer, text: Source, key: slice) -> Value:
-    bounds = [t.resolve(x) for x in (key.start, key.stop, key.step)]
-    if bounds[2] is not None or not all(x is None or numbers.is_index(x) for x in bounds):
-        return UNREAD
-    t.guards.pin_type(text)
-    ends = (t.guards.constant(None) if x is None else boxed_index(t, x) for x in bounds[:2])
-    return t.guards.call(operator.getitem, text, t.guards.call(slice, *ends))
-
-
 def item(t: Tracer, container: Value, key: Value) -> Value:
     cls = real_class(container)
     if type(container) is str and is_index(t, key) and type(t.resolve(key)) is not int:
         container, cls = t.guards.constant(container), str
     if cls in _TEXT and type(key) is slice:
-        return _slice_of_text(t, container, key)
+        return boxed_calls.part(t, container, key)
     if cls in _SEQUENCES and is_index(t, key):
         t.guards.pin_type(container)
         return sequence_item(t, container, numbers.to_index(t, key))
@@ -97,8 +88,10 @@ def item(t: Tracer, container: Value, key: Value) -> Value:
         return elements.read(t, container, key)
     container = t.resolve(container)
     if type(container) is Table and (found := find(t, container, key)) is not UNREAD:
-        if found is MISSING:
+        if found is MISSING and container.holder is None:
             raise Unsupported("a key is not in the dict")
+        return UNREAD if found is MISSING else found  # a subclass may have `__missing__`
+    if (found := boxed_calls.item(t, container, key)) is not UNREAD:
         return found
     if type(container) is not ListValue or container.cls is not list or not is_index(t, key):
         return UNREAD
@@ -180,7 +173,9 @@ def contains(t: Tracer, container: Value, member: Value) -> Value:
     if (cls := real_class(container) or type(container)) is str:
         is_text = str in (real_class(member), type(member))
         return _on_text(t, operator.contains, container, member) if is_text else UNREAD
-    if cls not in (set, frozenset) or not _varies(member) or not (key := key_source(t, member)):
+    if cls not in (set, frozenset):
+        return boxed_calls.contains(t, container, member)
+    if not _varies(member) or not (key := key_source(t, member)):
         return UNREAD
     if type(container) is Source:
         t.resolve(container)
@@ -204,5 +199,5 @@ def _on_text(t: Tracer, function: Any, *texts: Value) -> Value:
 def binary(t: Tracer, function: Any, is_comparison: bool, a: Value, b: Value) -> Value:
     kinds = (str, np.str_) if function in (operator.eq, operator.ne) else (str,)
     if not all((real_class(x) or type(x)) in kinds for x in (a, b)):
-        return UNREAD
+        return boxed_calls.binary(t, function, a, b)
     return _on_text(t, function, a, b) if is_comparison or function is operator.add else UNREAD

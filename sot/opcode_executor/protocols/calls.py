@@ -21,6 +21,7 @@ from ..bytecode import origin
 from ..interpreter import blame, frames
 from ..interpreter.inputs import DESCRIPTORS, DISPATCHER
 from ..interpreter.values import (
+    UNREAD,
     Function,
     Instance,
     ListValue,
@@ -34,7 +35,7 @@ from ..interpreter.values import (
 )
 from ..library import handlers, registry
 from ..library.numpy import trials as array_trials
-from . import attributes, containers, descriptors, generators, natives
+from . import attributes, boxed_calls, containers, descriptors, generators, natives
 
 if TYPE_CHECKING:
     from ..interpreter.tracer import Tracer
@@ -62,6 +63,9 @@ def call(
         return _call_partial(t, callee, args, kwargs, direct)
     if isinstance(callee, Instance):
         return _call_instance(t, callee, args, kwargs, direct)
+    is_boxed = t.is_block and not kwargs
+    if is_boxed and (result := boxed_calls.call(t, callee, args, direct)) is not UNREAD:
+        return result
     if isinstance(callee, DISPATCHER):
         _refuse_overrides(t, [*args, *kwargs.values()])
     if type(callee) in DESCRIPTORS:
@@ -140,7 +144,7 @@ def _inline(
     slots = frames.make_slots(t, function, cache, frames.bind(t, function, args, kwargs))
     is_whole = cache.is_taken_whole if t.is_block else cache.is_library
     resumable = direct and t.can_stop and not (is_generator or is_whole)
-    t.admit(cache, resumable)
+    t.admit(function, cache, resumable)
     frame = frames.Frame(function, cache, slots, resumable)
     frame.has_instance = has_instance
     try:

@@ -14,8 +14,8 @@ import numpy as np
 
 from ..._errors import Unsupported
 from ..._missing import MISSING
-from ...compiler.scalars import floats, integers
-from ...compiler.scalars.functions import MATH_OF_ONE
+from ...compiler.scalars import integers
+from ...compiler.scalars.functions import ON_DOUBLES, apply
 from ...compiler.scalars.values import NUMBERS, Scalar, Word, dtype_of, is_python
 from ...graph.arrays import DTYPES
 from ..interpreter.values import Instance
@@ -188,22 +188,13 @@ handles(pow)(lambda r, _, a, b, /: operators.binary(r, "**", a, b))
 handles(operator.index)(lambda r, _, value, /: Scalar(int, scalars.to_index(r, value)))
 
 
-@handles(*(getattr(math, name) for name in MATH_OF_ONE.split()))
-def _math_of_one(r: Translator, function: Any, x: Value, /) -> Value:
-    return floats.math_call(r.b, function.__name__, _double(r, x))
+@handles(*ON_DOUBLES)
+def _on_doubles(r: Translator, function: Any, /, *args: Value) -> Value:
+    if (result := apply(r.b, function, *(Scalar(float, _double(r, x)) for x in args))) is None:
+        raise NotFusable("a function is called with unusual arguments")
+    return result
 
 
-@handles(math.atan2, math.pow, math.fmod, math.copysign)
-def _math_of_two(r: Translator, function: Any, x: Value, y: Value, /) -> Value:
-    return floats.math_call(r.b, function.__name__, _double(r, x), _double(r, y))
-
-
-@handles(math.isnan, math.isinf, math.isfinite)
-def _classify(r: Translator, function: Any, x: Value, /) -> Value:
-    return Scalar(bool, floats.classify(r.b, function.__name__, _double(r, x)))
-
-
-handles(math.fabs)(lambda r, _, x, /: Scalar(float, r.b.emit("absolute_d", _double(r, x))))
 handles(
     sum,
     *(

@@ -5,6 +5,7 @@ import linecache
 import math
 import random
 import sys
+import traceback
 import types
 import warnings
 
@@ -177,3 +178,45 @@ def test_an_expression_that_cannot_be_compiled_again_is_left_to_python(tmp_path,
     with in_blocks():
         compare(scope["f"], (40,))
     assert python_steps()
+
+
+def keyed(n):
+    points, found = [(math.sin(i), i % 4) for i in range(20)], []
+    table = dict(enumerate(points))
+    for i in range(n):
+        nearest = min(points, key=lambda p, x=i / n: abs(p[0] - x))
+        found.append((nearest, max(range(i % 5), key=lambda k: points[k][0], default=None)))
+        found.append(max(table, key=lambda k: table[k][1]))
+        found.append(sorted(points, key=lambda p, i=i: (p[1] + i) % 3, reverse=True))
+    return found
+
+
+def test_a_key_function_is_inlined():
+    optimised(keyed, (40,), steps=3)
+    assert all(step.startswith(("`sorted(", "`max(table")) for step in python_steps()), python_steps()
+
+
+@pytest.mark.parametrize("way", ["key", "keyed generator", "empty", "adding", "item"])
+def test_what_the_built_in_does_has_no_frame_in_a_traceback(way):
+    def rank(x):
+        return 1 / (x - 30)
+
+    def f(n):
+        seen = []
+        for i in range(n):
+            try:
+                if way == "key":
+                    max(range(i + 1), key=rank)
+                elif way == "keyed generator":
+                    max((k for k in range(i + 1)), key=rank)
+                elif way == "empty":
+                    max(k for k in range(30 - i))
+                else:
+                    sum(k if k < 30 else None if way == "adding" else rank(k) for k in range(i))
+            except (ArithmeticError, ValueError, TypeError) as error:
+                seen.append([(x.name, x.lineno) for x in traceback.extract_tb(error.__traceback__)])
+        return seen
+
+    with in_blocks():
+        compare(f, (40,))
+    assert procedures()

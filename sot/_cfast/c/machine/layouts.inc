@@ -69,6 +69,7 @@ typedef struct {
     i64 (*equal_text)(Object *, Object *);
     Object *(*character)(Object *, i64);
     Object *(*call)(Run *, i64 kind, Object *, Object *, Object *, Object *, Object *);
+    Object *(*direct)(Run *, i64 function, i64, i64, i64);
     i64 (*store)(Run *, i64 kind, Object *, i64 place, Object *value, Object **known);
     i64 (*store_real)(Run *, i64 kind, Object *, i64 place, Class *, double, Object **known);
     Object *missing;

@@ -95,6 +95,10 @@ MAKES(character, run->py->character(O(B.i), C.i))
 MAKES(compute, run->py->call(run, PURE_C, O(B.i), O(C.i), O(D.i), O(E.i), O(F.i)))
 MAKES(consult, run->py->call(run, PURE_PYTHON, O(B.i), O(C.i), O(D.i), O(E.i), O(F.i)))
 MAKES(perform, run->py->call(run, ANYTHING, O(B.i), O(C.i), O(D.i), O(E.i), O(F.i)))
+/* These three call a function of `containers.h`, by what it does: asks, makes or changes. */
+EFFECT(ask, REQUIRE((OUT.i = ((i64 (*)(i64, i64, i64))A.i)(B.i, C.i, D.i)) != -1))
+MAKES(new_container, run->py->direct(run, B.i, C.i, D.i, E.i))
+MAKES(change, run->py->direct(run, B.i, C.i, D.i, E.i))
 EFFECT(fill_tuple, ((Tuple *)A.i)->items[B.i] = held(O(C.i));)
 EFFECT(fill_list, ((List *)A.i)->items[B.i] = held(O(C.i));)
 

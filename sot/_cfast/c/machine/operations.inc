@@ -162,6 +162,7 @@ PURE(real_modulo, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_modulo(A.d, B.d); }
 PURE(real_floor_divide, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_floor_divide(A.d, B.d); })
 PURE(square_by_pow, { OUT.d = B.d * B.d;
     if (RARELY(!has_fma || !squares_plainly(B.d))) OUT.d = ((double (*)(double, double))A.i)(B.d, 2); })
+PURE(hypot, if (RARELY(!((OUT.d = length_of(A.d, B.d)) >= 0))) JUMP;)
 
 #include "objects.inc"
 

@@ -113,6 +113,20 @@ static inline double real_floor_divide(double a, double b) {
     return __builtin_isgreater(quotient - whole, 0.5) ? whole + 1 : whole;
 }
 
+/* `math.hypot`, which errs by far less than a millionth of an ulp before it rounds. This gives -1
+ * for a result that close to half way between two doubles, and for extreme arguments. */
+static inline double length_of(double x, double y) {
+    const Slot larger = {.d = __builtin_fabs(x) > __builtin_fabs(y) ? __builtin_fabs(x) : __builtin_fabs(y)};
+    const double a = larger.d, b = a == __builtin_fabs(x) ? y : x;
+    if (((u64)larger.i >> 52) - (1023 - 200) >= 400) return x == 0 && y == 0 ? 0 : -1;
+    if (__builtin_fabs(b) < a * 0x1p-60) return a;
+    const double a2 = a * a, b2 = b * b, sum = a2 + b2, root = __builtin_sqrt(sum);
+    const double lost = (a2 - sum) + b2 + __builtin_fma(a, a, -a2) + __builtin_fma(b, b, -b2);
+    const double correction = (__builtin_fma(-root, root, sum) + lost) / (2 * root);
+    const double result = root + correction * (1 + 0x1p-20);
+    return result == root + correction * (1 - 0x1p-20) ? result : -1;
+}
+
 /* Whether `x * x` lies so far from halfway between two doubles that a `pow` which errs by less
  * than 0.515 units in the last place must round it the same way. */
 static inline int squares_plainly(double x) {

@@ -33,8 +33,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a count is read as th
 
 /* On 3.11 any allocation may start the collector, whose finalisers could free what is borrowed. */
 #if PY_VERSION_HEX < 0x030C0000
+#undef _PyGC_FINALIZED
+#include <internal/pycore_interp.h>
+static int *collector_is_on;
 #define WITHOUT_COLLECTOR(statement) \
-    do { const int was_on = PyGC_Disable(); statement; if (was_on) PyGC_Enable(); } while (0)
+    do { const int was_on = *collector_is_on; *collector_is_on = 0; statement; *collector_is_on = was_on; } while (0)
 #else
 #define WITHOUT_COLLECTOR(statement) statement
 #endif
@@ -176,7 +179,7 @@ static int has_weak_references(PyObject *object) {
 static int dies_quietly(PyObject *object, int depth) {
     PyTypeObject *type = Py_TYPE(object);
     if (type == &PyFloat_Type || type == &PyLong_Type || type == &PyUnicode_Type ||
-        type == &PyComplex_Type || type == &PyRange_Type)
+        type == &PyComplex_Type || type == &PyRange_Type || type == &PyBytes_Type)
         return 1;
     if (depth > MOST_DEPTH || has_weak_references(object)) return 0;
     if (type == &PyTuple_Type || type == &PyList_Type)
@@ -192,6 +195,9 @@ static int dies_quietly(PyObject *object, int depth) {
                !function->func_dict && !function->func_kwdefaults && !function->func_annotations &&
                function->func_doc == Py_None && all_die_quietly(parts, 2, depth);
     }
+    if (type == &PySlice_Type) return all_die_quietly(&((PySliceObject *)object)->start, 3, depth);
+    if (type == &PyCFunction_Type) return all_die_quietly(&((PyCFunctionObject *)object)->m_self, 1, depth);
+    if (type == &PyMethod_Type) return all_die_quietly(&((PyMethodObject *)object)->im_func, 2, depth);
     if (type == &PyCell_Type) return all_die_quietly(&((PyCellObject *)object)->ob_ref, 1, depth);
     if (type->tp_dealloc != instance_dealloc)
         return !PyType_IS_GC(type) && !PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
@@ -199,8 +205,10 @@ static int dies_quietly(PyObject *object, int depth) {
     Keys *keys = (Keys *)shared_keys(type);
     PyTypeObject *base = type;
     while (base->tp_dealloc == instance_dealloc && !Py_SIZE(base)) base = base->tp_base;
-    if (base != &PyBaseObject_Type || type->tp_finalize || type->tp_del || !keys || existing_dict(object))
-        return 0;
+    if (type->tp_finalize || type->tp_del) return 0;
+    if (base == &PyTuple_Type && !type->tp_dictoffset && !sot_manages_attributes(PY(type))) /* a named one */
+        return all_die_quietly(PySequence_Fast_ITEMS(object), Py_SIZE(object), depth);
+    if (base != &PyBaseObject_Type || !keys || existing_dict(object)) return 0;
     Object **values = values_of(OURS(object), keys);
     return !values || all_die_quietly((PyObject **)values, keys->length, depth);
 }
@@ -300,6 +308,14 @@ static Object *call(Run *run, i64 kind, Object *function, Object *a, Object *b, 
     return OURS(result);
 }
 
+static Object *direct(Run *run, i64 function, i64 a, i64 b, i64 c) {
+    Object *result;
+    WITHOUT_COLLECTOR(result = ((Object *(*)(i64, i64, i64))function)(a, b, c));
+    STATE(run)->has_allocated = 1;
+    if (!result) forget_error();
+    return result;
+}
+
 static int store_in_dict(Run *run, PyObject *dict, PyObject *key, PyObject *value, Object **known) {
     PyObject *old = known ? PY(*known) : NULL;
     run->is_stale |= !known && sot_search_dict(dict, key, &old) == SOT_NEEDS_PYTHON;
@@ -366,13 +382,16 @@ int sot_init_runtime(Runtime *runtime, PyObject *missing, void (*after)(Run *), 
     Py_DECREF(numpy);
     PyObject *sample = PyObject_CallFunction(PY(&PyType_Type), "s(){}", "Sample");
     if (!(no_arguments = PyTuple_New(0)) || !sample || !array_type || !scalar_type) return -1;
+#if PY_VERSION_HEX < 0x030C0000
+    collector_is_on = &PyInterpreterState_Get()->gc.enabled;
+#endif
     instance_dealloc = ((PyTypeObject *)sample)->tp_dealloc;
     Py_DECREF(sample);
     after_python = after, forget_error = forget;
     *runtime = (Runtime){
         destroy, unbox, attribute, entry, class_attribute, dict_of, length, NULL, box_int, box,
         new_sequence, new_array, new_view, new_instance, new_function, member, equal_text, character, call,
-        store, store_real, OURS(missing), (Class *)&PyLong_Type, (Class *)array_type,
+        direct, store, store_real, OURS(missing), (Class *)&PyLong_Type, (Class *)array_type,
     };
     return 0;
 }
