@@ -20,8 +20,15 @@ def of_function(function: Function, compared: float, saved: float) -> Comparison
     return Comparison(plain, translated + tracing, tracing) if min(plain, translated) > 0 else None
 
 
+def uncompared(functions: Sequence[Function]) -> float:
+    """The seconds of translated code that was never timed plain."""
+    return sum(each.seconds.kernels for each in functions if not each.comparison)
+
+
 def of_program(functions: Sequence[Function], seconds: Seconds) -> Comparison | None:
-    """Whatever was not compared is taken to last as long either way."""
+    """Whatever was not compared is taken to last as long either way, unless that is much."""
+    if uncompared(functions) > seconds.total / 3:
+        return None
     parts = [each.comparison for each in functions if each.comparison]
     if not parts and (not functions or any(each.graphs for each in functions)):
         return None

@@ -8,6 +8,7 @@ import statistics
 from typing import NamedTuple
 
 from .. import _reasons as reasons
+from .comparisons import uncompared
 from .report import Break, Comparison, Function, Line, Location, Report, counted, duration
 
 _MOST_LINES = 8
@@ -53,7 +54,7 @@ def verdict(report: Report) -> list[str]:
     sampling = sum(line.seconds for line in report.lines if line.is_captured and not line.cause)
     if sampling > 5 * _SMALLEST_SHARE * whole.translated:
         lines.append(f"{duration(sampling)} of it went on plain runs, made for this comparison.")
-    left_out = sum(each.seconds.kernels for each in report.functions if not each.comparison)
+    left_out = uncompared(report.functions)
     if left_out > _SMALLEST_SHARE * whole.translated:
         lines.append(f"Translated code that took {duration(left_out)} has no timing of its own.")
     return lines
@@ -63,6 +64,10 @@ def function_rows(report: Report) -> list[tuple[str, ...]]:
     """A table with its heading. The functions that made the most difference come first."""
     compared = [(each.name, each.comparison) for each in report.functions if each.comparison]
     compared.sort(key=lambda pair: -abs(pair[1].plain - pair[1].translated))
+    least = _SMALLEST_SHARE * report.seconds.total
+    compared[1:] = [
+        pair for pair in compared[1:] if max(pair[1].plain, pair[1].translated) >= least
+    ]
     rows = [
         (name, *map(duration, (x.plain, x.translated, x.tracing)), _times(x.speedup))
         for name, x in compared[:_MOST_LINES]
@@ -93,8 +98,9 @@ def slowest_lines(report: Report, verbose: bool = False) -> list[Line]:
 
 
 def python_heading(report: Report) -> str:
-    seconds = report.seconds
-    return f"Time that is still Python's: {duration(seconds.python)} of {duration(seconds.total)}"
+    # A callee's Python time can be counted with its caller's kernels, but the lines show it.
+    python = max(report.seconds.python, sum(line.seconds for line in report.lines))
+    return f"Time that is still Python's: {duration(python)} of {duration(report.seconds.total)}"
 
 
 def _is_import(line: Line) -> bool:

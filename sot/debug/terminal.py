@@ -13,6 +13,7 @@ from .report import Break, Check, Entry, Function, Graph, Recompile, Report, cou
 
 _WIDTH = 100
 _MOST_ROWS = 30
+_MOST_ENTRIES = 6  # more would bury the advice
 _COLOURS = {"faster": "green", "even": "yellow", "slower": "red"}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -108,7 +109,7 @@ class _Writer:
             self.prose(1, advice.reason)
             self.prose(1, f"hint: {advice.hint}", "green")
 
-    def function(self, function: Function) -> None:
+    def function(self, function: Function, with_entries: bool) -> None:
         self.line(0)
         self.line(0, (function.name, "bold"), f" at {function.location}: {function.summary}")
         self.line(1, (f"time: {function.seconds}", "dim"))
@@ -124,7 +125,7 @@ class _Writer:
         for hint in dict.fromkeys(recompile.hint for recompile in function.recompiles):
             self.prose(1, f"hint: {hint}", "green")
         shown: dict[tuple[object, ...], int] = {}
-        for entry in function.entries:
+        for entry in function.entries if with_entries else ():
             self.entry(entry, shown)
 
     def graph_break(self, each: Break) -> None:
@@ -189,8 +190,13 @@ def render(report: Report, verbose: bool) -> Text:
         writer.line(1, line)
     writer.slowest_lines(report)
     shown, others = (report.functions, []) if verbose else overview.own_functions(report)
+    entries = sum(len(function.entries) for function in shown)
+    with_entries = verbose or len(shown) == 1 or entries <= _MOST_ENTRIES
     for function in shown:
-        writer.function(function)
+        writer.function(function, with_entries)
+    if not with_entries:
+        writer.line(0)
+        writer.prose(0, f"--verbose shows the guards and graphs of {entries} translations", "dim")
     if others:
         writer.line(0)
         writer.prose(0, f"{overview.others_heading(others)}, which --verbose shows", "dim")

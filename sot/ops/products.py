@@ -1,4 +1,4 @@
-"""Matrix products, which stay with NumPy's BLAS."""
+"""Matrix products, which stay with NumPy's BLAS unless they are many and tiny."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from .._errors import Unsupported, WillRaise
 from ..graph.arrays import Array
 from ..graph.graph import Graph
 from ..graph.symbolic import Int
+from . import batches
 from .calls import call, ordinary, rehearse
 from .memory import call_into, check_exact_target, store
 from .operands import broadcast, common_order, example
@@ -45,7 +46,8 @@ def multiply_stacks(
         check_exact_target(graph, out, shape)
         return call_into(graph, out, ufunc, a, b)
     order = [*common_order(graph, stacks, len(batch)), *range(len(batch), len(shape))]
-    return call(graph, graph.new_array(dtype, shape, order, scalar=True), ufunc, a, b)
+    function = batches.for_matmul(a, b) if batch and ufunc is np.matmul else ufunc
+    return call(graph, graph.new_array(dtype, shape, order, scalar=True), function, a, b)
 
 
 def dot(graph: Graph, a: Array, b: Array, out: Array | None) -> Array:

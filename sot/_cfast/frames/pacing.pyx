@@ -32,22 +32,22 @@ cdef tuple COUNTED_ITERATORS = tuple([
 ])
 
 
-cdef double turns_left(iterator) except -1:
-    """Or 0 if that cannot be told without running the user's code."""
+cpdef double count_turns(iterator) except -2:
+    """Those that are left, or -1 if that cannot be told without running the user's code."""
     if type(iterator) in COUNTED_ITERATORS:
         return iterator.__length_hint__()
     if type(iterator) is enumerate:
-        return turns_left(iterator.__reduce__()[1][0])
+        return count_turns(iterator.__reduce__()[1][0])
     if type(iterator) is zip:
-        return min([turns_left(each) for each in iterator.__reduce__()[1]], default=0)
+        return min([count_turns(each) for each in iterator.__reduce__()[1]], default=0)
     # Here `__reduce__` would look for `iter` among the built-ins of the user's frame.
     sequence = next(iter(gc.get_referents(iterator)), None) if PySeqIter_Check(iterator) else None
-    return iterator.__length_hint__() if is_array(<PyObject *>sequence) else 0
+    return iterator.__length_hint__() if is_array(<PyObject *>sequence) else -1
 
 
 cdef double turns_left_at(int slot) except -1:
     cdef PyObject *iterator = running_slot(slot)
-    return 0 if iterator == NULL else turns_left(<object>iterator)
+    return 0 if iterator == NULL else max(count_turns(<object>iterator), 0)
 
 
 cdef bint has_waiting_loop() noexcept:

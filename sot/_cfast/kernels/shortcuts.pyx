@@ -29,6 +29,17 @@ cdef extern from "c/shortcuts/shortcuts.h" nogil:
         const double *edges
         intptr_t count, bins
         double *totals
+    enum:
+        SOT_ORDERS, SOT_MOST_DEPTH
+    ctypedef struct SotProducts:
+        const char *a
+        const char *b
+        double *out
+        intptr_t batch, rows, depth, columns
+        intptr_t a_strides[3]
+        intptr_t b_strides[3]
+        int order
+    bint sot_multiply(const SotProducts *products, const SotPool *pool)
     bint sot_histogram(const SotHistogram *histogram, const SotPool *pool)
     bint sot_scan(const SotAlong *along, int scan, const SotPool *pool)
     bint sot_find_extremes(const SotAlong *along, bint largest, const SotPool *pool)
@@ -40,6 +51,8 @@ cdef enum:
     FEWEST_ELEMENTS = 64
     MOST_BINS = 1 << 14
     SHORT_ROW = 48  # along a longer one, NumPy's vector search for an extreme is faster
+
+ORDERS, MOST_DEPTH = SOT_ORDERS, SOT_MOST_DEPTH
 
 cdef const SotPool *pool = thread_pool()
 cdef dict SCANS = {
@@ -201,6 +214,22 @@ def histogram(a, bins=10, range=None, density=None, weights=None):
     is_simple = not density and (range is None or type(range) in (tuple, list))
     return (is_simple and binned(a, bins, range, weights)) or numpy_histogram(
         a, bins, range, density, weights)
+
+
+def multiply_in_order(cnp.ndarray a not None, cnp.ndarray b not None, int order):
+    """Of two aligned stacks of float64 matrices, or None if that raises a floating-point flag."""
+    cdef SotProducts job
+    cdef bint is_done
+    if not (a.ndim == b.ndim == 3 and a.shape[0] == b.shape[0] and a.shape[2] == b.shape[1]):
+        raise ValueError("the stacks do not match")
+    cdef cnp.ndarray result = np.empty((a.shape[0], a.shape[1], b.shape[2]))
+    job.a, job.b, job.out, job.order = a.data, b.data, <double *>result.data, order
+    job.batch, job.rows, job.depth, job.columns = a.shape[0], a.shape[1], a.shape[2], b.shape[2]
+    for axis in range(3):
+        job.a_strides[axis], job.b_strides[axis] = a.strides[axis], b.strides[axis]
+    with nogil:
+        is_done = sot_multiply(&job, pool)
+    return result if is_done else None
 
 
 def sort(cnp.ndarray a not None):

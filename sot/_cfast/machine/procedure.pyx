@@ -75,6 +75,7 @@ cdef enum:
     UNDERFLOW = 4  # which native code would miss
     MISS_WEIGHT = 16  # a run that ends at a block that cannot be paid for undoes so many others
     MOST_MISSES = 4 * MISS_WEIGHT
+    TURNS_FOR_A_LAP = 4  # of inner loops, which may gain even in a run that ends so
     STEP_PRICE = 25000  # nanoseconds, to optimise one
     HOT_TURNS = 100000  # in which a loop has run for about as long as that takes
     STEADY_RUNS = 8  # machine code is written for the whole program, so not after each new block
@@ -581,8 +582,9 @@ cdef int pass_through(Driver driver, Activation activation, Stub stub, bint ente
         return stub.target
     if not may_grow(thread_context(), True, driver.spent_ns):
         budget.note_change(0, False)  # such a run says nothing to a race
-        is_young = driver.turns + run.laps < MOST_MISSES * MISS_WEIGHT
-        driver.misses = max(driver.misses - run.laps, MOST_MISSES * is_young) + MISS_WEIGHT
+        done = run.laps + (activation.turns - run.fuel) // TURNS_FOR_A_LAP
+        is_young = driver.turns + done * TURNS_FOR_A_LAP < MOST_MISSES * MISS_WEIGHT
+        driver.misses = max(driver.misses - done, MOST_MISSES * is_young) + MISS_WEIGHT
         return -1
     driver.misses = 0
     step = grow(driver.extend, (stub, activation))

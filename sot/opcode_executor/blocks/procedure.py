@@ -121,8 +121,8 @@ class Procedure(Program):
         is_inlined = any(key[:2] == (position, callee) for key in caller.callees)
         if is_inlined or (size := len(callee.flow.units)) <= _SMALL_CALLEE:
             return True
-        own = callee.site(0).procedure
-        copies = self.copies[callee] + 2 * bool(own and own.hits and not own.is_given_up)
+        owns = (site.procedure for site in callee.sites() if site.procedure is not self)
+        copies = self.copies[callee] + 2 * any(x and x.hits and not x.is_given_up for x in owns)
         is_cheap = callee.is_taken_whole or copies * size < _LARGE_CALLEE
         return self.size < _ROOMY and is_cheap
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ... import _events
-from ..._cfast.frames.pacing import LONGEST_BRIEF_TURN
+from ..._cfast.frames.pacing import LONGEST_BRIEF_TURN, count_turns
 from ..._cfast.frames.runner import Runner
 from ..._cfast.machine.recipes import describe_iterator
 from ..cache.resumptions import Resumption, Shortcut
@@ -51,10 +51,10 @@ class LoopSite(CodeSite):
         return self.cache.run_past_loop(self.position, self.loop, is_counted)
 
     def translate(self, state: list[Any]) -> Runner | None:
+        is_seldom = self._turns_seldom(state)
         if self.iterator_depth:
             state[-self.iterator_depth] = describe_iterator(state, -self.iterator_depth)
         roots, is_unasked = len(state), self.cache.family.is_unasked
-        is_seldom = self._turns_seldom(state[-self.iterator_depth] if self.iterator_depth else None)
         entry: Any = None
         wants_blocks = self._suits_blocks(state) and (self.prefers_blocks or not is_seldom)
         if not (wants_blocks and self._find_procedure(roots)):
@@ -79,18 +79,15 @@ class LoopSite(CodeSite):
         self.forgive()
         return procedure
 
-    def _turns_seldom(self, iterator: tuple[Any, ...] | None) -> bool:
+    def _turns_seldom(self, state: list[Any]) -> bool:
         """Then blocks would gain nothing: the functions and loops in a turn are found anyway."""
         cache, pace = self.cache, self.pacer.plain_pace if self.pacer else 0
         if cache.family.is_unasked and pace > LONGEST_BRIEF_TURN:
             return True
         is_outermost = sum(self.position in loop for loop in cache.flow.source_loops) == 1
-        match iterator if cache.code.co_name == "<module>" and is_outermost else None:
-            case ("range", start, stop, step):
-                return not range(start, stop, step)[_FEW_TURNS:]
-            case ("sequence", sequence, index):
-                return bool(len(sequence) - index <= _FEW_TURNS)
-        return False
+        if not (cache.code.co_name == "<module>" and is_outermost and self.iterator_depth):
+            return False
+        return 0 <= count_turns(state[-self.iterator_depth]) <= _FEW_TURNS
 
     def _find_procedure(self, roots: int) -> Runner | None:
         return self.find_procedure(roots, self.cache.extent(self.position), self.iterator_depth)

@@ -5,6 +5,7 @@ import pytest
 
 import sot
 from sot._cfast.kernels import kernels
+from sot.ops import batches
 from tests.support import captured, compare
 
 ODD = [0.0, -0.0, np.nan, np.inf, -np.inf, 1e-40, -1e-40, 3e38, -3e38, 1.0, -2.0, 0.5]
@@ -109,3 +110,27 @@ def test_searches_and_interpolation():
     tables += [values(9, "f8"), np.array([-np.inf, 0, np.inf])]
     calls = [(x, table, values(len(table), "f8")) for table in tables for x in (keys, odd)]
     assert compare(function, *calls)["graph_runs"] == len(calls)
+
+
+@pytest.mark.parametrize("depth", [2, 3, 5])
+def test_batches_of_tiny_products(depth, monkeypatch):
+    def f(a, b, v):
+        products = a @ b, a[0] @ b, a @ v[0], a.transpose(0, 2, 1) @ a
+        by_labels = np.einsum("nij,nj->ni", a, v), np.einsum("...j,...j->...", v, v)
+        return products, by_labels, np.einsum("nij,njk->nik", a, b), np.einsum("nij,njk->nki", a, b)
+
+    done, multiply = [], batches.multiply_in_order
+    monkeypatch.setattr(batches, "multiply_in_order", lambda *x: done.append(x) or multiply(*x))
+    a, b, v = (values((1500, *x), "f8", seed=1) for x in ((3, depth), (depth, 2), (depth,)))
+    odd = with_odd_values(a.copy(), [0.0, -0.0, 1e308])
+    captured(f, (a, b, v), (odd, b, v), (np.round(a), np.round(b), np.round(v)))
+    assert any(len(x[0]) == 1500 for x in done)
+
+
+def test_a_histogram_of_values_on_and_beside_its_edges():
+    def f(x, w):
+        return np.histogram(x, 700, (0.1, 1e3), weights=w)[0], np.histogram(x + 1e6, 1000)[0]
+
+    edges = np.linspace(0.1, 1e3, 701)
+    x = np.concatenate([edges * (1 + step) for step in (0, 2e-16, -2e-16, 1e-9, -1e-9, 1e-4, -3)])
+    captured(f, (x, values(len(x), "f8")))

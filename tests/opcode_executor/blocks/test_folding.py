@@ -193,7 +193,10 @@ def keyed(n):
 
 def test_a_key_function_is_inlined():
     optimised(keyed, (40,), steps=3)
-    assert all(step.startswith(("`sorted(", "`max(table")) for step in python_steps()), python_steps()
+    assert all(
+        step.startswith(("`sorted` has", "`max` cannot", "`max` has items"))
+        for step in python_steps()
+    )
 
 
 @pytest.mark.parametrize("way", ["key", "keyed generator", "empty", "adding", "item"])

@@ -89,7 +89,8 @@ static int run_natively(const SotKernel *kernel, SotRun *run, const SotRows *row
     const i64 size = job.count * job.row, work = size * kernel->cost;
     const int threads = rows && !rows->is_shared ? 1 : native->pool->threads_for(work, size);
     const bool has_few_rows = threads > (job.is_divisible ? job.count : 1); /* tier 1 cuts them */
-    const bool has_short_rows = kernel->has_rolls && native->borrowed_count && numbers[ndim - 1] < SHORT_ROW;
+    const bool has_short_rows =
+        kernel->has_rolls && native->borrowed_count && run->ints[kernel->shape[ndim - 1]] < SHORT_ROW;
     /* An underflow leaves no infinity behind, so native code would miss it. */
     if (!*native->is_allowed || (run->watched & SOT_FP_UNDERFLOW && kernel->has_notes) || !size ||
         has_few_rows || has_short_rows || (job.is_divisible ? job.row : size) > LONGEST_ROW)

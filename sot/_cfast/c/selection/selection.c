@@ -3,6 +3,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 #define BLOCK 2048
 #define RUN 16 /* neighbours that are all selected, and so move as one */
@@ -12,6 +15,7 @@
 
 typedef uint16_t Place; /* within a block */
 typedef Place EightPlaces __attribute__((vector_size(16)));
+typedef uint8_t Counters __attribute__((vector_size(16))); /* each of a sixteenth of a block */
 
 static EightPlaces places_of_bits[256];
 static uint8_t count_of_bits[256];
@@ -102,31 +106,45 @@ static const char *read_mask(const SotArray *mask, intptr_t start, int length, c
     return scratch;
 }
 
+/* A bit for each of 64 bytes that is not 0. */
+static inline uint64_t bits_of(const char *bools) {
+    uint64_t bits = 0;
+#ifdef __x86_64__
+    for (int i = 0; i < 64; i += 16) {
+        const __m128i are_zero = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(bools + i)), (__m128i){0});
+        bits |= (uint64_t)(uint16_t)~_mm_movemask_epi8(are_zero) << i;
+    }
+#else
+    for (int i = 0; i < 64; i += 8) {
+        const uint64_t low_bits = UINT64_C(0x7f7f7f7f7f7f7f7f);
+        uint64_t word;
+        memcpy(&word, bools + i, 8);
+        word = (((word & low_bits) + low_bits) | word) & ~low_bits;
+        bits |= word * UINT64_C(0x0002040810204081) >> 56 << i;
+    }
+#endif
+    return bits;
+}
+
 /* `places` has room for 8 more than a block. Returns how many are selected. */
 static int find_places(const SotArray *mask, intptr_t start, int length, Place *places) {
-    const uint64_t low_bits = UINT64_C(0x7f7f7f7f7f7f7f7f);
     char scratch[BLOCK];
     const char *bools = read_mask(mask, start, length, scratch);
     int count = 0, at = 0;
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    for (EightPlaces first = {0}; at + 8 <= length; at += 8, first += 8) {
-        uint64_t word, ahead[8], any = 0;
-        if (at % 64 == 0 && at + 64 <= length) {
-            memcpy(ahead, bools + at, 64);
-            for (int i = 0; i < 8; i++) any |= ahead[i];
-            if (!any) {
-                at += 56, first += 56;
-                continue;
-            }
+    for (; at + 64 <= length; at += 64) {
+        uint64_t bits = bits_of(bools + at);
+        const uint64_t rest = bits & (bits - 1);
+        if (!(rest & (rest - 1))) { /* two at most, which a sparse mask makes hard to predict */
+            places[count] = at + __builtin_ctzll(bits | UINT64_C(1) << 63), count += bits != 0;
+            places[count] = at + __builtin_ctzll(rest | UINT64_C(1) << 63), count += rest != 0;
+            continue;
         }
-        memcpy(&word, bools + at, 8);
-        word = (((word & low_bits) + low_bits) | word) & ~low_bits; /* any byte but 0 is true */
-        const unsigned bits = word * UINT64_C(0x0002040810204081) >> 56;
-        const EightPlaces found = places_of_bits[bits] + first;
-        memcpy(places + count, &found, sizeof found);
-        count += count_of_bits[bits];
+        for (Place first = at; first < at + 64; first += 8, bits >>= 8) {
+            const EightPlaces found = places_of_bits[bits & 255] + first;
+            memcpy(places + count, &found, sizeof found);
+            count += count_of_bits[bits & 255];
+        }
     }
-#endif
     for (; at < length; count += bools[at++] != 0) places[count] = at;
     return count;
 }
@@ -138,9 +156,11 @@ SotStatus sot_count(const SotCall *call) {
     for (intptr_t start = 0, size = merge_axes(&mask); start < size; start += BLOCK) {
         const int length = min(BLOCK, size - start);
         const char *bools = read_mask(&mask, start, length, scratch);
-        uint16_t count = 0;
-        for (int i = 0; i < length; i++) count += bools[i] != 0;
-        total += count;
+        Counters counts = {0}, sixteen;
+        int i = 0;
+        for (; i + 16 <= length; i += 16) counts -= (Counters)(*(Counters *)memcpy(&sixteen, bools + i, 16) != 0);
+        for (; i < length; i++) total += bools[i] != 0;
+        for (i = 0; i < 16; i++) total += counts[i];
     }
     memcpy(call->arrays[1].data, &total, sizeof total);
     return SOT_DONE;

@@ -1,5 +1,5 @@
-/* The common cases of some of NumPy's functions, with the same bits. All arrays are contiguous.
- * Each returns false for input whose result or warnings are NumPy's own to decide. */
+/* The common cases of some of NumPy's functions, with the same bits. Arrays are contiguous unless
+ * they have strides. Each returns false for input whose result or warnings are NumPy's own to decide. */
 #ifndef SOT_SHORTCUTS_H
 #define SOT_SHORTCUTS_H
 
@@ -39,5 +39,20 @@ typedef struct {
 } SotHistogram;
 
 bool sot_histogram(const SotHistogram *histogram, const SotPool *pool);
+
+/* The orders in which NumPy and BLAS add up a few products: one after another, the same with fused
+ * multiply-add, or the even and the odd ones apart. */
+typedef enum { SOT_IN_TURN, SOT_FUSED, SOT_IN_PAIRS, SOT_ORDERS } SotOrder;
+
+/* out[batch][row][column] is the sum of a[batch][row][k] * b[batch][k][column], in doubles. */
+typedef struct {
+    const char *a, *b;
+    double *out;
+    intptr_t batch, rows, depth, columns, a_strides[3], b_strides[3];
+    int order;
+} SotProducts;
+
+#define SOT_MOST_DEPTH 6
+bool sot_multiply(const SotProducts *products, const SotPool *pool);
 
 #endif

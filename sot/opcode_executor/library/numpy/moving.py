@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from ...._cfast.kernels.kernels import MAX_DIMS
 from ...._errors import Unsupported, WillRaise
 from ....graph.arrays import Array, dense_strides
 from ....graph.symbolic import Int
-from ....ops import memory, views
+from ....ops import batches, memory, views
 from ....ops.operands import broadcast_shapes
 from ....ops.primitives import COPY, Roll
 from ...interpreter.values import Value, type_of
@@ -101,9 +103,23 @@ def _einsum(t: Tracer, subscripts: Value, /, *operands: Value, **options: Value)
         if _views_its_operand(subscripts, sample):
             (labels,), result = array_shapes.einsum_labels(subscripts, [source.ndim])
             return _merged(t, source, labels, result)
-    return array_calls.call(
-        t, np.einsum, Entry(array_shapes.einsum), (subscripts, *operands), options
-    )
+    entry = Entry(array_shapes.einsum)
+    if not options and (pattern := _tiny_products(t, subscripts, operands)):
+        entry = entry._replace(shortcut=functools.partial(_past_subscripts, pattern))
+    return array_calls.call(t, np.einsum, entry, (subscripts, *operands), options)
+
+
+def _past_subscripts(pattern: batches.Pattern, _: str, a: Any, b: Any) -> Any:
+    return pattern(a, b)
+
+
+def _tiny_products(t: Tracer, subscripts: str, operands: Sequence[Value]) -> batches.Pattern | None:
+    arrays = [*map(t.resolve, operands)]
+    given, _, result = subscripts.replace(" ", "").replace("...", ".").partition("->")
+    if [*map(type, arrays)] != [Array] * 2 or given.count(",") != 1:
+        return None
+    pattern = batches.for_einsum(subscripts, *given.split(","), result)
+    return pattern if pattern and pattern.fits(*arrays) else None
 
 
 def _views_its_operand(subscripts: str, sample: Any) -> bool:

@@ -57,7 +57,7 @@ def _part_of_key(t: Tracer, value: Value) -> Source:
 
 def _hit(t: Tracer, table: Source, key: Source) -> Source:
     if t.guards.is_missing(found := t.guards.dict_item(table, key)):
-        raise FirstUse("a cache is filled")
+        raise FirstUse("it adds a result to an `lru_cache`")
     return found
 
 
