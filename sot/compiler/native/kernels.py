@@ -26,7 +26,7 @@ _SHORTEST_BLOCK = 32  # for less, tier 1 does better by joining rows
 _LARGEST_LITERAL = 64  # other sizes and strides are read, so that one function serves them all
 _VECTOR = 8  # a loop of this many turns must not be unrolled before it is vectorised
 _MAX_STEPS = 400
-_LONG_CHAIN, _CHAIN_PIECE, _CHAIN_BLOCK = 48, 12, 32
+_LONG_CHAIN, _CHAIN_PIECE, _CHAIN_BLOCK = 48, 12, 16
 _RAISED = f"{text.ANY_FLAW} && run->raised(run)"
 
 
