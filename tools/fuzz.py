@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import sot
 from sot._cfast.machine.machine import share_eagerly
 from tests.fuzz import observed
+from tests.fuzz.containers import check_containers
 from tests.fuzz.fuzzer import Tally, check, make_case, shrink, without_ticks
 from tests.opcode_executor.blocks.support import in_blocks
 from tests.opcode_executor.blocks.test_generated import check_python_program
@@ -27,13 +28,13 @@ from tests.opcode_executor.regions.test_generated import never_unrolling
 
 SCALES = ("small", "blocks", "threads")
 MOST_BYTES = 4 << 30  # so that a program which runs away cannot take the machine with it
-KINDS = (*SCALES, "rolled", "loops", "observed", "procedures")
+KINDS = (*SCALES, "rolled", "loops", "observed", "procedures", "containers")
 
 
 def kind_of(seed):
     """Mostly arrays of a few elements, which find most faults and take least time."""
     rare = ((500, 499, "threads"), (50, 49, "blocks"), (25, 1, "loops"), (5, 2, "rolled"))
-    rare += ((50, 3, "observed"), (10, 4, "procedures"))
+    rare += ((50, 3, "observed"), (10, 4, "procedures"), (20, 8, "containers"))
     return next((kind for period, phase, kind in rare if seed % period == phase), "small")
 
 
@@ -53,7 +54,12 @@ def run(kind, seed):
             sot.reset()
             with in_blocks():
                 case = without_ticks(make_case("small", seed))
-                (check_python_program, check_loops, lambda _: check_or_shrink(case))[seed % 3](seed)
+                checks = check_python_program, check_loops, lambda _: check_or_shrink(case)
+                checks[seed % 3](seed)
+            return Tally(0, 0, 0)
+        if kind == "containers":
+            sot.reset()
+            check_containers(seed)
             return Tally(0, 0, 0)
         if kind == "observed":
             sot.reset()

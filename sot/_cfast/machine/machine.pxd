@@ -120,6 +120,8 @@ cdef class Machine(Heat):
     cdef public int64_t turn_gain  # nanoseconds, a guess
     cdef SotNative native
 
+    cdef int64_t run(self, Run *run) noexcept
+
 
 cdef void begin_run(Run *run, int watched) noexcept
 cdef void clear_errors() noexcept

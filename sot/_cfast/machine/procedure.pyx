@@ -72,7 +72,6 @@ cdef enum:
     PATIENCE = 4000000  # nanoseconds between looks at signals, threads and garbage
     LOOKS_BEFORE_A_STOP = 2  # for a race's sake
     TURN_GAIN = 100  # nanoseconds, a guess
-    UNDERFLOW = 4  # which native code would miss
     MISS_WEIGHT = 16  # a run that ends at a block that cannot be paid for undoes so many others
     MOST_MISSES = 4 * MISS_WEIGHT
     TURNS_FOR_A_LAP = 4  # of inner loops, which may gain even in a run that ends so
@@ -251,7 +250,7 @@ cdef void *resized(void *memory, Py_ssize_t size) except NULL:
     return memory
 
 
-include "services.pxi"
+include "procedure_services.pxi"
 
 
 cdef int64_t baseline_poll(Run *run, int64_t fuel) noexcept:
@@ -324,8 +323,7 @@ cdef int run_unit(Activation activation, Unit unit) except -1:
     copy_slots(unit.inputs, slots, activation.slots, 0)
     activation.unit, activation.services = unit, <PyObject *>unit.services
     run.slots, run.poll, run.is_stale = slots, unit_poll, False
-    cdef int64_t number = unit.program.run(
-        0, run, &unit.native if may_run_native() and not run.watched & UNDERFLOW else &NO_NATIVE)
+    cdef int64_t number = unit.run(run)
     cdef UnitExit exit = <UnitExit>unit.exits[number]
     copy_slots(exit.pairs, activation.slots, slots, 1)
     PyMem_Free(unit.spare)

@@ -24,6 +24,11 @@ _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
 _DTYPE, _NAMES = 56, 104  # where an array has its dtype, and that its names, in NumPy 2's ABI
 
 
+def _offset(t: Tracer, array: Source, indices: tuple[Source, ...]) -> Source:
+    rehearse(intrinsics.offset_of, array.value, *(index.value for index in indices))
+    return t.guards.call(intrinsics.offset_of, array, *indices)
+
+
 def _record(t: Tracer, array: Source, key: Value) -> Value:
     parts, real = key if type(key) is tuple else (key,), array.value
     is_plain = real.dtype.type is np.void and not real.dtype.hasobject
@@ -35,8 +40,7 @@ def _record(t: Tracer, array: Source, key: Value) -> Value:
     t.guards.pin(dtype := t.guards.field(array, "dtype", _DTYPE))
     t.guards.pin(t.guards.field(dtype, "names", _NAMES))  # they can be assigned
     indices = tuple(boxed_index(t, part) for part in parts)
-    rehearse(intrinsics.offset_of, real, *(index.value for index in indices))
-    return Record(array, indices, t.guards.call(intrinsics.offset_of, array, *indices))
+    return Record(array, indices, _offset(t, array, indices))
 
 
 def _locate_field(
@@ -82,9 +86,7 @@ def _locate(t: Tracer, array: Value, key: Value, flags: int) -> tuple[Source, So
     if type(array) is Array and array.is_view:
         view = views.index(t.graph, array, [numbers.to_index(t, part) for part in parts])
         return origin, t.guards.boxed(view.offset), dtype
-    indices = [boxed_index(t, part) for part in parts]
-    rehearse(intrinsics.offset_of, origin.value, *(index.value for index in indices))
-    return origin, t.guards.call(intrinsics.offset_of, origin, *indices), dtype
+    return origin, _offset(t, origin, tuple(boxed_index(t, part) for part in parts)), dtype
 
 
 def read(t: Tracer, array: Value, key: Value) -> Value:

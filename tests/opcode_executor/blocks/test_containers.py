@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from sot._cfast.machine.containers import DIRECT
+from tests.fuzz.containers import check_containers
 from tests.support import compare
 
 from .support import in_blocks, optimised, procedures, python_steps
@@ -281,3 +282,8 @@ def test_hypot_has_pythons_bits():
     with in_blocks():
         compare(f, (pairs,))
     assert procedures()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_generated_loops(seed):
+    check_containers(seed)

@@ -1,9 +1,12 @@
-/* Every operation of a loop region, once. The register machine compiles these bodies, and the
+/* Every operation of a register program, once. The register machine compiles these bodies, and the
  * native tier pastes their text.
  *
  * A to F are the operands and OUT the result, each read as an int (.i), a double (.d) or a float
  * (.f). Bools, narrow ints and addresses are ints. JUMP goes to the instruction's label. A PURE
- * operation depends on its operands alone; an EFFECT may be neither dropped nor shared. */
+ * operation depends on its operands alone; an EFFECT may be neither dropped nor shared.
+ *
+ * `fuel` counts the turns until the next poll. The assembler and `language.py` search each body for
+ * the words `fuel`, `JUMP` and `OUT`, so a body must not hide them in a function. */
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
