@@ -269,7 +269,8 @@ cdef object draw_anyhow(PyObject **args, Py_ssize_t count, tuple keywords):
     function = <object>(PyMethod_GET_FUNCTION(args[0]) if is_bound else args[0])
     generator = <object>(PyMethod_GET_SELF(args[0]) if is_bound else args[1])
     if type(function) is NUMPYS_METHOD:
-        return draw_with_numpy(known.get(function), generator, args + first, count - first, keywords)
+        method = known.get(function)
+        return draw_with_numpy(method, generator, args + first, count - first, keywords)
     if type(function) is FunctionType and not keywords and function in known:
         return draw_with_python(known[function], generator, args + first, count - first)
     return DECLINES

@@ -59,6 +59,14 @@ def _is_small(array: Array) -> bool:
     return buffer.origin is not None or (_is_fixed(layout) and math.prod(buffer.shape) <= MAX_SIZE)  # type: ignore[operator]
 
 
+def _widens_halves(node: Node) -> bool:
+    """Registers hold no float16, but it can be read from memory on its way to a wider float."""
+    is_cast = (
+        isinstance(node.op, Cast) and node.op.source.char == "e" and node.op.target.kind == "f"
+    )
+    return is_cast and _is_real(node.inputs[0].buffer) and node.inputs[0].buffer.dtype.char == "e"
+
+
 def _is_real(buffer: Buffer) -> bool:
     return isinstance(buffer.origin, Source) and type(buffer.origin.value) is np.ndarray
 
@@ -115,7 +123,8 @@ class Unrolled:
         self.guards, self.rows, self.code, self.wanted = guards, rows, rows.code, wanted
         self._elements: dict[Buffer, dict[Int, Scalar]] = {}  # as far as they have been written
         self._stores: list[tuple[Register, Register, Scalar]] = []
-        used = [x for node in graph.nodes for x in (*node.inputs, *node.outputs)]
+        used = [x for node in graph.nodes for x in node.outputs]
+        used += [x for node in graph.nodes if not _widens_halves(node) for x in node.inputs]
         if not all(map(_is_small, used)) or sum(x.size for x in used) > 3 * _MAX_WORK:  # type: ignore[operator]
             raise Unsupported("an array is not small")
         if any(node.note and node.note.policy is not None for node in graph.nodes):
@@ -168,6 +177,12 @@ class Unrolled:
         self._require_unwritten(buffer, offset)
         return boxes.load(self.rows.program, self.rows.data(origin), self._offset(offset), cls)
 
+    def _half(self, buffer: Buffer, offset: Int, dtype: DType) -> Scalar:
+        self._require_unwritten(buffer, offset)
+        bits = self.code.emit("load_u2", self.rows.data(buffer.origin), self._offset(offset))
+        widened = Scalar(np.float32, self.code.emit("from_half", bits))
+        return arithmetic.convert(self.code, widened, dtype)
+
     def _require_unwritten(self, buffer: Buffer, offset: Int | None) -> None:
         """Writes wait until the end, so a read must not be of memory that one may have changed."""
         for other, elements in self._elements.items():
@@ -198,6 +213,11 @@ class Unrolled:
             self._reduce(op, node)
         elif isinstance(op, Call) and not (others or node.shows):
             self._call(op, node)
+        elif _widens_halves(node):
+            halves = _offsets(node.inputs[0], output.shape)
+            self._write(
+                output, [self._half(node.inputs[0].buffer, x, output.dtype) for x in halves]
+            )
         elif op is COPY or isinstance(op, Cast | Where | Loop):
             inputs = [self._read(array, output.shape) for array in node.inputs]
             for array, numbers in zip(node.outputs, self._elementwise(node, inputs), strict=True):

@@ -134,3 +134,11 @@ def test_a_histogram_of_values_on_and_beside_its_edges():
     edges = np.linspace(0.1, 1e3, 701)
     x = np.concatenate([edges * (1 + step) for step in (0, 2e-16, -2e-16, 1e-9, -1e-9, 1e-4, -3)])
     captured(f, (x, values(len(x), "f8")))
+
+
+@pytest.mark.parametrize("level", kernels.levels())
+def test_every_float16_is_widened_as_numpy_does(level):
+    sot.set_flags({"FLAGS_sot_vector_level": level})
+    bits = np.arange(2**16, dtype=np.uint16)
+    is_signalling = (bits & 0x7E00 == 0x7C00) & (bits & 0x1FF != 0)
+    captured(lambda x: (x.astype("f4"), x.astype("f8") * 2), (bits[~is_signalling].view("f2"),))

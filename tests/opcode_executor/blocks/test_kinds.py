@@ -13,7 +13,7 @@ import pytest
 import sot
 from tests.support import compare
 
-from .support import optimised, procedures, python_steps
+from .support import in_blocks, optimised, procedures, python_steps
 
 KINDS = []
 LAZY = """
@@ -331,3 +331,18 @@ def test_recursion_is_a_call_of_the_same_translation():
 
     compare(f, (80,))
     assert len(procedures()) == 2 and all("recursive" in x for x in python_steps())
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_rows_of_float16_are_widened_in_registers(dtype):
+    def f(table):
+        wide = np.zeros(table.shape, dtype)
+        for i in range(len(table)):
+            wide[i] += table[i]
+        return wide
+
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    optimised(f, (halves[np.isfinite(halves)].reshape(-1, 8),))
+    assert not any(each.plans for each in procedures())
+    with in_blocks():
+        compare(f, (halves[::64].copy().reshape(-1, 8),))

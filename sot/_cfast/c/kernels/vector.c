@@ -9,6 +9,15 @@
 
 typedef uint64_t TwoWords __attribute__((vector_size(16), aligned(4), may_alias));
 
+/* Of the bits of a float16. It chooses by masks, so that a loop of it becomes vector code. */
+static inline __attribute__((always_inline)) float widen_half(int32_t half) {
+    const int32_t size = half & 0x7fff, is_tiny = -(size < 0x400), is_finite = -(size < 0x7c00);
+    union { float x; int32_t bits; } tiny = {size * 0x1p-24f}, wide;
+    wide.bits = (tiny.bits & is_tiny) | (((size << 13) + (112 << 23)) & ~is_tiny);
+    wide.bits |= (0x7f800000 & ~is_finite) | (int32_t)((uint32_t)(half & 0x8000) << 16);
+    return wide.x;
+}
+
 /* The casts between numbers. Each has the characters of the types that it serves. Those that C
  * leaves undefined, as from a float to a wide unsigned int, are left to NumPy. */
 #define TRUTH(x) (int32_t)((x) != 0)
@@ -40,6 +49,8 @@ typedef uint64_t TwoWords __attribute__((vector_size(16), aligned(4), may_alias)
     FROM_INT(X, uint32, "I", uint32_t, )                               \
     FROM_INT(X, int64, "lq", int64_t, )                                \
     FROM_INT(X, uint64, "LQ", uint64_t, )                              \
+    X(half_float, "e", "f", uint16_t, float, 1, widen_half)            \
+    X(half_double, "e", "d", uint16_t, double, 1, widen_half)          \
     FROM_FLOAT(X, float, "f")                                          \
     FROM_FLOAT(X, double, "d")
 

@@ -165,6 +165,11 @@ PURE(real_modulo, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_modulo(A.d, B.d); }
 PURE(real_floor_divide, { if (RARELY(B.d == 0)) JUMP; OUT.d = real_floor_divide(A.d, B.d); })
 PURE(square_by_pow, { OUT.d = B.d * B.d;
     if (RARELY(!has_fma || !squares_plainly(B.d))) OUT.d = ((double (*)(double, double))A.i)(B.d, 2); })
+/* A is the bits of a float16. An infinity or a NaN is left to NumPy. */
+PURE(from_half, { const unsigned size = A.i & 0x7fff; if (RARELY(size >= 0x7c00)) JUMP;
+    Slot wide = {.i = (size << 13) + (112 << 23)};
+    if (RARELY(size < 0x400)) wide.f = size * 0x1p-24f;
+    wide.i |= (A.i & 0x8000) << 16; OUT.f = wide.f; })
 PURE(hypot, if (RARELY(!((OUT.d = length_of(A.d, B.d)) >= 0))) JUMP;)
 
 #include "objects.inc"
