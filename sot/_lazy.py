@@ -35,8 +35,11 @@ def find(name: str, namespace: dict[str, Any]) -> Any:
         for each in dict.fromkeys(("sot", package)):
             names = importlib.import_module(f"{each}._paddle")
             deferred = getattr(names, "DEFERRED", {})
-            loaded = {word: getattr(names, word) for word in names.__all__ if word not in deferred}
-            vars(sys.modules[each]).update(loaded)
+            own = vars(sys.modules[each])
+            for word in names.__all__:
+                # What the program has put in a function's place stays. A module is there by import.
+                if word not in deferred and (word not in own or type(own[word]) is type(sys)):
+                    own[word] = getattr(names, word)
         if home := deferred.get(name):
             namespace[name] = getattr(importlib.import_module(home, package), name)
         if name in namespace:

@@ -172,3 +172,13 @@ def test_a_lazy_import_that_fails_raises_in_the_function():
     source = "lazy import no_such_module as m\ndef f(x):\n x += 1\n return m"
     exec(source, scope := {"__name__": "example"})
     compare(scope["f"], (np.ones(3),))
+
+
+def test_a_function_that_the_program_replaced_stays_replaced():
+    run("""
+        import sot
+        sot.concat = len
+        sot.stack = min if sot.stack else None
+        assert sot.optimizer and sot.save and not hasattr(sot, "nothing")
+        assert (sot.concat, sot.stack) == (len, min)
+    """)
