@@ -33,6 +33,8 @@ def embedding(
     With `max_norm`, longer rows are shortened in `weight` itself as they are used. The gradient is
     always dense: `sparse` only marks the weight for `Adam(lazy_mode=True)`.
     """
+    if isinstance(max_norm, bool):  # Paddle 2 had `sparse, name` in these places
+        sparse, max_norm, norm_type = max_norm, None, 2.0
     if sparse and not getattr(weight, "_is_sparse", False):
         weight._is_sparse = True  # type: ignore[attr-defined]
     return _look_up(x, weight, padding_idx, max_norm, norm_type, scale_grad_by_freq)

@@ -296,3 +296,11 @@ def test_lazy_parameters_draw_their_values_when_asked():
     assert layer.weight.tolist() == expected
     with pytest.raises(AssertionError, match="initialised already"):
         nn.Linear(3, 2).weight.initialize()
+
+
+def test_an_embedding_takes_its_arguments_in_the_order_of_paddle_2():
+    ones, ids = sot.ParamAttr(initializer=nn.initializer.Constant(1.0)), sot.to_tensor([0, 1])
+    for sparse in False, True:  # as a `max_norm`, either would shorten the rows
+        layer = nn.Embedding(2, 4, None, sparse, ones, "table")
+        assert layer(ids).sum() == 8 and (layer._sparse, layer._name) == (sparse, "table")
+        assert nn.functional.embedding(ids, layer.weight, None, sparse, None).sum() == 8

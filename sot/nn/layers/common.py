@@ -78,6 +78,10 @@ class Embedding(Layer):
         dtype: Any = None,
     ) -> None:
         super().__init__()
+        if isinstance(max_norm, bool):  # Paddle 2 had `sparse, weight_attr, name` in these places
+            weight_attr = weight_attr if isinstance(norm_type, float) else norm_type
+            name = sparse if isinstance(sparse, str) else name
+            sparse, max_norm, norm_type = max_norm, None, 2.0
         if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
             raise ValueError(
                 f"Embedding: padding_idx={padding_idx} is not among {num_embeddings} rows"
