@@ -23,7 +23,8 @@ def applied(sample):
 
     def function(tensors):
         given = {place: tensors[i] for i, place in enumerate(places)}
-        return sample.op(*[given.get(i, x) for i, x in enumerate(sample.inputs)], **sample.attrs)
+        result = sample.op(*[given.get(i, x) for i, x in enumerate(sample.inputs)], **sample.attrs)
+        return result[0] if sample.op.name == "recur" else result  # the rest is for its gradient
 
     arrays = [sample.inputs[place] for place in places]
     return function, [x.astype("float32") if x.dtype == float else x for x in arrays]

@@ -7,11 +7,13 @@ from operator import itemgetter
 from typing import Any
 
 from ...tensor.core import Tensor
+from ...tensor.dtypes import BY_NAME
 from ...tensor.functions.creation import arange
 from ...tensor.functions.joining import concat, stack
 from ...tensor.functions.selection import where
 from .. import functional as F
 from ..containers import LayerList
+from ..functional.recurrence import sweep
 from ..initializer import Uniform
 from ..layer import Layer
 
@@ -212,6 +214,44 @@ class BiRNN(Layer):
         return concat([ahead, back], -1), (first, second)
 
 
+def _mode(cell: Any, inputs: Tensor) -> str | None:
+    """That of the operation that can take the cell's place along a whole sequence, if one can."""
+    # In other dtypes the layer goes cell by cell, which ONNX's runtimes can follow.
+    if cell._sot_hooks is not None or inputs.dtype != BY_NAME["float32"]:
+        return None
+    if type(cell) is LSTMCell:
+        return None if cell.proj_size else "lstm"
+    if type(cell) is GRUCell:
+        return "gru"
+    return cell.activation if type(cell) is SimpleRNNCell else None
+
+
+def _run(run: RNN, inputs: Tensor, states: Any, lengths: Any) -> tuple[Tensor, Any]:
+    """As `run` does, except that the outputs past a row's length may be 0."""
+    cell = run.cell
+    if (mode := _mode(cell, inputs)) is None:
+        return run(inputs, states, lengths)
+    x = inputs if run.time_major else inputs.swapaxes(0, 1)
+    if states is None:
+        states = cell.get_initial_states(x, batch_dim_idx=1)
+    listed = list(states) if mode == "lstm" else [states]
+    weights, biases = [cell.weight_ih, cell.weight_hh], [cell.bias_ih, cell.bias_hh]
+    outputs, finals = sweep(x, listed, weights, biases, lengths, mode, run.is_reverse)
+    outputs = outputs if run.time_major else outputs.swapaxes(0, 1)
+    return outputs.clone(), tuple(finals) if mode == "lstm" else finals[0]
+
+
+def _through(layer: Any, inputs: Tensor, states: Any, lengths: Any) -> tuple[Tensor, Any]:
+    if layer._sot_hooks is not None or type(layer) not in (RNN, BiRNN):
+        return layer(inputs, states, lengths)
+    if type(layer) is RNN:
+        return _run(layer, inputs, states, lengths)
+    first, second = states or (None, None)
+    ahead, first = _run(layer._runs[0], inputs, first, lengths)
+    back, second = _run(layer._runs[1], inputs, second, lengths)
+    return concat([ahead, back], -1), (first, second)
+
+
 class RNNBase(LayerList):
     """States are [layers * directions, batch, hidden]. Past a row's length its outputs are 0,
     unless, as in Paddle, there is a `proj_size`.
@@ -272,7 +312,7 @@ class RNNBase(LayerList):
                 states = states[0] if count == 1 else states
             if number and self.dropout:
                 inputs = F.dropout(inputs, self.dropout, training=self.training)
-            inputs, states = layer(inputs, states, sequence_length)
+            inputs, states = _through(layer, inputs, states, sequence_length)
             finals += [states] if count == 1 else states
         if sequence_length is not None and not self.proj_size:
             is_live = arange(inputs.shape[0 if self.time_major else 1]).unsqueeze(1)

@@ -1,3 +1,3 @@
 """What each primitive becomes in ONNX, as `table.py` describes."""
 
-from . import arranging, elementwise, images, neural, reductions  # noqa: F401
+from . import arranging, elementwise, images, neural, recurrent, reductions  # noqa: F401

@@ -3,7 +3,16 @@ import math
 import numpy as np
 
 from sot._cfast.kernels.neural import GRADIENTS
-from sot.ops.tensor.neural import activations, embedding, lattices, norms, pooling, random, softmax
+from sot.ops.tensor.neural import (
+    activations,
+    embedding,
+    lattices,
+    norms,
+    pooling,
+    random,
+    recurrence,
+    softmax,
+)
 from sot.ops.tensor.op import OPS
 
 from . import floats, ints, sample
@@ -29,7 +38,18 @@ def activation_samples(name):
         yield sample(OPS[f"{name}_gradient"], floats(3, 19), x)
 
 
+def recurrent_sample(mode, is_reverse, *lengths):
+    rows, initial = 2 * recurrence.GATES[mode], floats(1 + (mode == "lstm"), 3, 2)
+    weights = floats(rows, 5), floats(rows, 2), floats(rows), floats(rows)
+    inputs = floats(4, 3, 5), initial, *weights, *map(np.array, lengths)
+    return sample(recurrence.recur, *inputs, mode=mode, is_reverse=is_reverse)
+
+
 SAMPLES = [
+    recurrent_sample("lstm", True, [9, 0, 2]),
+    recurrent_sample("gru", False, [4, 1, 0]),
+    recurrent_sample("tanh", True),
+    recurrent_sample("relu", False),
     sample(
         lattices.log_paths,
         floats(4, 2, 2, 3),
