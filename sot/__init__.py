@@ -36,7 +36,7 @@ else:
 
     def __dir__():
         packages = "amp callbacks inference jit onnx profiler static tensor testing utils"
-        packages += " distribution version vision"
+        packages += " distribution geometric version vision"
         return [*{*__all__, *_lazy.lazy_names(__name__), *packages.split(), "__version__"}]
 
 

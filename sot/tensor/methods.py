@@ -17,6 +17,7 @@ from .functions import (  # noqa: F401
     layout,
     logic,
     matrices,
+    messages,
     norms,
     products,
     properties,

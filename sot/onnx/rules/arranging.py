@@ -114,7 +114,7 @@ def _(g: Any, out: Any, x: Any, axis: int, overlap: bool, **layout: Any) -> Any:
     return gather(x, positions(**layout), axis=axis)
 
 
-@rule("scatter scatter_reduce")
+@rule("scatter scatter_reduce scatter_extreme")
 def _(g: Any, out: Any, x: Any, value: Any, *indices: Any, axis: int = 0, mode: str) -> Any:
     reduction = {"assign": None, "multiply": "mul"}.get(mode, mode)
     if reduction:

@@ -24,7 +24,7 @@ from .elementwise import cast, equal, where
 from .layout import CHANNELS_LAST, contiguous, lies_in
 from .neural.routines import indices as as_indices
 from .neural.routines import run
-from .op import primitive
+from .op import Op, primitive
 from .promotion import require_kinds
 from .writes import full
 
@@ -116,7 +116,14 @@ def scatter(graph: Graph, x: Array, value: Array, *indices: Array, axis: int, mo
 def _combine(x: Any, value: Any, indices: tuple[Any, ...], axis: int, mode: str) -> Any:
     result = x.copy()
     ufunc = {"multiply": np.multiply, "max": np.maximum, "min": np.minimum}[mode]
-    ufunc.at(result, (slice(None),) * axis + indices, value)
+    if axis == 0 and len(indices) == 1 < x.ndim:
+        # `at` is many times faster on single elements of a vector than on rows.
+        width = math.prod(x.shape[1:])
+        places = indices[0].astype(np.intp).reshape(-1, 1) * width + np.arange(width)
+        terms = np.broadcast_to(value, indices[0].shape + x.shape[1:])
+        ufunc.at(result.ravel(), places.ravel(), terms.ravel())
+    else:
+        ufunc.at(result, (slice(None),) * axis + indices, value)
     return result
 
 
@@ -162,3 +169,16 @@ def _among_terms(g: Any, x: Any, value: Any, out: Any, indices: list[Any], mode:
         share = g / where(equal(ties, 0), 1, ties)
         of_x, of_value = share * x_wins, at(share) * value_wins
     return [of_x, of_value, *[None] * len(indices)]
+
+
+# The same for "max" and "min", but each of several equal winners gets the whole gradient.
+scatter_extreme = Op("scatter_extreme", scatter_reduce.function, any_layout=True)
+
+
+@scatter_extreme.gradients
+def _to_winners(
+    g: Any, x: Any, value: Any, out: Any, indices: list[Any], needs: tuple[bool, ...]
+) -> list[Any]:
+    wins = equal(value, gather(out, *indices, axis=0))
+    of_x = where(equal(x, out), g, 0) if needs[0] else None
+    return [of_x, where(wins, gather(g, *indices, axis=0), 0), *[None] * len(indices)]

@@ -163,7 +163,7 @@ _REDUCTIONS = {
 }
 
 
-def _neutral(mode: str, x: Tensor) -> Tensor:
+def neutral(mode: str, x: Tensor) -> Tensor:
     """The element that changes no result of the reduction."""
     if mode in ("add", "multiply"):
         return x.new_full([], int(mode == "multiply"))
@@ -207,7 +207,7 @@ def put_along_axis(
 
     def put(x: Tensor, new: Tensor) -> Tensor:
         if mode != "assign" and not include_self:
-            x = gathering.scatter(x, _neutral(mode, x), *places, axis=0, mode="assign")
+            x = gathering.scatter(x, neutral(mode, x), *places, axis=0, mode="assign")
         if mode in ("assign", "add"):
             return gathering.scatter(x, new, *places, axis=0, mode=mode)
         return gathering.scatter_reduce(x, new, *places, mode=mode)

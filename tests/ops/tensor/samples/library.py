@@ -61,6 +61,14 @@ SAMPLES += [
         for mode, f in (("multiply", np.multiply), ("max", np.maximum), ("min", np.minimum))
     ),
     sample(
+        gathering.scatter_extreme,
+        floats(3, 2),
+        floats(4, 2),
+        np.array([0, -1, 2, 0]),
+        mode="max",
+        expected=changed(np.maximum.at),
+    ),
+    sample(
         gathering.scatter_reduce,
         np.array([0.0, 2, 3]),
         np.array([2.0, 0, 0, 0]),
