@@ -41,6 +41,13 @@ def _current_expected_place() -> CPUPlace:
     return CPU
 
 
+def set_prim_eager_enabled(value: bool) -> None:
+    """Paddle needs this for higher derivatives of some operations. Here they always have them."""
+
+
+_set_prim_all_enabled = set_prim_eager_enabled
+
+
 def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
     return [CPU] * (device_count or 1)
 

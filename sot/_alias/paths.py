@@ -11,6 +11,7 @@ _PARTS = {
     "sot.autograd": "autograd.py_layer",
     "sot.distribution": """distribution.categorical distribution.distribution distribution.kl
         distribution.normal distribution.uniform""",
+    "sot.geometric": "geometric.math geometric.message_passing geometric.reindex",
     "sot.io": """io.reader io.dataloader io.dataloader.batch_sampler io.dataloader.collate
         io.dataloader.dataset io.dataloader.sampler io.dataloader.worker""",
     "sot.metric": "metric.metrics",
@@ -32,6 +33,7 @@ _PARTS = {
 }
 
 _INTERNALS = "sot._alias.internals"
+_INCUBATING = "sot._alias.incubating"
 _OPERATORS = "sot._alias.operators"
 _MODES = "in_dygraph_mode in_dynamic_or_pir_mode in_pir_mode use_pir_api"
 _CHECKS = "check_dtype check_type check_variable_and_dtype convert_dtype"
@@ -48,24 +50,36 @@ _SINGLE = {
     "_C_ops": {_OPERATORS: "argsort multiclass_nms3"},
     "_legacy_C_ops": {"sot._alias.legacy_operators": "argsort matrix_nms multiclass_nms3"},
     "base": {"sot": "CUDAPinnedPlace CUDAPlace get_flags set_flags", _INTERNALS: "in_dygraph_mode"},
-    "base.core": {"sot": "CUDAPinnedPlace CUDAPlace", "sot.device": "*"},
+    "base.core": {
+        "sot": "CUDAPinnedPlace CUDAPlace",
+        "sot.device": "*",
+        _INTERNALS: "_set_prim_all_enabled set_prim_eager_enabled",
+    },
+    "base.core.eager": {"sot": "Tensor"},
     "base.data_feeder": {_INTERNALS: _CHECKS},
     "base.framework": _FRAMEWORK,
     "base.layer_helper": {_INTERNALS: "LayerHelper"},
     "common_ops_import": {_INTERNALS: f"{_CHECKS} LayerHelper Variable in_dygraph_mode"},
     "framework": _FRAMEWORK,
-    "framework.io": {"sot": "load save"},
+    "framework.io": {"sot": "load save", _INTERNALS: "EagerParamBase"},
     "framework.random": {"sot": "seed", _INTERNALS: "_manual_program_seed"},
     "hapi.callbacks": {"sot.callbacks": "*"},
     "hapi.dynamic_flops": {"sot.hapi": "flops"},
     "hapi.model_summary": {"sot.hapi": "summary"},
+    "incubate": {
+        "sot.geometric": "segment_max segment_mean segment_min segment_sum",
+        _INCUBATING: "graph_send_recv",
+    },
+    "incubate.autograd": {_INCUBATING: "jvp vjp"},
     "incubate.nn": {_INTERNALS: "FusedLinear"},
+    "incubate.optimizer": {"sot.optimizer": "LBFGS"},
     "nn.clip": {"sot.nn.clipping": "ClipGradBase"},
     "nn.decode": {"sot.nn.beam_search": "Decoder"},
     "nn.layer.conv": {"sot.nn.layers.convolution": "_ConvNd"},
     "nn.layer.norm": {"sot.nn.layers.norms": "_BatchNormBase _InstanceNormBase"},
     "nn.layer.rnn": {"sot.nn.layers.recurrent": "RNNBase"},
     "nn.layer.transformer": {"sot.nn.layers.transformer": "_convert_attention_mask"},
+    "reader": {_INCUBATING: "buffered"},
     "static": {
         "sot": "create_parameter",
         _INTERNALS: """Variable cpu_places default_main_program default_startup_program
@@ -82,6 +96,14 @@ _SINGLE = {
 # By what the error says of them: the names that can be imported and not called.
 _UNAVAILABLE = {
     "is no dtype of sot's tensors": {"": "bfloat16 float8_e4m3fn float8_e5m2"},
+    "is for sparse tensors, which sot lacks; use dense ones, or paddle.geometric for graphs": {
+        "sparse": """abs add addmm asin asinh atan atanh cast coalesce deg2rad divide expm1
+            is_same_shape isnan log1p mask_as masked_matmul matmul multiply mv neg pca_lowrank pow
+            rad2deg reshape sin sinh slice sparse_coo_tensor sparse_csr_tensor sqrt square subtract
+            sum tan tanh transpose""",
+        "sparse.nn": """BatchNorm Conv2D Conv3D LeakyReLU MaxPool3D ReLU ReLU6 Softmax SubmConv2D
+            SubmConv3D SyncBatchNorm""",
+    },
     NEEDS_GPU: {
         "static": """IpuCompiledProgram IpuStrategy cuda_places ipu_shard_guard set_ipu_shard
             xpu_places""",
@@ -93,6 +115,7 @@ _UNAVAILABLE = {
             save_inference_model scope_guard set_program_state""",
         "static.amp": "AutoMixedPrecisionLists CustomOpLists decorate",
         "static.nn": "batch_norm conv2d embedding fc layer_norm sequence_pool sparse_embedding",
+        "pir": "Program Value",
         "pir_utils": "OldIrGuard",
     },
     "builds operators in C++ against Paddle's headers; write the operator as a PyLayer": {
@@ -109,7 +132,7 @@ _UNAVAILABLE = {
         "distributed.fleet.dataset": "TreeIndex",
     },
     "is experimental in Paddle, and sot does not have it": {
-        "incubate": "LookAhead ModelAverage graph_send_recv softmax_mask_fuse_upper_triangle",
+        "incubate": "LookAhead ModelAverage softmax_mask_fuse_upper_triangle",
         "incubate.asp": "decorate prune_model",
     },
 }

@@ -29,7 +29,10 @@ def _parts(function: Any) -> tuple[Callable[..., Any], Any]:
         return function, None
     if not isinstance(function.__self__, Layer):
         kind = type(function.__self__).__name__
-        raise TypeError(f"to_static takes the bound methods of a Layer only, not those of {kind}")
+        raise TypeError(
+            f"to_static takes the bound methods of a Layer only, not those of {kind}; "
+            "decorate the method in its class, or convert a function that calls it"
+        )
     return _parts(function.__func__)[0], function.__self__
 
 
