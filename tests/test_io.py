@@ -146,3 +146,9 @@ def test_a_process_that_dies_or_hangs_ends_the_loop(kind):
     for child in multiprocessing.active_children():
         multiprocessing.connection.wait([child.sentinel], 20)
         assert multiprocessing.connection.wait([child.sentinel], 0)
+
+
+def test_a_loaders_iterator_has_a_length_and_the_next_of_paddle_2():
+    batches = iter(io.DataLoader(Squares(), batch_size=3))
+    assert len(batches) == 3 and batches.next()[1].tolist() == [0, 1, 4]
+    assert [len(squares) for _, squares in batches] == [3, 1]

@@ -68,6 +68,27 @@ class _Source:
         return next(self._remaining, EXHAUSTED)
 
 
+class _Epoch:
+    """As Paddle's iterator, it has the loader's length, and the `next` of Paddle 2."""
+
+    def __init__(self, loader: DataLoader, batches: Iterator[Any]) -> None:
+        self._loader, self._batches = loader, batches
+
+    def __iter__(self) -> _Epoch:
+        return self
+
+    def __next__(self) -> Any:
+        return _with_tensors(next(self._batches))
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __bool__(self) -> bool:
+        return True  # also for a stream, which has no length
+
+    next = __next__
+
+
 class DataLoader:
     """Workers prepare batches ahead, and hand them over in order.
 
@@ -119,10 +140,10 @@ class DataLoader:
     def __iter__(self) -> Iterator[Any]:
         # Threads would share one stream, which need not allow that.
         if self.num_workers and (self.batch_sampler is not None or uses_processes()):
-            return map(_with_tensors, self._from_workers())
+            return _Epoch(self, self._from_workers())
         source = self._source()
         batches = source.stream() if self.batch_sampler is None else map(source, self.batch_sampler)
-        return map(_with_tensors, batches)
+        return _Epoch(self, batches)
 
     __call__ = __iter__
 
