@@ -107,7 +107,9 @@ def _constructor(cls: Any) -> Any:
     initialise = class_attribute(cls, "__init__", None)
     if type(initialise) is not types.FunctionType:
         return cls
-    if is_ours(initialise.__code__.co_filename):
+    # A distribution is made of the program's tensors, whose sizes may be free.
+    is_law = str(initialise.__module__).startswith("sot.distribution.")
+    if is_ours(initialise.__code__.co_filename) and not is_law:
         return functools.partial(at_once, cls) if issubclass(cls, Layer) else cls
 
     def construct(*args: Any, **kwargs: Any) -> Any:

@@ -13,7 +13,7 @@ from ..tensor.core import Tensor
 from ..tensor.dtypes import get_default_dtype
 from ..tensor.functions.conversion import to_tensor
 from ..tensor.functions.selection import where
-from ..tensor.functions.shapes import broadcast_shapes
+from ..tensor.functions.shapes import of_one_shape
 
 F = TypeVar("F", bound=Callable[..., Any])
 Shape = Sequence[int]
@@ -27,8 +27,7 @@ def parameters(*given: Any) -> list[Tensor]:
     dtypes = [x.dtype for x in typed if isinstance(x, Tensor) and x.is_floating_point()]
     tensors = [like(x, dtypes[0] if dtypes else get_default_dtype()) for x in typed]
     # Where it can, a law keeps the very tensor, and so follows it as it is trained.
-    shape = broadcast_shapes(*(x.shape for x in tensors))
-    return [x if x.shape == shape else x.expand(shape) for x in tensors]
+    return of_one_shape(tensors) if len(tensors) > 1 else tensors
 
 
 def like(value: Any, dtype: Any) -> Tensor:

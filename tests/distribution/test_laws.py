@@ -197,3 +197,18 @@ def test_a_converted_variational_loss_has_eagers_bits(full_graph):
         (value := function(x)).backward()
         seen.append([value.item(), x.grad.tolist()])
     assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize("name", ["Normal", "Uniform", "Exponential"])
+def test_a_law_is_saved_for_any_batch(name, tmp_path):
+    def run(t):
+        law = LAWS[name](t)
+        return law.log_prob(t), law.sample([2])
+
+    spec = sot.static.InputSpec([None, 2])
+    sot.jit.save(sot.jit.to_static(run, input_spec=[spec]), str(tmp_path / "law"))
+    loaded = sot.jit.load(str(tmp_path / "law"))
+    for rows in 1, 3:
+        t = sot.rand([rows, 2]) + 0.1
+        scores, samples = loaded(t)
+        assert scores.equal_all(run(t)[0]) and samples.shape == [2, rows, 2]

@@ -220,6 +220,13 @@ def broadcast_tensors(input: list[Tensor], name: str | None = None) -> list[Tens
     return [expand(x, common) for x in input]
 
 
+@member_of("distribution")  # a name, by which a program with free sizes can call it
+def of_one_shape(tensors: list[Tensor]) -> list[Tensor]:
+    """As `broadcast_tensors`, but one that has the shape already is not copied."""
+    common = tuple(broadcast_shapes(*(x._dims for x in tensors)))
+    return [x if x._dims == common else expand(x, common) for x in tensors]
+
+
 @public
 @with_loose_sizes(1)
 def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
