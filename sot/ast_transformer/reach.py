@@ -46,6 +46,10 @@ _PLAIN_DATA = (*CONSTANTS, *SINGLETONS, *SEQUENCES, *BUFFERS, tuple, dict, set, 
 # What a layer's own methods read, however it is that they are called.
 _OF_EVERY_LAYER = frozenset({"_sot_hooks", "_sot_items", "training"})
 _LISTING_MEMBERS = frozenset({"_sub_layers", "_modules", "_parameters", "_buffers", "_sot_members"})
+# An optimiser's own books. Its steps change them, so a guard on one would fail on every call.
+_OF_STEPS = frozenset(
+    {"_as_planned", "_batches", "_layout", "_present", "_states", "_steps", "_unused", "_watched"}
+)
 _NEVER_CALLED = frozenset(
     [
         "__init__",
@@ -236,7 +240,8 @@ class Walk:
                 or (is_listed and (part is None or isinstance(part, Tensor)))
             )
             use = self.trace.uses.get(name, Use.NONE)
-            if is_built_in or (is_all_read and not use):
+            is_private = is_delegated and name in _OF_STEPS
+            if is_built_in or (is_all_read and not (use or is_private)):
                 use = Use.READ
             return min(use, node.use)
 

@@ -1,6 +1,7 @@
 """Training steps in AST mode: one trace, one plan, and all of eager's state."""
 
 import traceback
+import types
 
 import pytest
 
@@ -142,3 +143,18 @@ def test_an_error_shows_the_users_line_and_takes_no_step():
         step(model, optimizer, x, sot.arange(3) + 7)
     assert steps.__file__ in [frame.filename for frame in traceback.extract_tb(raised.tb)]
     assert observe(model.state_dict()) == before
+
+
+def test_code_that_reads_any_attribute_does_not_make_each_step_a_new_program():
+    model, settings = sot.nn.Linear(2, 1), types.SimpleNamespace(scale=2.0)
+    optimizer = sot.optimizer.Adam(parameters=model.parameters())
+
+    def step(x):
+        (model(x).sum() * vars(settings)["scale"]).backward()
+        optimizer.step()
+        optimizer.clear_grad()
+
+    converted = sot.jit.to_static(step, full_graph=True)
+    for _ in range(4):
+        converted(sot.ones([3, 2]))
+    assert converted.get_traced_count() == 1
