@@ -43,12 +43,20 @@ def test_a_new_length_needs_no_new_graph():
     assert added["translations"] == 0 < added["graph_runs"]
 
 
-def test_a_second_derivative_is_refused_and_left_to_the_cells():
-    x, layer = random(2, 3, 3), nn.GRU(3, 4)
-    with pytest.raises(NotImplementedError, match="RNN with a cell"):
-        sot.grad(layer(x)[0], x, create_graph=True)
-    (slope,) = sot.grad(nn.RNN(layer[0].cell)(x)[0], x, create_graph=True)
-    assert sot.grad(slope, x)[0].abs().sum() > 0
+@pytest.mark.parametrize("lengths", [None, [4, 0, 2, 7]])
+@pytest.mark.parametrize("kind", [*LAYERS, "tanh"])
+def test_its_second_derivative_is_that_of_its_cells(kind, lengths):
+    layer, seen = LAYERS.get(kind, lambda: nn.SimpleRNN(3, 4))(), []
+    for _ in range(2):
+        x = random(4, 4, 3)
+        results = tensors_in(layer(x, None, lengths and sot.to_tensor(lengths)))
+        (slope,) = sot.grad(sum((each * each).sum() for each in results), x, create_graph=True)
+        penalty = (slope * slope).sum()
+        seen.append([slope, *sot.grad(penalty, [x, *layer.parameters()])])
+        for cell in layer.sublayers():
+            cell.register_forward_pre_hook(lambda *_: None)
+    for whole, by_cells in zip(*seen, strict=True):
+        np.testing.assert_allclose(whole.numpy(), by_cells.numpy(), rtol=1e-3, atol=1e-4)
 
 
 def test_what_does_not_fit_is_named():

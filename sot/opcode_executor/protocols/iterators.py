@@ -69,7 +69,7 @@ class ByIndex(Iterator):
         self.start: Any = iter if step > 0 else reversed
         if type(sequence) is ListValue:  # a subclass may have others
             self.start = list.__iter__ if step > 0 else list.__reversed__
-        self.empty = _EMPTY_SEQUENCES[type_of(sequence)]
+        self.empty = _EMPTY_SEQUENCES[list if type(sequence) is ListValue else type_of(sequence)]
         self.cls = type(self.start(self.empty))
 
     @property

@@ -21,6 +21,7 @@ from ..._missing import MISSING
 from ...compiler.regions.language import Code, Label
 from ...compiler.scalars.values import NUMBERS, Scalar, Word, dtype_of
 from ...graph.arrays import Array, is_ordinary
+from ...graph.graph import NeedsCheckpoint
 from ...graph.symbolic import SymInt
 from ...guards.sources import CONSTANT, Source
 from ..interpreter import blame
@@ -91,6 +92,9 @@ class Surroundings:
             result = protocol(self.t, *args)
             if len(journal.effects) > mark.effects or len(self.t.graph.nodes) > mark.nodes:
                 raise Unsupported("it changes a Python object, or has one make an array")
+        except NeedsCheckpoint:  # which only a node does
+            journal.undo(mark)
+            raise Unsupported("it has a Python object make an array") from None
         except BaseException:
             journal.undo(mark)
             raise

@@ -37,7 +37,7 @@ from ...interpreter.values import (
     describe,
     type_of,
 )
-from ...protocols import attributes, calls, constants, containers, iteration, iterators, operators
+from ...protocols import attributes, calls, constants, containers, iteration, operators
 from ..registry import handles
 from . import layers, optimizers  # noqa: F401
 from .sizes import SizeFollowing
@@ -48,7 +48,6 @@ if TYPE_CHECKING:
 # These treat an array as they do the tensor that is made of it.
 _TAKING_ARRAYS = {*OPERATORS.values(), indexing.__getitem__, indexing.__setitem__, creation.assign}
 _MISUSES = (ValueError, TypeError, IndexError, RuntimeError, SystemError)
-iterators._EMPTY_SEQUENCES[Size] = []  # a shape is gone through as any list is
 
 
 class Bridge:

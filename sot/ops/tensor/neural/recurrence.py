@@ -18,6 +18,7 @@ from ...primitives import Result
 from ..joining import concat
 from ..matmul import MATMUL, matmul
 from ..op import primitive
+from . import recurrent_steps
 from .routines import float_dtype, has_shape, require
 
 GATES = {"lstm": 4, "gru": 3, "tanh": 1, "relu": 1}
@@ -208,6 +209,8 @@ def _through_time(
     x: Any,
     weight_ih: Any,
     weight_hh: Any,
+    bias_ih: Any,
+    bias_hh: Any,
     lengths: list[Any],
     initial: Any,
     gates: Any,
@@ -216,24 +219,25 @@ def _through_time(
     is_reverse: bool,
     needs: tuple[bool, ...],
 ) -> list[Any]:
-    if not all(each.stop_gradient for each in (g, x, initial, weight_ih, weight_hh)):
-        raise NotImplementedError(
-            "as in Paddle, LSTM, GRU and SimpleRNN have no second derivative; "
-            "nn.RNN with a cell has one"
+    if all(each.stop_gradient for each in (g, x, initial, weight_ih, weight_hh, bias_ih, bias_hh)):
+        of_gates, of_initial = recur_gradient(
+            g, weight_hh, gates, before, *lengths, mode=mode, is_reverse=is_reverse
         )
-    of_gates, of_initial = recur_gradient(
-        g, weight_hh, gates, before, *lengths, mode=mode, is_reverse=is_reverse
-    )
-    of_input = of_hidden = of_gates.flatten(0, 1)
-    if mode == "gru":
-        width = weight_hh._dims[1]
-        of_input = concat(of_hidden[:, : 2 * width], of_hidden[:, 3 * width :], axis=1)
-        of_hidden = of_hidden[:, : 3 * width]
+        of_input = of_hidden = of_gates.flatten(0, 1)
+        hidden, width = before[:, 0].flatten(0, 1), weight_hh._dims[1]
+        if mode == "gru":
+            of_input = concat(of_hidden[:, : 2 * width], of_hidden[:, 3 * width :], axis=1)
+            of_hidden = of_hidden[:, : 3 * width]
+    else:  # this gradient is being recorded, for a second derivative
+        projected = matmul(x, weight_ih, transpose_y=True) + bias_ih
+        of_input, of_hidden, of_initial, hidden = recurrent_steps.gradients(
+            g, projected, initial, weight_hh, bias_hh, lengths, mode, is_reverse
+        )
     return [
         matmul(of_input, weight_ih).view_as(x) if needs[0] else None,
         of_initial,
         matmul(of_input, x.flatten(0, 1), transpose_x=True) if needs[2] else None,
-        matmul(of_hidden, before[:, 0].flatten(0, 1), transpose_x=True) if needs[3] else None,
+        matmul(of_hidden, hidden, transpose_x=True) if needs[3] else None,
         of_input.sum(0) if needs[4] else None,
         of_hidden.sum(0) if needs[5] else None,
         *[None] * len(lengths),
