@@ -1,7 +1,8 @@
 """Batches of tiny products, as `matmul` and `einsum` give them, with no call for each matrix.
 
-The order in which NumPy adds depends on the CPU, the BLAS, the sizes and the strides. So each
-layout is first tried on samples, and NumPy keeps those for which none of our orders has its bits.
+The order in which NumPy adds depends on the CPU, the BLAS and the sizes. So each shape of
+contiguous operands is first tried on samples, and NumPy keeps those for which none of our orders
+has its bits.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._cfast.kernels.shortcuts import MOST_DEPTH, ORDERS, multiply_in_order
+from .._cfast.kernels.shortcuts import LONGEST_SIDE, ORDERS, multiply_in_order
 from ..graph.arrays import Array
 from ..graph.symbolic import hint
 
@@ -36,7 +37,7 @@ class Pattern(NamedTuple):
                 if sizes.setdefault(role, size) != size:
                     return False
         return sizes.pop("b") >= _SHORTEST_BATCH and all(
-            0 < x <= MOST_DEPTH for x in sizes.values()
+            0 < x <= LONGEST_SIDE for x in sizes.values()
         )
 
     def __call__(self, a: Any, b: Any) -> Any:
@@ -53,11 +54,9 @@ class Pattern(NamedTuple):
         return str(getattr(self.numpy, "func", self.numpy).__name__)
 
     def in_order(self, a: Any, b: Any, order: int) -> Any:
-        stacks = _as_stack(a, self.first, "bmk"), _as_stack(b, self.second, "bkn")
-        batch = max(map(len, stacks))
-        result = multiply_in_order(
-            *(np.broadcast_to(x, (batch, *x.shape[1:])) for x in stacks), order
-        )
+        a, b = _as_stack(a, self.first, "bmk"), _as_stack(b, self.second, "bkn")
+        a, b = (np.broadcast_to(x, (max(len(a), len(b)), *x.shape[1:])) for x in (a, b))
+        result = multiply_in_order(a, b, order)
         if result is not None:
             kept = (role in self.first + self.second for role in "bmn")
             result.resize(
@@ -90,7 +89,7 @@ def _find_order(pattern: Pattern, *shapes: tuple[int, ...]) -> int | None:
     return None
 
 
-def for_matmul(a: Array, b: Array) -> Callable[..., Any]:
+def for_matmul(a: Array, b: Array) -> Any:
     """What a plan is to call for `a @ b`."""
     pattern = Pattern("bmk"[-a.ndim :], "bkn"[-b.ndim :] if b.ndim > 1 else "k", np.matmul)
     return pattern if max(a.ndim, b.ndim) == 3 and pattern.fits(a, b) else np.matmul

@@ -30,7 +30,7 @@ cdef extern from "c/shortcuts/shortcuts.h" nogil:
         intptr_t count, bins
         double *totals
     enum:
-        SOT_ORDERS, SOT_MOST_DEPTH
+        SOT_ORDERS, SOT_LONGEST_SIDE
     ctypedef struct SotProducts:
         const char *a
         const char *b
@@ -52,7 +52,7 @@ cdef enum:
     MOST_BINS = 1 << 14
     SHORT_ROW = 48  # along a longer one, NumPy's vector search for an extreme is faster
 
-ORDERS, MOST_DEPTH = SOT_ORDERS, SOT_MOST_DEPTH
+ORDERS, LONGEST_SIDE = SOT_ORDERS, SOT_LONGEST_SIDE
 
 cdef const SotPool *pool = thread_pool()
 cdef dict SCANS = {

@@ -53,3 +53,10 @@ def unpack(iterable, int count):
     except (TypeError, ValueError) as error:
         failure = error.with_traceback(None)
     raise failure
+
+
+def sort_by(list items not None, list keys not None, reverse):
+    """`sorted`, given each item's key. The sort takes the keys over, so they die when they would."""
+    keys.reverse()
+    items.sort(key=lambda _: keys.pop(), reverse=reverse)
+    return items

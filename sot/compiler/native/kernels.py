@@ -76,10 +76,8 @@ class _Writer:
         self.takes = [step for step in nest.steps if isinstance(step.op, Take)]
         self.first_table = len(self.operands) + len(nest.reductions)
         self.data_count = self.first_table + len(self.takes) + 2 * len(self.borrowed)
-        can_fail = nest.reductions or self.takes
-        can_fail = can_fail or any(
-            x.can_warn or precondition(x.op, x.dtypes[0]) for x in nest.steps
-        )
+        checked = [x for x in nest.steps if x.can_warn or precondition(x.op, x.dtypes[0])]
+        can_fail = nest.reductions or self.takes or checked
         self.saved = [i for i, x in enumerate(self.operands) if x.overwrites and can_fail]
         self.places: dict[Int, int] = {}  # equal numbers are read from one, to spare registers
         # An axis that has been merged into the next has no loop of its own.

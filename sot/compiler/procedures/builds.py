@@ -104,9 +104,7 @@ class Builds:
             address, offset = self.rows.data(args[0]), self.rows.index(args[1])
             boxes.store(self.rows.program, address, offset, self.rows.scalar(args[2]))
         elif type(function) is Direct:
-            pairs = zip(function.operands, args[1:], strict=True)
-            words = [self.rows.index(x) if kind == "i" else self.object(x) for kind, x in pairs]
-            self.rows.call_directly(function, words)
+            self.rows.call_directly(function, args[1:], self.object)
         elif function is list.append:
             self.code.emit("append", *map(self.object, args[1:]))
         elif self._is_index(build, 2):

@@ -12,7 +12,7 @@ import operator
 import sys
 import types
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -124,17 +124,16 @@ class Rows:
             function, args = self.address(generic.apply), [function, self.sequence(tuple, args)]
         return self.make(name, function, *args, *[0] * (_MAX_OPERANDS - len(args)))
 
-    def call_directly(self, function: Direct, words: list[Register]) -> Register:
-        operands = self.code.address(function.address), *words, *[0] * (3 - len(words))
+    def call_directly(
+        self, function: Direct, args: Sequence[Any], make: Callable[[Any], Register]
+    ) -> Register:
+        """`make` gives the register of an argument that is passed as an object."""
+        pairs = zip(function.operands, args, strict=True)
+        words = [self.index(x) if kind == "i" else make(x) for kind, x in pairs]
+        operands = [self.code.address(function.address), *words, *[self.code.zero] * 2][:4]
         if name := _MAKES_DIRECTLY.get(function.result):
             return self.make(name, *operands)
         return self.code.emit("ask", *operands)
-
-    def _ask(self, function: Direct, args: tuple[Source, ...]) -> Register:
-        pairs = zip(function.operands, args, strict=True)
-        return self.call_directly(
-            function, [self.index(x) if kind == "i" else self.object(x) for kind, x in pairs]
-        )
 
     # Numbers
 
@@ -197,8 +196,11 @@ class Rows:
     def _compute(self, function: Any, args: tuple[Source, ...], result: Any) -> Number | None:
         emit = self.code.emit
         if type(function) is Direct:
-            cls = {"i": int, "?": bool}.get(function.result)
-            return cls and Scalar(cls, self.code.modest(self._ask(function, args)))
+            if function.result not in "i?":
+                return None
+            return Scalar(
+                type(result), self.code.modest(self.call_directly(function, args, self.object))
+            )
         if function is intrinsics.range_length:
             return Scalar(int, self.code.modest(emit("range_length", *map(self.index, args))))
         if function is intrinsics.offset_of:
@@ -328,7 +330,7 @@ class Rows:
     def _call(self, row: Source) -> Register:
         function, args = row.args[0].value, row.args[1]
         if type(function) is Direct:
-            return self._ask(function, args)
+            return self.call_directly(function, args, self.object)
         if function is getattr and len(args) == 2 and row.value is not None:
             member = native.class_attribute(type(args[0].value), args[1].value, None)
             if (offset := native.member_offset(member)) > 0:

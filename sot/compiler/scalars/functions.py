@@ -123,6 +123,16 @@ def _to_int(code: Builder, function: Any, number: Number) -> Number | None:
     return Scalar(int, code.emit("truncate", whole))
 
 
+@_rule(round)
+def _round(code: Builder, function: Any, x: Number, digits: Number | None = None) -> Number | None:
+    if digits is None:
+        return _to_int(code, function, x)
+    x, digits = settled(code, x), settled(code, digits)
+    if x.cls is not float or digits.cls is not int or digits.real.value not in range(16):
+        return None
+    return Scalar(float, code.emit("round_to", x.real, code.constant(10.0**digits.real.value, "d")))
+
+
 @_rule(*(cls for cls in NUMBERS if not is_python(cls)))
 def _to_numpy(code: Builder, cls: type, number: Number) -> Number:
     return arithmetic.convert(code, settled(code, number), np.dtype(cls), wraps=True)

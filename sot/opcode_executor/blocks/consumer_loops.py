@@ -103,7 +103,7 @@ def _extreme(name: str, symbol: str, keywords: tuple[str, ...]) -> Consumer:
 
 def _sorted(keywords: tuple[str, ...]) -> Consumer:
     order = "reverse" if "reverse" in keywords else False
-    after = f"return sorted(items, key=partial(next, iter(ranks)), reverse={order})"
+    after = f"return sort_by(items, ranks, {order})"
     return Consumer(keywords, "items, ranks = list(items), []", "ranks.append(key(item))", after)
 
 

@@ -62,9 +62,9 @@ def call_with_key(t: BlockTracer, frame: Frame, count: int, names: tuple[str, ..
         return False
     if type(t.resolve(named.get("reverse", False))) is not bool:
         return False
-    if (place := (consumer, frame.position)) not in (made := frame.cache.folded):
-        made[place] = folding.loop_with_key(frame.cache.code, consumer, span)
-    if not t.enters(folded := Function(made[place], frame.function.owner), "call"):
+    made, place = frame.cache.folded, (consumer, frame.position)
+    code = made[place] = made.get(place) or folding.loop_with_key(frame.cache.code, consumer, span)
+    if not t.enters(folded := Function(code, frame.function.owner), "call"):
         return False
     frame.pop(count + 2)
     frame.stack.append(calls.call(t, folded, [items, *options], direct=True))

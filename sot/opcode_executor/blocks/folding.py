@@ -11,13 +11,13 @@ from __future__ import annotations
 
 import ast
 import dis
-import functools
 import linecache
 import math
 import re
 from types import CodeType
 from typing import Any
 
+from ..._cfast.machine.generic import sort_by
 from .consumer_loops import Consumer
 
 # What the built-in itself does has no frame in Python, so an error from there forgets this one.
@@ -29,18 +29,18 @@ def folded(items, {options}):
         for item in items:
             try:
 {step}
-            except Exception as error:
+            except BaseException as error:
                 own = error
                 raise
             item = None
         own = True
 {after}
-    except Exception as error:
+    except BaseException as error:
         if own is error or own is True or {is_all_own}:
             error.__traceback__ = error.__traceback__.tb_next
         elif isinstance(error, StopIteration):
             raise RuntimeError("generator raised StopIteration") from error
-        own = None
+        own = item = rank = best = top = ranks = found = None  # a callee's frame keeps this one
         raise
 """
 # What the text may name. They become constants, since the user's module may have others so named.
@@ -48,8 +48,8 @@ _BUILTINS = {
     each.__name__: each
     for each in (
         *(type, int, bool, float, complex, tuple, abs, isinstance, sum, min, max),
-        *(list, sorted, iter, next, functools.partial, math.isfinite),
-        *(Exception, StopIteration, RuntimeError),
+        *(list, sort_by, math.isfinite),
+        *(BaseException, StopIteration, RuntimeError),
     )
 }
 _MAY_WARN = re.compile(r"\\|[\d.](if|else|or|and|in|is|not|for)\b")  # as it is parsed again

@@ -12,7 +12,7 @@ from ..._events import Blame
 from ...compiler.regions.language import Register
 from ...graph.graph import NeedsCheckpoint, Node
 from ...graph.symbolic import hint
-from ...guards.sources import Source
+from ...guards.sources import ROOT, Source
 from ...ops.draws import pythons_route
 from ..bytecode import origin
 from ..bytecode.flags import SUSPENDS
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 _MAX_STEPS, _MAX_NODES, _MAX_FRAMES = 400, 100, 10
 _MAX_UNROLLED = 4
+_WITHOUT_PARTS = (type(None), bool, int, float, str)
 _MAY_RUN_PYTHON = ("call", "enter", "format", "convert", "build_string", "import")
 _LONG = 1 << 17  # elements, beside which a write to an object should not wait
 
@@ -96,7 +97,7 @@ def _store(t: BlockTracer, frame: Frame, slot: int) -> None:
 
 def _pop(t: BlockTracer, frame: Frame, _: None) -> None:
     if type(frame.stack[-1]) is Source:
-        t.drop(frame.stack.pop())
+        t.discard(frame.stack.pop())
     else:
         HANDLERS["pop"](t, frame, None)
 
@@ -169,6 +170,14 @@ class BlockTracer(Tracer):
     def drop(self, value: Value) -> None:
         """A finaliser runs as the block ends, so that should be at once."""
         self._must_end |= type(value) is Source and has_finaliser(value.value)
+
+    def discard(self, value: Source) -> None:
+        """What a call has given may be of a class with a finaliser on another turn."""
+        self.drop(value)
+        if value.op == ROOT and type(value.value) in _WITHOUT_PARTS and self.inputs.fixes_shapes:
+            self.guards.pin_type(value)
+        else:
+            self._must_end |= value.op == ROOT
 
     def end_after_step(self) -> None:
         self.journal.set(self, "_has_ended", True)
@@ -267,6 +276,13 @@ class BlockTracer(Tracer):
         except Unsupported as refusal:
             reason = refusal
         else:
+            for operand in frame.stack_at_mark[max(len(frame.stack) - 1, 0) :]:
+                if (
+                    type(operand) is Source
+                    and operand.op == ROOT
+                    and not any(x is operand for x in frame.slots)
+                ):
+                    self.drop(operand)
             if work != (len(self.graph.nodes), self.scalar_operations):
                 self.risky.append(place)
             self._must_end |= not self.safepoints.is_alone and len(self.graph.nodes) > work[0]
@@ -327,6 +343,8 @@ class BlockTracer(Tracer):
     def stop_at(self, stop: Stop) -> None:
         """Go back to the start of a step, with none of the guards that were made since."""
         snapshot, why = stop.snapshot, stop.reason
+        for error in (stop, why):  # or a cycle through their frames would hold the user's objects
+            error.__traceback__ = error.__context__ = None
         self.frames = snapshot.restore(self)
         self.guards.required = dict(list(self.guards.required.items())[: snapshot.checks])
         if snapshot.steps < len(self.places):

@@ -78,7 +78,9 @@ def _is_permanent(value: Any) -> bool:
     return cls in DESCRIPTORS and is_static_type(value.__objclass__)
 
 
-def has_finaliser(real: object) -> bool:
+def has_finaliser(real: object, depth: int = 0) -> bool:
+    if type(real) is tuple:  # such as the entry of a heap
+        return depth < 2 and any(has_finaliser(item, depth + 1) for item in real[:8])
     if class_attribute(type(real), "__del__", None) is not None:
         return True
     if issubclass(type(real), type | types.FunctionType | types.CodeType):  # which caches refer to

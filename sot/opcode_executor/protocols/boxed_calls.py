@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 Handler = Callable[..., Value]
 
 _FEW_ITEMS = range(2, 5)  # a sequence of so many is better read whole, into registers
-_VALUES = type({}.values())
+_VALUES: type = type({}.values())
 _NOT_SIMPLE: list[Any] = []  # stands for an object that has not been made
 _TEXT_METHODS = [
     method
@@ -84,10 +84,10 @@ def _sequence(t: Tracer, value: Value, takes_few: bool = False) -> Source | None
         if (table := value.table).cls is not dict or not table.source or table.changed:
             return None
         table.any_key_matters = True
-        return t.guards.call(DIRECT["values"], table.source)
+        return t.guards.call(dict.values, table.source)
     if boxed.real_class(value) is _VALUES and not t.journal.effects:  # of which dict is not known
         t.guards.pin_type(value)
-        return t.guards.call(list, value)
+        return value  # type: ignore[no-any-return]
     if boxed.real_class(value) is tuple:
         source: Source = value
     elif container := _real(t, value, list, deque):
@@ -198,7 +198,7 @@ def binary(t: Tracer, function: Any, a: Value, b: Value) -> Value:
     """`[x] * n` and `a + b`, which give lists of any length."""
     if function is operator.add and (right := _real(t, b, list)) and (left := _real(t, a, list)):
         return _ask(t, function, left.source, right.source, is_new=True)
-    is_literal = type(a) is ListValue and a.cls is list and not a.source and len(a.items) == 1
+    is_literal = type(a) is ListValue and a.cls is list and not a.source and len(a.items or ()) == 1
     if not (function is operator.mul and is_literal and boxed.is_index(t, b)):
         return UNREAD
     count, repeated = boxed.boxed_index(t, b), _operand(t, a.items[0])

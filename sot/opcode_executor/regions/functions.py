@@ -167,6 +167,16 @@ def _to_int(r: Translator, function: Any, value: Value, /) -> Value:
     return scalars.convert(r, value, dtype_of(int))._replace(cls=int)
 
 
+@handles(round)
+def _round(r: Translator, function: Any, value: Value, digits: Value = MISSING, /) -> Value:
+    if digits is MISSING:
+        return _to_int(r, function, value)
+    numbers = [_number(r, value), _number(r, digits)]
+    if {*map(type, numbers)} != {Scalar} or (rounded := apply(r.b, round, *numbers)) is None:
+        raise NotFusable("only a float is rounded to fixed digits")
+    return rounded
+
+
 @handles(complex)
 def _complex(r: Translator, _: Any, real: Value, imag: Value = MISSING, /) -> Value:
     if imag is MISSING:

@@ -2,6 +2,8 @@
 
 import bisect
 import collections
+import contextlib
+import gc
 import heapq
 import math
 import random
@@ -10,6 +12,7 @@ import sys
 import numpy as np
 import pytest
 
+import sot
 from sot._cfast.machine.containers import DIRECT
 from tests.fuzz.containers import check_containers
 from tests.support import compare
@@ -287,3 +290,38 @@ def test_hypot_has_pythons_bits():
 @pytest.mark.parametrize("seed", range(12))
 def test_generated_loops(seed):
     check_containers(seed)
+
+
+@pytest.mark.parametrize("way", ["queue", "heap", "values", "keys", "failing key"])
+def test_an_item_dies_when_python_would_drop_it(way):
+    class Item(float):
+        def __del__(self):
+            log.append(float(self))
+
+    def rank(x):
+        return Item(1 / (x - 3) if way == "failing key" else x)
+
+    def f(n):
+        log.clear()
+        items = [(i, Item(i)) if way == "heap" else Item(i) for i in range(n)]
+        table = {i: Item(i) if i > 20 else None for i in range(n)} if way == "values" else {}
+        for i in range(n):
+            if way == "queue":
+                items.pop()
+            elif way == "heap":
+                log.append(heapq.heappop(items)[0])
+            elif way == "values":
+                table[i] = None in table.values()
+            try:
+                order = sorted(digits, key=rank) if "key" in way else None
+            except ZeroDivisionError:
+                order = "failed"
+            log.append(order)
+        return [*log]
+
+    log, digits = [], [5, 1, 4, 0, 3, 2]
+    with in_blocks(), contextlib.ExitStack() as stack:
+        gc.disable()
+        stack.callback(gc.enable)
+        expected, found = f(40), sot.symbolic_translate(f)(40)
+    assert found == expected and procedures()

@@ -194,21 +194,20 @@ def keyed(n):
 def test_a_key_function_is_inlined():
     optimised(keyed, (40,), steps=3)
     assert all(
-        step.startswith(("`sorted` has", "`max` cannot", "`max` has items"))
-        for step in python_steps()
+        step.startswith(("`sorted` ", "`max` cannot", "`max` has items")) for step in python_steps()
     )
 
 
-@pytest.mark.parametrize("way", ["key", "keyed generator", "empty", "adding", "item"])
+@pytest.mark.parametrize("way", ["key", "exit", "keyed generator", "empty", "adding", "item"])
 def test_what_the_built_in_does_has_no_frame_in_a_traceback(way):
     def rank(x):
-        return 1 / (x - 30)
+        return sys.exit() if way == "exit" and x == 30 else 1 / (x - 30)
 
     def f(n):
         seen = []
         for i in range(n):
             try:
-                if way == "key":
+                if way in ("key", "exit"):
                     max(range(i + 1), key=rank)
                 elif way == "keyed generator":
                     max((k for k in range(i + 1)), key=rank)
@@ -216,7 +215,7 @@ def test_what_the_built_in_does_has_no_frame_in_a_traceback(way):
                     max(k for k in range(30 - i))
                 else:
                     sum(k if k < 30 else None if way == "adding" else rank(k) for k in range(i))
-            except (ArithmeticError, ValueError, TypeError) as error:
+            except (ArithmeticError, ValueError, TypeError, SystemExit) as error:
                 seen.append([(x.name, x.lineno) for x in traceback.extract_tb(error.__traceback__)])
         return seen
 

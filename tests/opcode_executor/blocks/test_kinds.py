@@ -1,6 +1,7 @@
 """Each kind of code that people write in loops is compiled, and gives Python's results."""
 
 import collections
+import contextlib
 import dataclasses
 import decimal
 import heapq
@@ -11,9 +12,10 @@ import numpy as np
 import pytest
 
 import sot
+from sot.opcode_executor.cache.sites import all_caches
 from tests.support import compare
 
-from .support import in_blocks, optimised, procedures, python_steps
+from .support import in_blocks, optimised, procedures, python_steps, units
 
 KINDS = []
 LAZY = """
@@ -346,3 +348,23 @@ def test_rows_of_float16_are_widened_in_registers(dtype):
     assert not any(each.plans for each in procedures())
     with in_blocks():
         compare(f, (halves[::64].copy().reshape(-1, 8),))
+
+
+@pytest.mark.parametrize("in_a_region", [False, True])
+def test_rounding_to_digits_is_pythons_on_and_beside_a_half(in_a_region):
+    def f(values):
+        rounded = np.empty((len(values), 3))
+        for i in range(len(values)):
+            x = float(values[i])
+            rounded[i, 0], rounded[i, 1], rounded[i, 2] = round(x, 0), round(x, 2), round(x, 7)
+        return rounded
+
+    halves = np.arange(-3000, 3000) + 0.5
+    values = np.concatenate(
+        [halves, halves / 100, halves / 1e7, np.sin(halves) * 1e6, [-0.0, 1e-300]]
+    )
+    values = np.concatenate([values, np.nextafter(values, 9), [1e300, np.inf, np.nan]])
+    with contextlib.nullcontext() if in_a_region else in_blocks():
+        compare(f, (values,))
+    loops = [x.loop for cache in all_caches() for site in cache.sites() for x in site.translations]
+    assert any("round_to" in str(each) for each in (loops if in_a_region else units()))

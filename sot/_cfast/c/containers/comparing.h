@@ -1,7 +1,7 @@
 /* Python's `==` and `<` on simple values. Each gives -1 for others. */
 #include <Python.h>
 
-enum { MOST_DEPTH = 8 };
+enum { MOST_NESTING = 8 };
 typedef enum { OTHER, REAL, WHOLE, TEXT, TUPLE, ITSELF } Kind;
 
 static PyTypeObject *float64_type, *int64_type;
@@ -54,7 +54,7 @@ static inline int relate_tuples(PyObject *a, PyObject *b, int operation, int dep
 
 static int relate_others(PyObject *a, PyObject *b, int operation, int depth) {
     if (PyTuple_CheckExact(a) && PyTuple_CheckExact(b))
-        return depth < MOST_DEPTH ? relate_tuples(a, b, operation, depth + 1) : -1;
+        return depth < MOST_NESTING ? relate_tuples(a, b, operation, depth + 1) : -1;
     const Kind first = kind_of(a), second = kind_of(b);
     const int are_numbers = first && first <= WHOLE && second && second <= WHOLE;
     if (are_numbers || (first == TEXT && second == TEXT)) {

@@ -10,29 +10,30 @@
 static PyTypeObject *deque_type;
 static PyObject *python_sum, *list_pop, *deque_limit, *deque_pushes[2], *deque_pops[2];
 
-/* Questions, of a list, a tuple or a short deque */
+/* Questions, of a list or a tuple, or of a deque or a dict's values if those are not too many */
 
-enum { LONGEST_DEQUE = 512 };
+enum { ROOM = 512 };
 typedef struct { PyObject **items; Py_ssize_t size; } Row;
 
-/* A deque's items are borrowed into `room`. The size is -1 on failure. */
-static Row row_of_deque(PyObject *deque, PyObject **room) {
+/* Its items are borrowed into `room`. The size is -1 on failure. */
+static Row gather(PyObject *sequence, PyObject **room) {
+    const Py_ssize_t size = PyObject_Size(sequence);
     const int was_collecting = PyGC_Disable();
-    PyObject *iterator = Py_SIZE(deque) <= LONGEST_DEQUE ? PyObject_GetIter(deque) : NULL;
+    PyObject *iterator = size <= ROOM ? PyObject_GetIter(sequence) : NULL;
     if (was_collecting) PyGC_Enable();
     if (!iterator) return PyErr_Clear(), (Row){room, -1};
-    for (Py_ssize_t i = 0; i < Py_SIZE(deque); i++) {
+    for (Py_ssize_t i = 0; i < size; i++) {
         room[i] = Py_TYPE(iterator)->tp_iternext(iterator);
         Py_DECREF(room[i]);
     }
     Py_DECREF(iterator);
-    return (Row){room, Py_SIZE(deque)};
+    return (Row){room, size};
 }
 
 #define READ_ROW(row, sequence)                                             \
-    PyObject *room[LONGEST_DEQUE];                                          \
-    const Row row = Py_IS_TYPE(sequence, deque_type) ? row_of_deque(sequence, room) \
-                                                     : (Row){ITEMS(sequence), Py_SIZE(sequence)}
+    PyObject *room[ROOM];                                                   \
+    const Row row = PyList_CheckExact(sequence) || PyTuple_CheckExact(sequence) \
+                        ? (Row){ITEMS(sequence), Py_SIZE(sequence)} : gather(sequence, room)
 
 static inline PyObject *extreme(PyObject *sequence, int is_largest) {
     READ_ROW(row, sequence);
@@ -73,24 +74,25 @@ static PyObject *total(PyObject *sequence) {
     return are_alike ? total_of_reals(row) : are_pythons ? PyObject_CallOneArg(python_sum, sequence) : NULL;
 }
 
-/* The place of the first that is equal, or else the length. */
+enum { ABSENT = -2 };
+
 static Py_ssize_t find(PyObject *sequence, PyObject *wanted) {
     READ_ROW(row, sequence);
     for (Py_ssize_t i = 0; i < row.size; i++) {
         const int is_equal = equal(row.items[i], wanted);
         if (is_equal) return is_equal < 0 ? -1 : i;
     }
-    return row.size;
+    return row.size < 0 ? -1 : ABSENT;
 }
 
 static Py_ssize_t contains(PyObject *sequence, PyObject *wanted) {
     const Py_ssize_t place = find(sequence, wanted);
-    return place < 0 ? -1 : place < Py_SIZE(sequence);
+    return place == -1 ? -1 : place != ABSENT;
 }
 
 static Py_ssize_t place_of(PyObject *sequence, PyObject *wanted) {
     const Py_ssize_t place = find(sequence, wanted);
-    return place < Py_SIZE(sequence) ? place : -1;
+    return place == ABSENT ? -1 : place;
 }
 
 static Py_ssize_t count(PyObject *sequence, PyObject *wanted) {
@@ -242,7 +244,6 @@ const SotDirect sot_directs[] = {
     DIRECT(contains, "oo", '?'), DIRECT(place_of, "oo", 'i'), DIRECT(count, "oo", 'i'),
     DIRECT(bisect_left, "oo", 'i'), DIRECT(bisect_right, "oo", 'i'),
     DIRECT(part, "oii", 'n'), DIRECT(repeated, "oi", 'n'),
-    {"values", "o", 'n', (void *)PyDict_Values},
     DIRECT(take, "oi", 'c'), DIRECT(insert, "oio", 'c'),
     DIRECT(place_of_pushed, "oo", 'i'), DIRECT(place_of_last, "o", 'i'),
     DIRECT(push_heap, "ooi", 'c'), DIRECT(pop_heap, "oi", 'c'),

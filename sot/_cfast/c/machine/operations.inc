@@ -170,6 +170,12 @@ PURE(from_half, { const unsigned size = A.i & 0x7fff; if (RARELY(size >= 0x7c00)
     Slot wide = {.i = (size << 13) + (112 << 23)};
     if (RARELY(size < 0x400)) wide.f = size * 0x1p-24f;
     wide.i |= (A.i & 0x8000) << 16; OUT.f = wide.f; })
+/* Python's `round` to some digits, where B is that power of ten. Where the product has been rounded
+ * to a half, what it has lost decides. */
+PURE(round_to, { const double scaled = A.d * B.d, whole = __builtin_rint(scaled), rest = scaled - whole;
+    if (RARELY(!__builtin_isless(__builtin_fabs(scaled), 0x1p52))) JUMP;
+    const int is_past = __builtin_fabs(rest) == 0.5 && __builtin_fma(A.d, B.d, -scaled) * rest > 0;
+    OUT.d = (is_past ? whole + 2 * rest : whole) / B.d; })
 PURE(hypot, if (RARELY(!((OUT.d = length_of(A.d, B.d)) >= 0))) JUMP;)
 
 #include "objects.inc"

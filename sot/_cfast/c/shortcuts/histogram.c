@@ -7,7 +7,7 @@
 #define BLOCK 65536
 #define BLOCKS_AT_ONCE 64
 #define COST 25
-#define MARGIN 4 /* the caller sees to it that rounding moves a place or an edge by less */
+#define MARGIN 4 /* `binned` refuses bins so narrow that rounding could move an edge this far */
 #define INLINE static inline __attribute__((always_inline))
 
 typedef struct {

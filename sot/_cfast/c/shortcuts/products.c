@@ -11,7 +11,7 @@ INLINE void multiply(const SotProducts *p, intptr_t first, intptr_t end, int dep
         const char *a = p->a + batch * p->a_strides[0], *b = p->b + batch * p->b_strides[0];
         double *restrict out = p->out + batch * rows * columns;
         for (intptr_t column = 0; column < columns; column++, b += b_column) {
-            double y[SOT_MOST_DEPTH];
+            double y[SOT_LONGEST_SIDE];
             for (int k = 0; k < depth; k++) y[k] = *(const double *)(b + k * b_step);
             for (intptr_t row = 0; row < rows; row++) {
                 double sums[2] = {0, 0};
@@ -48,7 +48,7 @@ __attribute__((target("fma")))
 static DEFINE(fused, SOT_FUSED)
 
 bool sot_multiply(const SotProducts *p, const SotPool *pool) {
-    if (p->depth > SOT_MOST_DEPTH || (p->order == SOT_FUSED && !HAS_FMA)) return false;
+    if (p->depth > SOT_LONGEST_SIDE || (p->order == SOT_FUSED && !HAS_FMA)) return false;
     const SotPart part = p->order == SOT_FUSED ? fused : p->order == SOT_IN_TURN ? in_turn : in_pairs;
     return sot_share(part, p, p->batch, 8 * p->rows * p->depth * p->columns, pool);
 }

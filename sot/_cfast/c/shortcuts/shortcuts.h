@@ -52,7 +52,7 @@ typedef struct {
     int order;
 } SotProducts;
 
-#define SOT_MOST_DEPTH 6
+#define SOT_LONGEST_SIDE 6
 bool sot_multiply(const SotProducts *products, const SotPool *pool);
 
 #endif
