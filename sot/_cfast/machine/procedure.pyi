@@ -12,6 +12,7 @@ MAX_FRAMES: int
 SIMPLE_ITERATORS: tuple[type, ...]
 PRICE_OF_A_STEP: int
 TURNS_UNTIL_HOT: int
+CAN_HASH_INTS: bool
 SEQUENCES: tuple[type, ...]
 
 class StubKind(enum.IntEnum):

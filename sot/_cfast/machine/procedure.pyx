@@ -63,6 +63,7 @@ cdef extern from "c/procedure/objects.h":
 cdef extern from "c/procedure/keys.h":
     int sot_search_dict(object table, object key, PyObject **value)
     int sot_search_set(object members, object key)
+    bint sot_hashes_agree()
 
 cdef enum:
     EAGER_FUEL = 2
@@ -91,6 +92,7 @@ cpdef enum StubKind:
     HAND_OVER
 
 PRICE_OF_A_STEP, TURNS_UNTIL_HOT = STEP_PRICE, HOT_TURNS
+CAN_HASH_INTS = sot_hashes_agree()
 SEQUENCES = (list, tuple, str, bytes, np.ndarray)
 
 cdef Runtime runtime

@@ -15,7 +15,9 @@ EVERYTHING = "everything"
 ELEMENTS, ITEMS, _SIZES = "elements of arrays", "items of lists", "sizes of lists"
 _ANY_KEY, _ANY_NAME = "the contents of a dict, a set or a deque", "an entry whose name is not known"
 _READS: dict[str, tuple[Kind, ...]] = {
-    **dict.fromkeys(("lookup", "length", "member", "require_that", "dict_identity"), (_ANY_KEY,)),
+    **dict.fromkeys(
+        ("lookup", "length", "member", "by_ints", "require_that", "dict_identity"), (_ANY_KEY,)
+    ),
     "list_item": (ITEMS,),
     "list_size": (_SIZES,),
     "watches_overflow": (),

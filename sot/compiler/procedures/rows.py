@@ -21,7 +21,12 @@ from ..._cfast.machine import generic
 from ..._cfast.machine import guards as native
 from ..._cfast.machine.containers import Direct
 from ..._cfast.machine.guards import FIELD_OFFSETS, GuardOp
-from ..._cfast.machine.procedure import class_version, find_attribute, manages_attributes
+from ..._cfast.machine.procedure import (
+    CAN_HASH_INTS,
+    class_version,
+    find_attribute,
+    manages_attributes,
+)
 from ..._missing import MISSING
 from ...guards import intrinsics
 from ...guards.sources import CONSTANT, INT_CONSTANT, REGISTER, ROOT, Source
@@ -48,6 +53,7 @@ _PARTS_OF_BUILTINS = FIELD_OFFSETS.keys() - {"cell_contents"}
 _GIVE_AN_OPERAND = (min, max, operator.pos, float, np.float64)
 _EQUALITIES, _TEXT = (operator.eq, operator.ne), (str, np.str_)
 _MAKES_DIRECTLY = {"n": "new_container", "c": "change"}
+_INTS = (int, np.int64, np.int32)
 _PARTS = {"real": 0, "imag": 1}
 
 
@@ -210,6 +216,8 @@ class Rows:
         if function is intrinsics.stored_as:
             return arithmetic.convert(self.code, self.scalar(args[1]), args[0].value)
         if function is intrinsics.is_member:
+            if found := self._by_ints(*args):
+                return Scalar(bool, emit("not_equal_i", found, self.address(MISSING)))
             return Scalar(bool, emit("member", *map(self.object, args)))
         if function in _EQUALITIES and all(type(x.value) in _TEXT for x in args):
             is_equal = emit("equal_text", *map(self.object, args))
@@ -359,9 +367,21 @@ class Rows:
         keys, index = find_attribute(cls, name)
         return self.name(name), self.code.address(keys), index
 
+    def _by_ints(self, container: Source, key: Source) -> Register | None:
+        """A search that makes no key, if that is an int or a short tuple of ints."""
+        parts = key.args[1] if _is_packed(key) else (key,)
+        are_ints = all(type(x.value) in _INTS and boxes.can_unbox(x.value) for x in parts)
+        if not (CAN_HASH_INTS and are_ints and len(parts) in ((2, 3) if _is_packed(key) else (1,))):
+            return None
+        ints = [*map(self.index, parts), self.code.zero, self.code.zero][:3]
+        return self.code.emit(
+            "by_ints", self.object(container), len(parts) * _is_packed(key), *ints
+        )
+
     def _entry(self, table: Source, key: Source) -> Register:
         if not is_name(key):
-            return self.code.emit("lookup", self.object(table), self.object(key))
+            found = self._by_ints(table, key)
+            return found or self.code.emit("lookup", self.object(table), self.object(key))
         if instance := self.instance_of(table):
             place = self.place_of(type(instance.value), key.value)
             return self.code.emit("attribute", self.object(instance), *place)
@@ -411,7 +431,7 @@ class Rows:
             check(self, *row.args, *[row.op] * (row.op in _SHARED_CHECKS))
         elif isinstance(row.op, int) and row.op >= GuardOp.UNBOX:
             self.integer(row)
-        elif self.computed(row) is None and not self._is_settled(row):
+        elif not (_is_packed(row) or self.computed(row) is not None or self._is_settled(row)):
             self.object(row)
 
     def _identity(self, a: Source, b: Source, op: GuardOp) -> None:
@@ -480,6 +500,11 @@ class Rows:
         for (index, a), (_, b) in itertools.combinations(enumerate(arrays), 2):
             if index < written:
                 self._other(a, b, GuardOp.DISJOINT)
+
+
+def _is_packed(row: Source) -> bool:
+    """Whether it makes a tuple, which can wait until something needs that."""
+    return row.op == GuardOp.CALL and row.args[0].value is intrinsics.as_tuple
 
 
 def is_name(key: object) -> TypeGuard[Source]:

@@ -17,7 +17,7 @@ from sot._cfast.machine.containers import DIRECT
 from tests.fuzz.containers import check_containers
 from tests.support import compare
 
-from .support import in_blocks, optimised, procedures, python_steps
+from .support import in_blocks, optimised, procedures, python_steps, units
 
 
 def ring(n):
@@ -325,3 +325,31 @@ def test_an_item_dies_when_python_would_drop_it(way):
         stack.callback(gc.enable)
         expected, found = f(40), sot.symbolic_translate(f)(40)
     assert found == expected and procedures()
+
+
+def test_a_key_of_ints_finds_whatever_equals_it():
+    def f(table, members):
+        found = []
+        for i in range(-30, 60):
+            for j in range(-2, 2):
+                far = i * (2**56 + 1)
+                found.append((table.get((i, j)), table.get(far), table.get((np.int64(j), 1, i))))
+                found.append(((i, j) in members, i in members, (far, j) in members))
+        return found
+
+    keys = [
+        (3, -1),
+        (3, -2),
+        (4.0, 0),
+        (True, 1),
+        (np.int64(7), 1),
+        (0, 1, 9),
+        (1, 1, 2.0),
+        5.0,
+        -1,
+        -2,
+    ]
+    keys += [collections.namedtuple("Cell", "x y")(8, 0), 40 * (2**56 + 1), (-20 * (2**56 + 1), 0)]
+    table = {key: place for place, key in enumerate(keys)}
+    optimised(f, (table, set(keys)), ({"text": 1}, set()))
+    assert "by_ints" in str(units()[0])

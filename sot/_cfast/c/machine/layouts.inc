@@ -66,6 +66,7 @@ typedef struct {
     Object *(*new_instance)(Run *, Class *);
     Object *(*new_function)(Run *, Object *code, Object *globals, Object *closure);
     i64 (*member)(Object *set, Object *);
+    Object *(*by_ints)(Run *, Object *dict_or_set, i64 count, i64, i64, i64);
     i64 (*equal_text)(Object *, Object *);
     Object *(*character)(Object *, i64);
     Object *(*call)(Run *, i64 kind, Object *, Object *, Object *, Object *, Object *);

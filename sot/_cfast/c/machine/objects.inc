@@ -60,6 +60,8 @@ READ(entry, { Object **place = entry_place(O(A.i), O(B.i), (Hint *)C.i);
     else REQUIRE(OUT.i = (i64)run->py->entry(run, O(A.i), O(B.i), (Hint *)C.i)) })
 READ(lookup, REQUIRE(OUT.i = (i64)run->py->entry(run, O(A.i), O(B.i), 0)))
 READ(member, REQUIRE((OUT.i = run->py->member(O(A.i), O(B.i))) >= 0))
+/* In a dict or a set, under the tuple of B ints from C on or, if B is 0, under the int C. */
+READ(by_ints, REQUIRE(OUT.i = (i64)run->py->by_ints(run, O(A.i), B.i, C.i, D.i, E.i)))
 /* Equal for two instances that share their attributes. It makes no dict that was not there. */
 READ(dict_identity, OUT.i = (i64)run->py->dict_of(O(A.i));)
 READ(array_data, OUT.i = (i64)((Array *)A.i)->data;)

@@ -282,6 +282,12 @@ static Object *new_function(Run *run, Object *code, Object *globals, Object *clo
 
 static i64 member(Object *set, Object *key) { return sot_search_set(PY(set), PY(key)); }
 
+static Object *by_ints(Run *run, Object *container, i64 count, i64 a, i64 b, i64 c) {
+    PyObject *value;
+    const int found = sot_search_for_ints(PY(container), (int64_t[]){a, b, c}, count, &value);
+    return found == SOT_NEEDS_PYTHON ? NULL : found ? OURS(value) : run->py->missing;
+}
+
 static i64 equal_text(Object *a, Object *b) {
 #if PY_VERSION_HEX < 0x030C0000
     if (!PyUnicode_IS_READY(PY(a)) || !PyUnicode_IS_READY(PY(b))) return !PyUnicode_Compare(PY(a), PY(b));
@@ -390,7 +396,7 @@ int sot_init_runtime(Runtime *runtime, PyObject *missing, void (*after)(Run *), 
     after_python = after, forget_error = forget;
     *runtime = (Runtime){
         destroy, unbox, attribute, entry, class_attribute, dict_of, length, NULL, box_int, box,
-        new_sequence, new_array, new_view, new_instance, new_function, member, equal_text, character, call,
+        new_sequence, new_array, new_view, new_instance, new_function, member, by_ints, equal_text, character, call,
         direct, store, store_real, OURS(missing), (Class *)&PyLong_Type, (Class *)array_type,
     };
     return 0;
