@@ -56,7 +56,7 @@ def unpack(iterable, int count):
 
 
 def sort_by(list items not None, list keys not None, reverse):
-    """`sorted`, given each item's key. The sort takes the keys over, so they die when they would."""
+    """`sorted`, given each item's key. The sort takes the keys over, so they die as in Python."""
     keys.reverse()
     items.sort(key=lambda _: keys.pop(), reverse=reverse)
     return items
