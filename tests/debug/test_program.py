@@ -316,3 +316,17 @@ print(make(0.5)(np.ones(9), 1, turns=2000 * LENGTH, other=2))
 """
     ours, plain = run_translated(python, source), python("script.py")
     assert ours.stderr == "" and ours.stdout.splitlines()[0] == plain.stdout.splitlines()[0]
+
+
+def test_a_slow_first_turn_is_not_taken_for_the_pace_of_its_loop(python):
+    source = f"""{BUSY}
+import time
+def run(u, turns):
+    for turn in range(turns):
+        if not turn:
+            time.sleep(0.2)
+        u = u * 0.5 + 1
+    return u
+print(run(np.ones(9), 100_000 * LENGTH).sum())
+"""
+    assert run_translated(python, source).stdout.startswith("18.0\n")

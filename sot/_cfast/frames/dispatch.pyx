@@ -234,15 +234,18 @@ cdef inline int64_t price_ahead(Site postponed) noexcept:
     return 0 if postponed.is_held_up else postponed.price
 
 
-cdef void set_alarms(ThreadContext *context, Resume resume, int64_t price) noexcept:
+cdef void set_alarms(ThreadContext *context, Resume resume, Site postponed) noexcept:
     """The loops around a postponed site wait for it. Any other may be afforded sooner."""
     cdef Pacer pacer
+    cdef bint is_minor = postponed.pacer is None and not postponed.is_held_up
     for pacer in resume.pacers:
-        if pacer.start <= resume.position < pacer.stop:
-            pacer.price = price
-            Pacer.wait_until(pacer, context.wake_at)
-        else:
+        if not pacer.start <= resume.position < pacer.stop:
             Pacer.wait_until(pacer, 1)
+        elif is_minor and pacer.wake_at > 1 and not pacer.has_rung:
+            pacer.left = pacer.last_look = 0  # an alarm put off in every turn would never ring
+        else:
+            pacer.price = price_ahead(postponed)
+            Pacer.wait_until(pacer, context.wake_at)
 
 
 cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t signature, error):
@@ -260,7 +263,7 @@ cdef object run_resume(ThreadContext *context, Resume resume, list state, size_t
         note_preparation(context, began)
     if resume.pacers:
         postponed = <Site>context.postponed
-        set_alarms(context, resume, price_ahead(postponed))
+        set_alarms(context, resume, postponed)
         waiting_from, context.first_turn = now(), 0
     began = read_clock(context)
     if resume.awaits_callee:

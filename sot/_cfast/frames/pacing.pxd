@@ -24,11 +24,14 @@ cdef class Pacer(Score):
     cdef int64_t left  # turns until it is asked to stop, or while it waits until it looks up
     # While plain code waits for a translation:
     cdef int64_t wake_at, stride, last_look, looks, turns
+    cdef int64_t wake_turn  # ends a wait early, if a slow first turn made it seem long
+    cdef bint has_rung  # since its alarm was last set
     cdef int64_t timed_ns, looks_ahead_at
     cdef int iterator
     cdef readonly double plain_pace
     cdef void wait_until(self, int64_t time) noexcept
     cdef int look_ahead(self) except -1
+    cdef bint is_due(self) except -1
     cdef bint holds_the_time(self) noexcept
 
 

@@ -88,7 +88,7 @@ cdef class Pacer(Score):
     cdef void wait_until(self, int64_t time) noexcept:
         """Stop once the loop's price can be paid, and not before this time."""
         self.left = self.last_look = 0
-        self.stride, self.wake_at = 1, time
+        self.stride, self.wake_at, self.has_rung = 1, time, False
         if self.has_inner and self.looks < 2:  # an inner loop is cheaper, and may pay for this
             self.wake_at = max(time, now() + HEAD_START)
 
@@ -113,13 +113,18 @@ cdef class Pacer(Score):
         return 0
 
     def __neg__(self):
-        global claimed_until
         self.left -= 1
         if not self.wake_at:
             return self.left < 0
         self.turns += 1
         if self.left >= 0:
             return False
+        self.has_rung = Pacer.is_due(self)
+        return self.has_rung
+
+    cdef bint is_due(self) except -1:
+        """Look at the clock, and tell whether the wait is over."""
+        global claimed_until
         cdef int64_t time = now(), elapsed = time - self.last_look
         cdef ThreadContext *context = thread_context()
         context.first_turn = context.first_turn or time
@@ -137,6 +142,8 @@ cdef class Pacer(Score):
         self.left, self.last_look = self.stride - 1, time
         if not self.is_ahead and self.looks > 1 and self.plain_pace < LONG_TURN:
             claimed_until = time + CLAIM
+        if 0 < self.wake_turn <= self.turns:
+            self.wake_at, self.wake_turn = time, 0
         if self.is_ahead or time < self.wake_at:
             return self.is_ahead
         self.is_chosen = self.is_chosen or Pacer.holds_the_time(self)

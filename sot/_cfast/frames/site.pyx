@@ -121,6 +121,7 @@ cdef class Site(Score):
             if self.has_large_arrays or payer.has_large_arrays:
                 return 0
             lacking = max(MANY_RUNS - self.pacer.turns, 0)
+            self.pacer.wake_turn = MANY_RUNS if lacking else 0
             return <int64_t>(lacking * max(self.pacer.plain_pace, 1000))
         if self.position:
             return 0 if self.has_large_arrays or payer.has_large_arrays else LONG_CALL
