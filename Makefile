@@ -103,7 +103,7 @@ bench-real: $(VENV)/built .venv-real/has-packages
 
 peers:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install numpy scipy numba pythran numexpr jax torch==2.13.0 \
+	.venv-peers/bin/python -m pip install numpy scipy numba pythran scipy-openblas64 numexpr jax torch==2.13.0 \
 		paddlepaddle onnxruntime onnx onnxscript openvino setuptools
 
 lint: $(VENV)/built $(VENV)/has-lint

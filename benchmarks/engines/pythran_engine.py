@@ -13,6 +13,7 @@ import pythran
 from .engine import Engine, Function, helpers_of
 
 OPTIONS = ["-O3", "-march=native", "-ffast-math", "-DUSE_XSIMD"]
+pythran.config.cfg.set("compiler", "blas", "scipy-openblas")  # by default it needs the system's
 
 
 def type_of(value: Any) -> str:
