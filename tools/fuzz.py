@@ -1,9 +1,9 @@
 """Compares plain and translated runs of random NumPy programs. See tests/fuzz/.
 
 The kinds are array code at three scales, the same with no loop unrolled, loops over numbers, all
-of these and plain Python in blocks, and code on shared objects that a signal handler or a thread
-looks at. Only the scales count towards the share that ran in plans. A failing program is printed
-with the options that make it again.
+of these and plain Python in blocks, work on containers, and code on shared objects that a signal
+handler or a thread looks at. Only the scales count towards the share that ran in plans. A failing
+program is printed with the options that make it again.
 """
 
 import argparse
