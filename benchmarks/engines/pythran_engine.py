@@ -13,7 +13,7 @@ import pythran
 from .engine import Engine, Function, helpers_of
 
 OPTIONS = ["-O3", "-march=native", "-ffast-math", "-DUSE_XSIMD"]
-pythran.config.cfg.set("compiler", "blas", "scipy-openblas")  # by default it needs the system's
+CONFIG = ["compiler.blas=scipy-openblas"]  # by default it needs the system's
 
 
 def type_of(value: Any) -> str:
@@ -39,7 +39,7 @@ class Pythran(Engine):
         if not library.exists():
             library.parent.mkdir(exist_ok=True)
             pythran.compile_pythrancode(
-                name, text, output_file=str(library), extra_compile_args=OPTIONS
+                name, text, output_file=str(library), extra_compile_args=OPTIONS, config=CONFIG
             )
         module = module_from_spec(spec_from_file_location(name, library))
         compiled: Function = getattr(module, function.__name__)
