@@ -13,6 +13,7 @@ from .workloads import WORKLOADS
 # Each with its label, marker and colour.
 ENGINES = {
     "numba": ("Numba", "s", "#e69f00"),
+    "pythran": ("Pythran", "D", "#999999"),
     "jax": ("JAX", "^", "#009e73"),
     "torch": ("torch.compile", "x", "#cc79a7"),
     "sot": ("sot", "o", "#0b4f8a"),
@@ -30,7 +31,7 @@ def read_speedups(path: Path) -> dict[str, dict[str, float]]:
         is_valid = m["status"] == "ok" and m["speedup"] and m["job"]["threads"] == threads
         if engine in ENGINES and is_valid:
             speedups[engine][m["job"]["workload"]] = m["speedup"]
-    return speedups
+    return {engine: ratios for engine, ratios in speedups.items() if ratios}
 
 
 def draw(speedups: dict[str, dict[str, float]]) -> Figure:
@@ -40,15 +41,16 @@ def draw(speedups: dict[str, dict[str, float]]) -> Figure:
         names = sorted(
             (x for x in ours if WORKLOADS[x].is_loop_bound == is_loop_bound), key=ours.get
         )
-        for engine, (label, marker, colour) in ENGINES.items():
-            ratios = [speedups[engine].get(name, float("nan")) for name in names]
+        for engine, measured in speedups.items():
+            label, marker, colour = ENGINES[engine]
+            ratios = [measured.get(name, float("nan")) for name in names]
             axes.plot(ratios, names, marker, color=colour, label=label, markersize=5)
         axes.axvline(1, color="grey", linewidth=1)
         axes.set(title=title, xscale="log", xlabel="times faster than NumPy")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(labelsize=8)
         axes.grid(color="#eeeeee")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(ENGINES))
     return figure
 
 
