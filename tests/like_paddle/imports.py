@@ -52,7 +52,8 @@ paddle.framework.random._manual_program_seed(1)
 with paddle.static.amp.fp16_guard(), paddle.static.name_scope("a"), paddle.static.device_guard():
     assert layer(x).shape == x.shape
 assert isinstance(x, paddle.framework.core.eager.Tensor) and not isinstance(x, paddle.pir.Value)
-assert paddle.incubate.optimizer.LBFGS is paddle.optimizer.LBFGS and callable(paddle.sparse.matmul)
+search = paddle.incubate.optimizer.LBFGS(parameters=layer.parameters())
+assert isinstance(search, paddle.optimizer.Optimizer) and callable(paddle.sparse.matmul)
 edge = paddle.to_tensor([0])
 assert paddle.incubate.graph_send_recv(x, edge, edge, pool_type="max").equal_all(x)
 print("done")
