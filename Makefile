@@ -18,15 +18,19 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: bench bench-arrays bench-models bench-scripts bench-tracing bench-real peers
 .NOTPARALLEL:
 
+# Left to `test-heavy`, so that `test` stays under five minutes.
+SLOW_TESTS := tests/ecosystem tests/examples tests/like_paddle/test_tables.py tests/jit/saved/test_resnet.py
+
 test: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(addprefix --ignore ,$(SLOW_TESTS)) $(ARGS)
 
 # Installs by ROUTE (wheel, sdist or git), and runs the tests that depend on the version of Python.
 test-install:
 	$(PYTHON) tools/check_install.py $(or $(ROUTE),wheel) $(TRACER_TESTS) $(ARGS)
 
-# ResNet-50 at full size, through oneDNN too, and with downloaded weights; the largest classifiers.
-test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-heavy
+# The slow tests; ResNet-50 at full size, through oneDNN too, and with downloaded weights; the largest classifiers.
+test-heavy: $(VENV)/built $(VENV)/has-test $(VENV)/has-ecosystem $(VENV)/has-heavy
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(SLOW_TESTS)
 	SOT_HEAVY_TESTS=1 $(BIN)/python -m pytest tests/vision/test_models.py tests/jit/saved/test_resnet.py tests/examples/test_classify_photograph.py
 
 # Exported models in ONNX Runtime.

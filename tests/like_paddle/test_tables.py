@@ -23,7 +23,7 @@ def each_line(*marks, lines=lambda table: table.lines):
 
 
 def converted_lines(table):
-    """`make test` takes a sample, and `make test-paddle` the rest."""
+    """`make test-heavy` takes a sample, and `make test-paddle` the rest."""
     sample = table.lines[:: 27 if table.is_slow else 7]
     return [line for line in table.lines if (line in sample) != IS_FRESH]
 

@@ -216,8 +216,8 @@ class Rows:
         if function is intrinsics.stored_as:
             return arithmetic.convert(self.code, self.scalar(args[1]), args[0].value)
         if function is intrinsics.is_member:
-            if found := self._by_ints(*args):
-                return Scalar(bool, emit("not_equal_i", found, self.address(MISSING)))
+            if entry := self._by_ints(*args):
+                return Scalar(bool, emit("not_equal_i", entry, self.address(MISSING)))
             return Scalar(bool, emit("member", *map(self.object, args)))
         if function in _EQUALITIES and all(type(x.value) in _TEXT for x in args):
             is_equal = emit("equal_text", *map(self.object, args))
