@@ -12,7 +12,7 @@ A module `tables/NAME.py` may change, for `NAME.txt`:
     inputs(p)   the tensors that lines can name, instead of `common_inputs`
     helpers(p)  names to add to `common_helpers`
     MARK        the mark of lines that have none
-    SLOW        if true, `make test-heavy` converts a sample of the lines, and `make test-paddle` all
+    SLOW        if true, `make test-heavy` converts a sample, and `make test-paddle` the rest
     TOLERANCE   the relative error that is allowed
 """
 
